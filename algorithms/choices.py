@@ -1,0 +1,37 @@
+"""The words that users choose from and read. Free of NumPy, so that `--help` is instant."""
+
+from enum import StrEnum
+
+
+class Method(StrEnum):
+    AUTO = "auto"
+    LEVSORT = "levsort"
+    CLUSTERING = "clustering"
+    FEATURES = "features"
+    STRUCTURE = "structure"
+
+
+class Detector(StrEnum):
+    """Where `levsort` and `clustering` get an image's keypoints."""
+
+    AUTO = "auto"
+    SPOTS = "spots"
+    SIFT = "sift"
+
+
+class Model(StrEnum):
+    """From the simplest map to the most flexible. All but `translation` may hold a mirror."""
+
+    AUTO = "auto"
+    TRANSLATION = "translation"
+    RIGID = "rigid"
+    SIMILARITY = "similarity"
+    AFFINE = "affine"
+    HOMOGRAPHY = "homography"
+
+
+class Verdict(StrEnum):
+    RELIABLE = "reliable"
+    AMBIGUOUS = "ambiguous"
+    UNVERIFIED = "unverified"
+    NO_MATCH = "no-match"

@@ -1,0 +1,80 @@
+"""What every method returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.reading import Reading, read_linear
+from tiepoint.algorithms.transform import PARAMETERS, apply, jacobian
+from tiepoint.algorithms.uncertainty import map_leverage
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result:
+    """A map from A to B, the pairs behind it, and whether to trust it."""
+
+    verdict: Verdict
+    reason: str
+    """One sentence for a person."""
+    route: str
+    """What found the pairs: "positions", "levsort", "spots", "features", "structure" or "hand"."""
+    points_a: Floats = field(repr=False)
+    points_b: Floats = field(repr=False)
+    model: Model | None = None
+    matrix: Floats | None = None
+    """3×3, from A to B; None when there is no map."""
+    pairs: Indices = field(default_factory=lambda: np.empty((0, 2), np.intp), repr=False)
+    """k×2 rows of `points_a` and `points_b`. One A point may serve several B points."""
+    probabilities: Floats = field(default_factory=lambda: np.empty(0), repr=False)
+    """For each pair, the probability that it is a true one if the map is right."""
+    rivals: tuple["Result", ...] = field(default=(), repr=False)
+    """For an ambiguous result, the other maps that fit about as well."""
+
+    @cached_property
+    def matched_a(self) -> Floats:
+        return self.points_a[self.pairs[:, 0]]
+
+    @cached_property
+    def matched_b(self) -> Floats:
+        return self.points_b[self.pairs[:, 1]]
+
+    @cached_property
+    def linear(self) -> Floats | None:
+        """The 2×2 transformation; for a homography, at the centre of the matched A points."""
+        if self.matrix is None:
+            return None
+        return jacobian(self.matrix, self.matched_a.mean(0) if len(self.pairs) else np.zeros(2))
+
+    @property
+    def reading(self) -> Reading | None:
+        return None if self.linear is None else read_linear(self.linear)
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """k×2, B minus mapped A; NaN when there is no map."""
+        if self.matrix is None:
+            return np.full((len(self.pairs), 2), np.nan)
+        return self.matched_b - apply(self.matrix, self.matched_a)
+
+    @cached_property
+    def rms(self) -> float:
+        """The root mean square length of the residuals; NaN when there are none."""
+        return float(np.sqrt(2 * np.mean(self.residuals**2))) if len(self.pairs) else np.nan
+
+    @cached_property
+    def noise(self) -> float:
+        """One pair's standard deviation per axis in B's units; NaN if the fit uses up the pairs."""
+        freedom = 2 * len(self.pairs) - PARAMETERS[self.model] if self.model else 0
+        return float(np.sqrt(np.sum(self.residuals**2) / freedom)) if freedom > 0 else np.nan
+
+    def predicted_error(self, positions: ArrayLike) -> Floats:
+        """The map's expected RMS error in B's units at positions (n×2) of A, if the model holds."""
+        if self.matrix is None or self.model is None:
+            raise InputError(f"There is no map to predict errors for. {self.reason}")
+        at = np.asarray(positions, float).reshape(-1, 2)
+        return self.noise * np.sqrt(2 * map_leverage(self.model, self.matrix, self.matched_a, at))

@@ -1,0 +1,1 @@
+"""Images, tables and match files, in and out."""

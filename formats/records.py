@@ -1,0 +1,44 @@
+"""What files hold, apart from images."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.result import Result
+from tiepoint.vision.image import Image
+
+
+@dataclass(frozen=True, eq=False)
+class PointTable:
+    points: Floats
+    """n×2 (x, y) in the file's row order, with its tool's origin converted to ours."""
+    strength: Floats | None = None
+    """Brightness or size, larger being stronger, if the table has such a column."""
+    unit: str = ""
+    """The physical unit that the header names; empty for pixels or when it names none."""
+    path: Path | None = None
+
+
+Source = Image | PointTable
+
+
+@dataclass(frozen=True, eq=False)
+class ControlPoints:
+    """Pairs as a person lists them, including those that are switched off."""
+
+    a: Floats
+    b: Floats
+    enabled: Mask
+    names: tuple[str, ...]
+    """One for each pair; empty text for a pair with no name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """All that an export can draw on."""
+
+    result: Result
+    a: Source
+    b: Source
+    listed: ControlPoints | None = None
+    """The edited list, whose enabled rows are the result's pairs; None if nothing was edited."""
