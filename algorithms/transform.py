@@ -99,7 +99,7 @@ def _homography(a: Floats, b: Floats, share: Floats) -> Floats:
             break
         mapped = apply(matrix, a)
         target = b - mapped
-    return np.diag([size_b, size_b, 1]) @ matrix @ np.diag([1 / size_a, 1 / size_a, 1])
+    return np.asarray(np.diag([size_b, size_b, 1]) @ matrix @ np.diag([1 / size_a, 1 / size_a, 1]))
 
 
 def homography_slopes(matrix: Floats, a: Floats, mapped: Floats) -> Floats:
