@@ -1,0 +1,134 @@
+"""A plane as the searches want it: small, grey, scaled, and with its blind areas known."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask, Pixels
+from tiepoint.algorithms.progress import Progress, silent
+from tiepoint.algorithms.transform import affine
+from tiepoint.vision.image import Plane
+from tiepoint.vision.margins import inside_margins
+
+_STRIP_PIXELS = 1 << 20  # converted at a time, so that a huge image is never copied whole
+_SAMPLE_SIDE = 128  # the tone range is read from about this many rows and columns
+_LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingImage:
+    grey: Floats
+    """float32, nearly all between 0 and 1. Unusable areas are filled in without an edge."""
+    usable: Mask
+    """False on missing and masked pixels, and on a plain margin around the picture."""
+    to_full: Floats
+    """3×3, from (x, y) here to (x, y) in the plane."""
+
+    @property
+    def step(self) -> float:
+        """The size of one of these pixels, in pixels of the plane."""
+        return math.sqrt(self.to_full[0, 0] * self.to_full[1, 1])
+
+    @cached_property
+    def clearance(self) -> Floats:
+        """Each pixel's distance to the nearest unusable one; huge if there is none."""
+        if self.usable.all():
+            return np.broadcast_to(np.float32(1e9), self.usable.shape)
+        return np.asarray(cv2.distanceTransform(self.usable.view(np.uint8), cv2.DIST_L2, 3))
+
+    def reduced(self, longest: float) -> "WorkingImage":
+        """This image with no side longer than `longest`. It is never enlarged."""
+        height, width = self.grey.shape
+        share = longest / max(height, width)
+        if share >= 1:
+            return self
+        size = max(1, round(width * share)), max(1, round(height * share))
+        grey = cv2.resize(self.grey, size, interpolation=cv2.INTER_AREA)
+        to_full = self.to_full @ _enlargement(width / size[0], height / size[1])
+        return WorkingImage(np.asarray(grey), _shrink_mask(self.usable, size), to_full)
+
+
+def working_image(plane: Plane, longest: int = 2048, progress: Progress = silent) -> WorkingImage:
+    """The plane reduced by the smallest whole factor that leaves no side longer than `longest`.
+
+    This reads every pixel once. For several sizes, call it once and use `reduced`.
+    """
+    factor = min(math.ceil(max(plane.pixels.shape[:2]) / longest), *plane.pixels.shape[:2])
+    grey, usable = _bin(plane, factor, progress)
+    if not usable.any():
+        return WorkingImage(np.zeros_like(grey), usable, _enlargement(factor, factor))
+    _stretch(grey, usable)
+    usable &= inside_margins(grey, usable)
+    if not usable.all():
+        grey = _fill_in(grey, usable)
+    return WorkingImage(grey, usable, _enlargement(factor, factor))
+
+
+def to_grey(pixels: Pixels) -> Floats:
+    """A new float32 array of the brightness of H×W or H×W×3 pixels."""
+    if pixels.ndim == 3 and pixels.dtype == np.uint8:
+        return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    with np.errstate(over="ignore"):  # what float32 cannot hold becomes a missing pixel
+        values = pixels.astype(np.float32, order="C")
+    return values if values.ndim == 2 else np.asarray(cv2.transform(values, _LUMA))
+
+
+def _bin(plane: Plane, factor: int, progress: Progress) -> tuple[Floats, Mask]:
+    height, width = (side // factor for side in plane.pixels.shape[:2])
+    grey, usable = np.empty((height, width), np.float32), np.ones((height, width), bool)
+    rows = max(1, _STRIP_PIXELS // (width * factor**2))
+    for top in range(0, height, rows):
+        progress("Preparing the images")
+        bottom = min(top + rows, height)
+        window, size = (
+            np.s_[top * factor : bottom * factor, : width * factor],
+            (width, bottom - top),
+        )
+        strip = to_grey(plane.pixels[window])
+        if plane.usable is not None:
+            usable[top:bottom] = _shrink_mask(plane.usable[window], size)
+        grey[top:bottom] = cv2.resize(strip, size, interpolation=cv2.INTER_AREA)
+    if plane.pixels.dtype.kind == "f":
+        usable &= np.isfinite(grey)
+        grey[~usable] = 0
+    return grey, usable
+
+
+def _stretch(grey: Floats, usable: Mask) -> None:
+    """Bring all but the extreme tones between 0 and 1, in place."""
+    sparse = np.s_[:: -(-len(grey) // _SAMPLE_SIDE), :: -(-grey.shape[1] // _SAMPLE_SIDE)]
+    sample = grey[sparse][usable[sparse]]
+    low = high = 0.0
+    if tail := len(sample) // 500:
+        low, high = np.sort(sample)[[tail, -1 - tail]].tolist()
+    if low == high:
+        low, high, *_ = cv2.minMaxLoc(grey, usable.view(np.uint8))
+    grey -= low
+    grey /= (high - low) or 1
+
+
+def _fill_in(grey: Floats, usable: Mask) -> Floats:
+    """Replace unusable pixels by a smooth continuation of the usable ones."""
+    weight: Floats = usable.astype(np.float32)
+    levels: list[tuple[Floats, Floats]] = [(grey * weight, weight)]
+    while max(levels[-1][1].shape) > 1:
+        total, weight = (np.asarray(cv2.pyrDown(layer), np.float32) for layer in levels[-1])
+        levels.append((total, weight))
+    filled = total / np.maximum(weight, 1e-30) if len(levels) > 1 else grey
+    for total, weight in reversed(levels[:-1]):
+        filled = total + (1 - weight) * cv2.pyrUp(filled, dstsize=weight.shape[::-1])
+    return filled
+
+
+def _shrink_mask(usable: Mask, size: tuple[int, int]) -> Mask:
+    """True where all the pixels that a smaller one covers are true."""
+    if usable.all():
+        return np.ones(size[::-1], bool)
+    return np.asarray(cv2.resize(usable * np.uint8(255), size, interpolation=cv2.INTER_AREA) == 255)
+
+
+def _enlargement(x: float, y: float) -> Floats:
+    return affine(np.diag([x, y]), (np.array([x, y]) - 1) / 2)
