@@ -1,0 +1,122 @@
+"""Smooth structure that a model leaves in its residuals, such as lens distortion."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.model_choice import advantage, rounding_error, squared_lengths
+from tiepoint.algorithms.transform import apply
+
+_TERMS = (3, 6, 10, 15, 21)  # of the polynomials in x and y of degree 1 to 5
+_PAIRS_PER_TERM = 2.5  # with fewer, a polynomial follows the noise
+_RIDGE = 1e-11  # keeps terms that the points cannot tell apart, as on a line, from blowing up
+_WORTH_SAYING = 0.2  # share of the squared residuals that a pattern must hold
+_MOSTLY_RADIAL = 0.85
+_SAMPLE = 5000  # pairs that show any pattern worth saying
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomial:
+    """A least-squares fit on the leading rows of `monomials`."""
+
+    coefficients: Floats
+    """terms×2"""
+    whitener: Floats
+    """terms×terms; makes the fitted rows orthonormal."""
+
+    @property
+    def terms(self) -> int:
+        return len(self.coefficients)
+
+    @property
+    def is_curved(self) -> bool:
+        return self.terms > _TERMS[0]
+
+    def at(self, basis: Floats) -> Floats:
+        return basis[: self.terms].T @ self.coefficients
+
+    def leverage(self, basis: Floats) -> Floats:
+        white = self.whitener @ basis[: self.terms]
+        return np.asarray(np.einsum("ij,ij->j", white, white))
+
+
+def monomials(offsets: Floats, pairs: float) -> Floats:
+    """Rows 1, x, y, x², xy, y², … (terms×n), as far as that many pairs could support."""
+    basis = np.empty((_most_terms(pairs), len(offsets)))
+    basis[0] = 1
+    basis[1:3] = offsets.T / (np.abs(offsets).max() or 1)
+    for degree, start in enumerate(_TERMS[: _TERMS.index(len(basis))], 2):
+        np.multiply(basis[start - degree : start], basis[1], out=basis[start : start + degree])
+        basis[start + degree] = basis[start - 1] * basis[2]
+    return basis
+
+
+def _most_terms(pairs: float) -> int:
+    return max(terms for terms in _TERMS if terms == _TERMS[0] or terms * _PAIRS_PER_TERM <= pairs)
+
+
+def fit_polynomial(basis: Floats, targets: Floats, weights: Floats, floor: float) -> Polynomial:
+    """The polynomial of the degree that the targets (n×2) support.
+
+    Weights are probabilities. A mean squared miss below `floor` counts as no miss.
+    """
+    count = float(weights.sum())
+    basis = basis[: _most_terms(count)]
+    weighted = basis * weights
+    gram = weighted @ basis.T
+    gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + _RIDGE) + 1e-300
+    whitener = np.linalg.inv(np.linalg.cholesky(gram))
+    # One factorisation serves every degree, as each whitened term explains its own share.
+    parts = whitener @ (weighted @ targets)
+    total = float(weights @ squared_lengths(targets))
+    left = (total * (1 + 100 * _RIDGE) + count * floor - squared_lengths(parts).cumsum()).tolist()
+    flat = _TERMS[0]
+    terms, best = flat, 0.0
+    for size in _TERMS[1 : _TERMS.index(len(basis)) + 1]:
+        ratio = left[flat - 1] / max(left[size - 1], 1e-300)
+        if (gain := advantage(ratio, 2 * (size - flat), 2 * (count - size))) > best:
+            terms, best = size, gain
+    whitener = whitener[:terms, :terms]
+    return Polynomial(whitener.T @ parts[:terms], whitener)
+
+
+def describe_leftover(matrix: Floats, a: Floats, b: Floats) -> str | None:
+    """A clause for `reason` if the map leaves a pattern in the pairs' residuals, else None.
+
+    It starts in lower case and has no full stop: "the model leaves a radial pattern of …".
+    """
+    if _most_terms(len(a)) == _TERMS[0]:
+        return None
+    step = 1 + len(a) // _SAMPLE
+    a, b = a[::step], b[::step]
+    residuals, floor = b - apply(matrix, a), rounding_error(a, b)
+    basis = monomials(a - a.mean(0), len(a))
+    polynomial = fit_polynomial(basis, residuals, np.ones(len(a)), floor)
+    if not polynomial.is_curved:
+        return None
+    pattern = polynomial.at(basis)
+    sizes = squared_lengths(pattern)
+    if sizes.sum() < _WORTH_SAYING * squared_lengths(residuals).sum():
+        return None
+    size = f"up to {np.sqrt(sizes.max()):.2g} in the residuals"
+    if _radial_share(b, pattern) > _MOSTLY_RADIAL:
+        return f"the model leaves a radial pattern of {size}, like lens distortion"
+    return f"the model leaves a smooth pattern of {size}, like deformation or distortion"
+
+
+def _radial_share(b: Floats, pattern: Floats) -> float:
+    """How much of the pattern is r²·(x, y) about some centre, beyond what a map could absorb."""
+    z = (b - b.mean(0)) @ np.array([1, 1j])
+    z /= np.abs(z).max()
+    target = pattern @ np.array([1, 1j])
+    absorbed = [np.ones_like(z), z, z.conj(), z * z, z * z.conj()]
+    columns = np.column_stack([*absorbed, z * z * z.conj()])
+
+    def left(count: int) -> float:
+        fitted = columns[:, :count] @ np.linalg.lstsq(columns[:, :count], target, rcond=None)[0]
+        return float(np.sum(np.abs(target - fitted) ** 2))
+
+    without, within = left(len(absorbed)), left(len(absorbed) + 1)
+    whole = float(np.sum(np.abs(target) ** 2))
+    return 1 - within / without if without > _WORTH_SAYING * whole else 0.0

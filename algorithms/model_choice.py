@@ -1,0 +1,67 @@
+"""The simplest model that a list of pairs supports."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.transform import PARAMETERS, apply, fit
+
+_HURDLE = 6.0  # with the price per parameter, noise alone wins under 1 time in 200
+_LEAST_PRICE = 2.3
+_ROUNDING = 1e-13  # share of the coordinates' size below which residuals are arithmetic, not data
+_NEAR_ENOUGH = 0.01  # share of B's extent by which a simpler map may miss three pairs
+
+
+def choose_model(a: Floats, b: Floats, weights: Floats | None = None) -> tuple[Model, Floats]:
+    """The simplest model that no richer one beats, and its map, for n ≥ 1 pairs (a[i], b[i]).
+
+    Weights are relative. Pairs that fix no richer model (one pair, or a line of them) get the
+    richest that they do fix, so this never fails.
+    """
+    weights = np.ones(len(a)) if weights is None else weights
+    count = float(weights.sum() ** 2 / (weights @ weights))
+    share = weights / weights.sum()
+    floor = rounding_error(a, b)
+    fits: dict[Model, tuple[Floats, float]] = {}
+    for model, parameters in PARAMETERS.items():
+        if model != Model.HOMOGRAPHY or 2 * count > parameters + 1:
+            with suppress(FitError):
+                matrix = fit(model, a, b, weights)
+                fits[model] = matrix, float(share @ squared_lengths(b - apply(matrix, a))) + floor
+
+    def beats(rich: Model, simple: Model) -> bool:
+        freedom = 2 * count - PARAMETERS[rich]
+        if freedom < 1:  # the richer map fits any pairs, so there is no noise level to test with
+            return fits[simple][1] > _NEAR_ENOUGH**2 * float(b.var(0).sum()) + 2 * floor
+        extra = PARAMETERS[rich] - PARAMETERS[simple]
+        return advantage(fits[simple][1] / fits[rich][1], extra, freedom) > 0
+
+    models = list(fits)
+    chosen = next(m for i, m in enumerate(models) if not any(beats(r, m) for r in models[i + 1 :]))
+    return chosen, fits[chosen][0]
+
+
+def advantage(ratio: float, extra: int, freedom: float) -> float:
+    """Positive if `extra` parameters earn their place by dividing the squared misses by `ratio`.
+
+    This is an F test in Bartlett's form, whose price per parameter grows with the data as BIC's
+    does. `freedom` is the number of coordinates less the richer model's parameters.
+    """
+    price = max(_LEAST_PRICE, math.log(freedom / 2))
+    return (freedom + extra / 2 - 1) * math.log(ratio) - _HURDLE - extra * price
+
+
+def rounding_error(a: Floats, b: Floats) -> float:
+    """The squared miss in B that floating point alone can cause."""
+    size_a, size_b = (float(np.abs(p - p[0]).max()) for p in (a, b))
+    from_a = float(np.abs(a[0]).max()) * size_b / size_a if size_a else 0.0
+    return (_ROUNDING * (float(np.abs(b[0]).max()) + from_a + size_b)) ** 2 + 1e-300
+
+
+def squared_lengths(vectors: Floats) -> Floats:
+    lengths: Floats = vectors[..., 0] ** 2 + vectors[..., 1] ** 2
+    return lengths
