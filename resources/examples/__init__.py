@@ -1,0 +1,41 @@
+"""The Examples menu: pairs of images drawn from a seed, each with its true map."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tiepoint.algorithms.choices import Method
+
+if TYPE_CHECKING:
+    from tiepoint.resources.examples.scenes import Scene
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    title: str
+    description: str
+    method: Method = Method.AUTO
+
+    def draw(self) -> "Scene":
+        # Imported late: the empty window lists the examples without loading OpenCV.
+        scenes = import_module("tiepoint.resources.examples.scenes")
+        draw: Callable[[], Scene] = getattr(scenes, self.name)
+        return draw()
+
+
+EXAMPLES = {
+    example.name: example
+    for example in (
+        Example("stars", "Star field", "Two 16-bit exposures, turned, with the same hot pixels."),
+        Example("cells", "Cells in two modalities", "Fluorescent nuclei against a mirrored stain."),
+        Example("town", "Textured scene", "A town from above, and again from an angle."),
+        Example(
+            "paper",
+            "The paper's demonstration",
+            "Identical keypoints under a linear map, where plain LevSort is exact.",
+            Method.LEVSORT,
+        ),
+    )
+}

@@ -1,0 +1,127 @@
+"""The examples' pictures."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from tiepoint.algorithms.arrays import Floats, Pixels
+from tiepoint.algorithms.transform import affine, apply
+from tiepoint.resources.examples.town import draw_town
+
+_SIZE = (960, 720)
+_CENTRE = (np.array(_SIZE) - 1) / 2
+_SUBPIXEL_BITS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    a: Pixels
+    b: Pixels
+    matrix: Floats
+    keypoints: tuple[Floats, Floats] | None = None
+
+
+def stars() -> Scene:
+    rng = np.random.default_rng(1)
+    matrix = _about_centre(turn=27, stretch=np.diag([0.9, 0.9]), shift=(35, -20))
+    sky = _CENTRE + rng.uniform(-750, 750, (900, 2))
+    flux = 2500 * (1 + rng.pareto(1.1, len(sky)))
+    hot = rng.integers(_SIZE[1], size=60), rng.integers(_SIZE[0], size=60)
+    frames = []
+    for positions, seeing in ((sky, 1.6), (apply(matrix, sky), 2.0)):
+        light = _point_sources(positions, flux * rng.lognormal(0, 0.2, len(sky)), seeing)
+        frame = rng.poisson(light + 400 + 15 * _clouds(rng, 300))
+        frame[hot] = 9000
+        frames.append(frame.clip(0, 65535).astype(np.uint16))
+    return Scene(frames[0], frames[1], matrix)
+
+
+def cells() -> Scene:
+    rng = np.random.default_rng(2)
+    matrix = _about_centre(turn=-18, stretch=np.array([[-1.1, 0.08], [0, 0.95]]), shift=(-25, 15))
+    centres = _apart(_CENTRE + rng.uniform(-700, 700, (1500, 2)), gap=30)
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    outlines = [
+        centre + (circle * rng.uniform(6, 9.5, 2)) @ _turn(rng.uniform(0, 180))
+        for centre in centres
+    ]
+    glow = _nuclei(rng, outlines) * 2600 + 300 + 40 * _clouds(rng, 200)
+    stain = _nuclei(rng, [apply(matrix, outline) for outline in outlines])[..., None]
+    eosin = (0.3 + 0.06 * _clouds(rng, 60) + 0.03 * _clouds(rng, 8))[..., None]
+    slide = 250 * np.exp(-stain * [1.2, 1.6, 0.6] - eosin * [0.15, 0.9, 0.4])
+    return Scene(rng.poisson(glow).astype(np.uint16), _photographed(rng, slide), matrix)
+
+
+def town() -> Scene:
+    rng = np.random.default_rng(3)
+    ground = draw_town(rng, 1600)
+    crop = affine(np.eye(2), _CENTRE - 799.5)
+    lean = affine(np.eye(2), _CENTRE) @ [[1, 0, 0], [0, 1, 0], [1e-4, -3e-4, 1]]
+    matrix = lean @ affine(np.eye(2), -_CENTRE) @ _about_centre(-24, np.diag([1.1, 0.95]), (20, 10))
+    a, b = (
+        cv2.warpPerspective(ground, view, _SIZE, flags=cv2.INTER_CUBIC)
+        for view in (crop, matrix @ crop)
+    )
+    evening = 255 * (b / 255) ** 1.2 * [1.05, 0.97, 0.88]
+    return Scene(_photographed(rng, a), _photographed(rng, evening), matrix)
+
+
+def paper() -> Scene:
+    rng = np.random.default_rng(4)
+    matrix = _about_centre(turn=35, stretch=np.array([[0.62, 0.18], [0, 0.5]]), shift=(0, 0))
+    a = draw_town(rng, _SIZE[0])[: _SIZE[1]]
+    corners = cv2.goodFeaturesToTrack(cv2.cvtColor(a, cv2.COLOR_RGB2GRAY), 80, 0.01, 40)
+    keypoints = corners.reshape(-1, 2).astype(float)
+    b = cv2.warpAffine(a, matrix[:2], _SIZE, borderValue=(235, 235, 235))
+    return Scene(a, b, matrix, (keypoints, rng.permutation(apply(matrix, keypoints))))
+
+
+def _turn(degrees: float) -> Floats:
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return np.array([[cos, -sin], [sin, cos]])
+
+
+def _about_centre(turn: float, stretch: Floats, shift: tuple[float, float]) -> Floats:
+    linear = _turn(turn) @ stretch
+    return affine(linear, _CENTRE + shift - linear @ _CENTRE)
+
+
+def _clouds(rng: Generator, grain: int) -> Floats:
+    coarse = rng.normal(size=(_SIZE[1] // grain + 2, _SIZE[0] // grain + 2))
+    return np.asarray(cv2.resize(coarse, _SIZE, interpolation=cv2.INTER_CUBIC), float)
+
+
+def _point_sources(positions: Floats, flux: Floats, width: float) -> Floats:
+    # A round Gaussian is a product of two profiles, so the whole sky is one matrix product.
+    across, down = (
+        np.exp(-np.minimum((np.arange(length) - centres[:, None]) ** 2 / (2 * width**2), 50))
+        for length, centres in zip(_SIZE, positions.T, strict=True)
+    )
+    return np.asarray((down.T * flux) @ across / (2 * np.pi * width**2))
+
+
+def _apart(points: Floats, gap: float) -> Floats:
+    """The points that lie at least `gap` from each one kept before them."""
+    kept = []
+    while len(points):
+        kept.append(points[0])
+        points = points[np.hypot(*(points - points[0]).T) >= gap]
+    return np.array(kept)
+
+
+def _nuclei(rng: Generator, outlines: list[Floats]) -> Floats:
+    """Each nucleus at its own brightness, with one in seven missed."""
+    canvas = np.zeros(_SIZE[::-1], np.uint8)
+    for outline in outlines:
+        if rng.random() > 1 / 7:
+            corners = (outline * 2**_SUBPIXEL_BITS).round().astype(np.int32)
+            cv2.fillConvexPoly(canvas, corners, rng.uniform(130, 255), cv2.LINE_AA, _SUBPIXEL_BITS)
+    grainy = canvas / 255 * (1 + 0.08 * _clouds(rng, 3))
+    return np.asarray(cv2.GaussianBlur(grainy, (0, 0), 1.2), float)
+
+
+def _photographed(rng: Generator, light: Pixels) -> Pixels:
+    return np.asarray((light + rng.normal(0, 2, light.shape)).clip(0, 255), np.uint8)
