@@ -1,6 +1,6 @@
 """What every method returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -78,3 +78,14 @@ class Result:
             raise InputError(f"There is no map to predict errors for. {self.reason}")
         at = np.asarray(positions, float).reshape(-1, 2)
         return self.noise * np.sqrt(2 * map_leverage(self.model, self.matrix, self.matched_a, at))
+
+    def inverted(self) -> "Result":
+        """The same match from B to A."""
+        return replace(
+            self,
+            points_a=self.points_b,
+            points_b=self.points_a,
+            matrix=None if self.matrix is None else np.linalg.inv(self.matrix),
+            pairs=self.pairs[:, ::-1],
+            rivals=tuple(rival.inverted() for rival in self.rivals),
+        )
