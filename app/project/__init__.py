@@ -1,0 +1,1 @@
+"""The work that a person edits in the window, free of Qt."""

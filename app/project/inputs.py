@@ -1,0 +1,72 @@
+"""One side of a project: a file's contents, and which part of them to use."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.arguments import in_units_of, plane_of
+from tiepoint.formats.records import PointTable, Source
+from tiepoint.vision.image import Image, Plane
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    source: Source
+    path: Path
+    digest: str
+    """SHA-256 of the file when it was read, by which a changed or moved file is recognised."""
+    columns: tuple[str, str] | None = None
+    page: int = 0
+    channel: int | None = None
+    keypoints: Floats | None = None
+    """Keypoints that come with an image, for `levsort` and `clustering` to use."""
+    as_read: Source | None = None
+    """The table in its own unit, where `source` has it in the other side's pixels."""
+
+    def beside(self, other: "Input | None") -> Self:
+        """This input as it is matched against the other."""
+        as_read = self.as_read or self.source
+        source = in_units_of(as_read, other.source) if other else as_read
+        return self if source is self.source else replace(self, source=source, as_read=as_read)
+
+    @property
+    def plane(self) -> Plane | None:
+        return (
+            self.source.plane(self.page, self.channel) if isinstance(self.source, Image) else None
+        )
+
+    @property
+    def chosen(self) -> Source:
+        """The table, or the image's chosen page and channel."""
+        return plane_of(self.source, self.page, self.channel)
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """The top-left and bottom-right corners, 2×2."""
+        if isinstance(self.source, PointTable):
+            return np.array([np.nanmin(self.source.points, 0), np.nanmax(self.source.points, 0)])
+        return np.array([(0, 0), self.source.size], float) - 0.5
+
+    @property
+    def resolution(self) -> float:
+        """The distance below which a person cannot tell two positions apart."""
+        if isinstance(self.source, Image):
+            return 1.0
+        return 1e-6 * float(np.ptp(self.bounds, axis=0).max())
+
+
+def open_input(path: Path, columns: tuple[str, str] | None = None) -> Input:
+    """Read an image or a point table. Slow: call it off the interface thread."""
+    from tiepoint.formats.sources import read_source
+
+    return Input(read_source(path, columns), path.absolute(), digest_of(path), columns)
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

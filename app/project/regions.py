@@ -1,0 +1,49 @@
+"""Outlines that a person draws to match within, or to ignore."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.formats.records import PointTable, Source
+
+Side = Literal["a", "b"]
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    side: Side
+    outline: Floats
+    """The corners of a polygon, n×2."""
+    ignore: bool = False
+    """Whether to leave the inside out; otherwise matching keeps to the inside."""
+
+    def contains(self, points: Floats) -> Mask:
+        x, y = points.T
+        inside = np.zeros(len(points), bool)
+        for (x0, y0), (x1, y1) in zip(self.outline, np.roll(self.outline, 1, 0), strict=True):
+            if y0 != y1:
+                inside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
+        return inside
+
+
+def restricted(source: Source, regions: Sequence[Region]) -> Source:
+    """The source with what its regions exclude masked, or set to NaN in a table."""
+    if not regions:
+        return source
+    starts_usable = all(region.ignore for region in regions)
+    ignored_last = sorted(regions, key=lambda region: region.ignore)
+    if isinstance(source, PointTable):
+        allowed = np.full(len(source.points), starts_usable)
+        for region in ignored_last:
+            allowed[region.contains(source.points)] = not region.ignore
+        return replace(source, points=np.where(allowed[:, None], source.points, np.nan))
+    import cv2
+
+    canvas = np.full(source.size[::-1], starts_usable, np.uint8)
+    for region in ignored_last:
+        cv2.fillPoly(canvas, [region.outline.round().astype(np.int32)], int(not region.ignore))
+    usable = canvas.view(bool)
+    return replace(source, usable=usable if source.usable is None else usable & source.usable)

@@ -1,0 +1,203 @@
+"""A project as an immutable snapshot. Each edit returns a new one, so undo is keeping the old."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.choices import Detector, Method, Model, Verdict
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.review import Review, review_pairs
+from tiepoint.algorithms.transform import apply
+from tiepoint.formats.records import ControlPoints, Match
+from tiepoint.project.inputs import Input
+from tiepoint.project.pairs import Pairs
+from tiepoint.project.regions import Region, Side
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: Method = Method.AUTO
+    model: Model = Model.AUTO
+    detector: Detector = Detector.AUTO
+    keypoints: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    a: Input | None = None
+    b: Input | None = None
+    settings: Settings = Settings()
+    regions: tuple[Region, ...] = ()
+    pairs: Pairs = field(default_factory=Pairs)
+    found: Result | None = None
+    """The last automatic result."""
+    rejected: Floats = field(default_factory=lambda: np.empty((0, 4)))
+    """Automatic pairs that a person deleted or moved, which a new run must not bring back."""
+    edited: bool = False
+    """Whether the enabled pairs, or the model asked for, differ from those of `found`."""
+
+    def input(self, side: Side) -> Input | None:
+        return self.a if side == "a" else self.b
+
+    def both(self) -> tuple[Input, Input]:
+        if self.a is None or self.b is None:
+            raise InputError("Open both A and B first.")
+        return self.a, self.b
+
+    # What follows from the pairs
+
+    @cached_property
+    def enabled_rows(self) -> Indices:
+        """The rows of `pairs` that `result.pairs` lists, in the same order."""
+        return np.flatnonzero(self.pairs.enabled)
+
+    @cached_property
+    def review(self) -> Review:
+        """The enabled pairs' own fit, verdict, suspects and advice."""
+        a, b = self.both()
+        used = self.pairs.take(self.enabled_rows)
+        return review_pairs(
+            used.a,
+            used.b,
+            self.settings.model,
+            bounds=(a.bounds, b.bounds),
+            resolution=b.resolution,
+            by_hand=used.by_hand,
+            found=self.found,
+        )
+
+    @property
+    def result(self) -> Result | None:
+        """The automatic result or, once edited, the pairs' own fit with a fresh verdict."""
+        return self.review.result if self.edited and self.a and self.b else self.found
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """B minus mapped A for every row of `pairs`, disabled ones too; NaN with no map."""
+        if self.result is None or self.result.matrix is None:
+            return np.full((len(self.pairs), 2), np.nan)
+        return self.pairs.b - apply(self.result.matrix, self.pairs.a)
+
+    @cached_property
+    def suspects(self) -> Indices:
+        """The rows of `pairs` that disagree with the rest."""
+        return self.enabled_rows[self.review.suspects] if len(self.pairs) else self.enabled_rows
+
+    def as_match(self) -> Match:
+        a, b = self.both()
+        if self.result is None:
+            raise InputError("There is nothing to export yet. Match, or place some pairs, first.")
+        pairs = self.pairs
+        listed = ControlPoints(pairs.a, pairs.b, pairs.enabled, tuple(pairs.names))
+        return Match(self.result, a.source, b.source, listed if pairs.touched.any() else None)
+
+    # Inputs and settings
+
+    def with_input(self, side: Side, opened: Input) -> Self:
+        """Another file on one side. The pairs, and that side's regions, went with the old one."""
+        a, b = (opened, self.b) if side == "a" else (self.a, opened)
+        fresh = type(self)(a and a.beside(b), b and b.beside(a), self.settings)
+        regions = tuple(r for r in self.regions if fresh.input(r.side) is self.input(r.side))
+        return fresh.with_regions(regions)
+
+    def with_plane(self, side: Side, page: int, channel: int | None) -> Self:
+        a, b = (
+            replace(opened, page=page, channel=channel) if opened and name == side else opened
+            for name, opened in (("a", self.a), ("b", self.b))
+        )
+        return replace(self, a=a, b=b)
+
+    def with_settings(self, **changes: Any) -> Self:
+        settings = replace(self.settings, **changes)
+        refit = settings.model != self.settings.model and len(self.pairs) > 0
+        return replace(self, settings=settings, edited=self.edited or refit)
+
+    def with_regions(self, regions: tuple[Region, ...]) -> Self:
+        return replace(self, regions=regions)
+
+    def swapped(self) -> Self:
+        return replace(
+            self,
+            a=self.b,
+            b=self.a,
+            regions=tuple(replace(r, side="b" if r.side == "a" else "a") for r in self.regions),
+            pairs=replace(self.pairs, a=self.pairs.b, b=self.pairs.a),
+            found=self.found.inverted() if self.found else None,
+            rejected=np.roll(self.rejected, 2, axis=1),
+        )
+
+    # Hand edits
+
+    def with_pair(self, at_a: ArrayLike, at_b: ArrayLike) -> Self:
+        """A new pair, as the last row."""
+        a, b = (np.array([at], float) for at in (at_a, at_b))
+        return self._with_edit(self.pairs.extended(a, b, by_hand=True))
+
+    def with_imported(self, listed: ControlPoints) -> Self:
+        pairs = self.pairs.extended(listed.a, listed.b, by_hand=True)
+        rows = np.arange(len(self.pairs), len(pairs))
+        return self._with_edit(pairs.changed(rows, enabled=listed.enabled, names=listed.names))
+
+    def with_moved(self, row: int, side: Side, to: ArrayLike) -> Self:
+        return self._with_edit(self.pairs.changed([row], by_hand=True, **{side: to}), [row])
+
+    def with_enabled(self, rows: ArrayLike, enabled: bool) -> Self:
+        return self._with_edit(self.pairs.changed(rows, enabled=enabled))
+
+    def with_name(self, row: int, name: str) -> Self:
+        return replace(self, pairs=self.pairs.changed([row], names=name))
+
+    def without(self, rows: ArrayLike) -> Self:
+        rows = np.asarray(rows, np.intp)
+        return self._with_edit(self.pairs.take(np.delete(np.arange(len(self.pairs)), rows)), rows)
+
+    def _with_edit(self, pairs: Pairs, replaced_rows: ArrayLike = ()) -> Self:
+        gone = self.pairs.take(np.asarray(replaced_rows, np.intp))
+        rejected = np.vstack([self.rejected, gone.positions[~gone.by_hand]])
+        return replace(self, pairs=pairs, rejected=rejected, edited=True)
+
+    # Automatic results
+
+    def with_found(self, found: Result) -> Self:
+        """A new automatic result in place of the last. Every hand edit is kept."""
+        kept = self.pairs.take(self.pairs.touched)
+        fresh = self._clear_of(found, np.vstack([kept.positions, self.rejected]))
+        pairs = kept.extended(found.matched_a[fresh], found.matched_b[fresh], by_hand=False)
+        edited = bool(kept.enabled.any() or not fresh.all())
+        return replace(self, pairs=pairs, found=found, edited=edited)
+
+    def with_next_rival(self, step: int = 1) -> Self:
+        """Show another map of an ambiguous result."""
+        if self.found is None or not self.found.rivals:
+            return self
+        maps = [replace(self.found, rivals=()), *self.found.rivals]
+        step %= len(maps)
+        shown, *others = maps[step:] + maps[:step]
+        verdict, reason = self.found.verdict, self.found.reason
+        return self.with_found(replace(shown, verdict=verdict, reason=reason, rivals=tuple(others)))
+
+    def with_rival_chosen(self) -> Self:
+        """Take the person's word that the map on show is the right one."""
+        if self.found is None or not self.found.rivals:
+            return self
+        reason = f"You chose this map from {len(self.found.rivals) + 1} that fit about as well."
+        chosen = replace(self.found, verdict=Verdict.RELIABLE, reason=reason, rivals=())
+        return replace(self, found=chosen)
+
+    def _clear_of(self, found: Result, taken: Floats) -> Mask:
+        """Which of the found pairs are none of the taken ones (k×4), give or take the noise."""
+        if not len(taken) or not len(found.pairs):
+            return np.ones(len(found.pairs), bool)
+        from scipy.spatial import KDTree
+
+        reach = np.repeat([opened.resolution for opened in self.both()], 2) * _SAME_PLACE
+        proposed = np.hstack([found.matched_a, found.matched_b])
+        return np.asarray(KDTree(taken / reach).query(proposed / reach, p=np.inf)[0] > 1)
+
+
+_SAME_PLACE = 2  # pixels by which one keypoint can move between runs with other settings
