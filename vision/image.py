@@ -1,7 +1,8 @@
 """An image with what is known about it, and the single plane that matching looks at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
 
@@ -49,3 +50,11 @@ class Image:
         if channel is None and self.is_rgb:
             return Plane(self.pixels[page, ..., :3], self.usable)
         return Plane(self.pixels[page, ..., channel or 0], self.usable)
+
+    def narrowed(self, page: int = 0, channel: int | None = None) -> Self:
+        """The same image holding that plane alone."""
+        pixels = self.plane(page, channel).pixels
+        is_rgb = pixels.ndim == 3
+        return replace(
+            self, pixels=pixels[None] if is_rgb else pixels[None, ..., None], is_rgb=is_rgb
+        )

@@ -3,16 +3,49 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from tiepoint.algorithms.errors import InputError
+from tiepoint.cli import match
+
+_COMMANDS = (match,)  # each adds its subcommands with `register`
+_BAD_INPUT, _INTERRUPTED = 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="tiepoint")
-    parser.add_subparsers(title="commands", required=True)
-    chosen = parser.parse_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    parser = argparse.ArgumentParser(
+        prog="tiepoint",
+        usage="%(prog)s [A B | FILE.tiepoint]\n       %(prog)s COMMAND ...",
+        description="Find which point is which in two images or point tables, and the map between "
+        "them. With no command, open the window.",
+        epilog="Exit status: 0 for a reliable match, 1 for any other verdict, 2 for bad input.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="tiepoint")
+    for module in _COMMANDS:
+        module.register(commands)
     try:
+        if not words or _is_file_name(words[0]):
+            return _open_window(parser, words)
+        chosen = parser.parse_args(words)
         return int(chosen.run(chosen))
     except InputError as error:
         print(f"tiepoint: {error}", file=sys.stderr)
-        return 2
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+
+
+def _is_file_name(word: str) -> bool:
+    """A word with no suffix is taken for a command, so that a mistyped one opens no window."""
+    return not word.startswith("-") and (bool(Path(word).suffix) or Path(word).name != word)
+
+
+def _open_window(parser: argparse.ArgumentParser, words: list[str]) -> int:
+    if len(words) > 2 or any(word.startswith("-") for word in words):
+        parser.error(
+            "the window takes up to two files and no options; did you mean `tiepoint match`?"
+        )
+    from tiepoint.gui.application import run
+
+    return run([Path(word) for word in words])

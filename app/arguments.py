@@ -1,0 +1,151 @@
+"""Turns what callers pass to the public functions into checked records."""
+
+import os
+from dataclasses import replace
+from enum import StrEnum
+from numbers import Integral
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tiepoint.algorithms.arrays import Pixels
+from tiepoint.algorithms.choices import Detector, Method, Model
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.options import Options
+from tiepoint.formats.records import PointTable, Source
+from tiepoint.vision.image import Image
+
+MaskLike = str | os.PathLike[str] | ArrayLike
+Given = MaskLike | Source
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+def as_source(given: Given, name: str, kind: type[Source] | None = None) -> Source:
+    """A file's or an array's contents. With no `kind`, an n×2 array is a table of points."""
+    if isinstance(given, str | os.PathLike):
+        from tiepoint.formats.sources import read_source
+
+        name, given = os.fspath(given), read_source(Path(given))
+    if isinstance(given, Image | PointTable):
+        if kind and not isinstance(given, kind):
+            what = "an image" if isinstance(given, Image) else "a point table"
+            raise InputError(f"{name} is {what}. Use tiepoint.match, which takes either kind.")
+        return given
+    array = _numbers(given, name)
+    if kind is PointTable or (kind is None and array.shape[1:] == (2,)):
+        return _table(array, name)
+    return _image(array, name)
+
+
+def in_units_of(source: Source, other: Source) -> Source:
+    """A table in a physical unit, put into a calibrated image's pixels. All else stays as it is."""
+    if isinstance(source, PointTable) and isinstance(other, Image) and other.pixel_size:
+        from tiepoint.formats.sources import in_pixels_of
+
+        return in_pixels_of(source, other)
+    return source
+
+
+def plane_of(source: Source, page: int, channel: int | None) -> Source:
+    """An image's page and channel, which count from 0; a table as it is."""
+    if isinstance(source, PointTable):
+        return source
+    for what, index, count in (("page", page, source.pages), ("channel", channel, source.channels)):
+        if not 0 <= (index or 0) < count:
+            raise InputError(f"{source.path} has no such {what}: it has {count} in all.")
+    return source.narrowed(page, channel)
+
+
+def masked(source: Source, mask: MaskLike | None, name: str) -> Source:
+    """The source less what a mask rules out: an image's pixels, or a table's points."""
+    if mask is None:
+        return source
+    usable = _read_mask(mask) if isinstance(mask, str | os.PathLike) else _numbers(mask, name) != 0
+    if isinstance(source, PointTable):
+        allowed = _points_allowed(source, usable, name)
+        return replace(source, points=np.where(allowed[:, None], source.points, np.nan))
+    if usable.shape != source.size[::-1]:
+        raise InputError(f"{name} has shape {usable.shape}, but its image has {source.size[::-1]}.")
+    return replace(source, usable=usable if source.usable is None else usable & source.usable)
+
+
+def as_options(
+    method: str,
+    model: str,
+    detector: str,
+    keypoints: int | None,
+    known_pairs: ArrayLike | None = None,
+) -> Options:
+    if keypoints is not None and not (isinstance(keypoints, Integral) and keypoints > 0):
+        raise InputError(f"keypoints must be a whole number above 0, not {keypoints!r}.")
+    known = np.atleast_2d(_numbers(() if known_pairs is None else known_pairs, "known_pairs"))
+    if known.size and (known.shape[1:] != (4,) or not np.isfinite(known).all()):
+        raise InputError("known_pairs must be k×4 rows of finite numbers: xa, ya, xb, yb.")
+    return Options(
+        _choice(Method, method),
+        _choice(Model, model),
+        _choice(Detector, detector),
+        keypoints,
+        known.astype(float).reshape(-1, 4),
+    )
+
+
+def _choice(choices: type[Choice], word: str) -> Choice:
+    try:
+        return choices(word)
+    except ValueError:
+        name = choices.__name__.lower()
+        raise InputError(
+            f"No {name} is called {word!r}. Choose from {', '.join(choices)}."
+        ) from None
+
+
+def _numbers(given: object, name: str) -> Pixels:
+    try:
+        array = np.asarray(given)
+    except ValueError as error:
+        raise InputError(f"{name} has rows of unequal length.") from error
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype.name} values.")
+    if isinstance(given, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(given), np.nan, array)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _table(array: Pixels, name: str) -> PointTable:
+    if array.size and array.shape[1:] != (2,):
+        raise InputError(f"{name} must be n×2 rows of (x, y), but its shape is {array.shape}.")
+    return PointTable(array.astype(float).reshape(-1, 2))
+
+
+def _image(array: Pixels, name: str) -> Image:
+    pixels = array[..., None] if array.ndim == 2 else array
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or not pixels.size:
+        raise InputError(f"{name} must be H×W or H×W×3 (RGB), but its shape is {array.shape}.")
+    pixels = pixels.view(np.uint8) if pixels.dtype == bool else pixels
+    opaque = pixels[..., 3] > 0 if pixels.shape[2] == 4 else None
+    return Image(pixels[None, ..., :3], is_rgb=pixels.shape[2] > 1, usable=opaque)
+
+
+def _read_mask(path: str | os.PathLike[str]) -> Pixels:
+    image = as_source(path, "The mask")
+    if not isinstance(image, Image):
+        raise InputError(f"{image.path} is a table, but a mask must be an image.")
+    lit = np.asarray(np.nan_to_num(image.pixels[0]).any(axis=2))
+    return lit if image.usable is None else lit & image.usable
+
+
+def _points_allowed(table: PointTable, usable: Pixels, name: str) -> Pixels:
+    if usable.shape == (len(table.points),):
+        return usable
+    if usable.ndim != 2 or not usable.size:
+        raise InputError(
+            f"{name} must be an image, or hold one value for each of the table's rows."
+        )
+    pixel = np.floor(table.points + 0.5)
+    allowed = np.asarray(((pixel >= 0) & (pixel < usable.shape[::-1])).all(1))
+    columns, rows = pixel[allowed].astype(int).T
+    allowed[allowed.copy()] = usable[rows, columns]
+    return allowed

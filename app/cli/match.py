@@ -1,0 +1,101 @@
+"""`tiepoint match`."""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.errors import InputError
+from tiepoint.cli.options import add_match_options, options_from, stage_line
+from tiepoint.cli.sides import add_side_options, read_sides
+from tiepoint.formats.atomic import check_destinations
+from tiepoint.formats.exports import FORMATS, DoubtfulResult, export_all, format_for
+
+if TYPE_CHECKING:
+    from tiepoint.algorithms.result import Result
+
+
+def register(commands: "argparse._SubParsersAction[Any]") -> None:
+    about = "match two images or point tables and print a summary"
+    parser = commands.add_parser("match", help=about, description=f"{about.capitalize()}.")
+    parser.set_defaults(run=run)
+    parser.add_argument("a", metavar="A", type=Path, help="the moving image or point table")
+    parser.add_argument("b", metavar="B", type=Path, help="the reference")
+
+    output = parser.add_argument_group("output")
+    add = output.add_argument
+    add("--json", action="store_true", help="print the whole result as one JSON object")
+    add("-o", "--output", metavar="FILE", type=Path, help="export; the suffix picks the format")
+    add("--format", metavar="NAME", choices=FORMATS, help=f"one of: {', '.join(FORMATS)}")
+    add("--warped", metavar="IMAGE", type=Path, help="write A warped into B's frame")
+    add("--overwrite", action="store_true", help="replace existing files")
+    add("--doubtful", action="store_true", help="export in any format whatever the verdict")
+
+    matching = add_match_options(parser)
+    matching.add_argument("--pairs", metavar="FILE", type=Path, help="known pairs to start from")
+    add_side_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import numpy as np
+
+    from tiepoint.formats.records import Match
+    from tiepoint.matching import match_sources, with_whole_tables
+
+    targets = _targets(arguments)
+    inputs = [getattr(arguments, name) for name in ("a", "b", "pairs", "mask_a", "mask_b")]
+    check_destinations([path for path, _ in targets], overwrite=arguments.overwrite, inputs=inputs)
+    options = options_from(arguments)
+    (a, chosen_a), (b, chosen_b) = read_sides(arguments)
+    if arguments.pairs:
+        from tiepoint.formats.pairs import read_pairs
+
+        known = read_pairs(arguments.pairs, a, b)
+        options = replace(options, known_pairs=np.hstack([known.a, known.b])[known.enabled])
+    with stage_line() as progress:
+        result = with_whole_tables(match_sources(chosen_a, chosen_b, options, progress), a, b)
+    match = Match(result, a, b)
+
+    if arguments.json:
+        from tiepoint.formats.matchfiles.json import json_text, match_fields
+
+        print(json_text(match_fields(match)), end="")
+    else:
+        print(summary(result))
+    try:
+        flags = {"overwrite": arguments.overwrite, "doubtful": arguments.doubtful}
+        for path in export_all(match, targets, inputs=inputs, **flags):
+            print(f"Wrote {path}", file=sys.stderr)
+    except DoubtfulResult as error:
+        hint = "" if result.matrix is None else " --doubtful writes it anyway."
+        print(f"tiepoint: {error}{hint}", file=sys.stderr)
+    return 0 if result.verdict == Verdict.RELIABLE else 1
+
+
+def summary(result: "Result") -> str:
+    lines = [f"{result.verdict}: {result.reason}"]
+    if result.matrix is not None:
+        lines += [
+            f"pairs    {len(result.pairs)} ({len(result.points_a)} points in A, "
+            f"{len(result.points_b)} in B), RMS residual {result.rms:.3g}",
+            f"map      {result.model}: {result.reading}",
+        ]
+        for label, row in zip(("A to B", "", ""), result.matrix + 0.0, strict=True):
+            lines.append(f"{label:8}" + " ".join(f"{value: 17.10g}" for value in row))
+    lines += [
+        f"rival    {len(rival.pairs)} pairs, {rival.model}: {rival.reading}, shift "
+        f"({rival.matrix[0, 2]:.6g}, {rival.matrix[1, 2]:.6g})"
+        for rival in result.rivals
+        if rival.matrix is not None
+    ]
+    return "\n".join(lines)
+
+
+def _targets(arguments: argparse.Namespace) -> list[tuple[Path, str | None]]:
+    """The files to write, checked before the work is done."""
+    if arguments.format and not arguments.output:
+        raise InputError("--format needs a file to write: add -o FILE.")
+    asked = [(arguments.output, arguments.format), (arguments.warped, "warped")]
+    return [(path, format_for(path, name).name) for path, name in asked if path]

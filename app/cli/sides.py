@@ -1,0 +1,46 @@
+"""Reading A and B as the command line asks: page, channel, columns and mask."""
+
+import argparse
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tiepoint.algorithms.errors import InputError
+
+if TYPE_CHECKING:
+    from tiepoint.formats.records import Source
+
+
+def add_side_options(parser: argparse.ArgumentParser) -> None:
+    for side in "ab":
+        add = parser.add_argument_group(f"reading {side.upper()}").add_argument
+        add(f"--page-{side}", metavar="N", type=int, default=1, help="counting from 1")
+        add(f"--channel-{side}", metavar="N", type=int, help="counting from 1")
+        add(f"--columns-{side}", metavar=("X", "Y"), nargs=2, help="a table's column names")
+        add(f"--mask-{side}", metavar="IMAGE", type=Path, help="black where it is to be ignored")
+
+
+def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "Source"]]:
+    """For A and for B, the whole input and the part of it to match."""
+    from tiepoint.arguments import in_units_of
+    from tiepoint.formats.sources import UnknownColumns, read_source
+
+    def read(side: str) -> "Source":
+        columns = getattr(arguments, f"columns_{side}")
+        try:
+            return read_source(getattr(arguments, side), columns and tuple(columns))
+        except UnknownColumns as error:
+            raise InputError(f"{error} Name them with --columns-{side} X Y.") from error
+
+    with ThreadPoolExecutor() as pool:  # decoders release the GIL
+        a, b = pool.map(read, "ab")
+    wholes = {"a": in_units_of(a, b), "b": in_units_of(b, a)}
+    return [(whole, _part_to_match(whole, side, arguments)) for side, whole in wholes.items()]
+
+
+def _part_to_match(source: "Source", side: str, arguments: argparse.Namespace) -> "Source":
+    from tiepoint.arguments import masked, plane_of
+
+    page, channel, mask = (getattr(arguments, f"{n}_{side}") for n in ("page", "channel", "mask"))
+    source = plane_of(source, page - 1, None if channel is None else channel - 1)
+    return masked(source, mask, f"The mask {mask}")

@@ -1,0 +1,119 @@
+"""The one pipeline behind the window, the command line and Python."""
+
+from dataclasses import replace
+from typing import TypedDict, Unpack
+
+from numpy.typing import ArrayLike
+
+from tiepoint.algorithms.choices import Method
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.progress import Progress, silent
+from tiepoint.algorithms.result import Result
+from tiepoint.arguments import Given, MaskLike, as_options, as_source, in_units_of, masked
+from tiepoint.formats.records import PointTable, Source
+from tiepoint.vision.image import Image
+
+POINT_METHODS = (Method.LEVSORT, Method.CLUSTERING)
+
+
+class Keywords(TypedDict, total=False):
+    """The keyword arguments of `match`."""
+
+    known_pairs: ArrayLike | None
+    mask_a: MaskLike | None
+    mask_b: MaskLike | None
+    method: str
+    model: str
+    detector: str
+    keypoints: int | None
+    progress: Progress
+
+
+def match(
+    a: Given,
+    b: Given,
+    *,
+    known_pairs: ArrayLike | None = None,
+    mask_a: MaskLike | None = None,
+    mask_b: MaskLike | None = None,
+    method: str = "auto",
+    model: str = "auto",
+    detector: str = "auto",
+    keypoints: int | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Find the map from A to B and the pairs behind it. Check `verdict` before using them.
+
+    Args:
+        a, b: Each a path, an H×W or H×W×3 (RGB) image, or n×2 rows of (x, y).
+        known_pairs: k×4 rows of (xa, ya, xb, yb) that guide the search. Rough clicks will do.
+        mask_a, mask_b: Images or paths, true where usable. A table also takes one value a row.
+        method: "auto", "levsort", "clustering" or, for two images, "features" or "structure".
+        model: "auto", "translation", "rigid", "similarity", "affine" or "homography".
+        detector: "auto", "spots" or "sift": the keypoints that "levsort" and "clustering" use.
+        keypoints: The most keypoints to detect in each image.
+        progress: Called often with the name of the stage. Raise from it to stop.
+
+    Raises:
+        InputError: An input cannot be used. The message names it and the cause.
+    """
+    options = as_options(method, model, detector, keypoints, known_pairs)
+    a, b = as_source(a, "A"), as_source(b, "B")
+    a, b = in_units_of(a, b), in_units_of(b, a)
+    result = match_sources(
+        masked(a, mask_a, "mask_a"), masked(b, mask_b, "mask_b"), options, progress
+    )
+    return with_whole_tables(result, a, b)
+
+
+def match_images(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
+    """`match` for two images: paths, or H×W or H×W×3 (RGB) arrays of any numeric type."""
+    return match(as_source(a, "A", Image), as_source(b, "B", Image), **keywords)
+
+
+def match_points(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
+    """`match` for two point tables: paths, or n×2 arrays. Their sizes may differ."""
+    return match(as_source(a, "A", PointTable), as_source(b, "B", PointTable), **keywords)
+
+
+def match_sources(a: Source, b: Source, options: Options, progress: Progress = silent) -> Result:
+    """Match inputs that are already read. Each matcher is imported only when it is needed."""
+    if isinstance(a, Image) and isinstance(b, Image):
+        from tiepoint.vision.matching import match_planes
+
+        return match_planes(a.plane(), b.plane(), options, progress)
+    if options.method not in (Method.AUTO, *POINT_METHODS):
+        raise InputError(
+            f"The {options.method} method needs two images. For a point table, choose auto, "
+            "levsort or clustering."
+        )
+    if isinstance(a, PointTable) and isinstance(b, PointTable):
+        from tiepoint.algorithms.point_matching import match_point_sets
+
+        return match_point_sets(
+            a.points,
+            b.points,
+            options,
+            strength_a=a.strength,
+            strength_b=b.strength,
+            progress=progress,
+        )
+    from tiepoint.vision.matching import match_plane_to_points
+
+    image, table = (a, b) if isinstance(a, Image) else (b, a)
+    assert isinstance(image, Image)
+    assert isinstance(table, PointTable)
+    return match_plane_to_points(
+        image.plane(), table.points, table.strength, options, progress, plane_is_a=image is a
+    )
+
+
+def with_whole_tables(result: Result, a: Source, b: Source) -> Result:
+    """The result with the rows back that a mask or region hid from the matcher."""
+    return replace(
+        result,
+        points_a=a.points if isinstance(a, PointTable) else result.points_a,
+        points_b=b.points if isinstance(b, PointTable) else result.points_b,
+        rivals=tuple(with_whole_tables(rival, a, b) for rival in result.rivals),
+    )
