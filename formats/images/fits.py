@@ -1,0 +1,50 @@
+"""FITS images and source lists. Row 0 is the first row stored, as in astropy and SExtractor."""
+
+import math
+import warnings
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from astropy.io import fits
+
+from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.images.limits import check_size
+from tiepoint.formats.opening import reading
+from tiepoint.formats.tables.loading import array_table
+from tiepoint.formats.tables.table import Table
+from tiepoint.vision.image import Image
+
+
+def read_fits(path: Path) -> Image | Table:
+    """The first image in the file, or else its last table, which is where catalogues stand."""
+    # Real headers break the standard in many harmless ways, and astropy warns of each.
+    with (
+        reading(path, "FITS"),
+        warnings.catch_warnings(action="ignore"),
+        path.open("rb") as file,
+        fits.open(file, memmap=False) as units,
+    ):
+        for unit in units:
+            if unit.is_image and len(unit.shape) >= 2:
+                return _image(unit, path)
+        if not isinstance(units[-1], fits.BinTableHDU | fits.TableHDU):
+            raise InputError(f"{path} holds neither an image nor a table.")
+        columns = [units[-1].data[name] for name in units[-1].columns.names]
+        single = {n: c for n, c in zip(units[-1].columns.names, columns, strict=True) if c.ndim == 1}
+        return array_table(np.rec.fromarrays(list(single.values()), names=list(single)), path)
+
+
+def write_fits(file: BinaryIO, image: Image) -> None:
+    cube = np.moveaxis(image.pixels, 3, 1)
+    cube = cube.squeeze(tuple(axis for axis in (0, 1) if cube.shape[axis] == 1))
+    fits.PrimaryHDU(cube.astype(np.float32) if cube.dtype == np.float16 else cube).writeto(file)
+
+
+def _image(unit: fits.ImageHDU, path: Path) -> Image:
+    *planes, height, width = unit.shape
+    check_size(path, width, height, math.prod(planes) * abs(unit.header["BITPIX"]) // 8)
+    is_rgb = planes == [3]
+    cube = unit.data.reshape(-1, 3 if is_rgb else 1, height, width)
+    native = cube.astype(cube.dtype.newbyteorder("="), copy=False)
+    return Image(np.moveaxis(native, 1, 3), is_rgb, path=path)

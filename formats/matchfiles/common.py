@@ -1,0 +1,107 @@
+"""What several match files need: the pairs, the map, and the images as other programs see them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.transform import apply, is_affine
+from tiepoint.formats.images.orientation import to_stored
+from tiepoint.formats.images.sidecars import find_world_file
+from tiepoint.formats.records import ControlPoints, Match, Source
+from tiepoint.formats.tables.table import Table
+from tiepoint.vision.image import Image
+
+DIRECTION = "The matrix takes (x, y, 1) in A to B."
+ORIGIN = "x is the column and y the row; (0, 0) is the centre of the top-left pixel of the upright image."
+_SWITCHES = dict.fromkeys(("true", "1", "1.0", "yes", ""), True) | dict.fromkeys(("false", "0", "0.0", "no"), False)
+
+
+def input_paths(match: Match) -> list[Path | None]:
+    """A's world file is not among them: replacing it is the purpose of exporting one."""
+    return [match.a.path, match.b.path, match.b.path and find_world_file(match.b.path)]
+
+
+def all_pairs(match: Match) -> ControlPoints:
+    """With those that are switched off."""
+    if match.listed is not None:
+        return match.listed
+    result, count = match.result, len(match.result.pairs)
+    return ControlPoints(result.matched_a, result.matched_b, np.ones(count, bool), ("",) * count)
+
+
+def converted(pairs: ControlPoints, for_a: Floats, for_b: Floats) -> ControlPoints:
+    return replace(pairs, a=apply(for_a, pairs.a), b=apply(for_b, pairs.b))
+
+
+def required_pairs(match: Match, path: Path) -> ControlPoints:
+    pairs = all_pairs(match)
+    if not pairs.enabled.any():
+        raise InputError(f"There are no pairs to write to {path}. {match.result.reason}")
+    return pairs
+
+
+def stored_pairs(match: Match, path: Path) -> tuple[Floats, Floats]:
+    """The enabled pairs, for a program that ignores EXIF orientation."""
+    pairs = converted(required_pairs(match, path), as_stored(match.a), as_stored(match.b))
+    return pairs.a[pairs.enabled], pairs.b[pairs.enabled]
+
+
+def required_matrix(match: Match, path: Path) -> Floats:
+    if match.result.matrix is None:
+        raise InputError(f"There is no map to write to {path}. {match.result.reason}")
+    return match.result.matrix
+
+
+def affine_matrix(match: Match, path: Path) -> Floats:
+    matrix = required_matrix(match, path)
+    if not is_affine(matrix):
+        raise InputError(
+            f"{path} can hold an affine map, but this one is a homography. "
+            "Choose the affine model, or export the pairs or the warped image."
+        )
+    return np.asarray(matrix / matrix[2, 2])
+
+
+def image_files(match: Match, program: str) -> list[tuple[Image, Path]]:
+    """A and B with their paths, for a program that opens the images itself."""
+    found = [(s, s.path) for s in (match.a, match.b) if isinstance(s, Image) and s.path]
+    if len(found) < 2:
+        raise InputError(f"{program} opens the images itself, so both inputs must be image files.")
+    return found
+
+
+def as_stored(source: Source | None) -> Floats:
+    """3×3, from our (x, y) to the column and row in the file."""
+    return to_stored(source) if isinstance(source, Image) else np.eye(3)
+
+
+def as_mapped(source: Source | None) -> Floats:
+    """3×3, from our (x, y) to where a GIS program puts that pixel."""
+    if not isinstance(source, Image):
+        return np.eye(3)
+    if source.world is not None:
+        return source.world
+    return np.array([[1, 0, 0.5], [0, -1, -0.5], [0, 0, 1]]) @ to_stored(source)
+
+
+def one_for_each(path: Path) -> tuple[Path, Path]:
+    return path.with_stem(f"{path.stem}-a"), path.with_stem(f"{path.stem}-b")
+
+
+def spaced(numbers: Iterable[float]) -> str:
+    return " ".join(repr(float(number)) for number in numbers)
+
+
+def switches(table: Table, column: int | None) -> Mask:
+    """Which rows are switched on, by a column of true and false in any usual spelling."""
+    states = []
+    for line, cells in table.rows():
+        word = "true" if column is None else cells[column].strip().casefold()
+        if word not in _SWITCHES:
+            raise InputError(f"{table.path}, line {line}: “{word}” should be true or false.")
+        states.append(_SWITCHES[word])
+    return np.array(states, bool)

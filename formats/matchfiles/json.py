@@ -1,0 +1,113 @@
+"""Our JSON: the result's fields under their public names, and what they refer to."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Pixels
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.result import Result
+from tiepoint.formats.atomic import Files
+from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN
+from tiepoint.formats.opening import read_text, reading
+from tiepoint.formats.records import ControlPoints, Match, Source
+from tiepoint.vision.image import Image
+
+VERSION = 1
+
+
+def files(match: Match, path: Path) -> Files:
+    return {path: json_text(match_fields(match))}
+
+
+def json_text(fields: dict[str, Any]) -> str:
+    """A line for each field, which keeps the top readable however long the arrays are."""
+    lines = (f" {json.dumps(k)}: {json.dumps(v, allow_nan=False)}" for k, v in fields.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def match_fields(match: Match) -> dict[str, Any]:
+    fields = {"version": VERSION, "direction": DIRECTION, "origin": ORIGIN}
+    fields |= {"a": _source_fields(match.a), "b": _source_fields(match.b)}
+    fields |= result_fields(match.result)
+    if pairs := match.listed:
+        fields["listed"] = {
+            "a": pairs.a.tolist(),
+            "b": pairs.b.tolist(),
+            "enabled": pairs.enabled.tolist(),
+            "names": pairs.names,
+        }
+    return fields
+
+
+def result_fields(result: Result) -> dict[str, Any]:
+    """Ready for `json.dumps`: lists for arrays, and None for what is not finite."""
+    return {
+        "verdict": str(result.verdict),
+        "reason": result.reason,
+        "route": result.route,
+        "model": result.model and str(result.model),
+        "matrix": _plain(result.matrix),
+        "linear": _plain(result.linear),
+        "rms": result.rms if math.isfinite(result.rms) else None,
+        "noise": result.noise if math.isfinite(result.noise) else None,
+        "points_a": _plain(result.points_a),
+        "points_b": _plain(result.points_b),
+        "pairs": _plain(result.pairs),
+        "residuals": _plain(result.residuals),
+        "probabilities": _plain(result.probabilities),
+        "rivals": [result_fields(rival) for rival in result.rivals],
+    }
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[dict[str, Any]]:
+    """The file's fields. One that the caller finds missing or misshapen becomes an InputError."""
+    with reading(path, "JSON"):
+        fields = json.loads(read_text(path))
+        if not isinstance(fields, dict) or "verdict" not in fields:
+            raise InputError(f"{path} is not a result that Tiepoint exported as JSON.")
+        if fields.get("version", VERSION) > VERSION:
+            raise InputError(f"{path} comes from a newer Tiepoint. Update to read it.")
+        try:
+            yield fields
+        except KeyError as error:
+            raise InputError(f"{path} lacks the field {error}. Export it again.") from error
+
+
+def read(path: Path) -> ControlPoints:
+    with opened(path) as fields:
+        if listed := fields.get("listed"):
+            rows = list(zip(*(listed[key] for key in ("a", "b", "enabled", "names")), strict=True))
+        else:
+            rows = [(fields["points_a"][i], fields["points_b"][j], True, "") for i, j in fields["pairs"]]
+        a, b = (np.array([row[side] for row in rows], float).reshape(len(rows), 2) for side in (0, 1))
+        enabled = np.array([row[2] for row in rows], bool)
+        return ControlPoints(a, b, enabled, tuple(str(row[3]) for row in rows))
+
+
+def _source_fields(source: Source) -> dict[str, Any]:
+    fields = {"path": source.path and str(source.path), "unit": source.unit}
+    if not isinstance(source, Image):
+        return {"kind": "points", **fields}
+    return {
+        "kind": "image",
+        **fields,
+        "size": source.size,
+        "pixel_size": source.pixel_size,
+        "orientation": source.orientation,
+        "world": _plain(source.world),
+        "crs": source.crs,
+    }
+
+
+def _plain(array: Pixels | None) -> Any:
+    if array is None:
+        return None
+    finite = np.isfinite(array)
+    return (array if finite.all() else np.where(finite, array.astype(object), np.array(None))).tolist()

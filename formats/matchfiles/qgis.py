@@ -1,0 +1,33 @@
+"""The QGIS Georeferencer's ground control points. A is the source raster and B the map."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.formats.atomic import Files
+from tiepoint.formats.matchfiles.common import as_mapped, converted, required_pairs, switches
+from tiepoint.formats.records import ControlPoints, Match, Source
+from tiepoint.formats.tables.cells import csv_text
+from tiepoint.formats.tables.table import Table
+from tiepoint.vision.image import Image
+
+_HEADER = ("mapX", "mapY", "sourceX", "sourceY", "enable", "dX", "dY", "residual")
+
+
+def files(match: Match, path: Path) -> Files:
+    pairs = converted(required_pairs(match, path), as_mapped(match.a), as_mapped(match.b))
+    positions = np.hstack([pairs.b, pairs.a]).tolist()
+    # QGIS works the residuals out again for the kind of transform that its user picks.
+    rows = [[*row, int(on), 0, 0, 0] for row, on in zip(positions, pairs.enabled, strict=True)]
+    crs = f"#CRS: {match.b.crs}\r\n" if isinstance(match.b, Image) and match.b.crs else ""
+    return {path: crs + csv_text([_HEADER, *rows])}
+
+
+def position_columns(table: Table) -> list[int] | None:
+    return table.find_all(("sourceX", "pixelX"), ("sourceY", "pixelY"), ("mapX",), ("mapY",))
+
+
+def read(table: Table, columns: list[int], a: Source | None, b: Source | None) -> ControlPoints:
+    values, enabled = table.numbers(columns), switches(table, table.find("enable"))
+    pairs = ControlPoints(values[:, :2], values[:, 2:], enabled, ("",) * len(values))
+    return converted(pairs, np.linalg.inv(as_mapped(a)), np.linalg.inv(as_mapped(b)))

@@ -1,0 +1,1 @@
+"""Tables of points and of numbers, from text, spreadsheets and NumPy."""

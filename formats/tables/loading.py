@@ -1,0 +1,68 @@
+"""Any file that holds a table, as a `Table`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Pixels
+from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.opening import first_bytes, read_text, reading
+from tiepoint.formats.tables.cells import csv_text
+from tiepoint.formats.tables.table import Row, Table
+from tiepoint.formats.tables.text import parse_table
+
+SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
+
+
+def load_table(path: Path) -> Table:
+    start = first_bytes(path)
+    if start.startswith(b"\x93NUMPY"):
+        with reading(path, "NumPy"):
+            return array_table(np.load(path, allow_pickle=False), path)
+    if start.startswith(b"Iout"):
+        return _imagej_roi(path)
+    if start.startswith((b"PK", b"\xd0\xcf")) and path.suffix.lower() in SPREADSHEET_SUFFIXES:
+        return _spreadsheet(path)
+    return parse_table(read_text(path), path)
+
+
+def array_table(array: Pixels, path: Path, header: Sequence[str] = ()) -> Table:
+    """From an n×d array, or from the numeric fields of a structured one."""
+    if array.dtype.names:
+        header = [name for name in array.dtype.names if _is_numeric(array[name], dimensions=1)]
+        array = np.array([array[name] for name in header], float).T
+    if array.ndim == 1:
+        array = array[:, None]
+    if not _is_numeric(array, dimensions=2) or not array.size:
+        raise InputError(f"{path} holds a {array.shape} array of {array.dtype}, not a table.")
+    values, width = array.astype(float), array.shape[1]
+
+    def rows() -> Iterator[Row]:
+        return ((i + 1, [str(value) for value in row.tolist()]) for i, row in enumerate(values))
+
+    return Table(path, tuple(header) or ("",) * width, tuple(range(width)), rows, values=values)
+
+
+def _is_numeric(array: Pixels, dimensions: int) -> bool:
+    return array.ndim == dimensions and array.dtype.kind in "biuf"
+
+
+def _imagej_roi(path: Path) -> Table:
+    from roifile import ROI_TYPE, ImagejRoi
+
+    with reading(path, "ImageJ ROI"):
+        roi = ImagejRoi.fromfile(path)
+        if roi.roitype != ROI_TYPE.POINT:
+            raise InputError(f"{path} is a {roi.roitype.name.lower()} selection, not points.")
+        return array_table(roi.coordinates(), path, ("x", "y"))
+
+
+def _spreadsheet(path: Path) -> Table:
+    """The first sheet that holds anything."""
+    from python_calamine import CalamineWorkbook
+
+    with reading(path, "spreadsheet"), CalamineWorkbook.from_path(path) as book:
+        sheets = (book.get_sheet_by_name(name) for name in book.sheet_names)
+        rows = next((sheet.to_python(skip_empty_area=False) for sheet in sheets if sheet.height), [])
+    return parse_table(csv_text(rows), path)

@@ -1,0 +1,70 @@
+"""A table's header and rows, whatever kind of file they came from."""
+
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.tables.cells import to_number
+
+Row = tuple[int, list[str]]
+"""A line number and the cells on that line."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    path: Path
+    header: tuple[str, ...]
+    """One name for each column; empty text where the file gives none."""
+    numeric: tuple[int, ...]
+    """The columns that hold numbers."""
+    rows: Callable[[], Iterator[Row]]
+    """The rows of data, each as wide as the header. They are parsed anew on each call."""
+    decimal: str = "."
+    """The decimal mark; empty if the file does not prove one."""
+    values: Floats | None = None
+    """Every cell, if the file held an array of numbers that needs no parsing."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What to call the columns in front of a person."""
+        return tuple(name or f"column {i + 1}" for i, name in enumerate(self.header))
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these names that the table has, in any letter case."""
+        known = [name.casefold() for name in self.names]
+        wanted = (name.strip().casefold() for name in names)
+        return next((known.index(name) for name in wanted if name in known), None)
+
+    def find_all(self, *spellings: Sequence[str]) -> list[int] | None:
+        """A column for each list of names; None unless the table has them all."""
+        found = [column for names in spellings if (column := self.find(*names)) is not None]
+        return found if len(found) == len(spellings) else None
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        """n×len(columns), with NaN for missing values."""
+        if self.values is not None:
+            return self.values[:, list(columns)]
+        flat = array("d")
+        for line, cells in self.rows():
+            flat.extend(self._row_numbers(line, cells, columns))
+        return np.array(flat).reshape(-1, len(columns))
+
+    def _row_numbers(self, line: int, cells: list[str], columns: Sequence[int]) -> list[float]:
+        if self.decimal != ",":
+            try:
+                return [float(cells[column]) for column in columns]
+            except ValueError:
+                pass  # the careful reading below is ten times slower, but knows more forms
+        return [self._number(line, cells, column) for column in columns]
+
+    def _number(self, line: int, cells: list[str], column: int) -> float:
+        try:
+            return to_number(cells[column], self.decimal)
+        except ValueError as error:
+            cell = f"“{cells[column].strip()[:40]}” in {self.names[column]}"
+            raise InputError(f"{self.path}, line {line}: {cell} {error}.") from None

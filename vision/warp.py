@@ -1,0 +1,133 @@
+"""Resampling an image into another's frame, at its own depth and with every channel."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import cv2
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Pixels
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.progress import Progress, silent
+from tiepoint.algorithms.transform import affine, apply, jacobian
+from tiepoint.vision.image import Image
+
+MAX_SCALE = 500  # light against electron microscopy reaches about 100; beyond lie mistakes of units
+_TILE = 2048  # bounds the working memory, and the time between two reports of progress
+_OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An image's grid without its pixels. The fields are those of `Image`."""
+
+    size: tuple[int, int]
+    pixel_size: tuple[float, float] | None = None
+    unit: str = ""
+    world: Floats | None = None
+    crs: str = ""
+
+    @classmethod
+    def of(cls, image: Image) -> "Frame":
+        return cls(image.size, image.pixel_size, image.unit, image.world, image.crs)
+
+
+def warp(
+    image: Image,
+    matrix: Floats,
+    frame: Frame,
+    *,
+    nearest: bool = False,
+    progress: Progress = silent,
+) -> Image:
+    """`matrix` takes the image to the frame. Pixels that the image does not cover are zero.
+
+    Values are interpolated linearly, and averaged where the map shrinks the image by half or more.
+    `nearest` only copies them, as labels and masks need.
+    """
+    inverse, scale = _inverse_and_scale(matrix, image, frame)
+    reduction = 1 if nearest else max(1, min(int(1.001 / scale), *image.size))
+    width, height = frame.size
+    pixels = np.zeros((image.pages, height, width, image.channels), image.pixels.dtype)
+    for page, channel in product(range(image.pages), range(image.channels)):
+        source, target = image.pixels[page, ..., channel], pixels[page, ..., channel]
+        _warp_plane(source, target, inverse, reduction, nearest, progress)
+    usable = None
+    if image.usable is not None:
+        usable = np.zeros((height, width), bool)
+        _warp_plane(image.usable, usable, inverse, 1, True, progress)
+    return Image(pixels, image.is_rgb, usable, None, frame.pixel_size, frame.unit, 1, frame.world, frame.crs)
+
+
+def _inverse_and_scale(matrix: Floats, image: Image, frame: Frame) -> tuple[Floats, float]:
+    """The map back from the frame, with positive depth in front, and the larger of its scales."""
+    if not np.isfinite(matrix).all() or not np.linalg.det(matrix):
+        raise InputError("The map flattens the image to a line. Check the pairs.")
+    inverse = np.linalg.inv(matrix)
+    at = _overlap_centre(matrix, inverse, image.size, frame.size)
+    larger, smaller = np.linalg.svd(jacobian(matrix, at), compute_uv=False)
+    if larger > MAX_SCALE or smaller < 1 / MAX_SCALE:
+        scale = larger if larger > MAX_SCALE else smaller
+        raise InputError(
+            f"The map scales the image by {scale:.4g}, beyond the limit of {MAX_SCALE} times "
+            "either way. Check the pairs and their units."
+        )
+    return inverse * np.sign(matrix[2] @ [*at, 1]), float(larger)
+
+
+def _overlap_centre(
+    matrix: Floats, inverse: Floats, size: tuple[int, int], frame_size: tuple[int, int]
+) -> Floats:
+    """A point of the image that the frame shows: its own centre may lie beyond the horizon."""
+    grid = np.mgrid[0.05:1:0.1, 0.05:1:0.1].reshape(2, -1).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        points = np.vstack([grid * size, apply(inverse, grid * frame_size)])
+        shares = np.hstack([points / size, apply(matrix, points) / frame_size])
+    shared = points[((shares >= 0) & (shares <= 1)).all(1)]
+    return np.median(shared, axis=0) if len(shared) else np.divide(size, 2)
+
+
+def _warp_plane(
+    source: Pixels, target: Pixels, inverse: Floats, reduction: int, nearest: bool, progress: Progress
+) -> None:
+    if nearest and source.dtype.itemsize == 8 and source.dtype.kind in "iu":
+        source, target = source.view(np.float64), target.view(np.float64)  # copied bit for bit
+    working = source.dtype if source.dtype in _OPENCV_TYPES else np.float64
+    source = np.ascontiguousarray(source, np.uint8 if source.dtype == bool else working)
+    if reduction > 1:
+        size = np.array(source.shape[::-1])
+        source = cv2.resize(source, (size // reduction).tolist(), interpolation=cv2.INTER_AREA)
+        factors = source.shape[::-1] / size
+        inverse = affine(np.diag(factors), (factors - 1) / 2) @ inverse
+    for top, left in product(*(range(0, length, _TILE) for length in target.shape)):
+        progress("Warping")
+        tile = target[top : top + _TILE, left : left + _TILE]
+        _warp_tile(source, tile, inverse @ affine(np.eye(2), np.array([left, top])), nearest)
+
+
+def _warp_tile(source: Pixels, tile: Pixels, inverse: Floats, nearest: bool) -> None:
+    height, width = tile.shape
+    corners = np.array([[0, 0], [width, 0], [0, height], [width, height]], float)
+    in_front = corners @ inverse[2, :2] + inverse[2, 2] > 0
+    if in_front.all():
+        # OpenCV works out positions in single precision, which a small crop keeps exact.
+        reach = apply(inverse, corners)
+        low, high = np.clip([reach.min(0) - 1, reach.max(0) + 2], 0, source.shape[::-1]).astype(int)
+        source = source[low[1] : high[1], low[0] : high[0]]
+        inverse = affine(np.eye(2), -low) @ inverse
+    if not source.size or not in_front.any():
+        return
+
+    def sample(plane: Pixels, interpolation: int, border: int) -> Pixels:
+        flags = interpolation | cv2.WARP_INVERSE_MAP
+        return cv2.warpPerspective(plane, inverse, (width, height), flags=flags, borderMode=border)
+
+    # Replicating the border and then cutting at the edge keeps the outer pixels at full brightness.
+    values = sample(source, cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
+    covered = sample(np.ones(source.shape, np.uint8), cv2.INTER_NEAREST, cv2.BORDER_CONSTANT) > 0
+    if not in_front.all():
+        rows, columns = np.ogrid[:height, :width]
+        covered &= inverse[2, 0] * columns + inverse[2, 1] * rows + inverse[2, 2] > 0
+    if values.dtype.kind == "f" and tile.dtype.kind != "f":
+        values = values.round()
+    np.copyto(tile, values, casting="unsafe", where=covered)
