@@ -31,12 +31,32 @@ FORMATS = {
     each.name: each
     for each in (
         Format("csv", "CSV table", "the pairs and their residuals, below the map", (".csv",), True),
-        Format("json", "JSON", "the whole result, which can be applied to other files", (".json",), True),
+        Format(
+            "json",
+            "JSON",
+            "the whole result, which can be applied to other files",
+            (".json",),
+            True,
+        ),
         Format("warped", "Warped image", "A in B's frame, at full depth", _IMAGE_SUFFIXES),
-        Format("html", "HTML report", "one page with the images, the map and plots", (".html", ".htm"), True),
-        Format("npz", "NumPy", "keypoints and matches as SuperGlue saves them, and the map", (".npz",), True),
+        Format(
+            "html",
+            "HTML report",
+            "one page with the images, the map and plots",
+            (".html", ".htm"),
+            True,
+        ),
+        Format(
+            "npz",
+            "NumPy",
+            "keypoints and matches as SuperGlue saves them, and the map",
+            (".npz",),
+            True,
+        ),
         Format("opencv", "OpenCV YAML", "the map both ways and the pairs", (".yml", ".yaml"), True),
-        Format("bigwarp", "BigWarp", "landmarks in physical units; A is the moving image", (".csv",)),
+        Format(
+            "bigwarp", "BigWarp", "landmarks in physical units; A is the moving image", (".csv",)
+        ),
         Format("qgis", "QGIS Georeferencer", "ground control points for A", (".points",)),
         Format("world", "World file", "places A on B's map; affine maps only", _WORLD_SUFFIXES),
         Format("hugin", "Hugin", "a project with both images and control points", (".pto",)),
@@ -93,7 +113,9 @@ def export_all(
         chosen = format_for(path, name)
         if not chosen.states_verdict:
             check_trust(match.result.verdict, match.result.reason, path, doubtful)
-        more = importlib.import_module(f"tiepoint.formats.matchfiles.{chosen.name}").files(match, path)
+        more = importlib.import_module(f"tiepoint.formats.matchfiles.{chosen.name}").files(
+            match, path
+        )
         if clash := files.keys() & more.keys():
             raise InputError(f"Two exports would both be written to {clash.pop()}.")
         files |= more

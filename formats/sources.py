@@ -16,7 +16,15 @@ from tiepoint.formats.tables.table import Table
 from tiepoint.formats.units import METRES
 from tiepoint.vision.image import Image
 
-__all__ = ["IMAGE_PATTERNS", "TABLE_PATTERNS", "Columns", "UnknownColumns", "in_pixels_of", "load", "read_source"]
+__all__ = [
+    "IMAGE_PATTERNS",
+    "TABLE_PATTERNS",
+    "Columns",
+    "UnknownColumns",
+    "in_pixels_of",
+    "load",
+    "read_source",
+]
 
 _IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".png", ".webp", ".bmp", ".avif", ".pgm", ".ppm", ".tif", ".tiff"),

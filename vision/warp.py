@@ -56,7 +56,9 @@ def warp(
     if image.usable is not None:
         usable = np.zeros((height, width), bool)
         _warp_plane(image.usable, usable, inverse, 1, True, progress)
-    return Image(pixels, image.is_rgb, usable, None, frame.pixel_size, frame.unit, 1, frame.world, frame.crs)
+    return Image(
+        pixels, image.is_rgb, usable, None, frame.pixel_size, frame.unit, 1, frame.world, frame.crs
+    )
 
 
 def _inverse_and_scale(matrix: Floats, image: Image, frame: Frame) -> tuple[Floats, float]:
@@ -88,7 +90,12 @@ def _overlap_centre(
 
 
 def _warp_plane(
-    source: Pixels, target: Pixels, inverse: Floats, reduction: int, nearest: bool, progress: Progress
+    source: Pixels,
+    target: Pixels,
+    inverse: Floats,
+    reduction: int,
+    nearest: bool,
+    progress: Progress,
 ) -> None:
     if nearest and source.dtype.itemsize == 8 and source.dtype.kind in "iu":
         source, target = source.view(np.float64), target.view(np.float64)  # copied bit for bit
@@ -123,7 +130,9 @@ def _warp_tile(source: Pixels, tile: Pixels, inverse: Floats, nearest: bool) -> 
         return cv2.warpPerspective(plane, inverse, (width, height), flags=flags, borderMode=border)
 
     # Replicating the border and then cutting at the edge keeps the outer pixels at full brightness.
-    values = sample(source, cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
+    values = sample(
+        source, cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
+    )
     covered = sample(np.ones(source.shape, np.uint8), cv2.INTER_NEAREST, cv2.BORDER_CONSTANT) > 0
     if not in_front.all():
         rows, columns = np.ogrid[:height, :width]

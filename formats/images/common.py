@@ -17,7 +17,14 @@ from tiepoint.formats.images.transparency import mask_or_none
 from tiepoint.formats.opening import reading
 from tiepoint.vision.image import Image
 
-_PLUGINS = {"JPEG": "Jpeg", "PNG": "Png", "WebP": "WebP", "BMP": "Bmp", "AVIF": "Avif", "PNM": "Ppm"}
+_PLUGINS = {
+    "JPEG": "Jpeg",
+    "PNG": "Png",
+    "WebP": "WebP",
+    "BMP": "Bmp",
+    "AVIF": "Avif",
+    "PNM": "Ppm",
+}
 _ORIENTATION_TAG = 0x0112
 _SCREEN_DPI = (72, 96)  # what programs write when they know no resolution
 

@@ -11,7 +11,7 @@ from astropy.io import fits
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.opening import reading
-from tiepoint.formats.tables.loading import array_table
+from tiepoint.formats.tables.loading import array_table, is_numeric
 from tiepoint.formats.tables.table import Table
 from tiepoint.vision.image import Image
 
@@ -30,9 +30,9 @@ def read_fits(path: Path) -> Image | Table:
                 return _image(unit, path)
         if not isinstance(units[-1], fits.BinTableHDU | fits.TableHDU):
             raise InputError(f"{path} holds neither an image nor a table.")
-        columns = [units[-1].data[name] for name in units[-1].columns.names]
-        single = {n: c for n, c in zip(units[-1].columns.names, columns, strict=True) if c.ndim == 1}
-        return array_table(np.rec.fromarrays(list(single.values()), names=list(single)), path)
+        catalogue = units[-1].data
+        names = [name for name in catalogue.names if is_numeric(catalogue[name], dimensions=1)]
+        return array_table(np.column_stack([catalogue[name] for name in names]), path, names)
 
 
 def write_fits(file: BinaryIO, image: Image) -> None:

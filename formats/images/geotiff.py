@@ -20,7 +20,8 @@ _TO_CORNER = affine(np.eye(2), np.array([0.5, 0.5]))
 def read_geotiff(page: TiffPage) -> tuple[Floats | None, str]:
     """The matrix from pixel centres to map coordinates, and the EPSG name of their system."""
     full, scale, ties = (
-        page.tags.valueof(f"Model{name}Tag") for name in ("Transformation", "PixelScale", "Tiepoint")
+        page.tags.valueof(f"Model{name}Tag")
+        for name in ("Transformation", "PixelScale", "Tiepoint")
     )
     if full is not None:
         world = np.reshape(full, (4, 4))[np.ix_([0, 1, 3], [0, 1, 3])]

@@ -20,7 +20,12 @@ from tiepoint.formats.units import unit_named
 from tiepoint.vision.image import Image
 
 Calibration = tuple[tuple[float, float] | None, str]
-_RESOLUTION_UNITS = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "µm"}
+_RESOLUTION_UNITS = {
+    RESUNIT.INCH: "inch",
+    RESUNIT.CENTIMETER: "cm",
+    RESUNIT.MILLIMETER: "mm",
+    RESUNIT.MICROMETER: "µm",
+}
 _IMAGEJ_TYPES = (np.uint8, np.uint16, np.float32)
 
 
@@ -101,7 +106,9 @@ def _read_pixels(tiff: TiffFile, path: Path) -> Pixels:
 def _check_complete(tiff: TiffFile, path: Path) -> None:
     """tifffile only logs that a file is cut short, and returns the pages that it found."""
     size, last = tiff.filehandle.size, tiff.pages[-1]
-    ends = [start + count for start, count in zip(last.dataoffsets, last.databytecounts, strict=False)]
+    ends = [
+        start + count for start, count in zip(last.dataoffsets, last.databytecounts, strict=False)
+    ]
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     link = tiff.filehandle.read(tiff.tiff.offsetsize)
     following = int.from_bytes(link, "little" if tiff.byteorder == "<" else "big")

@@ -11,13 +11,14 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.transform import apply, is_affine
 from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.images.sidecars import find_world_file
-from tiepoint.formats.records import ControlPoints, Match, Source
+from tiepoint.formats.records import ControlPoints, Match, PointTable, Source
 from tiepoint.formats.tables.table import Table
 from tiepoint.vision.image import Image
 
 DIRECTION = "The matrix takes (x, y, 1) in A to B."
-ORIGIN = "x is the column and y the row; (0, 0) is the centre of the top-left pixel of the upright image."
-_SWITCHES = dict.fromkeys(("true", "1", "1.0", "yes", ""), True) | dict.fromkeys(("false", "0", "0.0", "no"), False)
+ORIGIN = "x is the column, y the row; (0, 0) is the centre of the upright image's top-left pixel."
+_UNMAPPED = np.array([[1, 0, 0.5], [0, -1, -0.5], [0, 0, 1]])  # from pixel corners, with y up
+_ON, _OFF = ("true", "1", "1.0", "yes", ""), ("false", "0", "0.0", "no")
 
 
 def input_paths(match: Match) -> list[Path | None]:
@@ -81,11 +82,11 @@ def as_stored(source: Source | None) -> Floats:
 
 def as_mapped(source: Source | None) -> Floats:
     """3×3, from our (x, y) to where a GIS program puts that pixel."""
-    if not isinstance(source, Image):
+    if isinstance(source, PointTable):
         return np.eye(3)
-    if source.world is not None:
+    if source is not None and source.world is not None:
         return source.world
-    return np.array([[1, 0, 0.5], [0, -1, -0.5], [0, 0, 1]]) @ to_stored(source)
+    return np.asarray(_UNMAPPED @ as_stored(source))
 
 
 def one_for_each(path: Path) -> tuple[Path, Path]:
@@ -101,7 +102,7 @@ def switches(table: Table, column: int | None) -> Mask:
     states = []
     for line, cells in table.rows():
         word = "true" if column is None else cells[column].strip().casefold()
-        if word not in _SWITCHES:
+        if word not in _ON + _OFF:
             raise InputError(f"{table.path}, line {line}: “{word}” should be true or false.")
-        states.append(_SWITCHES[word])
+        states.append(word in _ON)
     return np.array(states, bool)

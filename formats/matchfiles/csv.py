@@ -22,7 +22,9 @@ _SPELLINGS = (
 
 def files(match: Match, path: Path) -> Files:
     pairs, matrix = all_pairs(match), match.result.matrix
-    residuals = np.full_like(pairs.a, np.nan) if matrix is None else pairs.b - apply(matrix, pairs.a)
+    residuals = (
+        np.full_like(pairs.a, np.nan) if matrix is None else pairs.b - apply(matrix, pairs.a)
+    )
     numbers = np.hstack([pairs.a, pairs.b, residuals]).tolist()
     rows = [
         [*values, int(enabled), as_text(name)]
@@ -39,7 +41,9 @@ def position_columns(table: Table) -> list[int] | None:
 def read(table: Table, columns: list[int]) -> ControlPoints:
     values, name = table.numbers(columns), table.find("name")
     names = tuple("" if name is None else from_text(cells[name]) for _, cells in table.rows())
-    return ControlPoints(values[:, :2], values[:, 2:], switches(table, table.find("enabled")), names)
+    return ControlPoints(
+        values[:, :2], values[:, 2:], switches(table, table.find("enabled")), names
+    )
 
 
 def _comments(match: Match) -> list[str]:
@@ -49,7 +53,7 @@ def _comments(match: Match) -> list[str]:
         "a": match.a.path or "an array",
         "b": match.b.path or "an array",
         "model": result.model or "none",
-        "matrix by rows": "none" if result.matrix is None else spaced(result.matrix.flat),
+        "matrix by rows": "none" if result.matrix is None else spaced(result.matrix.ravel()),
         "direction": f"{DIRECTION} dx and dy are B minus mapped A.",
         "origin": ORIGIN,
     }

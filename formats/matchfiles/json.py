@@ -85,8 +85,12 @@ def read(path: Path) -> ControlPoints:
         if listed := fields.get("listed"):
             rows = list(zip(*(listed[key] for key in ("a", "b", "enabled", "names")), strict=True))
         else:
-            rows = [(fields["points_a"][i], fields["points_b"][j], True, "") for i, j in fields["pairs"]]
-        a, b = (np.array([row[side] for row in rows], float).reshape(len(rows), 2) for side in (0, 1))
+            rows = [
+                (fields["points_a"][i], fields["points_b"][j], True, "") for i, j in fields["pairs"]
+            ]
+        a, b = (
+            np.array([row[side] for row in rows], float).reshape(len(rows), 2) for side in (0, 1)
+        )
         enabled = np.array([row[2] for row in rows], bool)
         return ControlPoints(a, b, enabled, tuple(str(row[3]) for row in rows))
 
@@ -110,4 +114,6 @@ def _plain(array: Pixels | None) -> Any:
     if array is None:
         return None
     finite = np.isfinite(array)
-    return (array if finite.all() else np.where(finite, array.astype(object), np.array(None))).tolist()
+    return (
+        array if finite.all() else np.where(finite, array.astype(object), np.array(None))
+    ).tolist()

@@ -16,9 +16,7 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
-_PLAIN = {
-    mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other in (".,", ",.")
-}  # fmt: skip
+_PLAIN = {mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other in (".,", ",.")}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -68,8 +66,7 @@ def from_text(cell: str) -> str:
 def csv_text(rows: Iterable[Iterable[object]], *, quote_all: bool = False) -> str:
     """Floats come out at full precision, with a decimal point in every locale."""
     text = io.StringIO()
-    quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
-    csv.writer(text, quoting=quoting).writerows(rows)
+    csv.writer(text, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL).writerows(rows)
     return text.getvalue()
 
 

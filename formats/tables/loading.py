@@ -30,11 +30,11 @@ def load_table(path: Path) -> Table:
 def array_table(array: Pixels, path: Path, header: Sequence[str] = ()) -> Table:
     """From an n×d array, or from the numeric fields of a structured one."""
     if array.dtype.names:
-        header = [name for name in array.dtype.names if _is_numeric(array[name], dimensions=1)]
+        header = [name for name in array.dtype.names if is_numeric(array[name], dimensions=1)]
         array = np.array([array[name] for name in header], float).T
     if array.ndim == 1:
         array = array[:, None]
-    if not _is_numeric(array, dimensions=2) or not array.size:
+    if not is_numeric(array, dimensions=2) or not array.size:
         raise InputError(f"{path} holds a {array.shape} array of {array.dtype}, not a table.")
     values, width = array.astype(float), array.shape[1]
 
@@ -44,7 +44,7 @@ def array_table(array: Pixels, path: Path, header: Sequence[str] = ()) -> Table:
     return Table(path, tuple(header) or ("",) * width, tuple(range(width)), rows, values=values)
 
 
-def _is_numeric(array: Pixels, dimensions: int) -> bool:
+def is_numeric(array: Pixels, dimensions: int) -> bool:
     return array.ndim == dimensions and array.dtype.kind in "biuf"
 
 
@@ -52,10 +52,10 @@ def _imagej_roi(path: Path) -> Table:
     from roifile import ROI_TYPE, ImagejRoi
 
     with reading(path, "ImageJ ROI"):
-        roi = ImagejRoi.fromfile(path)
+        roi = ImagejRoi.frombytes(path.read_bytes())
         if roi.roitype != ROI_TYPE.POINT:
             raise InputError(f"{path} is a {roi.roitype.name.lower()} selection, not points.")
-        return array_table(roi.coordinates(), path, ("x", "y"))
+        return array_table(np.asarray(roi.coordinates()), path, ("x", "y"))
 
 
 def _spreadsheet(path: Path) -> Table:
@@ -64,5 +64,7 @@ def _spreadsheet(path: Path) -> Table:
 
     with reading(path, "spreadsheet"), CalamineWorkbook.from_path(path) as book:
         sheets = (book.get_sheet_by_name(name) for name in book.sheet_names)
-        rows = next((sheet.to_python(skip_empty_area=False) for sheet in sheets if sheet.height), [])
+        rows = next(
+            (sheet.to_python(skip_empty_area=False) for sheet in sheets if sheet.height), []
+        )
     return parse_table(csv_text(rows), path)

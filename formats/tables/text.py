@@ -82,10 +82,10 @@ def _numeric_columns(cells: list[str]) -> frozenset[int]:
 
 def _plausibility(sample: list[Row]) -> tuple[int, int, int]:
     """How many rows have two numbers or more, only numbers, and any number at all."""
-    counts = [(len(_numeric_columns(cells)), len(cells)) for _, cells in sample]
+    counts = [(len(_numeric_columns(cells)), sum(map(bool, cells))) for _, cells in sample]
     return (
         sum(numbers > 1 for numbers, _ in counts),
-        sum(numbers == width for numbers, width in counts),
+        sum(numbers == filled for numbers, filled in counts),
         sum(numbers > 0 for numbers, _ in counts),
     )
 
@@ -182,7 +182,11 @@ def _data_rows(
                 continue
             while held:
                 yield _fitted(held.pop(0), width, path, separator)
-            yield (line, cells) if len(cells) == width else _fitted((line, cells), width, path, separator)
+            yield (
+                (line, cells)
+                if len(cells) == width
+                else _fitted((line, cells), width, path, separator)
+            )
     except csv.Error as error:
         raise InputError(f"{path} has an unclosed quotation mark after line {line}.") from error
 
