@@ -1,36 +1,49 @@
 """LevSort, from Pananjady, Wainwright and Courtade, "Denoising Linear Models with Permuted Data".
 
 A row's leverage score is unchanged by an invertible linear map, so sorting the scores of A and of
-Y = Π·A·X pairs their rows.
+Y = Π·A·X pairs their rows. The theorem's conditions are checked in `levsort_conditions`.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tiepoint.algorithms import levsort_conditions as conditions
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.regression import Regression, as_table, regress
-
-_EPSILON = float(np.finfo(float).eps)
+from tiepoint.algorithms.regression import Regression, as_tables, least_squares, require_equal_sizes
+from tiepoint.algorithms.tables import as_table, column_basis, require_decomposable
 
 
 def leverage_scores(m: ArrayLike) -> Floats:
     """diag(U·Uᵀ) of an n×d table, over its numerical rank: n scores that sum to that rank."""
-    return _scores_and_rank(as_table(m, "The table"))[0]
+    table = as_table(m, "The table")
+    require_decomposable(table, "The table")
+    return column_basis(table).leverage
 
 
 def levsort(a: ArrayLike, y: ArrayLike) -> Regression:
-    """Solve y = a[rows] @ coefficients exactly, or say which of the paper's conditions fails."""
-    a, y = as_table(a, "A"), as_table(y, "Y")
-    if len(a) != len(y):
-        raise InputError(f"LevSort needs equal sizes, but A has {len(a)} rows and Y has {len(y)}.")
-    (scores_a, rank_a), (scores_y, rank_y) = _scores_and_rank(a), _scores_and_rank(y)
-    if rank_a != rank_y:
-        raise InputError(f"LevSort needs equal ranks, but A has rank {rank_a} and Y has {rank_y}.")
-    found = regress(a, y, pair_by_rank(scores_a, scores_y))
-    if np.linalg.norm(y - a[found.rows] @ found.coefficients) > 1e-8 * np.linalg.norm(y):
-        raise InputError("LevSort needs distinct leverage scores and no noise.")
-    return found
+    """Solve y = a[rows] @ coefficients exactly, for a (n×d) and y (n×m).
+
+    Raises InputError, naming the condition, on unequal sizes, lost rank, tied scores or noise.
+    """
+    a, y = as_tables(a, y)
+    require_equal_sizes(a, y, "LevSort")
+
+    # 1. Compute the leverage scores of both tables.
+    basis_a = column_basis(a)
+    basis_y = column_basis(y, basis_a.rank)
+    conditions.require_same_rank(basis_a, basis_y)
+    scores_a, scores_y = basis_a.leverage, basis_y.leverage
+
+    # 2. Sort them, and pair the rows of equal rank.
+    rows = pair_by_rank(scores_a, scores_y)
+    ranking = conditions.Ranking(a, basis_a, scores_a, scores_y)
+    ranking.require_no_ties()
+
+    # 3. X = (Π·A)⁺·Y, from the pairs whose order rounding cannot have changed.
+    sure = ranking.sure_rows()[rows]
+    coefficients, rank = least_squares(a.take(rows[sure], axis=0), y.compress(sure, axis=0))
+    ranking.require_fixed_map(rank)
+    return Regression(_settle_near_ties(a @ coefficients, y, rows), coefficients, certified=True)
 
 
 def pair_by_rank(scores_a: Floats, scores_y: Floats) -> Indices:
@@ -40,7 +53,13 @@ def pair_by_rank(scores_a: Floats, scores_y: Floats) -> Indices:
     return rows
 
 
-def _scores_and_rank(table: Floats) -> tuple[Floats, int]:
-    u, singular, _ = np.linalg.svd(table, full_matrices=False)
-    rank = int((singular > singular[0] * max(table.shape) * _EPSILON).sum())
-    return np.einsum("ij,ij->i", u[:, :rank], u[:, :rank]), rank
+def _settle_near_ties(mapped: Floats, y: Floats, rows: Indices) -> Indices:
+    """Among a million scores, rounding swaps a few. Their mapped values tell those rows apart."""
+    tolerance = conditions.exact_tolerance(y)
+    wrong = np.flatnonzero(conditions.misfits(mapped.take(rows, axis=0), y, tolerance))
+    for column in range(y.shape[1]):
+        rows[wrong] = rows[wrong][pair_by_rank(mapped[rows[wrong], column], y[wrong, column])]
+        wrong = wrong[conditions.misfits(mapped[rows[wrong]], y[wrong], tolerance)]
+    if len(wrong):
+        raise conditions.noise_error()
+    return rows

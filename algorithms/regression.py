@@ -1,4 +1,4 @@
-"""The model Y = D·A·X that the estimators share: checked tables in, rows and coefficients out."""
+"""The model Y = D·A·X that the estimators share, where each row of D picks one row of A."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,12 @@ from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.tables import (
+    as_table,
+    balance_columns,
+    require_decomposable,
+    require_variation,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,23 +20,32 @@ class Regression:
     """y ≈ a[rows] @ coefficients."""
 
     rows: Indices
+    """For each row of Y, its row of A."""
     coefficients: Floats
+    """d×m."""
+    certified: bool
+    """Whether it is proven that no other choice of rows fits better."""
 
 
-def regress(a: Floats, y: Floats, rows: Indices) -> Regression:
-    return Regression(rows, np.linalg.lstsq(a[rows], y, rcond=None)[0])
+def as_tables(a: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    """A and Y as arrays, once it is checked that an estimator can work on them."""
+    tables = as_table(a, "A"), as_table(y, "Y")
+    for table, name in zip(tables, "AY", strict=True):
+        require_decomposable(table, name)
+    require_variation(tables[0], "A")
+    return tables
 
 
-def as_table(values: ArrayLike, name: str) -> Floats:
-    """A finite, non-empty n×d array; a vector becomes one column."""
-    try:
-        table = np.asarray(values, float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} is not a table of numbers: {error}") from error
-    if table.ndim not in (1, 2) or not table.size:
-        raise InputError(f"{name} must have rows and columns, but its shape is {table.shape}.")
-    table = table.reshape(len(table), -1)
-    if not np.isfinite(table).all():
-        row, column = np.argwhere(~np.isfinite(table))[0] + 1
-        raise InputError(f"{name} has a missing or infinite value in row {row}, column {column}.")
-    return table
+def require_equal_sizes(a: Floats, y: Floats, estimator: str) -> None:
+    if len(a) != len(y):
+        raise InputError(
+            f"{estimator} needs equal sizes, but A has {len(a):,} rows and Y has {len(y):,}. "
+            "The clustering estimator allows repeated and unused rows."
+        )
+
+
+def least_squares(a: Floats, y: Floats) -> tuple[Floats, int]:
+    """X = A⁺·Y and the rank of A, whatever the units of A's columns."""
+    scaled, sizes = balance_columns(a)
+    solution, _, rank, _ = np.linalg.lstsq(scaled, y)
+    return solution / sizes[:, None], int(rank)

@@ -1,0 +1,82 @@
+"""The conditions under which LevSort is exact, judged in floating-point arithmetic."""
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.tables import EPSILON, Basis, balance_columns
+
+_EXACT = 5e-7  # of a column's size: admits single-precision rounding, and no measurement noise
+_ROUNDINGS = 32  # how many rounding errors a score can gather from a well-conditioned table
+_CHANCE = 1e-6  # a tie less likely than this to be a coincidence belongs to the data
+_MARGIN = 100  # a rank is sure if its gaps are this many times the disagreement of A and Y
+
+
+class Ranking:
+    """The sorted scores of A and Y, and how far their order can be trusted."""
+
+    def __init__(self, a: Floats, basis_a: Basis, scores_a: Floats, scores_y: Floats) -> None:
+        self._a, self._scores, self._rank = a, scores_a, basis_a.rank
+        self._sorted = np.sort(scores_a)
+        self._gaps = np.diff(self._sorted)
+        self._rounding = _ROUNDINGS * EPSILON * basis_a.condition
+        self._disagreement = float(np.abs(self._sorted - np.sort(scores_y)).max())
+
+    def require_no_ties(self) -> None:
+        """Refuse equal scores, except the coincidences that a very long table is bound to have."""
+        tied = np.flatnonzero(self._rows_closer_than(0))
+        is_coincidence = len(self._a) ** 2 * self._rounding > _CHANCE
+        if len(tied) and not (is_coincidence and _all_differ(self._a[tied])):
+            first, second = sorted(tied[np.argsort(self._scores[tied], kind="stable")[:2]] + 1)
+            raise _tie_error(f"rows {first} and {second} of A are tied")
+
+    def sure_rows(self) -> Mask:
+        """The rows of A whose rank is beyond doubt."""
+        return ~self._rows_closer_than(_MARGIN * self._disagreement)
+
+    def require_fixed_map(self, rank_of_sure_rows: int) -> None:
+        if rank_of_sure_rows == self._rank:
+            return
+        if self._disagreement > _EXACT * self._sorted[-1]:
+            raise noise_error()
+        raise _tie_error("too many rows of A are tied to fix the map")
+
+    def _rows_closer_than(self, distance: float) -> Mask:
+        close = np.flatnonzero(self._gaps <= distance + self._rounding * self._sorted[1:])
+        return np.isin(self._scores, self._sorted[np.union1d(close, close + 1)])
+
+
+def require_same_rank(basis_a: Basis, basis_y: Basis) -> None:
+    if basis_y.rank < basis_a.rank:
+        raise InputError(
+            f"LevSort needs a map that loses no rank, but A has rank {basis_a.rank} and Y has "
+            f"rank {basis_y.rank}. The permutation estimator does not need that."
+        )
+
+
+def exact_tolerance(y: Floats) -> Floats:
+    """For each column of Y, the largest residual that is only rounding."""
+    return _EXACT * balance_columns(y)[1]
+
+
+def misfits(fitted: Floats, y: Floats, tolerance: Floats) -> Mask:
+    beyond = np.abs(np.subtract(fitted, y, order="F")) > tolerance
+    return np.asarray(beyond.any(axis=1))
+
+
+def noise_error() -> InputError:
+    return InputError(
+        "LevSort needs data without noise, but Y is not an exact linear map of A's rows. "
+        "The permutation estimator allows noise."
+    )
+
+
+def _tie_error(finding: str) -> InputError:
+    return InputError(
+        f"LevSort needs distinct leverage scores, but {finding}. Ties come from repeated rows "
+        "and symmetric shapes, where sorting cannot tell which row is which."
+    )
+
+
+def _all_differ(rows: Floats) -> bool:
+    return len(np.unique(rows, axis=0)) == len(rows)

@@ -1,0 +1,93 @@
+"""The checks and the linear algebra that every estimator starts from."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.errors import InputError
+
+EPSILON = float(np.finfo(float).eps)
+MAX_CELLS = 100_000_000  # 0.8 GB, of which a decomposition makes several copies
+MAX_SHORT_SIDE = 5_000  # an SVD's time grows with the square of the shorter side
+
+
+class Basis(NamedTuple):
+    """Orthonormal columns that span the same space as a table's."""
+
+    u: Floats
+    """n×rank."""
+    condition: float
+    """By how much the table magnifies rounding errors in `u`."""
+
+    @property
+    def rank(self) -> int:
+        return int(self.u.shape[1])
+
+    @property
+    def leverage(self) -> Floats:
+        scores: Floats = np.einsum("ij,ij->i", self.u, self.u)
+        return scores
+
+
+def as_table(values: ArrayLike, name: str) -> Floats:
+    """A finite, non-empty n×d array; a vector becomes one column."""
+    try:
+        given = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} has rows of different lengths.") from error
+    if given.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, but its type is {given.dtype}.")
+    if given.ndim not in (1, 2) or not given.size:
+        raise InputError(f"{name} must have rows and columns, but its shape is {given.shape}.")
+    if given.size > MAX_CELLS:
+        raise InputError(
+            f"{name} is too large for memory: it has {given.size:,} values and the limit is "
+            f"{MAX_CELLS:,}. Use fewer rows or columns."
+        )
+    table = given.astype(float, copy=False).reshape(len(given), -1)
+    if not np.isfinite(table).all():
+        row, column = np.argwhere(~np.isfinite(table))[0] + 1
+        raise InputError(
+            f"{name} has a missing (NaN) or infinite value in row {row}, column {column}. "
+            "Fill it in or remove the row."
+        )
+    return table
+
+
+def require_variation(table: Floats, name: str) -> None:
+    # Comparing the ends first spares nearly every table the full pass.
+    if (table[-1] == table[0]).all() and (table == table[0]).all():
+        raise InputError(f"{name} is constant: all its rows are the same, so it has no structure.")
+
+
+def require_decomposable(table: Floats, name: str) -> None:
+    if min(table.shape) > MAX_SHORT_SIDE:
+        raise InputError(
+            f"{name} is too large: at {len(table):,}×{table.shape[1]:,}, both sides are past the "
+            f"limit of {MAX_SHORT_SIDE:,}. Use fewer rows or columns."
+        )
+
+
+def column_basis(table: Floats, max_rank: int | None = None) -> Basis:
+    """U of the reduced SVD, over the numerical rank. The units of the columns do not matter."""
+    scaled, _ = balance_columns(table)
+    # Forming U from V makes each of its rows as precise as the table's own row, however small.
+    _, singular, vt = np.linalg.svd(np.linalg.qr(scaled, mode="r"), full_matrices=False)
+    kept = singular[: numerical_rank(singular, table.shape)][:max_rank]
+    condition = float(kept[0] / kept[-1]) if len(kept) else 1.0
+    return Basis(scaled @ (vt[: len(kept)].T / kept), condition)
+
+
+def numerical_rank(singular: Floats, shape: tuple[int, ...]) -> int:
+    return int(np.count_nonzero(singular > singular[0] * max(shape) * EPSILON))
+
+
+def balance_columns(table: Floats) -> tuple[Floats, Floats]:
+    """The table with every column scaled to at most 1 in size, and the divisors that did it."""
+    scaled = np.array(table, order="F")  # LAPACK's order, and much faster to reduce by column
+    sizes = np.maximum(scaled.max(axis=0, initial=0), -scaled.min(axis=0, initial=0))
+    sizes[sizes == 0] = 1
+    scaled /= sizes
+    return scaled, sizes
