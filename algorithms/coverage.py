@@ -13,6 +13,7 @@ from tiepoint.algorithms.uncertainty import map_leverage
 _WORST_LEVERAGE = 16  # where the map is four times less sure than a single pair
 _THIN = 0.1  # width over length of a layout that counts as a line
 _SAMPLE = 2000  # pairs that are enough to know a layout
+_FEW = 5  # with this many distinct pairs, duplicates among the rest do no harm
 _SAME_PLACE = 0.005  # of the layout's extent
 
 
@@ -33,7 +34,8 @@ def find_gap(
     a, places = a[::stride], _overlap(consensus.matrix, *bounds)
     centred = a - a.mean(0)
     (across, along), axes = np.linalg.eigh(centred.T @ centred)
-    if (distinct := distinct_count(a, 3)) < 3:
+    distinct = distinct_count(a, _FEW)
+    if distinct < 3 or distinct < min(len(a), _FEW):
         what = "Some pairs are duplicates" if distinct < len(a) else "A map needs more pairs"
         room = np.linalg.norm(places[:, None] - a, axis=2).min(1)
         return Gap(f"{what}: place one far from the others.", places[room.argmax()])

@@ -11,11 +11,14 @@ from tiepoint.algorithms.consensus import Consensus, find_consensus, fit_what_pa
 from tiepoint.algorithms.coverage import Gap, distinct_count, find_gap
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import apply, pairs_needed
+from tiepoint.algorithms.uncertainty import map_leverage
 
 _CLICK_NOISE = 0.5  # pixels per axis, for a pair placed with care
 _LEAST_WEIGHT = 0.05  # a placed pair always has a say, however precise the others are
 _SLACK = 2.0  # pixels by which a pair may miss and still be beyond doubt
 _SPARE_PAIRS = 2  # beyond those that the map uses up; one alone could not say which is wrong
+_AMPLE_SPARE_PAIRS = 5
+_UNCHECKED = 0.97  # a leverage at which a pair's residual shows 3% of its error
 _SETTLED = 50  # automatic pairs that make it needless to choose the model again
 _FALSE_ALARMS = 1e-3
 
@@ -68,6 +71,7 @@ def review_pairs(
         _too_few(a[evidence], max(pairs_needed(fitted), pairs_needed(Model.AFFINE)), gap)
         or _chance_agreement(consensus, bounds[1])
         or _bend(consensus, fitted, matrix, a, resolution)
+        or _hidden_slip(consensus, a, resolution)
     ):
         verdict, reason = Verdict.UNVERIFIED, doubt
     else:
@@ -91,8 +95,6 @@ def review_pairs(
 def _too_few(evidence: Floats, used_up: int, gap: Gap | None) -> str | None:
     needed = used_up + _SPARE_PAIRS
     distinct = distinct_count(evidence, needed)
-    if distinct < min(needed, len(evidence)):
-        return f"Some pairs are duplicates: place {needed - distinct} more, apart from the others."
     if gap and len(evidence) >= used_up:
         return gap.advice
     if distinct < needed:
@@ -113,6 +115,18 @@ def _chance_agreement(consensus: Consensus, bounds_b: Floats) -> str | None:
     if math.log(count) + subsets + luck < math.log(_FALSE_ALARMS):
         return None
     return "The pairs agree on no map: check those with the largest residuals."
+
+
+def _hidden_slip(consensus: Consensus, a: Floats, resolution: float) -> str | None:
+    """Among few pairs, a bad one passes for noise or is absorbed by the map."""
+    agreeing = a[consensus.agreeing]
+    if len(agreeing) >= pairs_needed(consensus.model) + _AMPLE_SPARE_PAIRS:
+        return None
+    if consensus.noise > _SLACK * resolution:
+        return "The pairs scatter too much for so few to show a bad one: place more."
+    if map_leverage(consensus.model, consensus.matrix, agreeing, agreeing).max() > _UNCHECKED:
+        return "The map rests on one pair that no other checks: place another near it."
+    return None
 
 
 def _bend(
