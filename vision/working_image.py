@@ -9,7 +9,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
 from tiepoint.algorithms.progress import Progress, silent
-from tiepoint.algorithms.transform import affine
+from tiepoint.algorithms.transform import affine, apply
 from tiepoint.vision.image import Plane
 from tiepoint.vision.margins import inside_margins
 
@@ -39,6 +39,22 @@ class WorkingImage:
             return np.broadcast_to(np.float32(1e9), self.usable.shape)
         return np.asarray(cv2.distanceTransform(self.usable.view(np.uint8), cv2.DIST_L2, 3))
 
+    def clearance_at(self, points: Floats) -> Floats:
+        """`clearance` at points (n×2) of the plane; zero beyond the image."""
+        at = apply(np.linalg.inv(self.to_full), points) + 0.5
+        inside = ((at >= 0) & (at < self.grey.shape[::-1])).all(1)
+        x, y = at[inside].astype(int).T
+        distances = np.zeros(len(points))
+        distances[inside] = self.clearance[y, x]
+        return distances
+
+    def halved(self) -> "WorkingImage":
+        height, width = (max(1, side // 2) for side in self.grey.shape)
+        even = np.s_[: 2 * height, : 2 * width]
+        grey = cv2.resize(self.grey[even], (width, height), interpolation=cv2.INTER_AREA)
+        usable = _shrink_mask(self.usable[even], (width, height))
+        return WorkingImage(np.asarray(grey), usable, self.to_full @ enlargement(2, 2))
+
     def reduced(self, longest: float) -> "WorkingImage":
         """This image with no side longer than `longest`. It is never enlarged."""
         height, width = self.grey.shape
@@ -47,7 +63,7 @@ class WorkingImage:
             return self
         size = max(1, round(width * share)), max(1, round(height * share))
         grey = cv2.resize(self.grey, size, interpolation=cv2.INTER_AREA)
-        to_full = self.to_full @ _enlargement(width / size[0], height / size[1])
+        to_full = self.to_full @ enlargement(width / size[0], height / size[1])
         return WorkingImage(np.asarray(grey), _shrink_mask(self.usable, size), to_full)
 
 
@@ -59,12 +75,12 @@ def working_image(plane: Plane, longest: int = 2048, progress: Progress = silent
     factor = min(math.ceil(max(plane.pixels.shape[:2]) / longest), *plane.pixels.shape[:2])
     grey, usable = _bin(plane, factor, progress)
     if not usable.any():
-        return WorkingImage(np.zeros_like(grey), usable, _enlargement(factor, factor))
+        return WorkingImage(np.zeros_like(grey), usable, enlargement(factor, factor))
     _stretch(grey, usable)
     usable &= inside_margins(grey, usable)
     if not usable.all():
         grey = _fill_in(grey, usable)
-    return WorkingImage(grey, usable, _enlargement(factor, factor))
+    return WorkingImage(grey, usable, enlargement(factor, factor))
 
 
 def to_grey(pixels: Pixels) -> Floats:
@@ -130,5 +146,6 @@ def _shrink_mask(usable: Mask, size: tuple[int, int]) -> Mask:
     return np.asarray(cv2.resize(usable * np.uint8(255), size, interpolation=cv2.INTER_AREA) == 255)
 
 
-def _enlargement(x: float, y: float) -> Floats:
+def enlargement(x: float, y: float) -> Floats:
+    """The map from an image's coordinates to those of one with x and y times as many pixels."""
     return affine(np.diag([x, y]), (np.array([x, y]) - 1) / 2)

@@ -1,0 +1,1 @@
+"""The route for photographs: SIFT descriptors suggest maps, and patches prove them."""

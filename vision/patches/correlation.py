@@ -1,0 +1,62 @@
+"""Normalised cross-correlation of many small patches at once."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tiepoint.algorithms.arrays import Floats, Mask
+
+_FLAT = 1e-10  # a sum of squares below which a patch has no pattern
+_LEAST_ROUNDNESS = 0.25
+
+
+def normalised(patches: Floats) -> Floats:
+    """Patches (n×h×w) with zero mean and unit length; flat ones become zero."""
+    centred = patches - patches.mean((1, 2), keepdims=True)
+    length = np.sqrt(np.einsum("nij,nij->n", centred, centred) + _FLAT)
+    unit: Floats = centred / length[:, None, None]
+    return unit
+
+
+def correlate(templates: Floats, windows: Floats) -> Floats:
+    """Each template (n×p×p) against every place in its window (n×w×w): n×(w−p+1)×(w−p+1)."""
+    count, side = templates.shape[:2]
+    width = windows.shape[1]
+    shifts = width - side + 1
+    windows = normalised(windows)
+    # With one copy of the window for each column shift, every patch is a run of memory.
+    columns = sliding_window_view(windows, side, axis=2).transpose(0, 2, 1, 3)
+    runs = np.ascontiguousarray(columns).reshape(count, shifts, width * side)
+    patches = sliding_window_view(runs, side * side, axis=2)[:, :, ::side].transpose(0, 2, 1, 3)
+    products = (patches @ normalised(templates).reshape(count, 1, side * side, 1))[..., 0]
+    box = (np.tri(shifts, width, side - 1) - np.tri(shifts, width, -1)).astype(np.float32)
+    sums, squares = box @ windows @ box.T, box @ np.square(windows) @ box.T
+    scores: Floats = products / np.sqrt(np.maximum(squares - sums**2 / side**2, 1e-5))
+    return scores
+
+
+def peaks(scores: Floats) -> tuple[Floats, Floats]:
+    """Each surface's top: its (x, y) from the centre, and its height, or 0 if it is on the rim."""
+    count, side = scores.shape[:2]
+    rows = np.arange(count)
+    top = np.array(np.divmod(scores.reshape(count, side * side).argmax(1), side))
+    y, x = inner = top.clip(1, side - 2)
+    height = scores[rows, y, x]
+    before = np.column_stack([scores[rows, y, x - 1], scores[rows, y - 1, x]])
+    after = np.column_stack([scores[rows, y, x + 1], scores[rows, y + 1, x]])
+    bend = np.maximum(2 * height[:, None] - before - after, 1e-6)
+    offsets = np.column_stack([x, y]) - side // 2 + ((after - before) / (2 * bend)).clip(-0.5, 0.5)
+    return offsets, np.where((inner == top).all(0), height, 0)
+
+
+def gradients(patches: Floats) -> Floats:
+    """n×2×(h−2)×(w−2): the slopes along x and y of the patches' inner pixels."""
+    across = patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2]
+    down = patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1]
+    return np.stack([across, down], axis=1) / 2
+
+
+def is_corner(patches: Floats) -> Mask:
+    """Whether each patch changes in every direction. One that shows an edge can slide along it."""
+    slopes = gradients(patches).reshape(len(patches), 2, (patches.shape[1] - 2) ** 2)
+    (xx, xy), (_, yy) = (slopes @ slopes.transpose(0, 2, 1)).astype(float).transpose(1, 2, 0)
+    return np.asarray(4 * (xx * yy - xy**2) > _LEAST_ROUNDNESS * (xx + yy) ** 2)

@@ -1,0 +1,1 @@
+"""The route for stars, beads and nuclei: points that all look alike."""
