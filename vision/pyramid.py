@@ -55,12 +55,11 @@ class Pyramid:
         steps = np.linalg.norm(jacobian(to_full, np.array(size) / 2), axis=0)
         level = self.level(steps.min())
         to_level = np.linalg.inv(level.to_full) @ to_full
-        # Sampling more finely and averaging keeps a strongly squeezed axis from aliasing.
-        across, down = np.clip(np.ceil(steps / level.step - 0.3), 1, _MOST_SUPERSAMPLING).tolist()
+        across, down = supersampling(steps / level.step)
         fine = cv2.warpPerspective(
             level.grey,
             to_level @ enlargement(1 / across, 1 / down),
-            (size[0] * int(across), size[1] * int(down)),
+            (size[0] * across, size[1] * down),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
@@ -75,6 +74,12 @@ class Pyramid:
 
     def corners(self) -> Floats:
         return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * self.size - 0.5
+
+
+def supersampling(steps: Floats) -> tuple[int, int]:
+    """Samples to average along each side of a pixel that spans `steps` others, against aliasing."""
+    across, down = np.clip(np.ceil(steps - 0.3), 1, _MOST_SUPERSAMPLING).tolist()
+    return int(across), int(down)
 
 
 def framing(linear: Floats, points: Floats) -> tuple[Floats, tuple[int, int]]:

@@ -1,0 +1,104 @@
+"""Sub-pixel partners, from coarse patches down to those of the full-size images."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.progress import Progress
+from tiepoint.algorithms.transform import apply, fit, jacobian
+from tiepoint.vision.patches.correlation import gradients, normalised
+from tiepoint.vision.patches.sampling import sample
+from tiepoint.vision.patches.survey import common_axes
+from tiepoint.vision.pyramid import Pyramid
+
+STAGE = "Refining the pairs"
+
+_RADIUS = 11
+_ITERATIONS = 3
+_ZOOM = 3.0  # from one level to the next, so that the last one's error stays under a pixel
+_ALIKE = 0.5
+_MOST_DRIFT = 2.5  # patch pixels
+_MOST_DOUBT = 3.0  # times the typical pair's expected error
+_FEWEST_KEPT = 0.3  # share of the pairs that must survive a finer level, for it to be used
+
+
+def refine(
+    a: Pyramid, b: Pyramid, matrix: Floats, pairs: Floats, step: float, progress: Progress
+) -> Floats:
+    """Move the B ends of pairs (n×4) found on pixels `step` times the finest, and drop poor ones.
+
+    It stops at the level where finer pixels no longer help, as in blurred or unlike images.
+    """
+    scatter, step = _scatter(pairs), max(1.0, step / 2)
+    while True:
+        linear = jacobian(matrix, pairs[:, :2])
+        axes = _patch_axes(linear, step)
+        progress(STAGE)
+        templates = sample(a, pairs[:, :2], axes, _RADIUS)
+        cut = partial(sample, b, axes=linear @ axes, radius=_RADIUS)
+        moved, doubt = align(templates, cut, pairs[:, 2:], linear @ axes, partial(progress, STAGE))
+        found = np.isfinite(doubt)
+        if found.mean() < _FEWEST_KEPT:
+            return pairs
+        finer = np.column_stack([pairs[:, :2], moved])[
+            doubt <= _MOST_DOUBT * np.median(doubt[found])
+        ]
+        last, scatter = scatter, _scatter(finer)
+        if not scatter <= 1.1 * last:
+            return pairs
+        if step == 1:
+            return finer
+        pairs, step = finer, 1.0 if step < 1.3 * _ZOOM else step / _ZOOM
+
+
+def _patch_axes(linear: Floats, step: float) -> Floats:
+    """Pixel sides in A for each patch, along directions that all patches share."""
+    axes = common_axes(np.median(linear, axis=0))
+    shrink = np.linalg.norm(linear @ axes, axis=1, keepdims=True)
+    lengths = np.linalg.norm(axes, axis=0)
+    finest = np.maximum(1, lengths / shrink)
+    each: Floats = axes / lengths * np.maximum(finest, step * finest.min(2, keepdims=True))
+    return each
+
+
+def align(
+    templates: Floats,
+    cut: Callable[[Floats], Floats],
+    start: Floats,
+    axes: Floats,
+    tick: Callable[[], None] = lambda: None,
+) -> tuple[Floats, Floats]:
+    """Lucas–Kanade shifts, blind to each patch's brightness, contrast and polarity.
+
+    `cut` gives B's patches around positions (n×2), with pixel sides `axes`. Returns the
+    positions that suit the templates best, and their expected errors: infinite for a failure.
+    """
+    templates = normalised(templates)
+    shifts = np.zeros((len(start), 2, 1))
+    for _ in range(_ITERATIONS):
+        tick()
+        patches = normalised(cut(start + (axes @ shifts)[..., 0]))
+        likeness = np.einsum("nij,nij->n", templates, patches)
+        patches *= np.sign(likeness)[:, None, None]
+        slopes = gradients(templates + patches).reshape(len(start), 2, -1) / 2
+        slopes -= slopes.mean(2, keepdims=True)
+        gaps = (templates - patches)[:, 1:-1, 1:-1].reshape(len(start), -1, 1)
+        covariance = np.linalg.inv(slopes @ slopes.mT + 1e-6 * np.eye(2))
+        shifts += (covariance @ (slopes @ gaps)).clip(-1, 1)
+    variance = (2.001 - 2 * np.abs(likeness)) / gaps.shape[1]
+    doubt = np.sqrt(variance * np.trace(covariance, axis1=1, axis2=2))
+    failed = (np.abs(likeness) < _ALIKE) | (np.abs(shifts).max((1, 2)) > _MOST_DRIFT)
+    return start + (axes @ shifts)[..., 0], np.where(failed, np.inf, doubt)
+
+
+def _scatter(pairs: Floats) -> float:
+    """The typical miss of the best homography; infinite if the pairs fix none."""
+    a, b = pairs[:, :2], pairs[:, 2:]
+    try:
+        return float(np.median(np.linalg.norm(apply(fit(Model.HOMOGRAPHY, a, b), a) - b, axis=1)))
+    except FitError:
+        return np.inf

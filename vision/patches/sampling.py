@@ -1,0 +1,79 @@
+"""Square patches cut from an image along any axes, between its pixels."""
+
+import math
+
+import cv2
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.transform import affine, apply
+from tiepoint.vision.image import Plane
+from tiepoint.vision.pyramid import Pyramid, supersampling
+from tiepoint.vision.working_image import enlargement, to_grey
+
+_MOST_READ = 400  # pixels along a patch's side; a wider one is read with gaps
+_MOST_ROWS = 32000  # OpenCV's limit for one remap
+
+
+def sample(image: Pyramid, centres: Floats, axes: Floats, radius: int) -> Floats:
+    """n×s×s patches, s = 2·radius + 1, whose pixels have the sides `axes` (n×2×2, as columns).
+
+    A patch that runs into an unusable part of the image is blank.
+    """
+    steps = np.median(np.linalg.norm(axes, axis=1), axis=0)
+    if image.base.step > 1 and steps.min() < 0.9 * image.base.step:
+        return sample_plane(image.plane, centres, axes, radius)
+    level, side = image.level(steps.min()), 2 * radius + 1
+    across, down = supersampling(steps / level.step)
+    x, y = ((np.arange(side * n, dtype=np.float32) + 0.5) / n - side / 2 for n in (across, down))
+    grid = np.stack(np.broadcast_arrays(x, y[:, None], np.float32(1)), axis=-1).reshape(-1, 3)
+    at = apply(np.linalg.inv(level.to_full), centres)
+    frames = np.concatenate([axes / level.step, at[:, :, None]], axis=2).astype(np.float32)
+    patches = np.empty((len(centres), side, side), np.float32)
+    for start in range(0, len(centres), chunk := _MOST_ROWS // len(y)):
+        places = grid @ frames[start : start + chunk].transpose(0, 2, 1)
+        fine = cv2.remap(
+            level.grey,
+            places.reshape(-1, len(x), 2),
+            None,  # type: ignore[call-overload]
+            cv2.INTER_LINEAR,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        strip = cv2.resize(fine, (side, side * len(places)), interpolation=cv2.INTER_AREA)
+        patches[start : start + chunk] = strip.reshape(-1, side, side)
+    corners = (
+        centres[:, None] + 0.8 * radius * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) @ axes.mT
+    )
+    patches[~image.shows(corners.reshape(-1, 2)).reshape(-1, 4).all(1)] = 0
+    return patches
+
+
+def sample_plane(plane: Plane, centres: Floats, axes: Floats, radius: int) -> Floats:
+    """`sample` from the full-size pixels, of which it reads only those that it needs."""
+    side = 2 * radius + 1
+    patches = np.zeros((len(centres), side, side), np.float32)
+    reaches = np.abs(axes).sum(2) * (radius + 0.5) + 1
+    lows = np.floor(centres - reaches).clip(0, 1 << 30).astype(int).tolist()
+    highs = np.ceil(centres + reaches + 1).clip(0, 1 << 30).astype(int).tolist()
+    gap = math.ceil(2 * np.median(reaches) / _MOST_READ)
+    across, down = supersampling(np.median(np.linalg.norm(axes, axis=1), axis=0) / gap)
+    from_fine = affine(np.eye(2), np.full(2, -radius)) @ enlargement(1 / across, 1 / down)
+    to_crops = np.concatenate([axes, (centres - lows)[:, :, None]], axis=2) @ from_fine / gap
+    for patch, to_crop, (left, top), (right, bottom) in zip(
+        patches, to_crops, lows, highs, strict=True
+    ):
+        window = np.s_[top:bottom:gap, left:right:gap]
+        pixels = plane.pixels[window]
+        if pixels.size and (plane.usable is None or plane.usable[window].all()):
+            fine = cv2.warpAffine(
+                to_grey(pixels),
+                to_crop,
+                (side * across, side * down),
+                flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+                borderMode=cv2.BORDER_REPLICATE,
+            )
+            patch[:] = cv2.resize(fine, (side, side), interpolation=cv2.INTER_AREA)
+    patches[~np.isfinite(patches).all((1, 2))] = 0
+    patches -= patches.min((1, 2), keepdims=True)
+    patches /= np.maximum(patches.max((1, 2), keepdims=True), np.finfo(np.float32).tiny)
+    return patches
