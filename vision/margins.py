@@ -11,6 +11,7 @@ from tiepoint.algorithms.arrays import Floats, Mask
 _SAME_TONE = 0.004  # one 8-bit level
 _PLAIN_RIM = 0.1  # share of the rim that must have one tone, for a margin to be looked for
 _SOLID_OUTLINE = 0.6  # less of a picture along its outline means objects on a plain background
+_LEAST_PICTURE = 0.15  # share of the frame; anything smaller is an object, and its outline counts
 _BLEND = 2  # pixels over which resampling mixes the margin into the picture
 
 
@@ -31,7 +32,7 @@ def inside_margins(grey: Floats, usable: Mask) -> Mask:
     cv2.fillConvexPoly(inside, outline, 1)
     core = cv2.erode(inside, np.ones((2 * _BLEND + 1,) * 2, np.uint8))
     edge = picture[inside > core]
-    if not core.any() or not edge.size or edge.mean() < _SOLID_OUTLINE:
+    if core.mean() < _LEAST_PICTURE or not edge.size or edge.mean() < _SOLID_OUTLINE:
         return everywhere
     return core.view(bool)
 

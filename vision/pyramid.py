@@ -73,7 +73,7 @@ class Pyramid:
         return WorkingImage(np.asarray(grey), usable.view(bool), to_full)
 
     def corners(self) -> Floats:
-        return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * self.size - 0.5
+        return np.asarray(self.size * np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) - 0.5)
 
 
 def supersampling(steps: Floats) -> tuple[int, int]:

@@ -86,19 +86,25 @@ def detect(image: WorkingImage, limit: int) -> Features:
     table = np.array([(*k.pt, k.size, k.angle, k.response) for k in keypoints])
     # OpenCV's threads find keypoints in any order.
     order = np.lexsort(table.T)
-    table, descriptors = table[order], _root(np.asarray(histograms)[order])
+    table, descriptors = table[order], _root(np.asarray(histograms, np.float32)[order])
     x_axis = table[:, 2] * np.exp(1j * np.radians(table[:, 3]))
     frames = np.stack([x_axis.real, -x_axis.imag, x_axis.imag, x_axis.real], 1).reshape(-1, 2, 2)
     frames = jacobian(image.to_full, np.zeros(2)) @ frames
     return Features(apply(image.to_full, table[:, :2]), frames, descriptors, table[:, 4])
 
 
-def upright_descriptors(image: WorkingImage, points: Floats, size: float) -> Floats:
-    """Descriptors at given points of the plane, all of one size in the image's pixels."""
-    at = apply(np.linalg.inv(image.to_full), points).tolist()
-    if not at or min(image.grey.shape) < _SMALLEST_SIDE:
+def oriented_descriptors(image: WorkingImage, points: Floats, size: float) -> Floats:
+    """Descriptors at given points of the plane, of one size, along the gradient there."""
+    at = apply(np.linalg.inv(image.to_full), points)
+    if not len(at) or min(image.grey.shape) < _SMALLEST_SIDE:
         return np.zeros((len(at), 128), np.float32)
-    keypoints = [cv2.KeyPoint(x, y, size, 0) for x, y in at]
+    smooth = cv2.GaussianBlur(image.grey, (0, 0), size)
+    x, y = at.round().clip(0, np.array(smooth.shape[::-1]) - 1).astype(int).T
+    down, across = (slope[y, x] for slope in np.gradient(smooth))
+    table = np.column_stack(
+        [at, np.full(len(at), size), np.degrees(np.arctan2(down, across)) % 360]
+    )
+    keypoints = [cv2.KeyPoint(*row) for row in table.tolist()]
     return _root(np.asarray(cv2.SIFT.create().compute(_bytes(image), keypoints)[1]))
 
 

@@ -34,18 +34,23 @@ def correlate(templates: Floats, windows: Floats) -> Floats:
     return scores
 
 
-def peaks(scores: Floats) -> tuple[Floats, Floats]:
-    """Each surface's top: its (x, y) from the centre, and its height, or 0 if it is on the rim."""
+def peaks(scores: Floats) -> tuple[Floats, Floats, Floats]:
+    """The top of each surface (n×s×s), between its samples.
+
+    Returns its (x, y) from the centre; its height, or 0 if it is on the rim; and its roundness,
+    from 1 for a dome to 0 for a ridge.
+    """
     count, side = scores.shape[:2]
-    rows = np.arange(count)
     top = np.array(np.divmod(scores.reshape(count, side * side).argmax(1), side))
     y, x = inner = top.clip(1, side - 2)
-    height = scores[rows, y, x]
-    before = np.column_stack([scores[rows, y, x - 1], scores[rows, y - 1, x]])
-    after = np.column_stack([scores[rows, y, x + 1], scores[rows, y + 1, x]])
-    bend = np.maximum(2 * height[:, None] - before - after, 1e-6)
-    offsets = np.column_stack([x, y]) - side // 2 + ((after - before) / (2 * bend)).clip(-0.5, 0.5)
-    return offsets, np.where((inner == top).all(0), height, 0)
+    near = sliding_window_view(scores, (3, 3), axis=(1, 2))[np.arange(count), y - 1, x - 1]
+    (nw, n, ne), (w, height, e), (sw, s, se) = near.astype(float).transpose(1, 2, 0)
+    xx, yy, xy = 2 * height - w - e, 2 * height - n - s, (ne + sw - nw - se) / 4
+    determinant = np.maximum(xx * yy - xy**2, 1e-30)
+    steps = np.column_stack([yy * (e - w) - xy * (s - n), xx * (s - n) - xy * (e - w)])
+    offsets = np.column_stack([x, y]) - side // 2 + (steps / (2 * determinant[:, None])).clip(-1, 1)
+    roundness = 4 * determinant / ((xx + yy) ** 2 + 1e-20)
+    return offsets, np.where((inner == top).all(0), height, 0), roundness
 
 
 def gradients(patches: Floats) -> Floats:

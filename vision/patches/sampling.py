@@ -35,7 +35,7 @@ def sample(image: Pyramid, centres: Floats, axes: Floats, radius: int) -> Floats
         fine = cv2.remap(
             level.grey,
             places.reshape(-1, len(x), 2),
-            None,  # type: ignore[call-overload]
+            None,
             cv2.INTER_LINEAR,
             borderMode=cv2.BORDER_REPLICATE,
         )

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.transform import affine, apply, jacobian
 from tiepoint.vision.patches.correlation import correlate, is_corner, peaks
 from tiepoint.vision.pyramid import Pyramid, framing
@@ -49,14 +49,14 @@ def survey(a: Pyramid, b: Pyramid, matrix: Floats, region: Floats, side: float) 
     to_b = matrix @ to_a
     view_a, view_b = a.render(to_a, size), b.render(to_b, size)
     detail_a, detail_b = _detail(view_a), _detail(view_b)
-    room = _shrunk(view_a, RADIUS - 2) & _shrunk(view_b, RADIUS - 2)
+    room = cv2.min(_shrunk(view_a, RADIUS - 2), _shrunk(view_b, RADIUS - 2))
     corners = cv2.goodFeaturesToTrack(detail_a, 0, 1e-3, _SPACING, mask=room, blockSize=7)
     sought = np.empty((0, 2)) if corners is None else corners.reshape(-1, 2).astype(float)
     templates = _cut(detail_a, sought, RADIUS)
     firm = is_corner(templates)
     sought, templates = sought[firm], templates[firm]
     scores = correlate(templates, _cut(detail_b, sought, RADIUS + SEARCH))
-    offsets, likeness = peaks(np.abs(scores))
+    offsets, likeness, _ = peaks(np.abs(scores))
     return Survey(to_a, to_b, sought, sought + offsets, likeness)
 
 
@@ -83,7 +83,7 @@ def _detail(view: WorkingImage) -> Floats:
     return np.asarray(fine - coarse)
 
 
-def _shrunk(view: WorkingImage, by: int) -> cv2.typing.MatLike:
+def _shrunk(view: WorkingImage, by: int) -> Pixels:
     pad = RADIUS + SEARCH
     inner = np.zeros(view.usable.shape, np.uint8)
     kernel = np.ones((2 * by + 1,) * 2, np.uint8)
@@ -93,7 +93,7 @@ def _shrunk(view: WorkingImage, by: int) -> cv2.typing.MatLike:
 
 def _cut(image: Floats, centres: Floats, radius: int) -> Floats:
     x, y = centres.astype(int).T - radius
-    return sliding_window_view(image, (2 * radius + 1,) * 2)[y, x]
+    return np.asarray(sliding_window_view(image, (2 * radius + 1,) * 2)[y, x])
 
 
 def overlap(a: Pyramid, b: Pyramid, matrix: Floats, near: Floats) -> Floats:
@@ -105,4 +105,4 @@ def overlap(a: Pyramid, b: Pyramid, matrix: Floats, near: Floats) -> Floats:
     in_b = in_b[in_b @ back[2, :2] + back[2, 2] > 0]
     points = np.concatenate([grid * (a.size - 1), apply(back, in_b)])
     points = points[points @ facing[2, :2] + facing[2, 2] > 0]
-    return points[a.shows(points) & b.shows(apply(matrix, points))]
+    return np.asarray(points[a.shows(points) & b.shows(apply(matrix, points))])
