@@ -17,6 +17,8 @@ class PointTable:
     unit: str = ""
     """The physical unit that the header names; empty for pixels or when it names none."""
     path: Path | None = None
+    converted_by: tuple[tuple[float, float], str] | None = None
+    """The pixel size, and its unit, by which a physical unit was turned into pixels."""
 
 
 Source = Image | PointTable

@@ -1,31 +1,25 @@
 """What a match starts from: an image or a table of points, told apart by content."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.sidecars import with_sidecars
+from tiepoint.formats.opening import reading
 from tiepoint.formats.pairs import refuse_pair_file
 from tiepoint.formats.records import PointTable, Source
 from tiepoint.formats.tables.loading import SPREADSHEET_SUFFIXES, load_table
 from tiepoint.formats.tables.points import Columns, UnknownColumns, read_points
 from tiepoint.formats.tables.table import Table
-from tiepoint.formats.units import METRES
+from tiepoint.formats.units import pixel_in
 from tiepoint.vision.image import Image
 
-__all__ = [
-    "IMAGE_PATTERNS",
-    "TABLE_PATTERNS",
-    "Columns",
-    "UnknownColumns",
-    "in_pixels_of",
-    "load",
-    "read_source",
-]
+__all__ = ["Columns", "UnknownColumns"]  # offered here beside this module's own names
 
+PathLike = str | os.PathLike[str]
 _IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".png", ".webp", ".bmp", ".avif", ".pgm", ".ppm", ".tif", ".tiff"),
     *(".fits", ".fit", ".fts", ".fz", ".fits.gz"),
@@ -35,7 +29,7 @@ IMAGE_PATTERNS = tuple(f"*{suffix}" for suffix in _IMAGE_SUFFIXES)
 TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in _TABLE_SUFFIXES)
 
 
-def read_source(path: Path | str, columns: Columns | None = None) -> Source:
+def read_source(path: PathLike, columns: Columns | None = None) -> Source:
     """`columns` names a table's x and y. Without it, `UnknownColumns` may ask for them."""
     content = load(Path(path))
     if isinstance(content, Image):
@@ -74,10 +68,24 @@ def in_pixels_of(table: PointTable, image: Image) -> PointTable:
     """A table in a physical unit, converted by the image's pixel size."""
     if not table.unit:
         return table
-    if image.pixel_size is None or image.unit not in METRES:
-        raise InputError(
-            f"{table.path or 'The table'} is in {table.unit}, but {image.path or 'the image'} "
-            "does not state its pixel size. Calibrate the image, or save the table in pixels."
-        )
-    pixel = np.array(image.pixel_size) * (METRES[image.unit] / METRES[table.unit])
-    return replace(table, points=table.points / pixel, unit="")
+    pixel = pixel_in(table.unit, image.pixel_size, image.unit, table.path, image.path)
+    return replace(table, points=table.points / pixel, unit="", converted_by=(pixel, table.unit))
+
+
+def listed_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
+    """Each path once, with a folder replaced by the images in it, or else by its tables."""
+    paths = []
+    for path in map(Path, [given] if isinstance(given, str | os.PathLike) else given):
+        paths += _sources_in(path) if path.is_dir() else [path]
+    if not paths:
+        raise InputError("There are no files to work on.")
+    return list({path.resolve(): path for path in paths}.values())
+
+
+def _sources_in(folder: Path) -> list[Path]:
+    with reading(folder, "folder"):
+        visible = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    for suffixes in _IMAGE_SUFFIXES, _TABLE_SUFFIXES:
+        if found := [path for path in visible if path.name.lower().endswith(suffixes)]:
+            return found
+    raise InputError(f"The folder {folder} holds no images or tables.")

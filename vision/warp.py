@@ -1,6 +1,5 @@
 """Resampling an image into another's frame, at its own depth and with every channel."""
 
-from dataclasses import dataclass
 from itertools import product
 
 import cv2
@@ -10,26 +9,12 @@ from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.transform import affine, apply, jacobian
+from tiepoint.vision.frame import Frame
 from tiepoint.vision.image import Image
 
 MAX_SCALE = 500  # light against electron microscopy reaches about 100; beyond lie mistakes of units
 _TILE = 2048  # bounds the working memory, and the time between two reports of progress
 _OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """An image's grid without its pixels. The fields are those of `Image`."""
-
-    size: tuple[int, int]
-    pixel_size: tuple[float, float] | None = None
-    unit: str = ""
-    world: Floats | None = None
-    crs: str = ""
-
-    @classmethod
-    def of(cls, image: Image) -> "Frame":
-        return cls(image.size, image.pixel_size, image.unit, image.world, image.crs)
 
 
 def warp(
@@ -56,9 +41,7 @@ def warp(
     if image.usable is not None:
         usable = np.zeros((height, width), bool)
         _warp_plane(image.usable, usable, inverse, 1, True, progress)
-    return Image(
-        pixels, image.is_rgb, usable, None, frame.pixel_size, frame.unit, 1, frame.world, frame.crs
-    )
+    return frame.filled(pixels, image.is_rgb, usable)
 
 
 def _inverse_and_scale(matrix: Floats, image: Image, frame: Frame) -> tuple[Floats, float]:

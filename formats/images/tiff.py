@@ -41,7 +41,12 @@ def read_tiff(path: Path) -> Image:
         return upright(stored, page.tags.valueof("Orientation", 1))
 
 
-def resolution(page: TiffPage) -> Calibration:
+def read_resolution(path: Path) -> Calibration:
+    with reading(path, "TIFF"), TiffFile(path) as tiff:
+        return _resolution(tiff.pages.first)
+
+
+def _resolution(page: TiffPage) -> Calibration:
     """The pixel size as the plain TIFF tags give it."""
     across, down = page.resolution
     if "XResolution" not in page.tags or not (across > 0 and down > 0):
@@ -140,7 +145,7 @@ def _calibration(tiff: TiffFile) -> Calibration:
         if found is not None and (unit := unit_named(found.get("PhysicalSizeXUnit", "µm"))):
             across = float(found.attrib["PhysicalSizeX"])
             return (across, float(found.get("PhysicalSizeY", across))), unit
-    size, tagged_unit = resolution(tiff.series[0].keyframe)
+    size, tagged_unit = _resolution(tiff.series[0].keyframe)
     described = tiff.imagej_metadata or (tiff.shaped_metadata or ({},))[0]
     unit = unit_named(str(described.get("unit", ""))) or tagged_unit
     if not size or (unit == "inch" and size[0] == 1 / 72) or (not unit and size == (1, 1)):

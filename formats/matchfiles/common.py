@@ -38,6 +38,11 @@ def converted(pairs: ControlPoints, for_a: Floats, for_b: Floats) -> ControlPoin
     return replace(pairs, a=apply(for_a, pairs.a), b=apply(for_b, pairs.b))
 
 
+def between(matrix: Floats, for_source: Floats, for_target: Floats) -> Floats:
+    """The same map, with each side in other coordinates."""
+    return np.asarray(for_target @ matrix @ np.linalg.inv(for_source))
+
+
 def required_pairs(match: Match, path: Path) -> ControlPoints:
     pairs = all_pairs(match)
     if not pairs.enabled.any():

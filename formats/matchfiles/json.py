@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 
 from tiepoint.algorithms.arrays import Pixels
+from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN
 from tiepoint.formats.opening import read_text, reading
-from tiepoint.formats.records import ControlPoints, Match, Source
-from tiepoint.vision.image import Image
+from tiepoint.formats.records import ControlPoints, Match
+from tiepoint.formats.saved_map import SavedMap, Space
+from tiepoint.formats.units import unit_named
+from tiepoint.vision.frame import Frame
 
 VERSION = 1
 
@@ -33,7 +36,7 @@ def json_text(fields: dict[str, Any]) -> str:
 
 def match_fields(match: Match) -> dict[str, Any]:
     fields = {"version": VERSION, "direction": DIRECTION, "origin": ORIGIN}
-    fields |= {"a": _source_fields(match.a), "b": _source_fields(match.b)}
+    fields |= {"a": _space_fields(Space.of(match.a)), "b": _space_fields(Space.of(match.b))}
     fields |= result_fields(match.result)
     if pairs := match.listed:
         fields["listed"] = {
@@ -95,19 +98,39 @@ def read(path: Path) -> ControlPoints:
         return ControlPoints(a, b, enabled, tuple(str(row[3]) for row in rows))
 
 
-def _source_fields(source: Source) -> dict[str, Any]:
-    fields = {"path": source.path and str(source.path), "unit": source.unit}
-    if not isinstance(source, Image):
-        return {"kind": "points", **fields}
+def read_map(path: Path) -> SavedMap:
+    with opened(path) as fields:
+        if fields["matrix"] is None:
+            raise InputError(f"{path} holds no map. {fields['reason']}")
+        matrix = np.array(fields["matrix"], float).reshape(3, 3)
+        if not np.isfinite(matrix).all() or not np.linalg.det(matrix):
+            raise InputError(f"{path} holds a matrix that is no map of the plane.")
+        a, b = _space(fields["a"]), _space(fields["b"])
+        return SavedMap(matrix, Verdict(fields["verdict"]), fields["reason"], a, b)
+
+
+def _space_fields(space: Space) -> dict[str, Any]:
     return {
-        "kind": "image",
-        **fields,
-        "size": source.size,
-        "pixel_size": source.pixel_size,
-        "orientation": source.orientation,
-        "world": _plain(source.world),
-        "crs": source.crs,
+        "path": space.path and str(space.path.absolute()),
+        "kind": "image" if space.is_image else "points",
+        "coordinates": space.unit or "pixels",
+        **vars(space.frame),
+        "world": _plain(space.frame.world),
     }
+
+
+def _space(fields: dict[str, Any]) -> Space:
+    width, height = map(int, fields["size"])
+    pixel, world = fields["pixel_size"], fields["world"]
+    frame = Frame(
+        (width, height),
+        pixel and (float(pixel[0]), float(pixel[1])),
+        str(fields["unit"]),
+        None if world is None else np.array(world, float).reshape(3, 3),
+        str(fields["crs"]),
+    )
+    unit, path = unit_named(fields["coordinates"]) or "", fields["path"] and Path(fields["path"])
+    return Space(frame, fields["kind"] == "image", unit, path)
 
 
 def _plain(array: Pixels | None) -> Any:

@@ -1,0 +1,102 @@
+"""Applying a saved map to other images and point tables."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.progress import Progress, silent
+from tiepoint.formats.atomic import Content, check_destinations, make_folder, write_file
+from tiepoint.formats.exports import check_trust
+from tiepoint.formats.images.kinds import image_kind
+from tiepoint.formats.images.writing import image_content
+from tiepoint.formats.matchfiles.json import read_map
+from tiepoint.formats.matchfiles.warped import warped
+from tiepoint.formats.naming import unique_stems
+from tiepoint.formats.saved_map import SavedMap
+from tiepoint.formats.sources import Columns, PathLike, listed_paths, load
+from tiepoint.formats.tables.mapping import mapped_table
+from tiepoint.vision.image import Image
+
+
+def apply_map(
+    saved: SavedMap | PathLike,
+    inputs: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    inverse: bool = False,
+    nearest: bool = False,
+    columns: Columns | None = None,
+    overwrite: bool = False,
+    doubtful: bool = False,
+    progress: Progress = silent,
+) -> list[Path]:
+    """Take images and point tables from A's frame to B's, and return the paths written.
+
+    Args:
+        saved: A result exported as JSON, or a `.tiepoint` project.
+        inputs: Images of A's size, and tables of positions in A. A folder stands for its images.
+        output: A file's name, for one input; otherwise a folder.
+        inverse: Go from B's frame to A's.
+        nearest: Copy pixel values instead of interpolating them, as labels and masks need.
+        columns: The tables' x and y, if their headers do not tell.
+        overwrite: Replace existing files, though never an input.
+        doubtful: Use a map whose verdict is not "reliable".
+        progress: Called often with the name of the stage. Raise from it to stop.
+    """
+    paths, folder_or_file = listed_paths(inputs), Path(output)
+    protected: list[Path | None] = [*paths]
+    if not isinstance(saved, SavedMap):
+        protected.append(Path(saved))
+        saved = _load_map(Path(saved))
+    protected += [saved.a.path, saved.b.path]
+    check_trust(saved.verdict, saved.reason, folder_or_file, doubtful)
+    if len(paths) == 1 and folder_or_file.suffix and not folder_or_file.is_dir():
+        targets = [folder_or_file]
+    else:
+        targets = _targets_in(folder_or_file, paths)
+    check_destinations(targets, overwrite=overwrite, inputs=protected)
+    saved = saved.inverted() if inverse else saved
+    for path, target in zip(paths, targets, strict=True):
+        progress(f"Mapping {path.name}")
+        source = load(path)
+        if isinstance(source, Image):
+            content = _mapped_image(source, saved, target, nearest, progress)
+        else:
+            content = mapped_table(source, saved, columns, target)
+        write_file(target, content, overwrite=overwrite)
+    return targets
+
+
+def _load_map(path: Path) -> SavedMap:
+    if path.suffix.lower() == ".tiepoint":
+        from tiepoint.project.storage import load_project
+
+        return SavedMap.of(load_project(path).as_match())
+    if path.suffix.lower() != ".json":
+        raise InputError(f"{path} is no saved map. Use a JSON export or a .tiepoint project.")
+    return read_map(path)
+
+
+def _targets_in(folder: Path, paths: list[Path]) -> list[Path]:
+    suffixes = [_suffix_for(path) for path in paths]
+    make_folder(folder)
+    stems = unique_stems(paths)
+    return [folder / f"{stem}-mapped{suffix}" for stem, suffix in zip(stems, suffixes, strict=True)]
+
+
+def _suffix_for(path: Path) -> str:
+    return ".tif" if image_kind(path) else ".npy" if path.suffix.lower() == ".npy" else ".csv"
+
+
+def _mapped_image(
+    image: Image, saved: SavedMap, target: Path, nearest: bool, progress: Progress
+) -> Content:
+    if saved.a.is_image and image.size != saved.a.frame.size:
+        raise InputError(
+            "{} is {} × {} pixels, but the map starts from an image of {} × {}.".format(
+                image.path, *image.size, *saved.a.frame.size
+            )
+        )
+    if saved.a.unit:
+        raise InputError(f"The map starts from {saved.a.unit}, not from pixels of {image.path}.")
+    return image_content(warped(image, saved.matrix, saved.b.frame, nearest, progress), target)

@@ -1,0 +1,49 @@
+"""`tiepoint apply`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from tiepoint.algorithms.errors import InputError
+from tiepoint.cli.options import stage_line
+from tiepoint.formats.exports import DoubtfulResult
+
+
+def register(commands: "argparse._SubParsersAction[Any]") -> None:
+    about = "apply a saved map to other images and point tables"
+    parser = commands.add_parser("apply", help=about, description=f"{about.capitalize()}.")
+    parser.set_defaults(run=run)
+    add = parser.add_argument
+    add("map", metavar="MAP", type=Path, help="a JSON export or a .tiepoint project")
+    add("inputs", metavar="FILE", type=Path, nargs="+", help="images or tables in A's frame")
+    add("-o", "--output", metavar="PATH", type=Path, required=True, help="a file, or a folder")
+    add("--inverse", action="store_true", help="go from B's frame to A's")
+    add("--nearest", action="store_true", help="do not interpolate: for labels and masks")
+    add("--columns", metavar=("X", "Y"), nargs=2, help="the tables' column names")
+    add("--overwrite", action="store_true", help="replace existing files")
+    add("--doubtful", action="store_true", help="use the map whatever its verdict")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from tiepoint.applying import apply_map
+    from tiepoint.formats.sources import UnknownColumns
+
+    try:
+        with stage_line() as progress:
+            written = apply_map(
+                arguments.map,
+                arguments.inputs,
+                arguments.output,
+                inverse=arguments.inverse,
+                nearest=arguments.nearest,
+                columns=arguments.columns and tuple(arguments.columns),
+                overwrite=arguments.overwrite,
+                doubtful=arguments.doubtful,
+                progress=progress,
+            )
+    except UnknownColumns as error:
+        raise InputError(f"{error} Name them with --columns X Y.") from error
+    except DoubtfulResult as error:
+        raise InputError(f"{error} --doubtful writes it anyway.") from error
+    print(*written, sep="\n")
+    return 0

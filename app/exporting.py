@@ -1,0 +1,56 @@
+"""Results out of Python: to a file, or as a warped array."""
+
+from pathlib import Path
+
+from tiepoint.algorithms.arrays import Pixels
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.result import Result
+from tiepoint.arguments import Given, as_source, in_units_of
+from tiepoint.formats import exports
+from tiepoint.formats.records import Match
+from tiepoint.formats.saved_map import SavedMap
+from tiepoint.formats.sources import PathLike
+from tiepoint.vision.image import Image
+
+
+def export(
+    result: Result,
+    a: Given,
+    b: Given,
+    path: PathLike,
+    format: str | None = None,
+    *,
+    overwrite: bool = False,
+    doubtful: bool = False,
+) -> list[Path]:
+    """Write a result, and return the paths written: some formats take several files.
+
+    Args:
+        a, b: What was matched. Formats draw on their pixel size, map coordinates and names.
+        format: A name from `tiepoint.formats.exports.FORMATS`; by default the suffix tells.
+        overwrite: Replace existing files, though never an input.
+        doubtful: Write a result that is not reliable even where the format cannot show that.
+    """
+    match = _match(result, a, b)
+    return exports.export(match, Path(path), format, overwrite=overwrite, doubtful=doubtful)
+
+
+def warp(result: Result, a: Given, b: Given, *, nearest: bool = False) -> Pixels:
+    """A, or another image of its frame, resampled into B's frame with its own type.
+
+    The array is H×W, with channels last and pages first if there are several.
+    `nearest` copies pixel values instead of interpolating them, as labels and masks need.
+    """
+    from tiepoint.formats.matchfiles.warped import warped
+
+    match = _match(result, a, b)
+    if not isinstance(match.a, Image):
+        raise InputError("A is a table of points, not an image to warp.")
+    saved = SavedMap.of(match)
+    pixels = warped(match.a, saved.matrix, saved.b.frame, nearest).pixels
+    return pixels.squeeze(tuple(axis for axis in (0, 3) if pixels.shape[axis] == 1))
+
+
+def _match(result: Result, a: Given, b: Given) -> Match:
+    a, b = as_source(a, "A"), as_source(b, "B")
+    return Match(result, in_units_of(a, b), in_units_of(b, a))

@@ -1,0 +1,86 @@
+"""A report on one page that needs no other file."""
+
+from collections.abc import Iterable
+from html import escape
+from importlib.resources import files as package_files
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import apply
+from tiepoint.formats.atomic import Files
+from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN, all_pairs
+from tiepoint.formats.matchfiles.figures import Thumbnail, overlay, residual_plots, side_by_side
+from tiepoint.formats.records import Match, Source
+from tiepoint.vision.image import Image
+
+_LISTED_PAIRS = 100
+
+
+def files(match: Match, path: Path) -> Files:
+    page = package_files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    result, a, b = match.result, Thumbnail.of(match.a), Thumbnail.of(match.b)
+    sections = [side_by_side(a, b, result)]
+    if result.matrix is not None:
+        sections += [_map(result), overlay(a, b, result), residual_plots(result), _pairs(match)]
+    text = Template(page).substitute(
+        title=escape(f"{_name(match.a, 'A')} to {_name(match.b, 'B')}"),
+        verdict=result.verdict,
+        verdict_words=result.verdict.replace("-", " ").capitalize(),
+        reason=escape(result.reason),
+        inputs=_table(
+            ("", "Input", "Size", "Keypoints"),
+            [
+                ("A", _name(match.a, "An array"), _size(match.a), len(result.points_a)),
+                ("B", _name(match.b, "An array"), _size(match.b), len(result.points_b)),
+            ],
+        ),
+        sections="\n".join(sections),
+    )
+    return {path: text.encode(errors="replace")}
+
+
+def _name(source: Source, otherwise: str) -> str:
+    """Without the folder, since reports are passed on."""
+    return source.path.name if source.path else otherwise
+
+
+def _size(source: Source) -> str:
+    if not isinstance(source, Image):
+        return f"table in {source.unit}" if source.unit else "table"
+    return "{} × {} pixels, {}".format(*source.size, source.pixels.dtype.name)
+
+
+def _map(result: Result) -> str:
+    assert result.matrix is not None
+    facts = f"Model: {result.model}, {result.reading}. {len(result.pairs)} pairs, RMS {result.rms:.3g}."
+    matrix = _table((), [[f"{value:.10g}" for value in row] for row in result.matrix + 0.0])
+    rivals = "".join(
+        f"<p>A rival with {len(rival.pairs)} pairs: {escape(str(rival.reading))}.</p>"
+        for rival in result.rivals
+    )
+    note = f'<p class="note">{escape(DIRECTION)} {escape(ORIGIN)}</p>'
+    return f"<h2>The map</h2><p>{escape(facts)}</p>{matrix}{note}{rivals}"
+
+
+def _pairs(match: Match) -> str:
+    assert match.result.matrix is not None
+    pairs = all_pairs(match)
+    lengths = np.hypot(*(pairs.b - apply(match.result.matrix, pairs.a)).T)
+    numbers = np.column_stack([pairs.a, pairs.b, lengths])
+    rows = [
+        [pairs.names[i] or i + 1, *(f"{value:.3f}" for value in numbers[i]), "yes" if pairs.enabled[i] else "no"]
+        for i in np.argsort(-lengths, kind="stable")[:_LISTED_PAIRS].tolist()
+    ]
+    which = "All pairs" if len(rows) == len(lengths) else f"{len(rows)} of {len(lengths)} pairs"
+    table = _table(("Pair", "x in A", "y in A", "x in B", "y in B", "Residual", "Used"), rows)
+    return f"<details><summary>{which}, largest residual first</summary>{table}</details>"
+
+
+def _table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    def line(cells: Iterable[object], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(str(c))}</{tag}>" for c in cells) + "</tr>\n"
+
+    return f"<table>{line(header, 'th')}{''.join(line(row, 'td') for row in rows)}</table>"

@@ -1,0 +1,24 @@
+"""YAML for `cv2.FileStorage`. The format knows no direction, so both are written, by name."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tiepoint.formats.atomic import Files
+from tiepoint.formats.matchfiles.common import ORIGIN, required_matrix
+from tiepoint.formats.records import Match
+
+
+def files(match: Match, path: Path) -> Files:
+    result, matrix = match.result, required_matrix(match, path)
+    storage = cv2.FileStorage(".yml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+    storage.write("verdict", str(result.verdict))
+    storage.write("reason", result.reason)
+    storage.write("model", str(result.model))
+    storage.write("origin", ORIGIN)
+    storage.write("a_to_b", matrix)
+    storage.write("b_to_a", np.linalg.inv(matrix))
+    storage.write("points_a", result.matched_a)
+    storage.write("points_b", result.matched_b)
+    return {path: storage.releaseAndGetString()}

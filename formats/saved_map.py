@@ -1,0 +1,53 @@
+"""A map with what it was found between: all that applying it to other files needs."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.records import Match, Source
+from tiepoint.vision.image import Image
+from tiepoint.vision.frame import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """One side of a map."""
+
+    frame: Frame
+    """For a table, a pixel for each of its units, from zero to its furthest point."""
+    is_image: bool
+    unit: str
+    """The unit of the coordinates; empty for pixels."""
+    path: Path | None
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        if isinstance(source, Image):
+            return cls(Frame.of(source), True, "", source.path)
+        width, height = np.ceil(source.points.max(0, initial=0, where=np.isfinite(source.points)))
+        pixel = ((1.0, 1.0), source.unit) if source.unit else source.converted_by or (None, "")
+        return cls(Frame((int(width) + 1, int(height) + 1), *pixel), False, source.unit, source.path)
+
+
+@dataclass(frozen=True, eq=False)
+class SavedMap:
+    matrix: Floats
+    verdict: Verdict
+    reason: str
+    a: Space
+    b: Space
+
+    @classmethod
+    def of(cls, match: Match) -> Self:
+        result = match.result
+        if result.matrix is None:
+            raise InputError(f"There is no map to apply. {result.reason}")
+        return cls(result.matrix, result.verdict, result.reason, Space.of(match.a), Space.of(match.b))
+
+    def inverted(self) -> Self:
+        return replace(self, matrix=np.linalg.inv(self.matrix), a=self.b, b=self.a)
