@@ -78,7 +78,7 @@ class Pyramid:
 
 def supersampling(steps: Floats) -> tuple[int, int]:
     """Samples to average along each side of a pixel that spans `steps` others, against aliasing."""
-    across, down = np.clip(np.ceil(steps - 0.3), 1, _MOST_SUPERSAMPLING).tolist()
+    across, down = np.clip(np.ceil(steps - 0.5), 1, _MOST_SUPERSAMPLING).tolist()
     return int(across), int(down)
 
 

@@ -1,16 +1,15 @@
-"""The features route, a stage at a time."""
+"""The features route, a stage at a time: coarse to fine, then from the side."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from tiepoint.algorithms.progress import Progress
-from tiepoint.vision.features.seeds import match_descriptors, propose
-from tiepoint.vision.features.sift import NO_FEATURES
+from tiepoint.vision.features.lookup import Matches, look_up, most_distinctive
+from tiepoint.vision.features.seeds import propose
+from tiepoint.vision.features.sift import NO_FEATURES, Features, joined
 from tiepoint.vision.features.views import detect_in_views, frontal_views, tilted_views
 from tiepoint.vision.patches.growth import Seed
 from tiepoint.vision.pyramid import Pyramid
-
-_SEEDS = 12
 
 
 @dataclass(frozen=True)
@@ -18,24 +17,28 @@ class Stage:
     name: str
     side: int
     """The images are reduced to about side² pixels."""
+    matches: int
+    """How many tentative pairs vote."""
     tilt: float = 1
     directions: int = 1
 
 
-COARSE = Stage("Finding coarse features", 220)
-FINE = Stage("Finding fine features", 480)
-TILTED = Stage("Trying tilted views", 360, 2.8, 7)
-STEEP = Stage("Trying steep views", 360, 5.6, 14)
+COARSE = Stage("Finding coarse features", 220, 800)
+FINE = Stage("Finding fine features", 480, 1600)
+TILTED = Stage("Trying tilted views", 320, 2400, 2.8, 6)
+STEEP = Stage("Trying steep views", 420, 3200, 6, 12)
 
 
 class FeatureSearch:
-    """Keeps the frontal keypoints of each stage, as later stages are compared with them too."""
+    """Keeps each stage's keypoints, as later stages are compared with them too."""
 
     def __init__(self, a: Pyramid, b: Pyramid, limit: int | None, progress: Progress) -> None:
         self._images, self._limit, self._progress = (a, b), limit, progress
-        self.frontal = [NO_FEATURES, NO_FEATURES]
+        self.frontal = (NO_FEATURES, NO_FEATURES)
+        self._tilted = (NO_FEATURES, NO_FEATURES)
+        self._tilted_matches: list[Matches] = []
 
-    def seeds(self, stage: Stage) -> list[Seed]:
+    def seeds(self, stage: Stage) -> Iterator[Seed]:
         views = [
             frontal_views(image, stage.side)
             if stage.tilt == 1
@@ -44,7 +47,19 @@ class FeatureSearch:
         ]
         found = detect_in_views(views, self._images, stage.name, self._progress)
         a, b = (features.strongest(self._limit) for features in found)
-        if stage.tilt == 1:
-            self.frontal = [a, b]
-        matches = match_descriptors(a, self.frontal[1], b, self.frontal[0], self._progress)
-        return list(islice(propose(matches), _SEEDS))
+        matches = self._match_frontal(a, b) if stage.tilt == 1 else self._match_tilted(a, b)
+        return propose(most_distinctive(matches, stage.matches))
+
+    def _match_frontal(self, a: Features, b: Features) -> list[Matches]:
+        self.frontal = a, b
+        forward = [look_up(a, form, self._progress) for form in b.forms()]
+        return forward + [look_up(b, form, self._progress).swapped() for form in a.forms()]
+
+    def _match_tilted(self, a: Features, b: Features) -> list[Matches]:
+        old_a, old_b = map(joined, zip(self.frontal, self._tilted, strict=True))
+        self._tilted = joined([self._tilted[0], a]), joined([self._tilted[1], b])
+        self._tilted_matches += [
+            look_up(a, joined([old_b, b]), self._progress),
+            look_up(b, old_a, self._progress).swapped(),
+        ]
+        return self._tilted_matches

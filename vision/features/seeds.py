@@ -1,4 +1,4 @@
-"""From descriptors to rough maps.
+"""From tentative pairs to rough maps.
 
 Two matched keypoints fix a whole affine map, roughly, through their frames. Matches vote for
 one another's maps, so a handful of right ones stands out among thousands, and a scene that
@@ -6,126 +6,89 @@ repeats yields one seed for each copy.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask
-from tiepoint.algorithms.progress import Progress
-from tiepoint.vision.features.sift import Features
+from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.transform import affine, apply
+from tiepoint.vision.features.lookup import Matches
 from tiepoint.vision.patches.growth import Seed
 
-STAGE = "Comparing descriptors"
-
-_COMPARISONS = 1 << 21  # made at a time
-_MATCHES = 1500  # the most distinctive ones vote
-_CANDIDATES = 400  # and this many of them are voted on
+_VOTERS_PER_CANDIDATE = 4
 _SLACK = 0.3  # a frame's error, as a share of the distance over which it predicts
 _FRAME_SLACK = 0.5  # how far two matches' linear maps may differ, as a share of either
-_FEWEST_VOTES = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Matches:
-    """Tentative pairs, the most distinctive first."""
-
-    a: Floats
-    b: Floats
-    frames_a: Floats
-    frames_b: Floats
-    ratio: Floats
-    """Descriptor distance over that of the runner-up."""
-
-    def take(self, rows: Indices | Mask) -> "Matches":
-        return Matches(*(column[rows] for column in vars(self).values()))
-
-    def swapped(self) -> "Matches":
-        return Matches(self.b, self.a, self.frames_b, self.frames_a, self.ratio)
-
-
-def match_descriptors(
-    a: Features, in_b: Features, b: Features, in_a: Features, progress: Progress
-) -> Matches:
-    """Look `a` up among `in_b` and `b` among `in_a`, also mirrored and in negative."""
-    found = [*_look_up(a, in_b, progress), *(m.swapped() for m in _look_up(b, in_a, progress))]
-    columns = zip(*(vars(matches).values() for matches in found), strict=True)
-    matches = Matches(*map(np.concatenate, columns))
-    matches = matches.take(np.argsort(matches.ratio, kind="stable")[: 2 * _MATCHES])
-    places = np.column_stack([matches.a, matches.b]) @ np.sqrt([1, 2, 3, 5])
-    return matches.take(np.sort(np.unique(places, return_index=True)[1])[:_MATCHES])
-
-
-def _look_up(queries: Features, known: Features, progress: Progress) -> Iterator[Matches]:
-    if not len(queries) or len(known) < 2:
-        yield Matches(*(np.empty((0, *shape)) for shape in [(2,), (2,), (2, 2), (2, 2), ()]))
-        return
-    chunk = max(1, _COMPARISONS // len(known))
-    for form in (known, known.mirrored(), known.negative(), known.mirrored().negative()):
-        for start in range(0, len(queries), chunk):
-            progress(STAGE)
-            part = slice(start, start + chunk)
-            likeness = queries.descriptors[part] @ form.descriptors.T
-            rows, nearest = np.arange(len(likeness)), likeness.argmax(1)
-            best = likeness[rows, nearest]
-            likeness[rows, nearest] = 0
-            ratio = np.sqrt((1.001 - best) / (1.001 - likeness.max(1)))
-            points, frames = form.points[nearest], form.frames[nearest]
-            yield Matches(queries.points[part], points, queries.frames[part], frames, ratio)
+_TIP = 2.0  # frame lengths from a keypoint
+_TOLERANCE = 1.0  # frame lengths by which an agreeing voter may miss
+_FEWEST_VOTES = 3
+_MOST_TRIED = 40
 
 
 def propose(matches: Matches) -> Iterator[Seed]:
-    """Rough maps, the best supported first. No match supports two of them."""
-    votes = _votes(matches)
-    free = np.ones(len(matches.a), bool)
-    counts = votes.sum(1)
-    while len(counts) and counts.max() >= _FEWEST_VOTES:
+    """Rough maps from matches in order of merit, the best supported first."""
+    if len(matches) < _FEWEST_VOTES:
+        return
+    votes = _votes(matches, max(min(len(matches), 50), len(matches) // _VOTERS_PER_CANDIDATE))
+    free = np.ones(len(matches), bool)
+    counts = votes.sum(0)
+    for _ in range(_MOST_TRIED):
         leader = counts.argmax()
-        voters = votes[leader] & free
-        seed = _fit_seed(matches.take(voters))
+        if counts[leader] < _FEWEST_VOTES:
+            return
+        voters = votes[:, leader] & free
         free &= ~voters
-        counts -= votes[:, voters].sum(1)
-        counts[voters[: len(counts)]] = counts[leader] = 0
-        if seed is not None:
+        counts -= votes[voters].sum(0)
+        counts[voters[: len(counts)]] = 0
+        if seed := _fit_seed(matches.take(voters), matches.take(np.array([leader]))):
             yield seed
 
 
-def _votes(matches: Matches) -> Mask:
-    """Candidates×matches: whether the match lies where, and as, the candidate predicts."""
-    linear = (matches.frames_b @ np.linalg.inv(matches.frames_a)).astype(np.float32)
-    # Each test is made in the candidate's own frames, where no direction is squeezed.
-    to_a, to_b = (np.linalg.inv(f[:_CANDIDATES]) for f in (matches.frames_a, matches.frames_b))
-    from_a, from_b = _offsets(to_a, matches.a), _offsets(to_b, matches.b)
-    reach = np.square(from_a).sum(1)
-    near = np.square(from_a - from_b).sum(1) < _SLACK**2 * reach
-    near &= reach > 1  # the same spot, found in another view, is no second witness
-    rows, columns = np.nonzero(near)
-    relative = to_b[rows] @ linear[columns] @ matches.frames_a[rows] - np.eye(2)
-    near[rows, columns] = np.square(relative).sum((1, 2)) < 2 * _FRAME_SLACK**2
-    np.fill_diagonal(near, True)
-    return np.asarray(near)
+def _votes(matches: Matches, candidates: int) -> Mask:
+    """Matches×candidates: whether the match lies where, and as, the candidate predicts.
+
+    Each test is made in the candidate's own frames, where no direction is squeezed.
+    """
+    frames_a = matches.frames_a[:candidates]
+    to_a, to_b = np.linalg.inv(frames_a), np.linalg.inv(matches.frames_b[:candidates])
+    places = np.hstack([matches.a, matches.b])
+    in_a = np.concatenate([to_a, np.zeros_like(to_b)], axis=2)
+    miss = np.concatenate([to_a, -to_b], axis=2)
+    reach = _squared_gaps(places, in_a)
+    votes = _squared_gaps(places, miss) < _SLACK**2 * reach
+    votes &= reach > 1  # the same spot, found in another view, is no second witness
+    linear = (matches.frames_b @ np.linalg.inv(matches.frames_a)).reshape(-1, 4)
+    in_frames = np.einsum("cij,ckl->ciljk", to_b, frames_a).reshape(-1, 4, 4)
+    votes &= _squared_gaps(linear, in_frames) < 2 * _FRAME_SLACK**2
+    np.fill_diagonal(votes, True)
+    return votes
 
 
-def _offsets(to_frame: Floats, points: Floats) -> Floats:
-    """Candidates×2×matches: where each point lies in each candidate's frame."""
-    origins = to_frame @ points[: len(to_frame), :, None]
-    rows = np.concatenate([to_frame, -origins], axis=2).reshape(-1, 3).astype(np.float32)
-    columns = np.vstack([points.T, np.ones(len(points))]).astype(np.float32)
-    return (rows @ columns).reshape(len(to_frame), 2, len(points))
+def _squared_gaps(rows: Floats, metrics: Floats) -> Floats:
+    """|metrics[c] @ (rows[r] − rows[c])|² for every r and c, as one matrix product."""
+    forms = np.concatenate([metrics, -metrics @ rows[: len(metrics), :, None]], axis=2)
+    ones = np.column_stack([rows, np.ones(len(rows))])
+    products = (ones[:, :, None] * ones[:, None]).reshape(len(rows), -1)
+    gaps: Floats = products @ (forms.mT @ forms).reshape(len(metrics), -1).T
+    return gaps
 
 
-def _fit_seed(voters: Matches) -> Seed | None:
-    if len(voters.a) < _FEWEST_VOTES:
-        return None
-    tolerance = float(np.median(np.sqrt(np.abs(np.linalg.det(voters.frames_b)))))
-    rows, kept = cv2.estimateAffine2D(
-        voters.a, voters.b, ransacReprojThreshold=tolerance, maxIters=200
+def _fit_seed(voters: Matches, leader: Matches) -> Seed | None:
+    """The affine map that most voters agree on, fitted in the leader's frames."""
+    from_a, from_b = affine(leader.frames_a[0], leader.a[0]), affine(leader.frames_b[0], leader.b[0])
+    to_a, to_b = np.linalg.inv(from_a), np.linalg.inv(from_b)
+    # The tips of the frames count as pairs too, so that voters on one line still fix a map.
+    a, b = (
+        apply(to_frame, np.concatenate([points, *(points + _TIP * frames.transpose(2, 0, 1))]))
+        for to_frame, points, frames in (
+            (to_a, voters.a, voters.frames_a),
+            (to_b, voters.b, voters.frames_b),
+        )
     )
+    rows, kept = cv2.estimateAffine2D(a, b, ransacReprojThreshold=_TOLERANCE, maxIters=100)
     if rows is None:
         return None
-    agreeing = voters.take(kept.ravel() > 0)
-    size = np.sqrt(np.abs(np.linalg.det(agreeing.frames_a)))
-    cells = np.unique(np.floor(agreeing.a / (2 * np.median(size))) @ [1, 1j])
-    if len(cells) < _FEWEST_VOTES:
+    agreeing = np.flatnonzero(kept[: len(voters), 0])
+    if len(np.unique(a[agreeing].round() @ [1, 1j])) < _FEWEST_VOTES:
         return None
-    return Seed(np.vstack([rows, [0, 0, 1]]), agreeing.a, agreeing.b)
+    matrix = from_b @ np.vstack([rows, [0, 0, 1]]) @ to_a
+    return Seed(matrix, voters.a[agreeing], voters.b[agreeing])

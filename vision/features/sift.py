@@ -37,6 +37,11 @@ class Features:
     def strongest(self, count: int | None) -> "Features":
         return self.take(np.argsort(-self.strength, kind="stable")[:count])
 
+    def forms(self) -> list["Features"]:
+        """As they are, mirrored, in negative, and both."""
+        mirrored = self.mirrored()
+        return [self, mirrored, self.negative(), mirrored.negative()]
+
     def mirrored(self) -> "Features":
         """What the mirror image would give, with the mirror held in the frames."""
         cells = self.descriptors.reshape(-1, 4, 4, 8)[:, ::-1, :, -np.arange(8)]

@@ -28,7 +28,7 @@ _FEWEST = 6  # agreeing patches to go on from
 _FOR_HOMOGRAPHY = 12
 _REACH = 2.0  # each round covers this many times the span of the patches so far
 _LEAST_REACH = 40  # but at least this many pixels each way
-_MOST_STRETCH = 30.0
+_MOST_STRETCH = 100.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """From rough maps to the proven ones, with sharp pairs."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from tiepoint.algorithms.progress import Progress
@@ -15,12 +17,14 @@ _FAILURES = 4  # seeds that lead nowhere, before the rest are given up
 _RIVAL_VOTES = 0.2  # share of the first proven seed's pairs that a rival's seed must have
 
 
-def prove(a: Pyramid, b: Pyramid, seeds: list[Seed], progress: Progress) -> list[Finding]:
+def prove(a: Pyramid, b: Pyramid, seeds: Iterable[Seed], progress: Progress) -> list[Finding]:
     """The best map that the seeds lead to, then its rivals; nothing if none is proven."""
     proven: dict[Support, Seed] = {}
     failures = fewest = 0
     for seed in seeds:
-        if len(seed.a) < fewest or any(explains(s, seed.a, seed.b).mean() > 0.5 for s in proven):
+        if len(seed.a) < fewest:
+            break
+        if any(explains(s, seed.a, seed.b).mean() > 0.5 for s in proven):
             continue
         support = grow(a, b, seed, progress)
         if support is not None and support.is_proof:

@@ -1,5 +1,6 @@
 """Sub-pixel partners, from coarse patches down to those of the full-size images."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -17,9 +18,9 @@ from tiepoint.vision.pyramid import Pyramid
 
 STAGE = "Refining the pairs"
 
-_RADIUS = 11
+_RADIUS = 10
 _ITERATIONS = 3
-_ZOOM = 3.0  # from one level to the next, so that the last one's error stays under a pixel
+_ZOOM = 4  # from one level to the next, so that the last one's error stays under a pixel
 _ALIKE = 0.5
 _MOST_DRIFT = 2.5  # patch pixels
 _MOST_DOUBT = 3.0  # times the typical pair's expected error
@@ -33,7 +34,7 @@ def refine(
 
     It stops at the level where finer pixels no longer help, as in blurred or unlike images.
     """
-    scatter, step = _scatter(pairs), max(1.0, step / 2)
+    scatter, step = _scatter(pairs), 2 ** max(0, math.floor(math.log2(step / 2)))
     while True:
         linear = jacobian(matrix, pairs[:, :2])
         axes = _patch_axes(linear, step)
@@ -52,7 +53,7 @@ def refine(
             return pairs
         if step == 1:
             return finer
-        pairs, step = finer, 1.0 if step < 1.3 * _ZOOM else step / _ZOOM
+        pairs, step = finer, max(1, step / _ZOOM)
 
 
 def _patch_axes(linear: Floats, step: float) -> Floats:

@@ -1,0 +1,65 @@
+"""Tentative pairs of keypoints whose descriptors are alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.progress import Progress
+from tiepoint.vision.features.sift import Features
+
+STAGE = "Comparing descriptors"
+
+_COMPARISONS = 1 << 20  # made at a time
+_NEIGHBOURS = 0.01  # share of the keypoints, each way along x, that may be the same spot again
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    a: Floats
+    b: Floats
+    frames_a: Floats
+    frames_b: Floats
+    ratio: Floats
+    """Descriptor distance over that of the best keypoint elsewhere: small if distinctive."""
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    def take(self, rows: Indices | Mask) -> "Matches":
+        return Matches(*(column[rows] for column in vars(self).values()))
+
+    def swapped(self) -> "Matches":
+        return Matches(self.b, self.a, self.frames_b, self.frames_a, self.ratio)
+
+
+def look_up(queries: Features, known: Features, progress: Progress) -> Matches:
+    """For each query, as A, the likest known keypoint, as B."""
+    if not len(known):
+        queries = known
+    # In this order, one spot's keypoints from different views are close together.
+    order = np.argsort(known.points[:, 0], kind="stable")
+    columns = known.descriptors[order].T
+    reach = 1 + int(_NEIGHBOURS * len(known))
+    nearest, ratio = np.empty(len(queries), np.intp), np.empty(len(queries))
+    for start in range(0, len(queries), chunk := 1 + _COMPARISONS // (1 + len(known))):
+        progress(STAGE)
+        part = slice(start, start + chunk)
+        likeness = queries.descriptors[part] @ columns
+        rows, top = np.arange(len(likeness)), likeness.argmax(1)
+        best = likeness[rows, top]
+        same_spot = (top[:, None] + np.arange(-reach, reach + 1)).clip(0, len(known) - 1)
+        likeness[rows[:, None], same_spot] = 0
+        nearest[part], ratio[part] = order[top], (1.001 - best) / (1.001 - likeness.max(1))
+    b, frames_b = known.points[nearest], known.frames[nearest]
+    return Matches(queries.points, b, queries.frames, frames_b, np.sqrt(ratio))
+
+
+def most_distinctive(found: Sequence[Matches], count: int) -> Matches:
+    """The best `count` of all the matches, in order, each pair of places once."""
+    columns = zip(*(vars(matches).values() for matches in found), strict=True)
+    matches = Matches(*map(np.concatenate, columns))
+    matches = matches.take(np.argsort(matches.ratio, kind="stable")[: 2 * count])
+    first = np.unique(np.hstack([matches.a, matches.b]), axis=0, return_index=True)[1]
+    return matches.take(np.sort(first)[:count])
