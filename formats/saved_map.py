@@ -10,8 +10,8 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.records import Match, Source
-from tiepoint.vision.image import Image
 from tiepoint.vision.frame import Frame
+from tiepoint.vision.image import Image
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,9 @@ class Space:
             return cls(Frame.of(source), True, "", source.path)
         width, height = np.ceil(source.points.max(0, initial=0, where=np.isfinite(source.points)))
         pixel = ((1.0, 1.0), source.unit) if source.unit else source.converted_by or (None, "")
-        return cls(Frame((int(width) + 1, int(height) + 1), *pixel), False, source.unit, source.path)
+        return cls(
+            Frame((int(width) + 1, int(height) + 1), *pixel), False, source.unit, source.path
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,9 @@ class SavedMap:
         result = match.result
         if result.matrix is None:
             raise InputError(f"There is no map to apply. {result.reason}")
-        return cls(result.matrix, result.verdict, result.reason, Space.of(match.a), Space.of(match.b))
+        return cls(
+            result.matrix, result.verdict, result.reason, Space.of(match.a), Space.of(match.b)
+        )
 
     def inverted(self) -> Self:
         return replace(self, matrix=np.linalg.inv(self.matrix), a=self.b, b=self.a)

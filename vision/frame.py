@@ -22,4 +22,12 @@ class Frame:
         return cls(image.size, image.pixel_size, image.unit, image.world, image.crs)
 
     def filled(self, pixels: Pixels, is_rgb: bool, usable: Mask | None) -> Image:
-        return Image(pixels, is_rgb, usable, pixel_size=self.pixel_size, unit=self.unit, world=self.world, crs=self.crs)
+        return Image(
+            pixels,
+            is_rgb,
+            usable,
+            pixel_size=self.pixel_size,
+            unit=self.unit,
+            world=self.world,
+            crs=self.crs,
+        )

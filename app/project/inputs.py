@@ -1,6 +1,7 @@
 """One side of a project: a file's contents, and which part of them to use."""
 
 import hashlib
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -50,7 +51,7 @@ class Input:
         """The top-left and bottom-right corners, 2×2."""
         if isinstance(self.source, PointTable):
             return np.array([np.nanmin(self.source.points, 0), np.nanmax(self.source.points, 0)])
-        return np.array([(0, 0), self.source.size], float) - 0.5
+        return np.asarray(np.array([(0, 0), self.source.size]) - 0.5)
 
     @property
     def resolution(self) -> float:
@@ -58,6 +59,23 @@ class Input:
         if isinstance(self.source, Image):
             return 1.0
         return 1e-6 * float(np.ptp(self.bounds, axis=0).max())
+
+    @property
+    def step(self) -> float:
+        """A pixel or, for a table, the power of ten that is about a thousandth of its extent."""
+        if isinstance(self.source, Image):
+            return 1.0
+        return float(10 ** np.round(np.log10(np.ptp(self.bounds, axis=0).max() or 1) - 3))
+
+    @property
+    def decimals(self) -> int:
+        """Enough to show a tenth of a step."""
+        return max(0, 1 - round(math.log10(self.step)))
+
+    def holds(self, at: Floats) -> bool:
+        """Whether a position is on the image. A table has no edge."""
+        on_image = (at > self.bounds[0]).all() and (at < self.bounds[1]).all()
+        return bool(on_image) or isinstance(self.source, PointTable)
 
 
 def open_input(path: Path, columns: tuple[str, str] | None = None) -> Input:

@@ -1,6 +1,5 @@
 """Where the other half of a new pair should go."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +8,11 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.transform import affine, apply
 from tiepoint.formats.records import PointTable
 from tiepoint.project.inputs import Input
-from tiepoint.project.regions import Side
+from tiepoint.project.regions import OTHER, Side
 from tiepoint.project.state import Project
 
-_TABLE_REACH = 0.02  # of a table's extent: how far a predicted partner may jump to one of its rows
+_PARTNER_REACH = 12  # steps by which a predicted partner may jump to a row or a spot
+_WIDEST_SNAP = 40  # pixels, however far the view is zoomed out
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,22 +22,31 @@ class Prediction:
     """Whether the data confirms it; if not, it is only where the map points."""
 
 
-def predict_partner(project: Project, side: Side, at: Floats) -> Prediction:
+def predict_partner(project: Project, side: Side, at: Floats, snapping: bool = True) -> Prediction:
     """The partner, on the other side, of a point clicked on `side`. Works with no map too."""
     here, there = project.both()[:: 1 if side == "a" else -1]
-    matrix = _map_from(project, side)
+    matrix = project.map_from(side)
     if matrix is None:
         return Prediction(apply(_frame_to_frame(here, there), at), snapped=False)
-    guess = apply(matrix, at)
-    if isinstance(there.source, PointTable):
-        partner = snap(there, guess, _TABLE_REACH * float(np.ptp(there.bounds, axis=0).max()))
-    elif here.plane and there.plane:
-        from tiepoint.vision.snapping import snap_partner
+    partner = _best_fit(here, there, matrix, at) if snapping else None
+    if partner is None:
+        return Prediction(apply(matrix, at), snapped=False)
+    return Prediction(partner, snapped=project.map_is_usable)
 
-        partner = snap_partner(here.plane, there.plane, matrix, at)
-    else:
-        partner = snap(there, guess, 8)
-    return Prediction(guess if partner is None else partner, snapped=partner is not None)
+
+def settle_partner(
+    project: Project, side: Side, clicked: Floats, first: Floats, reach: float
+) -> Floats:
+    """A rough click on `side` for the partner of `first`, made precise if the data allows."""
+    there, here = project.both()[:: 1 if side == "a" else -1]
+    matrix = project.map_from(OTHER[side])
+    if matrix is not None and project.map_is_usable and here.plane and there.plane:
+        through_click = affine(np.eye(2), clicked - apply(matrix, first)) @ matrix
+        fitted = _best_fit(here, there, through_click, first)
+        if fitted is not None and np.linalg.norm(fitted - clicked) <= reach:
+            return fitted
+    spot = snap(there, clicked, reach)
+    return clicked if spot is None else spot
 
 
 def snap(opened: Input, at: Floats, radius: float) -> Floats | None:
@@ -48,14 +57,17 @@ def snap(opened: Input, at: Floats, radius: float) -> Floats | None:
         return opened.source.points[nearest] if distances[nearest] <= radius else None
     from tiepoint.vision.snapping import snap_to_spot
 
-    return snap_to_spot(opened.source.plane(opened.page, opened.channel), at, radius)
+    return snap_to_spot(
+        opened.source.plane(opened.page, opened.channel), at, min(radius, _WIDEST_SNAP)
+    )
 
 
-def _map_from(project: Project, side: Side) -> Floats | None:
-    if project.result is not None and project.result.matrix is not None:
-        with suppress(np.linalg.LinAlgError):  # pairs that squash A onto a line
-            return project.result.matrix if side == "a" else np.linalg.inv(project.result.matrix)
-    return None
+def _best_fit(here: Input, there: Input, matrix: Floats, at: Floats) -> Floats | None:
+    if here.plane and there.plane:
+        from tiepoint.vision.snapping import snap_partner
+
+        return snap_partner(here.plane, there.plane, matrix, at)
+    return snap(there, apply(matrix, at), _PARTNER_REACH * there.step)
 
 
 def _frame_to_frame(here: Input, there: Input) -> Floats:

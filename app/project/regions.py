@@ -10,6 +10,8 @@ from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.formats.records import PointTable, Source
 
 Side = Literal["a", "b"]
+SIDES: tuple[Side, Side] = ("a", "b")
+OTHER: dict[Side, Side] = {"a": "b", "b": "a"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,11 @@ class Region:
             if y0 != y1:
                 inside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
         return inside
+
+
+def box_outline(box: Floats) -> Floats:
+    """The four corners of the upright box that has these two opposite ones (2×2)."""
+    return np.column_stack([box[[0, 1, 1, 0], 0], box[[0, 0, 1, 1], 1]])
 
 
 def restricted(source: Source, regions: Sequence[Region]) -> Source:

@@ -12,11 +12,13 @@ from tiepoint.algorithms.choices import Detector, Method, Model, Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.review import Review, review_pairs
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.transform import apply, pairs_needed
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import Region, Side
+
+_SQUASHED = 1e-8  # a map that narrows A this much puts it on a line
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,26 @@ class Project:
     def result(self) -> Result | None:
         """The automatic result or, once edited, the pairs' own fit with a fresh verdict."""
         return self.review.result if self.edited and self.a and self.b else self.found
+
+    @cached_property
+    def matrix(self) -> Floats | None:
+        """The map from A to B, if there is one that can be inverted."""
+        linear = self.result.linear if self.result else None
+        if self.result is None or linear is None or not np.isfinite(linear).all():
+            return None
+        widest, narrowest = np.linalg.svd(linear, compute_uv=False)
+        return self.result.matrix if narrowest > _SQUASHED * widest else None
+
+    def map_from(self, side: Side) -> Floats | None:
+        return self.matrix if side == "a" or self.matrix is None else np.linalg.inv(self.matrix)
+
+    @property
+    def map_is_usable(self) -> bool:
+        """Whether the map holds away from the pairs: one or two clicks say little about it."""
+        if self.matrix is None or self.result is None:
+            return False
+        enough = len(self.result.pairs) >= pairs_needed(Model.AFFINE)
+        return enough or self.result.verdict == Verdict.RELIABLE
 
     @cached_property
     def residuals(self) -> Floats:

@@ -44,7 +44,9 @@ class Thumbnail:
         grey = np.zeros((span[::-1] * zoom + 2 * _GAP).astype(int), np.uint8)
         columns, rows = apply(placement, points).round().astype(int).T
         grey[rows, columns] = 255
-        return cls(cv2.dilate(grey, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))), placement)
+        return cls(
+            cv2.dilate(grey, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))), placement
+        )
 
 
 def side_by_side(a: Thumbnail, b: Thumbnail, result: Result) -> str:

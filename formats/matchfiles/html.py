@@ -55,7 +55,9 @@ def _size(source: Source) -> str:
 
 def _map(result: Result) -> str:
     assert result.matrix is not None
-    facts = f"Model: {result.model}, {result.reading}. {len(result.pairs)} pairs, RMS {result.rms:.3g}."
+    facts = (
+        f"Model: {result.model}, {result.reading}. {len(result.pairs)} pairs, RMS {result.rms:.3g}."
+    )
     matrix = _table((), [[f"{value:.10g}" for value in row] for row in result.matrix + 0.0])
     rivals = "".join(
         f"<p>A rival with {len(rival.pairs)} pairs: {escape(str(rival.reading))}.</p>"
@@ -71,7 +73,11 @@ def _pairs(match: Match) -> str:
     lengths = np.hypot(*(pairs.b - apply(match.result.matrix, pairs.a)).T)
     numbers = np.column_stack([pairs.a, pairs.b, lengths])
     rows = [
-        [pairs.names[i] or i + 1, *(f"{value:.3f}" for value in numbers[i]), "yes" if pairs.enabled[i] else "no"]
+        [
+            pairs.names[i] or i + 1,
+            *(f"{value:.3f}" for value in numbers[i]),
+            "yes" if pairs.enabled[i] else "no",
+        ]
         for i in np.argsort(-lengths, kind="stable")[:_LISTED_PAIRS].tolist()
     ]
     which = "All pairs" if len(rows) == len(lengths) else f"{len(rows)} of {len(lengths)} pairs"

@@ -1,0 +1,1 @@
+"""What the window draws, computed without Qt: screenfuls of pixels, samples and plotted values."""

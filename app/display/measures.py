@@ -1,0 +1,143 @@
+"""The values that the views, the table and the plots show for one snapshot of a project."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.uncertainty import map_leverage
+from tiepoint.display.keypoints import Cloud, keypoints_of
+from tiepoint.display.sampling import inside, spread_order
+from tiepoint.formats.records import PointTable
+from tiepoint.project.regions import Side
+from tiepoint.project.state import Project
+
+_ERROR_GRID = 64
+_LAYOUT_SAMPLE = 2000  # pairs that are enough to know how they are laid out
+
+
+class Kind(IntEnum):
+    """What sort of pair a row is, those that most need to be seen first."""
+
+    SUSPECT = 0
+    BY_HAND = 1
+    DISABLED = 2
+    AUTOMATIC = 3
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorMap:
+    values: Floats
+    """The map's predicted RMS error in B's units, on a square grid over A."""
+    grid_to_a: Floats
+    worst: Floats
+    """Where in A, within what B shows too, another pair would help most."""
+
+
+class Measures:
+    """Each value is worked out when first asked for. Arrays have one row for each listed pair."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+    def points(self, side: Side) -> Floats:
+        return self.project.pairs.a if side == "a" else self.project.pairs.b
+
+    @property
+    def unit(self) -> str:
+        """Of B, and so of residuals. Empty for a table that names none."""
+        source = self.project.b.source if self.project.b else None
+        return source.unit if isinstance(source, PointTable) else "px"
+
+    @cached_property
+    def kinds(self) -> Indices:
+        pairs = self.project.pairs
+        kinds = np.where(pairs.by_hand, Kind.BY_HAND, Kind.AUTOMATIC).astype(np.uint8)
+        kinds[~pairs.enabled] = Kind.DISABLED
+        kinds[self.project.suspects] = Kind.SUSPECT
+        return kinds
+
+    @cached_property
+    def drawing_order(self) -> Indices:
+        """The rows, such that those drawn first are the notable ones and then an even spread."""
+        return self.notable_first(spread_order(self.points("a"), self.project.pairs.numbers))
+
+    def notable_first(self, rows: Indices) -> Indices:
+        return rows[np.argsort(self.kinds[rows], kind="stable")]
+
+    @cached_property
+    def lengths(self) -> Floats:
+        dx, dy = self.project.residuals.T
+        return np.asarray(np.sqrt(dx * dx + dy * dy))
+
+    @cached_property
+    def typical_limit(self) -> float:
+        """A residual length that all but a few enabled pairs stay under; 0 if there is none."""
+        lengths = self.lengths[self.project.enabled_rows]
+        lengths = lengths[np.isfinite(lengths)]
+        return float(np.percentile(lengths, 95)) if len(lengths) else 0.0
+
+    @cached_property
+    def worst_first(self) -> Indices:
+        """Suspects, then by falling residual; disabled pairs last."""
+        enabled = self.project.pairs.enabled
+        return np.lexsort((-self.lengths, self.kinds != Kind.SUSPECT, ~enabled))
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """Each pair's pull on the map, from 0 to 1; NaN with no map."""
+        return self._map_leverage(self.points("a"))
+
+    def cloud(self, side: Side) -> Cloud:
+        """All of a side's keypoints or, if none were detected, its paired points."""
+        keypoints = keypoints_of(self.project, side)
+        return keypoints.all if keypoints and len(keypoints.all.points) else self._paired[side]
+
+    def scores_among_pairs(self, side: Side) -> Floats:
+        return self._paired[side].scores(self.points(side))
+
+    def on_curve(self, side: Side) -> Floats:
+        """Where each pair lies on that side's curve of sorted scores."""
+        cloud = self.cloud(side)
+        scores = cloud.scores(self.points(side))
+        if not len(cloud.curve):
+            return np.full((len(scores), 2), np.nan)
+        return np.column_stack([np.interp(scores, cloud.curve[:, 1], cloud.curve[:, 0]), scores])
+
+    @cached_property
+    def error_map(self) -> ErrorMap | None:
+        """None until there are more pairs than the map uses up."""
+        result = self.project.result
+        if self.project.matrix is None or result is None or not np.isfinite(result.noise):
+            return None
+        a, b = self.project.both()
+        cell = np.maximum(np.ptp(a.bounds, axis=0), a.resolution) / _ERROR_GRID
+        grid_to_a = affine(np.diag(cell), a.bounds[0] + cell / 2)
+        places = apply(
+            grid_to_a, np.indices((_ERROR_GRID, _ERROR_GRID), float)[::-1].reshape(2, -1).T
+        )
+        leverage = self._map_leverage(places)
+        shared = inside(apply(self.project.matrix, places), b.bounds)
+        values = result.noise * np.sqrt(2 * leverage).reshape(_ERROR_GRID, _ERROR_GRID)
+        return ErrorMap(values, grid_to_a, places[(leverage * shared).argmax()])
+
+    @cached_property
+    def _paired(self) -> dict[Side, Cloud]:
+        pairs, rows = self.project.pairs, self.project.enabled_rows
+        return {"a": Cloud(pairs.a.take(rows, axis=0)), "b": Cloud(pairs.b.take(rows, axis=0))}
+
+    def _map_leverage(self, at: Floats) -> Floats:
+        result = self.project.result
+        if (
+            self.project.matrix is None
+            or result is None
+            or not result.model
+            or not len(result.pairs)
+        ):
+            return np.full(len(at), np.nan)
+        sample = result.matched_a[:: 1 + len(result.pairs) // _LAYOUT_SAMPLE]
+        share = len(sample) / len(result.pairs)
+        return share * map_leverage(result.model, self.project.matrix, sample, at)

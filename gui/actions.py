@@ -1,0 +1,109 @@
+"""The menu table as Qt actions, kept enabled, checked and inked to suit the workspace."""
+
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, SignalInstance
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu, QMenuBar
+
+from tiepoint.gui.menus import MENUS, Command, Menu, Need
+from tiepoint.gui.theme import icon
+
+if TYPE_CHECKING:
+    from tiepoint.gui.workspace import Workspace
+
+
+class Actions(QObject):
+    def __init__(self, workspace: "Workspace", bar: QMenuBar) -> None:
+        super().__init__(bar)
+        self._workspace = workspace
+        self._commands: dict[str, Command] = {}
+        self._actions: dict[str, QAction] = {}
+        self.menus: dict[str, QMenu] = {}
+        """By title, without the ampersand."""
+        for menu in MENUS:
+            bar.addMenu(self._menu(menu, bar))
+        for signal in (
+            workspace.document.settled,
+            workspace.selection.changed,
+            workspace.draft.changed,
+        ):
+            signal.connect(self._enable)
+        workspace.theme.changed.connect(self._ink)
+        self._enable()
+        self._ink()
+
+    def __getitem__(self, name: str) -> QAction:
+        return self._actions[name]
+
+    def bind(self, **handlers: Callable[[], object]) -> None:
+        for name, handler in handlers.items():
+            self[name].triggered.connect(lambda _=False, call=handler: call())
+
+    def tick(self, name: str, when: Callable[[], bool], changed: SignalInstance) -> None:
+        """Make an action show a state. Triggering it leaves the tick to follow that state."""
+        action = self[name]
+        action.setCheckable(True)
+        action.setChecked(when())
+        for signal in (changed, action.triggered):
+            signal.connect(lambda: action.setChecked(when()))
+
+    def group(self, prefix: str) -> None:
+        """Show the actions whose names start alike as alternatives."""
+        group = QActionGroup(self)
+        for name, action in self._actions.items():
+            if name.startswith(prefix):
+                group.addAction(action)
+
+    def _menu(self, menu: Menu, parent: QMenuBar | QMenu) -> QMenu:
+        result = self.menus[menu.title.replace("&", "")] = QMenu(menu.title, parent)
+        result.setToolTipsVisible(True)
+        for entry in menu.entries:
+            if entry is None:
+                result.addSeparator()
+            elif isinstance(entry, Menu):
+                result.addMenu(self._menu(entry, result))
+            else:
+                result.addAction(self._action(entry))
+        return result
+
+    def _action(self, command: Command) -> QAction:
+        action = self._actions[command.name] = QAction(command.text, self)
+        self._commands[command.name] = command
+        action.setShortcuts(QKeySequence.listFromString(command.keys) if command.keys else [])
+        key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip(f"{command.tip} ({key})" if key else command.tip)
+        action.setIconVisibleInMenu(False)
+        if command.opens:
+            self.bind(**{command.name: partial(self._open, command.opens)})
+        return action
+
+    def _open(self, target: str) -> None:
+        resolve_name(target)(self._workspace)
+
+    def _enable(self) -> None:
+        project = self._workspace.document.project
+        result, pairs = project.result, project.pairs
+        met = {
+            Need.AN_INPUT: bool(project.a or project.b),
+            Need.BOTH_INPUTS: bool(project.a and project.b),
+            Need.A_RESULT: result is not None,
+            Need.A_MAP: result is not None and result.matrix is not None,
+            Need.PAIRS: len(pairs) > 0,
+            Need.HAND_PAIRS: bool((pairs.by_hand & pairs.enabled).any()),
+            Need.A_SELECTION: len(self._workspace.selection.rows) > 0,
+            Need.A_DRAFT: self._workspace.draft.value is not None,
+            Need.REGIONS: bool(project.regions),
+            Need.RIVALS: result is not None and bool(result.rivals),
+        }
+        for name, command in self._commands.items():
+            if command.needs != Need.NOTHING:
+                self[name].setEnabled(met[command.needs])
+
+    def _ink(self) -> None:
+        for name, command in self._commands.items():
+            if command.icon:
+                self[name].setIcon(icon(command.icon, self._workspace.theme.value.text))

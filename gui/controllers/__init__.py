@@ -1,0 +1,1 @@
+"""Each controller turns one kind of intent into changes of the models."""

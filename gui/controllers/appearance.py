@@ -1,0 +1,61 @@
+"""The View menu's choices and the theme."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QApplication
+
+from tiepoint.gui.models.look import Colouring, Mix
+from tiepoint.gui.theme import DARK, LIGHT
+from tiepoint.gui.workspace import Workspace
+
+_SWITCHES = ("overlay", "pairs", "lines", "unmatched", "arrows", "error_map", "linked", "snapping")
+_THEMES = {"system": None, "light": LIGHT, "dark": DARK}
+
+
+class Appearance(QObject):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.window)
+        self._workspace, actions = workspace, workspace.actions
+        for name in _SWITCHES:
+            actions.bind(**{name: partial(self._flip, name)})
+            actions.tick(name, partial(self._is, name, True), workspace.look.changed)
+        for mix in Mix:
+            self._offer(f"mix_{mix.name.lower()}", "mix", mix, overlay=True)
+        for colouring in Colouring:
+            self._offer(f"colour_{colouring}", "colouring", colouring)
+        for name in _THEMES:
+            actions.bind(**{f"theme_{name}": partial(self._choose_theme, name)})
+            actions.tick(f"theme_{name}", partial(self._has_theme, name), workspace.theme.changed)
+        for prefix in ("mix_", "colour_", "theme_"):
+            actions.group(prefix)
+        workspace.document.replaced.connect(partial(workspace.change_look, overlay=False))
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+        self._apply_theme()
+
+    def _offer(self, name: str, field: str, value: object, **also: object) -> None:
+        workspace = self._workspace
+        workspace.actions.bind(**{name: partial(workspace.change_look, **{field: value}, **also)})
+        workspace.actions.tick(name, partial(self._is, field, value), workspace.look.changed)
+
+    def _is(self, field: str, value: object) -> bool:
+        return bool(getattr(self._workspace.look.value, field) == value)
+
+    def _flip(self, field: str) -> None:
+        self._workspace.change_look(**{field: self._is(field, False)})
+
+    def _has_theme(self, name: str) -> bool:
+        return bool(self._workspace.settings.value("theme", "system") == name)
+
+    def _choose_theme(self, name: str) -> None:
+        self._workspace.settings.setValue("theme", name)
+        self._apply_theme()
+
+    def _apply_theme(self) -> None:
+        desktop_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        chosen = _THEMES.get(str(self._workspace.settings.value("theme")))
+        theme = chosen or (DARK if desktop_is_dark else LIGHT)
+        QApplication.setPalette(theme.palette())
+        self._workspace.window.setStyleSheet(theme.style_sheet())
+        self._workspace.theme.set(theme)

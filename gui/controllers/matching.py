@@ -1,0 +1,110 @@
+"""Automatic matching: its settings, its runs, its rival maps and the comparison of methods."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+
+from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.progress import Progress
+from tiepoint.algorithms.result import Result
+from tiepoint.display.keypoints import prepare_keypoints
+from tiepoint.gui.models.look import Tool
+from tiepoint.gui.workspace import Workspace
+from tiepoint.project.regions import Side
+from tiepoint.project.state import Project
+
+if TYPE_CHECKING:
+    from tiepoint.project.running import Trial
+
+
+class Matching(QObject):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.window)
+        self._workspace, self._document = workspace, workspace.document
+        self._asked = self._compared = self._document.latest
+        workspace.actions.bind(
+            match=self.start,
+            match_guided=self.start,
+            swap=lambda: self._change("Swap A and B", self._document.latest.swapped()),
+            next_rival=partial(self._step_rival, 1),
+            previous_rival=partial(self._step_rival, -1),
+            choose_rival=self._choose_rival,
+            compare=self._compare,
+        )
+        self._document.settled.connect(self._drop_stale)
+
+    def start(self) -> None:
+        project = self._asked = self._document.latest
+        if project.a and project.b:
+            self._workspace.jobs.run("match", partial(_find, project), self._take, label="Matching")
+
+    def choose_setting(self, name: str, value: object) -> None:
+        project = self._document.latest
+        if getattr(project.settings, name) == value:
+            return
+        self._change(f"Change {name.title()}", project.with_settings(**{name: value}))
+        if name != "model" or not len(project.pairs):  # another model only refits the pairs
+            self.start()
+
+    def choose_plane(self, side: Side, page: int, channel: int | None) -> None:
+        project = self._document.latest
+        if (opened := project.input(side)) and (opened.page, opened.channel) != (page, channel):
+            self._change("Change Page or Channel", project.with_plane(side, page, channel))
+            result = project.result
+            # With a good map, another channel is wanted for looking at, not for matching.
+            if page != opened.page or not result or result.verdict != Verdict.RELIABLE:
+                self.start()
+
+    def _change(self, text: str, project: Project) -> None:
+        self._document.edit(text, project, by_hand=False)
+
+    def _take(self, found: Result) -> None:
+        self._workspace.selection.clear()
+        self._change("Match", self._document.project.with_found(found))
+        if found.verdict == Verdict.RELIABLE and self._workspace.draft.value is None:
+            self._workspace.tool.set(Tool.SELECT)
+
+    def _drop_stale(self) -> None:
+        """A result must answer the question as it now stands."""
+        project, jobs = self._document.latest, self._workspace.jobs
+        if jobs.is_running("match") and _question(project) != _question(self._asked):
+            jobs.cancel("match")
+            self.start()
+        if _material(project) != _material(self._compared):
+            self._compared = project
+            jobs.cancel("compare")
+            self._workspace.trials.set([])
+
+    def _step_rival(self, step: int) -> None:
+        self._workspace.selection.clear()
+        self._change("Show Another Map", self._document.latest.with_next_rival(step))
+
+    def _choose_rival(self) -> None:
+        self._document.edit("Use This Map", self._document.latest.with_rival_chosen())
+
+    def _compare(self) -> None:
+        project = self._document.latest
+
+        def compare(progress: Progress) -> "list[Trial]":
+            from tiepoint.project.running import compare_methods
+
+            return compare_methods(project, progress)
+
+        self._workspace.jobs.run("compare", compare, self._workspace.trials.set, label="Comparing")
+
+
+def _find(project: Project, progress: Progress) -> Result:
+    from tiepoint.project.running import find
+
+    found = find(project, progress)
+    prepare_keypoints(found)
+    return found
+
+
+def _material(project: Project) -> tuple[object, ...]:
+    return project.a, project.b, project.regions
+
+
+def _question(project: Project) -> tuple[object, ...]:
+    return *_material(project), project.settings

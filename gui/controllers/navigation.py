@@ -1,0 +1,102 @@
+"""Where the views look: linking them through the map, zooming, and stepping through pairs."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.gui.views.camera import Camera
+from tiepoint.gui.views.image_view import ImageView
+from tiepoint.gui.views.stage import Stage
+from tiepoint.gui.workspace import Workspace
+from tiepoint.project.regions import OTHER, SIDES, Side
+
+_KEY_ZOOM = 1.5
+
+
+class Navigation(QObject):
+    def __init__(self, workspace: Workspace, stage: Stage) -> None:
+        super().__init__(workspace.window)
+        self._workspace, self._stage, self._document = workspace, stage, workspace.document
+        self._sources: list[object] = []
+        self._tour: Indices | None = None
+        """Pair numbers, worst first, as they were when stepping began."""
+        self._stop = -1
+        for view in stage.all_views:
+            view.steered.connect(partial(self._lead, view))
+        workspace.actions.bind(
+            zoom_in=lambda: stage.active_view.zoom_by(_KEY_ZOOM, stage.active_view.pointer),
+            zoom_out=lambda: stage.active_view.zoom_by(1 / _KEY_ZOOM, stage.active_view.pointer),
+            zoom_actual=lambda: stage.active_view.zoom_by(1 / stage.active_view.camera.zoom),
+            zoom_fit=self._fit,
+            next_pair=partial(self._step, 1),
+            previous_pair=partial(self._step, -1),
+        )
+        workspace.selection.changed.connect(self._end_tour)
+        workspace.selection.sought.connect(self._show_selected)
+        workspace.draft.changed.connect(self._show_proposal)
+        self._document.settled.connect(self._fit_new_inputs)
+
+    def _lead(self, leader: ImageView) -> None:
+        side, project = leader.sides[0], self._document.project
+        cameras = {side: leader.camera}
+        matrix = project.map_from(side)
+        if self._workspace.look.value.linked and matrix is not None and project.map_is_usable:
+            cameras[OTHER[side]] = leader.camera.through(matrix)
+        for view in self._stage.all_views:
+            if view is not leader and view.sides[0] in cameras:
+                view.set_camera(cameras[view.sides[0]])
+
+    def _fit(self) -> None:
+        for view in self._stage.all_views:
+            view.set_camera(None)
+
+    def _fit_new_inputs(self) -> None:
+        inputs = (self._document.latest.input(side) for side in SIDES)
+        sources: list[object] = [opened and opened.source for opened in inputs]
+        if sources != self._sources:
+            self._sources = sources
+            self._fit()
+
+    def _step(self, by: int) -> None:
+        """The order is kept while stepping, so that mending a pair does not lose the place."""
+        numbers = self._document.project.pairs.numbers
+        tour, stop = self._tour, self._stop
+        if tour is None or not np.isin(numbers, tour).all():
+            order, row = self._document.measures.worst_first, self._workspace.selection.single
+            tour, stop = numbers[order], -1 if by > 0 else 0
+            if row is not None and by < 0:
+                stop = int(np.flatnonzero(order == row)[0])
+        remaining = np.flatnonzero(np.isin(tour, numbers))
+        ahead = (
+            np.searchsorted(remaining, stop, "right")
+            if by > 0
+            else np.searchsorted(remaining, stop) - 1
+        )
+        stop = int(remaining[ahead % len(remaining)])
+        self._workspace.selection.select(np.flatnonzero(numbers == tour[stop]), seek=True)
+        self._tour, self._stop = tour, stop
+
+    def _end_tour(self) -> None:
+        self._tour = None
+
+    def _show_selected(self) -> None:
+        for side in SIDES:
+            self._bring_into_view(
+                side, self._document.measures.points(side)[self._workspace.selection.rows[0]]
+            )
+
+    def _show_proposal(self) -> None:
+        draft = self._workspace.draft.value
+        if (
+            draft
+            and self._document.project.map_is_usable
+            and not self._workspace.look.value.overlay
+        ):
+            self._bring_into_view(draft.proposed, draft.points[draft.proposed])
+
+    def _bring_into_view(self, side: Side, point: Floats) -> None:
+        for view in self._stage.all_views:
+            if view.sides[0] == side and not view.dragging and not view.frame.shows(side, point):
+                view.set_camera(Camera(point, view.camera.zoom))

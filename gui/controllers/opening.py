@@ -1,0 +1,163 @@
+"""Opening inputs, examples and projects. What is open stays until its successor has loaded."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject
+
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.progress import Progress
+from tiepoint.gui import dialogs
+from tiepoint.gui.controllers.matching import Matching
+from tiepoint.gui.controllers.saving import SUFFIX, Saving
+from tiepoint.gui.workspace import Workspace
+from tiepoint.project.inputs import Input, open_input
+from tiepoint.project.regions import SIDES, Side
+from tiepoint.project.state import Project
+from tiepoint.resources.examples import EXAMPLES, Example
+
+if TYPE_CHECKING:
+    from tiepoint.project.storage import InputNotFound
+
+_JOBS = ("open", *(f"open {side}" for side in SIDES))
+
+
+class Opening(QObject):
+    def __init__(self, workspace: Workspace, saving: Saving, matching: Matching) -> None:
+        super().__init__(workspace.window)
+        self._workspace, self._saving, self._matching = workspace, saving, matching
+        workspace.open_wanted.connect(self.open_paths)
+        workspace.actions.bind(
+            open=self._choose,
+            **{f"open_{side}": partial(self._choose, side) for side in SIDES},
+            **{f"example_{name}": partial(self._open_example, e) for name, e in EXAMPLES.items()},
+        )
+
+    def open_paths(self, paths: Sequence[Path], side: Side | None = None) -> None:
+        """A project, two inputs, or one input for `side`: by default, the first that is free."""
+        project = self._workspace.document.latest
+        projects = [path for path in paths if path.suffix.lower() == SUFFIX]
+        if len(paths) > (1 if projects else 2):
+            advice = "Open one project, or one or two images or point tables"
+            self._workspace.notices.report(InputError(f"{advice}: these are {len(paths)} files."))
+        elif projects:
+            self.open_project(projects[0], lambda loaded: self._start(loaded, projects[0]))
+        elif len(paths) == 2:
+            self._open_inputs(dict(zip(SIDES, paths, strict=True)), {})
+        elif paths:
+            a_is_taken = project.a or self._workspace.jobs.is_running("open a")
+            self._open_inputs(
+                {side or ("b" if a_is_taken and not project.b else "a"): paths[0]}, {}
+            )
+
+    def open_project(
+        self,
+        path: Path,
+        then: Callable[[Project], object],
+        located: Mapping[Side, Path] | None = None,
+    ) -> None:
+        def read(_: Progress) -> Project:
+            from tiepoint.project.storage import load_project
+
+            return load_project(path, located)
+
+        def failed(error: Exception) -> None:
+            from tiepoint.project.storage import InputNotFound
+
+            if not isinstance(error, InputNotFound):
+                self._workspace.notices.report(error)
+                return
+            side = error.side
+            self._locate(
+                error, lambda at: self.open_project(path, then, {**(located or {}), side: at})
+            )
+
+        def start(project: Project) -> None:
+            then(project)
+            if located:
+                self._workspace.document.note_unsaved()
+
+        self._load("open", path.name, read, start, failed)
+
+    def _choose(self, side: Side | None = None) -> None:
+        title = f"Open {side.upper()}" if side else "Open two images, two tables or a project"
+        then = partial(self.open_paths, side=side)
+        dialogs.choose_files(self._workspace, title, _kinds(), then, several=True)
+
+    def _open_inputs(self, paths: dict[Side, Path], columns: dict[Path, tuple[str, str]]) -> None:
+        def read(progress: Progress) -> dict[Side, Input]:
+            opened = {}
+            for side, path in paths.items():
+                progress("")
+                opened[side] = open_input(path, columns.get(path))
+            return opened
+
+        def start(opened: dict[Side, Input]) -> None:
+            project = Project() if len(opened) == 2 else self._workspace.document.latest
+            for side, each in opened.items():
+                project = project.with_input(side, each)
+            self._start(project)
+
+        def failed(error: Exception) -> None:
+            from tiepoint.formats.sources import UnknownColumns
+
+            if not isinstance(error, UnknownColumns) or error.path in columns:
+                self._workspace.notices.report(error)
+                return
+            chooser, path = (
+                dialogs.ColumnChooser(self._workspace.window, error.path, error.names),
+                error.path,
+            )
+            chooser.accepted.connect(
+                lambda: self._open_inputs(paths, {**columns, path: chooser.columns})
+            )
+            dialogs.present(chooser)
+
+        job = "open" if len(paths) == 2 else f"open {next(iter(paths))}"
+        names = " and ".join(path.name for path in paths.values())
+        self._load(job, names, read, start, failed)
+
+    def _open_example(self, example: Example) -> None:
+        def draw(_: Progress) -> Project:
+            from tiepoint.project.examples import open_example
+
+            return open_example(example, self._workspace.home / "examples")
+
+        self._load("open", "the example", draw, self._start, self._workspace.notices.report)
+
+    def _load(
+        self,
+        job: str,
+        what: str,
+        work: Callable[[Progress], Any],
+        start: Callable[[Any], object],
+        failed: Callable[[Exception], object],
+    ) -> None:
+        def done(loaded: object) -> None:
+            self._saving.before_leaving(partial(start, loaded))
+
+        self._workspace.jobs.cancel(*(_JOBS if job == "open" else ("open",)))
+        self._workspace.jobs.run(job, work, done, label=f"Opening {what}", failed=failed)
+
+    def _start(self, project: Project, path: Path | None = None) -> None:
+        self._workspace.document.start(project, path)
+        if path is None:
+            self._matching.start()
+
+    def _locate(self, missing: "InputNotFound", retry: Callable[[Path], object]) -> None:
+        def browse() -> None:
+            title = f"Locate {missing.path.name}"
+            dialogs.choose_files(self._workspace, title, _kinds(), lambda paths: retry(paths[0]))
+
+        answers: dict[str, Callable[[], object]] = {"Locate…": browse}
+        if missing.changed:
+            answers["Use It Anyway"] = partial(retry, missing.path)
+        dialogs.ask(self._workspace.window, f"{missing} The pairs were placed on it.", answers)
+
+
+def _kinds() -> dict[str, Sequence[str]]:
+    from tiepoint.formats.sources import IMAGE_PATTERNS, TABLE_PATTERNS
+
+    return {"Images, tables and projects": (*IMAGE_PATTERNS, *TABLE_PATTERNS, f"*{SUFFIX}")}

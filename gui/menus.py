@@ -1,0 +1,156 @@
+"""The menu table: every command's words, keys and icon."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from tiepoint.gui.models.look import Mix
+from tiepoint.resources.examples import EXAMPLES
+
+
+class Need(Enum):
+    """What there must be for a command to be enabled."""
+
+    NOTHING = auto()
+    AN_INPUT = auto()
+    BOTH_INPUTS = auto()
+    A_RESULT = auto()
+    A_MAP = auto()
+    PAIRS = auto()
+    HAND_PAIRS = auto()
+    A_SELECTION = auto()
+    A_DRAFT = auto()
+    REGIONS = auto()
+    RIVALS = auto()
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    text: str
+    tip: str
+    keys: str = ""
+    """Alternatives are separated by "; "."""
+    icon: str = ""
+    needs: Need = Need.NOTHING
+    opens: str = ""
+    """"module:function", imported on first use and called with the workspace. The other
+    commands are bound by name, in the controllers."""
+
+
+@dataclass(frozen=True)
+class Menu:
+    title: str
+    entries: tuple["Command | Menu | None", ...] = ()
+    """None is a separator."""
+
+
+_AN_INPUT, _BOTH, _SELECTION = Need.AN_INPUT, Need.BOTH_INPUTS, Need.A_SELECTION
+
+# fmt: off
+_FILE = (
+    Command("open", "&Open…", "Open a project, or one or two images or point tables", "Ctrl+O"),
+    Command("open_a", "Open &A…", "Open the image or point table to be moved", "Ctrl+1", "open"),
+    Command("open_b", "Open &B…", "Open the reference image or point table", "Ctrl+2", "open"),
+    Menu("Open &Recent"),
+    Command("swap", "S&wap A and B", "Make A the reference, and B the one to be moved", "Ctrl+Shift+W", "swap", _AN_INPUT),
+    None,
+    Command("save", "&Save Project", "Save the pairs, edits, regions and settings", "Ctrl+S", needs=_AN_INPUT),
+    Command("save_as", "Save &Project As…", "Save the project under another name", "Ctrl+Shift+S", needs=_AN_INPUT),
+    None,
+    Command("close", "&Close", "Close both inputs and their pairs", "Ctrl+W", needs=_AN_INPUT),
+    Command("quit", "&Quit", "Leave Tiepoint", "Ctrl+Q"),
+)
+_EDIT = (
+    Command("undo", "&Undo", "Take back the last change", "Ctrl+Z", "undo"),
+    Command("redo", "&Redo", "Make the change again", "Ctrl+Shift+Z; Ctrl+Y", "redo"),
+    None,
+    Command("tool_select", "&Select", "Click a pair to select it, then drag it to move it. Shift-drag selects a box", "V", "select", _BOTH),
+    Command("tool_add", "Add &Pairs", "Click a spot in one image, and its partner is proposed in the other", "A", "add", _BOTH),
+    Command("accept", "A&ccept Proposed Pair", "Add the pair that is being placed", "Return; Enter", needs=Need.A_DRAFT),
+    Command("snapping", "S&nap Clicks", "Move each click to the centre of the spot, or to the best fit nearby", "S"),
+    None,
+    Command("select_all", "Select &All", "Select every pair", "Ctrl+A", needs=Need.PAIRS),
+    Command("select_suspects", "Select Suspects", "Select the pairs that disagree with the rest", "Ctrl+Shift+A", needs=Need.PAIRS),
+    Command("next_pair", "Ne&xt Pair, Worst First", "Step through the pairs, from the largest residual down", "N", "next", Need.PAIRS),
+    Command("previous_pair", "Pre&vious Pair", "Step back towards the worst pair", "Shift+N", "previous", Need.PAIRS),
+    None,
+    Command("toggle_pairs", "Disable or &Enable", "Leave the selected pairs out of the fit, or bring them back", "D", needs=_SELECTION),
+    Command("delete_pairs", "&Delete", "Delete the selected pairs", "Del; Backspace", needs=_SELECTION),
+)
+_MATCH = (
+    Command("match", "&Match", "Find the pairs and the map. Your edits are kept", "Ctrl+R; F5", "match", _BOTH),
+    Command("match_guided", "Match from My &Pairs", "Find the rest, starting from three or more rough pairs of yours", "G", needs=Need.HAND_PAIRS),
+    Command("cancel", "&Cancel", "Drop the proposed pair, stop the running job, or go back to selecting", "Esc"),
+    Command("match_options", "&Keypoints…", "Choose the detector and the number of keypoints", icon="options"),
+    None,
+    Command("tool_within", "Match &Within a Region", "Drag a box to match within. Shift-drag draws freehand", "R", "within", _BOTH),
+    Command("tool_ignore", "&Ignore a Region", "Drag a box to leave out of matching. Shift-drag draws freehand", "I", "ignore", _BOTH),
+    Command("clear_regions", "C&lear Regions", "Match on the whole of both inputs again", needs=Need.REGIONS),
+    None,
+    Command("previous_rival", "Previous Map", "Show the previous of the maps that fit about as well", "[", "previous", Need.RIVALS),
+    Command("next_rival", "Next Map", "Show the next of the maps that fit about as well", "]", "next", Need.RIVALS),
+    Command("choose_rival", "&Use This Map", "Take the map on show as the right one", needs=Need.RIVALS),
+    None,
+    Command("compare", "C&ompare Methods", "Run every method on these inputs, and list the results", needs=_BOTH),
+)
+_VIEW = (
+    Command("overlay", "&Overlay", "Show A warped onto B, or go back to side by side", "O", "overlay", _BOTH),
+    Menu("Overlay &Mode", tuple(
+        Command(f"mix_{mix.name.lower()}", mix, f"Overlay A on B: {mix.lower()}", str(key), needs=_BOTH)
+        for key, mix in enumerate(Mix, 1)
+    )),
+    None,
+    Command("zoom_in", "Zoom &In", "Look closer", "+; =", needs=_AN_INPUT),
+    Command("zoom_out", "Zoom O&ut", "See more", "-", needs=_AN_INPUT),
+    Command("zoom_actual", "&Actual Size", "Show one image pixel on each screen pixel", "Ctrl+0", needs=_AN_INPUT),
+    Command("zoom_fit", "&Fit", "Show the whole of both inputs", "F", "fit", _AN_INPUT),
+    Command("linked", "&Link Views", "Make each view follow the other through the map", "L", "link"),
+    None,
+    Menu("&Show", (
+        Command("pairs", "&Pairs", "Mark the pairs", "P"),
+        Command("lines", "Match &Lines", "Join a sample of the pairs across the two views", "M"),
+        Command("unmatched", "&Unmatched Keypoints", "Mark the keypoints that have no partner", "U"),
+        Command("arrows", "Residual &Arrows", "Magnify the residuals on B, to expose distortion that the model misses", "W"),
+        Command("error_map", "Predicted &Error", "Shade the map's expected error, and mark where another pair would help most", "E"),
+        None,
+        Command("colour_kind", "Colour by &Kind", "Tell automatic, hand-placed and suspect pairs apart"),
+        Command("colour_leverage", "Colour by Le&verage", "Colour keypoints by their leverage score"),
+        Command("colour_residual", "Colour by &Residual", "Colour pairs by the length of their residual"),
+    )),
+    Command("contrast_a", "Contrast of A…", "Set how A's values are shown. Matching is not affected", icon="contrast"),
+    Command("contrast_b", "Contrast of B…", "Set how B's values are shown. Matching is not affected", icon="contrast"),
+    None,
+    Menu("&Panels"),
+    Command("reset_layout", "&Reset Layout", "Put the panels back where they started"),
+    Menu("&Theme", (
+        Command("theme_system", "&System", "Be light or dark as the desktop is"),
+        Command("theme_light", "&Light", "Use the light theme"),
+        Command("theme_dark", "&Dark", "Use the dark theme"),
+    )),
+)
+_TOOLS: tuple[Command | None, ...] = (
+)
+_HELP = (
+    Command("shortcuts", "&Keys and Mouse", "List the shortcuts", "F1", opens="tiepoint.gui.help:show_shortcuts"),
+    Command("about", "&About Tiepoint", "Show the version", opens="tiepoint.gui.help:show_about"),
+)
+# fmt: on
+
+_EXAMPLES = tuple(Command(f"example_{e.name}", e.title, e.description) for e in EXAMPLES.values())
+
+MENUS = (
+    Menu("&File", _FILE),
+    Menu("&Edit", _EDIT),
+    Menu("&Match", _MATCH),
+    Menu("&View", _VIEW),
+    Menu("&Tools", _TOOLS),
+    Menu("E&xamples", _EXAMPLES),
+    Menu("&Help", _HELP),
+)
+
+PLOT_TABS = {
+    "Residuals": "tiepoint.gui.plots.residuals:ResidualPlots",
+    "Leverage": "tiepoint.gui.plots.leverage:LeveragePlots",
+    "Methods": "tiepoint.gui.panels.comparison:Comparison",
+}
+"""Each is called with the workspace when its tab is first shown, and returns a widget."""

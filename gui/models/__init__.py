@@ -1,0 +1,1 @@
+"""What the window knows. Views read these and controllers change them."""

@@ -1,0 +1,99 @@
+"""The open project, its file and its history."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from tiepoint.display.measures import Measures
+from tiepoint.project.state import Project
+
+_UNDO_STEPS = 500
+
+
+class Document(QObject):
+    changed = Signal()
+    """`project` is another snapshot, if only for one frame of a drag."""
+    settled = Signal()
+    """After `changed`, for a snapshot that is in the history."""
+    replaced = Signal()
+    """After `settled`, for other work with a history of its own."""
+    filed = Signal()
+    """`path` or `unsaved` may be different."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.history = QUndoStack(self)
+        self.history.setUndoLimit(_UNDO_STEPS)
+        self.path: Path | None = None
+        self.project = self.latest = Project()
+        """`latest` is the history's snapshot: the same as `project`, except during a drag."""
+        self.measures = Measures(self.project)
+        self._saved: Project | None = self.latest
+        self._worked_on = False
+        self.previewing = False
+        self.opening = 0
+        """Counts the pieces of work that have been open, to tell them apart."""
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether closing would lose anything that matching again would not bring back."""
+        return self.latest is not self._saved and (self._worked_on or self.path is not None)
+
+    def start(self, project: Project, path: Path | None = None) -> None:
+        self.history.clear()
+        self.path, self._saved, self._worked_on = path, project, False
+        self.opening += 1
+        self.settle(project)
+        self.replaced.emit()
+
+    def edit(self, text: str, project: Project, *, by_hand: bool = True, run: str = "") -> None:
+        """Make an undoable step, named `text`. Consecutive steps of one `run` undo together."""
+        self._worked_on |= by_hand
+        self.history.push(_Step(self, text, project, run))
+
+    def preview(self, project: Project) -> None:
+        """Show a snapshot without putting it in the history."""
+        self._show(project)
+
+    def settle(self, project: Project) -> None:
+        self.latest = project
+        self._show(project)
+        self.settled.emit()
+        self.filed.emit()
+
+    def note_saved(self, project: Project, path: Path) -> None:
+        self._saved, self.path = project, path
+        self.filed.emit()
+
+    def note_unsaved(self) -> None:
+        self._saved, self._worked_on = None, True
+        self.filed.emit()
+
+    def _show(self, project: Project) -> None:
+        self.previewing = project is not self.latest
+        self.project = replace(project)  # a copy: what it caches must not pile up in the history
+        self.measures = Measures(self.project)
+        self.changed.emit()
+
+
+class _Step(QUndoCommand):
+    def __init__(self, document: Document, text: str, after: Project, run: str) -> None:
+        super().__init__(text)
+        self.document, self.before, self.after, self.run = document, document.latest, after, run
+
+    def undo(self) -> None:
+        self.document.settle(self.before)
+
+    def redo(self) -> None:
+        self.document.settle(self.after)
+
+    def id(self) -> int:
+        return 0 if self.run else -1
+
+    def mergeWith(self, other: QUndoCommand) -> bool:
+        if not isinstance(other, _Step) or other.run != self.run:
+            return False
+        self.after = other.after
+        return True

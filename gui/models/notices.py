@@ -1,0 +1,29 @@
+"""Messages for the user."""
+
+import logging
+
+from PySide6.QtCore import QObject, Signal
+
+from tiepoint.algorithms.errors import InputError
+
+
+class Notices(QObject):
+    told = Signal(str)
+    """Good news, shown briefly."""
+    warned = Signal(str)
+    """A problem, shown until it is dismissed."""
+
+    def tell(self, text: str) -> None:
+        self.told.emit(text)
+
+    def report(self, error: BaseException) -> None:
+        if isinstance(error, InputError):
+            self.warned.emit(str(error))
+        elif isinstance(error, OSError) and error.filename:
+            self.warned.emit(f"{error.filename} cannot be used: {error.strerror}.")
+        else:
+            logging.getLogger("tiepoint").error("Unexpected error", exc_info=error)
+            self.warned.emit(
+                f"Something unexpected went wrong ({type(error).__name__}: {error}). "
+                "Your work is still here: you can save it and carry on."
+            )

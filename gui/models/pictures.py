@@ -1,0 +1,76 @@
+"""Each open image, prepared for drawing, with the contrast chosen for it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from tiepoint.algorithms.progress import Progress
+from tiepoint.display.contrast import Contrast
+from tiepoint.gui.jobs import Jobs
+from tiepoint.gui.models.document import Document
+from tiepoint.project.regions import SIDES, Side
+from tiepoint.vision.image import Image
+
+if TYPE_CHECKING:
+    from tiepoint.display.pyramid import Pyramid
+
+_Shown = tuple[Image, int, int | None]  # with its page and channel
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    pyramid: "Pyramid"
+    contrast: Contrast
+    shown: _Shown
+
+
+class Pictures(QObject):
+    changed = Signal()
+
+    def __init__(self, document: Document, jobs: Jobs) -> None:
+        super().__init__(document)
+        self._document, self._jobs = document, jobs
+        self._ready: dict[Image, Picture] = {}
+        self._asked: dict[Side, _Shown | None] = {}
+        document.settled.connect(self._prepare)
+
+    def of(self, side: Side) -> Picture | None:
+        """None for a table. While another page is being prepared, the last one stays on show."""
+        wanted = self._wanted(side)
+        return self._ready.get(wanted[0]) if wanted else None
+
+    def set_contrast(self, side: Side, contrast: Contrast) -> None:
+        if picture := self.of(side):
+            self._store(replace(picture, contrast=contrast))
+
+    def _wanted(self, side: Side) -> _Shown | None:
+        opened = self._document.project.input(side)
+        if opened is None or not isinstance(opened.source, Image):
+            return None
+        return opened.source, opened.page, opened.channel
+
+    def _prepare(self) -> None:
+        self._ready = {kept.shown[0]: kept for side in SIDES if (kept := self.of(side))}
+        for side in SIDES:
+            wanted, picture = self._wanted(side), self.of(side)
+            if wanted == self._asked.get(side):
+                continue
+            self._asked[side] = wanted
+            if wanted is None or (picture and picture.shown == wanted):
+                self._jobs.cancel(f"picture {side}")
+            else:
+                self._jobs.run(f"picture {side}", partial(_build, wanted), self._store)
+
+    def _store(self, picture: Picture) -> None:
+        self._ready[picture.shown[0]] = picture
+        self.changed.emit()
+
+
+def _build(shown: _Shown, _: Progress) -> Picture:
+    from tiepoint.display.pyramid import Pyramid
+
+    image, page, channel = shown
+    pyramid = Pyramid(image.plane(page, channel))
+    return Picture(pyramid, pyramid.contrast, shown)

@@ -1,0 +1,73 @@
+"""Every method's result on the open inputs, in a small table."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QHBoxLayout,
+    QTableWidget,
+    QTableWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from tiepoint.gui.panels import wording
+from tiepoint.gui.panels.toolbar import spelt
+from tiepoint.gui.widgets import Refresher, arrange, plain_tip, text_button, tool_button
+from tiepoint.gui.workspace import Workspace
+
+_TITLES = ("Method", "Verdict", "Pairs", "RMS residual", "Time", "Reason")
+
+
+class Comparison(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.table = QTableWidget(0, len(_TITLES))
+        self.table.setShowGrid(False)
+        self.table.setWordWrap(False)
+        self.table.setHorizontalHeaderLabels(_TITLES)
+        self.table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table.horizontalHeader().setStretchLastSection(True)
+        self.table.horizontalHeader().setHighlightSections(False)
+        self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.table.verticalHeader().hide()
+        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.run = tool_button(workspace.actions["compare"], with_text=True, style="offer")
+        self.use = text_button("Use Selected Result", "Put it in place of the present result")
+        self.use.setEnabled(False)
+        arrange(
+            QHBoxLayout(self),
+            self.table,
+            arrange(QVBoxLayout(), self.run, self.use, None, margin=6),
+        )
+        self.use.clicked.connect(self._use)
+        self.table.itemSelectionChanged.connect(
+            lambda: self.use.setEnabled(bool(self.table.selectedItems()))
+        )
+        Refresher(self, self._refresh, workspace.trials.changed)
+
+    def _refresh(self) -> None:
+        trials, unit = self._workspace.trials.value, self._workspace.document.measures.unit
+        self.table.clearSelection()
+        self.table.setRowCount(len(trials))
+        for line, trial in enumerate(trials):
+            result = trial.result
+            texts = (
+                *(spelt(trial.method), wording.VERDICTS[result.verdict], f"{len(result.pairs):,}"),
+                *(wording.length(result.rms, unit), f"{trial.seconds:.2f} s", result.reason),
+            )
+            for column, text in enumerate(texts):
+                item = QTableWidgetItem(text)
+                item.setToolTip(plain_tip(result.reason))
+                self.table.setItem(line, column, item)
+
+    def _use(self) -> None:
+        trial, document = (
+            self._workspace.trials.value[self.table.currentRow()],
+            self._workspace.document,
+        )
+        project = document.project.with_settings(method=trial.method).with_found(trial.result)
+        self._workspace.selection.clear()
+        document.edit(f"Use {spelt(trial.method)} Result", project, by_hand=False)

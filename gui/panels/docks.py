@@ -1,0 +1,102 @@
+"""The panels around the images, and their remembered layout."""
+
+from pkgutil import resolve_name
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
+
+from tiepoint.gui.menus import PLOT_TABS
+from tiepoint.gui.panels.pair_table import PairTable
+from tiepoint.gui.panels.patches import SelectedPairPanel
+from tiepoint.gui.panels.transform import TransformPanel
+from tiepoint.gui.widgets import Refresher, arrange
+from tiepoint.gui.workspace import Workspace
+
+_Area = Qt.DockWidgetArea
+
+
+class PlotTabs(QTabWidget):
+    """Builds each tab when it is first looked at."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.built: dict[str, QWidget] = {}
+        for title in PLOT_TABS:
+            self.addTab(QWidget(), title)
+        Refresher(self, self._build_current, self.currentChanged)
+
+    def show_tab(self, title: str) -> None:
+        self.setCurrentIndex(list(PLOT_TABS).index(title))
+
+    def _build_current(self) -> None:
+        if (title := self.tabText(self.currentIndex())) not in self.built:
+            self.built[title] = resolve_name(PLOT_TABS[title])(self._workspace)
+            arrange(QVBoxLayout(self.currentWidget()), self.built[title])
+
+
+class Docks:
+    """They are put away while nothing is open."""
+
+    def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
+        self._window, self._workspace = window, workspace
+        self.transform = TransformPanel(workspace)
+        self.selected = SelectedPairPanel(workspace)
+        self.table = PairTable(workspace)
+        self.plots = PlotTabs(workspace)
+        self._side = [
+            self._dock("Transform, A to B", self.transform),
+            self._dock("Selected pair", self.selected),
+            self._dock("Pairs", self.table),
+        ]
+        self._bottom = self._dock("Plots", self.plots)
+        self._bottom.setTitleBarWidget(QWidget())  # its tabs are title enough
+        self._on_show = False
+        self._menu = workspace.actions.menus["Panels"]
+        self._menu.addActions([dock.toggleViewAction() for dock in (*self._side, self._bottom)])
+        self._menu.setEnabled(False)
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        workspace.actions.bind(reset_layout=self._reset, compare=self._show_methods)
+
+    def set_visible(self, visible: bool) -> None:
+        if visible == self._on_show:
+            return
+        self.remember()
+        self._on_show = visible
+        self._menu.setEnabled(visible)
+        if visible:
+            self._reset()
+            if isinstance(state := self._workspace.settings.value("layout"), QByteArray):
+                self._window.restoreState(state)
+        else:
+            for dock in (*self._side, self._bottom):
+                dock.hide()
+
+    def remember(self) -> None:
+        if self._on_show:
+            self._workspace.settings.setValue("layout", self._window.saveState())
+
+    def _dock(self, title: str, content: QWidget) -> QDockWidget:
+        dock = QDockWidget(title, self._window)
+        dock.setObjectName(title)
+        features = QDockWidget.DockWidgetFeature
+        dock.setFeatures(features.DockWidgetClosable | features.DockWidgetMovable)
+        dock.setWidget(content)
+        dock.hide()
+        return dock
+
+    def _reset(self) -> None:
+        if not self._on_show:
+            return
+        window, em = self._window, self._window.fontMetrics().height()
+        for dock in (*self._side, self._bottom):
+            area = _Area.BottomDockWidgetArea if dock is self._bottom else _Area.RightDockWidgetArea
+            window.addDockWidget(area, dock)
+            dock.show()
+        window.resizeDocks(self._side[:1], [27 * em], Qt.Orientation.Horizontal)
+        heights = [6 * em, 13 * em, window.height() - 30 * em, window.height() // 4]
+        window.resizeDocks([*self._side, self._bottom], heights, Qt.Orientation.Vertical)
+
+    def _show_methods(self) -> None:
+        self._bottom.show()
+        self.plots.show_tab("Methods")

@@ -1,0 +1,138 @@
+"""The pairs as rows and columns, for the table."""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+
+from tiepoint.algorithms.arrays import Indices
+from tiepoint.gui.models.document import Document
+from tiepoint.gui.panels import wording
+from tiepoint.project.regions import Side
+
+Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+_DISPLAY, _EDIT = int(Qt.ItemDataRole.DisplayRole), int(Qt.ItemDataRole.EditRole)
+_READ_ONLY = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+_EDITABLE = _READ_ONLY | Qt.ItemFlag.ItemIsEditable
+
+
+class Column(IntEnum):
+    ON = 0
+    NUMBER = 1
+    RESIDUAL = 2
+    AX = 3
+    AY = 4
+    BX = 5
+    BY = 6
+    NAME = 7
+
+
+_TITLES = ("On", "#", "Residual", "A x", "A y", "B x", "B y", "Name")
+COORDINATES: dict[int, tuple[Side, int]] = {
+    Column.AX: ("a", 0),
+    Column.AY: ("a", 1),
+    Column.BX: ("b", 0),
+    Column.BY: ("b", 1),
+}
+
+
+class PairModel(QAbstractTableModel):
+    """It changes nothing itself: what is typed goes out as a signal, with the row of the pair."""
+
+    coordinate_typed = Signal(int, str, int, str)
+    """Row, side, axis and text."""
+    name_typed = Signal(int, str)
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._document, self.measures = document, document.measures
+        self.rows: Indices = np.empty(0, np.intp)
+        """The pair's row for each line of the table."""
+        self._sorting = (Column.RESIDUAL, Qt.SortOrder.DescendingOrder)
+        self._decimals: dict[Side, int] = {"a": 1, "b": 1}
+        document.changed.connect(self._follow_drag)
+        document.settled.connect(self._rebuild)
+
+    def line_of(self, row: int) -> int:
+        return int(np.flatnonzero(self.rows == row)[0])
+
+    def text(self, row: int, column: int) -> str:
+        pairs = self.measures.project.pairs
+        if column in COORDINATES:
+            side, axis = COORDINATES[column]
+            return f"{self.measures.points(side)[row, axis]:z.{self._decimals[side]}f}"
+        if column == Column.RESIDUAL:
+            return wording.length(self.measures.lengths[row], self.measures.unit).split()[0]
+        if column == Column.ON:
+            return wording.KINDS[self.measures.kinds[row]]
+        return str(pairs.numbers[row] if column == Column.NUMBER else pairs.names[row])
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(_TITLES)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        return (
+            _TITLES[section]
+            if role == _DISPLAY and orientation == Qt.Orientation.Horizontal
+            else None
+        )
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        return _EDITABLE if index.column() >= Column.AX else _READ_ONLY
+
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if role not in (_DISPLAY, _EDIT):
+            return None
+        row, column = self.rows[index.row()], index.column()
+        if role == _EDIT and column in COORDINATES:
+            side, axis = COORDINATES[column]
+            return f"{self.measures.points(side)[row, axis]:.{self._decimals[side] + 2}f}"
+        return self.text(row, column)
+
+    def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:
+        if value == self.data(index, _EDIT):  # the editor shows fewer digits than there are
+            return False
+        row = int(self.rows[index.row()])
+        if index.column() == Column.NAME:
+            self.name_typed.emit(row, value)
+        else:
+            self.coordinate_typed.emit(row, *COORDINATES[index.column()], value)
+        return True
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        self._sorting = (Column(column), order)
+        self._rebuild()
+
+    def _follow_drag(self) -> None:
+        """The lines keep their order until the drag ends."""
+        if len(self._document.project.pairs) == len(self.rows) > 0:
+            self.measures = self._document.measures
+            self.dataChanged.emit(self.index(0, 0), self.index(len(self.rows) - 1, Column.NAME))
+
+    def _rebuild(self) -> None:
+        self.beginResetModel()
+        self.measures = self._document.measures
+        column, order = self._sorting
+        rows = self._ascending(column)
+        self.rows = rows if order == Qt.SortOrder.AscendingOrder else rows[::-1]
+        for side in self._decimals:
+            if opened := self.measures.project.input(side):
+                self._decimals[side] = opened.decimals
+        self.endResetModel()
+
+    def _ascending(self, column: Column) -> Indices:
+        measures, pairs = self.measures, self.measures.project.pairs
+        if column in COORDINATES:
+            side, axis = COORDINATES[column]
+            return np.argsort(measures.points(side)[:, axis])
+        keys = {Column.ON: measures.kinds, Column.NUMBER: pairs.numbers, Column.NAME: pairs.names}
+        return (
+            np.argsort(keys[column], kind="stable")
+            if column in keys
+            else np.argsort(measures.lengths)
+        )

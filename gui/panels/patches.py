@@ -1,0 +1,108 @@
+"""The selected pair close up: both patches, with A's turned and scaled to look like B's."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.transform import affine, jacobian
+from tiepoint.gui.models.look import Mix
+from tiepoint.gui.panels import wording
+from tiepoint.gui.views import markers
+from tiepoint.gui.views.backdrop import Backdrop
+from tiepoint.gui.views.frame import Frame
+from tiepoint.gui.widgets import ElidedLabel, Refresher, arrange, tool_button
+from tiepoint.gui.workspace import Workspace
+from tiepoint.project.regions import SIDES, Side
+
+_ZOOM = 4.0  # screen pixels for each pixel of B, until the wheel changes it
+_ZOOM_LIMITS = (0.5, 32)
+_GAP = 4
+
+
+class Patches(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(toolTip="Scroll to magnify")
+        self._workspace, self._zoom = workspace, _ZOOM
+        self._backdrop = Backdrop(workspace.pictures)
+        self.setMinimumHeight(70)
+        workspace.document.replaced.connect(self._backdrop.forget)
+        for model in (workspace.document, workspace.selection, workspace.draft, workspace.pictures):
+            model.changed.connect(self.update)
+
+    def sizeHint(self) -> QSize:
+        return QSize(320, 130)
+
+    def frames(self) -> dict[Side, Frame]:
+        """Empty unless one pair is selected or being placed."""
+        if not (points := self._points()):
+            return {}
+        measures = self._workspace.document.measures
+        linear: dict[Side, Floats] = {"a": np.eye(2), "b": np.eye(2)}
+        if measures.project.matrix is not None and measures.project.map_is_usable:
+            linear["a"] = jacobian(measures.project.matrix, points["a"])
+        size = np.array([(self.width() - _GAP) // 2, self.height()], float)
+        frames = {}
+        for side in SIDES:
+            scaled = self._zoom * linear[side]
+            to_screen = affine(scaled, size / 2 - scaled @ points[side])
+            frames[side] = Frame({side: to_screen}, size, self.devicePixelRatioF())
+        return frames
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, frames = self._workspace.theme.value, self.frames()
+        with QPainter(self) as painter:
+            if not frames:
+                painter.fillRect(self.rect(), QColor(theme.base))
+                painter.setPen(QColor(theme.muted))
+                text = "Select a pair to see it close up"
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, text)
+            for side, frame in frames.items():
+                painter.fillRect(frame.rect, QColor(theme.canvas))
+                self._backdrop.paint(painter, frame, Mix.BLEND, 1)
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                markers.SIGHT.draw(painter, frame.size[None] / 2)
+                markers.tag(painter, QPointF(), side.upper(), frame.rect)
+                painter.translate(frame.size[0] + _GAP, 0)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._zoom = float(np.clip(self._zoom * 2 ** (event.angleDelta().y() / 240), *_ZOOM_LIMITS))
+        self.update()
+
+    def _points(self) -> dict[Side, Floats]:
+        draft, row = self._workspace.draft.value, self._workspace.selection.single
+        if draft or row is None:
+            return draft.points if draft else {}
+        return {side: self._workspace.document.measures.points(side)[row] for side in SIDES}
+
+
+class SelectedPairPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.patches, self.caption = Patches(workspace), ElidedLabel()
+        steps = [tool_button(workspace.actions[name]) for name in ("previous_pair", "next_pair")]
+        footer = arrange(QHBoxLayout(), self.caption, *steps, gap=0)
+        footer.setStretch(0, 1)
+        layout = arrange(QVBoxLayout(self), self.patches, footer, gap=2)
+        layout.setContentsMargins(8, 0, 8, 0)
+        layout.setStretch(0, 1)
+        changes = (workspace.document, workspace.selection, workspace.draft)
+        Refresher(self, self._refresh, *(model.changed for model in changes))
+        workspace.figures["Selected pair"] = self.patches
+
+    def _refresh(self) -> None:
+        workspace = self._workspace
+        measures, rows = workspace.document.measures, workspace.selection.rows
+        if draft := workspace.draft.value:
+            text = "New pair: " + (
+                "the partner fits" if draft.snapped else "the partner is a guess"
+            )
+        elif len(rows) == 1:
+            number, miss = measures.project.pairs.numbers[rows[0]], measures.lengths[rows[0]]
+            kind = wording.KINDS[measures.kinds[rows[0]]]
+            text = f"Pair {number}, {kind}: {wording.length(miss, measures.unit)} off the map"
+        else:
+            text = f"{len(rows):,} of {wording.counted(len(measures.kinds), 'pair')} selected"
+        self.caption.show_text(text)

@@ -1,0 +1,78 @@
+"""The status bar: what is under the pointer, what a click will do, and what is running."""
+
+import numpy as np
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from tiepoint.gui.models.look import Tool
+from tiepoint.gui.views.image_view import ImageView
+from tiepoint.gui.widgets import ElidedLabel, label, text_button
+from tiepoint.gui.workspace import Workspace
+
+_NEWS_MS = 6000
+_HINTS = {
+    Tool.SELECT: "Click a pair, then drag or nudge it. N steps through the worst. A adds pairs.",
+    Tool.ADD: "Click a spot that you can recognise in both. Esc goes back to selecting.",
+    Tool.WITHIN: "Drag a box to match within; Shift draws freehand. Click a region to remove it.",
+    Tool.IGNORE: "Drag a box to ignore; Shift draws freehand. Click a region to remove it.",
+}
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._workspace = workspace
+        self.readout, self.hint, self.job = ElidedLabel(), ElidedLabel("muted"), label()
+        self.readout.setContentsMargins(6, 0, 0, 0)
+        self._busy = QProgressBar(maximum=0, textVisible=False)
+        self._busy.setFixedSize(90, 10)
+        self.cancel = text_button("Cancel", "Stop (Esc)")
+        self.addWidget(self.readout, 3)
+        self.addWidget(self.hint, 7)
+        for widget in (self.job, self._busy, self.cancel):
+            self.addPermanentWidget(widget)
+        self.setFixedHeight(self.fontMetrics().height() + 14)
+        self._news = QTimer(self, singleShot=True, interval=_NEWS_MS)
+        self._news.timeout.connect(self._show_hint)
+        self.cancel.clicked.connect(workspace.jobs.cancel_shown)
+        workspace.jobs.changed.connect(self._show_job)
+        workspace.notices.told.connect(self._show_news)
+        for signal in (workspace.tool.changed, workspace.draft.changed, workspace.document.settled):
+            signal.connect(self._show_hint)
+        self._show_job()
+
+    def read_out(self, view: ImageView) -> None:
+        """Show the position and the value under the pointer."""
+        side = view.sides[0]
+        opened = self._workspace.document.project.input(side)
+        if view.pointer is None or opened is None:
+            self.readout.setText("")
+            return
+        x, y = at = view.frame.locate(side, view.pointer)
+        digits = opened.decimals
+        text = f"{side.upper()}   x {x:z.{digits}f}   y {y:z.{digits}f}"
+        if opened.plane and opened.holds(at):
+            values = np.atleast_1d(opened.plane.pixels[round(y), round(x)]).tolist()
+            text += "   value " + ", ".join(f"{value:.6g}" for value in values)
+        self.readout.setText(text)
+
+    def _show_job(self) -> None:
+        status = self._workspace.jobs.status
+        self.job.setText(status)
+        for widget in (self.job, self._busy, self.cancel):
+            widget.setVisible(bool(status))
+
+    def _show_news(self, text: str) -> None:
+        self.hint.show_text(text)
+        self._news.start()
+
+    def _show_hint(self) -> None:
+        tool, draft = self._workspace.tool.value, self._workspace.draft.value
+        if draft:
+            there = draft.proposed.upper()
+            text = f"Enter accepts the partner, or click the right spot in {there}. Esc drops it."
+        elif tool == Tool.SELECT and not len(self._workspace.document.project.pairs):
+            text = ""
+        else:
+            text = _HINTS[tool]
+        self.hint.show_text(text)

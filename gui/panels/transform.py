@@ -1,0 +1,58 @@
+"""The map in numbers and in words."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
+
+from tiepoint.algorithms.transform import is_affine
+from tiepoint.gui.widgets import Refresher, arrange, label, text_button
+from tiepoint.gui.workspace import Workspace
+
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class TransformPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.cells = [[label() for _ in range(3)] for _ in range(3)]
+        self.reading = label(style="muted", wrap=True)
+        self.reading.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.reading.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
+        self.copy = text_button("Copy", "Copy the 3×3 matrix from A to B, in full precision")
+        self.copy.clicked.connect(self._copy)
+        grid = QGridLayout()
+        grid.setVerticalSpacing(1)
+        for row, cells in enumerate(self.cells):
+            for column, cell in enumerate(cells):
+                cell.setAlignment(_RIGHT)
+                cell.setToolTip("The shift" if column == 2 else "The 2×2 transformation")
+                grid.addWidget(cell, row, column)
+                grid.setColumnStretch(column, 1)
+        grid.setColumnMinimumWidth(3, 70)
+        grid.addWidget(self.copy, 0, 3, 2, 1, _RIGHT)
+        arrange(QVBoxLayout(self), grid, self.reading, gap=4).setContentsMargins(8, 2, 8, 0)
+        Refresher(self, self._refresh, workspace.document.changed)
+
+    def _refresh(self) -> None:
+        result = self._workspace.document.project.result
+        matrix = result.matrix if result else None
+        for row, cells in enumerate(self.cells):
+            for column, cell in enumerate(cells):
+                style = ".3g" if row == 2 else "z.2f" if column == 2 else "z.5f"
+                text = "–" if matrix is None else format(matrix[row, column], style)
+                cell.setText(text.replace("-", "−"))
+                cell.setVisible(row < 2 or (matrix is not None and not is_affine(matrix)))
+        self.copy.setEnabled(matrix is not None)
+        if result is None or matrix is None:
+            self.reading.setText("There is no map yet.")
+        else:
+            where = "" if is_affine(matrix) else "At the centre: "
+            text = f"{where}{result.reading}"
+            self.reading.setText(text[0].upper() + text[1:])
+
+    def _copy(self) -> None:
+        result = self._workspace.document.project.result
+        if result and result.matrix is not None:
+            QGuiApplication.clipboard().setText(str(result.matrix.tolist()))
+            self._workspace.notices.tell("Copied the matrix.")

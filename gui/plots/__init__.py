@@ -1,0 +1,1 @@
+"""The leverage and residual plots, linked to the selection."""

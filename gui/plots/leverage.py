@@ -1,0 +1,66 @@
+"""The leverage scores that LevSort matches by."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHBoxLayout, QWidget
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.gui.plots.linked import Scatter
+from tiepoint.gui.theme import faded
+from tiepoint.gui.widgets import arrange
+from tiepoint.gui.workspace import Workspace
+from tiepoint.project.regions import SIDES
+
+
+class LeveragePlots(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.curves, self.agreement = SortedScores(workspace), ScoreAgreement(workspace)
+        arrange(QHBoxLayout(self), self.curves, self.agreement, gap=0)
+
+
+class SortedScores(Scatter):
+    def __init__(self, workspace: Workspace) -> None:
+        tip = "Every keypoint's score, in order. Plain LevSort applies only if the curves coincide."
+        across = "Rank among all keypoints, %"
+        super().__init__(workspace, "Sorted leverage scores", across, "Score × count", tip)
+        self.dots.hide()  # the pairs lie on A's curve, and only marked ones need to show
+        self._legend = self.addLegend(offset=(12, 2), verSpacing=-6)
+        self.lines = {side: self.plot(name=side.upper(), antialias=True) for side in SIDES}
+
+    def ink(self) -> None:
+        super().ink()
+        theme = self.workspace.theme.value
+        self.lines["a"].setPen(theme.accent, width=2)
+        self.lines["b"].setPen(theme.doubtful, width=2, style=Qt.PenStyle.DashLine)
+        for _, entry in self._legend.items:
+            entry.setText(entry.text, color=theme.text)
+
+    def locate(self) -> Floats:
+        return self.workspace.document.measures.on_curve("a")
+
+    def draw(self) -> None:
+        super().draw()
+        curves = {side: self.workspace.document.measures.cloud(side).curve for side in SIDES}
+        for side, curve in curves.items():
+            self.lines[side].setData(*curve.T)
+        top = max(curve[:, 1].max(initial=1) for curve in curves.values())
+        self.frame_on(np.array([(0, 0), (100, top)]))
+
+    def bounds(self, values: Floats) -> Floats:
+        return np.array([(0, 0), (100, values[:, 1].max())])
+
+
+class ScoreAgreement(Scatter):
+    def __init__(self, workspace: Workspace) -> None:
+        tip = (
+            "Each pair's score among the paired points. A right affine match lies on the diagonal."
+        )
+        across = "Pair's score in A"
+        super().__init__(workspace, "Leverage in A against B", across, "Score in B", tip)
+        self.addItem(pg.InfiniteLine((0, 0), 45, pen=faded("#808890", 0.5)), ignoreBounds=True)
+
+    def locate(self) -> Floats:
+        measures = self.workspace.document.measures
+        return np.column_stack([measures.scores_among_pairs(side) for side in SIDES])

@@ -1,0 +1,180 @@
+"""Plots in which a click or a box selects pairs, and selected pairs light up."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QColor
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.display.measures import Kind
+from tiepoint.display.sampling import inside, nearest, spread_order
+from tiepoint.gui.theme import faded
+from tiepoint.gui.views.image_view import REACH
+from tiepoint.gui.widgets import Refresher
+from tiepoint.gui.workspace import Workspace
+
+_MOST_DOTS = 600  # an even sample, which keeps every outlier and fills in on zoom
+_MOST_MARKED = 200
+_SELECTED_FILL = "#f0e442"
+
+
+class _PickingBox(pg.ViewBox):
+    """A drag selects a box. The wheel zooms, the middle button pans and a double click resets."""
+
+    clicked = Signal(object, object)
+    boxed = Signal(object, object)
+    reset = Signal()
+
+    def mouseClickEvent(self, event: Any) -> None:
+        event.accept()
+        if event.double():
+            self.reset.emit()
+        elif event.button() == Qt.MouseButton.LeftButton:
+            self.clicked.emit(self._values(event.pos()), event.modifiers())
+
+    def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
+        if event.button() != Qt.MouseButton.LeftButton or axis is not None:
+            super().mouseDragEvent(event, axis)
+            return
+        event.accept()
+        self.updateScaleBox(event.buttonDownPos(), event.pos())
+        if event.isFinish():
+            self.rbScaleBox.hide()
+            box = np.array([self._values(event.buttonDownPos()), self._values(event.pos())])
+            self.boxed.emit(box, event.modifiers())
+
+    def _values(self, position: QPointF) -> Floats:
+        return np.array(self.mapToView(position).toTuple())
+
+
+class LinkedPlot(pg.PlotWidget):
+    """A subclass says where the pairs lie in it, and draws them."""
+
+    def __init__(self, workspace: Workspace, title: str, across: str, up: str, tip: str) -> None:
+        self.box = _PickingBox(enableMenu=False)
+        super().__init__(viewBox=self.box)
+        self.workspace, self._labels = workspace, {"bottom": across, "left": up}
+        self._zoomed = False
+        self.setToolTip(
+            f"{tip}\nClick or drag a box to select. Scroll to zoom; double-click to reset."
+        )
+        self.hideButtons()
+        self.getPlotItem().layout.setContentsMargins(2, 8, 10, 2)
+        self.box.disableAutoRange()
+        self.box.clicked.connect(self._click)
+        self.box.boxed.connect(self._box)
+        self.box.reset.connect(self._unzoom)
+        self.box.sigRangeChangedManually.connect(self._zoom)
+        workspace.document.replaced.connect(self._unzoom)
+        workspace.figures[title] = self
+        Refresher(self, self.ink, workspace.theme.changed)
+        self._redraw = Refresher(
+            self, self._draw, workspace.document.changed, workspace.theme.changed
+        )
+        self._remark = Refresher(self, self.mark_selection, workspace.selection.changed)
+
+    def ink(self) -> None:
+        theme = self.workspace.theme.value
+        self.setBackground(theme.base)
+        for name, text in self._labels.items():
+            axis = self.getAxis(name)
+            axis.enableAutoSIPrefix(False)
+            axis.setPen(theme.line)
+            axis.setTextPen(theme.muted)
+            axis.setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3)
+            axis.setLabel(text, color=theme.muted)
+        self.getAxis("left").setWidth(4 * self.fontMetrics().height())
+
+    def draw(self) -> None:
+        raise NotImplementedError
+
+    def mark_selection(self) -> None:
+        raise NotImplementedError
+
+    def rows_at(self, values: Floats) -> Indices:
+        raise NotImplementedError
+
+    def rows_in(self, box: Floats) -> Indices:
+        raise NotImplementedError
+
+    def frame_on(self, corners: Floats) -> None:
+        """Show these values, unless the user has zoomed in or is dragging a point."""
+        if not self._zoomed and not self.workspace.document.previewing:
+            (left, bottom), (right, top) = corners.tolist()
+            self.box.setRange(xRange=(left, right), yRange=(bottom, top), padding=0.06)
+
+    def _draw(self) -> None:
+        self.draw()
+        self.mark_selection()
+
+    def _click(self, values: Floats, modifiers: Qt.KeyboardModifier) -> None:
+        self._redraw.flush()
+        self.workspace.selection.pick(self.rows_at(values), modifiers, seek=True)
+
+    def _box(self, box: Floats, modifiers: Qt.KeyboardModifier) -> None:
+        self._redraw.flush()
+        self.workspace.selection.pick(self.rows_in(box), modifiers, seek=True)
+
+    def _zoom(self) -> None:
+        self._zoomed = True
+        self._redraw.ask()
+
+    def _unzoom(self) -> None:
+        self._zoomed = False
+        self._redraw.ask()
+
+
+class Scatter(LinkedPlot):
+    """One dot for each enabled pair."""
+
+    def __init__(self, workspace: Workspace, title: str, across: str, up: str, tip: str) -> None:
+        super().__init__(workspace, title, across, up, tip)
+        self.values: Floats = np.empty((0, 2))
+        """For each row of the pairs; NaN for one that is not plotted."""
+        self._in_view: Indices = np.empty(0, np.intp)
+        self.dots = pg.ScatterPlotItem(size=4, pen=None)
+        self.suspects = pg.ScatterPlotItem(size=10, symbol="d", pen=None)
+        self.selected = pg.ScatterPlotItem(size=9, brush=_SELECTED_FILL, pen="#1c2128")
+        for depth, item in enumerate((self.dots, self.suspects, self.selected), 1):
+            item.setZValue(depth)
+            self.addItem(item)
+
+    def locate(self) -> Floats:
+        """The plotted values (n×2) of every pair."""
+        raise NotImplementedError
+
+    def bounds(self, values: Floats) -> Floats:
+        """The corners to show, for some finite values."""
+        return np.array([np.minimum(values.min(0), 0), values.max(0)])
+
+    def ink(self) -> None:
+        super().ink()
+        self.dots.setBrush(faded(self.workspace.theme.value.accent, 0.7))
+        self.suspects.setBrush(QColor(self.workspace.theme.value.bad))
+
+    def draw(self) -> None:
+        measures = self.workspace.document.measures
+        pairs = measures.project.pairs
+        self.values = np.where(pairs.enabled[:, None], self.locate(), np.nan)
+        rows = spread_order(self.values, pairs.numbers)
+        if len(rows):
+            self.frame_on(self.bounds(self.values[rows[: 2 * _MOST_DOTS]]))
+        self._in_view = rows[inside(self.values, np.transpose(self.box.viewRange()))[rows]]
+        suspects = self._in_view[measures.kinds[self._in_view] == Kind.SUSPECT]
+        self.dots.setData(*self.values[self._in_view[:_MOST_DOTS]].T)
+        self.suspects.setData(*self.values[suspects[:_MOST_MARKED]].T)
+
+    def mark_selection(self) -> None:
+        self._redraw.flush()
+        rows = self._in_view[self.workspace.selection.mask[self._in_view]]
+        self.selected.setData(*self.values[rows[:_MOST_MARKED]].T)
+
+    def rows_at(self, values: Floats) -> Indices:
+        pixel = np.abs(self.box.viewPixelSize())
+        row = nearest(self.values / pixel, values / pixel, REACH)
+        return np.array([] if row is None else [row], np.intp)
+
+    def rows_in(self, box: Floats) -> Indices:
+        return np.flatnonzero(inside(self.values, box))

@@ -1,0 +1,102 @@
+"""What the map leaves unexplained, three ways."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtWidgets import QHBoxLayout, QWidget
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.gui.plots.linked import LinkedPlot, Scatter
+from tiepoint.gui.theme import faded
+from tiepoint.gui.views.markers import SELECTED
+from tiepoint.gui.widgets import arrange
+from tiepoint.gui.workspace import Workspace
+
+_BINS = 24
+_EXACT = 1e-9  # below it, residuals are rounding error and show as zero
+
+
+class ResidualPlots(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.offsets, self.histogram = Offsets(workspace), Histogram(workspace)
+        self.influence = Influence(workspace)
+        arrange(QHBoxLayout(self), self.offsets, self.histogram, self.influence, gap=0)
+
+
+class Offsets(Scatter):
+    def __init__(self, workspace: Workspace) -> None:
+        tip = "Each pair's miss in B. A round cloud about zero is plain noise."
+        super().__init__(workspace, "Residuals: dx against dy", "Residual dx", "dy", tip)
+        self.box.invertY()
+        self.box.setAspectLocked()
+        for angle in (0, 90):
+            self.addItem(pg.InfiniteLine(0, angle, pen=faded("#808890", 0.35)), ignoreBounds=True)
+
+    def locate(self) -> Floats:
+        return self.workspace.document.project.residuals
+
+    def bounds(self, values: Floats) -> Floats:
+        return np.outer([-1, 1], np.full(2, max(np.abs(values).max(), _EXACT)))
+
+
+class Influence(Scatter):
+    def __init__(self, workspace: Workspace) -> None:
+        tip = "A pair at the top right has both a large miss and the leverage to bend the map."
+        super().__init__(
+            workspace, "Residual against leverage", "Leverage on the map", "Residual", tip
+        )
+
+    def locate(self) -> Floats:
+        measures = self.workspace.document.measures
+        return np.column_stack([measures.leverage, measures.lengths])
+
+    def bounds(self, values: Floats) -> Floats:
+        return np.array([(0, 0), np.maximum(values.max(0), _EXACT)])
+
+
+class Histogram(LinkedPlot):
+    def __init__(self, workspace: Workspace) -> None:
+        tip = "How many pairs miss by how much."
+        super().__init__(workspace, "Histogram of residuals", "Residual length", "Pairs", tip)
+        self._edges: Floats = np.linspace(0, 1, _BINS + 1)
+        self.bars, self.selected = (pg.BarGraphItem(x=[], height=[], width=1) for _ in range(2))
+        self.selected.setOpts(brush=SELECTED.colour, pen="#1c2128")
+        self.addItem(self.bars)
+        self.addItem(self.selected)
+
+    def ink(self) -> None:
+        super().ink()
+        theme = self.workspace.theme.value
+        self.bars.setOpts(brush=faded(theme.accent, 0.8), pen=theme.base)
+
+    def draw(self) -> None:
+        lengths = self._lengths()
+        top = np.nanmax(lengths, initial=_EXACT)
+        self._edges = np.linspace(0, top, _BINS + 1)
+        counts = self._show(self.bars, lengths, least=0)
+        self.frame_on(np.array([(0, 0), (top, max(counts.max(), 1))]))
+
+    def mark_selection(self) -> None:
+        # One pair among thousands must still show.
+        least = 0.04 * self.box.viewRect().height()
+        self._show(self.selected, self._lengths()[self.workspace.selection.rows], least)
+
+    def rows_at(self, values: Floats) -> Indices:
+        width = self._edges[1]
+        start = values[0] // width * width
+        return self.rows_in(np.array([(start, 0), (start + width * (1 + 1e-9), 0)]))
+
+    def rows_in(self, box: Floats) -> Indices:
+        lengths, (low, high) = self._lengths(), np.sort(box[:, 0])
+        return np.flatnonzero((lengths >= low) & (lengths <= high))
+
+    def _lengths(self) -> Floats:
+        measures = self.workspace.document.measures
+        return np.where(measures.project.pairs.enabled, measures.lengths, np.nan)
+
+    def _show(self, bars: pg.BarGraphItem, lengths: Floats, least: float) -> Indices:
+        counts = np.histogram(lengths, _BINS, (0, self._edges[-1]))[0]
+        used, width = counts > 0, self._edges[1]
+        heights = np.maximum(counts[used], least)
+        bars.setOpts(x=self._edges[:-1][used] + width / 2, height=heights, width=width)
+        return counts

@@ -1,0 +1,1 @@
+"""The images, side by side or overlaid, with the pairs drawn on them."""

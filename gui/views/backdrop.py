@@ -1,0 +1,92 @@
+"""The pixels under the markers: one image, or A mixed with B."""
+
+import numpy as np
+from PySide6.QtCore import QRect
+from PySide6.QtGui import QColor, QImage, QPainter, QRegion
+
+from tiepoint.algorithms.transform import affine
+from tiepoint.gui.models.look import Mix
+from tiepoint.gui.models.pictures import Picture, Pictures
+from tiepoint.gui.views.frame import Frame
+from tiepoint.project.regions import Side
+
+_Mode = QPainter.CompositionMode
+_FORMAT = QImage.Format.Format_ARGB32_Premultiplied
+_SQUARES = (16, 160)  # the checkerboard's smallest and largest, in screen pixels
+
+
+class Backdrop:
+    """Keeps what it last drew, since most frames change only the markers."""
+
+    def __init__(self, pictures: Pictures) -> None:
+        self._pictures = pictures
+        self._last: dict[str, tuple[object, QImage]] = {}
+
+    def paint(self, painter: QPainter, frame: Frame, mix: Mix, amount: float) -> None:
+        layers = {side: layer for side in frame.to_screen if (layer := self._layer(frame, side))}
+        if len(layers) < 2:
+            for layer in layers.values():
+                painter.drawImage(frame.rect, layer)
+            return
+        key = (layers["a"].cacheKey(), layers["b"].cacheKey(), mix, amount)
+        if self._last.get("mixed", (None,))[0] != key:
+            self._last["mixed"] = key, _mixed(layers["a"], layers["b"], mix, amount, frame.ratio)
+        painter.drawImage(frame.rect, self._last["mixed"][1])
+
+    def forget(self) -> None:
+        self._last.clear()
+
+    def _layer(self, frame: Frame, side: Side) -> QImage | None:
+        if (picture := self._pictures.of(side)) is None:
+            return None
+        key = (picture, frame.to_screen[side].tobytes(), frame.size.tobytes(), frame.ratio)
+        if self._last.get(side, (None,))[0] != key:
+            self._last[side] = key, _rendered(picture, frame, side)
+        return self._last[side][1]
+
+
+def _rendered(picture: Picture, frame: Frame, side: Side) -> QImage:
+    width, height = np.rint(frame.size * frame.ratio).astype(int).tolist()
+    to_device = affine(frame.ratio * np.eye(2), np.full(2, -0.5)) @ frame.to_screen[side]
+    rgba = picture.pyramid.render(to_device, (width, height), picture.contrast)
+    borrowed = QImage(rgba.data, width, height, QImage.Format.Format_RGBA8888_Premultiplied)
+    return borrowed.convertToFormat(_FORMAT)
+
+
+def _mixed(a: QImage, b: QImage, mix: Mix, amount: float, ratio: float) -> QImage:
+    if mix == Mix.MAGENTA_GREEN:
+        a, b = _tinted(a, "#ff00ff"), _tinted(b, "#00ff00")
+    result = b.copy()
+    with QPainter(result) as painter:
+        match mix:
+            case Mix.BLEND | Mix.FLICKER:
+                painter.setOpacity(amount)
+            case Mix.MAGENTA_GREEN:
+                painter.setCompositionMode(_Mode.CompositionMode_Plus)
+            case Mix.DIFFERENCE:
+                painter.setCompositionMode(_Mode.CompositionMode_Difference)
+            case Mix.SWIPE:
+                painter.setClipRect(0, 0, round(amount * b.width()), b.height())
+            case Mix.CHECKERBOARD:
+                square = round(ratio * float(np.interp(amount, (0, 1), _SQUARES)))
+                painter.setClipRegion(_alternate_squares(b.rect(), square))
+        painter.drawImage(0, 0, a)
+    return result
+
+
+def _tinted(image: QImage, colour: str) -> QImage:
+    grey = image.convertToFormat(QImage.Format.Format_Grayscale8).convertToFormat(_FORMAT)
+    with QPainter(grey) as painter:
+        painter.setCompositionMode(_Mode.CompositionMode_Multiply)
+        painter.fillRect(grey.rect(), QColor(colour))
+        painter.setCompositionMode(_Mode.CompositionMode_DestinationIn)
+        painter.drawImage(0, 0, image)
+    return grey
+
+
+def _alternate_squares(area: QRect, square: int) -> QRegion:
+    columns, rows = QRegion(), QRegion()
+    for start in range(0, max(area.width(), area.height()), 2 * square):
+        columns += QRect(start, 0, square, area.height())
+        rows += QRect(0, start, area.width(), square)
+    return columns.xored(rows)

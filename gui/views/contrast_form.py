@@ -1,0 +1,62 @@
+"""Sliders for one image's contrast."""
+
+import math
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QPushButton, QWidget
+
+from tiepoint.display.contrast import Contrast
+from tiepoint.gui.models.pictures import Pictures
+from tiepoint.gui.widgets import Refresher, arrange, label, slider, tipped
+from tiepoint.project.regions import Side
+
+_STEPS = 1000
+_BOW = 3  # the faint end gets most of a slider's travel, as a star field needs
+_STRONGEST_GAMMA = 5
+
+
+class ContrastForm(QWidget):
+    def __init__(self, pictures: Pictures, side: Side) -> None:
+        super().__init__()
+        self._pictures, self._side = pictures, side
+        self.sliders = {name: slider(_STEPS, 180) for name in ("black", "white", "gamma")}
+        self._values = {name: label(style="muted") for name in self.sliders}
+        self.inverted = tipped(QCheckBox("Invert"), "Show as a negative, to suit the other image")
+        self.automatic = QPushButton("Automatic")
+        form = QFormLayout(self)
+        for name, control in self.sliders.items():
+            self._values[name].setMinimumWidth(60)
+            form.addRow(name.title(), arrange(QHBoxLayout(), control, self._values[name]))
+            control.valueChanged.connect(self._apply)
+        form.addRow(arrange(QHBoxLayout(), self.inverted, None, self.automatic))
+        self.inverted.clicked.connect(self._apply)
+        self.automatic.clicked.connect(self._reset)
+        Refresher(self, self._refresh, pictures.changed)
+
+    def _refresh(self) -> None:
+        if (picture := self._pictures.of(self._side)) is None:
+            return
+        contrast, (low, high) = picture.contrast, picture.pyramid.extremes
+        for name, control in self.sliders.items():
+            value = getattr(contrast, name)
+            if name == "gamma":
+                share = (1 + math.log(value, _STRONGEST_GAMMA)) / 2
+            else:
+                share = max((value - low) / ((high - low) or 1), 0) ** (1 / _BOW)
+            with QSignalBlocker(control):
+                control.setValue(round(_STEPS * min(share, 1)))
+            self._values[name].setText(f"{value:.2f}" if name == "gamma" else f"{value:.5g}")
+        self.inverted.setChecked(contrast.inverted)
+
+    def _apply(self) -> None:
+        if picture := self._pictures.of(self._side):
+            low, high = picture.pyramid.extremes
+            *ends, gamma = (control.value() / _STEPS for control in self.sliders.values())
+            black, white = (low + (high - low) * share**_BOW for share in ends)
+            gamma = _STRONGEST_GAMMA ** (2 * gamma - 1)
+            contrast = Contrast(black, white, gamma, self.inverted.isChecked())
+            self._pictures.set_contrast(self._side, contrast)
+
+    def _reset(self) -> None:
+        if picture := self._pictures.of(self._side):
+            self._pictures.set_contrast(self._side, picture.pyramid.contrast)

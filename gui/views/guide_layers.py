@@ -1,0 +1,153 @@
+"""What helps to judge and improve a map, drawn over a view: arrows, errors, regions, drafts."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPainterPath, QPen
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.transform import affine
+from tiepoint.display.measures import Measures
+from tiepoint.gui.models.look import Colouring, Draft, Look
+from tiepoint.gui.theme import faded
+from tiepoint.gui.views import markers
+from tiepoint.gui.views.frame import Frame, point, polygon, transform
+from tiepoint.gui.views.pair_layers import TOP_SCORE
+from tiepoint.project.state import Project
+
+_ARROW_LENGTH = 24  # screen pixels, for a large but ordinary residual
+_LONGEST_ARROW = 150
+_ARROW_COLOUR = "#ffd9a0"
+_HEAD = 5 * np.exp(0.45j)  # a barb's length and angle
+_WITHIN_COLOUR, _IGNORE_COLOUR = "#ffffff", "#ff7a33"
+_WANTED = markers.Marker(markers.Shape.SIGHT, "#ffffff", 12)
+
+
+def paint_arrows(painter: QPainter, frame: Frame, measures: Measures, rows: Indices) -> None:
+    """In B: magnified residuals, pointing from where the map puts each point to where it is."""
+    if frame.main != "b" or not measures.typical_limit:
+        return
+    as_complex = np.array([1, 1j])
+    tails = frame.place("b", measures.points("b")[rows]) @ as_complex
+    shafts = measures.project.residuals[rows] @ as_complex * _ARROW_LENGTH / measures.typical_limit
+    tails, shafts = tails[np.abs(shafts) > 1], shafts[np.abs(shafts) > 1]
+    heading = shafts / np.abs(shafts)
+    tips = tails + heading * np.minimum(np.abs(shafts), _LONGEST_ARROW)
+    ends = np.concatenate([tails, tips - heading * _HEAD, tips - heading * np.conj(_HEAD)])
+    segments = np.column_stack([np.tile(tips, 3), ends]).view(float)
+    lines = [QLineF(*row) for row in segments.tolist()]
+    for offset, colour in ((1, markers.HALO), (-1, QColor(_ARROW_COLOUR))):
+        painter.translate(offset, offset)
+        painter.setPen(QPen(colour, 1))
+        painter.drawLines(lines)
+
+
+def paint_error_map(painter: QPainter, frame: Frame, measures: Measures) -> None:
+    if (errors := measures.error_map) is None or measures.project.matrix is None:
+        return
+    a_to_screen = frame.to_screen[frame.main] @ (
+        np.eye(3) if frame.main == "a" else measures.project.matrix
+    )
+    shares = (errors.values - errors.values.min()) / (np.ptp(errors.values) or 1)
+    colours = np.array([QColor(colour).rgb() for colour in markers.ramp()], np.uint32)
+    cells = colours[np.rint(np.nan_to_num(shares) * (len(colours) - 1)).astype(int)]
+    painter.save()
+    painter.setOpacity(0.5)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    corner_to_centre = affine(np.eye(2), np.full(2, -0.5))
+    painter.setTransform(transform(a_to_screen @ errors.grid_to_a @ corner_to_centre), True)
+    painter.drawImage(0, 0, QImage(cells.data, len(cells), len(cells), QImage.Format.Format_RGB32))
+    painter.restore()
+
+
+def paint_wanted_pair(painter: QPainter, frame: Frame, measures: Measures, look: Look) -> None:
+    """Mark where another pair is needed, or would help most."""
+    project = measures.project
+    if "a" not in frame.to_screen:
+        return
+    if project.edited and len(project.enabled_rows) >= 3 and project.review.gap:
+        at, text = project.review.gap.position, "Another pair is needed here"
+    elif look.error_map and measures.error_map:
+        at, text = measures.error_map.worst, "Another pair helps most here"
+    else:
+        return
+    if frame.shows("a", at):
+        place = frame.place("a", at)
+        _WANTED.draw(painter, place[None])
+        markers.tag(painter, point(place) + QPointF(12, 12), text, frame.rect)
+
+
+def paint_regions(painter: QPainter, frame: Frame, project: Project) -> None:
+    """Dim what matching leaves out."""
+    for side in frame.to_screen:
+        regions = [region for region in project.regions if region.side == side]
+        paths = [outline_path(frame.place(side, region.outline)) for region in regions]
+        left_out = QPainterPath()
+        if not all(region.ignore for region in regions):
+            left_out.addRect(frame.rect)
+        for region, path in sorted(zip(regions, paths, strict=True), key=lambda r: r[0].ignore):
+            left_out = left_out.united(path) if region.ignore else left_out.subtracted(path)
+        painter.fillPath(left_out, QColor(0, 0, 0, 130))
+        for region, path in zip(regions, paths, strict=True):
+            visible = path.intersected(_surroundings(frame))  # dashes far off screen cost time
+            colour = _IGNORE_COLOUR if region.ignore else _WITHIN_COLOUR
+            markers.stroke(painter, visible, colour, 1.2, dashed=region.ignore)
+
+
+def paint_outline(painter: QPainter, corners: Floats) -> None:
+    """The box or region that is being dragged out."""
+    path = outline_path(corners)
+    painter.fillPath(path, faded(markers.SELECTED.colour, 0.12))
+    markers.stroke(painter, path, markers.SELECTED.colour, 1, dashed=True)
+
+
+def outline_path(corners: Floats) -> QPainterPath:
+    path = QPainterPath()
+    path.addPolygon(polygon(corners))
+    path.closeSubpath()
+    return path
+
+
+def paint_draft(painter: QPainter, frame: Frame, draft: Draft) -> None:
+    for side in frame.to_screen:
+        place = frame.place(side, draft.points[side])
+        if not frame.shows(side, draft.points[side]):
+            continue
+        markers.SIGHT.draw(painter, place[None])
+        if side == draft.proposed:
+            text = "Enter accepts" if draft.snapped else "A guess: click the right spot"
+            markers.tag(painter, point(place) + QPointF(14, 14), text, frame.rect)
+
+
+def paint_scales(painter: QPainter, frame: Frame, measures: Measures, look: Look) -> None:
+    """Say what the colours and the arrows' lengths stand for."""
+    unit, bottom = measures.unit, frame.size[1] - 26
+    scales = []
+    if look.colouring == Colouring.LEVERAGE:
+        scales.append(f"Leverage × count: 0 to {TOP_SCORE:g}")
+    if look.colouring == Colouring.RESIDUAL and measures.typical_limit:
+        scales.append(f"Residual: 0 to {measures.typical_limit:.2g} {unit}")
+    if look.error_map and (errors := measures.error_map):
+        low, high = errors.values.min(), errors.values.max()
+        scales.append(f"Predicted error: {low:.2g} to {high:.2g} {unit}")
+    for text in scales:
+        bar = QRectF(6, bottom + 4, 56, 10)
+        gradient = QLinearGradient(bar.topLeft(), bar.topRight())
+        for step, colour in enumerate(markers.ramp()):
+            gradient.setColorAt(step / (len(markers.ramp()) - 1), QColor(colour))
+        painter.fillRect(bar.adjusted(-1, -1, 1, 1), markers.HALO)
+        painter.fillRect(bar, gradient)
+        markers.tag(painter, QPointF(68, bottom), text, frame.rect)
+        bottom -= 24
+    if look.arrows and frame.main == "b" and measures.typical_limit:
+        times = _ARROW_LENGTH / measures.typical_limit / frame.to_screen["b"][0, 0]
+        rounded = round(times, 1 - math.floor(math.log10(times)))
+        text = f"Arrows: residuals × {rounded:g}"
+        markers.tag(painter, QPointF(6, bottom), text, frame.rect, _ARROW_COLOUR)
+
+
+def _surroundings(frame: Frame) -> QPainterPath:
+    path = QPainterPath()
+    path.addRect(frame.rect.adjusted(-8, -8, 8, 8))
+    return path

@@ -1,0 +1,122 @@
+"""The strips above the views: what is shown, and the controls for how."""
+
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QWidget
+
+from tiepoint.formats.records import PointTable, Source
+from tiepoint.gui.models.look import Mix
+from tiepoint.gui.views.contrast_form import ContrastForm
+from tiepoint.gui.widgets import ElidedLabel, arrange, label, popup_button, slider, tipped
+from tiepoint.gui.workspace import Workspace
+from tiepoint.project.regions import Side
+from tiepoint.vision.image import Image
+
+_HEIGHT = 30
+_AMOUNTS = {
+    Mix.BLEND: "B to A",
+    Mix.CHECKERBOARD: "Square size",
+    Mix.SWIPE: "Position",
+    Mix.FLICKER: "Speed",
+}
+
+
+class InputHeader(QWidget):
+    plane_chosen = Signal(int, object)
+    """The page, and the channel or None for colour."""
+
+    def __init__(self, workspace: Workspace, side: Side) -> None:
+        super().__init__()
+        self._workspace, self._side = workspace, side
+        self.name = ElidedLabel()
+        self.page = QSpinBox(prefix="Page ", minimum=1)
+        self.page.setKeyboardTracking(False)
+        self.page.setToolTip("The page to show and to match")
+        self.channel = tipped(QComboBox(), "The channel to show and to match")
+        self.contrast = ContrastForm(workspace.pictures, side)
+        self._contrast_action = workspace.actions[f"contrast_{side}"]
+        self._contrast_button = popup_button(self._contrast_action, self.contrast)
+        badge = label(side.upper(), style="side")
+        badge.setFixedHeight(_HEIGHT - 10)
+        row = arrange(
+            QHBoxLayout(self), badge, self.name, self.page, self.channel, self._contrast_button
+        )
+        row.setContentsMargins(6, 0, 4, 0)
+        row.setStretch(1, 1)
+        self.setFixedHeight(_HEIGHT)
+        self.page.valueChanged.connect(self._choose)
+        self.channel.activated.connect(self._choose)
+        workspace.document.settled.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        opened = self._workspace.document.project.input(self._side)
+        image = opened.source if opened and isinstance(opened.source, Image) else None
+        self.name.show_text(f"{opened.path.name}   {_describe(opened.source)}" if opened else "")
+        self._contrast_action.setEnabled(image is not None)
+        self._contrast_button.setVisible(image is not None)
+        self.page.setVisible(image is not None and image.pages > 1)
+        self.channel.setVisible(image is not None and image.channels > 1)
+        if opened is None or image is None:
+            return
+        with QSignalBlocker(self.page):
+            self.page.setMaximum(image.pages)
+            self.page.setSuffix(f" of {image.pages}")
+            self.page.setValue(opened.page + 1)
+        self.channel.clear()
+        for text, channel in _channels(image).items():
+            self.channel.addItem(text, channel)
+            if channel == opened.channel:
+                self.channel.setCurrentText(text)
+
+    def _choose(self) -> None:
+        self.plane_chosen.emit(self.page.value() - 1, self.channel.currentData())
+
+
+class OverlayHeader(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.mix = tipped(QComboBox(), "How to show A and B at once (keys 1 to 6)")
+        self.mix.addItems(list(Mix))
+        self.amount = slider(100, 200)
+        self._meaning, self._note = label(style="muted"), ElidedLabel("muted")
+        badge = label("A on B", style="side")
+        badge.setFixedHeight(_HEIGHT - 10)
+        row = arrange(QHBoxLayout(self), badge, self.mix, self._meaning, self.amount, self._note)
+        row.setContentsMargins(6, 0, 4, 0)
+        row.setStretch(4, 1)
+        self.setFixedHeight(_HEIGHT)
+        self.mix.textActivated.connect(lambda text: workspace.change_look(mix=Mix(text)))
+        self.amount.valueChanged.connect(lambda value: workspace.change_look(amount=value / 100))
+        workspace.look.changed.connect(self._refresh)
+        workspace.document.settled.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        look = self._workspace.look.value
+        self.mix.setCurrentText(look.mix)
+        with QSignalBlocker(self.amount):
+            self.amount.setValue(round(100 * look.amount))
+        self._meaning.setText(_AMOUNTS.get(look.mix, ""))
+        for widget in (self._meaning, self.amount):
+            widget.setVisible(look.mix in _AMOUNTS)
+        if self._workspace.document.project.matrix is None:
+            self._note.show_text("There is no map yet, so A is shown as it is.")
+        else:
+            key = "A is magenta and B is green: where they agree, it is grey."
+            self._note.show_text(key if look.mix == Mix.MAGENTA_GREEN else "")
+
+
+def _describe(source: Source) -> str:
+    if isinstance(source, PointTable):
+        return f"{len(source.points):,} points"
+    depth = source.pixels.dtype
+    return "{} × {}, ".format(*source.size) + (
+        "floating point" if depth.kind == "f" else f"{8 * depth.itemsize}-bit"
+    )
+
+
+def _channels(image: Image) -> dict[str, int | None]:
+    if image.is_rgb:
+        return {"Colour": None, "Red": 0, "Green": 1, "Blue": 2}
+    return {f"Channel {index + 1}": index for index in range(image.channels)}

@@ -1,0 +1,54 @@
+"""The middle of the window: A and B side by side, or the overlay."""
+
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
+
+from tiepoint.gui.views.headers import InputHeader, OverlayHeader
+from tiepoint.gui.views.image_view import ImageView
+from tiepoint.gui.widgets import arrange
+from tiepoint.gui.workspace import Workspace
+from tiepoint.project.regions import SIDES
+
+
+class Stage(QStackedWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.views = {side: ImageView(workspace, side) for side in SIDES}
+        self.headers = {side: InputHeader(workspace, side) for side in SIDES}
+        self.overlay = ImageView(workspace, "b", "a")
+        self.overlay_header = OverlayHeader(workspace)
+        self.all_views = (*self.views.values(), self.overlay)
+
+        halves = QSplitter(childrenCollapsible=False, handleWidth=3)
+        for side, other in (SIDES, SIDES[::-1]):
+            view = self.views[side]
+            halves.addWidget(_headed(self.headers[side], view))
+            view.neighbour = self.views[other]
+            view.camera_changed.connect(view.neighbour.update)
+        halves.setSizes([10_000, 10_000])  # any equal pair shares the width equally
+        self.addWidget(halves)
+        self.addWidget(_headed(self.overlay_header, self.overlay))
+        workspace.figures |= {"A and B side by side": halves, "Overlay": self.overlay}
+        workspace.look.changed.connect(self._switch)
+
+    @property
+    def shown_views(self) -> tuple[ImageView, ...]:
+        return (self.overlay,) if self.currentIndex() else tuple(self.views.values())
+
+    @property
+    def active_view(self) -> ImageView:
+        """The one that keys act on."""
+        views = self.shown_views
+        return max(views, key=lambda view: (view.pointer is not None, view.hasFocus()))
+
+    def _switch(self) -> None:
+        overlay = self._workspace.look.value.overlay
+        if overlay != bool(self.currentIndex()):
+            self.setCurrentIndex(overlay)
+            self.shown_views[-1].setFocus()
+
+
+def _headed(header: QWidget, view: ImageView) -> QWidget:
+    pane = QWidget()
+    arrange(QVBoxLayout(pane), header, view, gap=0)
+    return pane

@@ -1,0 +1,51 @@
+"""The models that one window's views and controllers share. It decides nothing itself."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtWidgets import QMainWindow, QWidget
+
+from tiepoint.gui.actions import Actions
+from tiepoint.gui.jobs import Jobs
+from tiepoint.gui.models.document import Document
+from tiepoint.gui.models.look import Draft, Look, Tool
+from tiepoint.gui.models.notices import Notices
+from tiepoint.gui.models.pictures import Pictures
+from tiepoint.gui.models.selection import Selection
+from tiepoint.gui.models.watched import Watched
+from tiepoint.gui.theme import LIGHT, Theme
+
+if TYPE_CHECKING:
+    from tiepoint.project.running import Trial
+
+
+class Workspace(QObject):
+    open_wanted = Signal(list)
+    """Emit it with one or two inputs, or a project, to open them as the File menu would."""
+
+    def __init__(self, window: QMainWindow, home: Path) -> None:
+        super().__init__(window)
+        self.window = window
+        """The parent for dialogs."""
+        self.home = home
+        """The user's folder for settings, autosaves and drawn examples."""
+        self.settings = QSettings(str(home / "settings.ini"), QSettings.Format.IniFormat, window)
+        self.notices = Notices(window)
+        self.jobs = Jobs(self.notices.report, window)
+        self.document = Document(window)
+        self.selection = Selection(self.document)
+        self.pictures = Pictures(self.document, self.jobs)
+        self.look = Watched(Look(), window)
+        self.tool = Watched(Tool.SELECT, window)
+        self.draft: Watched[Draft | None] = Watched(None, window)
+        self.theme: Watched[Theme] = Watched(LIGHT, window)
+        self.trials: Watched[list[Trial]] = Watched([], window)
+        """The last comparison of methods, while it still applies."""
+        self.actions = Actions(self, window.menuBar())
+        self.figures: dict[str, QWidget] = {}
+        """The views and plots that can be saved as a picture, by title."""
+
+    def change_look(self, **changes: Any) -> None:
+        self.look.set(replace(self.look.value, **changes))

@@ -1,0 +1,200 @@
+"""Works a real window with mouse and key events, for the tests, benchmarks and pictures."""
+
+import time
+
+import numpy as np
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QMouseEvent, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QMenu
+
+from tiepoint.gui.window import MainWindow
+
+LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+PLAIN = Qt.KeyboardModifier.NoModifier
+SHIFT, CTRL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
+
+
+class Driver:
+    def __init__(self, window):
+        self.window, self.workspace = window, window.workspace
+        self.document, self.selection = self.workspace.document, self.workspace.selection
+        self.views = {**window.stage.views, "overlay": window.stage.overlay}
+        self.table = window.docks.table
+
+    @classmethod
+    def on_new_window(cls, home, size=(1366, 740)):
+        QApplication.setStyle("Fusion")
+        window = MainWindow(home)
+        window.setWindowState(Qt.WindowState.WindowNoState)
+        window.resize(*size)
+        window.show()
+        driver = cls(window)
+        driver.activate()
+        return driver
+
+    def dispose(self):
+        for dialog in self.window.findChildren(QDialog):
+            dialog.reject()
+        self.document.start(type(self.project)())
+        self.window.close()
+        self.window.deleteLater()
+        self.flush()
+
+    @property
+    def project(self):
+        return self.document.project
+
+    @property
+    def selected(self):
+        return self.selection.rows.tolist()
+
+    @property
+    def notice(self):
+        return self.window.notice.message.text() if self.window.notice.isVisible() else ""
+
+    @property
+    def dialog(self):
+        return QApplication.activeModalWidget()
+
+    # Waiting
+
+    def flush(self):
+        """Let what is pending happen, as one turn of the event loop and its repaint would."""
+        for _ in range(2):
+            QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def wait_for(self, condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        self.flush()
+        while not condition():
+            assert time.monotonic() < deadline, "the window did not get there in time"
+            time.sleep(0.002)
+            self.flush()
+        self.flush()
+
+    def settle(self):
+        self.wait_for(lambda: self.workspace.jobs.idle)
+
+    def activate(self):
+        """Without a window manager, nothing hands the keyboard back after a dialog."""
+        self.window.activateWindow()
+        self.wait_for(self.window.isActiveWindow)
+
+    # Keys, menus and dialogs
+
+    def press(self, *keys):
+        for text in keys:
+            if not self.dialog and not QApplication.activePopupWidget():
+                self.activate()
+            combination = QKeySequence(text)[0]
+            target = QApplication.focusWidget() or self.window
+            QTest.keyClick(target, combination.key(), combination.keyboardModifiers())
+            self.flush()
+
+    def choose(self, name):
+        """Click a command's entry in its menu."""
+        action = self.workspace.actions[name]
+        menu = next(each for each in action.associatedObjects() if isinstance(each, QMenu))
+        self.choose_in(menu, action)
+
+    def choose_in(self, menu, action):
+        menu.popup(self.window.mapToGlobal(QPoint(40, 40)))
+        QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+        menu.hide()
+        self.flush()
+
+    def push(self, button):
+        assert button.isVisible()
+        QTest.mouseClick(button, LEFT)
+        self.flush()
+
+    def answer(self, text):
+        """Click the button of that name in the open question."""
+        self.push(next(button for button in self.dialog.buttons() if button.text() == text))
+
+    def give_file(self, path):
+        """Type a path into the open file dialog."""
+        field = self.dialog.findChild(QLineEdit, "fileNameEdit")
+        field.setText(str(path))
+        QTest.keyClick(field, Qt.Key.Key_Return)
+        self.flush()
+
+    def drop(self, *paths, on=None):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        at = on.mapTo(self.window, on.rect().center()) if on else QPoint(5, 5)
+        for kind in (QDragEnterEvent, QDropEvent):
+            QApplication.sendEvent(
+                self.window, kind(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+            )
+        self.flush()
+
+    def open(self, *paths):
+        self.drop(*paths)
+        self.settle()
+
+    # The mouse. Positions are (x, y) in the widget, and may be fractional.
+
+    def mouse(self, widget, kind, at, button=LEFT, held=LEFT, keys=PLAIN):
+        at = QPointF(*map(float, at))
+        QApplication.sendEvent(
+            widget, QMouseEvent(kind, at, widget.mapToGlobal(at), button, held, keys)
+        )
+        self.flush()
+
+    def hover(self, widget, at):
+        self.mouse(widget, QEvent.Type.MouseMove, at, NO_BUTTON, NO_BUTTON)
+
+    def hold(self, widget, at, keys=PLAIN):
+        widget.setFocus()
+        self.mouse(widget, QEvent.Type.MouseButtonPress, at, keys=keys)
+
+    def pull(self, widget, at, keys=PLAIN):
+        self.mouse(widget, QEvent.Type.MouseMove, at, NO_BUTTON, keys=keys)
+
+    def release(self, widget, at, keys=PLAIN):
+        self.mouse(widget, QEvent.Type.MouseButtonRelease, at, held=NO_BUTTON, keys=keys)
+
+    def click(self, widget, at, keys=PLAIN):
+        self.hold(widget, at, keys)
+        self.release(widget, at, keys)
+
+    def double_click(self, widget, at):
+        self.click(widget, at)
+        self.mouse(widget, QEvent.Type.MouseButtonDblClick, at)
+        self.release(widget, at)
+
+    def drag(self, widget, start, *stops, keys=PLAIN):
+        self.hold(widget, start, keys)
+        for stop in stops:
+            self.pull(widget, stop, keys)
+        self.release(widget, stops[-1], keys)
+
+    def scroll(self, widget, at, notches):
+        at, turn = QPointF(*map(float, at)), QPoint(0, round(120 * notches))
+        phase = Qt.ScrollPhase.NoScrollPhase
+        event = QWheelEvent(
+            at, widget.mapToGlobal(at), QPoint(), turn, NO_BUTTON, PLAIN, phase, False
+        )
+        QApplication.sendEvent(widget, event)
+        self.flush()
+
+    # Where things are
+
+    def place(self, side, point, view=None):
+        """The screen position of a point of A or B."""
+        return self.views[view or side].frame.place(side, np.asarray(point, float))
+
+    def pair_place(self, side, row, view=None):
+        return self.place(side, self.document.measures.points(side)[row], view)
+
+    def click_point(self, side, point, view=None):
+        self.click(self.views[view or side], self.place(side, point, view))
+
+    def cell_place(self, row, column):
+        index = self.table.pairs.index(self.table.pairs.line_of(row), column)
+        self.table.scrollTo(index)
+        box = self.table.visualRect(index)
+        return box.left() + 10, box.center().y()
