@@ -6,10 +6,14 @@ from scipy.spatial import KDTree
 from tiepoint.algorithms.arrays import Floats, Indices
 
 
-def nearest_rows(predicted: Floats, y: Floats, count: int = 1) -> tuple[Floats, Indices]:
+def nearest_rows(
+    predicted: Floats, y: Floats, count: int = 1, within: float = np.inf
+) -> tuple[Floats, Indices]:
     """Distances to, and indices of, the `count` rows of `predicted` nearest each row of `y`.
 
-    Both are len(y) long for one row, and len(y)×count for more.
+    Both are len(y) long for one row, and len(y)×count for more. Where no row is `within` reach,
+    the distance is infinite.
     """
-    distances, rows = KDTree(predicted, balanced_tree=False, compact_nodes=False).query(y, count)
+    tree = KDTree(predicted, leafsize=16, balanced_tree=False, compact_nodes=False)
+    distances, rows = tree.query(y, count, distance_upper_bound=within)
     return np.asarray(distances), np.asarray(rows)

@@ -41,18 +41,19 @@ class Polynomial:
         return np.asarray(np.einsum("ij,ij->j", white, white))
 
 
-def monomials(offsets: Floats, pairs: float) -> Floats:
-    """Rows 1, x, y, x², xy, y², … (terms×n), as far as that many pairs could support."""
-    basis = np.empty((_most_terms(pairs), len(offsets)))
+def monomials(offsets: Floats, terms: int) -> Floats:
+    """Rows 1, x, y, x², xy, y², … (terms×n) for offsets (n×2) from any nearby centre."""
+    basis = np.empty((terms, len(offsets)))
     basis[0] = 1
-    basis[1:3] = offsets.T / (np.abs(offsets).max() or 1)
-    for degree, start in enumerate(_TERMS[: _TERMS.index(len(basis))], 2):
+    basis[1:3] = offsets.T
+    for degree, start in enumerate(_TERMS[: _TERMS.index(terms)], 2):
         np.multiply(basis[start - degree : start], basis[1], out=basis[start : start + degree])
         basis[start + degree] = basis[start - 1] * basis[2]
     return basis
 
 
-def _most_terms(pairs: float) -> int:
+def most_terms(pairs: float) -> int:
+    """The size of the richest polynomial that so many pairs could support."""
     return max(terms for terms in _TERMS if terms == _TERMS[0] or terms * _PAIRS_PER_TERM <= pairs)
 
 
@@ -62,7 +63,7 @@ def fit_polynomial(basis: Floats, targets: Floats, weights: Floats, floor: float
     Weights are probabilities. A mean squared miss below `floor` counts as no miss.
     """
     count = float(weights.sum())
-    basis = basis[: _most_terms(count)]
+    basis = basis[: most_terms(count)]
     weighted = basis * weights
     gram = weighted @ basis.T
     gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + _RIDGE) + 1e-300
@@ -86,12 +87,12 @@ def describe_leftover(matrix: Floats, a: Floats, b: Floats) -> str | None:
 
     It starts in lower case and has no full stop: "the model leaves a radial pattern of …".
     """
-    if _most_terms(len(a)) == _TERMS[0]:
+    if most_terms(len(a)) == _TERMS[0]:
         return None
     step = 1 + len(a) // _SAMPLE
     a, b = a[::step], b[::step]
     residuals, floor = b - apply(matrix, a), rounding_error(a, b)
-    basis = monomials(a - a.mean(0), len(a))
+    basis = monomials(a - a.mean(0), most_terms(len(a)))
     polynomial = fit_polynomial(basis, residuals, np.ones(len(a)), floor)
     if not polynomial.is_curved:
         return None

@@ -1,16 +1,15 @@
 """EM for B = D·map(A) + noise, where each row of D picks one row of A, or none (clutter)."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.bend import fit_polynomial, monomials
+from tiepoint.algorithms.bend import fit_polynomial, monomials, most_terms
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.model_choice import choose_model, rounding_error, squared_lengths
-from tiepoint.algorithms.transform import PARAMETERS, apply, fit
+from tiepoint.algorithms.model_choice import fit_or_choose, rounding_error, squared_lengths
+from tiepoint.algorithms.transform import PARAMETERS, apply
 
 _ROUNDS = 30
 _SETTLED = 0.03  # relative change of the variance at which the rounds stop
@@ -58,7 +57,7 @@ def fit_clustering(
         FitError: No candidate lies near the map.
     """
     floor = max(rounding_error(a, b), least_noise**2)
-    basis = monomials(a - a.mean(0), len(a))
+    basis = monomials(a - a.mean(0), most_terms(len(a)))
     points_b = len(b) if rows_b is None else np.count_nonzero(np.bincount(rows_b))
     variance, share = max(noise**2, floor), 0.5
     misses = squared_lengths(b - predicted)
@@ -68,14 +67,15 @@ def fit_clustering(
         if not len(live):
             raise FitError("No pair lies near the map.")
         pull = (weights * steadiness(misses, variance))[live]
-        fitted, matrix = _fit_or_choose(model, a[live], b[live], pull)
+        fitted, matrix = fit_or_choose(model, a[live], b[live], pull)
         residuals, count = b - apply(matrix, a), float(weights.sum())
         used_up = PARAMETERS[fitted]
         bend = fit_polynomial(basis[:, live], residuals[live], pull, floor)
         if bend.is_curved:
             residuals, used_up = residuals - bend.at(basis), 2 * bend.terms
         misses = squared_lengths(residuals)
-        last, variance = variance, max(pull @ misses[live] / max(2 * count - used_up, 1), floor)
+        last = variance
+        variance = max(float(pull @ misses[live]) / max(2 * count - used_up, 1), floor)
         share = min(count / points_b, _SURE)
         weights = pair_probabilities(misses, variance, share, clutter, rows_b)
         if abs(variance - last) <= _SETTLED * last:
@@ -102,10 +102,3 @@ def steadiness(misses: Floats, variance: float | Floats) -> Floats:
     """The weight that Student's distribution gives a true pair in the M step."""
     weights: Floats = (_TAIL + 2) * variance / (_TAIL * variance + misses)
     return weights
-
-
-def _fit_or_choose(model: Model, a: Floats, b: Floats, weights: Floats) -> tuple[Model, Floats]:
-    if model != Model.AUTO:
-        with suppress(FitError):
-            return model, fit(model, a, b, weights)
-    return choose_model(a, b, weights)

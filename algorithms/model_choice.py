@@ -45,6 +45,16 @@ def choose_model(a: Floats, b: Floats, weights: Floats | None = None) -> tuple[M
     return chosen, fits[chosen][0]
 
 
+def fit_or_choose(
+    model: Model, a: Floats, b: Floats, weights: Floats | None = None
+) -> tuple[Model, Floats]:
+    """The model asked for or, for `auto` or pairs that do not fix it, the one they support."""
+    if model != Model.AUTO:
+        with suppress(FitError):
+            return model, fit(model, a, b, weights)
+    return choose_model(a, b, weights)
+
+
 def advantage(ratio: float, extra: int, freedom: float) -> float:
     """Positive if `extra` parameters earn their place by dividing the squared misses by `ratio`.
 

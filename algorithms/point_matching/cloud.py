@@ -1,0 +1,129 @@
+"""One point set as the search sees it: distinct points near the origin, and who is near whom."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from tiepoint.algorithms.arrays import Floats, Indices
+
+Complexes = NDArray[np.complexfloating]
+
+CLOSE = 8  # neighbours that measure the local density
+_TABLE_WIDTH = 17  # enough for the first constellations and the first local check
+_SMALL = 20_000  # points up to which tables and a raster of the whole set pay for themselves
+_CELLS_PER_SPACING = 6
+_PAINTED_CELLS = 4  # the radius within which the raster knows the nearest point
+_WIDEST_RASTER = 2048
+
+
+class Cloud:
+    """Distinct points (n×2), also as complex numbers `z` in single precision for bulk work."""
+
+    def __init__(self, points: Floats) -> None:
+        self.points = np.ascontiguousarray(points)
+        self._table: Indices = np.empty((len(points), 0), np.intp)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def z(self) -> Complexes:
+        return as_complex(self.points)
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.points, leafsize=16, balanced_tree=False, compact_nodes=False)
+
+    @cached_property
+    def shuffled(self) -> Indices:
+        """The rows in a fixed random order, so that any leading part is a fair sample."""
+        return np.random.default_rng(0).permutation(len(self))
+
+    def nearest(self, positions: Floats, count: int) -> Indices:
+        """The rows (m×count, or as many as there are) nearest each position, nearest first."""
+        rows = self.tree.query(positions, min(count, len(self)))[1]
+        return np.reshape(rows, (len(positions), -1))
+
+    def closest(self, positions: Floats) -> tuple[Floats, Indices]:
+        """The squared distance to the row nearest each position, and that row."""
+        distances, rows = self.tree.query(positions)
+        return np.square(distances), np.asarray(rows)
+
+    def rings(self, rows: Indices, count: int) -> Indices:
+        """Each row itself and then its neighbours, `count` in all if there are so many."""
+        count = min(count, len(self))
+        if count > self._table.shape[1]:
+            if len(self) > _SMALL or (count > _TABLE_WIDTH and 2 * len(rows) < len(self)):
+                return self.nearest(self.points[rows], count)
+            least = _TABLE_WIDTH if len(self) < 1000 else CLOSE + 1
+            self._table = self.nearest(self.points, max(count, least))
+        return self._table[rows, :count]
+
+    def density(self, rows: Indices) -> Floats:
+        """Points per unit area around each of the rows."""
+        return self._measure_density(rows) if len(self) > _SMALL else self._densities[rows]
+
+    @cached_property
+    def _densities(self) -> Floats:
+        return self._measure_density(np.arange(len(self)))
+
+    def _measure_density(self, rows: Indices) -> Floats:
+        ring = self.rings(rows, CLOSE + 1)
+        reach = self.points[ring[:, -1]] - self.points[rows]
+        return np.asarray((ring.shape[1] - 2) / (np.pi * np.einsum("ij,ij->i", reach, reach)))
+
+    @cached_property
+    def spacing(self) -> float:
+        """The side of the square that a typical point has to itself."""
+        densities = np.sort(self.density(self.shuffled[:500]))
+        return float(densities[len(densities) // 2] ** -0.5)
+
+    def snap(self, z: Complexes) -> Complexes:
+        """The point nearest each position; an arbitrary one where none is within half a spacing."""
+        if len(self) > _SMALL:
+            return self.z[self.closest(np.nan_to_num(as_points(z)))[1]]
+        return self._raster.take(self._cells(z))
+
+    @cached_property
+    def _raster_side(self) -> int:
+        cells = np.ptp(self.points, axis=0).max() * _CELLS_PER_SPACING / self.spacing
+        return min(1 << math.ceil(math.log2(cells + 4 * _PAINTED_CELLS)), _WIDEST_RASTER)
+
+    def _cells(self, z: Complexes) -> Indices:
+        """The raster wraps round, so that stray points cost no memory and no bounds are checked."""
+        scaled = np.rint(as_points(z) * (_CELLS_PER_SPACING / self.spacing))
+        wrapped = scaled.astype(np.int32) & (self._raster_side - 1)
+        return np.asarray(wrapped[..., 0] + wrapped[..., 1] * self._raster_side)
+
+    @cached_property
+    def _raster(self) -> Complexes:
+        """A lookup table of nearest points, some fifty times faster to ask than the tree."""
+        raster = np.full(self._raster_side**2, self.z[0], np.complex64)
+        raster[self._cells(self.z + _BRUSH[:, None] * self.spacing)] = self.z
+        return raster
+
+
+def as_complex(points: Floats) -> Complexes:
+    return np.ascontiguousarray(points, np.float32).view(np.complex64)[..., 0]
+
+
+def as_points(z: Complexes) -> Floats:
+    return np.ascontiguousarray(z, np.complex64)[..., None].view(np.float32)
+
+
+def squared(z: Complexes) -> Floats:
+    return np.asarray(z.real * z.real + z.imag * z.imag)
+
+
+def _brush() -> Complexes:
+    """The offsets that each point paints, farthest first so that the nearest point paints last."""
+    steps = np.arange(-_PAINTED_CELLS, _PAINTED_CELLS + 1)
+    offsets = (steps + 1j * steps[:, None]).ravel()
+    offsets = offsets[np.argsort(-np.abs(offsets), kind="stable")]
+    return (offsets[np.abs(offsets) < _PAINTED_CELLS] / _CELLS_PER_SPACING).astype(np.complex64)
+
+
+_BRUSH = _brush()

@@ -1,0 +1,102 @@
+"""LevSort on five points at a time.
+
+A constellation is a point and four of its neighbours. Its five leverage scores do not change under
+an affine map, so they serve as a signature to look it up by, and their order pairs its points.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, squared
+from tiepoint.algorithms.point_matching.seeds import Seeds
+
+SIZE = 5
+_ROUND_ENOUGH = 0.03  # 1 for a round group and 0 for a line, whose scores are all noise
+_CENTRE_MARGIN = 0.02  # by which noise may lift the centre's score above another's
+_CHUNK = 16_000  # groups whose arrays fit the processor's cache
+_NOISIEST = 0.03  # variance in squared spacings at which five pairs fit by chance
+
+
+@dataclass(frozen=True, eq=False)
+class Constellations:
+    members: Indices
+    """5×n rows: the centre, then the others by rising leverage."""
+    signatures: Floats
+
+
+@cache
+def subsets(neighbours: int) -> Indices:
+    """5×n positions in a ring: the centre with every choice of four neighbours."""
+    return np.array([(0, *four) for four in combinations(range(1, neighbours + 1), SIZE - 1)]).T
+
+
+def constellations(cloud: Cloud, centres: Indices, neighbours: int) -> Constellations:
+    rings = cloud.rings(centres, neighbours + 1)
+    choices = subsets(rings.shape[1] - 1)
+    step = max(_CHUNK // choices.shape[1], 1)
+    parts = [_sorted(cloud, rings[i : i + step].T, choices) for i in range(0, len(rings), step)]
+    return Constellations(
+        np.concatenate([part.members for part in parts], axis=1),
+        np.concatenate([part.signatures for part in parts]),
+    )
+
+
+def _sorted(cloud: Cloud, rings: Indices, choices: Indices) -> Constellations:
+    offsets = (cloud.z[rings] - cloud.z[rings[0]])[choices].reshape(SIZE, -1)
+    white, roundness = whiten(offsets)
+    scores = squared(white)
+    # A group is reached from several of its points. Keep it only from the most central.
+    central = scores[0] < scores[1:].min(0) + _CENTRE_MARGIN
+    kept = np.flatnonzero(central & (roundness > _ROUND_ENOUGH))
+    others = scores[1:].take(kept, 1)
+    order = np.zeros((SIZE, len(kept)), np.intp)
+    order[1:] = 1 + others.argsort(0)
+    cells = order * scores.shape[1] + kept
+    white = white.take(cells)
+    # Scores alone fit several shapes. The hat matrix's last row, as invariant, tells them apart.
+    lengths = np.abs(white)
+    along = (white[:3] * white[-1].conj()).real / lengths[-1]
+    signatures = np.concatenate([lengths[[0, 1, 2, 4]], along[:]]).T
+    return Constellations(rings[choices].take(cells), signatures)
+
+
+def whiten(z: Complexes) -> tuple[Complexes, Floats]:
+    """Each column's points in their own left singular basis, and how round the column was.
+
+    The squared length of a whitened point is its leverage score.
+    """
+    z = z - z.sum(0) * (1 / len(z))
+    trace, skew = squared(z).sum(0), (z * z).sum(0)
+    skew *= 1 / trace
+    roundness = np.maximum(1 - squared(skew), 1e-12)
+    root = np.sqrt(roundness)
+    scale = 1 / np.sqrt(trace * roundness * (1 + root))
+    return (scale * (1 + root)) * z - (scale * skew) * z.conj(), roundness
+
+
+class Catalogue:
+    """The constellations of B, ready to be looked up by signature."""
+
+    def __init__(self, b: Cloud, centres: Indices, neighbours: int) -> None:
+        self._b = b
+        known = constellations(b, centres, neighbours)
+        self._members = known.members
+        self._tree = KDTree(known.signatures, 16, balanced_tree=False, compact_nodes=False)
+
+    def __len__(self) -> int:
+        return int(self._members.shape[1])
+
+    def seeds(self, a: Cloud, sought: Constellations, hits: int, most_tilt: float) -> Seeds:
+        """A seed for each of the `hits` most similar constellations that fits plausibly."""
+        hits = min(hits, len(self))
+        found = np.ravel(self._tree.query(sought.signatures, hits, eps=1.0)[1])
+        rows_a, rows_b = np.repeat(sought.members, hits, axis=1), self._members.take(found, 1)
+        seeds = Seeds.from_pairs(a, self._b, rows_a, rows_b)
+        noise, tilt = seeds.variance * seeds.density, seeds.tilt
+        prior = -0.5 * np.log(noise * tilt * tilt / 1e-3)
+        return replace(seeds, score=prior)[(noise < _NOISIEST) & (tilt < most_tilt)]

@@ -1,0 +1,63 @@
+"""How many maps this good two unrelated sets would give: the number of false alarms."""
+
+import math
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.point_matching.cloud import CLOSE, Cloud, squared
+
+PROOF = math.log(1e-3)
+INSIDE = 1.5  # squared spacings from the nearest point, within which lie 99% of a set's positions
+_AFFINE_TERMS = 3
+_LEAST_CHANCE = 1e-4  # whole-pixel coordinates coincide exactly by chance
+_TWINS = 0.04  # squared spacings within which two points count as one witness
+_LINE_LIKE = 0.95  # |Σd²| / Σ|d|² of a point's nearest neighbours: 1 on a line, 0 if round
+
+
+def log_false_alarms(
+    a: Cloud, b: Cloud, rows: Indices, partners: Indices, misses: Floats, terms: int
+) -> float:
+    """The log of a bound for a map that puts `rows` of A at squared `misses` from `partners`.
+
+    Chance is measured by B's density around each partner, so that clusters prove nothing by
+    overlapping. Each partner counts once, and the map's `terms` use up as many pairs.
+    """
+    crowding = misses * b.density(partners)
+    witnesses = (crowding < 2 * INSIDE) & ~_has_twin(a, rows)
+    partners = partners[witnesses]
+    expected = np.maximum(np.pi * crowding[witnesses], _along_lines(b, partners, misses[witnesses]))
+    order = np.argsort(expected)
+    firsts = np.sort(np.unique(partners[order], return_index=True)[1])
+    chances = np.maximum(-np.expm1(-expected[order[firsts]][terms:]), _LEAST_CHANCE)
+    if not len(chances):
+        return math.inf
+    trials, hits = len(partners) - terms, np.arange(1, len(chances) + 1)
+    log_tails = np.log((trials + 1 - hits) / hits).cumsum() + hits * np.log(chances)
+    # Past its likeliest term, a binomial tail is at most a falling geometric series.
+    fall = chances / (1 - chances) * (trials - hits) / (hits + 1)
+    series = (trials - hits) * np.log1p(-chances) - np.log1p(-fall)
+    log_tails += np.where(fall < 1, np.minimum(series, 0), 0)
+    return float(log_tails.min()) + math.log(trials) + _log_maps(len(a), len(b), terms)
+
+
+def _log_maps(count_a: int, count_b: int, terms: int) -> float:
+    """Three pairs fix an affine map. Each further term bends it to one of a few nearby points."""
+    affine = math.log(math.comb(count_a, _AFFINE_TERMS) * math.perm(count_b, _AFFINE_TERMS))
+    return affine + (terms - _AFFINE_TERMS) * math.log(CLOSE * min(count_a, count_b))
+
+
+def _has_twin(a: Cloud, rows: Indices) -> Mask:
+    """Whether an earlier point lies so close that the two would hit or miss together."""
+    rings = a.rings(rows, CLOSE + 1)
+    gaps = squared(a.z[rings[:, 1:]] - a.z[rings[:, :1]])
+    close = gaps < gaps[:, -1:] * (_TWINS * np.pi / CLOSE)
+    return np.asarray((close & (rings[:, 1:] < rings[:, :1])).any(1))
+
+
+def _along_lines(b: Cloud, partners: Indices, misses: Floats) -> Floats:
+    """How many points lie within each miss by chance if a line is laid on a line; 0 off lines."""
+    offsets = b.z[b.rings(partners, 5)[:, 1:]] - b.z[partners, None]
+    lengths = squared(offsets)
+    on_line = np.abs((offsets * offsets).sum(1)) > _LINE_LIKE * lengths.sum(1)
+    return np.asarray(on_line * offsets.shape[1] * np.sqrt(misses / (lengths[:, -1] + 1e-30)))

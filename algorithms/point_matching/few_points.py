@@ -1,0 +1,57 @@
+"""Sets too small for a constellation, which get the likeliest map but never a proof."""
+
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.model_choice import fit_or_choose, squared_lengths
+from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.point_matching.verdict import Judge
+from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import apply
+
+_TRIED = 6  # points of the larger set
+
+
+def match_few(judge: Judge, options: Options) -> Result:
+    """Try every pairing, with a model that leaves something over to compare them by."""
+    a, b = judge.a, judge.b
+    rows_a, rows_b = (np.sort(side.row_of(side.strongest(_TRIED))) for side in (a, b))
+    count = min(len(rows_a), len(rows_b))
+    stiff = {1: Model.TRANSLATION, 2: Model.TRANSLATION, 3: Model.SIMILARITY}.get(
+        count, Model.AFFINE
+    )
+    if options.model in (Model.TRANSLATION, Model.RIGID, Model.SIMILARITY):
+        stiff = options.model
+
+    def ends(pairs: Indices) -> Floats:
+        return np.vstack(
+            [np.hstack([a.given[pairs[:, 0]], b.given[pairs[:, 1]]]), options.known_pairs]
+        )
+
+    def cost(pairs: Indices) -> float:
+        from_a, from_b = np.hsplit(ends(pairs), 2)
+        matrix = fit_or_choose(stiff, from_a, from_b)[1]
+        return float(squared_lengths(from_b - apply(matrix, from_a)).sum())
+
+    if len(rows_a) == count:
+        tried = [np.column_stack([rows_a, rows]) for rows in permutations(rows_b, count)]
+    else:
+        tried = [np.column_stack([rows, rows_b]) for rows in permutations(rows_a, count)]
+    pairs = min(tried, key=cost)
+    from_a, from_b = np.hsplit(ends(pairs), 2)
+    model, matrix = fit_or_choose(options.model, from_a, from_b)
+    scarce = a if len(rows_a) == count else b
+    points = "1 point" if count == 1 else f"{count} distinct points"
+    reason = f"{scarce.name} has only {points}, too few to check a map: this one is a guess."
+    return replace(
+        judge.refusal(reason),
+        verdict=Verdict.UNVERIFIED,
+        model=model,
+        matrix=matrix,
+        pairs=pairs,
+        probabilities=np.ones(count),
+    )

@@ -1,0 +1,79 @@
+"""Seeds from a rough idea of the map, which reach deeper than constellations do."""
+
+from itertools import combinations, permutations
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, as_complex
+from tiepoint.algorithms.point_matching.constellations import whiten
+from tiepoint.algorithms.point_matching.seeds import Seeds
+
+_PIVOT_NEIGHBOURS = (6, 10)  # in A and in B
+_STEEPEST_PIVOT = 4.0
+
+
+def with_linear(
+    a: Cloud, b: Cloud, anchors: Indices, partners: Indices, linear: Floats, slack: float
+) -> Seeds:
+    """Each anchor sent to each of its partners (a row for each) by a 2×2 map (or one for each)."""
+    across, down = np.moveaxis(as_complex(np.swapaxes(linear, -1, -2)), -1, 0)
+    parts = np.stack([across - 1j * down, across + 1j * down]).reshape(2, -1, 1) / 2
+    parts = np.broadcast_to(parts, (2, *partners.shape)).reshape(2, -1)
+    rows = np.repeat(anchors, partners.shape[1]), partners.ravel()
+    return Seeds.from_linear(a, b, rows, parts, slack)
+
+
+def by_outline(
+    a: Cloud, b: Cloud, rows: tuple[Indices, Indices], anchors: int, partners: int, slack: float
+) -> Seeds:
+    """LevSort on whole sets, allowing each anchor several partners of about its leverage rank.
+
+    If the rows cover the same field, only a turn or a mirror is left between them once they are
+    whitened, and one pair fixes either.
+    """
+    (white_a, from_a), (white_b, from_b) = (
+        _whitened(cloud.z[chosen]) for cloud, chosen in zip((a, b), rows, strict=True)
+    )
+    # Points halfway out or more fix the turn well, yet still have neighbours all round.
+    order_a, order_b = np.argsort(np.abs(white_a)), np.argsort(np.abs(white_b))
+    outer = order_a[np.linspace(len(order_a) // 2, len(order_a) - 1, anchors).astype(int)]
+    partners = min(partners, len(order_b))
+    ranks = np.searchsorted(np.abs(white_b[order_b]), np.abs(white_a[outer]))
+    first = np.clip(ranks - partners // 2, 0, len(order_b) - partners)
+    i, j = np.repeat(outer, partners), order_b[first[:, None] + np.arange(partners)].ravel()
+    unit_a, unit_b = np.sign(white_a[i]), np.sign(white_b[j])
+    none = np.zeros_like(unit_a)
+    turns = np.array([np.r_[unit_b * unit_a.conj(), none], np.r_[none, unit_b * unit_a]])
+    linear = _composed(from_b, _composed(turns, _inverted(from_a)))
+    return Seeds.from_linear(a, b, (np.tile(rows[0][i], 2), np.tile(rows[1][j], 2)), linear, slack)
+
+
+def about_pivots(a: Cloud, b: Cloud, anchors: Indices, partners: Indices) -> Seeds:
+    """Every way to send two neighbours of an anchor to two neighbours of a partner."""
+    near_a, near_b = _PIVOT_NEIGHBOURS
+    rings_a, rings_b = a.rings(anchors, near_a + 1), b.rings(partners, near_b + 1)
+    corners_a = [(0, *two) for two in combinations(range(1, rings_a.shape[1]), 2)]
+    corners_b = [(0, *two) for two in permutations(range(1, rings_b.shape[1]), 2)]
+    rows_a, rows_b = rings_a[:, corners_a].reshape(-1, 3).T, rings_b[:, corners_b].reshape(-1, 3).T
+    rows_a, rows_b = np.repeat(rows_a, rows_b.shape[1], 1), np.tile(rows_b, rows_a.shape[1])
+    seeds = Seeds.from_pairs(a, b, rows_a, rows_b)
+    return seeds[seeds.tilt < _STEEPEST_PIVOT]
+
+
+def _whitened(z: Complexes) -> tuple[Complexes, Complexes]:
+    """The points with unit spread, and the linear map (direct, mirrored) back from there."""
+    white = whiten(z[:, None])[0][:, 0] * len(z) ** 0.5
+    return white, np.array([z @ white.conj(), z @ white]) / (2 * len(z))
+
+
+def _composed(second: Complexes, first: Complexes) -> Complexes:
+    first = first.reshape(2, -1)
+    return np.asarray(second[0] * first + second[1] * first[::-1].conj())
+
+
+def _inverted(linear: Complexes) -> Complexes:
+    direct, mirrored = linear
+    return np.asarray(
+        np.array([direct.conj(), -mirrored]) / (abs(direct) ** 2 - abs(mirrored) ** 2)
+    )

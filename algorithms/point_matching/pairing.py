@@ -1,0 +1,90 @@
+"""The clustering matrix of a grown map over all the points, and the model of its pairs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.assignment import nearest_rows
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.clustering_matrix import pair_probabilities
+from tiepoint.algorithms.model_choice import choose_model, fit_or_choose, squared_lengths
+from tiepoint.algorithms.point_matching.growth import Growth
+from tiepoint.algorithms.point_matching.point_set import PointSet
+from tiepoint.algorithms.transform import apply
+
+_CANDIDATES = 2  # rows of A that each row of B chooses between
+_FARTHEST = 8.0  # standard deviations
+_REPEAT_ROUNDS = 4
+_ENOUGH_TO_CHOOSE = 20_000
+_TOLERATED = 1.5  # times the pairs' scatter, by which a forced model's map may be off
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    growth: Growth
+    pairs: Indices
+    """k×2, in the caller's rows."""
+    probabilities: Floats
+    model: Model
+    matrix: Floats
+    supported: Model
+    """The model that the pairs would choose, if `model` was forced."""
+    misfit: float
+    """The RMS distance between the two models' maps, in B's units."""
+    fits_model: bool
+
+
+def pair_up(growth: Growth, a: PointSet, b: PointSet, wanted: Model) -> Pairing | None:
+    """All the pairs of a grown map, and the map of the `wanted` model through them."""
+    pairs, probabilities = _assign(growth, a, b)
+    if len(pairs) < 3:
+        return None
+    from_a, from_b = a.given.take(pairs[:, 0], 0), b.given.take(pairs[:, 1], 0)
+    step = 1 + len(pairs) // _ENOUGH_TO_CHOOSE
+    some_a, some_b = from_a[::step], from_b[::step]
+    supported, free = choose_model(some_a, some_b, probabilities[::step])
+    if wanted == Model.AUTO and step == 1:
+        return Pairing(growth, pairs, probabilities, supported, free, supported, 0.0, True)
+    model = supported if wanted == Model.AUTO else wanted
+    model, matrix = fit_or_choose(model, from_a, from_b, probabilities)
+    misfit = squared_lengths(apply(matrix, some_a) - apply(free, some_a)).mean() ** 0.5
+    scatter = squared_lengths(some_b - apply(free, some_a)).mean() ** 0.5
+    fits = misfit <= _TOLERATED * max(scatter, growth.variance**0.5 * b.size)
+    return Pairing(growth, pairs, probabilities, model, matrix, supported, misfit, fits)
+
+
+def _assign(growth: Growth, a: PointSet, b: PointSet) -> tuple[Indices, Floats]:
+    """Let each row of B pick a row of A, or none."""
+    reached, predicted = growth.reach(a.cloud.points)
+    variance = growth.variance * (1 + 4 / len(growth.rows))
+    distances, picks = nearest_rows(
+        predicted, b.cloud.points, _CANDIDATES, _FARTHEST * variance**0.5
+    )
+    places_b, rank = np.nonzero(np.isfinite(distances))
+    misses, picks = distances[places_b, rank] ** 2, picks[places_b, rank]
+    chances = pair_probabilities(misses, variance, growth.share, growth.density, places_b)
+    nearest = rank == 0
+    places_b, picks = places_b[nearest], picks[nearest]
+    chances = _doubt_repeats(chances[nearest], picks, growth.share)
+
+    likely = chances > 0.5
+    partner, probability = np.full(len(b.given), -1), np.zeros(len(b.given))
+    by_place, chance_by_place = np.full(len(b.cloud), -1), np.zeros(len(b.cloud))
+    by_place[places_b[likely]] = a.row_of(reached[picks[likely]])
+    chance_by_place[places_b] = chances
+    partner[b.rows], probability[b.rows] = by_place[b.places], chance_by_place[b.places]
+    rows_b = np.flatnonzero(partner >= 0)
+    return np.column_stack([partner[rows_b], rows_b]), probability[rows_b]
+
+
+def _doubt_repeats(chances: Floats, picks: Indices, share: float) -> Floats:
+    """A second claim on a row of A is only as likely as repeats turn out to be in these sets."""
+    best = np.zeros(picks.max(initial=0) + 1)
+    np.maximum.at(best, picks, chances)
+    seconds = np.flatnonzero(chances < best[picks])
+    claims, firsts = chances[seconds], float(best.sum())
+    for _ in range(_REPEAT_ROUNDS):
+        prior = min((chances[seconds].sum() + 0.1) / (firsts + 1) / share, 1)
+        chances[seconds] = prior * claims / (prior * claims + 1 - claims)
+    return chances

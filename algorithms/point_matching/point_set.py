@@ -1,0 +1,83 @@
+"""A caller's rows, and the way between them and the cloud that is searched."""
+
+import math
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.point_matching.cloud import Cloud
+
+MOST_POINTS = 5_000_000
+_FARTHEST = 1e6  # typical radii; a point beyond is a code for "missing", and would overflow
+_FLAT = 1e-10  # ratio of variances below which the points lie on a line
+
+
+class PointSet:
+    """Rows with a missing value are left out, and duplicates become one point.
+
+    The cloud's order depends on positions alone. So shuffled rows give the same search, and
+    neighbours lie close in memory, which makes a million points several times faster.
+    """
+
+    def __init__(self, given: Floats, strength: Floats | None, name: str) -> None:
+        _check(given, strength, name)
+        self.given, self.name = given, name
+        z = np.ascontiguousarray(given, float).view(complex)[:, 0]
+        rows = np.flatnonzero(np.isfinite(z))
+        z = z[rows]
+        self.centre = np.array([_middle(z.real), _middle(z.imag)])
+        z -= complex(*self.centre)
+        radii = np.abs(z)
+        self.size = _middle(radii[radii > 0]) or 1.0
+        z /= self.size
+        strips = np.floor(z.imag * (math.sqrt(len(z)) / 16))
+        order = np.argsort(4 * strips + np.arctan(z.real))
+        order = order[(radii < _FARTHEST * self.size)[order]]
+        z, self.rows = z[order], rows[order]
+        is_new = np.ones(len(z), bool)
+        is_new[1:] = z[1:] != z[:-1]
+        self._firsts = np.flatnonzero(is_new)
+        self.places: Indices = is_new.cumsum() - 1
+        """For each of the usable `rows`, its point in the cloud."""
+        self.cloud = Cloud(z[is_new, None].view(float))
+        self.strength = None if strength is None else strength[self.rows[is_new]]
+
+    def to_cloud(self, positions: Floats) -> Floats:
+        return np.asarray((positions - self.centre) / self.size)
+
+    def from_cloud(self, positions: Floats) -> Floats:
+        return np.asarray(positions * self.size + self.centre)
+
+    def row_of(self, places: Indices) -> Indices:
+        """The caller's row for each point of the cloud; of duplicates, the first."""
+        if len(self._firsts) == len(self.rows):
+            return self.rows[places]
+        return np.asarray(np.minimum.reduceat(self.rows, self._firsts)[places])
+
+    def is_collinear(self) -> bool:
+        (xx, xy), (_, yy) = np.cov(self.cloud.points.T).tolist()
+        return bool(xx * yy - xy * xy <= _FLAT * (xx + yy) ** 2)
+
+    def strongest(self, count: int) -> Indices:
+        """Points of the cloud, strongest first; in no telling order if there are no strengths."""
+        if self.strength is None:
+            return self.cloud.shuffled[:count]
+        return np.argsort(-self.strength, kind="stable")[:count]
+
+
+def _middle(values: Floats) -> float:
+    half = len(values) // 2
+    return float(np.partition(values, half)[half]) if len(values) else 0.0
+
+
+def _check(points: Floats, strength: Floats | None, name: str) -> None:
+    if points.ndim != 2 or points.shape[1] != 2:
+        raise InputError(f"{name} must be rows of (x, y), but its shape is {points.shape}.")
+    if len(points) > MOST_POINTS:
+        raise InputError(
+            f"{name} has {len(points):,} points, and the limit is {MOST_POINTS:,}. "
+            "Keep the strongest, or match one region at a time."
+        )
+    if strength is not None and strength.shape != (len(points),):
+        raise InputError(f"{name} has {len(points)} points but {strength.size} strengths.")

@@ -1,0 +1,61 @@
+"""Which of several proven maps remain in contention."""
+
+from itertools import combinations
+
+import numpy as np
+
+from tiepoint.algorithms.point_matching.hints import Clicks
+from tiepoint.algorithms.point_matching.pairing import Pairing
+
+_COMPARABLE = 0.6  # of the best map's pairs, or of the share of its overlap that it pairs
+_SLIVER = 0.25  # of the best map's pairs, below which even a perfect overlap is no rival
+_NO_FEWER = 0.97
+_LATTICE_STEP = 3.0  # spacings
+
+
+def contenders(pairings: list[Pairing], clicks: Clicks | None) -> list[Pairing]:
+    """The maps that neither the points, the model nor the clicks rule out; the best first."""
+    ranked = sorted(pairings, key=lambda pairing: -len(pairing.pairs))
+    comparable = [pairing for pairing in ranked if _is_comparable(pairing, ranked[0])]
+    left = [pairing for pairing in comparable if pairing.fits_model] or comparable
+    if len(ranked) == 1:
+        return left
+    if not _is_lattice(ranked):
+        # Clicks may also pick a weaker map, such as one moving part of the scene.
+        pool = ranked if len(left) == len(comparable) else left
+        return (clicks and _through(clicks, pool)) or left
+    # A lattice has more maps than were found, so outlasting those proves nothing.
+    through = _through(clicks, left) if clicks else []
+    for pairing in through:
+        plain = clicks is not None and clicks.suggest(pairing.growth)
+        if plain and len(pairing.pairs) >= _NO_FEWER * len(through[0].pairs):
+            return [pairing]
+    return list(dict.fromkeys(through + left + comparable))
+
+
+def _is_comparable(pairing: Pairing, best: Pairing) -> bool:
+    """A smaller overlap is no argument against a map. Points without partners inside it are."""
+    pairs = len(pairing.pairs) / len(best.pairs)
+    share = pairing.growth.share / best.growth.share
+    return pairs >= _COMPARABLE or (pairs >= _SLIVER and share >= _COMPARABLE)
+
+
+def _through(clicks: Clicks, pairings: list[Pairing]) -> list[Pairing]:
+    nearest = min(pairings, key=lambda pairing: clicks.miss(pairing.growth)).growth
+    if not clicks.allow(nearest):
+        return []
+    return [pairing for pairing in pairings if not clicks.prefer(nearest, pairing.growth)]
+
+
+def _is_lattice(pairings: list[Pairing]) -> bool:
+    """Whether two of the maps differ by a shift of a step or two."""
+    for first, second in combinations([pairing.growth for pairing in pairings], 2):
+        centre, spacing = first.centre[None], first.density**-0.5
+        slopes = first.slopes(centre)
+        parallel = np.linalg.norm(slopes - second.slopes(centre)) < 0.1 * np.linalg.norm(slopes)
+        if (
+            parallel
+            and np.linalg.norm(first.at(centre) - second.at(centre)) < _LATTICE_STEP * spacing
+        ):
+            return True
+    return False

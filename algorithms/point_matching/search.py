@@ -1,0 +1,127 @@
+"""The loop: propose seeds, check them, grow the best, and go on until a rival would have shown."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.model_choice import squared_lengths
+from tiepoint.algorithms.point_matching import guesses
+from tiepoint.algorithms.point_matching.cloud import Cloud, as_points
+from tiepoint.algorithms.point_matching.growth import Growth, Start, grow
+from tiepoint.algorithms.point_matching.ladder import Batch, Ladder
+from tiepoint.algorithms.point_matching.seeds import check_locally
+from tiepoint.algorithms.progress import Progress
+
+_CONFIRMATIONS = 8  # seeds of a map found, by when a rival as good would have had some too
+_MAPS_PER_BATCH = 2
+_SAME = 0.3  # squared spacings within which two maps put a point in the same place
+_FAR_SHIFTS = 2000
+
+
+class Search:
+    """Collects the distinct, proven maps between two clouds in `found`."""
+
+    def __init__(self, a: Cloud, b: Cloud, progress: Progress) -> None:
+        self.a, self.b, self._progress = a, b, progress
+        self.found: list[Growth] = []
+        self.closest: Growth | None = None
+        """The best map that fell short of a proof."""
+        self._confirmations = 0
+
+    def climb(self, ladder: Ladder) -> None:
+        for batch in ladder.lower():
+            self.try_batch(batch)
+            if self._confirmations >= _CONFIRMATIONS or len(self.found) > _MAPS_PER_BATCH:
+                return
+        if self.found:
+            return
+        for batch in ladder.upper():
+            self.try_batch(batch)
+            if self.found:
+                return
+
+    def look_for_repeats(self) -> None:
+        """Try the best map shifted, turned and mirrored: a lattice, a copy or a symmetry."""
+        if self.found:
+            best = max(self.found, key=lambda growth: len(growth.rows))
+            for batch in _repeats(best, self.a, self.b):
+                self.try_batch(batch)
+
+    def try_until_found(self, batches: Iterator[Batch], most: int = 1) -> None:
+        before = len(self.found)
+        for batch in batches:
+            self.try_batch(batch, most)
+            if len(self.found) > before:
+                return
+
+    def try_batch(self, batch: Batch, most: int = _MAPS_PER_BATCH) -> None:
+        unchecked, enough = self.found, len(self.found) + most
+        while len(self.found) < enough:
+            self._progress("Looking for rival maps" if self.found else "Matching positions")
+            for growth in unchecked:
+                known = self._belongs_to(growth, batch)
+                if len(batch.seeds.members) > 3:  # a constellation, rather than a guess
+                    self._confirmations += int(known.sum())
+                batch = replace(batch, seeds=batch.seeds[~known])
+            for start in check_locally(batch.seeds, batch.a, batch.b, batch.share):
+                rows = start.rows if batch.rows_a is None else batch.rows_a[start.rows]
+                if self.try_start(replace(start, rows=rows)):
+                    break
+            else:
+                return
+            unchecked = self.found[-1:]
+
+    def try_start(self, start: Start) -> bool:
+        """Grow it, and say whether that proved a new map."""
+        if self._is_known(self.a.points[start.rows], start.predicted):
+            return False
+        growth = grow(start, self.a, self.b)
+        if growth is None or not len(growth.rows):
+            return False
+        if not growth.is_proven:
+            if self.closest is None or growth.log_false_alarms < self.closest.log_false_alarms:
+                self.closest = growth
+            return False
+        if self._is_known(self.a.points[growth.rows], self.b.points[growth.partners]):
+            return False
+        self.found = [
+            other
+            for other in self.found
+            if not _agrees(growth, self.a.points[other.rows], self.b.points[other.partners])
+        ]
+        self.found.append(growth)
+        return True
+
+    def _is_known(self, points: Floats, targets: Floats) -> bool:
+        return any(_agrees(growth, points, targets) for growth in self.found)
+
+    def _belongs_to(self, growth: Growth, batch: Batch) -> Mask:
+        """Which seeds put their centre and its nearest neighbours where the map does."""
+        seeds = batch.seeds
+        ring = batch.a.rings(seeds.members[0], 4).T
+        targets = as_points(seeds.at(batch.a.z[ring] - batch.a.z[ring[0]]))
+        points = self.a.points[ring if batch.rows_a is None else batch.rows_a[ring]]
+        mapped = growth.at(points.reshape(-1, 2)).reshape(points.shape)
+        return np.asarray((squared_lengths(mapped - targets) * seeds.density < _SAME).all(0))
+
+
+def _agrees(growth: Growth, points: Floats, targets: Floats) -> bool:
+    gaps = squared_lengths(growth.at(points) - targets) * growth.density
+    return bool(np.count_nonzero(gaps < _SAME) > 0.75 * len(gaps))
+
+
+def _repeats(growth: Growth, a: Cloud, b: Cloud) -> Iterator[Batch]:
+    anchors = growth.rows[
+        np.linspace(0, len(growth.rows) - 1, 2 + int(3 / growth.share)).astype(int)
+    ]
+    images, linear = growth.at(a.points[anchors]), growth.slopes(a.points[anchors])
+    share = growth.share * 0.8
+    partners = b.nearest(images, _FAR_SHIFTS)
+    shifted = guesses.with_linear(a, b, anchors, partners, linear, 0.02)
+    # Of a lattice's many shifts, the shortest are the ones that a known pair must rule out.
+    ranks = np.tile(np.arange(partners.shape[1]), len(anchors))
+    yield Batch(replace(shifted, score=-np.log1p(ranks, dtype=np.float32)), share, a, b)
+    turned = guesses.by_outline(a, b, (growth.rows, growth.partners), 4, 16, 0.03)
+    yield Batch(turned, share, a, b)
