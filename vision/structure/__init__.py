@@ -1,0 +1,1 @@
+"""Matching by the directions of edges, which different sensors and stains have in common."""

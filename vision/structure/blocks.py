@@ -1,0 +1,146 @@
+"""Cut the overlap into blocks, and correlate each with B around where a map puts it."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
+from tiepoint.algorithms.transform import affine, apply, jacobian
+from tiepoint.vision.structure.cues import resample
+from tiepoint.vision.structure.scene import Scene
+
+_FEWEST_BLOCKS = 12
+_POOLING = 2
+_COVERED = 0.7  # share of a block that must be usable in both images
+_SILENT = 0.003  # mean squared direction field below which a block shows nothing
+_MOST_SHADING = 0.3  # weight of a shading cue that agrees as well as the directions do
+_LARGEST_CANVAS = 8  # times the overlap's area; more means a map that is far out of shape
+_CHANCE = 0.02  # about the correlation of unrelated images
+
+_Pair = tuple[Pixels, Pixels]
+
+
+class Grid(NamedTuple):
+    """How finely to look. Sizes are in pixels of the canvas."""
+
+    side: int
+    """Of a square with the overlap's area."""
+    block: int
+    reach: int
+    """How far each way a block is moved."""
+    shading: bool
+    """Whether to compare shading as well as the directions of edges."""
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Blocks that share no pixel, on a canvas: a reduced part of B, onto which A was warped."""
+
+    centres: Floats
+    scores: Floats
+    """n×w×w correlations by shift (y, x), none in the middle; each of mean 0 and variance 1."""
+    size: int
+    to_a: Floats
+    to_b: Floats
+    """3×3, from the canvas to each full-size image."""
+
+    @property
+    def shifts(self) -> Floats:
+        """The shift, along either axis, of each of the w rows or columns of `scores`."""
+        width = self.scores.shape[1]
+        return np.arange(width, dtype=np.float32) - int(width // 2)
+
+
+def overlap(a: Scene, b: Scene, matrix: Floats) -> Floats:
+    """An even grid of positions in A that B shows too."""
+    depth = a.samples @ matrix[2, :2] + matrix[2, 2]
+    ahead: Floats = a.samples[depth * depth.mean() > 0]
+    return ahead[b.shows(apply(matrix, ahead))]
+
+
+def scale_of(matrix: Floats, at: Floats) -> float:
+    return math.sqrt(abs(np.linalg.det(jacobian(matrix, at))))
+
+
+def compare_blocks(a: Scene, b: Scene, matrix: Floats, grid: Grid) -> Blocks | None:
+    """None if the images share too little under this map."""
+    shared = overlap(a, b, matrix)
+    if len(shared) < _FEWEST_BLOCKS:
+        return None
+    scale, seen = scale_of(matrix, shared.mean(0)), apply(matrix, shared)
+    finest = max(a.finest.step * scale, b.finest.step)
+    step = max(math.sqrt(len(shared)) * a.sample_step * scale / grid.side, finest)
+    slack = grid.reach * step + a.sample_step * scale / 2
+    first, last = np.clip([seen.min(0) - slack, seen.max(0) + slack], *b.bounds)
+    size = ((last - first) // step + 1).astype(int).tolist()
+    if min(size) < grid.block or math.prod(size) > _LARGEST_CANVAS * grid.side**2 or not scale:
+        return None
+    to_b = affine(step * np.eye(2), first)
+    to_a = np.linalg.solve(matrix, to_b)
+    pooling = min(_POOLING, round(step / finest))
+    patch_a = resample(a, to_a, size, step / scale, pooling)
+    patch_b = resample(b, to_b, size, step, pooling)
+    cues = patch_a.directions(), patch_b.directions()
+    corners = _corners(cues, patch_a.usable & patch_b.usable, grid.block)
+    if len(corners) < _FEWEST_BLOCKS:
+        return None
+    if grid.shading:
+        cues = _with_shading(cues, (patch_a.shading(), patch_b.shading()))
+    scores = _correlate(*cues, corners, grid)
+    return Blocks(corners + (grid.block - 1) / 2, scores, grid.block, to_a, to_b)
+
+
+def _corners(directions: _Pair, usable: Mask, block: int) -> Indices:
+    """The top-left (x, y) of the blocks in which both images show something."""
+    (rows, columns), spare = np.divmod(usable.shape, block)
+    top, left = spare // 2
+
+    def means(layer: Floats) -> Pixels:
+        tiled = layer[top : top + rows * block, left : left + columns * block]
+        small = cv2.resize(tiled, (columns, rows), interpolation=cv2.INTER_AREA)
+        return np.asarray(np.atleast_3d(small).sum(2))
+
+    shown = means(usable.astype(np.float32)) > _COVERED
+    for field in directions:
+        shown &= means(field * field) > _SILENT
+    return np.asarray(np.argwhere(shown)[:, ::-1] * block + [left, top])
+
+
+def _with_shading(directions: _Pair, shadings: _Pair) -> _Pair:
+    """Each shading cue counts as far as the images share it, and with the sign they share it in."""
+    direct, direct_size = _correlations(*directions)
+    shaded, shaded_size = _correlations(*shadings)
+    share = np.clip(shaded / max(direct.mean(), _CHANCE), -1, 1)
+    weights = _MOST_SHADING * share * direct_size.sum() / shaded_size
+    weighted = cv2.transform(shadings[0], np.diag(weights))
+    a, b = cv2.merge([directions[0], weighted]), cv2.merge([directions[1], shadings[1]])
+    return np.asarray(a), np.asarray(b)
+
+
+def _correlations(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """Each channel's correlation, and what its sum of products would be if that were 1."""
+    ab, aa, bb = (np.array(cv2.sumElems(product)[:2]) for product in (a * b, a * a, b * b))
+    size = np.sqrt(aa * bb) + 1e-9
+    return ab / size, size
+
+
+def _correlate(a: Floats, b: Floats, corners: Indices, grid: Grid) -> Floats:
+    block, reach = grid.block, grid.reach
+    padded = cv2.copyMakeBorder(b, reach, reach, reach, reach, cv2.BORDER_CONSTANT)
+    window = block + 2 * reach
+    scores: Floats = np.array(
+        [
+            cv2.matchTemplate(
+                padded[y : y + window, x : x + window],
+                a[y : y + block, x : x + block],
+                cv2.TM_CCORR,
+            )
+            for x, y in corners.tolist()
+        ]
+    )
+    scores -= scores.mean((1, 2), keepdims=True)
+    scores /= scores.std((1, 2), keepdims=True) + 1e-9
+    return scores
