@@ -66,6 +66,8 @@ FORMATS = {
         Format("imagej", "ImageJ", "a point selection for each image, paired by order", (".roi",)),
     )
 }
+# A batch always writes JSON, and COLMAP would need one feature file for the reference in each pair.
+BATCH_FORMATS = tuple(name for name in FORMATS if name not in ("json", "warped", "colmap"))
 
 
 class DoubtfulResult(InputError):

@@ -1,0 +1,1 @@
+"""Matching many inputs to one reference, in parallel, into a folder that can be resumed."""

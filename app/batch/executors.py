@@ -1,0 +1,62 @@
+"""Where jobs run: in processes on this computer, or on a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+
+from tiepoint.algorithms.errors import InputError
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def local_executor(workers: int | None, jobs: int) -> Iterator[tuple[Executor, int]]:
+    """An executor, and how many jobs it runs at once. Leaving kills any job still running."""
+    import loky  # unlike multiprocessing, it does not run the caller's script again in each worker
+
+    cores = workers or loky.cpu_count()
+    count = min(cores, jobs)
+    executor = loky.ProcessPoolExecutor(
+        count,
+        env=dict.fromkeys(_THREAD_LIMITS, str(cores // count)),
+        initializer=_follow_parent,
+        initargs=(os.getpid(),),
+    )
+    try:
+        yield executor, count
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def cluster_executor(address: str, jobs: int) -> Iterator[tuple[Executor, int]]:
+    """The same for a Dask scheduler, whose workers must see our files under the same paths."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("A cluster needs Dask: install tiepoint[cluster].") from error
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client:
+        # A cluster that starts workers on demand may have none yet, so it is offered every job.
+        yield client.get_executor(pure=False), jobs
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl+C to the parent, and end if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

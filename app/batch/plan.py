@@ -1,0 +1,62 @@
+"""What a batch is asked to do, and what it reports."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tiepoint.algorithms.options import Options
+from tiepoint.formats.sources import Columns
+
+ERROR = "error"
+"""In place of a verdict, for an input that could not be matched at all."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """What to match of a file. Pages and channels count from 0."""
+
+    page: int = 0
+    channel: int | None = None
+    columns: Columns | None = None
+    mask: Path | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """All that the inputs of a batch have in common."""
+
+    reference: Path
+    folder: Path
+    options: Options = field(default_factory=Options)
+    input_part: Part = Part()
+    reference_part: Part = Part()
+    formats: tuple[str, ...] = ()
+    """What to write for each input beside its JSON; "warped" gives the aligned images."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One input's line in the summary."""
+
+    input: Path
+    verdict: str
+    reason: str
+    pairs: int = 0
+    rms: float | None = None
+    model: str | None = None
+    matrix: list[list[float]] | None = None
+    linear: list[list[float]] | None = None
+    note: str = ""
+    """Why a file that was asked for was not written."""
+    result: Path | None = None
+    """The JSON file that holds the whole result."""
+
+
+@dataclass(frozen=True)
+class Report:
+    rows: list[Row]
+    """In the order of the inputs."""
+    summary: Path
+    resumed: int
+    """How many rows an earlier run had finished."""
+    tracks: str = ""
+    """What became of the table of points seen in every frame, if it was asked for."""

@@ -1,0 +1,124 @@
+"""A whole batch, from its inputs to its summary."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.progress import Progress, silent
+from tiepoint.arguments import as_options
+from tiepoint.batch.executors import cluster_executor, local_executor
+from tiepoint.batch.folder import SUMMARY, prepare
+from tiepoint.batch.plan import Part, Report, Row, Task
+from tiepoint.batch.scheduling import Executors, run_jobs
+from tiepoint.batch.summary import summary_text
+from tiepoint.batch.worker import part_to_match, run_job
+from tiepoint.formats.atomic import write_file
+from tiepoint.formats.exports import BATCH_FORMATS
+from tiepoint.formats.sources import PathLike, listed_paths, read_source
+
+
+def match_batch(
+    reference: PathLike,
+    inputs: PathLike | Sequence[PathLike],
+    folder: PathLike,
+    *,
+    aligned: bool = False,
+    formats: Sequence[str] = (),
+    tracks: bool = False,
+    method: str = "auto",
+    model: str = "auto",
+    detector: str = "auto",
+    keypoints: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Report:
+    """Match many images or tables to one reference. Calling it again resumes.
+
+    Args:
+        inputs: Files, or folders of them. One that cannot be used gets the verdict "error".
+        folder: Receives summary.csv, and each input's result under maps/.
+        aligned: Also write each reliably matched image in the reference's frame.
+        formats: Names of further exports to write for each input.
+        tracks: Also write the points seen in every frame, raw and denoised.
+        method, model, detector, keypoints: As for `match`.
+        workers: How many cores to use; by default, all.
+        scheduler: The address of a Dask scheduler to run on instead.
+        overwrite: Start afresh, replacing what the folder holds under our names.
+        progress: Called often with the count so far. Raise from it to stop.
+    """
+    options = as_options(method, model, detector, keypoints)
+    wanted = (*formats, "warped") if aligned else tuple(formats)
+    task = Task(Path(reference), Path(folder), options, formats=wanted)
+    return run_batch(
+        task,
+        listed_paths(inputs),
+        executors_for(workers, scheduler),
+        tracks=tracks,
+        overwrite=overwrite,
+        progress=progress,
+    )
+
+
+def executors_for(workers: int | None = None, scheduler: str | None = None) -> Executors:
+    if workers is not None and workers < 1:
+        raise InputError(f"The number of workers must be 1 or more, not {workers}.")
+    return partial(cluster_executor, scheduler) if scheduler else partial(local_executor, workers)
+
+
+def run_batch(
+    task: Task,
+    paths: Sequence[Path],
+    executors: Executors,
+    *,
+    tracks: bool = False,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    on_row: Callable[[Row], object] = lambda row: None,
+) -> Report:
+    """`on_row` gets each row as it finishes, after those that an earlier run finished."""
+    task = _checked(task)
+    jobs = prepare(task, [path.absolute() for path in paths], overwrite)
+    rows = {job.path: row for job in jobs if (row := job.finished_row())}
+    resumed, summary = len(rows), task.folder / SUMMARY
+    for row in rows.values():
+        on_row(row)
+    left = [job for job in jobs if job.path not in rows]
+    try:
+        with closing(run_jobs(run_job, left, executors)) as outcomes:
+            for row in outcomes:
+                if row:
+                    rows[row.input] = row
+                    on_row(row)
+                progress(f"Matched {len(rows)} of {len(jobs)}")
+    finally:  # an interrupted run, too, leaves a summary of what it did
+        ordered = [rows[job.path] for job in jobs if job.path in rows]
+        write_file(summary, summary_text(ordered, task.folder), overwrite=True)
+    if not tracks:
+        return Report(ordered, summary, resumed)
+    from tiepoint.batch.tracks import write_tracks
+
+    return Report(ordered, summary, resumed, write_tracks(task, ordered, progress))
+
+
+def _checked(task: Task) -> Task:
+    """Refuses what would fail for every input. Paths become absolute, for workers elsewhere."""
+    for name in set(task.formats) - {"warped", *BATCH_FORMATS}:
+        raise InputError(f"A batch cannot write “{name}”. Choose from: {', '.join(BATCH_FORMATS)}.")
+    part_to_match(read_source(task.reference, task.reference_part.columns), task.reference_part)
+
+    def located(part: Part) -> Part:
+        return replace(part, mask=part.mask and part.mask.absolute())
+
+    return Task(
+        task.reference.absolute(),
+        task.folder.absolute(),
+        task.options,
+        located(task.input_part),
+        located(task.reference_part),
+        tuple(dict.fromkeys(task.formats)),
+    )

@@ -1,0 +1,36 @@
+"""The table with one line for each input."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.algorithms.reading import read_linear
+from tiepoint.batch.plan import Row
+from tiepoint.formats.tables.cells import as_text, csv_text
+
+_READING = ("turn", "scale_x", "scale_y", "shear", "mirrored")
+_MATRIX = tuple(f"m{row}{column}" for row in range(3) for column in range(3))
+
+
+def summary_text(rows: Sequence[Row], folder: Path) -> str:
+    header = ["input", "verdict", "pairs", "rms", "model", *_READING, *_MATRIX]
+    return csv_text([[*header, "reason", "note", "result"], *(_cells(r, folder) for r in rows)])
+
+
+def tally(rows: Sequence[Row]) -> str:
+    """Such as “98 reliable, 2 no-match”."""
+    counts = Counter(row.verdict for row in rows).most_common()
+    return ", ".join(f"{count} {verdict}" for verdict, count in counts)
+
+
+def _cells(row: Row, folder: Path) -> list[object]:
+    numbers: list[object] = [None] * len(_READING + _MATRIX)
+    if row.matrix is not None:
+        reading = read_linear(np.array(row.linear))
+        numbers = [*(getattr(reading, name) for name in _READING), *chain(*row.matrix)]
+    result = row.result.relative_to(folder).as_posix() if row.result else ""
+    name, *texts = map(as_text, (str(row.input), row.reason, row.note, result))
+    return [name, row.verdict, row.pairs, row.rms, row.model, *numbers, *texts]

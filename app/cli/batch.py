@@ -1,0 +1,97 @@
+"""`tiepoint batch`."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.errors import InputError
+from tiepoint.cli.options import add_match_options, options_from
+from tiepoint.cli.sides import add_side_options
+from tiepoint.formats.exports import BATCH_FORMATS
+
+if TYPE_CHECKING:
+    from tiepoint.batch.plan import Part, Row, Task
+
+
+def register(commands: "argparse._SubParsersAction[Any]") -> None:
+    about = "match many images or point tables to one reference"
+    parser = commands.add_parser(
+        "batch",
+        help=about,
+        description=f"{about.capitalize()}. Each IMAGE is an A, and the reference is B. "
+        "Run the same command again to resume.",
+    )
+    parser.set_defaults(run=run)
+    parser.add_argument("reference", metavar="REFERENCE", type=Path)
+    parser.add_argument("inputs", metavar="IMAGE", type=Path, nargs="+", help="files or folders")
+
+    add = parser.add_argument_group("output").add_argument
+    add("-o", "--output", metavar="FOLDER", type=Path, required=True, help="made if need be")
+    add("--aligned", action="store_true", help="write each image in the reference's frame")
+    add("--tracks", action="store_true", help="write the points seen in every frame")
+    names = f"also write one of: {', '.join(BATCH_FORMATS)}; may be repeated"
+    add("--format", metavar="NAME", choices=BATCH_FORMATS, action="append", default=[], help=names)
+    add("--overwrite", action="store_true", help="start afresh, replacing earlier results")
+
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--workers", metavar="N", type=int, help="cores to use (default: all)")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    add_match_options(parser)
+    add_side_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from tiepoint.batch.plan import ERROR
+    from tiepoint.batch.running import executors_for, run_batch
+    from tiepoint.batch.summary import tally
+    from tiepoint.formats.sources import UnknownColumns, listed_paths
+
+    paths = listed_paths(arguments.inputs)
+    executors = executors_for(arguments.workers, arguments.scheduler)
+    with tqdm(total=len(paths), unit="file", leave=False, disable=None) as bar:
+
+        def show(row: "Row") -> None:
+            bar.write(_line(row), sys.stdout)
+            sys.stdout.flush()
+            bar.update()
+
+        flags = {"tracks": arguments.tracks, "overwrite": arguments.overwrite}
+        try:
+            report = run_batch(_task(arguments), paths, executors, on_row=show, **flags)
+        except UnknownColumns as error:
+            raise InputError(f"{error} Name them with --columns-b X Y.") from error
+    earlier = f" ({report.resumed} from an earlier run)" if report.resumed else ""
+    print(f"{tally(report.rows)}{earlier}. The summary is in {report.summary}.")
+    if report.tracks:
+        print(report.tracks)
+    verdicts = {row.verdict for row in report.rows}
+    if ERROR in verdicts or any(row.note for row in report.rows):
+        print("tiepoint: some files could not be read or written; see above.", file=sys.stderr)
+        return 2
+    return 0 if verdicts == {Verdict.RELIABLE} else 1
+
+
+def _task(arguments: argparse.Namespace) -> "Task":
+    from tiepoint.batch.plan import Task
+
+    formats = (*arguments.format, *["warped"] * arguments.aligned)
+    parts = _part(arguments, "a"), _part(arguments, "b")
+    return Task(arguments.reference, arguments.output, options_from(arguments), *parts, formats)
+
+
+def _part(arguments: argparse.Namespace, side: str) -> "Part":
+    from tiepoint.batch.plan import Part
+
+    names = ("page", "channel", "columns", "mask")
+    page, channel, columns, mask = (getattr(arguments, f"{name}_{side}") for name in names)
+    return Part(page - 1, None if channel is None else channel - 1, columns and tuple(columns), mask)
+
+
+def _line(row: "Row") -> str:
+    is_reliable = row.verdict == Verdict.RELIABLE
+    detail = f"{row.pairs} pairs, RMS {row.rms:.3g}, {row.model}." if is_reliable else row.reason
+    return f"{row.verdict:10} {row.input}: {detail} {row.note}".rstrip()
