@@ -1,11 +1,11 @@
 from .algorithms.errors import InputError as InputError
 from .algorithms.result import Result as Result
-from .matching import match as match
-from .matching import match_images as match_images
-from .matching import match_points as match_points
 from .applying import apply_map as apply_map
 from .batch.running import match_batch as match_batch
 from .exporting import export as export
 from .exporting import warp as warp
 from .formats.pairs import read_pairs as read_pairs
 from .formats.sources import read_source as read_source
+from .matching import match as match
+from .matching import match_images as match_images
+from .matching import match_points as match_points

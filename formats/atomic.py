@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +12,8 @@ from tiepoint.algorithms.errors import InputError
 Content = str | bytes | Callable[[BinaryIO], object]
 """Text (written as UTF-8), bytes, or a function that writes to an open file."""
 Files = dict[Path, Content]
+DRAFTS = ".tiepoint-*.part"
+"""The names of files being written. Only a killed process leaves one behind."""
 
 
 class AlreadyExists(InputError):
@@ -36,7 +38,7 @@ def write_files(
     drafts: dict[Path, Path] = {}
     try:
         for path, content in files.items():
-            drafts[path] = path.resolve().with_name(f".tiepoint-{secrets.token_hex(8)}.part")
+            drafts[path] = path.resolve().with_name(DRAFTS.replace("*", secrets.token_hex(8)))
             _write_draft(drafts[path], content)
             if path.exists():
                 shutil.copymode(path, drafts[path])
@@ -73,6 +75,14 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise unwritable(path, error) from error
+
+
+def remove_files(paths: Iterable[Path]) -> None:
+    for path in paths:
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise unwritable(path, error) from error
 
 
 def unwritable(path: Path, error: OSError) -> InputError:

@@ -2,13 +2,19 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.batch.plan import Row, Task
-from tiepoint.formats.atomic import check_destinations, make_folder, unwritable, write_file
+from tiepoint.formats.atomic import (
+    DRAFTS,
+    check_destinations,
+    make_folder,
+    remove_files,
+    write_file,
+)
 from tiepoint.formats.exports import FORMATS
 from tiepoint.formats.images.sidecars import world_suffix
 from tiepoint.formats.matchfiles.common import one_for_each
@@ -44,7 +50,7 @@ class Job:
         return None
 
     def stamp(self) -> list[Any]:
-        return [_fingerprint(self.path), sorted(self.task.formats)]
+        return [_fingerprint(self.path), list(self.task.formats)]
 
     def record(self, row: Row, stamp: list[Any], written: list[Path]) -> None:
         fields = {key: value for key, value in vars(row).items() if key not in ("input", "result")}
@@ -53,52 +59,71 @@ class Job:
         write_file(self._record, content, overwrite=True)
 
     def outputs(self) -> Iterator[Path]:
-        """Every file that a run, with any formats, may have written for this input."""
         yield self._record
-        for format in FORMATS:
+        for format in ("json", *self.task.formats):
             target = self.target(format)
             yield from one_for_each(target) if format in ("napari", "imagej") else [target]
-
-    def clear(self) -> None:
-        """An old aligned image must not outlive the verdict that vouched for it."""
-        _remove(self.outputs())
 
     @property
     def _record(self) -> Path:
         return self.task.folder / _STATE / "inputs" / f"{self.name}.json"
 
 
+@dataclass(frozen=True)
+class _Claim:
+    """What a run has made its own in the folder. A later run may replace that, and nothing else."""
+
+    settings: str
+    names: dict[str, str]
+    """For each input's full path, the name of its files."""
+    formats: list[str]
+    tracks: bool
+
+    def jobs(self, task: Task, paths: Iterable[Path]) -> list[Job]:
+        task = replace(task, formats=tuple(self.formats), tracks=self.tracks)
+        named = ((path, self.names.get(str(path.resolve()))) for path in paths)
+        return [Job(task, path, name) for path, name in named if name]
+
+    def files(self, task: Task, paths: Iterable[Path]) -> set[Path]:
+        tables = [SUMMARY, *[TRACKS, DENOISED_TRACKS] * self.tracks]
+        per_input = (path for job in self.jobs(task, paths) for path in job.outputs())
+        return {*(task.folder / name for name in tables), *per_input}
+
+
 def prepare(task: Task, paths: Sequence[Path], overwrite: bool) -> list[Job]:
-    """Claim the folder for this task, and give each input a name that it keeps between runs."""
-    claim, settings = task.folder / _STATE / "batch.json", _settings(task)
-    earlier = _earlier_claim(claim) if claim.exists() and not overwrite else None
-    if earlier and earlier[0] != settings:
+    """Claim the folder. A resumed run keeps the earlier names, and adds to the earlier outputs."""
+    claim_path = task.folder / _STATE / "batch.json"
+    earlier = _read_claim(claim_path)
+    kept = earlier if earlier and not overwrite else _Claim(_settings(task), {}, [], False)
+    if kept.settings != _settings(task):
         raise InputError(
             f"{task.folder} holds a batch with another reference or other settings. "
             "Choose another folder, or allow overwriting."
         )
-    names = earlier[1] if earlier else {}
-    new = [path.resolve() for path in paths if str(path.resolve()) not in names]
-    names |= dict(zip(map(str, new), unique_stems(new, names.values()), strict=True))
-    jobs = [Job(task, path, names[str(path.resolve())]) for path in paths]
+    new = [path.resolve() for path in paths if str(path.resolve()) not in kept.names]
+    names = kept.names | dict(
+        zip(map(str, new), unique_stems(new, kept.names.values()), strict=True)
+    )
+    formats = sorted({*kept.formats, *task.formats})
+    claim = _Claim(kept.settings, names, formats, kept.tracks or task.tracks)
 
-    tables = [task.folder / name for name in (SUMMARY, TRACKS, DENOISED_TRACKS)]
-    _refuse_inputs_among_outputs(task, paths, tables)
-    if not earlier:
-        ours = [*tables, *(path for job in jobs for path in job.outputs())]
-        check_destinations([path for path in ours if path.exists()], overwrite=overwrite)
-        _remove(claim.parent.glob("inputs/*.json"))
-    _remove([*tables, *task.folder.glob("*/.tiepoint-*.part")])  # stale, or left by a kill
-    for name in (f"{_STATE}/inputs", *(_SUBFOLDERS[each] for each in ("json", *task.formats))):
-        make_folder(task.folder / name)
-    write_file(claim, json.dumps({"settings": settings, "names": names}), overwrite=True)
-    return jobs
+    wanted, owned = claim.files(task, paths), earlier.files(task, paths) if earlier else set()
+    _refuse_inputs_among(wanted | owned, task, paths)
+    check_destinations(sorted(filter(Path.exists, wanted - owned)), overwrite=overwrite)
+    if kept is not earlier:
+        remove_files([*owned, *claim_path.parent.glob("inputs/*.json")])
+    for folder in {path.parent for path in wanted}:
+        make_folder(folder)
+        remove_files(folder.glob(DRAFTS))
+    write_file(claim_path, json.dumps(asdict(claim)), overwrite=True)
+    return claim.jobs(task, paths)
 
 
-def _earlier_claim(claim: Path) -> tuple[str, dict[str, str]]:
-    with reading(claim, "progress"):
-        fields = json.loads(read_text(claim))
-        return fields["settings"], dict(fields["names"])
+def _read_claim(path: Path) -> _Claim | None:
+    if not path.exists():
+        return None
+    with reading(path, "progress"):
+        return _Claim(**json.loads(read_text(path)))
 
 
 def _settings(task: Task) -> str:
@@ -115,22 +140,9 @@ def _fingerprint(path: Path) -> list[Any]:
     return [str(path.resolve()), status.st_size, status.st_mtime_ns]
 
 
-def _refuse_inputs_among_outputs(task: Task, paths: Sequence[Path], tables: list[Path]) -> None:
-    places = {path.resolve() for path in tables}
-    places |= {(task.folder / name).resolve() for name in _SUBFOLDERS.values()}
+def _refuse_inputs_among(outputs: set[Path], task: Task, paths: Sequence[Path]) -> None:
+    places = {path.resolve() for path in outputs}
     masks = (task.input_part.mask, task.reference_part.mask)
     for path in (task.reference, *paths, *filter(None, masks)):
-        if places & {path.resolve(), path.resolve().parent}:
-            raise InputError(
-                f"{path} is an input, and lies where the batch writes. Choose another folder."
-            )
-
-
-def _remove(paths: Iterable[Path]) -> None:
-    for path in paths:
-        try:
-            path.unlink(missing_ok=True)
-        except NotADirectoryError:
-            continue  # a file of the user's has the name of a folder that we do not need
-        except OSError as error:
-            raise unwritable(path, error) from error
+        if path.resolve() in places:
+            raise InputError(f"{path} is an input, which is never replaced. Choose another folder.")

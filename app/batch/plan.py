@@ -31,6 +31,8 @@ class Task:
     reference_part: Part = Part()
     formats: tuple[str, ...] = ()
     """What to write for each input beside its JSON; "warped" gives the aligned images."""
+    tracks: bool = False
+    """Whether to write the table of points seen in every frame."""
 
 
 @dataclass(frozen=True)

@@ -53,12 +53,11 @@ def match_batch(
     """
     options = as_options(method, model, detector, keypoints)
     wanted = (*formats, "warped") if aligned else tuple(formats)
-    task = Task(Path(reference), Path(folder), options, formats=wanted)
+    task = Task(Path(reference), Path(folder), options, formats=wanted, tracks=tracks)
     return run_batch(
         task,
         listed_paths(inputs),
         executors_for(workers, scheduler),
-        tracks=tracks,
         overwrite=overwrite,
         progress=progress,
     )
@@ -75,7 +74,6 @@ def run_batch(
     paths: Sequence[Path],
     executors: Executors,
     *,
-    tracks: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
     on_row: Callable[[Row], object] = lambda row: None,
@@ -98,7 +96,7 @@ def run_batch(
     finally:  # an interrupted run, too, leaves a summary of what it did
         ordered = [rows[job.path] for job in jobs if job.path in rows]
         write_file(summary, summary_text(ordered, task.folder), overwrite=True)
-    if not tracks:
+    if not jobs[0].task.tracks:
         return Report(ordered, summary, resumed)
     from tiepoint.batch.tracks import write_tracks
 
@@ -114,11 +112,10 @@ def _checked(task: Task) -> Task:
     def located(part: Part) -> Part:
         return replace(part, mask=part.mask and part.mask.absolute())
 
-    return Task(
-        task.reference.absolute(),
-        task.folder.absolute(),
-        task.options,
-        located(task.input_part),
-        located(task.reference_part),
-        tuple(dict.fromkeys(task.formats)),
+    return replace(
+        task,
+        reference=task.reference.absolute(),
+        folder=task.folder.absolute(),
+        input_part=located(task.input_part),
+        reference_part=located(task.reference_part),
     )

@@ -14,7 +14,7 @@ from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.transform import apply
 from tiepoint.batch.folder import DENOISED_TRACKS, TRACKS
 from tiepoint.batch.plan import Row, Task
-from tiepoint.formats.atomic import write_file
+from tiepoint.formats.atomic import remove_files, write_file
 from tiepoint.formats.matchfiles.json import read, read_map
 from tiepoint.formats.tables.numeric import numbers_content
 
@@ -23,6 +23,7 @@ _SAME_POINT = 1.5  # pixels by which refinement can move one reference keypoint 
 
 def write_tracks(task: Task, rows: Sequence[Row], progress: Progress) -> str:
     """Write the table raw and denoised, from the reliable frames, and say how that went."""
+    remove_files(task.folder / name for name in (TRACKS, DENOISED_TRACKS))
     results = [
         row.result
         for row in rows
@@ -33,11 +34,13 @@ def write_tracks(task: Task, rows: Sequence[Row], progress: Progress) -> str:
     table = _tracks(results, progress)
     if not len(table):
         return f"There are no tracks, since no point is seen in all {len(results)} frames."
-    names = [f"{axis} {name}" for name in ("(reference)", *(r.stem for r in results)) for axis in "xy"]
+    names = [
+        f"{axis} {name}" for name in ("(reference)", *(r.stem for r in results)) for axis in "xy"
+    ]
 
     def write(name: str, values: Floats) -> None:
         path = task.folder / name
-        write_file(path, numbers_content(path, names, values), overwrite=True)
+        write_file(path, numbers_content(path, names, values), overwrite=False)
 
     write(TRACKS, table)
     found = f"{TRACKS} holds {len(table)} points seen in all {len(results)} reliable frames."
@@ -71,7 +74,7 @@ def _tracks(results: Sequence[Path], progress: Progress) -> Floats:
 
 
 def _mutually_nearest(a: Floats, b: Floats, reach: float) -> tuple[Indices, Indices]:
-    distances, partners = (found.ravel() for found in nearest_rows(b, a))
-    back = nearest_rows(a, b)[1].ravel()
+    distances, partners = nearest_rows(b, a)
+    back = nearest_rows(a, b)[1]
     rows = np.flatnonzero((distances <= reach) & (back[partners] == np.arange(len(a))))
     return rows, partners[rows]

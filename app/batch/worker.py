@@ -3,11 +3,13 @@
 from functools import lru_cache
 from pathlib import Path
 
+from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.arguments import in_units_of, masked, plane_of
 from tiepoint.batch.folder import Job
 from tiepoint.batch.plan import ERROR, Part, Row
-from tiepoint.formats.exports import DoubtfulResult, export
+from tiepoint.formats.atomic import remove_files
+from tiepoint.formats.exports import export
 from tiepoint.formats.records import Match, Source
 from tiepoint.formats.sources import Columns, read_source
 from tiepoint.matching import match_sources, with_whole_tables
@@ -16,7 +18,7 @@ from tiepoint.matching import match_sources, with_whole_tables
 def run_job(job: Job) -> Row:
     """Writes the job's files itself, so that only a short row travels back."""
     try:
-        job.clear()
+        remove_files(job.outputs())  # an aligned image must not outlive its verdict
         stamp = job.stamp()
         match = _match(job)
         written = export(match, job.target("json"))
@@ -24,10 +26,9 @@ def run_job(job: Job) -> Row:
         for format in job.task.formats:
             try:
                 written += export(match, job.target(format), format)
-            except DoubtfulResult:
-                continue  # the row's verdict says why
             except InputError as error:
-                notes.append(str(error))
+                if match.result.verdict == Verdict.RELIABLE:  # otherwise the verdict says why
+                    notes.append(str(error))
         row = _row(job, match, " ".join(notes))
         if not notes:  # the cause may be a full disk, so a later run should try again
             job.record(row, stamp, written)

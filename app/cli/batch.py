@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     from tiepoint.batch.summary import tally
     from tiepoint.formats.sources import UnknownColumns, listed_paths
 
-    paths = listed_paths(arguments.inputs)
+    task, paths = _task(arguments), listed_paths(arguments.inputs)
     executors = executors_for(arguments.workers, arguments.scheduler)
     with tqdm(total=len(paths), unit="file", leave=False, disable=None) as bar:
 
@@ -59,9 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
             sys.stdout.flush()
             bar.update()
 
-        flags = {"tracks": arguments.tracks, "overwrite": arguments.overwrite}
         try:
-            report = run_batch(_task(arguments), paths, executors, on_row=show, **flags)
+            report = run_batch(task, paths, executors, overwrite=arguments.overwrite, on_row=show)
         except UnknownColumns as error:
             raise InputError(f"{error} Name them with --columns-b X Y.") from error
     earlier = f" ({report.resumed} from an earlier run)" if report.resumed else ""
@@ -80,7 +79,8 @@ def _task(arguments: argparse.Namespace) -> "Task":
 
     formats = (*arguments.format, *["warped"] * arguments.aligned)
     parts = _part(arguments, "a"), _part(arguments, "b")
-    return Task(arguments.reference, arguments.output, options_from(arguments), *parts, formats)
+    options = options_from(arguments)
+    return Task(arguments.reference, arguments.output, options, *parts, formats, arguments.tracks)
 
 
 def _part(arguments: argparse.Namespace, side: str) -> "Part":
@@ -88,10 +88,14 @@ def _part(arguments: argparse.Namespace, side: str) -> "Part":
 
     names = ("page", "channel", "columns", "mask")
     page, channel, columns, mask = (getattr(arguments, f"{name}_{side}") for name in names)
-    return Part(page - 1, None if channel is None else channel - 1, columns and tuple(columns), mask)
+    return Part(
+        page - 1, None if channel is None else channel - 1, columns and tuple(columns), mask
+    )
 
 
 def _line(row: "Row") -> str:
-    is_reliable = row.verdict == Verdict.RELIABLE
-    detail = f"{row.pairs} pairs, RMS {row.rms:.3g}, {row.model}." if is_reliable else row.reason
-    return f"{row.verdict:10} {row.input}: {detail} {row.note}".rstrip()
+    if row.verdict == Verdict.RELIABLE:
+        text = f"{row.input}: {row.pairs} pairs, RMS {row.rms:.3g}, {row.model}. {row.note}"
+    else:
+        text = row.reason if str(row.input) in row.reason else f"{row.input}: {row.reason}"
+    return f"{row.verdict:10} {text}".rstrip()

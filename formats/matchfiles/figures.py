@@ -113,7 +113,8 @@ def _dots(points: Floats, size: int) -> str:
 
 
 def _picture(pixels: Pixels, left: int) -> str:
-    data = b64encode(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])[1]).decode()
+    _, jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])
+    data = b64encode(jpeg.tobytes()).decode()
     box = f'x="{left - 0.5}" y="-0.5" width="{pixels.shape[1]}" height="{pixels.shape[0]}"'
     return f'<image {box} href="data:image/jpeg;base64,{data}"/>'
 
