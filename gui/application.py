@@ -53,6 +53,10 @@ def _warm_up(progress: Progress) -> None:
     for name in _NEEDED_SOON:
         progress("")
         import_module(name)
+    from threadpoolctl import threadpool_limits
+
+    # Waking a second BLAS thread costs more than a refit, and it spins while a frame waits.
+    threadpool_limits(1, "blas")
 
 
 def _settle(_: None) -> None:

@@ -34,7 +34,7 @@ class Workspace(QObject):
         self.settings = QSettings(str(home / "settings.ini"), QSettings.Format.IniFormat, window)
         self.notices = Notices(window)
         self.jobs = Jobs(self.notices.report, window)
-        self.document = Document(window)
+        self.document = Document(self.jobs)
         self.selection = Selection(self.document)
         self.pictures = Pictures(self.document, self.jobs)
         self.look = Watched(Look(), window)

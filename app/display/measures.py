@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -42,6 +43,11 @@ class Measures:
 
     def __init__(self, project: Project) -> None:
         self.project = project
+
+    def prepared(self) -> Self:
+        """Work the slow values out now, on the caller's thread."""
+        _ = self.drawing_order, self.lengths, self.leverage
+        return self
 
     def points(self, side: Side) -> Floats:
         return self.project.pairs.a if side == "a" else self.project.pairs.b

@@ -54,7 +54,7 @@ class Editing(QObject):
             document.preview(start.with_moved(row, side, to))
             view.magnify((side, to))
 
-        drag.moved, drag.ended = moved, lambda: document.edit("Move Point", document.project)
+        drag.moved, drag.ended = moved, lambda: document.keep_preview("Move Point")
 
     def drag_box(self, view: ImageView, drag: Drag) -> None:
         box = np.array([drag.start, drag.start])

@@ -61,7 +61,7 @@ class Matching(QObject):
 
     def _take(self, found: Result) -> None:
         self._workspace.selection.clear()
-        self._change("Match", self._document.project.with_found(found))
+        self._change("Match", self._document.latest.with_found(found))
         if found.verdict == Verdict.RELIABLE and self._workspace.draft.value is None:
             self._workspace.tool.set(Tool.SELECT)
 

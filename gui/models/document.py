@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from tiepoint.display.measures import Measures
+from tiepoint.gui.jobs import Jobs
 from tiepoint.project.state import Project
 
 _UNDO_STEPS = 500
@@ -22,8 +23,9 @@ class Document(QObject):
     filed = Signal()
     """`path` or `unsaved` may be different."""
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__(jobs)
+        self._jobs = jobs
         self.history = QUndoStack(self)
         self.history.setUndoLimit(_UNDO_STEPS)
         self.path: Path | None = None
@@ -32,9 +34,13 @@ class Document(QObject):
         self.measures = Measures(self.project)
         self._saved: Project | None = self.latest
         self._worked_on = False
-        self.previewing = False
+        self._next_preview: Project | None = None
         self.opening = 0
         """Counts the pieces of work that have been open, to tell them apart."""
+
+    @property
+    def previewing(self) -> bool:
+        return self._next_preview is not None
 
     @property
     def unsaved(self) -> bool:
@@ -54,12 +60,23 @@ class Document(QObject):
         self.history.push(_Step(self, text, project, run))
 
     def preview(self, project: Project) -> None:
-        """Show a snapshot without putting it in the history."""
-        self._show(project)
+        """Show a step of a drag, outside the history.
+
+        It is refitted in a job, and steps that come meanwhile are skipped, so that the pointer
+        never waits for the map.
+        """
+        self._next_preview = project
+        if not self._jobs.is_running("preview"):
+            self._jobs.run("preview", lambda _: Measures(project).prepared(), self._show_preview)
+
+    def keep_preview(self, text: str) -> None:
+        if self._next_preview is not None:
+            self.edit(text, replace(self._next_preview))
 
     def settle(self, project: Project) -> None:
-        self.latest = project
-        self._show(project)
+        self._jobs.cancel("preview")
+        self.latest, self._next_preview = project, None
+        self._show(Measures(replace(project)))  # a copy: its caches must not pile up in the history
         self.settled.emit()
         self.filed.emit()
 
@@ -71,10 +88,13 @@ class Document(QObject):
         self._saved, self._worked_on = None, True
         self.filed.emit()
 
-    def _show(self, project: Project) -> None:
-        self.previewing = project is not self.latest
-        self.project = replace(project)  # a copy: what it caches must not pile up in the history
-        self.measures = Measures(self.project)
+    def _show_preview(self, measures: Measures) -> None:
+        if self._next_preview is not None and self._next_preview is not measures.project:
+            self.preview(self._next_preview)
+        self._show(measures)
+
+    def _show(self, measures: Measures) -> None:
+        self.project, self.measures = measures.project, measures
         self.changed.emit()
 
 

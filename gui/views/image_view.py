@@ -121,6 +121,8 @@ class ImageView(Canvas):
         guide_layers.paint_scales(painter, frame, measures, look)
         if workspace.draft.value:
             guide_layers.paint_draft(painter, frame, workspace.draft.value)
+        if self._held:
+            markers.SIGHT.draw(painter, frame.place(*self._held)[None])
         if self._outline is not None:
             guide_layers.paint_outline(painter, self._outline)
 
