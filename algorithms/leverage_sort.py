@@ -43,7 +43,9 @@ def levsort(a: ArrayLike, y: ArrayLike) -> Regression:
     sure = ranking.sure_rows()[rows]
     coefficients, rank = least_squares(a.take(rows[sure], axis=0), y.compress(sure, axis=0))
     ranking.require_fixed_map(rank)
-    return Regression(_settle_near_ties(a @ coefficients, y, rows), coefficients, certified=True)
+    tolerance = conditions.exact_tolerance(basis_y, scores_y)
+    rows = _settle_near_ties(a @ coefficients, y, rows, tolerance)
+    return Regression(rows, coefficients, certified=True)
 
 
 def pair_by_rank(scores_a: Floats, scores_y: Floats) -> Indices:
@@ -53,10 +55,9 @@ def pair_by_rank(scores_a: Floats, scores_y: Floats) -> Indices:
     return rows
 
 
-def _settle_near_ties(mapped: Floats, y: Floats, rows: Indices) -> Indices:
+def _settle_near_ties(mapped: Floats, y: Floats, rows: Indices, tolerance: Floats) -> Indices:
     """Among a million scores, rounding swaps a few. Their mapped values tell those rows apart."""
-    tolerance = conditions.exact_tolerance(y)
-    wrong = np.flatnonzero(conditions.misfits(mapped.take(rows, axis=0), y, tolerance))
+    wrong = conditions.misfits(mapped.take(rows, axis=0), y, tolerance)
     for column in range(y.shape[1]):
         rows[wrong] = rows[wrong][pair_by_rank(mapped[rows[wrong], column], y[wrong, column])]
         wrong = wrong[conditions.misfits(mapped[rows[wrong]], y[wrong], tolerance)]

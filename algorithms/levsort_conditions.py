@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.tables import EPSILON, Basis, balance_columns
+from tiepoint.algorithms.tables import EPSILON, Basis
 
 _EXACT = 5e-7  # of a column's size: admits single-precision rounding, and no measurement noise
 _ROUNDINGS = 32  # how many rounding errors a score can gather from a well-conditioned table
@@ -54,14 +54,14 @@ def require_same_rank(basis_a: Basis, basis_y: Basis) -> None:
         )
 
 
-def exact_tolerance(y: Floats) -> Floats:
+def exact_tolerance(basis_y: Basis, scores_y: Floats) -> Floats:
     """For each column of Y, the largest residual that is only rounding."""
-    return _EXACT * balance_columns(y)[1]
+    largest_possible: Floats = basis_y.norms * np.sqrt(scores_y.max())
+    return _EXACT * largest_possible
 
 
-def misfits(fitted: Floats, y: Floats, tolerance: Floats) -> Mask:
-    beyond = np.abs(np.subtract(fitted, y, order="F")) > tolerance
-    return np.asarray(beyond.any(axis=1))
+def misfits(fitted: Floats, y: Floats, tolerance: Floats) -> Indices:
+    return np.unique(np.flatnonzero(np.abs(fitted - y) > tolerance) // y.shape[1])
 
 
 def noise_error() -> InputError:

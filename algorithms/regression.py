@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.tables import (
     as_table,
-    balance_columns,
+    column_basis,
     require_decomposable,
     require_variation,
 )
+
+_WELL_CONDITIONED = 1e3  # past this, a second pass wins back the digits that the first loses
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,8 @@ def require_equal_sizes(a: Floats, y: Floats, estimator: str) -> None:
 
 def least_squares(a: Floats, y: Floats) -> tuple[Floats, int]:
     """X = A⁺·Y and the rank of A, whatever the units of A's columns."""
-    scaled, sizes = balance_columns(a)
-    solution, _, rank, _ = np.linalg.lstsq(scaled, y)
-    return solution / sizes[:, None], int(rank)
+    basis = column_basis(a)
+    solution = basis.weights @ (basis.u.T @ y)
+    if basis.condition > _WELL_CONDITIONED:
+        solution += basis.weights @ (basis.u.T @ (y - a @ solution))
+    return solution, basis.rank

@@ -11,6 +11,7 @@ from tiepoint.algorithms.errors import InputError
 EPSILON = float(np.finfo(float).eps)
 MAX_CELLS = 100_000_000  # 0.8 GB, of which a decomposition makes several copies
 MAX_SHORT_SIDE = 5_000  # an SVD's time grows with the square of the shorter side
+_BLOCK_ROWS = 512
 
 
 class Basis(NamedTuple):
@@ -18,6 +19,10 @@ class Basis(NamedTuple):
 
     u: Floats
     """n×rank."""
+    weights: Floats
+    """d×rank: u = table @ weights."""
+    norms: Floats
+    """Of the table's columns."""
     condition: float
     """By how much the table magnifies rounding errors in `u`."""
 
@@ -46,6 +51,8 @@ def as_table(values: ArrayLike, name: str) -> Floats:
             f"{name} is too large for memory: it has {given.size:,} values and the limit is "
             f"{MAX_CELLS:,}. Use fewer rows or columns."
         )
+    if isinstance(values, np.ma.MaskedArray):
+        given = np.where(np.ma.getmaskarray(values), np.nan, given)
     table = given.astype(float, copy=False).reshape(len(given), -1)
     if not np.isfinite(table).all():
         row, column = np.argwhere(~np.isfinite(table))[0] + 1
@@ -72,22 +79,25 @@ def require_decomposable(table: Floats, name: str) -> None:
 
 def column_basis(table: Floats, max_rank: int | None = None) -> Basis:
     """U of the reduced SVD, over the numerical rank. The units of the columns do not matter."""
-    scaled, _ = balance_columns(table)
-    # Forming U from V makes each of its rows as precise as the table's own row, however small.
-    _, singular, vt = np.linalg.svd(np.linalg.qr(scaled, mode="r"), full_matrices=False)
+    triangle = _triangular_factor(table)
+    norms = np.hypot.reduce(triangle, axis=0, initial=0)
+    units = np.where(norms > 0, norms, 1)
+    _, singular, vt = np.linalg.svd(triangle / units, full_matrices=False)
     kept = singular[: numerical_rank(singular, table.shape)][:max_rank]
-    condition = float(kept[0] / kept[-1]) if len(kept) else 1.0
-    return Basis(scaled @ (vt[: len(kept)].T / kept), condition)
+    weights = (vt[: len(kept)] / units).T / kept
+    # Forming U from V makes each of its rows as precise as the table's own row, however small.
+    return Basis(table @ weights, weights, norms, float(kept[0] / kept[-1]) if len(kept) else 1)
 
 
 def numerical_rank(singular: Floats, shape: tuple[int, ...]) -> int:
-    return int(np.count_nonzero(singular > singular[0] * max(shape) * EPSILON))
+    return int(np.count_nonzero(singular > singular.max(initial=0) * max(shape) * EPSILON))
 
 
-def balance_columns(table: Floats) -> tuple[Floats, Floats]:
-    """The table with every column scaled to at most 1 in size, and the divisors that did it."""
-    scaled = np.array(table, order="F")  # LAPACK's order, and much faster to reduce by column
-    sizes = np.maximum(scaled.max(axis=0, initial=0), -scaled.min(axis=0, initial=0))
-    sizes[sizes == 0] = 1
-    scaled /= sizes
-    return scaled, sizes
+def _triangular_factor(table: Floats) -> Floats:
+    """R of the QR decomposition. A long table is first reduced in blocks that fit the cache."""
+    rows, columns = table.shape
+    if rows > _BLOCK_ROWS >= 4 * columns:
+        whole = rows - rows % _BLOCK_ROWS
+        blocks = np.linalg.qr(table[:whole].reshape(-1, _BLOCK_ROWS, columns), mode="r")
+        table = np.vstack([np.reshape(blocks, (-1, columns)), table[whole:]])
+    return np.asarray(np.linalg.qr(table, mode="r"))

@@ -142,6 +142,7 @@ def test_noise_is_named(sigma, n, m):
     ("y", "cause"),
     [
         ([[1, 2], [3, np.nan], [5, 6]], "row 2, column 2"),
+        (np.ma.masked_equal([[1, 2], [3, 4], [5, 6]], 3), "row 2, column 1"),
         ([[1, 2], [3]], "different lengths"),
         ([["a", "b"]], "real numbers"),
         ([[1j, 2]], "real numbers"),
