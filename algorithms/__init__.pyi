@@ -5,4 +5,6 @@ from .embedding import joint_kernel_pca as joint_kernel_pca
 from .embedding import joint_pca as joint_pca
 from .leverage_sort import leverage_scores as leverage_scores
 from .leverage_sort import levsort as levsort
+from .maximum_likelihood import clustering_mle as clustering_mle
+from .maximum_likelihood import permutation_mle as permutation_mle
 from .noise_floor import denoise as denoise
