@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tiepoint.algorithms.errors import InputError
-from tiepoint.cli import apply, batch, match
+from tiepoint.cli import analysis, apply, batch, match
 
-_COMMANDS = (match, batch, apply)  # each adds its subcommands with `register`
+_COMMANDS = (match, batch, apply, analysis)  # each adds its subcommands with `register`
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 
