@@ -1,7 +1,7 @@
 """The assignment step of the clustering-matrix model, in any dimension."""
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial import cKDTree
 
 from tiepoint.algorithms.arrays import Floats, Indices
 
@@ -14,6 +14,6 @@ def nearest_rows(
     Both are len(y) long for one row, and len(y)×count for more. Where no row is `within` reach,
     the distance is infinite.
     """
-    tree = KDTree(predicted, leafsize=16, balanced_tree=False, compact_nodes=False)
+    tree = cKDTree(predicted, leafsize=16, balanced_tree=False, compact_nodes=False)
     distances, rows = tree.query(y, count, distance_upper_bound=within)
     return np.asarray(distances), np.asarray(rows)

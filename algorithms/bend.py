@@ -23,7 +23,7 @@ class Polynomial:
     coefficients: Floats
     """terms×2"""
     whitener: Floats
-    """terms×terms; makes the fitted rows orthonormal."""
+    """Makes the fitted rows orthonormal: lower triangular, for these terms and those tried."""
 
     @property
     def terms(self) -> int:
@@ -37,7 +37,18 @@ class Polynomial:
         return basis[: self.terms].T @ self.coefficients
 
     def leverage(self, basis: Floats) -> Floats:
-        white = self.whitener @ basis[: self.terms]
+        return self._leverage(basis, 0, self.terms)
+
+    def leverage_of_next_degree(self, basis: Floats) -> Floats:
+        """What one more degree would add; roughly, if there were too few pairs to try it."""
+        if self.terms == _TERMS[-1]:
+            return np.zeros(basis.shape[1])
+        if self.terms == len(self.whitener):
+            return self.leverage(basis) ** 2
+        return self._leverage(basis, self.terms, _TERMS[_TERMS.index(self.terms) + 1])
+
+    def _leverage(self, basis: Floats, first: int, last: int) -> Floats:
+        white = self.whitener[first:last, :last] @ basis[:last]
         return np.asarray(np.einsum("ij,ij->j", white, white))
 
 
@@ -78,8 +89,7 @@ def fit_polynomial(basis: Floats, targets: Floats, weights: Floats, floor: float
         ratio = left[flat - 1] / max(left[size - 1], 1e-300)
         if (gain := advantage(ratio, 2 * (size - flat), 2 * (count - size))) > best:
             terms, best = size, gain
-    whitener = whitener[:terms, :terms]
-    return Polynomial(whitener.T @ parts[:terms], whitener)
+    return Polynomial(whitener[:terms, :terms].T @ parts[:terms], whitener)
 
 
 def describe_leftover(matrix: Floats, a: Floats, b: Floats) -> str | None:

@@ -91,11 +91,17 @@ def pair_probabilities(
     rows_b: Indices | None = None,
 ) -> Floats:
     """The E step: each candidate's probability, from its squared miss and the prior `share`."""
-    falloff = (1 + np.minimum(misses, 1e12 * variance) / (_TAIL * variance)) ** -(_TAIL / 2 + 1)
-    likelihood = share / (2 * np.pi * variance) * falloff
+    likelihood = share * pair_likelihoods(misses, variance)
     claims = likelihood if rows_b is None else np.bincount(rows_b, likelihood)[rows_b]
     probabilities: Floats = likelihood / (claims + (1 - share) * clutter)
     return probabilities
+
+
+def pair_likelihoods(misses: Floats, variance: float | Floats) -> Floats:
+    """The density per unit area with which a true pair has these squared misses."""
+    falloff = (variance / (variance + misses / _TAIL)) ** (_TAIL / 2 + 1)
+    densities: Floats = falloff / (2 * np.pi * variance)
+    return densities
 
 
 def steadiness(misses: Floats, variance: float | Floats) -> Floats:

@@ -13,6 +13,7 @@ from tiepoint.algorithms.transform import PARAMETERS, apply, fit
 _HURDLE = 6.0  # with the price per parameter, noise alone wins under 1 time in 200
 _LEAST_PRICE = 2.3
 _ROUNDING = 1e-13  # share of the coordinates' size below which residuals are arithmetic, not data
+_HINT = 4.0  # noise variances explained, well short of what a homography needs to be chosen
 _NEAR_ENOUGH = 0.01  # share of B's extent by which a simpler map may miss three pairs
 
 
@@ -28,7 +29,11 @@ def choose_model(a: Floats, b: Floats, weights: Floats | None = None) -> tuple[M
     floor = rounding_error(a, b)
     fits: dict[Model, tuple[Floats, float]] = {}
     for model, parameters in PARAMETERS.items():
-        if model != Model.HOMOGRAPHY or 2 * count > parameters + 1:
+        if model != Model.HOMOGRAPHY or (
+            2 * count > parameters + 1
+            and Model.AFFINE in fits
+            and _hints_at_perspective(fits[Model.AFFINE][0], a, b, share, 2 * count - parameters)
+        ):
             with suppress(FitError):
                 matrix = fit(model, a, b, weights)
                 fits[model] = matrix, float(share @ squared_lengths(b - apply(matrix, a))) + floor
@@ -43,6 +48,24 @@ def choose_model(a: Floats, b: Floats, weights: Floats | None = None) -> tuple[M
     models = list(fits)
     chosen = next(m for i, m in enumerate(models) if not any(beats(r, m) for r in models[i + 1 :]))
     return chosen, fits[chosen][0]
+
+
+def _hints_at_perspective(
+    affine: Floats, a: Floats, b: Floats, share: Floats, freedom: float
+) -> bool:
+    """Whether the first step from the affine map towards a homography explains anything.
+
+    This spares most lists of pairs a fit that costs more than all the others together.
+    """
+    mapped, root = apply(affine, a), np.sqrt(share)[:, None]
+    misses, mapped = ((b - mapped) * root).ravel(), mapped - share @ mapped
+    design = np.column_stack([a - share @ a, np.ones(len(a))]) * root
+    slopes = (mapped[:, :, None] * design[:, None, :2]).reshape(-1, 4)
+    slopes -= design @ np.linalg.solve(design.T @ design, design.T @ slopes)
+    slopes = slopes.reshape(-1, 2)
+    (x, y), ((xx, xy), (_, yy)) = (misses @ slopes).tolist(), (slopes.T @ slopes).tolist()
+    explained = yy * x * x - 2 * xy * x * y + xx * y * y
+    return bool(explained * freedom > _HINT * (xx * yy - xy * xy) * (misses @ misses)) or freedom < 8
 
 
 def fit_or_choose(

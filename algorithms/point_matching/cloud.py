@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
+from scipy.spatial import cKDTree
 
 from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.model_choice import squared_lengths
 
 Complexes = NDArray[np.complexfloating]
 
@@ -34,8 +35,8 @@ class Cloud:
         return as_complex(self.points)
 
     @cached_property
-    def tree(self) -> KDTree:
-        return KDTree(self.points, leafsize=16, balanced_tree=False, compact_nodes=False)
+    def tree(self) -> cKDTree:
+        return cKDTree(self.points, leafsize=16, balanced_tree=False, compact_nodes=False)
 
     @cached_property
     def shuffled(self) -> Indices:
@@ -45,12 +46,7 @@ class Cloud:
     def nearest(self, positions: Floats, count: int) -> Indices:
         """The rows (m×count, or as many as there are) nearest each position, nearest first."""
         rows = self.tree.query(positions, min(count, len(self)))[1]
-        return np.reshape(rows, (len(positions), -1))
-
-    def closest(self, positions: Floats) -> tuple[Floats, Indices]:
-        """The squared distance to the row nearest each position, and that row."""
-        distances, rows = self.tree.query(positions)
-        return np.square(distances), np.asarray(rows)
+        return np.asarray(rows).reshape(len(positions), min(count, len(self)))
 
     def rings(self, rows: Indices, count: int) -> Indices:
         """Each row itself and then its neighbours, `count` in all if there are so many."""
@@ -73,7 +69,7 @@ class Cloud:
     def _measure_density(self, rows: Indices) -> Floats:
         ring = self.rings(rows, CLOSE + 1)
         reach = self.points[ring[:, -1]] - self.points[rows]
-        return np.asarray((ring.shape[1] - 2) / (np.pi * np.einsum("ij,ij->i", reach, reach)))
+        return ((ring.shape[1] - 1.5) / (np.pi * squared_lengths(reach))).astype(np.float32)
 
     @cached_property
     def spacing(self) -> float:
@@ -81,11 +77,17 @@ class Cloud:
         densities = np.sort(self.density(self.shuffled[:500]))
         return float(densities[len(densities) // 2] ** -0.5)
 
-    def snap(self, z: Complexes) -> Complexes:
-        """The point nearest each position; an arbitrary one where none is within half a spacing."""
+    def snap(self, z: Complexes, usual_density: Floats) -> tuple[Complexes, Floats]:
+        """The point nearest each position and the density there, quickly and roughly.
+
+        The point is arbitrary if none is within half a spacing. A large set gives back the density
+        that it was given, which would cost too much to measure.
+        """
         if len(self) > _SMALL:
-            return self.z[self.closest(np.nan_to_num(as_points(z)))[1]]
-        return self._raster.take(self._cells(z))
+            rows = self.nearest(np.nan_to_num(as_points(z)).reshape(-1, 2), 1)
+            return self.z.take(rows.reshape(z.shape)), usual_density
+        rows = self._raster.take(self._cells(z))
+        return self.z.take(rows), self._densities.take(rows)
 
     @cached_property
     def _raster_side(self) -> int:
@@ -99,10 +101,10 @@ class Cloud:
         return np.asarray(wrapped[..., 0] + wrapped[..., 1] * self._raster_side)
 
     @cached_property
-    def _raster(self) -> Complexes:
+    def _raster(self) -> Indices:
         """A lookup table of nearest points, some fifty times faster to ask than the tree."""
-        raster = np.full(self._raster_side**2, self.z[0], np.complex64)
-        raster[self._cells(self.z + _BRUSH[:, None] * self.spacing)] = self.z
+        raster = np.zeros(self._raster_side**2, np.intp)
+        raster[self._cells(self.z + _BRUSH[:, None] * self.spacing)] = np.arange(len(self))
         return raster
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial import cKDTree
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, squared
@@ -18,6 +18,7 @@ from tiepoint.algorithms.point_matching.seeds import Seeds
 SIZE = 5
 _ROUND_ENOUGH = 0.03  # 1 for a round group and 0 for a line, whose scores are all noise
 _CENTRE_MARGIN = 0.02  # by which noise may lift the centre's score above another's
+_SLOPPINESS = 2.0  # a hit may be three times as far as the nearest: as good, and faster
 _CHUNK = 16_000  # groups whose arrays fit the processor's cache
 _NOISIEST = 0.03  # variance in squared spacings at which five pairs fit by chance
 
@@ -58,10 +59,10 @@ def _sorted(cloud: Cloud, rings: Indices, choices: Indices) -> Constellations:
     order[1:] = 1 + others.argsort(0)
     cells = order * scores.shape[1] + kept
     white = white.take(cells)
-    # Scores alone fit several shapes. The hat matrix's last row, as invariant, tells them apart.
-    lengths = np.abs(white)
-    along = (white[:3] * white[-1].conj()).real / lengths[-1]
-    signatures = np.concatenate([lengths[[0, 1, 2, 4]], along[:]]).T
+    # Several shapes share one set of scores. Splitting each root score into its parts along and
+    # across the point of highest leverage tells them apart, and is as invariant.
+    turned = white[:3] * (white[-1].conj() * (1 / np.abs(white[-1])))
+    signatures = np.concatenate([turned.real, np.abs(turned.imag[:2])]).T
     return Constellations(rings[choices].take(cells), signatures)
 
 
@@ -86,7 +87,7 @@ class Catalogue:
         self._b = b
         known = constellations(b, centres, neighbours)
         self._members = known.members
-        self._tree = KDTree(known.signatures, 16, balanced_tree=False, compact_nodes=False)
+        self._tree = cKDTree(known.signatures, 16, balanced_tree=False, compact_nodes=False)
 
     def __len__(self) -> int:
         return int(self._members.shape[1])
@@ -94,7 +95,7 @@ class Catalogue:
     def seeds(self, a: Cloud, sought: Constellations, hits: int, most_tilt: float) -> Seeds:
         """A seed for each of the `hits` most similar constellations that fits plausibly."""
         hits = min(hits, len(self))
-        found = np.ravel(self._tree.query(sought.signatures, hits, eps=1.0)[1])
+        found = np.ravel(self._tree.query(sought.signatures, hits, eps=_SLOPPINESS)[1])
         rows_a, rows_b = np.repeat(sought.members, hits, axis=1), self._members.take(found, 1)
         seeds = Seeds.from_pairs(a, self._b, rows_a, rows_b)
         noise, tilt = seeds.variance * seeds.density, seeds.tilt

@@ -1,21 +1,23 @@
 """From a seed to the whole overlap: EM on the points whose leverage makes them safe to admit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.bend import Polynomial, fit_polynomial, monomials, most_terms
-from tiepoint.algorithms.clustering_matrix import pair_probabilities, steadiness
+from tiepoint.algorithms.clustering_matrix import pair_likelihoods, steadiness
 from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.evidence import INSIDE, PROOF, log_false_alarms
 
 # Variances are in squared spacings of B.
 _SAFE = 0.02  # the map's own variance at a point, up to which its nearest point means something
+_NOISY = 0.004  # from here on, a point's partner is often not the nearest
 _HOPELESS = 0.12
 _LEAST_VARIANCE = 1e-8
 _POOL = 800  # a large set lends this many points near the seed, and as many from all over
+_CURVATURE = 0.1  # of a strong perspective: the bend at A's typical radius, as a share of it
 _STEP = 1e-6
 _ROUNDS = 40
 _FEWEST_PAIRS = 3.5
@@ -64,52 +66,88 @@ class Growth:
         return rows, self.polynomial.at(basis).take(rows, 0)
 
 
+@dataclass(frozen=True, eq=False)
+class _Round:
+    """One round of EM on some rows of the pool."""
+
+    rows: Indices
+    partners: Indices
+    weights: Floats
+    """The probability that each row's nearest point is its partner."""
+    misses: Floats
+    polynomial: Polynomial
+    count: float
+    variance: float
+    density: float
+    share: float
+
+
 def grow(start: Start, a: Cloud, b: Cloud) -> Growth | None:
     """Alternate assignment and least squares until no point joins. None if the map falls apart."""
     pool, centre = _pool(start, a), a.points[start.rows[0]]
-    basis = monomials(a.points[pool] - centre, most_terms(min(len(pool), len(b))))
-    ready: Indices = np.searchsorted(pool, start.rows)
-    predicted, spread = start.predicted, start.spread
-    share, count, variance = 0.5, 0.0, 0.0
+    offsets = a.points[pool] - centre
+    basis = monomials(offsets, most_terms(min(len(pool), len(b))))
+    most_bend = (_CURVATURE * squared_lengths(offsets)) ** 2
+    ready = replace(start, rows=np.searchsorted(pool, start.rows))
+    last = None
     for _ in range(_ROUNDS):
-        if not np.isfinite(predicted).all():
+        now = _refit(ready, basis, b, last)
+        if now is None:
             return None
-        misses, partners = b.closest(predicted)
-        densities = b.density(partners)
-        weights = pair_probabilities(misses, spread, share, densities, partners)
-        last_count, last_variance, count = count, variance, float(weights.sum())
-        if not count > _FEWEST_PAIRS:
-            return None
-        density = count / float(weights @ (1 / densities))
-        floor = _LEAST_VARIANCE / density
-        pull, targets = weights * steadiness(misses, spread), b.points[partners]
-        pull *= count / pull.sum()
-        known = basis.take(ready, 1)
-        polynomial = fit_polynomial(known, targets, pull, floor)
-        everywhere, leverage = polynomial.at(basis), polynomial.leverage(basis)
-        misses = squared_lengths(targets - everywhere[ready])
-        freedom = 2 * max(count - polynomial.terms, 0.5)
-        variance = float(pull @ misses) / freedom + floor
-        if variance * density > _HOPELESS:
-            return None
-        share = (count + 1) / (max(int(np.count_nonzero(misses * densities < INSIDE)), count) + 2)
-        grown, ready = ready, _safe(leverage, variance * density)
-        if _is_settled(count, last_count, variance, last_variance) and len(ready) <= 1.02 * len(
-            grown
-        ):
+        leverage = now.polynomial.leverage(basis)
+        # The map may curve where it has no pairs yet, by more than its own leverage admits.
+        doubt = leverage + np.minimum(
+            now.polynomial.leverage_of_next_degree(basis),
+            most_bend * (squared_lengths(now.polynomial.coefficients[1:3]).mean() / now.variance),
+        )
+        rows = _safe(doubt, now.variance * now.density)
+        if last and _is_settled(last, now) and len(rows) <= 1.02 * len(now.rows):
             break
-        predicted = everywhere[ready]
-        spread = variance * (1 + 4 / freedom) * (1 + leverage[ready])
+        spread = now.variance * (1 + 2 / now.count) * (1 + doubt[rows])
+        ready, last = Start(rows, now.polynomial.at(basis)[rows], spread), now
+    assert now is not None
     # Each miss is judged as if its own pair had been left out of the fit.
-    honest = misses / np.maximum(1 - pull * leverage[grown], 0.05)
-    alarms = log_false_alarms(a, b, pool[grown], partners, honest, polynomial.terms)
-    likely = weights > 0.5
-    rows = pool[grown[likely]]
-    return Growth(centre, polynomial, variance, density, share, rows, partners[likely], alarms)
+    honest = now.misses / np.maximum(1 - now.weights * leverage[now.rows], 0.05)
+    alarms = log_false_alarms(a, b, pool[now.rows], now.partners, honest, now.polynomial.terms)
+    likely = now.weights > 0.5
+    pairs = pool[now.rows[likely]], now.partners[likely]
+    return Growth(centre, now.polynomial, now.variance, now.density, now.share, *pairs, alarms)
 
 
-def _is_settled(count: float, last_count: float, variance: float, last_variance: float) -> bool:
-    return count < 1.01 * last_count + 0.2 and 0.8 < variance / last_variance < 1.1
+def _refit(ready: Start, basis: Floats, b: Cloud, last: _Round | None) -> _Round | None:
+    if not np.isfinite(ready.predicted).all():
+        return None
+    is_noisy = last is not None and last.variance * last.density > _NOISY
+    partners = b.nearest(ready.predicted, 3 if is_noisy else 1)
+    targets, densities = b.points.take(partners, 0), b.density(partners[:, 0]).astype(float)
+    misses, spread = squared_lengths(targets - ready.predicted[:, None]), ready.spread[:, None]
+    share = last.share if last else 0.5
+    odds = pair_likelihoods(misses, spread) * (share / (1 - share) / densities)[:, None]
+    chances = odds / (1 + odds.sum(1, keepdims=True))
+    weights = chances.sum(1)
+    count = float(weights.sum())
+    if not count > _FEWEST_PAIRS:
+        return None
+
+    density = count / float(weights @ (1 / densities))
+    pulls = chances * steadiness(misses, spread)
+    pulls *= count / pulls.sum()
+    pull = pulls.sum(1)
+    means = np.einsum("ij,ijk->ik", pulls, targets) / pull[:, None] if is_noisy else targets[:, 0]
+    known, floor = basis.take(ready.rows, 1), _LEAST_VARIANCE / density
+    polynomial = fit_polynomial(known, means, pull, floor)
+    misses = squared_lengths(targets - polynomial.at(known)[:, None])
+    variance = float(np.vdot(pulls, misses)) / (2 * max(count - polynomial.terms, 0.5)) + floor
+    if not variance * density < _HOPELESS:
+        return None
+    inside = int(np.count_nonzero(misses[:, 0] * densities < INSIDE))
+    share = (count + 1) / (max(inside, count) + 2)
+    nearest = partners[:, 0], chances[:, 0], misses[:, 0]
+    return _Round(ready.rows, *nearest, polynomial, count, variance, density, share)
+
+
+def _is_settled(last: _Round, now: _Round) -> bool:
+    return now.count < 1.01 * last.count + 0.2 and 0.8 < now.variance / last.variance < 1.05
 
 
 def _safe(leverage: Floats, variance: float) -> Indices:

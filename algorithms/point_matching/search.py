@@ -17,7 +17,7 @@ from tiepoint.algorithms.progress import Progress
 _CONFIRMATIONS = 8  # seeds of a map found, by when a rival as good would have had some too
 _MAPS_PER_BATCH = 2
 _SAME = 0.3  # squared spacings within which two maps put a point in the same place
-_FAR_SHIFTS = 2000
+_SHORT_SHIFTS, _FAR_SHIFTS = 5, 2000
 
 
 class Search:
@@ -46,8 +46,7 @@ class Search:
         """Try the best map shifted, turned and mirrored: a lattice, a copy or a symmetry."""
         if self.found:
             best = max(self.found, key=lambda growth: len(growth.rows))
-            for batch in _repeats(best, self.a, self.b):
-                self.try_batch(batch)
+            self.try_batch(_repeats(best, self.a, self.b), 2 * _MAPS_PER_BATCH)
 
     def try_until_found(self, batches: Iterator[Batch], most: int = 1) -> None:
         before = len(self.found)
@@ -84,13 +83,10 @@ class Search:
             if self.closest is None or growth.log_false_alarms < self.closest.log_false_alarms:
                 self.closest = growth
             return False
-        if self._is_known(self.a.points[growth.rows], self.b.points[growth.partners]):
-            return False
-        self.found = [
-            other
-            for other in self.found
-            if not _agrees(growth, self.a.points[other.rows], self.b.points[other.partners])
-        ]
+        for i, other in enumerate(self.found):
+            if _share_pairs(growth, other):
+                self.found[i] = min(growth, other, key=lambda g: g.log_false_alarms)
+                return False
         self.found.append(growth)
         return True
 
@@ -112,7 +108,13 @@ def _agrees(growth: Growth, points: Floats, targets: Floats) -> bool:
     return bool(np.count_nonzero(gaps < _SAME) > 0.75 * len(gaps))
 
 
-def _repeats(growth: Growth, a: Cloud, b: Cloud) -> Iterator[Batch]:
+def _share_pairs(first: Growth, second: Growth) -> bool:
+    """Whether they are one map, grown twice. Distinct maps share at most a line of pairs."""
+    _, i, j = np.intersect1d(first.rows, second.rows, assume_unique=True, return_indices=True)
+    return bool(np.count_nonzero(first.partners[i] == second.partners[j]) > max(len(i) / 2, 3))
+
+
+def _repeats(growth: Growth, a: Cloud, b: Cloud) -> Batch:
     anchors = growth.rows[
         np.linspace(0, len(growth.rows) - 1, 2 + int(3 / growth.share)).astype(int)
     ]
@@ -122,6 +124,6 @@ def _repeats(growth: Growth, a: Cloud, b: Cloud) -> Iterator[Batch]:
     shifted = guesses.with_linear(a, b, anchors, partners, linear, 0.02)
     # Of a lattice's many shifts, the shortest are the ones that a known pair must rule out.
     ranks = np.tile(np.arange(partners.shape[1]), len(anchors))
-    yield Batch(replace(shifted, score=-np.log1p(ranks, dtype=np.float32)), share, a, b)
+    shifted = replace(shifted, score=np.where(ranks < _SHORT_SHIFTS, 2, 0).astype(np.float32))
     turned = guesses.by_outline(a, b, (growth.rows, growth.partners), 4, 16, 0.03)
-    yield Batch(turned, share, a, b)
+    return Batch(shifted + turned, share, a, b)

@@ -13,11 +13,12 @@ from tiepoint.algorithms.point_matching.growth import Start
 # Variances are in squared spacings of B.
 _LEAST_VARIANCE = 5e-5
 _USUAL_VARIANCE = 3e-3
-_RINGS = (17, 41, 100)  # how many neighbours each stage of the check has seen by its end
+# The neighbours seen by each stage's end, and the score to go on, as a share of chance's best.
+_STAGES = ((17, 0.0), (41, 0.4), (100, 1.0))
 _SURVIVING = 8  # one seed in so many goes on to the next stage
 _FEWEST_SURVIVORS = 24
 _CONVINCING = 6.0  # log odds beyond the best that chance gives, at which the check stops early
-_WORTH_GROWING = -1.5
+_LAST_CHANCE = 0.7  # the same, where a small set has no more neighbours to offer
 _TOO_FEW_TO_CHECK = 10
 _GROWN_PER_BATCH = 3
 
@@ -50,7 +51,7 @@ class Seeds:
         """The affine least-squares map of each column of pairs (k×n, k ≥ 3)."""
         origin, offsets = b.z[rows_b[0]], a.z[rows_a] - a.z[rows_a[0]]
         zero, none = np.zeros_like(origin), np.zeros(len(origin), np.float32)
-        density = b.density(rows_b[0]).astype(np.float32)
+        density = b.density(rows_b[0])
         blank = cls(
             rows_a, origin, zero, zero, density, none, zero, none, zero, none, none - 6, none
         )
@@ -64,7 +65,7 @@ class Seeds:
         origin = b.z[rows[1]]
         zero, one = np.zeros_like(origin), np.ones(len(origin), np.float32)
         direct, mirrored = (part.astype(np.complex64) + zero for part in linear)
-        density = b.density(rows[1]).astype(np.float32)
+        density = b.density(rows[1])
         variance = _USUAL_VARIANCE / density
         lengths = 2 * variance / (slack**2 * (squared(direct) + squared(mirrored)))
         members, misses, freedom = rows[0][None], 4 * variance, 4 * one
@@ -89,6 +90,10 @@ class Seeds:
     def __getitem__(self, chosen: Indices | Mask) -> Self:
         rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         return type(self)(*(values.take(rows, axis=-1) for values in vars(self).values()))
+
+    def __add__(self, other: Self) -> Self:
+        both = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*(np.concatenate(pair, axis=-1) for pair in both))
 
     @property
     def variance(self) -> Floats:
@@ -153,37 +158,40 @@ def check_locally(seeds: Seeds, a: Cloud, b: Cloud, share: float) -> list[Start]
     best. So the score stays an honest likelihood ratio, and chance reaches log(number of seeds).
     """
     chance, seen = math.log(max(len(seeds), 1)), 1
-    for reach in _RINGS:
+    is_tiny = min(len(a), len(b)) < _TOO_FEW_TO_CHECK
+    for reach, progress in _STAGES:
         if not len(seeds):
             return []
-        seeds = _check_ring(seeds, a, b, share, slice(seen, reach))
+        least = -np.inf if is_tiny else chance * (progress if reach < len(a) else _LAST_CHANCE)
+        seeds = _check_ring(seeds, a, b, share, slice(seen, reach), least)
         seen = reach
         if seen >= len(a) or (len(seeds) and seeds.score[0] > chance + _CONVINCING):
             break
-    least = -np.inf if min(len(a), len(b)) < _TOO_FEW_TO_CHECK else chance + _WORTH_GROWING
-    best = np.flatnonzero(seeds.score[:_GROWN_PER_BATCH] > least)
-    return _starts(seeds[best], a, seen) if len(best) else []
+    return _starts(seeds[np.arange(min(len(seeds), _GROWN_PER_BATCH))], a, seen) if len(seeds) else []
 
 
-def _check_ring(seeds: Seeds, a: Cloud, b: Cloud, share: float, ranks: slice) -> Seeds:
+def _check_ring(seeds: Seeds, a: Cloud, b: Cloud, share: float, ranks: slice, least: float) -> Seeds:
     """The best seeds, best first, after scoring and refitting on the neighbours of these ranks."""
     ring = np.ascontiguousarray(a.rings(seeds.members[0], ranks.stop)[:, ranks].T)
     offsets = a.z.take(ring) - a.z[seeds.members[0]]
     predicted = seeds.at(offsets)
-    misses = b.snap(predicted) - predicted
+    nearest, density = b.snap(predicted, seeds.density)
+    misses = nearest - predicted
     sharpness = 1 / (seeds.variance * (1 + seeds.leverage(offsets)))
     falloff = 1 / (1 + squared(misses) * sharpness / 8)  # Student's, with 8 degrees of freedom
     squared_falloff = falloff * falloff
     odds = squared_falloff * squared_falloff * falloff * sharpness
-    odds *= share / (2 * math.pi) / seeds.density
+    odds *= share / (2 * math.pi) / density
     ratios = odds + (1 - share)
     if ranks.start == 1:
         for member in seeds.members[1:]:
             used = ring == member
             odds[used], ratios[used] = 0, 1
     score = seeds.score + np.log(ratios).sum(0)
-    best = np.argsort(-score)[: max(len(seeds) // _SURVIVING, _FEWEST_SURVIVORS)]
-    best = best[np.isfinite(score[best])]
+    best = np.flatnonzero(score > least)
+    if not len(best):
+        return seeds[best]
+    best = best[np.argsort(-score[best])[: max(len(seeds) // _SURVIVING, _FEWEST_SURVIVORS)]]
     weights = odds.take(best, 1) / ratios.take(best, 1)
     survivors = replace(seeds, score=score)[best]
     return survivors.refitted(offsets.take(best, 1), misses.take(best, 1), weights * weights)
