@@ -65,7 +65,9 @@ def _hints_at_perspective(
     slopes = slopes.reshape(-1, 2)
     (x, y), ((xx, xy), (_, yy)) = (misses @ slopes).tolist(), (slopes.T @ slopes).tolist()
     explained = yy * x * x - 2 * xy * x * y + xx * y * y
-    return bool(explained * freedom > _HINT * (xx * yy - xy * xy) * (misses @ misses)) or freedom < 8
+    return (
+        bool(explained * freedom > _HINT * (xx * yy - xy * xy) * (misses @ misses)) or freedom < 8
+    )
 
 
 def fit_or_choose(

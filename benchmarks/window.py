@@ -120,11 +120,17 @@ def holds(app):
         "delete every pair": lambda: app.press("Ctrl+A", "Del"),
         "undo and redo": lambda: app.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Y", "Ctrl+Z"),
         "nudge": lambda: app.press("N", "Left", "Up"),
-        "add a pair": lambda: (app.press("A"), app.click(view, view.extent / 2), app.press("Return", "V")),
+        "add a pair": lambda: (
+            app.press("A"),
+            app.click(view, view.extent / 2),
+            app.press("Return", "V"),
+        ),
         "sort the table": lambda: app.click(header.viewport(), (header.sectionPosition(3) + 15, 8)),
         "arrows and error map": lambda: app.press("W", "E", "W", "E"),
         "every overlay": lambda: app.press("1", "2", "3", "4", "5", "6", "O"),
-        "leverage plots": lambda: app.click(tabs.tabBar(), tabs.tabBar().tabRect(1).center().toTuple()),
+        "leverage plots": lambda: app.click(
+            tabs.tabBar(), tabs.tabBar().tabRect(1).center().toTuple()
+        ),
         "change theme": lambda: app.choose("theme_dark"),
         "save": lambda: app.press("Ctrl+S"),
         "swap": lambda: app.press("Ctrl+Shift+W", "Ctrl+Z"),

@@ -20,6 +20,12 @@ _POOL = 800  # a large set lends this many points near the seed, and as many fro
 _CURVATURE = 0.1  # of a strong perspective: the bend at A's typical radius, as a share of it
 _STEP = 1e-6
 _ROUNDS = 40
+_PACE = 3  # the factor by which the admitted points may grow in one round
+_SECURE, _SETBACKS = 20.0, 2  # below this score, a map may fail to improve only so often
+_PROMISING = 10.0  # log false alarms
+_REPAIRS = 3
+_PATCH = 17
+_PATCHY = 1.8  # times the variance that pairs strewn at random would show between patches
 _FEWEST_PAIRS = 3.5
 
 
@@ -45,6 +51,8 @@ class Growth:
     rows: Indices
     partners: Indices
     """With `rows`, the likely pairs among the points that were grown through."""
+    inside: Indices
+    """The points that were grown through and land among B's."""
     log_false_alarms: float
 
     @property
@@ -80,19 +88,37 @@ class _Round:
     variance: float
     density: float
     share: float
+    score: float
+    """Log likelihood ratio of the last round's predictions against chance."""
 
 
-def grow(start: Start, a: Cloud, b: Cloud) -> Growth | None:
-    """Alternate assignment and least squares until no point joins. None if the map falls apart."""
+def grow(start: Start, a: Cloud, b: Cloud, noisiest: float = _HOPELESS) -> Growth | None:
+    """The map that the start leads to, or None if it falls apart or passes `noisiest`."""
+    noisiest = min(noisiest, _HOPELESS)
+    best = _spread(start, a, b, noisiest)
+    for _ in range(_REPAIRS):
+        core = _sound_core(best, a, b) if best and best.log_false_alarms < _PROMISING else None
+        again = core and _spread(core, a, b, noisiest)
+        if not (best and again and again.log_false_alarms < best.log_false_alarms - 1):
+            break
+        best = again
+    return best
+
+
+def _spread(start: Start, a: Cloud, b: Cloud, noisiest: float) -> Growth | None:
+    """Alternate assignment and least squares until no more points join."""
     pool, centre = _pool(start, a), a.points[start.rows[0]]
     offsets = a.points[pool] - centre
     basis = monomials(offsets, most_terms(min(len(pool), len(b))))
     most_bend = (_CURVATURE * squared_lengths(offsets)) ** 2
     ready = replace(start, rows=np.searchsorted(pool, start.rows))
-    last = None
+    last, setbacks = None, 0
     for _ in range(_ROUNDS):
         now = _refit(ready, basis, b, last)
-        if now is None:
+        if now is None or not now.variance * now.density < noisiest:
+            return None
+        setbacks += bool(last and now.score < min(last.score + 1, _SECURE))
+        if setbacks > _SETBACKS:
             return None
         leverage = now.polynomial.leverage(basis)
         # The map may curve where it has no pairs yet, by more than its own leverage admits.
@@ -103,6 +129,8 @@ def grow(start: Start, a: Cloud, b: Cloud) -> Growth | None:
         rows = _safe(doubt, now.variance * now.density)
         if last and _is_settled(last, now) and len(rows) <= 1.02 * len(now.rows):
             break
+        if len(rows) > (most := _PACE * len(now.rows)):
+            rows = np.argpartition(doubt, most)[:most]
         spread = now.variance * (1 + 2 / now.count) * (1 + doubt[rows])
         ready, last = Start(rows, now.polynomial.at(basis)[rows], spread), now
     assert now is not None
@@ -111,7 +139,33 @@ def grow(start: Start, a: Cloud, b: Cloud) -> Growth | None:
     alarms = log_false_alarms(a, b, pool[now.rows], now.partners, honest, now.polynomial.terms)
     likely = now.weights > 0.5
     pairs = pool[now.rows[likely]], now.partners[likely]
-    return Growth(centre, now.polynomial, now.variance, now.density, now.share, *pairs, alarms)
+    inside = pool[now.rows[now.misses * now.density < INSIDE]]
+    return Growth(
+        centre, now.polynomial, now.variance, now.density, now.share, *pairs, inside, alarms
+    )
+
+
+def _sound_core(growth: Growth, a: Cloud, b: Cloud) -> Start | None:
+    """A fresh start from the best-matched part, if the map holds there and fails elsewhere.
+
+    A few false pairs far out can pin a map in a partly right state, which no round of EM leaves.
+    """
+    inside = growth.inside
+    if len(inside) < 2 * _PATCH or not len(growth.rows):
+        return None
+    if len(a) <= 2 * _POOL:
+        rings = a.rings(inside, _PATCH)
+    else:
+        rings = inside[Cloud(a.points[inside]).rings(np.arange(len(inside)), _PATCH)]
+    paired, counted = np.zeros(len(a)), np.zeros(len(a))
+    counted[inside] = paired[growth.rows] = 1
+    hits, tries = (paired * counted)[rings].sum(1), counted[rings].sum(1)
+    share = hits.sum() / tries.sum()
+    excess = hits - share * tries
+    if excess @ excess <= _PATCHY * (share * (1 - share) + 0.02) * tries.sum():
+        return None
+    rows = a.rings(inside[[excess.argmax()]], 2 * _PATCH)[0]
+    return Start(rows, growth.at(a.points[rows]), np.full(len(rows), growth.variance))
 
 
 def _refit(ready: Start, basis: Floats, b: Cloud, last: _Round | None) -> _Round | None:
@@ -123,7 +177,8 @@ def _refit(ready: Start, basis: Floats, b: Cloud, last: _Round | None) -> _Round
     misses, spread = squared_lengths(targets - ready.predicted[:, None]), ready.spread[:, None]
     share = last.share if last else 0.5
     odds = pair_likelihoods(misses, spread) * (share / (1 - share) / densities)[:, None]
-    chances = odds / (1 + odds.sum(1, keepdims=True))
+    totals = 1 + odds.sum(1)
+    chances, score = odds / totals[:, None], float(np.log(totals * (1 - share)).sum())
     weights = chances.sum(1)
     count = float(weights.sum())
     if not count > _FEWEST_PAIRS:
@@ -138,12 +193,10 @@ def _refit(ready: Start, basis: Floats, b: Cloud, last: _Round | None) -> _Round
     polynomial = fit_polynomial(known, means, pull, floor)
     misses = squared_lengths(targets - polynomial.at(known)[:, None])
     variance = float(np.vdot(pulls, misses)) / (2 * max(count - polynomial.terms, 0.5)) + floor
-    if not variance * density < _HOPELESS:
-        return None
     inside = int(np.count_nonzero(misses[:, 0] * densities < INSIDE))
     share = (count + 1) / (max(inside, count) + 2)
     nearest = partners[:, 0], chances[:, 0], misses[:, 0]
-    return _Round(ready.rows, *nearest, polynomial, count, variance, density, share)
+    return _Round(ready.rows, *nearest, polynomial, count, variance, density, share, score)
 
 
 def _is_settled(last: _Round, now: _Round) -> bool:

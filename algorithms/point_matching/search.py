@@ -16,6 +16,7 @@ from tiepoint.algorithms.progress import Progress
 
 _CONFIRMATIONS = 8  # seeds of a map found, by when a rival as good would have had some too
 _MAPS_PER_BATCH = 2
+_NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance: so many times the map's, and so much
 _SAME = 0.3  # squared spacings within which two maps put a point in the same place
 _SHORT_SHIFTS, _FAR_SHIFTS = 5, 2000
 
@@ -76,7 +77,8 @@ class Search:
         """Grow it, and say whether that proved a new map."""
         if self._is_known(self.a.points[start.rows], start.predicted):
             return False
-        growth = grow(start, self.a, self.b)
+        noise = max((other.variance * other.density for other in self.found), default=np.inf)
+        growth = grow(start, self.a, self.b, _NOISIER * noise + _NOISE_ALLOWED)
         if growth is None or not len(growth.rows):
             return False
         if not growth.is_proven:

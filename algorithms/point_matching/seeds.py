@@ -167,10 +167,14 @@ def check_locally(seeds: Seeds, a: Cloud, b: Cloud, share: float) -> list[Start]
         seen = reach
         if seen >= len(a) or (len(seeds) and seeds.score[0] > chance + _CONVINCING):
             break
-    return _starts(seeds[np.arange(min(len(seeds), _GROWN_PER_BATCH))], a, seen) if len(seeds) else []
+    return (
+        _starts(seeds[np.arange(min(len(seeds), _GROWN_PER_BATCH))], a, seen) if len(seeds) else []
+    )
 
 
-def _check_ring(seeds: Seeds, a: Cloud, b: Cloud, share: float, ranks: slice, least: float) -> Seeds:
+def _check_ring(
+    seeds: Seeds, a: Cloud, b: Cloud, share: float, ranks: slice, least: float
+) -> Seeds:
     """The best seeds, best first, after scoring and refitting on the neighbours of these ranks."""
     ring = np.ascontiguousarray(a.rings(seeds.members[0], ranks.stop)[:, ranks].T)
     offsets = a.z.take(ring) - a.z[seeds.members[0]]

@@ -74,7 +74,10 @@ def _squared_gaps(rows: Floats, metrics: Floats) -> Floats:
 
 def _fit_seed(voters: Matches, leader: Matches) -> Seed | None:
     """The affine map that most voters agree on, fitted in the leader's frames."""
-    from_a, from_b = affine(leader.frames_a[0], leader.a[0]), affine(leader.frames_b[0], leader.b[0])
+    from_a, from_b = (
+        affine(leader.frames_a[0], leader.a[0]),
+        affine(leader.frames_b[0], leader.b[0]),
+    )
     to_a, to_b = np.linalg.inv(from_a), np.linalg.inv(from_b)
     # The tips of the frames count as pairs too, so that voters on one line still fix a map.
     a, b = (
