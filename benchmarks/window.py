@@ -143,6 +143,8 @@ def measure(side, count, model):
     with tempfile.TemporaryDirectory() as folder:
         path = write_project(Path(folder), side, count, model)
         app = Stopwatch(start(Path(folder) / "home"))
+        begun = time.perf_counter()
+        app.wait_for(lambda: time.perf_counter() > begun + 0.5)  # a user choosing files
         app.settle()
         held = {"open": app.hold_of(lambda: app.drop(path))}
         frames = frame_times(app, "a")

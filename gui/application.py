@@ -16,6 +16,7 @@ from tiepoint.gui.window import MainWindow
 # The interface thread waits this long for a busy job each time that it needs the interpreter
 # back, which is hundreds of times in a frame. Python's own 5 ms would make it stutter.
 _SWITCH_SECONDS = 0.0002
+_FIRST_PAINT_MS = 100  # by when the empty window is on screen
 _NEEDED_SOON = (
     "tiepoint.formats.sources",
     "tiepoint.display.pyramid",
@@ -44,7 +45,10 @@ def start(home: Path) -> MainWindow:
     window = MainWindow(home)
     window.show()
     QTimer.singleShot(0, window, window.recovery.offer)
-    QTimer.singleShot(0, window, lambda: window.workspace.jobs.run("warm", _warm_up, _settle))
+    QTimer.singleShot(_FIRST_PAINT_MS, window, window.docks.plots.build_current)
+    QTimer.singleShot(
+        _FIRST_PAINT_MS, window, lambda: window.workspace.jobs.run("warm", _warm_up, _settle)
+    )
     return window
 
 

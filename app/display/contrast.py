@@ -8,6 +8,9 @@ from tiepoint.algorithms.arrays import Floats
 
 _CLIPPED_PERCENT = 0.1  # at each end: enough to disregard hot and dead pixels
 
+Tint = tuple[bool, bool, bool]
+"""Which of red, green and blue carry an image's brightness."""
+
 
 @dataclass(frozen=True)
 class Contrast:

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Pixels
-from tiepoint.algorithms.transform import affine, apply, jacobian
-from tiepoint.display.contrast import Contrast, automatic_contrast
+from tiepoint.algorithms.transform import affine, apply, is_affine
+from tiepoint.display.contrast import Contrast, Tint, automatic_contrast
+from tiepoint.display.sampling import scale_at
 from tiepoint.vision.image import Plane
 
 _SMALLEST_SIDE = 256
@@ -36,13 +37,19 @@ class Pyramid:
             pixels = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
             self._levels.append(pixels)
 
-    def render(self, to_screen: Floats, size: tuple[int, int], contrast: Contrast) -> Pixels:
+    def render(
+        self,
+        to_screen: Floats,
+        size: tuple[int, int],
+        contrast: Contrast,
+        tint: Tint | None = None,
+    ) -> Pixels:
         """RGBA bytes of the given width and height, all zero where there is no image.
 
         `to_screen` (3×3) takes the image's coordinates to the output's, both by pixel centres.
         """
         from_screen = np.linalg.inv(to_screen)
-        stride = math.sqrt(abs(np.linalg.det(jacobian(from_screen, np.array(size) / 2))))
+        stride = scale_at(from_screen, np.array(size) / 2)
         level = int(np.clip(np.log2(stride) + 0.25, 0, len(self._levels) - 1))
         step = 2**level
         from_screen = affine(np.eye(2) / step, np.full(2, 0.5 / step - 0.5)) @ from_screen
@@ -53,15 +60,12 @@ class Pyramid:
         from_screen = affine(np.eye(2), -np.array([columns.start, rows.start])) @ from_screen
         smoothing = cv2.INTER_NEAREST if stride < 1 / _CRISP_ZOOM else cv2.INTER_LINEAR
         shades = _shade(_warp(part, from_screen, size, smoothing, cv2.BORDER_REPLICATE), contrast)
-        colours = cv2.cvtColor(
-            shades, cv2.COLOR_GRAY2RGBA if part.ndim == 2 else cv2.COLOR_RGB2RGBA
-        )
         if self._usable is None:
             present = np.ones(part.shape[:2], np.uint8)
         else:
             present = self._usable[::step, ::step][rows, columns].astype(np.uint8)
         covered = _warp(present, from_screen, size, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
-        return cv2.copyTo(colours, covered)
+        return cv2.copyTo(_coloured(shades, tint), covered)
 
 
 def _sample(pixels: Pixels, plane: Plane) -> Floats:
@@ -88,6 +92,9 @@ def _warp(
     part: Pixels, from_screen: Floats, size: tuple[int, int], smoothing: int, border: int
 ) -> Pixels:
     flags = smoothing | cv2.WARP_INVERSE_MAP
+    if is_affine(from_screen):  # twice as fast
+        rows = from_screen[:2] / from_screen[2, 2]
+        return cv2.warpAffine(part, rows, size, flags=flags, borderMode=border)
     return cv2.warpPerspective(part, from_screen, size, flags=flags, borderMode=border)
 
 
@@ -99,3 +106,11 @@ def _shade(values: Pixels, contrast: Contrast) -> Pixels:
     curve = np.linspace(0, 1, 256) ** (1 / contrast.gamma)
     table = np.rint(255 * (1 - curve if contrast.inverted else curve)).astype(np.uint8)
     return cv2.LUT(shades, table)
+
+
+def _coloured(shades: Pixels, tint: Tint | None) -> Pixels:
+    if tint is None:
+        return cv2.cvtColor(shades, cv2.COLOR_GRAY2RGBA if shades.ndim == 2 else cv2.COLOR_RGB2RGBA)
+    grey = shades if shades.ndim == 2 else cv2.cvtColor(shades, cv2.COLOR_RGB2GRAY)
+    dark = np.zeros_like(grey)
+    return cv2.merge([*(grey if lit else dark for lit in tint), dark + 255])

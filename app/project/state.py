@@ -42,6 +42,8 @@ class Project:
     """Automatic pairs that a person deleted or moved, which a new run must not bring back."""
     edited: bool = False
     """Whether the enabled pairs, or the model asked for, differ from those of `found`."""
+    rival: int = 0
+    """How many steps the map on show is from the first of an ambiguous result's."""
 
     def input(self, side: Side) -> Input | None:
         return self.a if side == "a" else self.b
@@ -191,7 +193,7 @@ class Project:
         fresh = self._clear_of(found, np.vstack([kept.positions, self.rejected]))
         pairs = kept.extended(found.matched_a[fresh], found.matched_b[fresh], by_hand=False)
         edited = bool(kept.enabled.any() or not fresh.all())
-        return replace(self, pairs=pairs, found=found, edited=edited)
+        return replace(self, pairs=pairs, found=found, edited=edited, rival=0)
 
     def with_next_rival(self, step: int = 1) -> Self:
         """Show another map of an ambiguous result."""
@@ -201,7 +203,8 @@ class Project:
         step %= len(maps)
         shown, *others = maps[step:] + maps[:step]
         verdict, reason = self.found.verdict, self.found.reason
-        return self.with_found(replace(shown, verdict=verdict, reason=reason, rivals=tuple(others)))
+        found = replace(shown, verdict=verdict, reason=reason, rivals=tuple(others))
+        return replace(self.with_found(found), rival=(self.rival + step) % len(maps))
 
     def with_rival_chosen(self) -> Self:
         """Take the person's word that the map on show is the right one."""

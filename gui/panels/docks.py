@@ -24,12 +24,12 @@ class PlotTabs(QTabWidget):
         self.built: dict[str, QWidget] = {}
         for title in PLOT_TABS:
             self.addTab(QWidget(), title)
-        Refresher(self, self._build_current, self.currentChanged)
+        Refresher(self, self.build_current, self.currentChanged)
 
     def show_tab(self, title: str) -> None:
         self.setCurrentIndex(list(PLOT_TABS).index(title))
 
-    def _build_current(self) -> None:
+    def build_current(self) -> None:
         if (title := self.tabText(self.currentIndex())) not in self.built:
             self.built[title] = resolve_name(PLOT_TABS[title])(self._workspace)
             arrange(QVBoxLayout(self.currentWidget()), self.built[title])
@@ -93,8 +93,8 @@ class Docks:
             area = _Area.BottomDockWidgetArea if dock is self._bottom else _Area.RightDockWidgetArea
             window.addDockWidget(area, dock)
             dock.show()
-        window.resizeDocks(self._side[:1], [27 * em], Qt.Orientation.Horizontal)
-        heights = [6 * em, 13 * em, window.height() - 30 * em, window.height() // 4]
+        window.resizeDocks(self._side[:1], [28 * em], Qt.Orientation.Horizontal)
+        heights = [6 * em, 13 * em, window.height() - 30 * em, round(0.26 * window.height())]
         window.resizeDocks([*self._side, self._bottom], heights, Qt.Orientation.Vertical)
 
     def _show_methods(self) -> None:

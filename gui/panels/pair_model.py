@@ -29,13 +29,19 @@ class Column(IntEnum):
     NAME = 7
 
 
-_TITLES = ("On", "#", "Residual", "A x", "A y", "B x", "B y", "Name")
+TITLES = ("On", "#", "Residual", "A x", "A y", "B x", "B y", "Name")
 COORDINATES: dict[int, tuple[Side, int]] = {
     Column.AX: ("a", 0),
     Column.AY: ("a", 1),
     Column.BX: ("b", 0),
     Column.BY: ("b", 1),
 }
+
+
+def alignment(column: int) -> Qt.AlignmentFlag:
+    flags = Qt.AlignmentFlag
+    across = flags.AlignLeft if column in (Column.ON, Column.NAME) else flags.AlignRight
+    return across | flags.AlignVCenter
 
 
 class PairModel(QAbstractTableModel):
@@ -73,14 +79,16 @@ class PairModel(QAbstractTableModel):
         return len(self.rows)
 
     def columnCount(self, parent: Index = _ROOT) -> int:
-        return len(_TITLES)
+        return len(TITLES)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
-        return (
-            _TITLES[section]
-            if role == _DISPLAY and orientation == Qt.Orientation.Horizontal
-            else None
-        )
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        if role == Qt.ItemDataRole.TextAlignmentRole:
+            return alignment(section)
+        column, order = self._sorting
+        arrow = " ▴" if order == Qt.SortOrder.AscendingOrder else " ▾"
+        return TITLES[section] + arrow * (section == column) if role == _DISPLAY else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         return _EDITABLE if index.column() >= Column.AX else _READ_ONLY

@@ -16,14 +16,12 @@ from PySide6.QtWidgets import (
 )
 
 from tiepoint.display.measures import Kind
-from tiepoint.gui.panels.pair_model import Column, Index, PairModel
+from tiepoint.gui.panels.pair_model import TITLES, Column, Index, PairModel, alignment
 from tiepoint.gui.views import markers
 from tiepoint.gui.workspace import Workspace
 
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _BOX = 14
-_PADDING = 5
+_PADDING = 4
 
 
 class PairTable(QTableView):
@@ -50,9 +48,9 @@ class PairTable(QTableView):
         lines.setDefaultSectionSize(self.fontMetrics().height() + 6)
         header.setHighlightSections(False)
         header.setStretchLastSection(True)
-        header.setDefaultAlignment(_RIGHT)
         header.setSortIndicator(Column.RESIDUAL, Qt.SortOrder.DescendingOrder)
         self.setSortingEnabled(True)
+        header.setSortIndicatorShown(False)  # the title carries it, in less room
         self.pairs.modelReset.connect(self._fit_columns)
         self.pairs.modelReset.connect(self._reveal_selection)
         workspace.selection.changed.connect(self._reveal_selection)
@@ -100,11 +98,12 @@ class PairTable(QTableView):
             )
             rows = values.argmax(0).tolist()
         for column in range(Column.NUMBER, Column.NAME):
-            texts = ["Residual▾" if column == Column.RESIDUAL else "000"]
+            texts = [f"{TITLES[column]} ▾"]
             texts += [self.pairs.text(row, column) for row in rows]
             self.setColumnWidth(
-                column, max(map(metrics.horizontalAdvance, texts)) + 2 * _PADDING + 2
+                column, max(map(metrics.horizontalAdvance, texts)) + 2 * _PADDING + 1
             )
+        self.setColumnWidth(Column.NAME, metrics.horizontalAdvance(TITLES[-1]) + 2 * _PADDING)
         self.setColumnWidth(Column.ON, 2 * _BOX + 3 * _PADDING)
 
 
@@ -127,7 +126,7 @@ class _Cells(QStyledItemDelegate):
         inks = {Kind.SUSPECT: theme.bad, Kind.DISABLED: theme.muted}
         painter.setPen(QColor(inks.get(kind, theme.text)))
         inner = rect.adjusted(_PADDING, 0, -_PADDING, 0)
-        painter.drawText(inner, _LEFT if column == Column.NAME else _RIGHT, model.text(row, column))
+        painter.drawText(inner, alignment(column), model.text(row, column))
 
     def _paint_state(self, painter: QPainter, rect: QRect, kind: Kind) -> None:
         box, state = QStyleOptionButton(), QStyle.StateFlag

@@ -5,6 +5,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from tiepoint.gui.models.look import Tool
+from tiepoint.gui.panels.legend import Legend
 from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.widgets import ElidedLabel, label, text_button
 from tiepoint.gui.workspace import Workspace
@@ -23,7 +24,8 @@ class StatusBar(QStatusBar):
         super().__init__(sizeGripEnabled=False)
         self._workspace = workspace
         self.readout, self.hint, self.job = ElidedLabel(), ElidedLabel("muted"), label()
-        self.readout.setContentsMargins(6, 0, 0, 0)
+        self.setContentsMargins(6, 0, 4, 0)
+        self._legend = Legend(workspace)
         self._busy = QProgressBar(maximum=0, textVisible=False)
         self._busy.setFixedSize(90, 10)
         self.cancel = text_button("Cancel", "Stop (Esc)")
@@ -31,6 +33,7 @@ class StatusBar(QStatusBar):
         self.addWidget(self.hint, 7)
         for widget in (self.job, self._busy, self.cancel):
             self.addPermanentWidget(widget)
+        self.addPermanentWidget(self._legend)
         self.setFixedHeight(self.fontMetrics().height() + 14)
         self._news = QTimer(self, singleShot=True, interval=_NEWS_MS)
         self._news.timeout.connect(self._show_hint)
@@ -61,6 +64,7 @@ class StatusBar(QStatusBar):
         self.job.setText(status)
         for widget in (self.job, self._busy, self.cancel):
             widget.setVisible(bool(status))
+        self._legend.setVisible(not status)
 
     def _show_news(self, text: str) -> None:
         self.hint.show_text(text)

@@ -42,7 +42,8 @@ class VerdictStrip(QWidget):
             colours = {Verdict.RELIABLE: theme.good, Verdict.NO_MATCH: theme.bad}
             colour = colours.get(result.verdict, theme.doubtful)
             self._show_word(wording.VERDICTS[result.verdict], result.verdict, colour)
-            lines = wording.summary(result, document.measures.unit), result.reason
+            which = f"Map {project.rival + 1} of {len(result.rivals) + 1}:  " * bool(result.rivals)
+            lines = which + wording.summary(result, document.measures.unit), result.reason
         elif matching:
             self._show_word("Matching", "waiting", theme.muted)
             lines = "", "Looking for the pairs and the map. Esc cancels."

@@ -78,14 +78,19 @@ class LinkedPlot(pg.PlotWidget):
     def ink(self) -> None:
         theme = self.workspace.theme.value
         self.setBackground(theme.base)
+        font = self.font()
+        font.setPointSizeF(0.9 * font.pointSizeF())
         for name, text in self._labels.items():
             axis = self.getAxis(name)
             axis.enableAutoSIPrefix(False)
             axis.setPen(theme.line)
             axis.setTextPen(theme.muted)
-            axis.setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3)
+            axis.setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3, tickFont=font)
             axis.setLabel(text, color=theme.muted)
-        self.getAxis("left").setWidth(4 * self.fontMetrics().height())
+            axis.label.setFont(font)
+        line = self.fontMetrics().height()
+        self.getAxis("left").setWidth(3.8 * line)
+        self.getAxis("bottom").setHeight(2.2 * line)
 
     def draw(self) -> None:
         raise NotImplementedError

@@ -2,9 +2,10 @@
 
 import numpy as np
 from PySide6.QtCore import QRect
-from PySide6.QtGui import QColor, QImage, QPainter, QRegion
+from PySide6.QtGui import QImage, QPainter, QRegion
 
 from tiepoint.algorithms.transform import affine
+from tiepoint.display.contrast import Tint
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.models.pictures import Picture, Pictures
 from tiepoint.gui.views.frame import Frame
@@ -12,6 +13,7 @@ from tiepoint.project.regions import Side
 
 _Mode = QPainter.CompositionMode
 _FORMAT = QImage.Format.Format_ARGB32_Premultiplied
+_TINTS: dict[Side, Tint] = {"a": (True, False, True), "b": (False, True, False)}
 _SQUARES = (16, 160)  # the checkerboard's smallest and largest, in screen pixels
 
 
@@ -23,7 +25,9 @@ class Backdrop:
         self._last: dict[str, tuple[object, QImage]] = {}
 
     def paint(self, painter: QPainter, frame: Frame, mix: Mix, amount: float) -> None:
-        layers = {side: layer for side in frame.to_screen if (layer := self._layer(frame, side))}
+        shown = {side: picture for side in frame.to_screen if (picture := self._pictures.of(side))}
+        tints = _TINTS if len(shown) == 2 and mix == Mix.MAGENTA_GREEN else {}
+        layers = {side: self._layer(shown[side], frame, side, tints.get(side)) for side in shown}
         if len(layers) < 2:
             for layer in layers.values():
                 painter.drawImage(frame.rect, layer)
@@ -36,26 +40,22 @@ class Backdrop:
     def forget(self) -> None:
         self._last.clear()
 
-    def _layer(self, frame: Frame, side: Side) -> QImage | None:
-        if (picture := self._pictures.of(side)) is None:
-            return None
-        key = (picture, frame.to_screen[side].tobytes(), frame.size.tobytes(), frame.ratio)
+    def _layer(self, picture: Picture, frame: Frame, side: Side, tint: Tint | None) -> QImage:
+        key = (picture, tint, frame.to_screen[side].tobytes(), frame.size.tobytes(), frame.ratio)
         if self._last.get(side, (None,))[0] != key:
-            self._last[side] = key, _rendered(picture, frame, side)
+            self._last[side] = key, _rendered(picture, frame, side, tint)
         return self._last[side][1]
 
 
-def _rendered(picture: Picture, frame: Frame, side: Side) -> QImage:
+def _rendered(picture: Picture, frame: Frame, side: Side, tint: Tint | None) -> QImage:
     width, height = np.rint(frame.size * frame.ratio).astype(int).tolist()
     to_device = affine(frame.ratio * np.eye(2), np.full(2, -0.5)) @ frame.to_screen[side]
-    rgba = picture.pyramid.render(to_device, (width, height), picture.contrast)
+    rgba = picture.pyramid.render(to_device, (width, height), picture.contrast, tint)
     borrowed = QImage(rgba.data, width, height, QImage.Format.Format_RGBA8888_Premultiplied)
     return borrowed.convertToFormat(_FORMAT)
 
 
 def _mixed(a: QImage, b: QImage, mix: Mix, amount: float, ratio: float) -> QImage:
-    if mix == Mix.MAGENTA_GREEN:
-        a, b = _tinted(a, "#ff00ff"), _tinted(b, "#00ff00")
     result = b.copy()
     with QPainter(result) as painter:
         match mix:
@@ -72,16 +72,6 @@ def _mixed(a: QImage, b: QImage, mix: Mix, amount: float, ratio: float) -> QImag
                 painter.setClipRegion(_alternate_squares(b.rect(), square))
         painter.drawImage(0, 0, a)
     return result
-
-
-def _tinted(image: QImage, colour: str) -> QImage:
-    grey = image.convertToFormat(QImage.Format.Format_Grayscale8).convertToFormat(_FORMAT)
-    with QPainter(grey) as painter:
-        painter.setCompositionMode(_Mode.CompositionMode_Multiply)
-        painter.fillRect(grey.rect(), QColor(colour))
-        painter.setCompositionMode(_Mode.CompositionMode_DestinationIn)
-        painter.drawImage(0, 0, image)
-    return grey
 
 
 def _alternate_squares(area: QRect, square: int) -> QRegion:

@@ -1,12 +1,12 @@
 """Which part of a scene a view shows."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import affine, apply, jacobian
+from tiepoint.algorithms.transform import affine, apply
+from tiepoint.display.sampling import scale_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,3 @@ class Camera:
     def through(self, matrix: Floats) -> "Camera":
         """The same place at the same apparent size, on the far side of a map."""
         return Camera(apply(matrix, self.centre), self.zoom / scale_at(matrix, self.centre))
-
-
-def scale_at(matrix: Floats, at: Floats) -> float:
-    return math.sqrt(abs(np.linalg.det(jacobian(matrix, at))))

@@ -8,8 +8,7 @@ from PySide6.QtGui import QPolygonF, QTransform
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.transform import affine, apply
-from tiepoint.display.sampling import inside
-from tiepoint.gui.views.camera import scale_at
+from tiepoint.display.sampling import inside, scale_at
 from tiepoint.project.regions import Side
 
 _FIRST_BATCH = 2048

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF
-from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPainterPath, QPen
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPainterPath
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.transform import affine
@@ -36,11 +36,7 @@ def paint_arrows(painter: QPainter, frame: Frame, measures: Measures, rows: Indi
     tips = tails + heading * np.minimum(np.abs(shafts), _LONGEST_ARROW)
     ends = np.concatenate([tails, tips - heading * _HEAD, tips - heading * np.conj(_HEAD)])
     segments = np.column_stack([np.tile(tips, 3), ends]).view(float)
-    lines = [QLineF(*row) for row in segments.tolist()]
-    for offset, colour in ((1, markers.HALO), (-1, QColor(_ARROW_COLOUR))):
-        painter.translate(offset, offset)
-        painter.setPen(QPen(colour, 1))
-        painter.drawLines(lines)
+    markers.draw_lines(painter, segments, QColor(_ARROW_COLOUR))
 
 
 def paint_error_map(painter: QPainter, frame: Frame, measures: Measures) -> None:

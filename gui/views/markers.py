@@ -6,14 +6,15 @@ from functools import cache
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPaintEngine, QPainter, QPainterPath, QPen, QPixmap
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.display.measures import Kind
 
-HALO = QColor(0, 0, 0, 150)
+HALO = QColor(0, 0, 0, 130)
 """Under every mark, so that it shows on light and dark pixels alike."""
+_SHADOW = QColor(0, 0, 0, 90)
 _RAMP_STEPS = 12
 _COMPASS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 
@@ -61,9 +62,9 @@ KINDS = {
     Kind.SUSPECT: Marker(Shape.DIAMOND, "#ff7a33", 8, 2),
     Kind.BY_HAND: Marker(Shape.SQUARE, "#35e0ac", 5, 1.6),
     Kind.DISABLED: Marker(Shape.STRUCK, "#b8bec6", 4.5),
-    Kind.AUTOMATIC: Marker(Shape.RING, "#56b4e9", 4.5),
+    Kind.AUTOMATIC: Marker(Shape.RING, "#66ccff", 4.5, 1.6),
 }
-UNMATCHED = Marker(Shape.CROSS, "#d98cb8", 2, 1)
+UNMATCHED = Marker(Shape.CROSS, "#f5a9d5", 2.2, 1.2)
 SELECTED = Marker(Shape.RING, "#f0e442", 6.5, 2)
 SIGHT = Marker(Shape.SIGHT, SELECTED.colour, 15, 1.6)
 WARPED = Marker(Shape.PLUS, "#ffffff", 3, 1)
@@ -82,6 +83,15 @@ def stroke(
     painter.strokePath(path, QPen(HALO, weight + 1.6))
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
     painter.strokePath(path, QPen(QColor(colour), weight, style))
+
+
+def draw_lines(painter: QPainter, segments: Floats, colour: QColor) -> None:
+    """Rows of (x0, y0, x1, y1). Hairlines with a shadow: Qt draws wider ones ten times slower."""
+    pixel = 1 / painter.device().devicePixelRatioF()
+    passes = [(1, _SHADOW)] + [(step, colour) for step in np.arange(0, 0.9, pixel)]
+    for offset, ink in passes if len(segments) else ():
+        painter.setPen(QPen(ink, 0))
+        painter.drawLines([QLineF(*row) for row in (segments + offset).tolist()])
 
 
 def tag(painter: QPainter, at: QPointF, text: str, within: QRectF, colour: str = "#ffffff") -> None:

@@ -1,8 +1,8 @@
 """Keypoints, pairs and the selection, drawn over a view."""
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF
-from PySide6.QtGui import QPainter, QPen
+from PySide6.QtCore import QPointF
+from PySide6.QtGui import QPainter
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.keypoints import keypoints_of
@@ -101,7 +101,7 @@ def paint_lines(
         order = measures.drawing_order
         rows = _in_both_views(measures, frames, order[measures.kinds[order] != Kind.DISABLED])
         for kind, marker in markers.KINDS.items():
-            join(rows[measures.kinds[rows] == kind], marker.colour, 0.6)
+            join(rows[measures.kinds[rows] == kind], marker.colour, 0.8)
     join(_in_both_views(measures, frames, _in_order(workspace)), markers.SELECTED.colour, 1)
 
 
@@ -113,9 +113,7 @@ def _in_both_views(measures: Measures, frames: dict[Side, Frame], rows: Indices)
 def _paint_segments(
     painter: QPainter, starts: Floats, ends: Floats, colour: str, opacity: float
 ) -> None:
-    if lines := [QLineF(*row) for row in np.hstack([starts, ends]).tolist()]:
-        painter.setPen(QPen(faded(colour, opacity), 1))
-        painter.drawLines(lines)
+    markers.draw_lines(painter, np.hstack([starts, ends]), faded(colour, opacity))
 
 
 def _in_order(workspace: Workspace) -> Indices:
