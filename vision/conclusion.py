@@ -8,11 +8,15 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.bend import describe_leftover
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.clustering_matrix import fit_clustering
+from tiepoint.algorithms.consensus import fit_what_pairs_allow
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply, fit
+from tiepoint.algorithms.transform import apply
 
 _LEAST_NOISE = 0.03  # pixels; interpolation alone moves a pair this far
 _SEARCHED = 10.0  # side of the area in which a false pair lands, in units of `reach`
+_TOO_STIFF = 3.0  # times the misses of the best model, by which a chosen one may miss
+_TOLERABLE = 2.0  # pixels by which it may miss in any case
+_SAME_PLACE = 1.5  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,13 @@ class Finding:
     """n×4 rows of (xa, ya, xb, yb), false ones included."""
     reach: float
     """How far a true pair may miss the map, in B's pixels."""
+    clutter: float
+    """How densely a false pair's B end falls near the map, per square pixel."""
+
+    @classmethod
+    def near(cls, route: str, matrix: Floats, pairs: Floats, reach: float) -> "Finding":
+        """For pairs that were each looked for in a window around the map."""
+        return cls(route, matrix, pairs, reach, (_SEARCHED * reach) ** -2)
 
 
 def conclude(findings: list[Finding], model: Model) -> Result:
@@ -40,50 +51,62 @@ def conclude(findings: list[Finding], model: Model) -> Result:
     return replace(best, rivals=tuple(rivals))
 
 
-def _fitted(finding: Finding, model: Model) -> Result:
+def _fitted(finding: Finding, wanted: Model) -> Result:
     a, b = finding.pairs[:, :2], finding.pairs[:, 2:]
     clustering = fit_clustering(
         a,
         b,
         apply(finding.matrix, a),
         noise=finding.reach / 2,
-        clutter=(_SEARCHED * finding.reach) ** -2,
+        clutter=finding.clutter,
         least_noise=_LEAST_NOISE,
     )
     true = clustering.probabilities > 0.5
-    a, b, matrix = a[true], b[true], clustering.matrix
-    if model == Model.AUTO:
-        model = clustering.model
-    else:
-        matrix = fit(model, a, b)
-    result = Result(
+    free = Result(
         verdict=Verdict.RELIABLE,
         reason="",
         route=finding.route,
-        points_a=a,
-        points_b=b,
-        model=model,
-        matrix=matrix,
-        pairs=np.column_stack([np.arange(len(a))] * 2),
+        points_a=a[true],
+        points_b=b[true],
+        model=clustering.model,
+        matrix=clustering.matrix,
+        pairs=np.column_stack([np.arange(true.sum())] * 2),
         probabilities=clustering.probabilities[true],
     )
+    if wanted == Model.AUTO:
+        return _explained(free)
+    model, matrix = fit_what_pairs_allow(wanted, a[true], b[true])
+    asked = replace(free, model=model, matrix=matrix)
+    if asked.rms < max(_TOO_STIFF * free.rms, _TOLERABLE):
+        return _explained(asked)
+    reason = (
+        f"The images match, but the {model} model misses their pairs by {asked.rms:.3g} px; "
+        f"choose {free.model} or auto."
+    )
+    return replace(asked, verdict=Verdict.UNVERIFIED, reason=reason)
+
+
+def _explained(result: Result) -> Result:
+    assert result.matrix is not None
     mirror = " with a mirror" if result.reading and result.reading.mirrored else ""
-    reason = f"{len(a)} pairs agree on one {model} map{mirror}, far more than chance allows"
-    leftover = describe_leftover(matrix, a, b)
+    reason = f"{len(result.pairs)} pairs agree on one {result.model} map{mirror}, far beyond chance"
+    leftover = describe_leftover(result.matrix, result.matched_a, result.matched_b)
     return replace(result, reason=f"{reason}; {leftover}." if leftover else f"{reason}.")
 
 
-def with_keypoints(result: Result, a: Floats, b: Floats) -> Result:
-    """The result with the keypoints added that no pair stands for, so that they can be drawn."""
+def with_keypoints(result: Result, a: Floats, b: Floats, limit: int | None) -> Result:
+    """The result with the keypoints added that no pair stands for, up to `limit` in all."""
     return replace(
         result,
-        points_a=_with_others(result.points_a, a),
-        points_b=_with_others(result.points_b, b),
-        rivals=tuple(with_keypoints(rival, a, b) for rival in result.rivals),
+        points_a=_with_others(result.points_a, a, limit),
+        points_b=_with_others(result.points_b, b, limit),
+        rivals=tuple(with_keypoints(rival, a, b, limit) for rival in result.rivals),
     )
 
 
-def _with_others(paired: Floats, keypoints: Floats) -> Floats:
-    points = np.concatenate([paired, keypoints])
-    first = np.unique(np.round(points / 2) @ [1, 1j], return_index=True)[1]
-    return np.concatenate([paired, points[np.sort(first[first >= len(paired)])]])
+def _with_others(paired: Floats, keypoints: Floats, limit: int | None) -> Floats:
+    taken = np.floor(paired / _SAME_PLACE) @ [1, 1j]
+    around = taken[:, None] + [x + 1j * y for x in (-1, 0, 1) for y in (-1, 0, 1)]
+    cells, first = np.unique(np.floor(keypoints / _SAME_PLACE) @ [1, 1j], return_index=True)
+    others = keypoints[np.sort(first[~np.isin(cells, around)])]
+    return np.concatenate([paired, others[: limit and max(0, limit - len(paired))]])

@@ -5,7 +5,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.vision.features.sift import oriented_descriptors
-from tiepoint.vision.features.views import detect_in_views, frontal_views
+from tiepoint.vision.features.views import frontal_features
 from tiepoint.vision.image import Plane
 from tiepoint.vision.pyramid import Pyramid
 
@@ -24,6 +24,5 @@ def describe(
     if points is not None:
         points = np.asarray(points, float).reshape(-1, 2)
         return points, oriented_descriptors(image.reduced(_SIDE), points, _KEYPOINT_SIZE)
-    (found,) = detect_in_views([frontal_views(image, _SIDE)], [image], "Describing", progress)
-    found = found.strongest(None)
+    found = frontal_features(image, _SIDE, progress).strongest(None)
     return found.points, found.descriptors

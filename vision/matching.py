@@ -1,36 +1,127 @@
-"""Match two planes: the routes in the order that `auto` tries them."""
+"""Match two images, or an image and a point table: which routes are tried, and in what order."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Detector, Method, Verdict
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
-from tiepoint.vision.conclusion import conclude, with_keypoints
-from tiepoint.vision.features.route import COARSE, FINE, STEEP, TILTED, FeatureSearch
+from tiepoint.vision.features.route import COARSE, FINE, FINEST, STEEP, TILTED
 from tiepoint.vision.image import Plane
-from tiepoint.vision.patches.proof import prove
 from tiepoint.vision.pyramid import Pyramid
+from tiepoint.vision.search import Search
+from tiepoint.vision.spots.detection import spottiness
+
+Attempt = Callable[[], Result | None]
 
 _DEFAULTS = Options()
+_SMALLEST_SIDE = 16
+_MOSTLY_SPOTS = 0.2  # `spottiness` of sparse fields is above 0.3, and of photographs below 0.05
+_SOME_SPOTS = 0.05
+_TRIED = {
+    Method.AUTO: "Tried features (also mirrored, in negative and tilted), spots and structure",
+    Method.FEATURES: "Tried features (also mirrored, in negative and tilted)",
+    Method.STRUCTURE: "Tried structure at every turn and mirror",
+}
+_ADVICE = "place three rough pairs, or draw a region around what the images share"
 
 
 def match_planes(
     a: Plane, b: Plane, options: Options = _DEFAULTS, progress: Progress = silent
 ) -> Result:
     """Find the map from A to B, the pairs behind it, and whether to trust it."""
-    images = Pyramid(a, progress), Pyramid(b, progress)
-    features = FeatureSearch(*images, options.keypoints, progress)
-    nothing = np.empty((0, 2))
-    result = Result(
-        verdict=Verdict.NO_MATCH,
-        reason="No features agree on a map; place three rough pairs to guide the search.",
-        route="features",
-        points_a=nothing,
-        points_b=nothing,
-    )
-    for stage in (COARSE, FINE, TILTED, STEEP):
-        if findings := prove(*images, features.seeds(stage), progress):
-            result = conclude(findings, options.model)
-            break
-    return with_keypoints(result, *(found.points for found in features.frontal))
+    search = Search(Pyramid(a, progress), Pyramid(b, progress), options, progress)
+    if reason := _why_hopeless(search.a, "A") or _why_hopeless(search.b, "B"):
+        return _no_match(reason, search)
+    for attempt in _attempts(search):
+        if result := attempt():
+            return result
+    by_position = search.by_position
+    if by_position and (options.method not in _TRIED or by_position.verdict != Verdict.NO_MATCH):
+        return by_position
+    return _no_match(f"{_TRIED[options.method]}, and no map beats chance; {_ADVICE}.", search)
+
+
+def match_plane_to_points(
+    plane: Plane,
+    points: Floats,
+    strength: Floats | None,
+    options: Options = _DEFAULTS,
+    progress: Progress = silent,
+    *,
+    plane_is_a: bool,
+) -> Result:
+    """Match an image's keypoints with a table's points (n×2), which may be in any unit."""
+    from tiepoint.vision.spots.route import match_table
+
+    image = Pyramid(plane, progress)
+    result = match_table(image, (points, strength), options, progress, plane_is_a)
+    reason = _why_hopeless(image, "A" if plane_is_a else "B")
+    return replace(result, reason=reason) if reason and result.matrix is None else result
+
+
+def _attempts(search: Search) -> Iterator[Attempt]:
+    match search.options.method:
+        case Method.AUTO:
+            yield from _likeliest_first(search)
+        case Method.FEATURES:
+            yield search.clicks
+            for stage in (COARSE, FINE, TILTED, STEEP, FINEST):
+                yield partial(search.features, stage)
+        case Method.STRUCTURE:
+            yield search.structure
+        case Method.LEVSORT:
+            yield partial(search.spots, "FULL")
+        case Method.CLUSTERING:
+            yield from (partial(search.spots, effort) for effort in ("QUICK", "FULL"))
+            yield from _other_polarities(search)
+
+
+def _likeliest_first(search: Search) -> Iterator[Attempt]:
+    features, spots = search.features, search.spots
+    spotty = sorted(abs(spottiness(image)) for image in (search.a, search.b))
+    if spotty[0] > _MOSTLY_SPOTS:
+        yield from (partial(spots, "QUICK"), search.clicks, partial(features, COARSE))
+        yield from (partial(spots, "FULL"), partial(features, FINE), search.structure)
+        return
+    yield from (search.clicks, partial(features, COARSE))
+    if spotty[1] > _SOME_SPOTS:
+        yield partial(spots, "QUICK")
+    yield from (partial(features, FINE), partial(features, TILTED), search.structure)
+    yield from (partial(features, STEEP), partial(features, FINEST))
+    yield partial(spots, "NORMAL" if spotty[0] > _SOME_SPOTS else "QUICK")
+
+
+def _other_polarities(search: Search) -> Iterator[Attempt]:
+    """Bright spots for dark ones and the reverse, in each image where that is in doubt."""
+    if search.options.detector == Detector.SIFT:
+        return
+    doubt_a, doubt_b = (abs(spottiness(image)) < _SOME_SPOTS for image in (search.a, search.b))
+    for flip_a, flip_b in ((False, True), (True, False), (True, True)):
+        if flip_a <= doubt_a and flip_b <= doubt_b:
+            yield partial(search.spots, "QUICK", (flip_a, flip_b))
+
+
+def _why_hopeless(image: Pyramid, name: str) -> str | None:
+    width, height = image.size
+    if min(width, height) < _SMALLEST_SIDE:
+        return (
+            f"{name} is only {width} × {height} pixels; "
+            f"matching needs at least {_SMALLEST_SIDE} each way."
+        )
+    if not image.base.usable.any():
+        return f"All of {name} is masked or missing; widen its region or choose another channel."
+    if image.is_blank:
+        return f"{name} is blank, with one value everywhere; choose another page or channel."
+    return None
+
+
+def _no_match(reason: str, search: Search) -> Result:
+    a, b = search.keypoints()
+    route = "structure" if search.options.method == Method.STRUCTURE else "features"
+    return Result(verdict=Verdict.NO_MATCH, reason=reason, route=route, points_a=a, points_b=b)

@@ -1,6 +1,8 @@
 """One input image at every size that the search asks for."""
 
 import math
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 
 import cv2
@@ -29,6 +31,14 @@ class Pyramid:
     def is_blank(self) -> bool:
         low, high, *_ = cv2.minMaxLoc(self.base.grey, self.base.usable.view(np.uint8))
         return low == high
+
+    @cached_property
+    def despeckled(self) -> "Pyramid":
+        """The same image without lone pixels in its levels."""
+        clean = copy(self)
+        clean.base = replace(self.base, grey=np.asarray(cv2.medianBlur(self.base.grey, 3)))
+        clean._levels = [clean.base]
+        return clean
 
     def level(self, step: float) -> WorkingImage:
         """The smallest level whose pixels are no larger than `step` pixels of the plane."""

@@ -7,9 +7,12 @@ from tiepoint.algorithms.progress import Progress
 from tiepoint.vision.features.lookup import Matches, look_up, most_distinctive
 from tiepoint.vision.features.seeds import propose
 from tiepoint.vision.features.sift import NO_FEATURES, Features, joined
-from tiepoint.vision.features.views import detect_in_views, frontal_views, tilted_views
+from tiepoint.vision.features.views import detect_in_views, frontal_features, frontal_views, tilted_views
 from tiepoint.vision.patches.growth import Seed
 from tiepoint.vision.pyramid import Pyramid
+
+_WORTH_A_CLOSER_LOOK = 2.2  # times finer; SIFT itself sees detail at twice the size given
+_WHOLE_KEYPOINTS = 1500
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Stage:
 
 COARSE = Stage("Finding coarse features", 220, 800)
 FINE = Stage("Finding fine features", 480, 1600)
+FINEST = Stage("Looking for a small part", 1700, 1600)
 TILTED = Stage("Trying tilted views", 320, 2400, 2.8, 6)
 STEEP = Stage("Trying steep views", 420, 3200, 6, 12)
 
@@ -39,6 +43,8 @@ class FeatureSearch:
         self._tilted_matches: list[Matches] = []
 
     def seeds(self, stage: Stage) -> Iterator[Seed]:
+        if stage == FINEST:
+            return self._small_part()
         views = [
             frontal_views(image, stage.side)
             if stage.tilt == 1
@@ -49,6 +55,17 @@ class FeatureSearch:
         a, b = (features.strongest(self._limit) for features in found)
         matches = self._match_frontal(a, b) if stage.tilt == 1 else self._match_tilted(a, b)
         return propose(most_distinctive(matches, stage.matches))
+
+    def _small_part(self) -> Iterator[Seed]:
+        """Each large image in detail against all of the other, which may show a little of it."""
+        matches = []
+        for index, image in enumerate(self._images):
+            if image.step_for(FINE.side) > _WORTH_A_CLOSER_LOOK * image.step_for(FINEST.side):
+                detail = frontal_features(image, FINEST.side, self._progress).strongest(self._limit)
+                whole = self.frontal[1 - index].strongest(_WHOLE_KEYPOINTS)
+                found = [look_up(form, detail, self._progress) for form in whole.forms()]
+                matches += found if index else [m.swapped() for m in found]
+        return propose(most_distinctive(matches, FINEST.matches)) if matches else iter(())
 
     def _match_frontal(self, a: Features, b: Features) -> list[Matches]:
         self.frontal = a, b

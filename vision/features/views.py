@@ -56,6 +56,10 @@ def detect_in_views(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def frontal_features(image: Pyramid, side: float, progress: Progress) -> Features:
+    return detect_in_views([frontal_views(image, side)], [image], "Finding features", progress)[0]
+
+
 def _itself(image: WorkingImage) -> WorkingImage:
     return image
 

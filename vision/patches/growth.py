@@ -19,7 +19,7 @@ from tiepoint.vision.pyramid import Pyramid
 STAGE = "Checking a map against the pixels"
 
 CANVAS = 280  # side of the largest canvas: room for about 300 patches
-_ALIKE = 0.55  # a weaker peak is neither for nor against the map
+ALIKE = 0.55  # a weaker peak is neither for nor against the map
 _AGREES = 1.3  # canvas pixels
 _CHANCE = math.pi * _AGREES**2 / (2 * SEARCH - 1) ** 2
 _PROOF = 9.0  # one false alarm in a million, with a thousand maps tried
@@ -128,7 +128,7 @@ def _surroundings(matrix: Floats, anchors: Floats, shared: Floats) -> Floats:
 
 def _fit(patches: Survey) -> Support | None:
     """Correct the survey's map to suit as many of its patches as possible."""
-    alike = patches.likeness >= _ALIKE
+    alike = patches.likeness >= ALIKE
     if alike.sum() < _FEWEST:
         return None
     correction = _consensus(patches.sought[alike], patches.found[alike])

@@ -1,50 +1,108 @@
 """From rough maps to the proven ones, with sharp pairs."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.consensus import find_consensus
+from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.progress import Progress
-from tiepoint.algorithms.transform import jacobian
+from tiepoint.algorithms.transform import affine, apply, fit, jacobian
 from tiepoint.vision.conclusion import Finding
-from tiepoint.vision.patches.growth import Seed, Support, grow
+from tiepoint.vision.patches.fixed_pattern import is_fixed_pattern
+from tiepoint.vision.patches.growth import CANVAS, Seed, Support, grow
 from tiepoint.vision.patches.refinement import refine
 from tiepoint.vision.patches.rivalry import contenders, explains
 from tiepoint.vision.patches.survey import common_axes
 from tiepoint.vision.pyramid import Pyramid
 
 _FAILURES = 4  # seeds that lead nowhere, before the rest are given up
-_RIVAL_VOTES = 0.2  # share of the first proven seed's pairs that a rival's seed must have
+_MOST_MAPS = 6
+_RIVAL_VOTES = 0.2  # share of the best proven seed's pairs that a rival's seed must have
+_CLICK = 0.015  # how far a rough click may miss, as a share of the image's longer side
+_MIRROR = np.diag([1.0, -1.0, 1.0])
+
+Proven = dict[Support, Seed]
 
 
-def prove(a: Pyramid, b: Pyramid, seeds: Iterable[Seed], progress: Progress) -> list[Finding]:
-    """The best map that the seeds lead to, then its rivals; nothing if none is proven."""
-    proven: dict[Support, Seed] = {}
-    failures = fewest = 0
-    for seed in seeds:
-        if len(seed.a) < fewest:
-            break
-        if any(explains(s, seed.a, seed.b).mean() > 0.5 for s in proven):
-            continue
-        support = grow(a, b, seed, progress)
-        if support is not None and support.is_proof:
-            proven[support] = seed
-            fewest = max(fewest, int(_RIVAL_VOTES * len(seed.a)))
-        elif (failures := failures + 1) == _FAILURES:
-            break
-    if not proven:
-        return []
-    return [_sharpened(a, b, s, proven[s], progress) for s in contenders(list(proven))]
+@dataclass(frozen=True, eq=False)
+class Prover:
+    """Each method gives the best map and then its rivals, or nothing if no map is proven."""
 
+    a: Pyramid
+    b: Pyramid
+    known_pairs: Floats
+    progress: Progress
 
-def _sharpened(a: Pyramid, b: Pyramid, support: Support, seed: Seed, progress: Progress) -> Finding:
-    patches = np.column_stack([support.a, support.b])[support.agrees]
-    keypoints = np.column_stack([seed.a, seed.b])[explains(support, seed.a, seed.b)]
-    linear = jacobian(support.matrix, patches[:, :2].mean(0))
-    step = (
-        np.linalg.norm(support.axes, axis=0).min()
-        / np.linalg.norm(common_axes(linear), axis=0).min()
-    )
-    pairs = refine(a, b, support.matrix, np.concatenate([patches, keypoints]), step, progress)
-    reach = float(np.linalg.norm(linear @ support.axes, 2))
-    return Finding("features", support.matrix, pairs, reach)
+    def from_seeds(self, seeds: Iterable[Seed]) -> list[Finding]:
+        proven = self._grown(seeds)
+        best = contenders(list(proven))
+        if len(best) > 1 and len(self.known_pairs):
+            # A scene that repeats has more maps than seeds, so move each through the clicks.
+            proven |= self._grown(self._through_clicks(support.matrix) for support in best)
+            best = contenders(self._nearest_to_clicks(list(proven)))
+        return [self._sharpened(support, proven[support]) for support in best]
+
+    def from_clicks(self) -> list[Finding]:
+        """Start from the maps through the known pairs; for very rough ones, on coarser pixels."""
+        seeds = self._click_seeds()
+        proven = self._grown(seeds)
+        if not proven:
+            rough = (grow(self.a, self.b, seed, self.progress, CANVAS / 2.2) for seed in seeds)
+            proven = self._grown(Seed(s.matrix, s.a[s.agrees], s.b[s.agrees]) for s in rough if s)
+        return [self._sharpened(support, proven[support]) for support in contenders(list(proven))]
+
+    def _grown(self, seeds: Iterable[Seed]) -> Proven:
+        proven: Proven = {}
+        failures = fewest = 0
+        for seed in seeds:
+            if len(seed.a) < fewest or failures == _FAILURES or len(proven) == _MOST_MAPS:
+                break
+            if any(explains(support, seed.a, seed.b).mean() > 0.5 for support in proven):
+                continue
+            found = grow(self.a, self.b, seed, self.progress)
+            if found and found.is_proof and not is_fixed_pattern(self.a, self.b, found.matrix):
+                proven[found] = seed
+                fewest = max(fewest, int(_RIVAL_VOTES * len(seed.a)))
+            else:
+                failures += 1
+        return proven
+
+    def _click_seeds(self) -> list[Seed]:
+        a, b = self.known_pairs[:, :2], self.known_pairs[:, 2:]
+        seeds = []
+        with suppress(FitError):
+            if len(a) > 2:
+                consensus = find_consensus(a, b, _CLICK * self.b.size.max())
+                a, b = a[consensus.agreeing], b[consensus.agreeing]
+                seeds.append(Seed(consensus.matrix, a, b))
+            # Pairs on one line leave the mirror open.
+            seeds.append(Seed(fit(Model.SIMILARITY, a, b), a, b))
+            seeds.append(Seed(fit(Model.SIMILARITY, apply(_MIRROR, a), b) @ _MIRROR, a, b))
+            seeds.append(Seed(fit(Model.AFFINE, a, b), a, b))
+        return seeds
+
+    def _through_clicks(self, matrix: Floats) -> Seed:
+        a, b = self.known_pairs[:, :2], self.known_pairs[:, 2:]
+        return Seed(affine(np.eye(2), np.median(b - apply(matrix, a), axis=0)) @ matrix, a, b)
+
+    def _nearest_to_clicks(self, supports: list[Support]) -> list[Support]:
+        a, b = self.known_pairs[:, :2], self.known_pairs[:, 2:]
+        misses = [np.median(np.linalg.norm(apply(s.matrix, a) - b, axis=1)) for s in supports]
+        click = _CLICK * self.b.size.max()
+        if min(misses) > 2 * click:
+            return supports
+        return [s for s, miss in zip(supports, misses, strict=True) if miss < min(misses) + click]
+
+    def _sharpened(self, support: Support, seed: Seed) -> Finding:
+        patches = np.hstack([support.a, support.b])[support.agrees]
+        keypoints = np.hstack([seed.a, seed.b])[explains(support, seed.a, seed.b)]
+        linear = jacobian(support.matrix, patches[:, :2].mean(0))
+        own, finest = (np.linalg.norm(x, axis=0).min() for x in (support.axes, common_axes(linear)))
+        pairs = np.concatenate([patches, keypoints])
+        pairs = refine(self.a, self.b, support.matrix, pairs, own / finest, self.progress)
+        return Finding.near("features", support.matrix, pairs, np.linalg.norm(linear @ support.axes, 2))

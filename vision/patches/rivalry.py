@@ -21,6 +21,8 @@ def explains(support: Support, a: Floats, b: Floats) -> Mask:
 
 def contenders(supports: list[Support]) -> list[Support]:
     """The best map, and after it any others that explain the same patches about as well."""
+    if not supports:
+        return []
     leader = max(supports, key=lambda support: support.area)
     for other in supports:
         if _rivals(other, leader) and not _rivals(leader, other):

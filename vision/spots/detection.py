@@ -11,11 +11,13 @@ from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.transform import apply
 from tiepoint.vision.patches.correlation import peaks
+from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.working_image import WorkingImage
 
 STAGE = "Finding spots"
 
 _SMALLEST_SIDE = 12
+_GLANCE = 280  # side of the image on which its kind is judged
 _SIGNIFICANT = 4.5  # noise levels
 _FILTER_GAIN = 0.19  # of the finest difference of Gaussians, on white noise
 _FAINTEST = 1e-3  # of the tone range, for images that have no noise
@@ -48,12 +50,12 @@ class _Level:
     stride: int
 
 
-def spottiness(image: WorkingImage) -> float:
+def spottiness(image: Pyramid) -> float:
     """Near 1 for bright spots on a smooth ground, near −1 for dark ones, near 0 for a photograph.
 
     It is the share of the image's curvature that is round and of one sign.
     """
-    smooth = cv2.GaussianBlur(cv2.medianBlur(image.grey, 3), (0, 0), 1.2)
+    smooth = cv2.GaussianBlur(cv2.medianBlur(image.reduced(_GLANCE).grey, 3), (0, 0), 1.2)
     xx, xy, yy = (cv2.Sobel(smooth, -1, 2 - down, down) for down in range(3))
     energy = xx * xx + 2 * xy * xy + yy * yy
     round_part = (xx + yy) * np.maximum(xx * yy - xy * xy, 0)

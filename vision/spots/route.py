@@ -1,0 +1,91 @@
+"""Match images by the positions of their keypoints alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.assignment import nearest_rows
+from tiepoint.algorithms.choices import Detector, Method, Model, Verdict
+from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.point_matching import Effort, match_point_sets
+from tiepoint.algorithms.progress import Progress
+from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import apply
+from tiepoint.vision.conclusion import Finding
+from tiepoint.vision.pyramid import Pyramid
+from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
+
+_STRONGEST = {Effort.QUICK: 500, Effort.NORMAL: 1500, Effort.FULL: 5000}
+_LEAST_REACH = 1.0  # pixels
+
+
+def match_positions(
+    a: Keypoints, b: Keypoints, options: Options, effort: Effort, progress: Progress
+) -> Result:
+    """What the positions of the strongest keypoints say."""
+    spots_a, spots_b = (side.spots.take(slice(_STRONGEST[effort])) for side in (a, b))
+    if options.method != Method.LEVSORT:
+        options = replace(options, method=Method.CLUSTERING, model=Model.AUTO)
+    result = match_point_sets(
+        spots_a.points,
+        spots_b.points,
+        options,
+        strength_a=spots_a.strength,
+        strength_b=spots_b.strength,
+        effort=effort,
+        progress=progress,
+    )
+    return result if options.method == Method.LEVSORT else replace(result, route="spots")
+
+
+def extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) -> list[Finding]:
+    """A proven result and its rivals, with the fainter keypoints paired and all centres exact."""
+    return [_extended(found, a, b, progress) for found in (result, *result.rivals)]
+
+
+def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) -> Finding:
+    assert result.matrix is not None
+    reach = max(_LEAST_REACH, float(np.linalg.norm(result.residuals, axis=1).max()))
+    distances, rows = nearest_rows(b.spots.points, apply(result.matrix, a.spots.points))
+    near = np.flatnonzero(distances.ravel() < 1.5 * reach)
+    # A is in order of strength, so a keypoint of B goes to the strongest that claims it.
+    rows_b, first = np.unique(rows.ravel()[near], return_index=True)
+    pairs = np.hstack([a.centres(near[first], progress), b.centres(rows_b, progress)])
+    clutter = len(b.spots) / float(b.image.size.prod())
+    return Finding(result.route, result.matrix, pairs, reach, clutter)
+
+
+def match_table(
+    image: Pyramid,
+    table: tuple[Floats, Floats | None],
+    options: Options,
+    progress: Progress,
+    image_is_a: bool,
+) -> Result:
+    """The best that any reading of the image's keypoints gives against points and strengths."""
+    results = []
+    for keypoints, count in _readings(image, len(table[0]), options, progress):
+        rows = np.arange(min(count, len(keypoints.spots)))
+        own = keypoints.centres(rows, progress), keypoints.spots.strength[rows]
+        (a, strength_a), (b, strength_b) = (own, table) if image_is_a else (table, own)
+        result = match_point_sets(
+            a, b, options, strength_a=strength_a, strength_b=strength_b, progress=progress
+        )
+        if result.verdict in (Verdict.RELIABLE, Verdict.AMBIGUOUS):
+            return result
+        results.append(result)
+    return results[0]
+
+
+def _readings(
+    image: Pyramid, rows: int, options: Options, progress: Progress
+) -> Iterator[tuple[Keypoints, int]]:
+    """Each kind of keypoint that a table of so many rows could list, and how many to take."""
+    for opposite in (False,) if options.detector == Detector.SIFT else (False, True):
+        keypoints = keypoints_of(image, options, progress, opposite)
+        few = max(2 * rows, _STRONGEST[Effort.QUICK])
+        yield keypoints, few
+        if len(keypoints.spots) > 1.5 * few and not opposite:
+            yield keypoints, len(keypoints.spots)
