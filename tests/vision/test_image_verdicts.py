@@ -1,0 +1,199 @@
+"""Pairs on which a matcher could be confidently wrong."""
+
+import cv2
+import numpy as np
+import pytest
+from image_scenes import SIZE, Pair, dots, grainy, photo, photos, stars, view, warped
+
+import tiepoint
+from tiepoint.algorithms.transform import affine, apply
+
+SMALL = (320, 260)
+
+
+def texture(seed):
+    return cv2.GaussianBlur(np.random.default_rng(seed).normal(size=SMALL[::-1]), (0, 0), 2.5)
+
+
+def captioned(image):
+    image = image.copy()
+    cv2.rectangle(image, (0, image.shape[0] - 50), (image.shape[1], image.shape[0]), 0, -1)
+    cv2.putText(image, "15kV x2,500 |--10um--| SE", (8, image.shape[0] - 15), 0, 0.7, 255, 2)
+    return image
+
+
+def sharing_hot_pixels():
+    a, b = (stars(view(), seed, SMALL, count=100, hot=200).a for seed in (0, 1))
+    return a, np.where((a > 2999) & (cv2.medianBlur(a, 3) < 600), a, b)
+
+
+UNRELATED = {
+    "photographs": lambda: (photo(1, SMALL), photo(2, SMALL)),
+    "textures": lambda: (texture(1), texture(2)),
+    "dots": lambda: (stars(view(), 1, SMALL).a, stars(view(), 2, SMALL).a),
+    "same outline": lambda: [warped(photo(seed, SMALL), view(30, 0.7, size=SMALL)) for seed in (1, 2)],
+    "same caption": lambda: (captioned(photo(1, SMALL)), captioned(photo(2, SMALL))),
+    "same hot pixels": sharing_hot_pixels,
+}
+
+
+@pytest.mark.parametrize("kind", UNRELATED)
+def test_unrelated_images_do_not_match(kind):
+    result = tiepoint.match_images(*UNRELATED[kind]())
+    assert result.verdict == "no-match"
+    assert result.matrix is None
+    assert "Tried" in result.reason
+    assert "three rough pairs" in result.reason
+    assert len(result.points_a) > 0 < len(result.points_b)
+
+
+def test_known_pairs_do_not_make_unrelated_images_match():
+    clicks = [[50, 50, 52, 49], [250, 60, 251, 63], [150, 200, 148, 201]]
+    result = tiepoint.match_images(*UNRELATED["photographs"](), known_pairs=clicks)
+    assert result.verdict != "reliable"
+
+
+@pytest.mark.parametrize("method", ["auto", "levsort", "clustering", "features", "structure"])
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (np.full((200, 300), 7, np.uint8), "B is blank"),
+        (np.full((200, 300), np.nan), "B is masked or missing"),
+        (np.arange(15.0).reshape(3, 5), "B is only 5 × 3"),
+        (np.ones((1, 5000)), "B is only 5000 × 1"),
+    ],
+)
+def test_an_image_with_nothing_to_match_says_why(image, cause, method):
+    result = tiepoint.match_images(photo(), image, method=method)
+    assert result.verdict == "no-match"
+    assert cause in result.reason
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (17, 900), (60, 45)])
+def test_tiny_noise_images_do_not_match(shape):
+    a, b = np.random.default_rng(0).random((2, *shape))
+    assert tiepoint.match_images(a, b).verdict == "no-match"
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 6, 10])
+def test_a_few_spots_never_give_a_false_proof(count):
+    rng = np.random.default_rng(count)
+    a, b = (dots(rng.uniform(20, 180, (count, 2)), 900, 2, seed, (200, 200)) for seed in (0, 1))
+    assert tiepoint.match_images(a, b).verdict != "reliable"
+
+
+def test_shifted_stars_outvote_fixed_hot_pixels():
+    pair = stars(view(shift=(9.4, -6.2)), count=100, hot=200)
+    assert pair.error(tiepoint.match_images(pair.a, pair.b).matrix) < 0.1
+
+
+def test_shifted_stars_outvote_fixed_blemishes_that_look_like_stars():
+    pair = stars(view(shift=(9.4, -6.2)), count=100)
+    spots = dots(np.random.default_rng(5).random((200, 2)) * SIZE, 2000, 0.9, 0)
+    result = tiepoint.match_images(pair.a + spots // 2, pair.b + spots // 2)
+    assert result.verdict == "reliable"
+    assert pair.error(result.matrix) < 0.2
+
+
+def test_a_shifted_scene_outvotes_its_caption():
+    pair = photos(view(shift=(25, 10)))
+    assert pair.error(tiepoint.match_images(captioned(pair.a), captioned(pair.b)).matrix) < 0.1
+
+
+@pytest.mark.parametrize("image", [stars(view(), count=100, hot=200).a, photo()])
+def test_two_copies_of_one_image_give_the_identity(image):
+    result = tiepoint.match_images(image, image.copy())
+    assert (result.verdict, result.model) == ("reliable", "translation")
+    assert np.allclose(result.matrix, np.eye(3), atol=0.01)
+
+
+def held_twice(make):
+    pair = make(view(turn=12, scale=0.9, size=SMALL), size=SMALL)
+    second = Pair(pair.a, np.hstack([pair.b] * 2), affine(np.eye(2), [SMALL[0], 0]) @ pair.matrix)
+    return Pair(pair.a, second.b, pair.matrix), second
+
+
+@pytest.mark.parametrize("make", [photos, stars])
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_scene_held_twice_is_ambiguous(make, swapped):
+    copies = held_twice(make)
+    images = copies[0].a, copies[0].b
+    result = tiepoint.match_images(*(images[::-1] if swapped else images))
+    assert result.verdict == "ambiguous"
+    maps = [np.linalg.inv(r.matrix) if swapped else r.matrix for r in (result, *result.rivals)]
+    assert all(min(map(copy.error, maps)) < 0.3 for copy in copies)
+
+
+@pytest.mark.parametrize("make", [photos, stars])
+@pytest.mark.parametrize("side", [0, 1])
+def test_one_pair_or_a_region_decides_between_copies(make, side):
+    pair, at = held_twice(make)[side], np.array([140.0, 120.0])
+    region = np.broadcast_to(np.arange(2 * SMALL[0]) // SMALL[0] == side, pair.b.shape)
+    for hint in ({"known_pairs": [[*at, *apply(pair.matrix, at) + 3]]}, {"mask_b": region}):
+        result = tiepoint.match_images(pair.a, pair.b, **hint)
+        assert result.verdict == "reliable"
+        assert pair.error(result.matrix) < 0.3
+
+
+def tiled(tile):
+    return np.tile(tile, (1 + 600 // len(tile), 1 + 700 // len(tile)))[:600, :700]
+
+
+GRIDS = {
+    "dots": lambda: tiled(dots(np.array([[14.5, 14.5]]), 3000, 2, 0, (30, 30)) / 16),
+    "chessboard": lambda: tiled(np.kron([[40, 210], [210, 40]], np.ones((24, 24)))),
+    "lines": lambda: tiled(np.pad(np.full((33, 33), 200.0), 2, constant_values=30)),
+    "wallpaper": lambda: tiled(photo()[200:270, 200:270].astype(float)),
+}
+
+
+def grid_pair(kind):
+    ground, crop = GRIDS[kind](), affine(np.eye(2), np.array([-190, -170]))
+    matrix = view(turn=17, scale=1.1, size=SMALL)
+    a, b = (warped(ground, m, SMALL) for m in (crop, matrix @ crop))
+    return Pair(grainy(a, 0), grainy(b, 1), matrix)
+
+
+@pytest.mark.parametrize("kind", GRIDS)
+def test_a_regular_grid_is_ambiguous_until_pairs_are_placed(kind):
+    pair, at = grid_pair(kind), np.array([[100.0, 80], [220, 110], [150, 190]])
+    result = tiepoint.match_images(pair.a, pair.b)
+    assert result.verdict == "ambiguous"
+    assert result.rivals
+    result = tiepoint.match_images(pair.a, pair.b, known_pairs=np.c_[at, apply(pair.matrix, at) + 2])
+    assert result.verdict == "reliable"
+    assert pair.error(result.matrix) < 0.5
+
+
+def test_one_pair_decides_a_pattern_that_has_no_symmetry():
+    pair, at = grid_pair("wallpaper"), np.array([150.0, 120.0])
+    result = tiepoint.match_images(pair.a, pair.b, known_pairs=[[*at, *apply(pair.matrix, at) + 3]])
+    assert result.verdict == "reliable"
+    assert pair.error(result.matrix) < 0.3
+
+
+def test_a_nearly_symmetric_scene_is_not_taken_for_its_mirror_image():
+    half = photo()[:, :280]
+    scene = np.hstack([half, half[:, ::-1]])
+    scene[60:360, 330:500] = photo(1)[60:360, 330:500]
+    pair = Pair(scene, warped(scene, matrix := view(turn=10, mirror=True)), matrix)
+    result = tiepoint.match_images(pair.a, pair.b)
+    assert result.verdict == "reliable"
+    assert pair.error(result.matrix) < 0.1
+
+
+def test_lens_distortion_is_matched_and_pointed_out():
+    sky = np.random.default_rng(0).random((250, 2)) * SIZE
+    offsets = (sky - np.array(SIZE) / 2) / 350
+    bent = sky + 9 * offsets * np.square(offsets).sum(1, keepdims=True)
+    result = tiepoint.match_images(dots(sky, 900, 1.5, 0), dots(bent, 900, 1.5, 1))
+    assert result.verdict == "reliable"
+    assert len(result.pairs) > 200
+    assert "distortion" in result.reason
+
+
+def test_a_chosen_model_that_cannot_fit_is_not_vouched_for():
+    pair = photos(view(turn=20))
+    result = tiepoint.match_images(pair.a, pair.b, model="translation")
+    assert (result.verdict, result.model) == ("unverified", "translation")
+    assert "choose rigid" in result.reason
