@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.bend import describe_leftover
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.clustering_matrix import fit_clustering
-from tiepoint.algorithms.consensus import fit_what_pairs_allow
+from tiepoint.algorithms.model_choice import fit_or_choose
+from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import apply
 
@@ -16,6 +18,7 @@ _LEAST_NOISE = 0.03  # pixels; interpolation alone moves a pair this far
 _SEARCHED = 10.0  # side of the area in which a false pair lands, in units of `reach`
 _TOO_STIFF = 3.0  # times the misses of the best model, by which a chosen one may miss
 _TOLERABLE = 2.0  # pixels by which it may miss in any case
+_FEWEST_PAIRS = 20  # kept whatever the limit on keypoints, so that the fit stays sound
 _SAME_PLACE = 1.5  # pixels
 
 
@@ -37,10 +40,25 @@ class Finding:
         """For pairs that were each looked for in a window around the map."""
         return cls(route, matrix, pairs, reach, (_SEARCHED * reach) ** -2)
 
+    @classmethod
+    def settled(cls, route: str, matrix: Floats, pairs: Floats, noise: float) -> "Finding":
+        """For pairs that are all true, however widely deformation scatters them."""
+        return cls(route, matrix, pairs, 2 * noise, 1e-12)
 
-def conclude(findings: list[Finding], model: Model) -> Result:
+    @property
+    def area(self) -> float:
+        return hull_area(self.pairs[:, :2])
+
+
+def hull_area(points: Floats) -> float:
+    return cv2.contourArea(cv2.convexHull(points.astype(np.float32))) if len(points) > 2 else 0.0
+
+
+def conclude(findings: list[Finding], options: Options) -> Result:
     """The result for the first finding; an ambiguous one if there are more."""
-    best, *rivals = (_fitted(finding, model) for finding in findings)
+    best, *rivals = (
+        _fitted(_thinned(finding, options.keypoints), options.model) for finding in findings
+    )
     if not rivals:
         return best
     reason = (
@@ -49,6 +67,14 @@ def conclude(findings: list[Finding], model: Model) -> Result:
     )
     best, *rivals = (replace(r, verdict=Verdict.AMBIGUOUS, reason=reason) for r in (best, *rivals))
     return replace(best, rivals=tuple(rivals))
+
+
+def _thinned(finding: Finding, limit: int | None) -> Finding:
+    count = max(limit, _FEWEST_PAIRS) if limit else len(finding.pairs)
+    if count >= len(finding.pairs):
+        return finding
+    rows = np.linspace(0, len(finding.pairs) - 1, count).astype(int)
+    return replace(finding, pairs=finding.pairs[rows])
 
 
 def _fitted(finding: Finding, wanted: Model) -> Result:
@@ -75,7 +101,7 @@ def _fitted(finding: Finding, wanted: Model) -> Result:
     )
     if wanted == Model.AUTO:
         return _explained(free)
-    model, matrix = fit_what_pairs_allow(wanted, a[true], b[true])
+    model, matrix = fit_or_choose(wanted, a[true], b[true])
     asked = replace(free, model=model, matrix=matrix)
     if asked.rms < max(_TOO_STIFF * free.rms, _TOLERABLE):
         return _explained(asked)

@@ -20,7 +20,7 @@ def describe(
 
     Without `points`, SIFT finds its own, the strongest first. Given points keep their order.
     """
-    image = Pyramid(plane, progress)
+    image = Pyramid.of(plane, progress)
     if points is not None:
         points = np.asarray(points, float).reshape(-1, 2)
         return points, oriented_descriptors(image.reduced(_SIDE), points, _KEYPOINT_SIZE)

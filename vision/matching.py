@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Detector, Method, Verdict
 from tiepoint.algorithms.options import Options
@@ -13,6 +11,7 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
 from tiepoint.vision.features.route import COARSE, FINE, FINEST, STEEP, TILTED
 from tiepoint.vision.image import Plane
+from tiepoint.vision.overlays import without_overlays
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.search import Search
 from tiepoint.vision.spots.detection import spottiness
@@ -35,12 +34,16 @@ def match_planes(
     a: Plane, b: Plane, options: Options = _DEFAULTS, progress: Progress = silent
 ) -> Result:
     """Find the map from A to B, the pairs behind it, and whether to trust it."""
-    search = Search(Pyramid(a, progress), Pyramid(b, progress), options, progress)
+    search = Search(
+        *without_overlays(Pyramid.of(a, progress), Pyramid.of(b, progress)), options, progress
+    )
     if reason := _why_hopeless(search.a, "A") or _why_hopeless(search.b, "B"):
         return _no_match(reason, search)
     for attempt in _attempts(search):
         if result := attempt():
             return result
+    if search.too_local:
+        return search.too_local
     by_position = search.by_position
     if by_position and (options.method not in _TRIED or by_position.verdict != Verdict.NO_MATCH):
         return by_position
@@ -59,7 +62,7 @@ def match_plane_to_points(
     """Match an image's keypoints with a table's points (n×2), which may be in any unit."""
     from tiepoint.vision.spots.route import match_table
 
-    image = Pyramid(plane, progress)
+    image = Pyramid.of(plane, progress)
     result = match_table(image, (points, strength), options, progress, plane_is_a)
     reason = _why_hopeless(image, "A" if plane_is_a else "B")
     return replace(result, reason=reason) if reason and result.matrix is None else result
@@ -87,12 +90,14 @@ def _likeliest_first(search: Search) -> Iterator[Attempt]:
     spotty = sorted(abs(spottiness(image)) for image in (search.a, search.b))
     if spotty[0] > _MOSTLY_SPOTS:
         yield from (partial(spots, "QUICK"), search.clicks, partial(features, COARSE))
-        yield from (partial(spots, "FULL"), partial(features, FINE), search.structure)
+        yield from (partial(spots, "FULL"), partial(features, FINE))
+        if search.has_many_spots():  # some map lays any few spots on any others
+            yield search.structure
         return
     yield from (search.clicks, partial(features, COARSE))
     if spotty[1] > _SOME_SPOTS:
         yield partial(spots, "QUICK")
-    yield from (partial(features, FINE), partial(features, TILTED), search.structure)
+    yield from (search.structure, partial(features, FINE), partial(features, TILTED))
     yield from (partial(features, STEEP), partial(features, FINEST))
     yield partial(spots, "NORMAL" if spotty[0] > _SOME_SPOTS else "QUICK")
 

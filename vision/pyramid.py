@@ -1,7 +1,6 @@
 """One input image at every size that the search asks for."""
 
 import math
-from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -21,11 +20,15 @@ _MOST_SUPERSAMPLING = 8
 class Pyramid:
     """A plane, its working image, and that image halved again and again."""
 
-    def __init__(self, plane: Plane, progress: Progress = silent) -> None:
+    def __init__(self, plane: Plane, base: WorkingImage) -> None:
         self.plane = plane
         self.size = np.array(plane.pixels.shape[1::-1])
-        self.base = working_image(plane, progress=progress)
-        self._levels = [self.base]
+        self.base = base
+        self._levels = [base]
+
+    @classmethod
+    def of(cls, plane: Plane, progress: Progress = silent) -> "Pyramid":
+        return cls(plane, working_image(plane, progress=progress))
 
     @cached_property
     def is_blank(self) -> bool:
@@ -35,10 +38,13 @@ class Pyramid:
     @cached_property
     def despeckled(self) -> "Pyramid":
         """The same image without lone pixels in its levels."""
-        clean = copy(self)
-        clean.base = replace(self.base, grey=np.asarray(cv2.medianBlur(self.base.grey, 3)))
-        clean._levels = [clean.base]
-        return clean
+        return self.with_base(
+            replace(self.base, grey=np.asarray(cv2.medianBlur(self.base.grey, 3)))
+        )
+
+    def with_base(self, base: WorkingImage) -> "Pyramid":
+        """The same plane, with its levels made from a cleaned working image."""
+        return Pyramid(self.plane, base)
 
     def level(self, step: float) -> WorkingImage:
         """The smallest level whose pixels are no larger than `step` pixels of the plane."""

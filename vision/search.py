@@ -1,7 +1,6 @@
 """The attempts that can be made on two images. Each gives a result only if it has a proof."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,12 +9,18 @@ from tiepoint.algorithms.choices import Method, Verdict
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
-from tiepoint.vision.conclusion import Finding, conclude, with_keypoints
+from tiepoint.vision.conclusion import Finding, conclude, hull_area, with_keypoints
 from tiepoint.vision.features.route import FeatureSearch, Stage
-from tiepoint.vision.patches.fixed_pattern import is_shift
+from tiepoint.vision.patches.growth import Seed
 from tiepoint.vision.patches.proof import Prover
+from tiepoint.vision.patches.survey import overlap
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
+
+_WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
+_MANY_SPOTS = 30
+_AS_WIDE = 0.7  # share of another finding's area
+_PINNED_DOWN = 0.005  # the map's expected error, as a share of B's longer side
 
 
 class Search:
@@ -26,18 +31,21 @@ class Search:
         self._spots: dict[tuple[Pyramid, bool], Keypoints] = {}
         self.by_position: Result | None = None
         """What the likeliest keypoints' positions gave, short of a proof."""
+        self.too_local: Result | None = None
+        """A map that is proven on too small a part to be trusted on the rest."""
 
     def clicks(self) -> Result | None:
         if len(self.options.known_pairs) < 2:
             return None
-        return self._concluded(self._prover.from_clicks())
+        return self._widened(self._prover.from_clicks())
 
     def features(self, stage: Stage) -> Result | None:
-        return self._concluded(self._prover.from_seeds(self._features.seeds(stage)))
+        return self._widened(self._prover.from_seeds(self._features.seeds(stage)))
 
     def spots(self, effort: str, opposite: tuple[bool, bool] = (False, False)) -> Result | None:
         # Imported here, as SciPy takes longer to load than two photographs take to match.
-        from tiepoint.vision.spots.route import Effort, extended, match_positions
+        from tiepoint.algorithms.point_matching import Effort
+        from tiepoint.vision.spots.route import extended, match_positions
 
         a, b = self._keypoints(self.a, opposite[0]), self._keypoints(self.b, opposite[1])
         result = match_positions(a, b, self.options, Effort[effort], self._progress)
@@ -47,22 +55,63 @@ class Search:
             return None
         if self.options.method == Method.LEVSORT:
             return result
-        result = conclude(extended(result, a, b, self._progress), self.options.model)
+        result = conclude(extended(result, a, b, self._progress), self.options)
         return with_keypoints(result, a.spots.points, b.spots.points, self.options.keypoints)
 
+    def has_many_spots(self) -> bool:
+        return all(len(self._keypoints(x, False).spots) >= _MANY_SPOTS for x in (self.a, self.b))
+
     def structure(self) -> Result | None:
+        findings = self._by_structure(None)
+        if len(findings) == 1 and self.options.method == Method.AUTO:
+            # If the tones are alike after all, patches give sharper pairs.
+            rough = findings[0]
+            sharp = self._prover.from_seeds(
+                [Seed(rough.matrix, rough.pairs[:, :2], rough.pairs[:, 2:])]
+            )
+            if sharp and sharp[0].area > _AS_WIDE * rough.area:
+                findings = sharp
+        return self._concluded(findings)
+
+    def _by_structure(self, guess: Floats | None) -> list[Finding]:
         from tiepoint.vision.structure.search import find_by_structure
 
-        known, progress = self.options.known_pairs, self._progress
-        match = find_by_structure(self.a.base, self.b.base, known_pairs=known, progress=progress)
-        if not match or not match.is_proof:
-            return None
-        return self._concluded(
-            [
-                Finding.near("structure", m.matrix, np.hstack([m.a, m.b])[m.agrees], 2 * m.noise)
-                for m in (match, *match.rivals)
-            ]
+        match = find_by_structure(
+            self.a.base,
+            self.b.base,
+            guess=guess,
+            known_pairs=self.options.known_pairs,
+            progress=self._progress,
         )
+        if match is None or not match.is_proof:
+            return []
+        return [
+            Finding.settled("structure", m.matrix, np.hstack([m.a, m.b])[m.agrees], m.noise)
+            for m in (match, *match.rivals)
+        ]
+
+    def _widened(self, findings: list[Finding]) -> Result | None:
+        """Patches may agree on one part only, and say little about the map elsewhere."""
+        if len(findings) != 1:
+            return self._concluded(findings)
+        (found,) = findings
+        shared = overlap(self.a, self.b, found.matrix, found.pairs[:, :2].mean(0))
+        if found.area > _WELL_SPREAD * hull_area(shared):
+            return self._concluded(findings)
+        wider = self._by_structure(found.matrix) if self.options.method == Method.AUTO else []
+        if wider and _AS_WIDE * wider[0].area > found.area:
+            return self._concluded(wider)
+        result = self._concluded(findings)
+        assert result is not None
+        doubt = float(np.median(result.predicted_error(shared))) if len(shared) else 0.0
+        if doubt < _PINNED_DOWN * self.b.size.max() or result.verdict != Verdict.RELIABLE:
+            return result
+        reason = (
+            f"{len(result.pairs)} pairs agree on one small part of the images, but elsewhere the "
+            f"map may be {doubt:.0f} px off; place a pair far from them, or draw a region."
+        )
+        self.too_local = replace(result, verdict=Verdict.UNVERIFIED, reason=reason)
+        return None
 
     def keypoints(self) -> tuple[Floats, Floats]:
         """The keypoints found so far: SIFT's, or else the spots."""
@@ -80,5 +129,5 @@ class Search:
     def _concluded(self, findings: list[Finding]) -> Result | None:
         if not findings:
             return None
-        result = conclude(findings, self.options.model)
+        result = conclude(findings, self.options)
         return with_keypoints(result, *self.keypoints(), self.options.keypoints)

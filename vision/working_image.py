@@ -48,6 +48,10 @@ class WorkingImage:
         distances[inside] = self.clearance[y, x]
         return distances
 
+    def without(self, hidden: Mask) -> "WorkingImage":
+        usable = self.usable & ~hidden
+        return WorkingImage(_fill_in(self.grey, usable), usable, self.to_full)
+
     def halved(self) -> "WorkingImage":
         height, width = (max(1, side // 2) for side in self.grey.shape)
         even = np.s_[: 2 * height, : 2 * width]
@@ -83,19 +87,29 @@ def working_image(plane: Plane, longest: int = 2048, progress: Progress = silent
     return WorkingImage(grey, usable, enlargement(factor, factor))
 
 
-def to_grey(pixels: Pixels) -> Floats:
-    """A new float32 array of the brightness of H×W or H×W×3 pixels."""
+def to_grey(pixels: Pixels, origin: float = 0.0) -> Floats:
+    """A new float32 array of the brightness of H×W or H×W×3 pixels, above `origin`."""
     if pixels.ndim == 3 and pixels.dtype == np.uint8:
         return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
     with np.errstate(over="ignore"):  # what float32 cannot hold becomes a missing pixel
-        values = pixels.astype(np.float32, order="C")
+        values = (pixels - origin if origin else pixels).astype(np.float32, order="C")
     return values if values.ndim == 2 else np.asarray(cv2.transform(values, _LUMA))
+
+
+def origin_of(plane: Plane) -> float:
+    """A typical value, if the pixels have more digits than float32 keeps; otherwise zero."""
+    pixels = plane.pixels
+    if np.can_cast(pixels.dtype, np.float32):
+        return 0.0
+    sample = pixels[:: 1 + len(pixels) // 16, :: 1 + pixels.shape[1] // 16]
+    sample = sample[np.abs(sample) < np.finfo(np.float32).max]
+    return float(np.median(sample)) if sample.size else 0.0
 
 
 def _bin(plane: Plane, factor: int, progress: Progress) -> tuple[Floats, Mask]:
     height, width = (side // factor for side in plane.pixels.shape[:2])
     grey, usable = np.empty((height, width), np.float32), np.ones((height, width), bool)
-    rows = max(1, _STRIP_PIXELS // (width * factor**2))
+    rows, origin = max(1, _STRIP_PIXELS // (width * factor**2)), origin_of(plane)
     for top in range(0, height, rows):
         progress("Preparing the images")
         bottom = min(top + rows, height)
@@ -103,7 +117,7 @@ def _bin(plane: Plane, factor: int, progress: Progress) -> tuple[Floats, Mask]:
             np.s_[top * factor : bottom * factor, : width * factor],
             (width, bottom - top),
         )
-        strip = to_grey(plane.pixels[window])
+        strip = to_grey(plane.pixels[window], origin)
         if plane.usable is not None:
             usable[top:bottom] = _shrink_mask(plane.usable[window], size)
         grey[top:bottom] = cv2.resize(strip, size, interpolation=cv2.INTER_AREA)

@@ -31,8 +31,11 @@ UNRELATED = {
     "photographs": lambda: (photo(1, SMALL), photo(2, SMALL)),
     "textures": lambda: (texture(1), texture(2)),
     "dots": lambda: (stars(view(), 1, SMALL).a, stars(view(), 2, SMALL).a),
-    "same outline": lambda: [warped(photo(seed, SMALL), view(30, 0.7, size=SMALL)) for seed in (1, 2)],
+    "same outline": lambda: [
+        warped(photo(seed, SMALL), view(30, 0.7, size=SMALL)) for seed in (1, 2)
+    ],
     "same caption": lambda: (captioned(photo(1, SMALL)), captioned(photo(2, SMALL))),
+    "dots and caption": lambda: [captioned(grainy(x / 8, 0)) for x in UNRELATED["dots"]()],
     "same hot pixels": sharing_hot_pixels,
 }
 
@@ -160,7 +163,9 @@ def test_a_regular_grid_is_ambiguous_until_pairs_are_placed(kind):
     result = tiepoint.match_images(pair.a, pair.b)
     assert result.verdict == "ambiguous"
     assert result.rivals
-    result = tiepoint.match_images(pair.a, pair.b, known_pairs=np.c_[at, apply(pair.matrix, at) + 2])
+    result = tiepoint.match_images(
+        pair.a, pair.b, known_pairs=np.c_[at, apply(pair.matrix, at) + 2]
+    )
     assert result.verdict == "reliable"
     assert pair.error(result.matrix) < 0.5
 

@@ -7,12 +7,18 @@ from tiepoint.algorithms.progress import Progress
 from tiepoint.vision.features.lookup import Matches, look_up, most_distinctive
 from tiepoint.vision.features.seeds import propose
 from tiepoint.vision.features.sift import NO_FEATURES, Features, joined
-from tiepoint.vision.features.views import detect_in_views, frontal_features, frontal_views, tilted_views
+from tiepoint.vision.features.views import (
+    detect_in_views,
+    frontal_features,
+    frontal_views,
+    tilted_views,
+)
 from tiepoint.vision.patches.growth import Seed
 from tiepoint.vision.pyramid import Pyramid
 
 _WORTH_A_CLOSER_LOOK = 2.2  # times finer; SIFT itself sees detail at twice the size given
 _WHOLE_KEYPOINTS = 1500
+_FLIPPED_KEYPOINTS = 400  # tried in a mirror and in negative against the tilted views
 
 
 @dataclass(frozen=True)
@@ -73,10 +79,17 @@ class FeatureSearch:
         return forward + [look_up(b, form, self._progress).swapped() for form in a.forms()]
 
     def _match_tilted(self, a: Features, b: Features) -> list[Matches]:
+        is_first = not self._tilted_matches
         old_a, old_b = map(joined, zip(self.frontal, self._tilted, strict=True))
         self._tilted = joined([self._tilted[0], a]), joined([self._tilted[1], b])
         self._tilted_matches += [
             look_up(a, joined([old_b, b]), self._progress),
             look_up(b, old_a, self._progress).swapped(),
         ]
+        if is_first:
+            whole_a, whole_b = (found.strongest(_FLIPPED_KEYPOINTS) for found in self.frontal)
+            self._tilted_matches += [
+                look_up(joined(whole_a.forms()[1:]), b, self._progress),
+                look_up(joined(whole_b.forms()[1:]), a, self._progress).swapped(),
+            ]
         return self._tilted_matches

@@ -65,7 +65,7 @@ class Prover:
             if any(explains(support, seed.a, seed.b).mean() > 0.5 for support in proven):
                 continue
             found = grow(self.a, self.b, seed, self.progress)
-            if found and found.is_proof and not is_fixed_pattern(self.a, self.b, found.matrix):
+            if found and found.is_proof and not is_fixed_pattern(self.a, self.b, found):
                 proven[found] = seed
                 fewest = max(fewest, int(_RIVAL_VOTES * len(seed.a)))
             else:
@@ -105,4 +105,5 @@ class Prover:
         own, finest = (np.linalg.norm(x, axis=0).min() for x in (support.axes, common_axes(linear)))
         pairs = np.concatenate([patches, keypoints])
         pairs = refine(self.a, self.b, support.matrix, pairs, own / finest, self.progress)
-        return Finding.near("features", support.matrix, pairs, np.linalg.norm(linear @ support.axes, 2))
+        reach = float(np.linalg.norm(linear @ support.axes, 2))
+        return Finding.near("features", support.matrix, pairs, reach)

@@ -9,7 +9,7 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.transform import affine, apply
 from tiepoint.vision.image import Plane
 from tiepoint.vision.pyramid import Pyramid, supersampling
-from tiepoint.vision.working_image import enlargement, to_grey
+from tiepoint.vision.working_image import enlargement, origin_of, to_grey
 
 _MOST_READ = 400  # pixels along a patch's side; a wider one is read with gaps
 _MOST_ROWS = 32000  # OpenCV's limit for one remap
@@ -57,6 +57,7 @@ def sample_plane(plane: Plane, centres: Floats, axes: Floats, radius: int) -> Fl
     highs = np.ceil(centres + reaches + 1).clip(0, 1 << 30).astype(int).tolist()
     gap = math.ceil(2 * np.median(reaches) / _MOST_READ)
     across, down = supersampling(np.median(np.linalg.norm(axes, axis=1), axis=0) / gap)
+    origin = origin_of(plane)
     from_fine = affine(np.eye(2), np.full(2, -radius)) @ enlargement(1 / across, 1 / down)
     to_crops = np.concatenate([axes, (centres - lows)[:, :, None]], axis=2) @ from_fine / gap
     for patch, to_crop, (left, top), (right, bottom) in zip(
@@ -66,7 +67,7 @@ def sample_plane(plane: Plane, centres: Floats, axes: Floats, radius: int) -> Fl
         pixels = plane.pixels[window]
         if pixels.size and (plane.usable is None or plane.usable[window].all()):
             fine = cv2.warpAffine(
-                to_grey(pixels),
+                to_grey(pixels, origin),
                 to_crop,
                 (side * across, side * down),
                 flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,

@@ -9,7 +9,7 @@ from tiepoint.vision.image import Plane
 from tiepoint.vision.patches.correlation import peaks
 from tiepoint.vision.patches.sampling import sample_plane
 from tiepoint.vision.spots.detection import STAGE, Spots
-from tiepoint.vision.working_image import to_grey
+from tiepoint.vision.working_image import origin_of, to_grey
 
 _SHARPEST_STAR = 0.2  # its neighbours' share of its peak; light through a lens always spreads
 _BLUR = 1.5  # a spot's size in the pixels of its patch
@@ -27,7 +27,7 @@ def is_hot_pixel(plane: Plane, spots: Spots, polarity: int, step: float) -> Mask
     height, width = plane.pixels.shape[:2]
     x, y = spots.points[hot].round().astype(int).T[:, :, None] + span
     pixels = plane.pixels[y.clip(0, height - 1)[:, :, None], x.clip(0, width - 1)[:, None]]
-    grey = np.nan_to_num(to_grey(np.concatenate(pixels)), posinf=0, neginf=0)
+    grey = np.nan_to_num(to_grey(np.concatenate(pixels), origin_of(plane)), posinf=0, neginf=0)
     windows = polarity * grey.reshape(len(x), -1).astype(float)
     windows -= np.median(windows, axis=1, keepdims=True)
     inner = np.arange(len(span) ** 2).reshape(len(span), -1)[1:-1, 1:-1].ravel()

@@ -49,12 +49,11 @@ def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) ->
     assert result.matrix is not None
     reach = max(_LEAST_REACH, float(np.linalg.norm(result.residuals, axis=1).max()))
     distances, rows = nearest_rows(b.spots.points, apply(result.matrix, a.spots.points))
-    near = np.flatnonzero(distances.ravel() < 1.5 * reach)
+    near = np.flatnonzero(distances.ravel() < 2 * reach)
     # A is in order of strength, so a keypoint of B goes to the strongest that claims it.
     rows_b, first = np.unique(rows.ravel()[near], return_index=True)
     pairs = np.hstack([a.centres(near[first], progress), b.centres(rows_b, progress)])
-    clutter = len(b.spots) / float(b.image.size.prod())
-    return Finding(result.route, result.matrix, pairs, reach, clutter)
+    return Finding(result.route, result.matrix, pairs, reach, 1 / (np.pi * (2 * reach) ** 2))
 
 
 def match_table(
