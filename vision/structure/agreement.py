@@ -1,7 +1,11 @@
-"""Fit a map to whole correlation surfaces, so that blocks too weak to match alone still count."""
+"""Fit a map to whole correlation surfaces, so that blocks too weak to match alone still count.
+
+The blocks were cut under a nearly right map, so their shifts are small, and linear in the
+entries of the homography that would correct it. The first six of those are an affine map's.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 
@@ -9,69 +13,70 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.transform import affine, apply, fit
+from tiepoint.algorithms.model_choice import squared_lengths
+from tiepoint.algorithms.transform import PARAMETERS, fit, homography_slopes, pairs_needed
 from tiepoint.vision.structure.blocks import Blocks
 
 _SHARPNESS = 2.0  # log odds for each standard deviation of correlation
-_NARROWING = (3.0, 3.0, 2.0, 2.0, 1.5, 1.5)  # the gate of successive EM steps, in pixels
+_NARROWING = (3.0, 3.0, 2.0, 2.0, 1.5, 1.5)  # the scatter of successive EM steps, in pixels
 _SCATTERS = (0.7, 1.1, 1.7, 2.6)  # pixels, from a rigid scene to deformed tissue
 _SETTLING_STEPS = 3
-_PERSPECTIVE_GAIN = 10.0  # log odds; chance gives two more parameters about 2
+_PERSPECTIVE_GAIN = 6.0  # log odds; chance gives two more parameters about 2
 _CLEAREST = 24  # blocks whose peaks propose maps
-_PROPOSALS = 200
+_PROPOSALS = np.random.default_rng(0).random((150, 4))  # picks among those, as shares
 _NEAR = 1.5  # pixels within which a peak votes for a map
+_DAMPING = 1e-4  # holds still what the blocks leave free
 
 _likelihood = attrgetter("likelihood")
 
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """How the blocks of a canvas agree with a map of it."""
+    """How the blocks of a canvas agree with a correction to its map."""
 
     blocks: Blocks
     odds: Floats
     """n×w×w: how much likelier than average each shift is, for each block."""
-    model: Model
-    correction: Floats
-    """3×3, from the canvas as A was warped onto it to the canvas as B shows it."""
+    slopes: Floats
+    """n×2×p: how each block's shift changes with the model's parameters."""
+    expected: Floats
+    """n×2: each block's shift according to the corrected map."""
     scatter: float
-    """The standard deviation of the blocks' true shifts about the map, per axis."""
+    """The standard deviation of the true shifts about those, per axis."""
 
-    @cached_property
-    def matrix(self) -> Floats:
-        """3×3, from A to B at full size."""
-        return np.asarray(self.blocks.to_b @ self.correction @ np.linalg.inv(self.blocks.to_a))
+    @property
+    def model(self) -> Model:
+        return Model.AFFINE if self.slopes.shape[2] == 6 else Model.HOMOGRAPHY
 
-    @cached_property
-    def expected(self) -> Floats:
-        """Each block's shift according to the map."""
+    def corrected_map(self) -> Floats:
+        """3×3, from A to B at full size. Raises FitError if the blocks lie on one line."""
         centres = self.blocks.centres
-        return (apply(self.correction, centres) - centres).astype(np.float32)
+        correction = fit(self.model, centres, centres + self.expected)
+        return np.asarray(self.blocks.to_b @ correction @ np.linalg.inv(self.blocks.to_a))
 
     @cached_property
     def gate(self) -> Floats:
         """n×2×w: the probability of each shift according to the map, along x and along y."""
-        return normal(self.blocks.shifts - self.expected[..., None], self.scatter)
+        gaps = (self.blocks.shifts - self.expected[..., None].astype(np.float32)) / self.scatter
+        exponent = np.maximum(-0.5 * gaps * gaps, -25)  # subnormal products would be slow
+        return np.exp(exponent) / (self.scatter * math.sqrt(2 * math.pi))
 
     @cached_property
     def support(self) -> Floats:
         """Each block's odds for the map. For a block unrelated to B, they average 1."""
         return np.asarray(self._moments[:, 0, 0] + 1e-12)
 
-    @property
+    @cached_property
     def likelihood(self) -> float:
         return float(np.log1p(self.support).sum())
 
-    def refitted(self, model: Model, scatter: float) -> "Agreement":
-        """One EM step. Raises FitError if the blocks do not fix a map."""
-        centres = self.blocks.centres
+    def refitted(self) -> "Agreement":
+        """One EM step."""
         shifts = self._moments[:, [0, 1], [1, 0]] / self.support[:, None]
-        weights = (self.support / (1 + self.support)).astype(float)
-        correction = fit(model, centres, centres + shifts, weights)
-        return Agreement(self.blocks, self.odds, model, correction, scatter)
-
-    def at_scatter(self, scatter: float) -> "Agreement":
-        return Agreement(self.blocks, self.odds, self.model, self.correction, scatter)
+        rows = self.slopes.reshape(-1, self.slopes.shape[2])
+        weighted = rows.T * np.repeat(self.support / (1 + self.support), 2)
+        parameters = _solve(weighted @ rows, weighted @ shifts.reshape(-1, 1))
+        return replace(self, expected=(rows @ parameters).reshape(-1, 2))
 
     @cached_property
     def _moments(self) -> Floats:
@@ -79,50 +84,47 @@ class Agreement:
         return np.asarray(powers[:, 1].swapaxes(1, 2) @ self.odds @ powers[:, 0])
 
 
-def normal(gaps: Floats, deviation: float) -> Floats:
-    # The floor keeps products clear of subnormal numbers, which are slow.
-    exponent = np.maximum(-0.5 * (gaps / deviation) ** 2, -25)
-    return np.exp(exponent) / (deviation * math.sqrt(2 * math.pi))
-
-
 def fit_blocks(blocks: Blocks, allow_perspective: bool) -> Agreement:
-    """The map that the blocks agree on best. Raises FitError if they do not fix one."""
+    """The correction that the blocks agree on best."""
     odds = np.exp(_SHARPNESS * blocks.scores)
     odds /= odds.mean((1, 2), keepdims=True)
-    agreement = Agreement(blocks, odds, Model.AFFINE, np.eye(3), _NARROWING[0])
-    for scatter in _NARROWING[1:]:
-        agreement = agreement.refitted(Model.AFFINE, scatter)
-    starts = agreement, Agreement(blocks, odds, Model.AFFINE, _consensus(blocks), _SCATTERS[0])
-    flat = max((_settled(start, Model.AFFINE) for start in starts), key=_likelihood)
-    agreement = flat.at_scatter(max(flat.scatter, _NARROWING[-1]))
+    flat = _fit(blocks, odds, Model.AFFINE)
     if not allow_perspective:
         return flat
-    tilted = _settled(agreement.refitted(Model.HOMOGRAPHY, agreement.scatter), Model.HOMOGRAPHY)
+    tilted = _fit(blocks, odds, Model.HOMOGRAPHY)
     return tilted if tilted.likelihood > flat.likelihood + _PERSPECTIVE_GAIN else flat
 
 
-def _settled(agreement: Agreement, model: Model) -> Agreement:
-    agreement = max(map(agreement.at_scatter, _SCATTERS), key=_likelihood)
+def _fit(blocks: Blocks, odds: Floats, model: Model) -> Agreement:
+    """EM from a wide gate finds faint agreement, but can settle between the blocks that match
+    and a larger area that does not. So it also starts from the clearest peaks."""
+    at = (blocks.centres - blocks.centres.mean(0)) / np.ptp(blocks.centres)
+    slopes = homography_slopes(np.eye(3), at, at)[..., : PARAMETERS[model]].copy()
+    gradual = Agreement(blocks, odds, slopes, np.zeros_like(at), _NARROWING[0])
+    for scatter in _NARROWING:
+        gradual = replace(gradual, scatter=scatter).refitted()
+    voted = replace(gradual, expected=_consensus(blocks, slopes, pairs_needed(model)))
+    tried = [replace(start, scatter=s) for start in (gradual, voted) for s in _SCATTERS]
+    best = max(tried, key=_likelihood)
     for _ in range(_SETTLING_STEPS):
-        agreement = agreement.refitted(model, agreement.scatter)
-    return agreement
+        best = best.refitted()
+    return best
 
 
-def _consensus(blocks: Blocks) -> Floats:
-    """The affine map through three clear peaks that most other peaks lie near.
-
-    EM alone can settle between the blocks that match and a larger area that does not.
-    """
+def _consensus(blocks: Blocks, slopes: Floats, needed: int) -> Floats:
+    """The shifts under the correction through a few clear peaks that most other peaks lie near."""
     count, width = blocks.scores.shape[:2]
     scores = blocks.scores.reshape(count, -1)
     peaks = blocks.shifts[np.column_stack(np.divmod(scores.argmax(1), width)[::-1])]
     clearest = np.argsort(-scores.max(1), kind="stable")[:_CLEAREST]
-    triples = np.random.default_rng(0).choice(clearest, (_PROPOSALS, 3))
-    design = np.column_stack([blocks.centres, np.ones(count)])
-    triples = triples[np.abs(np.linalg.det(design[triples])) > blocks.size**2 / 2]
-    if not len(triples):
-        return np.eye(3)
-    maps = np.linalg.solve(design[triples], peaks[triples]).swapaxes(1, 2)
-    misses = np.square(maps @ design.T - peaks.T).sum(1)
-    best = maps[np.maximum(_NEAR**2 - misses, 0).sum(1).argmax()]
-    return affine(np.eye(2) + best[:, :2], best[:, 2])
+    picks = clearest[(_PROPOSALS[:, :needed] * len(clearest)).astype(int)]
+    rows = slopes[picks].reshape(len(picks), 2 * needed, -1)
+    columns = rows.swapaxes(1, 2)
+    parameters = _solve(columns @ rows, columns @ peaks[picks].reshape(len(picks), -1, 1))
+    shifts = (parameters[..., 0] @ slopes.reshape(2 * count, -1).T).reshape(-1, count, 2)
+    votes = np.maximum(_NEAR**2 - squared_lengths(shifts - peaks), 0).sum(1)
+    return np.asarray(shifts[votes.argmax()])
+
+
+def _solve(normal: Floats, target: Floats) -> Floats:
+    return np.linalg.solve(normal + _DAMPING * np.eye(normal.shape[-1]), target)

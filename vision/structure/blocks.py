@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
 from tiepoint.algorithms.transform import affine, apply, jacobian
-from tiepoint.vision.structure.cues import resample
+from tiepoint.vision.structure.cues import Patch, resample
 from tiepoint.vision.structure.scene import Scene
 
 _FEWEST_BLOCKS = 12
@@ -43,11 +44,17 @@ class Blocks:
     scores: Floats
     """n×w×w correlations by shift (y, x), none in the middle; each of mean 0 and variance 1."""
     size: int
+    patches: tuple[Patch, Patch]
     to_a: Floats
     to_b: Floats
     """3×3, from the canvas to each full-size image."""
 
     @property
+    def step(self) -> float:
+        """The size of the canvas's pixels, in those of B."""
+        return float(self.to_b[0, 0])
+
+    @cached_property
     def shifts(self) -> Floats:
         """The shift, along either axis, of each of the w rows or columns of `scores`."""
         width = self.scores.shape[1]
@@ -83,14 +90,16 @@ def compare_blocks(a: Scene, b: Scene, matrix: Floats, grid: Grid) -> Blocks | N
     pooling = min(_POOLING, round(step / finest))
     patch_a = resample(a, to_a, size, step / scale, pooling)
     patch_b = resample(b, to_b, size, step, pooling)
-    cues = patch_a.directions(), patch_b.directions()
+    cues = patch_a.directions, patch_b.directions
     corners = _corners(cues, patch_a.usable & patch_b.usable, grid.block)
     if len(corners) < _FEWEST_BLOCKS:
         return None
     if grid.shading:
-        cues = _with_shading(cues, (patch_a.shading(), patch_b.shading()))
+        cues = _with_shading(cues, (patch_a.shading, patch_b.shading))
     scores = _correlate(*cues, corners, grid)
-    return Blocks(corners + (grid.block - 1) / 2, scores, grid.block, to_a, to_b)
+    return Blocks(
+        corners + (grid.block - 1) / 2, scores, grid.block, (patch_a, patch_b), to_a, to_b
+    )
 
 
 def _corners(directions: _Pair, usable: Mask, block: int) -> Indices:

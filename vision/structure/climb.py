@@ -9,14 +9,14 @@ from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.progress import Progress
 from tiepoint.vision.structure.agreement import Agreement, fit_blocks
 from tiepoint.vision.structure.blocks import Grid, compare_blocks
-from tiepoint.vision.structure.evidence import Evidence, weigh
+from tiepoint.vision.structure.evidence import Evidence
 from tiepoint.vision.structure.scene import Scene
 
 _COARSE = Grid(side=96, block=12, reach=6, shading=True)
 _EDGES = Grid(side=168, block=14, reach=7, shading=False)
 _SHADED = Grid(side=168, block=16, reach=8, shading=True)
 _FINE = Grid(side=280, block=20, reach=6, shading=False)
-_PROOF = Evidence(overall=3, widespread=3)
+_PROOF = 3.0
 _HOPELESS = -5.0  # evidence from which no finer look is taken
 _SETTLED = 1.5  # pixels of the canvas that the blocks may still move, RMS
 _MOST_ROUNDS = 4
@@ -26,17 +26,14 @@ _MOST_ROUNDS = 4
 class Look:
     """A map as one grid of blocks sees it."""
 
+    grid: Grid
+    matrix: Floats
     agreement: Agreement
     evidence: Evidence
 
     @property
-    def matrix(self) -> Floats:
-        return self.agreement.matrix
-
-    @property
     def is_proof(self) -> bool:
-        overall, widespread = self.evidence
-        return overall >= _PROOF.overall and widespread >= _PROOF.widespread
+        return self.evidence.overall >= _PROOF and self.evidence.widespread >= _PROOF
 
     @property
     def is_settled(self) -> bool:
@@ -55,7 +52,7 @@ class Climber:
 
     def glance(self, matrix: Floats) -> Look | None:
         """The cheapest look, which is enough to rank rough maps."""
-        return self._look(matrix, _COARSE)
+        return self.look(matrix, _COARSE, allow_perspective=False)
 
     def climb(self, glance: Look) -> Look:
         """The most convincing look at the map that a glance led to.
@@ -72,7 +69,7 @@ class Climber:
         return self._better(best, _FINE)
 
     def _better(self, known: Look, grid: Grid) -> Look:
-        look = self._look(known.matrix, grid)
+        look = self.look(known.matrix, grid)
         return max(known, self._settled(look, grid), key=by_rank) if look else known
 
     def _settled(self, look: Look, grid: Grid) -> Look:
@@ -80,19 +77,19 @@ class Climber:
         for _ in range(_MOST_ROUNDS):
             if look.is_settled or look.evidence.overall < _HOPELESS:
                 break
-            again = self._look(look.matrix, grid)
+            again = self.look(look.matrix, grid)
             if again is None or again.evidence.overall < look.evidence.overall:
                 break
             look = again
         return look
 
-    def _look(self, matrix: Floats, grid: Grid) -> Look | None:
+    def look(self, matrix: Floats, grid: Grid, allow_perspective: bool = True) -> Look | None:
         self.progress("Checking the structure")
         blocks = compare_blocks(self.a, self.b, matrix, grid)
         if blocks is None:
             return None
+        agreement = fit_blocks(blocks, allow_perspective)
         try:
-            agreement = fit_blocks(blocks, allow_perspective=grid != _COARSE)
+            return Look(grid, agreement.corrected_map(), agreement, Evidence(agreement))
         except FitError:
             return None
-        return Look(agreement, weigh(agreement))

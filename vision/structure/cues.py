@@ -1,6 +1,7 @@
 """What two sensors or stains have in common: the direction of edges, and often shading too."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -27,27 +28,43 @@ class Patch:
     """
 
     grey: Pixels
-    dx: Pixels
-    dy: Pixels
     usable: Mask
-    """The size of the canvas; the other arrays are `pooling` times larger each way."""
+    """The size of the canvas; `grey` is `pooling` times larger each way."""
 
+    @cached_property
     def directions(self) -> Pixels:
         """H×W×2: the gradient's direction, with its angle doubled so that polarity drops out."""
-        xx, yy = self.dx * self.dx, self.dy * self.dy
-        energy = xx + yy
-        floor = _FAINT_OVERALL * self._mean(self._pooled(energy)) + _TINY
-        energy += cv2.blur(energy, _SURROUNDINGS) * _FAINT_LOCALLY + floor
-        parts = (xx - yy) / energy, 2 * self.dx * self.dy / energy
-        return np.asarray(cv2.merge([self._detail(self._pooled(part)) for part in parts]))
+        dx, dy, energy = self._gradient
+        floor = _FAINT_OVERALL * self._mean(self._energy) + _TINY
+        around = cv2.blur(energy, _SURROUNDINGS)
+        norm = cv2.addWeighted(energy, 1, around, _FAINT_LOCALLY, floor)
+        parts = self._pooled((dx * dx - dy * dy) / norm), 2 * self._pooled(dx * dy / norm)
+        return cv2.merge([self._detail(part) for part in parts])
 
+    @cached_property
     def shading(self) -> Pixels:
         """H×W×2: how busy and how bright each place is, against its surroundings."""
-        energy = self._pooled(cv2.blur(self.dx * self.dx + self.dy * self.dy, (3, 3)))
-        busy = np.log(energy + (_SMOOTH * self._mean(energy) + _TINY))
-        return np.asarray(
-            cv2.merge([self._levelled(busy), self._levelled(self._pooled(self.grey))])
-        )
+        busy = np.log(self._energy + (_SMOOTH * self._mean(self._energy) + _TINY))
+        return cv2.merge([self._levelled(busy), self._levelled(self._pooled(self.grey))])
+
+    @property
+    def plain(self) -> Mask:
+        return np.asarray(self._energy <= _FAINT_OVERALL * self._mean(self._energy))
+
+    @cached_property
+    def _gradient(self) -> tuple[Pixels, Pixels, Pixels]:
+        """Its two parts, and its squared length."""
+        smooth = cv2.GaussianBlur(self.grey, (5, 5), _BLUR)
+        dx, dy = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
+        return dx, dy, dx * dx + dy * dy
+
+    @cached_property
+    def _energy(self) -> Pixels:
+        return self._pooled(self._gradient[2])
+
+    @cached_property
+    def _surrounding_weights(self) -> Pixels:
+        return self.usable / (cv2.blur(self.usable.astype(np.float32), _SURROUNDINGS) + _TINY)
 
     def _levelled(self, layer: Pixels) -> Pixels:
         detail = self._detail(np.asarray(cv2.GaussianBlur(layer, (3, 3), 0.6)))
@@ -57,8 +74,7 @@ class Patch:
     def _detail(self, layer: Pixels) -> Pixels:
         """Without what prevails all around, which says nothing about position."""
         layer = layer * self.usable
-        weight = cv2.blur(self.usable.astype(np.float32), _SURROUNDINGS) + _TINY
-        return np.asarray((layer - cv2.blur(layer, _SURROUNDINGS) / weight) * self.usable)
+        return np.asarray(layer - cv2.blur(layer, _SURROUNDINGS) * self._surrounding_weights)
 
     def _pooled(self, layer: Pixels) -> Pixels:
         return np.asarray(cv2.resize(layer, self.usable.shape[::-1], interpolation=cv2.INTER_AREA))
@@ -76,6 +92,9 @@ def resample(scene: Scene, to_full: Floats, size: list[int], step: float, poolin
     grey = cv2.warpPerspective(
         image.grey, finer, [pooling * side for side in size], borderMode=cv2.BORDER_REPLICATE
     )
-    smooth = cv2.GaussianBlur(grey, (5, 5), _BLUR)
-    dx, dy = (np.asarray(cv2.Sobel(smooth, -1, *order)) for order in ((1, 0), (0, 1)))
-    return Patch(np.asarray(grey), dx, dy, usable.view(bool))
+    return Patch(grey, usable.view(bool))
+
+
+def correlation(a: Pixels, b: Pixels) -> Pixels:
+    """Of two direction fields, given as spectra, by shift from A to B modulo their size."""
+    return cv2.extractChannel(cv2.idft(cv2.mulSpectrums(b, a, 0, conjB=True)), 0)

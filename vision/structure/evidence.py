@@ -7,14 +7,15 @@ could have been found bounds the number of false alarms.
 """
 
 import math
-from typing import NamedTuple
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.choices import Model
-from tiepoint.vision.structure.agreement import Agreement, normal
+from tiepoint.vision.structure.agreement import Agreement
+from tiepoint.vision.structure.blocks import Blocks
 
 _MATCHING_SHARE = 0.8  # of the blocks, expected under a right map
 _SPOT, _RIDGE = 0.45, 0.85  # how one-directional a correlation surface is, from 0 to 1
@@ -22,32 +23,33 @@ _TURN_RANGE, _SCALE_RANGE, _SKEW_RANGE = 4 * math.pi, math.log(4), 0.3  # both h
 _BAND = 0.25  # share of the blocks
 _BAND_DIRECTIONS = 8
 _RIM_DEPTH = 0.9  # blocks
+_OUTLINE_WIDTH = 6  # pixels over which the cues feel an edge
 
 
-class Evidence(NamedTuple):
-    """Both are powers of ten: 3 means once in a thousand pairs of unrelated images."""
+class Evidence:
+    """In powers of ten: 3 means once in a thousand pairs of unrelated images."""
 
-    overall: float
-    """Against finding a map this good anywhere in the search."""
-    widespread: float
-    """What is left of this map's odds without the rim, or without its best band.
+    def __init__(self, agreement: Agreement) -> None:
+        self._blocks = agreement.blocks
+        trust = _MATCHING_SHARE * _cornerness(self._blocks.scores)
+        self._gains = np.log10(1 + trust * (agreement.support - 1))
+        self.overall = float(self._gains.sum()) - _log_maps(agreement)
+        """Against finding a map this good anywhere in the search."""
 
-    Outlines, frames, captions and scale bars agree there alone, and so does a map that is
-    right in one place only.
-    """
+    @cached_property
+    def widespread(self) -> float:
+        """What is left of this map's odds without the outline, or without its best band.
+
+        Frames, captions and scale bars agree there alone, and so does a map that is right in
+        one place only.
+        """
+        outline = self._gains[_on_rim(self._blocks) | _beside_backdrop(self._blocks)].sum()
+        return float(
+            self._gains.sum() - max(outline, _best_band(self._blocks.centres, self._gains))
+        )
 
 
-def weigh(agreement: Agreement) -> Evidence:
-    trust = _MATCHING_SHARE * cornerness(agreement.blocks.scores)
-    gains = np.log1p(trust * (agreement.support - 1))
-    total = float(gains.sum())
-    overall = total - max(0, _best_nearby(agreement, trust)) - _log_maps(agreement)
-    centres = agreement.blocks.centres
-    local = max(_best_band(centres, gains), _rim(centres, gains, agreement.blocks.size))
-    return Evidence(overall / math.log(10), (total - local) / math.log(10))
-
-
-def cornerness(scores: Floats) -> Floats:
+def _cornerness(scores: Floats) -> Floats:
     """1 for a block that fixes both coordinates, falling to 0 for one that slides along an edge.
 
     Blocks along one edge are not independent: they all agree as soon as one does.
@@ -71,20 +73,7 @@ def _log_maps(agreement: Agreement) -> float:
         _SCALE_RANGE * radius,
         (_SKEW_RANGE * radius) ** skews,
     ]
-    return sum(math.log(max(count, 1)) for count in counts)
-
-
-def _best_nearby(agreement: Agreement, trust: Floats) -> float:
-    """The log odds of the best map a few pixels away: high if a fine pattern repeats."""
-    shifts = agreement.blocks.shifts
-    gates = normal(
-        shifts[:, None] - shifts - agreement.expected[..., None, None], agreement.scatter
-    )
-    support = gates[:, 1].swapaxes(1, 2) @ agreement.odds @ gates[:, 0]
-    totals = np.log1p(trust[:, None, None].astype(np.float32) * (support - 1)).sum(0)
-    peaks = totals == cv2.dilate(totals, np.ones((3, 3), np.uint8))
-    apart = np.hypot(shifts[:, None], shifts) > 2
-    return float(totals[peaks & apart].max(initial=0))
+    return sum(math.log10(max(count, 1)) for count in counts)
 
 
 def _best_band(centres: Floats, gains: Floats) -> float:
@@ -95,7 +84,18 @@ def _best_band(centres: Floats, gains: Floats) -> float:
     return float((running[width:] - running[:-width]).max())
 
 
-def _rim(centres: Floats, gains: Floats, block: int) -> float:
-    hull = cv2.convexHull(centres.astype(np.float32))
-    depths = np.array([cv2.pointPolygonTest(hull, centre, True) for centre in centres.tolist()])
-    return float(gains[depths < _RIM_DEPTH * block].sum())
+def _on_rim(blocks: Blocks) -> Mask:
+    hull = cv2.convexHull(blocks.centres.astype(np.float32))
+    depths = [cv2.pointPolygonTest(hull, centre, True) for centre in blocks.centres.tolist()]
+    return np.array(depths) < _RIM_DEPTH * blocks.size
+
+
+def _beside_backdrop(blocks: Blocks) -> Mask:
+    """Which blocks touch an area that is plain in both images and open to the outside."""
+    a, b = blocks.patches
+    plain = np.pad((a.plain & b.plain) | ~(a.usable & b.usable), 1, constant_values=True)
+    areas = cv2.connectedComponents(plain.view(np.uint8), connectivity=4)[1]
+    backdrop = ((areas == areas[0, 0])[1:-1, 1:-1] & a.usable & b.usable).view(np.uint8)
+    reach = blocks.size + 2 * _OUTLINE_WIDTH
+    x, y = np.ceil(blocks.centres).astype(int).T
+    return np.asarray(cv2.dilate(backdrop, np.ones((reach, reach), np.uint8))[y, x] > 0)

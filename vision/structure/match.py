@@ -1,6 +1,6 @@
 """What the structure route hands back: pairs, a map and how far to trust it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.transform import apply
 from tiepoint.vision.structure.agreement import Agreement
 from tiepoint.vision.structure.climb import Look
+
+_LENIENCE = 1.5  # a gate as narrow as the scatter would pull the pairs towards the map
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ def match_of(look: Look, rivals: tuple[StructureMatch, ...] = ()) -> StructureMa
         a=apply(blocks.to_a, blocks.centres),
         b=apply(blocks.to_b, blocks.centres + shifts),
         agrees=agrees,
-        noise=float(noise * blocks.to_b[0, 0]),
+        noise=float(noise * blocks.step),
         evidence=look.evidence.overall,
         is_proof=look.is_proof,
         rivals=rivals,
@@ -49,7 +51,10 @@ def match_of(look: Look, rivals: tuple[StructureMatch, ...] = ()) -> StructureMa
 
 def _peak_shifts(agreement: Agreement, agrees: Mask) -> Floats:
     """The peak near the map for a block that agrees, and the highest for one that does not."""
-    scores, gate = agreement.blocks.scores, agreement.at_scatter(1.5 * agreement.scatter).gate
+    scores, gate = (
+        agreement.blocks.scores,
+        replace(agreement, scatter=_LENIENCE * agreement.scatter).gate,
+    )
     prior = np.where(agrees[:, None, None], gate[:, 1, :, None] * gate[:, 0, None, :], 1)
     inner = (agreement.odds * prior)[:, 1:-1, 1:-1]
     y, x = np.add(np.unravel_index(inner.reshape(len(inner), -1).argmax(1), inner.shape[1:]), 1)

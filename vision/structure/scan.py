@@ -9,7 +9,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.transform import affine, apply
-from tiepoint.vision.structure.cues import resample
+from tiepoint.vision.structure.cues import correlation, resample
 from tiepoint.vision.structure.scene import Scene
 
 _SIDE = 44  # of the smaller image, in pixels; finer fields would need finer steps of turn and scale
@@ -18,8 +18,8 @@ _POOLING = 3
 _PADDING = 15  # pixels; what wraps round the canvas at larger shifts only adds some noise
 _LARGEST_CANVAS = 192
 _PEAK_RADIUS = 3
-_BEST_POSES = 8
-_PEAKS_PER_POSE = 3
+_BEST_POSES = 6
+_PEAKS_PER_POSE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def scan(a: Scene, b: Scene, scale: float, anchor: Floats | None) -> list[Candid
 class _View:
     """A direction field, turned, in the middle of a square canvas."""
 
-    spectrum: cv2.typing.MatLike
+    spectrum: Pixels
     from_full: Floats
 
 
@@ -70,12 +70,13 @@ def _views(image: Scene, step: float, poses: list[tuple[float, int]], size: int)
     first, last = image.samples.min(0), image.samples.max(0) + image.sample_step / 2
     to_full = affine(step * np.eye(2), first)
     extent = ((last - first) // step + 1).astype(int).tolist()
-    field = resample(image, to_full, extent, step, _POOLING).directions()
+    parts = cv2.split(resample(image, to_full, extent, step, _POOLING).directions)
     views = []
     for turn, hand in poses:
         linear = _rotation(turn) * [1, hand] / step
         from_full = affine(linear, size / 2 - linear @ image.centre)
-        moved = cv2.warpAffine(field, (from_full @ to_full)[:2], (size, size))
+        warp = (from_full @ to_full)[:2]
+        moved = cv2.merge([cv2.warpAffine(part, warp, (size, size)) for part in parts])  # fastest
         turned = cv2.transform(moved, _rotation(2 * turn) * [1, hand])
         views.append(_View(cv2.dft(turned), from_full))
     return views
@@ -87,8 +88,7 @@ def _rotation(angle: float) -> Floats:
 
 def _correlate(a: _View, b: _View, anchor: Floats | None) -> tuple[Pixels, list[float]]:
     """The correlation by shift, modulo the canvas's size, and the shift that is expected."""
-    product = cv2.mulSpectrums(b.spectrum, a.spectrum, 0, conjB=True)
-    surface = np.asarray(cv2.extractChannel(cv2.idft(product), 0))
+    surface = correlation(a.spectrum, b.spectrum)
     if anchor is None:
         return surface, [0, 0]
     expected = np.rint(apply(b.from_full, anchor[2:]) - apply(a.from_full, anchor[:2]))

@@ -9,11 +9,13 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.transform import apply, fit
 from tiepoint.vision.image import Plane
 from tiepoint.vision.structure.blocks import overlap, scale_of
 from tiepoint.vision.structure.climb import Climber, Look, by_rank
+from tiepoint.vision.structure.echoes import echoes
 from tiepoint.vision.structure.match import StructureMatch, match_of
 from tiepoint.vision.structure.scan import Candidate, scan
 from tiepoint.vision.structure.scene import Scene
@@ -25,6 +27,7 @@ _SCALES_PER_OCTAVE = 6
 _STAGES = ((0, 2), (2, 3), (_SCALES_PER_OCTAVE, 5))  # steps of scale reached, and maps then tried
 _CLIMBS_PER_STAGE = 2
 _SAME_MAP = 0.05  # RMS gap between two maps, as a share of the smaller image's side
+_DISTINCT_ECHO = 2  # pixels of the canvas
 _RIVALS_TRIED = 6
 _CONTENDER = 0.4  # share of the best score, and then evidence, that earns a closer look
 _RIVAL = 0.7  # share of the best evidence
@@ -93,9 +96,18 @@ class _Search:
         if not self._looks:
             return None
         best, *others = self._looks
+        if best.is_proof and not len(self._known):
+            others += self._echoes(best)
         bar = _RIVAL * best.evidence.overall
         rivals = [look for look in others if look.is_proof and look.evidence.overall >= bar]
         return match_of(best, tuple(map(match_of, rivals)))
+
+    def _echoes(self, best: Look) -> list[Look]:
+        looks = (self._climber.look(matrix, best.grid) for matrix in echoes(best))
+        apart = _DISTINCT_ECHO * best.agreement.blocks.step
+        return [
+            look for look in looks if look and not self._is_among(look.matrix, [best.matrix], apart)
+        ]
 
     def _stages(self) -> Iterator[tuple[list[float], int]]:
         """Scales around equal pixel sizes, and around equal fields of view."""
@@ -158,12 +170,12 @@ class _Search:
     def _is_proved(self) -> bool:
         return bool(self._looks) and self._looks[0].is_proof
 
-    def _is_among(self, matrix: Floats, others: list[Floats]) -> bool:
-        shared = overlap(self._a, self._b, matrix)[::7]
-        if len(shared) < 2:
+    def _is_among(self, matrix: Floats, others: list[Floats], limit: float | None = None) -> bool:
+        """Whether another map lies within `limit` of this one over the overlap, RMS in B."""
+        if not others or not len(shared := overlap(self._a, self._b, matrix)):
             return False
-        seen, limit = apply(matrix, shared), self._tolerance(matrix)
-        return any(np.mean((apply(other, shared) - seen) ** 2) * 2 < limit**2 for other in others)
+        seen, limit = apply(matrix, shared), limit or self._tolerance(matrix)
+        return any(squared_lengths(apply(m, shared) - seen).mean() < limit**2 for m in others)
 
     def _fits_known_pairs(self, matrix: Floats) -> bool:
         if not len(self._known):
