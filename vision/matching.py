@@ -11,7 +11,7 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
 from tiepoint.vision.features.route import COARSE, FINE, FINEST, STEEP, TILTED
 from tiepoint.vision.image import Plane
-from tiepoint.vision.overlays import without_overlays
+from tiepoint.vision.overlays import without_overlay
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.search import Search
 from tiepoint.vision.spots.detection import spottiness
@@ -20,6 +20,7 @@ Attempt = Callable[[], Result | None]
 
 _DEFAULTS = Options()
 _SMALLEST_SIDE = 16
+_MOST_OVERLAYS = 3
 _MOSTLY_SPOTS = 0.2  # `spottiness` of sparse fields is above 0.3, and of photographs below 0.05
 _SOME_SPOTS = 0.05
 _TRIED = {
@@ -34,9 +35,20 @@ def match_planes(
     a: Plane, b: Plane, options: Options = _DEFAULTS, progress: Progress = silent
 ) -> Result:
     """Find the map from A to B, the pairs behind it, and whether to trust it."""
-    search = Search(
-        *without_overlays(Pyramid.of(a, progress), Pyramid.of(b, progress)), options, progress
+    images = Pyramid.of(a, progress), Pyramid.of(b, progress)
+    for _ in range(_MOST_OVERLAYS):
+        result = _first_proof(Search(*images, options, progress))
+        cleaned = None if result.matrix is None else without_overlay(result, *images)
+        if cleaned is None:
+            return result
+        images = cleaned
+    return _no_match(
+        f"Only captions or scale bars match; {_ADVICE}.", Search(*images, options, progress)
     )
+
+
+def _first_proof(search: Search) -> Result:
+    options = search.options
     if reason := _why_hopeless(search.a, "A") or _why_hopeless(search.b, "B"):
         return _no_match(reason, search)
     for attempt in _attempts(search):

@@ -1,37 +1,48 @@
-"""Captions, scale bars and logos that a program has drawn at the same place in both images."""
+"""Captions, scale bars and logos that a program has drawn near the edges of both images."""
 
 import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import apply
 from tiepoint.vision.pyramid import Pyramid
 
-_SIDE = 200
-_WINDOW = (13, 13)
-_SAME = 0.85  # correlation within a window
-_VISIBLE = 0.02  # a window's RMS detail, as a share of the tone range
-_RIM = 0.22  # share of the frame, on each side, that overlays keep to
-_STRAY = 0.03  # share of what is the same that may lie within the rim by chance
+_STILL = 0.75  # working pixels by which the pairs of one plain shift may differ
+_STILL_PAIRS = 0.35  # share of a result's pairs
+_SAME_FRAME = 0.5  # share of the smaller image; neighbours in a mosaic share less
+_RIM = 0.25  # share of the frame, on each side, that overlays keep to
+_STRAY = 0.03  # share of the still pairs that may lie within the rim by chance
+_SCENE_KEYPOINTS = 5  # with fewer within the rim, there was nothing to pair
+_REACH = 0.04  # share of the image's side that is hidden around each of an overlay's points
 
 
-def without_overlays(a: Pyramid, b: Pyramid) -> tuple[Pyramid, Pyramid]:
-    """Both images, with what they share in place masked, if all of that lies near the edges.
+def without_overlay(result: Result, a: Pyramid, b: Pyramid) -> tuple[Pyramid, Pyramid] | None:
+    """If the result rests on an overlay, both images with it masked.
 
-    Images that really are aligned share their middle too, and stay as they are.
+    An overlay's pairs share one plain shift and keep to the rim, while the keypoints in the
+    middle of the frame find no partner.
     """
-    if (a.size != b.size).any():
-        return a, b
-    same = _same_in_place(*(image.reduced(_SIDE).grey for image in (a, b)))
-    top, left = (round(_RIM * side) for side in same.shape)
-    middle = same[top : len(same) - top, left : same.shape[1] - left]
-    if middle.sum() >= _STRAY * same.sum():
-        return a, b
-    wider = cv2.dilate(same.view(np.uint8), np.ones((7, 7), np.uint8))
-    hidden = cv2.resize(wider, a.base.grey.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
-    return a.with_base(a.base.without(hidden)), b.with_base(b.base.without(hidden))
+    moves = result.matched_b - result.matched_a
+    shift = np.median(moves, axis=0)
+    still = np.abs(moves - shift).max(1) < _STILL * a.base.step
+    low, high = np.maximum(0, -shift), np.minimum(a.size, b.size - shift)
+    smaller = min(a.size.prod(), b.size.prod())
+    if still.mean() < _STILL_PAIRS or (high - low).prod() < _SAME_FRAME * smaller:
+        return None
+
+    def in_middle(points: Floats) -> Mask:
+        return np.asarray((np.abs((points - low) / (high - low) - 0.5) < 0.5 - _RIM).all(1))
+
+    overlay = result.matched_a[still]
+    scene = min(in_middle(result.points_a).sum(), in_middle(result.points_b - shift).sum())
+    if in_middle(overlay).mean() > _STRAY or scene < _SCENE_KEYPOINTS:
+        return None
+    return _hiding(a, overlay), _hiding(b, overlay + shift)
 
 
-def _same_in_place(grey_a: Floats, grey_b: Floats) -> Mask:
-    a, b = (grey - cv2.blur(grey, (5, 5)) for grey in (grey_a, grey_b))
-    aa, ab, bb = (cv2.blur(product, _WINDOW) for product in (a * a, a * b, b * b))
-    return np.asarray((ab > _VISIBLE**2) & (ab * ab > _SAME**2 * aa * bb))
+def _hiding(image: Pyramid, points: Floats) -> Pyramid:
+    hidden = np.zeros(image.base.grey.shape, np.uint8)
+    for x, y in apply(np.linalg.inv(image.base.to_full), points).astype(int).tolist():
+        cv2.circle(hidden, (x, y), round(_REACH * max(hidden.shape)), 1, cv2.FILLED)
+    return image.with_base(image.base.without(hidden.view(bool)))

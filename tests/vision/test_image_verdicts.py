@@ -36,6 +36,7 @@ UNRELATED = {
     ],
     "same caption": lambda: (captioned(photo(1, SMALL)), captioned(photo(2, SMALL))),
     "dots and caption": lambda: [captioned(grainy(x / 8, 0)) for x in UNRELATED["dots"]()],
+    "moved caption": lambda: (captioned(photo(1, SMALL)), captioned(photo(2, SMALL))[8:]),
     "same hot pixels": sharing_hot_pixels,
 }
 
