@@ -113,7 +113,7 @@ def frame_times(app, name):
 
 
 def holds(app):
-    view, header, tabs = app.views["b"], app.table.horizontalHeader(), app.window.docks.plots
+    view, header = app.views["b"], app.table.horizontalHeader()
     actions = {
         "select a box": lambda: app.drag(view, (9, 9), view.extent * 0.6, keys=SHIFT),
         "disable them": lambda: app.press("D"),
@@ -128,9 +128,7 @@ def holds(app):
         "sort the table": lambda: app.click(header.viewport(), (header.sectionPosition(3) + 15, 8)),
         "arrows and error map": lambda: app.press("W", "E", "W", "E"),
         "every overlay": lambda: app.press("1", "2", "3", "4", "5", "6", "O"),
-        "leverage plots": lambda: app.click(
-            tabs.tabBar(), tabs.tabBar().tabRect(1).center().toTuple()
-        ),
+        "leverage plots": lambda: app.show_tab("Leverage"),
         "change theme": lambda: app.choose("theme_dark"),
         "save": lambda: app.press("Ctrl+S"),
         "swap": lambda: app.press("Ctrl+Shift+W", "Ctrl+Z"),

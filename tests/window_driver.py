@@ -4,7 +4,14 @@ import time
 
 import numpy as np
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QMouseEvent, QWheelEvent
+from PySide6.QtGui import (
+    QDragEnterEvent,
+    QDropEvent,
+    QImage,
+    QKeySequence,
+    QMouseEvent,
+    QWheelEvent,
+)
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QMenu
 
@@ -52,6 +59,10 @@ class Driver:
     @property
     def notice(self):
         return self.window.notice.message.text() if self.window.notice.isVisible() else ""
+
+    @property
+    def verdict(self):
+        return self.window.verdict.word.text()
 
     @property
     def dialog(self):
@@ -124,7 +135,7 @@ class Driver:
     def drop(self, *paths, on=None):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        at = on.mapTo(self.window, on.rect().center()) if on else QPoint(5, 5)
+        at = QPointF(on.mapTo(self.window, on.rect().center())) if on else QPointF(5, 5)
         for kind in (QDragEnterEvent, QDropEvent):
             QApplication.sendEvent(
                 self.window, kind(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN)
@@ -134,6 +145,34 @@ class Driver:
     def open(self, *paths):
         self.drop(*paths)
         self.settle()
+
+    def begin(self, project):
+        """Start from prepared work, as if it had just been opened."""
+        self.document.start(project)
+        self.settle()
+
+    def select_option(self, box, text):
+        """Drop a combo box down and click an entry."""
+        QTest.mouseClick(box, LEFT)
+        entry = box.view().visualRect(box.model().index(box.findText(text), 0)).center()
+        QTest.mouseMove(box.view().viewport(), entry)
+        box.view().setCurrentIndex(box.view().indexAt(entry))
+        QTest.keyClick(box.view(), Qt.Key.Key_Return)
+        self.flush()
+
+    def show_tab(self, title):
+        tabs = self.window.docks.plots
+        index = next(i for i in range(tabs.count()) if tabs.tabText(i) == title)
+        self.click(tabs.tabBar(), tabs.tabBar().tabRect(index).center().toTuple())
+        return tabs.built[title]
+
+    def type_in_cell(self, row, column, text):
+        self.double_click(self.table.viewport(), self.cell_place(row, column))
+        editor = self.table.findChild(QLineEdit)
+        editor.selectAll()
+        QTest.keyClicks(editor, text)
+        QTest.keyClick(editor, Qt.Key.Key_Return)
+        self.flush()
 
     # The mouse. Positions are (x, y) in the widget, and may be fractional.
 
@@ -192,6 +231,14 @@ class Driver:
 
     def click_point(self, side, point, view=None):
         self.click(self.views[view or side], self.place(side, point, view))
+
+    def plot_place(self, plot, values):
+        return plot.mapFromScene(plot.box.mapViewToScene(QPointF(*values))).toTuple()
+
+    def pixels(self, widget):
+        """What a widget shows, as H×W×3 RGB."""
+        image = widget.grab().toImage().convertToFormat(QImage.Format.Format_RGBA8888)
+        return np.array(image.constBits()).reshape(image.height(), -1, 4)[..., :3].astype(int)
 
     def cell_place(self, row, column):
         index = self.table.pairs.index(self.table.pairs.line_of(row), column)

@@ -12,12 +12,14 @@ from tiepoint.display.measures import Kind
 from tiepoint.display.sampling import inside, nearest, spread_order
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views.image_view import REACH
+from tiepoint.gui.views.markers import SELECTED
 from tiepoint.gui.widgets import Refresher
 from tiepoint.gui.workspace import Workspace
 
 _MOST_DOTS = 600  # an even sample, which keeps every outlier and fills in on zoom
 _MOST_MARKED = 200
-_SELECTED_FILL = "#f0e442"
+
+pg.setConfigOption("mouseRateLimit", 0)  # its default drops the moves of a quick drag
 
 
 class _PickingBox(pg.ViewBox):
@@ -47,6 +49,11 @@ class _PickingBox(pg.ViewBox):
 
     def _values(self, position: QPointF) -> Floats:
         return np.array(self.mapToView(position).toTuple())
+
+
+class _Dots(pg.ScatterPlotItem):
+    def mouseClickEvent(self, event: Any) -> None:
+        event.ignore()  # the box decides, by distance, among all pairs and not just those drawn
 
 
 class LinkedPlot(pg.PlotWidget):
@@ -139,9 +146,9 @@ class Scatter(LinkedPlot):
         self.values: Floats = np.empty((0, 2))
         """For each row of the pairs; NaN for one that is not plotted."""
         self._in_view: Indices = np.empty(0, np.intp)
-        self.dots = pg.ScatterPlotItem(size=4, pen=None)
-        self.suspects = pg.ScatterPlotItem(size=10, symbol="d", pen=None)
-        self.selected = pg.ScatterPlotItem(size=9, brush=_SELECTED_FILL, pen="#1c2128")
+        self.dots = _Dots(size=4, pen=None)
+        self.suspects = _Dots(size=10, symbol="d", pen=None)
+        self.selected = _Dots(size=9, brush=SELECTED.colour, pen="#1c2128")
         for depth, item in enumerate((self.dots, self.suspects, self.selected), 1):
             item.setZValue(depth)
             self.addItem(item)

@@ -1,5 +1,162 @@
-def test_an_example_opens_and_matches_with_one_click(app):
-    app.push(app.window.welcome.cards["town"])
+import shutil
+import threading
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+from PySide6.QtTest import QTest
+
+from tiepoint.algorithms.choices import Detector, Method, Model
+from tiepoint.project import running
+from tiepoint.resources.examples import EXAMPLES
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_opens_and_matches_with_one_click(app, name):
+    app.push(app.window.welcome.cards[name])
     app.settle()
-    assert app.window.verdict.word.text() == "Reliable"
-    assert app.table.pairs.rowCount() == len(app.project.result.pairs) > 50
+    assert app.verdict == "Reliable"
+    assert app.table.pairs.rowCount() == len(app.project.result.pairs) > 20
+
+
+def test_matching_starts_once_both_are_opened_by_dialog(app, town):
+    app.push(app.window.toolbar.buttons["open_a"])
+    app.give_file(town.paths[0])
+    app.settle()
+    assert app.verdict == "Waiting"
+    app.click(app.views["b"], (100, 100))
+    app.give_file(town.paths[1])
+    app.settle()
+    assert app.verdict == "Reliable"
+    shown = [
+        [float(c.text().replace("−", "-")) for c in row] for row in app.window.docks.transform.cells
+    ]
+    np.testing.assert_allclose(shown, town.matrix / town.matrix[2, 2], rtol=0.02)
+    assert "turn" in app.window.docks.transform.reading.text()
+
+
+def test_a_file_dropped_on_a_view_replaces_that_side(matched, town, tmp_path):
+    cv2.imwrite(str(tmp_path / "blank.png"), np.zeros((80, 90), np.uint8))
+    matched.drop(tmp_path / "blank.png", on=matched.views["b"])
+    matched.settle()
+    assert (matched.project.a.path, matched.project.b.path.name) == (town.paths[0], "blank.png")
+    assert matched.verdict == "No match"
+    assert matched.window.verdict.offers["tool_add"].isVisible()
+
+
+@pytest.mark.parametrize("content", [b"", b"not an image", "truncated", None])
+def test_a_bad_file_is_named_and_leaves_the_work_alone(matched, town, tmp_path, content):
+    path, before = tmp_path / "<b>bad.png", matched.document.latest
+    if content is not None:
+        path.write_bytes(town.paths[0].read_bytes()[:5000] if content == "truncated" else content)
+    matched.open(path)
+    assert "<b>bad.png" in matched.notice
+    assert "unexpected" not in matched.notice
+    assert matched.document.latest is before
+    matched.push(matched.window.notice.dismiss)
+    assert not matched.notice
+
+
+def test_three_files_are_refused(app, town):
+    app.open(*town.paths, town.paths[0])
+    assert "3 files" in app.notice
+
+
+def test_tables_open_in_the_same_views(app, tables):
+    app.open(*tables)
+    assert app.verdict == "Reliable"
+    app.click(app.views["b"], app.pair_place("b", 5))
+    assert app.selected == [5]
+
+
+def test_unnamed_columns_are_asked_for(app, write_table):
+    rows = np.random.default_rng(0).uniform(0, 100, (20, 3))
+    app.open(write_table("odd.csv", rows, "mass,across,down"))
+    app.select_option(app.dialog.down, "down")
+    app.select_option(app.dialog.across, "across")
+    app.push(app.dialog.buttons.buttons()[0])
+    app.settle()
+    np.testing.assert_allclose(app.project.a.source.points, rows[:, 1:])
+
+
+def test_recent_files_reopen_a_pair_with_an_awkward_path(app, tables, tmp_path):
+    (tmp_path / "Køb 星").mkdir()
+    paths = [shutil.copy(table, tmp_path / "Køb 星" / f"å &{table.name}") for table in tables]
+    app.open(*paths)
+    app.press("Ctrl+W")
+    assert app.window.welcome.isVisible()
+    menu = app.workspace.actions.menus["Open Recent"]
+    menu.aboutToShow.emit()
+    app.choose_in(menu, menu.actions()[0])
+    app.settle()
+    assert [app.project.a.path, app.project.b.path] == paths
+
+
+def test_page_and_channel_choose_what_is_shown_and_matched(app, town, tmp_path):
+    stack = np.zeros((2, 2, 720, 960), np.uint16)
+    stack[1, 1] = cv2.imread(str(town.paths[0]), cv2.IMREAD_GRAYSCALE)
+    tifffile.imwrite(tmp_path / "stack.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
+    app.open(tmp_path / "stack.tif", town.paths[1])
+    assert app.verdict == "No match"
+    header, blank = app.window.stage.headers["a"], app.pixels(app.views["a"])
+    header.page.setFocus()
+    app.press("Up")
+    app.select_option(header.channel, "Channel 2")
+    app.settle()
+    assert app.verdict == "Reliable"
+    assert np.abs(app.pixels(app.views["a"]) - blank).mean() > 30
+
+
+def test_the_toolbar_sets_method_model_detector_and_keypoints(app, tables):
+    app.open(*tables)
+    toolbar = app.window.toolbar
+    app.select_option(toolbar.choices["model"], "Homography")
+    assert app.project.result.model == Model.HOMOGRAPHY
+    app.select_option(toolbar.choices["method"], "LevSort")
+    app.settle()
+    assert (app.project.settings.method, app.verdict) == (Method.LEVSORT, "No match")
+    app.choose("match_options")
+    app.select_option(toolbar.choices["detector"], "Spots")
+    toolbar.keypoints.selectAll()
+    QTest.keyClicks(toolbar.keypoints, "50\r")
+    toolbar.keypoints.window().close()
+    assert (app.project.settings.detector, app.project.settings.keypoints) == (Detector.SPOTS, 50)
+
+
+def test_swapping_inverts_the_map(matched):
+    before = matched.project.matrix
+    matched.push(matched.window.toolbar.buttons["swap"])
+    product = matched.project.matrix @ before
+    np.testing.assert_allclose(product / product[2, 2], np.eye(3), atol=1e-6)
+
+
+@pytest.fixture
+def slow_match(monkeypatch):
+    """Holds each match up until it is released, as a large image would."""
+    release, find = threading.Event(), running.find
+
+    def wait_then_find(project, progress):
+        while not release.wait(0.005):
+            progress("Reading pixels")
+        return find(project, progress)
+
+    monkeypatch.setattr(running, "find", wait_then_find)
+    return release
+
+
+def test_cancel_stops_a_match(unmatched, slow_match):
+    unmatched.push(unmatched.window.toolbar.buttons["match"])
+    unmatched.wait_for(lambda: unmatched.window.status.job.text() == "Matching: Reading pixels")
+    unmatched.push(unmatched.window.status.cancel)
+    unmatched.workspace.jobs.shut_down()  # returns only if the job itself has stopped
+    unmatched.flush()
+    assert (unmatched.verdict, unmatched.notice) == ("Not matched", "")
+
+
+def test_a_result_for_inputs_that_were_swapped_meanwhile_is_dropped(unmatched, town, slow_match):
+    unmatched.press("F5", "Ctrl+Shift+W")
+    slow_match.set()
+    unmatched.settle()
+    pairs = unmatched.project.pairs
+    assert np.median(np.abs(town.in_b(pairs.b) - pairs.a)) < 0.5
