@@ -108,10 +108,11 @@ class Driver:
         """Click a command's entry in its menu."""
         action = self.workspace.actions[name]
         menu = next(each for each in action.associatedObjects() if isinstance(each, QMenu))
-        self.choose_in(menu, action)
+        self.choose_in(menu, menu.actions().index(action))
 
-    def choose_in(self, menu, action):
+    def choose_in(self, menu, index):
         menu.popup(self.window.mapToGlobal(QPoint(40, 40)))
+        action = menu.actions()[index]
         QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
         menu.hide()
         self.flush()

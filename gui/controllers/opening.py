@@ -29,6 +29,7 @@ class Opening(QObject):
         super().__init__(workspace.window)
         self._workspace, self._saving, self._matching = workspace, saving, matching
         workspace.open_wanted.connect(self.open_paths)
+        workspace.project_wanted.connect(self._adopt)
         workspace.actions.bind(
             open=self._choose,
             **{f"open_{side}": partial(self._choose, side) for side in SIDES},
@@ -80,6 +81,10 @@ class Opening(QObject):
                 self._workspace.document.note_unsaved()
 
         self._load("open", path.name, read, start, failed)
+
+    def _adopt(self, project: Project) -> None:
+        self._workspace.jobs.cancel(*_JOBS)
+        self._saving.before_leaving(partial(self._workspace.document.start, project))
 
     def _choose(self, side: Side | None = None) -> None:
         title = f"Open {side.upper()}" if side else "Open two images, two tables or a project"

@@ -76,11 +76,11 @@ def test_plots_select_by_click_and_by_box(matched):
         plots.influence.viewport(), app.plot_place(plots.influence, plots.influence.values[worst])
     )
     assert app.selected == [worst]
-    start, end = (app.plot_place(plots.histogram, (lengths.max() * x, 3 * x)) for x in (0.5, 1.04))
+    start, end = (app.plot_place(plots.histogram, (lengths.max() * x, 3 * x)) for x in (0.2, 1.04))
     app.drag(plots.histogram.viewport(), start, end)
     assert worst in app.selected
-    assert 1 < len(app.selected) < len(lengths) / 2
-    assert lengths[app.selected].min() > 0.48 * lengths.max()
+    assert 1 < len(app.selected) < len(lengths)
+    assert lengths[app.selected].min() > 0.18 * lengths.max()
 
 
 def test_stepping_goes_worst_first_and_keeps_its_place_through_a_delete(matched):

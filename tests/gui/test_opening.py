@@ -86,9 +86,7 @@ def test_recent_files_reopen_a_pair_with_an_awkward_path(app, tables, tmp_path):
     app.open(*paths)
     app.press("Ctrl+W")
     assert app.window.welcome.isVisible()
-    menu = app.workspace.actions.menus["Open Recent"]
-    menu.aboutToShow.emit()
-    app.choose_in(menu, menu.actions()[0])
+    app.choose_in(app.workspace.actions.menus["Open Recent"], 0)
     app.settle()
     assert [app.project.a.path, app.project.b.path] == paths
 
