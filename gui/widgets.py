@@ -134,7 +134,7 @@ class Refresher(QObject):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
             self._shown = event.type() == QEvent.Type.Show
-            self.flush()
+            self._timer.start()
         return False
 
     def flush(self) -> None:

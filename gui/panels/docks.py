@@ -49,13 +49,14 @@ class Docks:
             self._dock("Selected pair", self.selected),
             self._dock("Pairs", self.table),
         ]
-        self._bottom = self._dock("Plots", self.plots)
+        self._bottom = self._dock("Plots", self.plots, _Area.BottomDockWidgetArea)
         self._bottom.setTitleBarWidget(QWidget())  # its tabs are title enough
         self._on_show = False
         self._menu = workspace.actions.menus["Panels"]
         self._menu.addActions([dock.toggleViewAction() for dock in (*self._side, self._bottom)])
         self._menu.setEnabled(False)
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        self._first_places = window.saveState()
         workspace.actions.bind(reset_layout=self._reset, compare=self._show_methods)
 
     def set_visible(self, visible: bool) -> None:
@@ -65,9 +66,9 @@ class Docks:
         self._on_show = visible
         self._menu.setEnabled(visible)
         if visible:
-            self._reset()
-            if isinstance(state := self._workspace.settings.value("layout"), QByteArray):
-                self._window.restoreState(state)
+            state = self._workspace.settings.value("layout")
+            if not (isinstance(state, QByteArray) and self._window.restoreState(state)):
+                self._reset()
         else:
             for dock in (*self._side, self._bottom):
                 dock.hide()
@@ -76,12 +77,13 @@ class Docks:
         if self._on_show:
             self._workspace.settings.setValue("layout", self._window.saveState())
 
-    def _dock(self, title: str, content: QWidget) -> QDockWidget:
+    def _dock(self, title: str, content: QWidget, area: _Area = _Area.RightDockWidgetArea) -> QDockWidget:
         dock = QDockWidget(title, self._window)
         dock.setObjectName(title)
         features = QDockWidget.DockWidgetFeature
         dock.setFeatures(features.DockWidgetClosable | features.DockWidgetMovable)
         dock.setWidget(content)
+        self._window.addDockWidget(area, dock)
         dock.hide()
         return dock
 
@@ -89,9 +91,8 @@ class Docks:
         if not self._on_show:
             return
         window, em = self._window, self._window.fontMetrics().height()
+        window.restoreState(self._first_places)
         for dock in (*self._side, self._bottom):
-            area = _Area.BottomDockWidgetArea if dock is self._bottom else _Area.RightDockWidgetArea
-            window.addDockWidget(area, dock)
             dock.show()
         window.resizeDocks(self._side[:1], [28 * em], Qt.Orientation.Horizontal)
         heights = [6 * em, 13 * em, window.height() - 30 * em, round(0.26 * window.height())]
