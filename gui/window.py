@@ -18,6 +18,7 @@ from tiepoint.gui.controllers.recent import RecentFiles
 from tiepoint.gui.controllers.recovery import Recovery
 from tiepoint.gui.controllers.regions import Regions
 from tiepoint.gui.controllers.saving import Saving
+from tiepoint.gui.guard import guarded
 from tiepoint.gui.panels.docks import Docks
 from tiepoint.gui.panels.notice import NoticeBar
 from tiepoint.gui.panels.status import StatusBar
@@ -96,6 +97,7 @@ class MainWindow(QMainWindow):
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             event.acceptProposedAction()
 
+    @guarded
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         target = self.childAt(event.position())
@@ -103,6 +105,7 @@ class MainWindow(QMainWindow):
         self.opening.open_paths(paths, next(sides, None))
         event.acceptProposedAction()
 
+    @guarded
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.workspace.document.unsaved and not self._may_close:
             event.ignore()

@@ -105,7 +105,9 @@ class Walk:
 
     def use_plots(self):
         tab = self.app.show_tab(self.random.choice(("Residuals", "Leverage")))
-        plot = self.random.choice([w for w in self.app.workspace.figures.values() if w.parent() is tab])
+        plot = self.random.choice(
+            [w for w in self.app.workspace.figures.values() if w.parent() is tab]
+        )
         start, end = (self._anywhere(plot) for _ in range(2))
         self.app.drag(plot.viewport(), start, self.random.choice((start, end)))
 
@@ -126,7 +128,9 @@ class Walk:
         dialog = self.app.dialog
         if isinstance(dialog, QMessageBox):
             self.app.push(self.random.choice(dialog.buttons()))
-        elif isinstance(dialog, QFileDialog) and dialog.acceptMode() == dialog.AcceptMode.AcceptSave:
+        elif (
+            isinstance(dialog, QFileDialog) and dialog.acceptMode() == dialog.AcceptMode.AcceptSave
+        ):
             dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
             self.app.give_file(self.folder / "work.tiepoint")
         else:
@@ -151,6 +155,8 @@ class Walk:
         rows = self.app.selected or range(len(self.app.project.pairs))
         if rows and self.random.random() < 0.5:
             side = view.sides[0]
-            at = view.frame.place(side, self.app.document.measures.points(side)[self.random.choice(rows)])
+            at = view.frame.place(
+                side, self.app.document.measures.points(side)[self.random.choice(rows)]
+            )
             return np.clip(at, 0, view.extent)
         return self._anywhere(view)

@@ -22,7 +22,7 @@ class Matching(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.window)
         self._workspace, self._document = workspace, workspace.document
-        self._asked = self._compared = self._document.latest
+        self._last = self._document.latest
         workspace.actions.bind(
             match=self.start,
             match_guided=self.start,
@@ -35,7 +35,7 @@ class Matching(QObject):
         self._document.settled.connect(self._drop_stale)
 
     def start(self) -> None:
-        project = self._asked = self._document.latest
+        project = self._document.latest
         if project.a and project.b:
             self._workspace.jobs.run("match", partial(_find, project), self._take, label="Matching")
 
@@ -68,11 +68,11 @@ class Matching(QObject):
     def _drop_stale(self) -> None:
         """A result must answer the question as it now stands."""
         project, jobs = self._document.latest, self._workspace.jobs
-        if jobs.is_running("match") and _question(project) != _question(self._asked):
+        last, self._last = self._last, project
+        if jobs.is_running("match") and _question(project) != _question(last):
             jobs.cancel("match")
             self.start()
-        if _material(project) != _material(self._compared):
-            self._compared = project
+        if _material(project) != _material(last):
             jobs.cancel("compare")
             self._workspace.trials.set([])
 

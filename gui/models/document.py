@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from tiepoint.display.measures import Measures
+from tiepoint.gui.guard import guarded
 from tiepoint.gui.jobs import Jobs
 from tiepoint.project.state import Project
 
@@ -103,9 +104,11 @@ class _Step(QUndoCommand):
         super().__init__(text)
         self.document, self.before, self.after, self.run = document, document.latest, after, run
 
+    @guarded
     def undo(self) -> None:
         self.document.settle(self.before)
 
+    @guarded
     def redo(self) -> None:
         self.document.settle(self.after)
 

@@ -77,7 +77,9 @@ class Docks:
         if self._on_show:
             self._workspace.settings.setValue("layout", self._window.saveState())
 
-    def _dock(self, title: str, content: QWidget, area: _Area = _Area.RightDockWidgetArea) -> QDockWidget:
+    def _dock(
+        self, title: str, content: QWidget, area: _Area = _Area.RightDockWidgetArea
+    ) -> QDockWidget:
         dock = QDockWidget(title, self._window)
         dock.setObjectName(title)
         features = QDockWidget.DockWidgetFeature

@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 
 from tiepoint.algorithms.arrays import Indices
+from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.document import Document
 from tiepoint.gui.panels import wording
 from tiepoint.project.regions import Side
@@ -93,6 +94,7 @@ class PairModel(QAbstractTableModel):
     def flags(self, index: Index) -> Qt.ItemFlag:
         return _EDITABLE if index.column() >= Column.AX else _READ_ONLY
 
+    @guarded
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
         if role not in (_DISPLAY, _EDIT):
             return None
@@ -102,6 +104,7 @@ class PairModel(QAbstractTableModel):
             return f"{self.measures.points(side)[row, axis]:.{self._decimals[side] + 2}f}"
         return self.text(row, column)
 
+    @guarded
     def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:
         if value == self.data(index, _EDIT):  # the editor shows fewer digits than there are
             return False
@@ -112,6 +115,7 @@ class PairModel(QAbstractTableModel):
             self.coordinate_typed.emit(row, *COORDINATES[index.column()], value)
         return True
 
+    @guarded
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self._sorting = (Column(column), order)
         self._rebuild()

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from tiepoint.display.measures import Kind
+from tiepoint.gui.guard import guarded
 from tiepoint.gui.panels.pair_model import TITLES, Column, Index, PairModel, alignment
 from tiepoint.gui.views import markers
 from tiepoint.gui.workspace import Workspace
@@ -56,6 +57,7 @@ class PairTable(QTableView):
         workspace.selection.changed.connect(self._reveal_selection)
         self._fit_columns()
 
+    @guarded
     def mousePressEvent(self, event: QMouseEvent) -> None:
         index = self.indexAt(event.position().toPoint())
         super().mousePressEvent(event)
@@ -66,6 +68,7 @@ class PairTable(QTableView):
         else:
             self._pick(index.row(), event.modifiers())
 
+    @guarded
     def keyPressEvent(self, event: QKeyEvent) -> None:
         before = self.currentIndex().row()
         super().keyPressEvent(event)
@@ -114,6 +117,7 @@ class _Cells(QStyledItemDelegate):
         super().__init__(table)
         self._table, self._workspace = table, workspace
 
+    @guarded
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         model, theme, rect = self._table.pairs, self._workspace.theme.value, option.rect
         row, column = model.rows[index.row()], index.column()

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.transform import affine, jacobian
+from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.panels import wording
 from tiepoint.gui.views import markers
@@ -50,6 +51,7 @@ class Patches(QWidget):
             frames[side] = Frame({side: to_screen}, size, self.devicePixelRatioF())
         return frames
 
+    @guarded
     def paintEvent(self, event: QPaintEvent) -> None:
         theme, frames = self._workspace.theme.value, self.frames()
         with QPainter(self) as painter:

@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QNativeGestureEvent, QWheelEve
 from PySide6.QtWidgets import QWidget
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.gui.guard import guarded
 from tiepoint.gui.views.camera import Camera
 
 _DRAG_DISTANCE = 4  # pixels that a hand may shake during a click
@@ -92,6 +93,7 @@ class Canvas(QWidget):
             self.pointer = _array(event.position())
             self._drag = Drag(self.pointer, event.modifiers())
 
+    @guarded
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         at = _array(event.position())
         last, self.pointer = self.pointer, at
@@ -106,6 +108,7 @@ class Canvas(QWidget):
                 self.steer(self.camera.panned(at - last))
         self.pointer_moved.emit()
 
+    @guarded
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if event.buttons() or not (drag := self._drag):
             return
@@ -125,6 +128,7 @@ class Canvas(QWidget):
             self.pointer = None
             self.pointer_moved.emit()
 
+    @guarded
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom_by(_WHEEL_ZOOM ** event.angleDelta().y(), _array(event.position()))
 

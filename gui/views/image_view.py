@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.display.sampling import inside, nearest
 from tiepoint.formats.records import PointTable
+from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.look import Mix, Tool
 from tiepoint.gui.views import guide_layers, markers, pair_layers
 from tiepoint.gui.views.backdrop import Backdrop
@@ -83,6 +84,7 @@ class ImageView(Canvas):
         self.show_outline(None)
         self.magnify(None)
 
+    @guarded
     def paintEvent(self, event: QPaintEvent) -> None:
         workspace, frame = self._workspace, self.frame
         with QPainter(self) as painter:

@@ -33,7 +33,9 @@ def test_a_narrow_range_of_any_type_fills_the_screens_range(kind):
 def test_missing_pixels_are_clear_and_nan_does_not_spread():
     pixels, usable = np.ones((600, 600)), np.ones((600, 600), bool)
     pixels[::4, ::4], pixels[1, 1], usable[:, :300] = np.nan, 0, False
-    shown = Pyramid(Plane(pixels, usable)).render(np.diag([0.25, 0.25, 1]), (200, 150), Contrast(0, 1))
+    shown = Pyramid(Plane(pixels, usable)).render(
+        np.diag([0.25, 0.25, 1]), (200, 150), Contrast(0, 1)
+    )
     assert shown[75, [30, 110, 180], 3].tolist() == [0, 255, 0]
     assert shown[75, 110, 0] > 230
 

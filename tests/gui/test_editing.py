@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 
-import cv2
 import numpy as np
 import pytest
 from window_driver import SHIFT
@@ -78,7 +77,7 @@ def test_a_magnifier_follows_the_pointer_while_placing(unmatched):
 
 
 def test_three_rough_clicks_become_a_full_result_and_are_kept(unmatched, town):
-    app, rough = unmatched, town.in_b(SPREAD[[0, 2, 6]]) + [(3, -2), (-2, 3), (2, 2)]
+    app, rough = unmatched, town.in_b(SPREAD[[0, 2, 6]]) + np.array([(3, -2), (-2, 3), (2, 2)])
     app.push(app.window.verdict.offers["tool_add"])
     place_by_hand(app, SPREAD[[0, 2, 6]], rough)
     assert app.verdict == "Unverified"

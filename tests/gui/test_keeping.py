@@ -6,10 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-from window_driver import Driver
 
+from tiepoint.gui.views.image_view import ImageView
 from tiepoint.project import running
 
 
@@ -120,6 +119,15 @@ def test_an_unexpected_error_is_shown_and_the_work_stays(edited, monkeypatch):
     edited.settle()
     assert "ZeroDivisionError" in edited.notice
     assert disabled(edited) == 1
+
+
+def test_an_error_while_painting_does_not_end_the_process(edited, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(ImageView, "frame", property(lambda _: [][0]))
+        with pytest.raises(IndexError):
+            edited.views["a"].grab()
+    edited.press("Ctrl+Z")
+    assert disabled(edited) == 0
 
 
 # The real application: it opens two files, meets an error, is edited, and waits to be killed.
