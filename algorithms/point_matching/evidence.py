@@ -11,8 +11,9 @@ PROOF = math.log(1e-3)
 INSIDE = 1.5  # squared spacings from the nearest point, within which lie 99% of a set's positions
 _AFFINE_TERMS = 3
 _LEAST_CHANCE = 1e-4  # whole-pixel coordinates coincide exactly by chance
-_TWINS = 0.04  # squared spacings within which two points count as one witness
-_LINE_LIKE = 0.95  # |Σd²| / Σ|d|² of a point's nearest neighbours: 1 on a line, 0 if round
+_TWINS = 0.04  # squared spacings within which two points are no independent witnesses
+_LINE_POINTS = 7
+_LINE_LIKE = 0.93  # |Σd²| / Σ|d|² of a point's nearest neighbours: 1 on a line, 0 if round
 
 
 def log_false_alarms(
@@ -23,13 +24,12 @@ def log_false_alarms(
     Chance is measured by B's density around each partner, so that clusters prove nothing by
     overlapping. Each partner counts once, and the map's `terms` use up as many pairs.
     """
-    crowding = misses * b.density(partners)
-    witnesses = (crowding < 2 * INSIDE) & ~_has_twin(a, rows)
-    partners = partners[witnesses]
-    expected = np.maximum(np.pi * crowding[witnesses], _along_lines(b, partners, misses[witnesses]))
+    inside = np.flatnonzero(misses * b.density(partners) < 2 * INSIDE)
+    partners = partners[inside]
+    expected = _expected_by_chance(a, b, rows[inside], partners, misses[inside])
     order = np.argsort(expected)
     firsts = np.sort(np.unique(partners[order], return_index=True)[1])
-    chances = np.maximum(-np.expm1(-expected[order[firsts]][terms:]), _LEAST_CHANCE)
+    chances = np.clip(-np.expm1(-expected[order[firsts]][terms:]), _LEAST_CHANCE, 0.999)
     if not len(chances):
         return math.inf
     trials, hits = len(partners) - terms, np.arange(1, len(chances) + 1)
@@ -47,17 +47,24 @@ def _log_maps(count_a: int, count_b: int, terms: int) -> float:
     return affine + (terms - _AFFINE_TERMS) * math.log(CLOSE * min(count_a, count_b))
 
 
+def _expected_by_chance(
+    a: Cloud, b: Cloud, rows: Indices, partners: Indices, misses: Floats
+) -> Floats:
+    """How many points of an unrelated B would lie within each miss, on the sternest view."""
+    offsets = b.z[b.rings(partners, _LINE_POINTS)[:, 1:]] - b.z[partners, None]
+    lengths = squared(offsets) + 1e-30
+    in_plane = np.pi * b.density(partners) * misses
+    # A line laid on a line has only one dimension to miss in.
+    on_line = np.abs((offsets * offsets).sum(1)) > _LINE_LIKE * lengths.sum(1)
+    along_line = on_line * offsets.shape[1] * np.sqrt(misses / lengths[:, -1])
+    # Once one of two twins has hit one of two twins, the other is bound to land close.
+    by_twin = _has_twin(a, rows) * misses / lengths[:, 0]
+    return np.asarray(np.maximum(in_plane, np.maximum(along_line, by_twin)))
+
+
 def _has_twin(a: Cloud, rows: Indices) -> Mask:
-    """Whether an earlier point lies so close that the two would hit or miss together."""
+    """Whether an earlier point lies much closer than the spacing."""
     rings = a.rings(rows, CLOSE + 1)
     gaps = squared(a.z[rings[:, 1:]] - a.z[rings[:, :1]])
     close = gaps < gaps[:, -1:] * (_TWINS * np.pi / CLOSE)
     return np.asarray((close & (rings[:, 1:] < rings[:, :1])).any(1))
-
-
-def _along_lines(b: Cloud, partners: Indices, misses: Floats) -> Floats:
-    """How many points lie within each miss by chance if a line is laid on a line; 0 off lines."""
-    offsets = b.z[b.rings(partners, 5)[:, 1:]] - b.z[partners, None]
-    lengths = squared(offsets)
-    on_line = np.abs((offsets * offsets).sum(1)) > _LINE_LIKE * lengths.sum(1)
-    return np.asarray(on_line * offsets.shape[1] * np.sqrt(misses / (lengths[:, -1] + 1e-30)))

@@ -9,13 +9,15 @@ from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.algorithms.point_matching import guesses
 from tiepoint.algorithms.point_matching.cloud import Cloud, as_points
-from tiepoint.algorithms.point_matching.growth import Growth, Start, grow
+from tiepoint.algorithms.point_matching.growth import Growth
 from tiepoint.algorithms.point_matching.ladder import Batch, Ladder
+from tiepoint.algorithms.point_matching.repairs import grow_and_repair, join
+from tiepoint.algorithms.point_matching.rounds import Start
 from tiepoint.algorithms.point_matching.seeds import check_locally
 from tiepoint.algorithms.progress import Progress
 
 _CONFIRMATIONS = 8  # seeds of a map found, by when a rival as good would have had some too
-_MAPS_PER_BATCH = 2
+_MAPS_PER_BATCH = 4
 _NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance: so many times the map's, and so much
 _SAME = 0.3  # squared spacings within which two maps put a point in the same place
 _SHORT_SHIFTS, _FAR_SHIFTS = 5, 2000
@@ -34,7 +36,7 @@ class Search:
     def climb(self, ladder: Ladder) -> None:
         for batch in ladder.lower():
             self.try_batch(batch)
-            if self._confirmations >= _CONFIRMATIONS or len(self.found) > _MAPS_PER_BATCH:
+            if self._confirmations >= _CONFIRMATIONS or len(self.found) >= _MAPS_PER_BATCH:
                 return
         if self.found:
             return
@@ -47,7 +49,7 @@ class Search:
         """Try the best map shifted, turned and mirrored: a lattice, a copy or a symmetry."""
         if self.found:
             best = max(self.found, key=lambda growth: len(growth.rows))
-            self.try_batch(_repeats(best, self.a, self.b), 2 * _MAPS_PER_BATCH)
+            self.try_batch(_repeats(best, self.a, self.b), _MAPS_PER_BATCH)
 
     def try_until_found(self, batches: Iterator[Batch], most: int = 1) -> None:
         before = len(self.found)
@@ -57,28 +59,28 @@ class Search:
                 return
 
     def try_batch(self, batch: Batch, most: int = _MAPS_PER_BATCH) -> None:
-        unchecked, enough = self.found, len(self.found) + most
-        while len(self.found) < enough:
+        checked: list[Growth] = []
+        for _ in range(most):
             self._progress("Looking for rival maps" if self.found else "Matching positions")
-            for growth in unchecked:
+            for growth in [growth for growth in self.found if growth not in checked]:
                 known = self._belongs_to(growth, batch)
                 if len(batch.seeds.members) > 3:  # a constellation, rather than a guess
                     self._confirmations += int(known.sum())
                 batch = replace(batch, seeds=batch.seeds[~known])
+                checked.append(growth)
             for start in check_locally(batch.seeds, batch.a, batch.b, batch.share):
                 rows = start.rows if batch.rows_a is None else batch.rows_a[start.rows]
                 if self.try_start(replace(start, rows=rows)):
                     break
             else:
                 return
-            unchecked = self.found[-1:]
 
     def try_start(self, start: Start) -> bool:
         """Grow it, and say whether that proved a new map."""
         if self._is_known(self.a.points[start.rows], start.predicted):
             return False
         noise = max((other.variance * other.density for other in self.found), default=np.inf)
-        growth = grow(start, self.a, self.b, _NOISIER * noise + _NOISE_ALLOWED)
+        growth = grow_and_repair(start, self.a, self.b, _NOISIER * noise + _NOISE_ALLOWED)
         if growth is None or not len(growth.rows):
             return False
         if not growth.is_proven:
@@ -89,6 +91,9 @@ class Search:
             if _share_pairs(growth, other):
                 self.found[i] = min(growth, other, key=lambda g: g.log_false_alarms)
                 return False
+            if whole := join(growth, other, self.a, self.b):
+                self.found[i] = whole
+                return True
         self.found.append(growth)
         return True
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, as_points, squared
-from tiepoint.algorithms.point_matching.growth import Start
+from tiepoint.algorithms.point_matching.rounds import Start
 
 # Variances are in squared spacings of B.
 _LEAST_VARIANCE = 5e-5
