@@ -69,7 +69,7 @@ class Cloud:
     def _measure_density(self, rows: Indices) -> Floats:
         ring = self.rings(rows, CLOSE + 1)
         reach = self.points[ring[:, -1]] - self.points[rows]
-        return ((ring.shape[1] - 1.5) / (np.pi * squared_lengths(reach))).astype(np.float32)
+        return np.asarray((ring.shape[1] - 1.5) / (np.pi * squared_lengths(reach)), np.float32)
 
     @cached_property
     def spacing(self) -> float:

@@ -95,7 +95,8 @@ def grow(start: Start, a: Cloud, b: Cloud, noisiest: float) -> Growth | None:
         ready, last = now.next_start(rows, basis, doubt), now
     assert now is not None
     rows, likely = pool[now.rows], now.chances > 0.5
-    alarms = log_false_alarms(a, b, rows, now.partners, now.honest_misses(), now.polynomial.terms)
+    used_up = now.polynomial.terms + (start.horizon is not None)
+    alarms = log_false_alarms(a, b, rows, now.partners, now.honest_misses(), used_up)
     return Growth(
         centre=centre,
         horizon=start.horizon,

@@ -52,7 +52,7 @@ class PointSet:
     def row_of(self, places: Indices) -> Indices:
         """The caller's row for each point of the cloud; of duplicates, the first."""
         if len(self._firsts) == len(self.rows):
-            return self.rows[places]
+            return np.asarray(self.rows[places])
         return np.asarray(np.minimum.reduceat(self.rows, self._firsts)[places])
 
     def is_collinear(self) -> bool:

@@ -22,7 +22,7 @@ def uniform(rng: Generator, count: int) -> Floats:
 
 def _clumps(rng: Generator, count: int, members: int, width: float) -> Floats:
     centres = rng.random((max(count // members, 3), 2))
-    return rng.choice(centres, count) + rng.normal(0, width / count**0.5, (count, 2))
+    return np.asarray(rng.normal(rng.choice(centres, count), width / count**0.5))
 
 
 def clusters(rng: Generator, count: int) -> Floats:

@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Indices
+from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.clustering_matrix import steadiness
 from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.model_choice import choose_model, squared_lengths
 from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.growth import POOL, Growth, grow
 from tiepoint.algorithms.point_matching.rounds import Start
-from tiepoint.algorithms.transform import apply, fit
+from tiepoint.algorithms.transform import apply, fit, homography_slopes
 
 _PROMISING = 10.0  # log false alarms
 _REPAIRS = 3
 _PATCH = 17
 _PATCHY = 1.8  # times the variance that pairs strewn at random would show between patches
-_SHOWS_CURVES = 30  # pairs with which growth notices perspective by itself
-_REWEIGHTINGS = 3
+_TIGHT = 5e-4  # variance in squared spacings that is too small to hide any perspective
+_CLEARLY_LESS = 0.5
+_FEWEST_FOR_PERSPECTIVE = 9
+_FOURS = 48  # if a third of the pairs are false, all are spoilt once in 40,000 times
 
 
 def grow_and_repair(start: Start, a: Cloud, b: Cloud, noisiest: float) -> Growth | None:
@@ -26,8 +26,10 @@ def grow_and_repair(start: Start, a: Cloud, b: Cloud, noisiest: float) -> Growth
         return growth
     for _ in range(_REPAIRS):
         starts = [_sound_core(growth, a)]
-        if starts[0] or growth.polynomial.is_curved or len(growth.rows) < _SHOWS_CURVES:
-            starts.append(_in_perspective(growth.rows, growth.partners, a, b))
+        is_suspect = starts[0] is not None or growth.polynomial.is_curved
+        if is_suspect or growth.variance * growth.density > _TIGHT:
+            to_beat = np.inf if is_suspect else _CLEARLY_LESS * growth.variance
+            starts.append(_in_perspective(growth.rows, growth.partners, a, b, to_beat))
         others = [other for start in starts if start and (other := grow(start, a, b, noisiest))]
         best = min([growth, *others], key=lambda other: other.log_false_alarms)
         if best.log_false_alarms > growth.log_false_alarms - _PROMISING:
@@ -41,33 +43,47 @@ def join(first: Growth, second: Growth, a: Cloud, b: Cloud) -> Growth | None:
     rows, partners = np.r_[first.rows, second.rows], np.r_[first.partners, second.partners]
     if min(len(np.unique(rows)), len(np.unique(partners))) < 0.9 * len(rows):
         return None
-    start = _in_perspective(rows, partners, a, b)
-    whole = start and grow_and_repair(start, a, b, np.inf)
+    start = _in_perspective(rows, partners, a, b, np.inf)
+    whole = grow_and_repair(start, a, b, np.inf) if start else None
     least = min(first.log_false_alarms, second.log_false_alarms)
     is_whole = whole and whole.log_false_alarms < least and len(whole.rows) > 0.9 * len(rows)
     return whole if is_whole else None
 
 
-def _in_perspective(rows: Indices, partners: Indices, a: Cloud, b: Cloud) -> Start | None:
-    """A start from the homography through the pairs, if they call for one.
+def _in_perspective(
+    rows: Indices, partners: Indices, a: Cloud, b: Cloud, to_beat: float
+) -> Start | None:
+    """A start from the homography through the better half of the pairs.
 
     It reaches much farther than a polynomial, which can only follow perspective from close by.
+    None unless its typical squared miss is below `to_beat`.
     """
-    if not len(rows):
+    if len(rows) < _FEWEST_FOR_PERSPECTIVE:
         return None
-    offsets, targets = a.points[rows] - a.points[rows[0]], b.points[partners]
-    model, matrix = choose_model(offsets, targets)
-    if model != Model.HOMOGRAPHY:
-        return None
-    for _ in range(_REWEIGHTINGS):
-        misses = squared_lengths(targets - apply(matrix, offsets))
-        variance = float(np.median(misses)) + 1e-30
-        try:
-            matrix = fit(model, offsets, targets, steadiness(misses, variance) ** 2)
-        except FitError:
+    from_a, targets = a.points[rows], b.points[partners]
+    try:
+        misses = _misses_of_best_four(from_a - from_a.mean(0), targets - targets.mean(0))
+        better = np.argsort(misses)[: len(rows) // 2 + 3]
+        if not misses[better[len(better) * 2 // 3]] < to_beat:
             return None
-    spread = np.full(len(rows), variance)
-    return Start(rows, apply(matrix, offsets), spread, matrix[2, :2] / matrix[2, 2])
+        offsets, targets = from_a[better] - from_a[better[0]], targets[better]
+        matrix = fit(Model.HOMOGRAPHY, offsets, targets)
+    except (FitError, np.linalg.LinAlgError):
+        return None
+    spread = np.full(len(better), misses[better[-1]] + 1e-30)
+    return Start(rows[better], apply(matrix, offsets), spread, matrix[2, :2] / matrix[2, 2])
+
+
+def _misses_of_best_four(a: Floats, b: Floats) -> Floats:
+    """Least median of squares over homographies through four pairs. a and b are centred."""
+    fours = np.random.default_rng(0).random((_FOURS, len(a))).argpartition(4)[:, :4]
+    equations = homography_slopes(np.diag([0.0, 0.0, 1.0]), a, b)[fours].reshape(-1, 8, 8)
+    entries = np.linalg.solve(equations + 1e-12 * np.eye(8), b[fours].reshape(-1, 8, 1))[..., 0]
+    matrices = np.column_stack([entries, np.ones(_FOURS)]).reshape(-1, 3, 3)
+    x, y, depth = (matrices @ np.vstack([a.T, np.ones(len(a))])).swapaxes(0, 1)
+    misses = (x / depth - b[:, 0]) ** 2 + (y / depth - b[:, 1]) ** 2
+    middle = len(a) // 2 + 2
+    return np.asarray(misses[np.argsort(np.partition(misses, middle)[:, middle])[0]])
 
 
 def _sound_core(growth: Growth, a: Cloud) -> Start | None:
