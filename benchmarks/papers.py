@@ -131,7 +131,7 @@ EMBEDDINGS = {
 
 def draw_torus():
     figure, panels = plt.subplots(
-        1, 4, figsize=(10, 2.8), layout="constrained", subplot_kw={"projection": "3d"}
+        1, 4, figsize=(10, 2.6), layout="constrained", subplot_kw={"projection": "3d"}
     )
     trials = [noisy_tori(seed) for seed in SEEDS]
     truths = [truth for _, _, truth in trials]
@@ -146,10 +146,11 @@ def draw_torus():
         shown[name] = places[0]
     angles = np.arctan2(truths[0][:, 1], truths[0][:, 0])
     for panel, (name, places) in zip(panels, shown.items(), strict=True):
-        panel.scatter(*places.T, c=angles, cmap="twilight_shifted", s=7, depthshade=False, lw=0)
-        panel.set(title=name, xticks=[], yticks=[], zticks=[])
+        panel.scatter(*places.T, c=angles, cmap="hsv", s=7, depthshade=False, lw=0)
+        panel.set_title(name)
+        panel.set_axis_off()
         panel.set_aspect("equal")
-        panel.view_init(elev=50)
+        panel.view_init(elev=60)
     return figure
 
 

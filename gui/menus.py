@@ -128,7 +128,10 @@ _VIEW = (
         Command("theme_dark", "&Dark", "Use the dark theme"),
     )),
 )
-_TOOLS: tuple[Command | None, ...] = (
+_TOOLS = (
+    Command("regress", "&Regress…", "Pair the shuffled rows of two numeric tables, and find the linear map", opens="tiepoint.gui.analysis.tools:RegressDialog.open_in"),
+    Command("denoise", "&Denoise…", "Remove the noise from a wide numeric table", opens="tiepoint.gui.analysis.tools:DenoiseDialog.open_in"),
+    Command("embed", "&Embed…", "Show what two numeric tables have in common", opens="tiepoint.gui.analysis.tools:EmbedDialog.open_in"),
 )
 _HELP = (
     Command("shortcuts", "&Keys and Mouse", "List the shortcuts", "F1", opens="tiepoint.gui.help:show_shortcuts"),
@@ -151,6 +154,7 @@ MENUS = (
 PLOT_TABS = {
     "Residuals": "tiepoint.gui.plots.residuals:ResidualPlots",
     "Leverage": "tiepoint.gui.plots.leverage:LeveragePlots",
+    "Embedding": "tiepoint.gui.analysis.embedding_panel:EmbeddingPanel",
     "Methods": "tiepoint.gui.panels.comparison:Comparison",
 }
 """Each is called with the workspace when its tab is first shown, and returns a widget."""

@@ -139,9 +139,9 @@ class _Model:
         yield f"{TITLES[method]}: {proof}."
         yield (
             f"{len(clear):,} rows of Y paired with {len(np.unique(fit.rows)):,} of the "
-            f"{len(self._a):,} rows of A; {clear.sum():,} have a clear partner."
+            f"{len(self._a):,} rows of A."
         )
-        yield f"RMS residual {rms:.3g}."
+        yield f"{clear.sum():,} have a clear partner. RMS residual {rms:.3g}."
         is_cut = max(fit.coefficients.shape) > _SHOWN
         yield f"Coefficients{f' (at most {_SHOWN} by {_SHOWN} are shown)' if is_cut else ''}:"
         yield " " * 12 + "".join(f"{name:>14.13}" for name in self._names_y[:_SHOWN])

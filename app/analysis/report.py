@@ -49,5 +49,5 @@ def naming_files(**tables: NumericTable) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        named = ", ".join(f"{table.path or 'table'} ({letter})" for letter, table in tables.items())
-        raise InputError(f"{named}: {error}") from error
+        named = ", ".join(f"{each.path} ({letter})" for letter, each in tables.items() if each.path)
+        raise InputError(f"{named}: {error}" if named else str(error)) from error
