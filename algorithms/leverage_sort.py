@@ -43,8 +43,8 @@ def levsort(a: ArrayLike, y: ArrayLike) -> Regression:
     sure = ranking.sure_rows()[rows]
     coefficients, rank = least_squares(a.take(rows[sure], axis=0), y.compress(sure, axis=0))
     ranking.require_fixed_map(rank)
-    tolerance = conditions.exact_tolerance(basis_y, scores_y)
-    rows = _settle_near_ties(a @ coefficients, y, rows, tolerance)
+    exact = conditions.ExactFit(a, coefficients, basis_y, scores_y)
+    _settle_near_ties(exact, y, rows)
     return Regression(rows, coefficients, certified=True)
 
 
@@ -55,12 +55,12 @@ def pair_by_rank(scores_a: Floats, scores_y: Floats) -> Indices:
     return rows
 
 
-def _settle_near_ties(mapped: Floats, y: Floats, rows: Indices, tolerance: Floats) -> Indices:
+def _settle_near_ties(exact: conditions.ExactFit, y: Floats, rows: Indices) -> None:
     """Among a million scores, rounding swaps a few. Their mapped values tell those rows apart."""
-    wrong = conditions.misfits(mapped.take(rows, axis=0), y, tolerance)
+    wrong = exact.misfits(rows, y)
     for column in range(y.shape[1]):
-        rows[wrong] = rows[wrong][pair_by_rank(mapped[rows[wrong], column], y[wrong, column])]
-        wrong = wrong[conditions.misfits(mapped[rows[wrong]], y[wrong], tolerance)]
+        mapped = exact.mapped(rows[wrong])
+        rows[wrong] = rows[wrong][pair_by_rank(mapped[:, column], y[wrong, column])]
+        wrong = wrong[exact.misfits(rows[wrong], y[wrong])]
     if len(wrong):
         raise conditions.noise_error()
-    return rows

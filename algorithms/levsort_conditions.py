@@ -10,6 +10,7 @@ _EXACT = 5e-7  # of a column's size: admits single-precision rounding, and no me
 _ROUNDINGS = 32  # how many rounding errors a score can gather from a well-conditioned table
 _CHANCE = 1e-6  # a tie less likely than this to be a coincidence belongs to the data
 _MARGIN = 100  # a rank is sure if its gaps are this many times the disagreement of A and Y
+_BLOCK_ROWS = 4096  # checked at a time, in the cache
 
 
 class Ranking:
@@ -46,22 +47,32 @@ class Ranking:
         return np.isin(self._scores, self._sorted[np.union1d(close, close + 1)])
 
 
+class ExactFit:
+    """A map, and the test of whether it takes rows of A to rows of Y to within rounding."""
+
+    def __init__(self, a: Floats, coefficients: Floats, basis_y: Basis, scores_y: Floats) -> None:
+        self._a, self._coefficients = a, coefficients
+        largest_possible = basis_y.norms * np.sqrt(scores_y.max())  # value in each column of Y
+        self._tolerance = _EXACT * largest_possible
+
+    def mapped(self, rows: Indices) -> Floats:
+        return self._a.take(rows, axis=0) @ self._coefficients
+
+    def misfits(self, rows: Indices, y: Floats) -> Indices:
+        is_misfit = np.zeros(len(y), bool)
+        for start in range(0, len(y), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            beyond = np.abs(self.mapped(rows[block]) - y[block]) > self._tolerance
+            is_misfit[block][np.flatnonzero(beyond) // y.shape[1]] = True
+        return np.flatnonzero(is_misfit)
+
+
 def require_same_rank(basis_a: Basis, basis_y: Basis) -> None:
     if basis_y.rank < basis_a.rank:
         raise InputError(
             f"LevSort needs a map that loses no rank, but A has rank {basis_a.rank} and Y has "
             f"rank {basis_y.rank}. The permutation estimator does not need that."
         )
-
-
-def exact_tolerance(basis_y: Basis, scores_y: Floats) -> Floats:
-    """For each column of Y, the largest residual that is only rounding."""
-    largest_possible: Floats = basis_y.norms * np.sqrt(scores_y.max())
-    return _EXACT * largest_possible
-
-
-def misfits(fitted: Floats, y: Floats, tolerance: Floats) -> Indices:
-    return np.unique(np.flatnonzero(np.abs(fitted - y) > tolerance) // y.shape[1])
 
 
 def noise_error() -> InputError:

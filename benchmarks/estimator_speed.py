@@ -5,6 +5,7 @@ python benchmarks/estimator_speed.py [levsort] [duo-landmark]
 
 import sys
 import time
+import warnings
 
 import numpy as np
 from scipy.sparse.linalg import svds
@@ -69,6 +70,7 @@ def duo_landmark_is_quick():
 
 
 def main():
+    warnings.filterwarnings("ignore", "The tables may not be alignable")
     chosen = sys.argv[1:] or ["levsort", "duo-landmark"]
     met = [levsort_is_quick(columns) for columns in (2, 3, 10) if "levsort" in chosen]
     if "duo-landmark" in chosen:

@@ -72,10 +72,10 @@ class _Model:
                 f"Y has only {len(self._y)} rows and A has rank {self._rank}, so every pairing "
                 "fits exactly. Use more rows or fewer columns."
             )
-        self._spanning_y = self._y
-        if shift:  # only with the ones does Y span the same space as A
-            centred = column_basis(self._y - self._y.mean(axis=0), self._rank - 1)
-            self._spanning_y = _with_ones(centred.u)
+        self._directions_y = column_basis(self._y - self._y.mean(axis=0), self._rank - shift)
+        # Only with the ones does a shifted Y span the same space as A.
+        spanning = _with_ones(self._directions_y.u) if shift else self._y
+        self._scores_y = column_basis(spanning, self._rank).leverage
 
     def solve(self, method: Regressor) -> RegressionReport:
         fit = self._fit(method)
@@ -95,7 +95,7 @@ class _Model:
             table=NumericTable(names, columns),
             whole_columns=3,
             scores_a=self._scores_a,
-            scores_y=column_basis(self._spanning_y, self._rank).leverage,
+            scores_y=self._scores_y,
             fit=fit,
             residuals=residuals,
             clear=clear,
@@ -124,12 +124,12 @@ class _Model:
             )
 
     def _beats_chance(self, method: Regressor, residuals: Floats) -> bool:
-        """One pairing of unrelated tables leaves a share s of the variance with odds s^(dof/2)."""
-        count, columns = self._y.shape
+        """By chance, a pairing leaves a share s of a direction's variance with odds s^(dof/2)."""
+        count = len(self._y)
         is_permutation = method == Regressor.PERMUTATION
         log_pairings = lgamma(count + 1) if is_permutation else count * np.log(len(self._a))
-        share = np.square(residuals).sum() / (count * self._y.var(axis=0).sum()) + EPSILON**2
-        log_probability = (count - self._rank) * columns / 2 * np.log(share)
+        shares = np.square(np.linalg.svdvals(residuals @ self._directions_y.weights))
+        log_probability = (count - self._rank) / 2 * np.log(shares.clip(EPSILON**2, 1)).sum()
         return bool(log_pairings + log_probability < np.log(_MAX_FALSE_ALARMS))
 
     def _summary(

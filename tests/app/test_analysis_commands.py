@@ -82,6 +82,12 @@ def test_regress_does_not_vouch_for_unrelated_tables(result, rng, n, d):
     assert "Do not trust" in result("regress", saved("a.csv", a), saved("y.csv", y))["warnings"][0]
 
 
+@pytest.mark.parametrize("stretch", [np.diag([100, 1]), np.arange(12).reshape(2, 6)])
+def test_a_thin_or_wide_y_does_not_make_chance_look_like_a_fit(result, rng, stretch):
+    for a, y in rng.normal(size=(5, 2, 7, 2)):
+        assert result("regress", saved("a.csv", a), saved("y.csv", y @ stretch))["warnings"]
+
+
 def test_regress_names_the_ties_of_a_grid(result, refusal):
     grid = np.mgrid[:4, :5].reshape(2, -1).T
     words = "regress", saved("a.csv", grid), saved("y.csv", grid @ [[2, 1], [0, 3]]), "--shift"
