@@ -10,7 +10,7 @@ _EXACT = 5e-7  # of a column's size: admits single-precision rounding, and no me
 _ROUNDINGS = 32  # how many rounding errors a score can gather from a well-conditioned table
 _CHANCE = 1e-6  # a tie less likely than this to be a coincidence belongs to the data
 _MARGIN = 100  # a rank is sure if its gaps are this many times the disagreement of A and Y
-_BLOCK_ROWS = 4096  # checked at a time, in the cache
+_BLOCK_ROWS = 2048  # checked at a time, in the cache
 
 
 class Ranking:

@@ -129,7 +129,10 @@ class _Model:
         is_permutation = method == Regressor.PERMUTATION
         log_pairings = lgamma(count + 1) if is_permutation else count * np.log(len(self._a))
         shares = np.square(np.linalg.svdvals(residuals @ self._directions_y.weights))
-        log_probability = (count - self._rank) / 2 * np.log(shares.clip(EPSILON**2, 1)).sum()
+        # As in any random matrix, each smaller singular value has two degrees of freedom fewer.
+        freedom = count - self._rank
+        degrees = (freedom + len(shares) - 1 - 2 * np.arange(len(shares)))[:freedom]
+        log_probability = degrees @ np.log(shares[:freedom].clip(EPSILON**2, 1)) / 2
         return bool(log_pairings + log_probability < np.log(_MAX_FALSE_ALARMS))
 
     def _summary(

@@ -76,15 +76,17 @@ def test_regress_prints_a_summary_and_writes_the_pairs(capsys, tmp_path):
     assert len(rest) == 29
 
 
-@pytest.mark.parametrize(("n", "d"), [(4, 2), (7, 3), (60, 1), (60, 2), (40, 5)])
-def test_regress_does_not_vouch_for_unrelated_tables(result, rng, n, d):
+@pytest.mark.parametrize(("n", "d"), [(4, 2), (6, 3), (60, 1), (60, 2), (12, 4)])
+@pytest.mark.parametrize("flags", [[], ["--shift"]])
+def test_regress_does_not_vouch_for_unrelated_tables(result, rng, n, d, flags):
     a, y = rng.normal(size=(2, n, d))
-    assert "Do not trust" in result("regress", saved("a.csv", a), saved("y.csv", y))["warnings"][0]
+    found = result("regress", saved("a.csv", a), saved("y.csv", y), *flags)
+    assert "Do not trust" in found["warnings"][0]
 
 
 @pytest.mark.parametrize("stretch", [np.diag([100, 1]), np.arange(12).reshape(2, 6)])
 def test_a_thin_or_wide_y_does_not_make_chance_look_like_a_fit(result, rng, stretch):
-    for a, y in rng.normal(size=(5, 2, 7, 2)):
+    for a, y in rng.normal(size=(5, 2, 5, 2)):
         assert result("regress", saved("a.csv", a), saved("y.csv", y @ stretch))["warnings"]
 
 
