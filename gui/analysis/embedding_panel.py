@@ -102,8 +102,10 @@ class DescriptorPlot(LinkedPlot):
 
     def show_embedding(self, embedded: DescriptorEmbedding | None) -> None:
         self.embedded = embedded
-        self.draw()
-        self.mark_selection()
+        self._redraw.ask()
+
+    def has_values(self) -> bool:
+        return self.embedded is not None
 
     def ink(self) -> None:
         super().ink()
@@ -147,5 +149,6 @@ class DescriptorPlot(LinkedPlot):
 
     def _dots(self, symbol: str, **style: object) -> pg.ScatterPlotItem:
         dots = pg.ScatterPlotItem(symbol=symbol, pen=None, **style)
+        dots.setEnabled(False)  # or it would take the clicks that the plot handles
         self.addItem(dots)
         return dots

@@ -1,23 +1,21 @@
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from tiepoint.gui.analysis.tools import DenoiseDialog, EmbedDialog, RegressDialog
-from tiepoint.resources.examples import scenes
 from tiepoint.resources.simulations import affine_tracks, shuffled_model
 
 
 @pytest.fixture
-def open_tool(app, tmp_path):
+def open_tool(app, write_table):
     def open_with(name, kind, **tables):
         app.choose(name)
         dialog = app.window.findChild(kind)
         for letter, values in tables.items():
-            np.savetxt(tmp_path / f"{letter}.csv", values, delimiter=",")
             app.push(dialog.choosers[letter])
-            app.give_file(tmp_path / f"{letter}.csv")
+            app.give_file(write_table(f"{letter}.csv", values, header=""))
         app.settle()
         return dialog
 
@@ -115,30 +113,20 @@ def test_cancel_drops_the_run(app, open_tool):
     assert dialog.run_button.text() == "Run"
 
 
-@pytest.fixture(scope="module")
-def photographs(tmp_path_factory):
-    folder, scene = tmp_path_factory.mktemp("town"), scenes.town()
-    for name, pixels in (("a.png", scene.a), ("b.png", scene.b)):
-        Image.fromarray(pixels).save(folder / name, compress_level=0)
-    return folder / "a.png", folder / "b.png"
-
-
 def show_panel(app):
-    tabs = app.window.docks.plots
-    tabs.show_tab("Embedding")
+    panel = app.show_tab("Embedding")
     app.settle()
-    return tabs.built["Embedding"]
+    return panel
 
 
-def test_the_panel_is_linked_to_the_selection_and_offers_the_baselines(app, photographs):
-    app.open(*photographs)
+def test_the_panel_is_linked_to_the_selection_and_offers_the_baselines(matched):
+    app = matched
     panel = show_panel(app)
     plot, places = panel.plot, panel.plot.places
     assert np.isfinite(places).all()
 
     row = int(places[1, :, 0].argmin())
-    at = plot.mapFromScene(plot.box.mapViewToScene(QPointF(*places[1, row])))
-    app.click(plot.viewport(), at.toTuple())
+    app.click(plot.viewport(), app.plot_place(plot, places[1, row]))
     assert app.selected == [row]
     app.selection.select([5])
     app.flush()
@@ -149,12 +137,12 @@ def test_the_panel_is_linked_to_the_selection_and_offers_the_baselines(app, phot
     assert not np.allclose(plot.places, places)
 
 
-def test_the_panel_computes_only_while_it_is_shown(app, photographs):
-    app.open(*photographs)
+def test_the_panel_computes_only_while_it_is_shown(matched):
+    app = matched
     assert "Embedding" not in app.window.docks.plots.built
     panel = show_panel(app)
     before, count = panel.plot.embedded, len(app.project.pairs)
-    app.window.docks.plots.show_tab("Residuals")
+    app.show_tab("Residuals")
     app.selection.select([0])
     app.choose("delete_pairs")
     app.settle()
@@ -162,11 +150,13 @@ def test_the_panel_computes_only_while_it_is_shown(app, photographs):
     assert len(show_panel(app).plot.embedded.numbers) == count - 1
 
 
-def test_the_panel_says_why_it_is_empty(app, tmp_path):
-    a, y, *_ = shuffled_model(40, 2, 2, sigma=0)
-    for name, points in (("a.csv", a), ("b.csv", y)):
-        np.savetxt(tmp_path / name, points, delimiter=",")
-    app.open(tmp_path / "a.csv", tmp_path / "b.csv")
+def test_the_panel_needs_no_match(unmatched):
+    plot = show_panel(unmatched).plot
+    assert all(len(dots.data) > 100 for dots in plot.unpaired)
+
+
+def test_the_panel_says_why_it_is_empty(app, tables, tmp_path):
+    app.open(*tables)
     assert "need two images" in show_panel(app).status.text()
 
     for name in ("a.png", "b.png"):
