@@ -91,7 +91,13 @@ def popup_button(action: QAction, content: QWidget | QMenu) -> QToolButton:
         holder = QWidgetAction(menu)
         holder.setDefaultWidget(content)
         menu.addAction(holder)
-    action.triggered.connect(lambda: menu.popup(button.mapToGlobal(button.rect().bottomLeft())))
+
+    def drop_down() -> None:
+        buttons = [each for each in action.associatedObjects() if isinstance(each, QToolButton)]
+        anchor = max(buttons, key=QToolButton.isVisible)
+        menu.popup(anchor.mapToGlobal(anchor.rect().bottomLeft()))
+
+    action.triggered.connect(drop_down)
     return button
 
 

@@ -17,6 +17,7 @@ from tiepoint.project.regions import Side
 from tiepoint.project.state import Project
 
 _ERROR_GRID = 64
+_RIM = 0.05  # of an image's sides: too near its edge to place a pair well
 _LAYOUT_SAMPLE = 2000  # pairs that are enough to know how they are laid out
 
 
@@ -126,7 +127,8 @@ class Measures:
             grid_to_a, np.indices((_ERROR_GRID, _ERROR_GRID), float)[::-1].reshape(2, -1).T
         )
         leverage = self._map_leverage(places)
-        shared = inside(apply(self.project.matrix, places), b.bounds)
+        shared = inside(places, _inner(a.bounds))
+        shared &= inside(apply(self.project.matrix, places), _inner(b.bounds))
         values = result.noise * np.sqrt(2 * leverage).reshape(_ERROR_GRID, _ERROR_GRID)
         return ErrorMap(values, grid_to_a, places[(leverage * shared).argmax()])
 
@@ -147,3 +149,7 @@ class Measures:
         sample = result.matched_a[:: 1 + len(result.pairs) // _LAYOUT_SAMPLE]
         share = len(sample) / len(result.pairs)
         return share * map_leverage(result.model, self.project.matrix, sample, at)
+
+
+def _inner(bounds: Floats) -> Floats:
+    return bounds + np.outer([_RIM, -_RIM], np.ptp(bounds, axis=0))

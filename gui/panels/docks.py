@@ -96,7 +96,7 @@ class Docks:
         window.restoreState(self._first_places)
         for dock in (*self._side, self._bottom):
             dock.show()
-        window.resizeDocks(self._side[:1], [28 * em], Qt.Orientation.Horizontal)
+        window.resizeDocks(self._side[:1], [29 * em], Qt.Orientation.Horizontal)
         heights = [6 * em, 13 * em, window.height() - 30 * em, round(0.26 * window.height())]
         window.resizeDocks([*self._side, self._bottom], heights, Qt.Orientation.Vertical)
 

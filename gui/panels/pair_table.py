@@ -107,7 +107,7 @@ class PairTable(QTableView):
                 column, max(map(metrics.horizontalAdvance, texts)) + 2 * _PADDING + 1
             )
         self.setColumnWidth(Column.NAME, metrics.horizontalAdvance(TITLES[-1]) + 2 * _PADDING)
-        self.setColumnWidth(Column.ON, 2 * _BOX + 3 * _PADDING)
+        self.setColumnWidth(Column.ON, 2 * _BOX + 2 * _PADDING)
 
 
 class _Cells(QStyledItemDelegate):
@@ -145,6 +145,6 @@ class _Cells(QStyledItemDelegate):
         if kind in (Kind.SUSPECT, Kind.BY_HAND):
             painter.save()
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            centre = np.array([[rect.right() - _BOX / 2 - 2, rect.center().y() + 1]])
+            centre = np.array([[rect.right() - _BOX / 2 + 1, rect.center().y() + 1]])
             replace(markers.KINDS[kind], radius=4.5, weight=1.5).draw(painter, centre)
             painter.restore()

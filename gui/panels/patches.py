@@ -10,22 +10,23 @@ from tiepoint.algorithms.transform import affine, jacobian
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.panels import wording
-from tiepoint.gui.views import markers
+from tiepoint.gui.views import markers, pair_layers
 from tiepoint.gui.views.backdrop import Backdrop
 from tiepoint.gui.views.frame import Frame
 from tiepoint.gui.widgets import ElidedLabel, Refresher, arrange, tool_button
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import SIDES, Side
 
-_ZOOM = 4.0  # screen pixels for each pixel of B, until the wheel changes it
-_ZOOM_LIMITS = (0.5, 32)
+_FIELD = 1 / 20  # of B's extent, across a patch, until the wheel changes it
+_TABLE_FIELD = 1 / 5  # wider, to show a pattern of neighbours
+_ZOOM_LIMITS = (1 / 8, 256)
 _GAP = 4
 
 
 class Patches(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(toolTip="Scroll to magnify")
-        self._workspace, self._zoom = workspace, _ZOOM
+        self._workspace, self._zoom = workspace, 1.0
         self._backdrop = Backdrop(workspace.pictures)
         self.setMinimumHeight(70)
         workspace.document.replaced.connect(self._backdrop.forget)
@@ -44,9 +45,11 @@ class Patches(QWidget):
         if measures.project.matrix is not None and measures.project.map_is_usable:
             linear["a"] = jacobian(measures.project.matrix, points["a"])
         size = np.array([(self.width() - _GAP) // 2, self.height()], float)
+        b = measures.project.both()[1]
+        field = (_FIELD if b.plane else _TABLE_FIELD) * (np.ptp(b.bounds, axis=0).max() or 1)
         frames = {}
         for side in SIDES:
-            scaled = self._zoom * linear[side]
+            scaled = self._zoom * size[0] / field * linear[side]
             to_screen = affine(scaled, size / 2 - scaled @ points[side])
             frames[side] = Frame({side: to_screen}, size, self.devicePixelRatioF())
         return frames
@@ -64,6 +67,8 @@ class Patches(QWidget):
                 painter.fillRect(frame.rect, QColor(theme.canvas))
                 self._backdrop.paint(painter, frame, Mix.BLEND, 1)
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                if self._workspace.pictures.of(side) is None:
+                    self._paint_points(painter, frame)
                 markers.SIGHT.draw(painter, frame.size[None] / 2)
                 markers.tag(painter, QPointF(), side.upper(), frame.rect)
                 painter.translate(frame.size[0] + _GAP, 0)
@@ -71,6 +76,11 @@ class Patches(QWidget):
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._zoom = float(np.clip(self._zoom * 2 ** (event.angleDelta().y() / 240), *_ZOOM_LIMITS))
         self.update()
+
+    def _paint_points(self, painter: QPainter, frame: Frame) -> None:
+        pair_layers.paint_unmatched(painter, frame, self._workspace)
+        rows = pair_layers.drawn_rows(self._workspace, frame)
+        pair_layers.paint_pairs(painter, frame, self._workspace, rows)
 
     def _points(self) -> dict[Side, Floats]:
         draft, row = self._workspace.draft.value, self._workspace.selection.single

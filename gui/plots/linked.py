@@ -90,6 +90,7 @@ class LinkedPlot(pg.PlotWidget):
         for name, text in self._labels.items():
             axis = self.getAxis(name)
             axis.enableAutoSIPrefix(False)
+            axis.setTickDensity(0.7)
             axis.setPen(theme.line)
             axis.setTextPen(theme.muted)
             axis.setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3, tickFont=font)

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QWidget
 from tiepoint.formats.records import PointTable, Source
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.views.contrast_form import ContrastForm
-from tiepoint.gui.widgets import ElidedLabel, arrange, label, popup_button, slider, tipped
+from tiepoint.gui.widgets import ElidedLabel, arrange, label, popup_button, slider, tipped, tool_button
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import Side
+from tiepoint.project.regions import SIDES, Side
 from tiepoint.vision.image import Image
 
 _HEIGHT = 30
@@ -85,6 +85,9 @@ class OverlayHeader(QWidget):
         row = arrange(QHBoxLayout(self), badge, self.mix, self._meaning, self.amount, self._note)
         row.setContentsMargins(6, 0, 4, 0)
         row.setStretch(4, 1)
+        for side in SIDES:
+            workspace.actions[f"contrast_{side}"].setIconText(side.upper())
+            row.addWidget(tool_button(workspace.actions[f"contrast_{side}"], with_text=True))
         self.setFixedHeight(_HEIGHT)
         self.mix.textActivated.connect(lambda text: workspace.change_look(mix=Mix(text)))
         self.amount.valueChanged.connect(lambda value: workspace.change_look(amount=value / 100))
