@@ -102,22 +102,27 @@ def popup_button(action: QAction, content: QWidget | QMenu) -> QToolButton:
 
 
 class ElidedLabel(QLabel):
-    """One line of plain text that takes what room there is, and is whole in its tooltip."""
+    """Plain text that takes what room there is, and is whole in its tooltip."""
 
     def __init__(self, style: str = "") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self._lines = 1
         self.setObjectName(style)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
-    def show_text(self, text: str) -> None:
-        if text != self.text():
+    def show_text(self, text: str, lines: int = 1) -> None:
+        if (text, lines) != (self.text(), self._lines):
+            self._lines = lines
+            self.setMinimumHeight(lines * self.fontMetrics().height())
             self.setText(text)
             self.setToolTip(plain_tip(text))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        room = int(self.width() * (1 + 0.8 * (self._lines - 1)))  # wrapping wastes a little
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, room)
+        wrapping = Qt.TextFlag.TextWordWrap if self._lines > 1 else 0
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment(), text)
+            painter.drawText(self.rect(), self.alignment() | wrapping, text)
 
 
 class Refresher(QObject):

@@ -59,6 +59,11 @@ class Measures:
         source = self.project.b.source if self.project.b else None
         return source.unit if isinstance(source, PointTable) else "px"
 
+    @property
+    def negligible(self) -> float:
+        """A residual that might as well be zero: magnifying it would show rounding error."""
+        return 0.01 * (self.project.b.step if self.project.b else 1)
+
     @cached_property
     def kinds(self) -> Indices:
         pairs = self.project.pairs
@@ -85,7 +90,7 @@ class Measures:
         """A residual length that all but a few enabled pairs stay under; 0 if there is none."""
         lengths = self.lengths[self.project.enabled_rows]
         lengths = lengths[np.isfinite(lengths)]
-        return float(np.percentile(lengths, 95)) if len(lengths) else 0.0
+        return max(float(np.percentile(lengths, 95)), self.negligible) if len(lengths) else 0.0
 
     @cached_property
     def worst_first(self) -> Indices:

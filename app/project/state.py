@@ -48,6 +48,13 @@ class Project:
     def input(self, side: Side) -> Input | None:
         return self.a if side == "a" else self.b
 
+    def name(self, side: Side) -> str:
+        """The file's name, with its folder if the other side's is the same."""
+        if (opened := self.input(side)) is None:
+            return ""
+        alike = self.a and self.b and self.a.path.name == self.b.path.name
+        return f"{opened.path.parent.name}/{opened.path.name}" if alike else opened.path.name
+
     def both(self) -> tuple[Input, Input]:
         if self.a is None or self.b is None:
             raise InputError("Open both A and B first.")

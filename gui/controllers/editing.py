@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QObject, Qt
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.errors import InputError
 from tiepoint.display.sampling import inside
 from tiepoint.gui.panels.wording import counted
 from tiepoint.gui.views.canvas import Drag
@@ -91,8 +90,7 @@ class Editing(QObject):
         bounds = project.both()[side == "b"].bounds
         if not abs(value - bounds[:, axis].mean()) <= _FARTHEST * np.ptp(bounds, axis=0).max():
             advice = f"Type a number such as {bounds[:, axis].mean():.1f}."
-            error = InputError(f"“{text}” is not a position in {side.upper()}. {advice}")
-            self._workspace.notices.report(error)
+            self._workspace.notices.warn(f"“{text}” is not a position in {side.upper()}. {advice}")
             return
         to = self._document.measures.points(side)[row].copy()
         to[axis] = value

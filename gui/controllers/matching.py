@@ -64,6 +64,9 @@ class Matching(QObject):
         self._change("Match", self._document.latest.with_found(found))
         if found.verdict == Verdict.RELIABLE and self._workspace.draft.value is None:
             self._workspace.tool.set(Tool.SELECT)
+        if found.verdict == Verdict.NO_MATCH and self._document.project.edited:
+            # The verdict on show is that of the hand-placed pairs, so it would not say this.
+            self._workspace.notices.warn(f"Matching added nothing to your pairs. {found.reason}")
 
     def _drop_stale(self) -> None:
         """A result must answer the question as it now stands."""

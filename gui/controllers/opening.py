@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject
 
-from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress
 from tiepoint.gui import dialogs
 from tiepoint.gui.controllers.matching import Matching
@@ -42,7 +41,7 @@ class Opening(QObject):
         projects = [path for path in paths if path.suffix.lower() == SUFFIX]
         if len(paths) > (1 if projects else 2):
             advice = "Open one project, or one or two images or point tables"
-            self._workspace.notices.report(InputError(f"{advice}: these are {len(paths)} files."))
+            self._workspace.notices.warn(f"{advice}: these are {len(paths)} files.")
         elif projects:
             self.open_project(projects[0], lambda loaded: self._start(loaded, projects[0]))
         elif len(paths) == 2:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject
 
 from tiepoint.gui import dialogs
 from tiepoint.gui.workspace import Workspace
+from tiepoint.project.regions import SIDES
 from tiepoint.project.state import Project
 
 SUFFIX = ".tiepoint"
@@ -73,8 +74,7 @@ class Saving(QObject):
 
     def _name(self) -> str:
         project, path = self._document.latest, self._document.path
-        inputs = (opened.path.name for opened in (project.a, project.b) if opened)
-        return path.name if path else " and ".join(inputs)
+        return path.name if path else " and ".join(filter(None, map(project.name, SIDES)))
 
     def _retitle(self) -> None:
         name = self._name()

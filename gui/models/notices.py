@@ -16,14 +16,17 @@ class Notices(QObject):
     def tell(self, text: str) -> None:
         self.told.emit(text)
 
+    def warn(self, text: str) -> None:
+        self.warned.emit(text)
+
     def report(self, error: BaseException) -> None:
         if isinstance(error, InputError):
-            self.warned.emit(str(error))
+            self.warn(str(error))
         elif isinstance(error, OSError) and error.filename:
-            self.warned.emit(f"{error.filename} cannot be used: {error.strerror}.")
+            self.warn(f"{error.filename} cannot be used: {error.strerror}.")
         else:
             logging.getLogger("tiepoint").error("Unexpected error", exc_info=error)
-            self.warned.emit(
+            self.warn(
                 f"Something unexpected went wrong ({type(error).__name__}: {error}). "
                 "Your work is still here: you can save it and carry on."
             )

@@ -2,14 +2,23 @@
 
 from pkgutil import resolve_name
 
-from PySide6.QtCore import QByteArray, Qt
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtWidgets import (
+    QDockWidget,
+    QHBoxLayout,
+    QMainWindow,
+    QTabWidget,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from tiepoint.gui.menus import PLOT_TABS
 from tiepoint.gui.panels.pair_table import PairTable
 from tiepoint.gui.panels.patches import SelectedPairPanel
 from tiepoint.gui.panels.transform import TransformPanel
-from tiepoint.gui.widgets import Refresher, arrange
+from tiepoint.gui.theme import icon
+from tiepoint.gui.widgets import Refresher, arrange, label, tipped
 from tiepoint.gui.workspace import Workspace
 
 _Area = Qt.DockWidgetArea
@@ -35,6 +44,25 @@ class PlotTabs(QTabWidget):
             arrange(QVBoxLayout(self.currentWidget()), self.built[title])
 
 
+class _TitleBar(QWidget):
+    """Qt's own has a close button that cannot be seen in the dark theme."""
+
+    def __init__(self, dock: QDockWidget, workspace: Workspace) -> None:
+        super().__init__(dock)
+        self._theme = workspace.theme
+        self._close = tipped(QToolButton(), "Hide. View > Panels brings it back")
+        self._close.setIconSize(QSize(12, 12))
+        self._close.clicked.connect(dock.close)
+        row = arrange(
+            QHBoxLayout(self), label(dock.windowTitle(), style="strong"), None, self._close
+        )
+        row.setContentsMargins(8, 1, 2, 1)
+        Refresher(self, self._ink, self._theme.changed)
+
+    def _ink(self) -> None:
+        self._close.setIcon(icon("close", self._theme.value.muted))
+
+
 class Docks:
     """They are put away while nothing is open."""
 
@@ -51,6 +79,8 @@ class Docks:
         ]
         self._bottom = self._dock("Plots", self.plots, _Area.BottomDockWidgetArea)
         self._bottom.setTitleBarWidget(QWidget())  # its tabs are title enough
+        for dock in self._side:
+            dock.setTitleBarWidget(_TitleBar(dock, workspace))
         self._on_show = False
         self._menu = workspace.actions.menus["Panels"]
         self._menu.addActions([dock.toggleViewAction() for dock in (*self._side, self._bottom)])

@@ -142,6 +142,8 @@ class _Cells(QStyledItemDelegate):
         self._table.style().drawPrimitive(
             QStyle.PrimitiveElement.PE_IndicatorCheckBox, box, painter
         )
+        painter.setPen(self._workspace.theme.value.muted)  # Fusion's own is lost on a dark row
+        painter.drawRect(box.rect.adjusted(0, 0, -1, -1))
         if kind in (Kind.SUSPECT, Kind.BY_HAND):
             painter.save()
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -115,6 +115,8 @@ class SelectedPairPanel(QWidget):
             number, miss = measures.project.pairs.numbers[rows[0]], measures.lengths[rows[0]]
             kind = wording.KINDS[measures.kinds[rows[0]]]
             text = f"Pair {number}, {kind}: {wording.length(miss, measures.unit)} off the map"
+        elif not len(rows):
+            text = "Step through the pairs, worst first" if len(measures.kinds) else ""
         else:
             text = f"{len(rows):,} of {wording.counted(len(measures.kinds), 'pair')} selected"
         self.caption.show_text(text)

@@ -53,7 +53,7 @@ class VerdictStrip(QWidget):
         else:
             self._show_word("Waiting", "waiting", theme.muted)
             lines = "", f"Open {'B' if project.a else 'A'}, and matching starts by itself."
-        self.summary.show_text(lines[0] or lines[1])
+        self.summary.show_text(lines[0] or lines[1], lines=1 if lines[0] else 2)
         self.reason.show_text(lines[1])
         self.reason.setVisible(bool(lines[0]))
         offered = set() if matching else self._offered()

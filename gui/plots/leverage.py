@@ -37,6 +37,9 @@ class SortedScores(Scatter):
         for _, entry in self._legend.items:
             entry.setText(entry.text, color=theme.text)
 
+    def has_values(self) -> bool:
+        return len(self.workspace.document.measures.cloud("a").curve) > 0
+
     def locate(self) -> Floats:
         return self.workspace.document.measures.on_curve("a")
 

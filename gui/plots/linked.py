@@ -68,6 +68,8 @@ class LinkedPlot(pg.PlotWidget):
             f"{tip}\nClick or drag a box to select. Scroll to zoom; double-click to reset."
         )
         self.hideButtons()
+        for name in self._labels:
+            self.getAxis(name).enableAutoSIPrefix(False)
         self.getPlotItem().layout.setContentsMargins(2, 8, 10, 2)
         self.box.disableAutoRange()
         self.box.clicked.connect(self._click)
@@ -89,7 +91,6 @@ class LinkedPlot(pg.PlotWidget):
         font.setPointSizeF(0.9 * font.pointSizeF())
         for name, text in self._labels.items():
             axis = self.getAxis(name)
-            axis.enableAutoSIPrefix(False)
             axis.setTickDensity(0.7)
             axis.setPen(theme.line)
             axis.setTextPen(theme.muted)
@@ -99,6 +100,9 @@ class LinkedPlot(pg.PlotWidget):
         line = self.fontMetrics().height()
         self.getAxis("left").setWidth(3.8 * line)
         self.getAxis("bottom").setHeight(2.2 * line)
+
+    def has_values(self) -> bool:
+        return self.workspace.document.project.matrix is not None
 
     def draw(self) -> None:
         raise NotImplementedError
@@ -120,6 +124,8 @@ class LinkedPlot(pg.PlotWidget):
 
     def _draw(self) -> None:
         self.draw()
+        for name in self._labels:
+            self.getAxis(name).setStyle(showValues=self.has_values())
         self.mark_selection()
 
     def _click(self, values: Floats, modifiers: Qt.KeyboardModifier) -> None:

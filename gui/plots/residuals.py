@@ -12,7 +12,6 @@ from tiepoint.gui.widgets import arrange
 from tiepoint.gui.workspace import Workspace
 
 _BINS = 24
-_EXACT = 1e-9  # below it, residuals are rounding error and show as zero
 
 
 class ResidualPlots(QWidget):
@@ -36,7 +35,10 @@ class Offsets(Scatter):
         return self.workspace.document.project.residuals
 
     def bounds(self, values: Floats) -> Floats:
-        return np.outer([-1, 1], np.full(2, max(np.abs(values).max(), _EXACT)))
+        return np.outer(
+            [-1, 1],
+            np.full(2, max(np.abs(values).max(), self.workspace.document.measures.negligible)),
+        )
 
 
 class Influence(Scatter):
@@ -51,7 +53,9 @@ class Influence(Scatter):
         return np.column_stack([measures.leverage, measures.lengths])
 
     def bounds(self, values: Floats) -> Floats:
-        return np.array([(0, 0), np.maximum(values.max(0), _EXACT)])
+        return np.array(
+            [(0, 0), np.maximum(values.max(0), self.workspace.document.measures.negligible)]
+        )
 
 
 class Histogram(LinkedPlot):
@@ -71,7 +75,7 @@ class Histogram(LinkedPlot):
 
     def draw(self) -> None:
         lengths = self._lengths()
-        top = np.nanmax(lengths, initial=_EXACT)
+        top = np.nanmax(lengths, initial=self.workspace.document.measures.negligible)
         self._edges = np.linspace(0, top, _BINS + 1)
         counts = self._show(self.bars, lengths, least=0)
         self.frame_on(np.array([(0, 0), (top, max(counts.max(), 1))]))

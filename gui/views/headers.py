@@ -6,7 +6,15 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QWidget
 from tiepoint.formats.records import PointTable, Source
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.views.contrast_form import ContrastForm
-from tiepoint.gui.widgets import ElidedLabel, arrange, label, popup_button, slider, tipped, tool_button
+from tiepoint.gui.widgets import (
+    ElidedLabel,
+    arrange,
+    label,
+    popup_button,
+    slider,
+    tipped,
+    tool_button,
+)
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import SIDES, Side
 from tiepoint.vision.image import Image
@@ -49,9 +57,10 @@ class InputHeader(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        opened = self._workspace.document.project.input(self._side)
+        project = self._workspace.document.project
+        opened, name = project.input(self._side), project.name(self._side)
         image = opened.source if opened and isinstance(opened.source, Image) else None
-        self.name.show_text(f"{opened.path.name}   {_describe(opened.source)}" if opened else "")
+        self.name.show_text(f"{name}   {_describe(opened.source)}" if opened else "")
         self._contrast_action.setEnabled(image is not None)
         self._contrast_button.setVisible(image is not None)
         self.page.setVisible(image is not None and image.pages > 1)

@@ -139,8 +139,7 @@ class ImageView(Canvas):
         return frame.place(frame.main, draft.points[frame.main]) if draft else None
 
     def _paint_loupe(self, painter: QPainter, frame: Frame, centre: Floats) -> None:
-        power = max(_LOUPE_POWER, _LOUPE_POWER / self.camera.zoom)
-        lens = frame.magnified(centre, power, _LOUPE)
+        lens = frame.magnified(centre, _LOUPE_POWER, _LOUPE)
         corner = np.array([self.width() - _LOUPE[0] - 8, 8])
         if inside(centre[None], np.array([corner - 24, corner + _LOUPE + 24]))[0]:
             corner[0] = 8

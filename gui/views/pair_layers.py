@@ -7,7 +7,7 @@ from PySide6.QtGui import QPainter
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.keypoints import keypoints_of
 from tiepoint.display.measures import Kind, Measures
-from tiepoint.gui.models.look import Colouring
+from tiepoint.gui.models.look import Colouring, Tool
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views import markers
 from tiepoint.gui.views.frame import Frame, point
@@ -37,7 +37,8 @@ def paint_unmatched(painter: QPainter, frame: Frame, workspace: Workspace) -> No
     for side in frame.to_screen:
         is_table = workspace.pictures.of(side) is None
         keypoints = keypoints_of(measures.project, side)
-        if not keypoints or not look.unmatched or (look.overlay and not is_table):
+        in_the_way = look.overlay or workspace.tool.value == Tool.ADD
+        if not keypoints or not look.unmatched or (in_the_way and not is_table):
             continue
         points = keypoints.unmatched
         count = _capacity(workspace, frame, side, _ROOM_FOR_A_KEYPOINT)
