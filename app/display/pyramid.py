@@ -13,7 +13,7 @@ from tiepoint.vision.image import Plane
 
 _SMALLEST_SIDE = 256
 _SAMPLED_VALUES = 250_000
-_CRISP_ZOOM = 6  # screen pixels per image pixel from which each pixel shows as a square
+_CRISP_ZOOM = 12  # device pixels per image pixel from which each pixel shows as a square
 _OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
 
 

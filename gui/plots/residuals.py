@@ -12,6 +12,7 @@ from tiepoint.gui.widgets import arrange
 from tiepoint.gui.workspace import Workspace
 
 _BINS = 24
+_LEAST_HEIGHT = 0.04  # of the tallest bar: one pair among thousands must still show
 
 
 class ResidualPlots(QWidget):
@@ -63,6 +64,7 @@ class Histogram(LinkedPlot):
         tip = "How many pairs miss by how much."
         super().__init__(workspace, "Histogram of residuals", "Residual length", "Pairs", tip)
         self._edges: Floats = np.linspace(0, 1, _BINS + 1)
+        self._least = 0.0
         self.bars, self.selected = (pg.BarGraphItem(x=[], height=[], width=1) for _ in range(2))
         self.selected.setOpts(brush=SELECTED.colour, pen="#1c2128")
         self.addItem(self.bars)
@@ -77,13 +79,14 @@ class Histogram(LinkedPlot):
         lengths = self._lengths()
         top = np.nanmax(lengths, initial=self.workspace.document.measures.negligible)
         self._edges = np.linspace(0, top, _BINS + 1)
-        counts = self._show(self.bars, lengths, least=0)
+        counts = self._counts(lengths)
+        self._least = _LEAST_HEIGHT * counts.max()
+        self._show(self.bars, counts)
         self.frame_on(np.array([(0, 0), (top, max(counts.max(), 1))]))
 
     def mark_selection(self) -> None:
-        # One pair among thousands must still show.
-        least = 0.04 * self.box.viewRect().height()
-        self._show(self.selected, self._lengths()[self.workspace.selection.rows], least)
+        self._redraw.flush()
+        self._show(self.selected, self._counts(self._lengths()[self.workspace.selection.rows]))
 
     def rows_at(self, values: Floats) -> Indices:
         width = self._edges[1]
@@ -98,9 +101,10 @@ class Histogram(LinkedPlot):
         measures = self.workspace.document.measures
         return np.where(measures.project.pairs.enabled, measures.lengths, np.nan)
 
-    def _show(self, bars: pg.BarGraphItem, lengths: Floats, least: float) -> Indices:
-        counts = np.histogram(lengths, _BINS, (0, self._edges[-1]))[0]
+    def _counts(self, lengths: Floats) -> Indices:
+        return np.histogram(lengths, _BINS, (0, self._edges[-1]))[0]
+
+    def _show(self, bars: pg.BarGraphItem, counts: Indices) -> None:
         used, width = counts > 0, self._edges[1]
-        heights = np.maximum(counts[used], least)
+        heights = np.maximum(counts[used], self._least)
         bars.setOpts(x=self._edges[:-1][used] + width / 2, height=heights, width=width)
-        return counts
