@@ -77,8 +77,8 @@ class Search:
         from tiepoint.vision.structure.search import find_by_structure
 
         match = find_by_structure(
-            self.a.base,
-            self.b.base,
+            self.a,
+            self.b,
             guess=guess,
             known_pairs=self.options.known_pairs,
             progress=self._progress,

@@ -21,7 +21,9 @@ _SHARPNESS = 2.0  # log odds for each standard deviation of correlation
 _NARROWING = (3.0, 3.0, 2.0, 2.0, 1.5, 1.5)  # the scatter of successive EM steps, in pixels
 _SCATTERS = (0.7, 1.1, 1.7, 2.6)  # pixels, from a rigid scene to deformed tissue
 _SETTLING_STEPS = 3
-_PERSPECTIVE_GAIN = 6.0  # log odds; chance gives two more parameters about 2
+# Perspective extrapolates badly where it only imitates parallax, so it must win clearly:
+_PERSPECTIVE_GAIN = 12.0  # log odds
+_PERSPECTIVE_SHARE = 0.5  # of the affine map's log odds
 _CLEAREST = 24  # blocks whose peaks propose maps
 _PROPOSALS = np.random.default_rng(0).random((150, 4))  # picks among those, as shares
 _NEAR = 1.5  # pixels within which a peak votes for a map
@@ -59,7 +61,7 @@ class Agreement:
         """n×2×w: the probability of each shift according to the map, along x and along y."""
         gaps = (self.blocks.shifts - self.expected[..., None].astype(np.float32)) / self.scatter
         exponent = np.maximum(-0.5 * gaps * gaps, -25)  # subnormal products would be slow
-        return np.exp(exponent) / (self.scatter * math.sqrt(2 * math.pi))
+        return np.asarray(np.exp(exponent) / (self.scatter * math.sqrt(2 * math.pi)))
 
     @cached_property
     def support(self) -> Floats:
@@ -68,7 +70,8 @@ class Agreement:
 
     @cached_property
     def likelihood(self) -> float:
-        return float(np.log1p(self.support).sum())
+        """The map's log odds, if each block is as likely to match as not."""
+        return float(np.log((1 + self.support) / 2).sum())
 
     def refitted(self) -> "Agreement":
         """One EM step."""
@@ -92,7 +95,8 @@ def fit_blocks(blocks: Blocks, allow_perspective: bool) -> Agreement:
     if not allow_perspective:
         return flat
     tilted = _fit(blocks, odds, Model.HOMOGRAPHY)
-    return tilted if tilted.likelihood > flat.likelihood + _PERSPECTIVE_GAIN else flat
+    needed = max(_PERSPECTIVE_GAIN, _PERSPECTIVE_SHARE * flat.likelihood)
+    return tilted if tilted.likelihood > flat.likelihood + needed else flat
 
 
 def _fit(blocks: Blocks, odds: Floats, model: Model) -> Agreement:

@@ -45,6 +45,8 @@ class Blocks:
     """n×w×w correlations by shift (y, x), none in the middle; each of mean 0 and variance 1."""
     size: int
     patches: tuple[Patch, Patch]
+    is_reduced: bool
+    """False if the canvas is as fine as the images allow."""
     to_a: Floats
     to_b: Floats
     """3×3, from the canvas to each full-size image."""
@@ -65,7 +67,7 @@ def overlap(a: Scene, b: Scene, matrix: Floats) -> Floats:
     """An even grid of positions in A that B shows too."""
     depth = a.samples @ matrix[2, :2] + matrix[2, 2]
     ahead: Floats = a.samples[depth * depth.mean() > 0]
-    return ahead[b.shows(apply(matrix, ahead))]
+    return ahead[b.image.shows(apply(matrix, ahead))]
 
 
 def scale_of(matrix: Floats, at: Floats) -> float:
@@ -78,18 +80,18 @@ def compare_blocks(a: Scene, b: Scene, matrix: Floats, grid: Grid) -> Blocks | N
     if len(shared) < _FEWEST_BLOCKS:
         return None
     scale, seen = scale_of(matrix, shared.mean(0)), apply(matrix, shared)
-    finest = max(a.finest.step * scale, b.finest.step)
+    finest = max(a.finest_step * scale, b.finest_step)
     step = max(math.sqrt(len(shared)) * a.sample_step * scale / grid.side, finest)
     slack = grid.reach * step + a.sample_step * scale / 2
-    first, last = np.clip([seen.min(0) - slack, seen.max(0) + slack], *b.bounds)
-    size = ((last - first) // step + 1).astype(int).tolist()
-    if min(size) < grid.block or math.prod(size) > _LARGEST_CANVAS * grid.side**2 or not scale:
+    first, last = np.clip([seen.min(0) - slack, seen.max(0) + slack], 0, b.image.size - 1)
+    width, height = size = tuple(((last - first) // step + 1).astype(int).tolist())
+    if min(size) < grid.block or width * height > _LARGEST_CANVAS * grid.side**2 or not scale:
         return None
     to_b = affine(step * np.eye(2), first)
     to_a = np.linalg.solve(matrix, to_b)
     pooling = min(_POOLING, round(step / finest))
-    patch_a = resample(a, to_a, size, step / scale, pooling)
-    patch_b = resample(b, to_b, size, step, pooling)
+    patch_a = resample(a.image, to_a, size, pooling)
+    patch_b = resample(b.image, to_b, size, pooling)
     cues = patch_a.directions, patch_b.directions
     corners = _corners(cues, patch_a.usable & patch_b.usable, grid.block)
     if len(corners) < _FEWEST_BLOCKS:
@@ -98,7 +100,13 @@ def compare_blocks(a: Scene, b: Scene, matrix: Floats, grid: Grid) -> Blocks | N
         cues = _with_shading(cues, (patch_a.shading, patch_b.shading))
     scores = _correlate(*cues, corners, grid)
     return Blocks(
-        corners + (grid.block - 1) / 2, scores, grid.block, (patch_a, patch_b), to_a, to_b
+        corners + (grid.block - 1) / 2,
+        scores,
+        grid.block,
+        (patch_a, patch_b),
+        step > finest,
+        to_a,
+        to_b,
     )
 
 

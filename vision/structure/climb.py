@@ -66,7 +66,7 @@ class Climber:
         best = self._better(coarse, _EDGES)
         if best is coarse:
             return self._better(coarse, _SHADED)
-        return self._better(best, _FINE)
+        return self._better(best, _FINE) if best.agreement.blocks.is_reduced else best
 
     def _better(self, known: Look, grid: Grid) -> Look:
         look = self.look(known.matrix, grid)

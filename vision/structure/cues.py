@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
-from tiepoint.algorithms.transform import affine
-from tiepoint.vision.structure.scene import Scene
+from tiepoint.vision.pyramid import Pyramid
+from tiepoint.vision.working_image import enlargement
 
 _BLUR = 0.8  # pixels; with less, noise and the pixel grid set the direction
 _FAINT_LOCALLY = 0.4  # an edge with this share of the gradient energy around it counts half
@@ -83,16 +83,12 @@ class Patch:
         return cv2.mean(layer, self.usable.view(np.uint8))[0]
 
 
-def resample(scene: Scene, to_full: Floats, size: list[int], step: float, pooling: int) -> Patch:
-    """The image on a canvas of `size` (width, height), whose pixels span `step` of its own."""
-    image = scene.at(step / pooling)
-    warp = np.linalg.solve(to_full, image.to_full)
-    usable = cv2.warpPerspective(image.usable.view(np.uint8), warp, size, flags=cv2.INTER_NEAREST)
-    finer = affine(pooling * np.eye(2), np.full(2, (pooling - 1) / 2)) @ warp
-    grey = cv2.warpPerspective(
-        image.grey, finer, [pooling * side for side in size], borderMode=cv2.BORDER_REPLICATE
-    )
-    return Patch(grey, usable.view(bool))
+def resample(image: Pyramid, to_full: Floats, size: tuple[int, int], pooling: int) -> Patch:
+    """The image on a canvas of `size` (width, height)."""
+    width, height = size
+    finer = to_full @ enlargement(1 / pooling, 1 / pooling)
+    fine = image.render(finer, (width * pooling, height * pooling))
+    return Patch(fine.grey, fine.usable[pooling // 2 :: pooling, pooling // 2 :: pooling].copy())
 
 
 def correlation(a: Pixels, b: Pixels) -> Pixels:

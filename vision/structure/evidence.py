@@ -12,14 +12,15 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.choices import Model
 from tiepoint.vision.structure.agreement import Agreement
 from tiepoint.vision.structure.blocks import Blocks
 
-_MATCHING_SHARE = 0.8  # of the blocks, expected under a right map
+MATCHING_SHARE = 0.8  # of the blocks, expected under a right map
 _SPOT, _RIDGE = 0.45, 0.85  # how one-directional a correlation surface is, from 0 to 1
 _TURN_RANGE, _SCALE_RANGE, _SKEW_RANGE = 4 * math.pi, math.log(4), 0.3  # both hands of the turn
+_EVEN = 0.6  # in even texture a block holds about this share of the fullest one nearby
 _BAND = 0.25  # share of the blocks
 _BAND_DIRECTIONS = 8
 _RIM_DEPTH = 0.9  # blocks
@@ -31,8 +32,8 @@ class Evidence:
 
     def __init__(self, agreement: Agreement) -> None:
         self._blocks = agreement.blocks
-        trust = _MATCHING_SHARE * _cornerness(self._blocks.scores)
-        self._gains = np.log10(1 + trust * (agreement.support - 1))
+        trust = MATCHING_SHARE * _cornerness(self._blocks.scores)
+        self._gains = np.log10(1 + trust * (agreement.support - 1)) * _own_share(self._blocks)
         self.overall = float(self._gains.sum()) - _log_maps(agreement)
         """Against finding a map this good anywhere in the search."""
 
@@ -59,6 +60,23 @@ def _cornerness(scores: Floats) -> Floats:
     xx, xy, yy = (np.einsum("nij,nij->n", p, q) for p, q in ((dx, dx), (dx, dy), (dy, dy)))
     one_directional = np.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-9)
     return np.asarray(np.interp(one_directional, [_SPOT, _RIDGE], [1, 0]))
+
+
+def _own_share(blocks: Blocks) -> Floats:
+    """1 for a block in even texture, and a fraction for one that holds a piece of a lone feature.
+
+    A spot that straddles four blocks is one coincidence, not four.
+    """
+    a, b = (cv2.magnitude(*cv2.split(patch.directions)) for patch in blocks.patches)
+    window = blocks.size, blocks.size
+    content = cv2.blur((a * b) ** 2, window)
+    most = cv2.dilate(content, np.ones(window, np.uint8))
+    x, y = _pixels(blocks)
+    return np.asarray(np.minimum(content[y, x] / (_EVEN * most[y, x] + 1e-12), 1))
+
+
+def _pixels(blocks: Blocks) -> Indices:
+    return np.asarray(np.ceil(blocks.centres).astype(int).T)
 
 
 def _log_maps(agreement: Agreement) -> float:
@@ -97,5 +115,5 @@ def _beside_backdrop(blocks: Blocks) -> Mask:
     areas = cv2.connectedComponents(plain.view(np.uint8), connectivity=4)[1]
     backdrop = ((areas == areas[0, 0])[1:-1, 1:-1] & a.usable & b.usable).view(np.uint8)
     reach = blocks.size + 2 * _OUTLINE_WIDTH
-    x, y = np.ceil(blocks.centres).astype(int).T
+    x, y = _pixels(blocks)
     return np.asarray(cv2.dilate(backdrop, np.ones((reach, reach), np.uint8))[y, x] > 0)

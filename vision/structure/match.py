@@ -5,11 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.algorithms.transform import apply
 from tiepoint.vision.structure.agreement import Agreement
 from tiepoint.vision.structure.climb import Look
+from tiepoint.vision.structure.evidence import MATCHING_SHARE
 
 _LENIENCE = 1.5  # a gate as narrow as the scatter would pull the pairs towards the map
+_NEIGHBOURHOOD = 1.2  # blocks
+_SMOOTHING_STEPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +37,7 @@ class StructureMatch:
 
 def match_of(look: Look, rivals: tuple[StructureMatch, ...] = ()) -> StructureMatch:
     agreement, blocks = look.agreement, look.agreement.blocks
-    agrees = agreement.support > 1
+    agrees = _agreeing(agreement)
     shifts = _peak_shifts(agreement, agrees)
     misses = (shifts - agreement.expected)[agrees]
     noise = np.sqrt(np.mean(misses**2)) if agrees.any() else agreement.scatter
@@ -47,6 +51,18 @@ def match_of(look: Look, rivals: tuple[StructureMatch, ...] = ()) -> StructureMa
         is_proof=look.is_proof,
         rivals=rivals,
     )
+
+
+def _agreeing(agreement: Agreement) -> Mask:
+    """Each block is judged with its neighbours: a lone hit in a cloudy sky is chance."""
+    centres = agreement.blocks.centres / agreement.blocks.size
+    near = np.exp(-squared_lengths(centres[:, None] - centres) / (2 * _NEIGHBOURHOOD**2))
+    near /= near.sum(1, keepdims=True)
+    share = np.full(len(centres), 0.5)
+    for _ in range(_SMOOTHING_STEPS):
+        probability = share * agreement.support / (share * agreement.support + 1 - share)
+        share = np.minimum(near @ probability, MATCHING_SHARE)
+    return np.asarray(probability > 0.5)
 
 
 def _peak_shifts(agreement: Agreement, agrees: Mask) -> Floats:

@@ -14,7 +14,7 @@ from tiepoint.vision.structure.scene import Scene
 
 _SIDE = 44  # of the smaller image, in pixels; finer fields would need finer steps of turn and scale
 _TURNS = 15  # in a quarter circle
-_POOLING = 3
+_POOLING = 4
 _PADDING = 15  # pixels; what wraps round the canvas at larger shifts only adds some noise
 _LARGEST_CANVAS = 192
 _PEAK_RADIUS = 3
@@ -65,16 +65,17 @@ class _View:
     from_full: Floats
 
 
-def _views(image: Scene, step: float, poses: list[tuple[float, int]], size: int) -> list[_View]:
+def _views(scene: Scene, step: float, poses: list[tuple[float, int]], size: int) -> list[_View]:
     """A view for each turn and hand, which is -1 for a mirror."""
-    first, last = image.samples.min(0), image.samples.max(0) + image.sample_step / 2
+    first = scene.samples.min(0) - scene.sample_step / 2 + step / 2
+    last = scene.samples.max(0) + scene.sample_step / 2
     to_full = affine(step * np.eye(2), first)
-    extent = ((last - first) // step + 1).astype(int).tolist()
-    parts = cv2.split(resample(image, to_full, extent, step, _POOLING).directions)
+    width, height = ((last - first) // step + 1).astype(int).tolist()
+    parts = cv2.split(resample(scene.image, to_full, (width, height), _POOLING).directions)
     views = []
     for turn, hand in poses:
         linear = _rotation(turn) * [1, hand] / step
-        from_full = affine(linear, size / 2 - linear @ image.centre)
+        from_full = affine(linear, size / 2 - linear @ scene.centre)
         warp = (from_full @ to_full)[:2]
         moved = cv2.merge([cv2.warpAffine(part, warp, (size, size)) for part in parts])  # fastest
         turned = cv2.transform(moved, _rotation(2 * turn) * [1, hand])

@@ -1,4 +1,4 @@
-"""One image at any reduction, and where it has usable pixels."""
+"""An image with the size and shape of its usable area, in full-size pixels."""
 
 import math
 from functools import cached_property
@@ -6,33 +6,27 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.transform import apply
-from tiepoint.vision.working_image import WorkingImage
+from tiepoint.vision.pyramid import Pyramid
 
-_SKETCH = 192  # pixels along the level from which the usable area is read
-_SAMPLE_SPACING = 4  # pixels of that level
+_SAMPLES = 40  # along the side of a square image
 
 
 class Scene:
-    """Positions and lengths are in full-size pixels."""
-
-    def __init__(self, image: WorkingImage) -> None:
-        self.finest = WorkingImage(_without_specks(image.grey), image.usable, image.to_full)
-        self._levels = {0: self.finest}
-        self._sketch = self.at(max(image.grey.shape) * image.step / _SKETCH)
-        self._to_sketch = np.linalg.inv(self._sketch.to_full)
-        self.sample_step = _SAMPLE_SPACING * self._sketch.step
-
-    def at(self, step: float) -> WorkingImage:
-        """The level, of two an octave, whose pixels are nearest in size to `step`."""
-        return self._level(max(0, round(2 * math.log2(step / self.finest.step))))
-
-    @cached_property
-    def samples(self) -> Floats:
+    def __init__(self, image: Pyramid) -> None:
+        # Hot pixels stay put when the scene moves, and would prove the identity.
+        self.image = image.despeckled
+        self.finest_step = image.base.step
+        # The grid covers the usable part alone, which may be a small region of a large image.
+        left, top, width, height = cv2.boundingRect(image.base.usable.view(np.uint8))
+        spacing = max(1, math.sqrt(width * height) / _SAMPLES)
+        x, y = (np.arange(spacing / 2, side, spacing) - 0.5 for side in (width, height))
+        cells = np.stack(np.meshgrid(left + x, top + y), -1).reshape(-1, 2)
+        grid = apply(image.base.to_full, cells)
+        self.sample_step = spacing * self.finest_step
+        self.samples: Floats = grid[image.shows(grid)]
         """An even grid of positions (n×2) over the usable area."""
-        cells = np.argwhere(self._sketch.usable[::_SAMPLE_SPACING, ::_SAMPLE_SPACING])
-        return apply(self._sketch.to_full, cells[:, ::-1] * float(_SAMPLE_SPACING))
 
     @cached_property
     def side(self) -> float:
@@ -47,30 +41,3 @@ class Scene:
     @cached_property
     def centre(self) -> Floats:
         return np.asarray(self.samples.mean(0))
-
-    @cached_property
-    def bounds(self) -> Floats:
-        """The positions of the first pixel and the last."""
-        last = np.array(self.finest.grey.shape[::-1]) - 1.0
-        return apply(self.finest.to_full, np.array([(0, 0), last]))
-
-    def shows(self, points: Floats) -> Mask:
-        """Which positions (n×2) lie in the usable area."""
-        usable, at = self._sketch.usable, np.rint(apply(self._to_sketch, points))
-        inside: Mask = np.asarray(((at >= 0) & (at < usable.shape[::-1])).all(1))
-        columns, rows = at[inside].astype(int).T
-        inside[inside] = usable[rows, columns]
-        return inside
-
-    def _level(self, number: int) -> WorkingImage:
-        if number not in self._levels:
-            source = self._level(max(0, number - 2))
-            longest = max(self.finest.grey.shape) / 2 ** (number / 2)
-            self._levels[number] = source.reduced(longest)
-        return self._levels[number]
-
-
-def _without_specks(grey: Floats) -> Floats:
-    """Hot and dead pixels stay put when the scene moves, and would prove the identity."""
-    ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
-    return np.asarray(cv2.min(cv2.max(grey, cv2.erode(grey, ring)), cv2.dilate(grey, ring)))
