@@ -7,7 +7,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Content, check_destinations, make_folder, write_file
 from tiepoint.formats.exports import check_trust
-from tiepoint.formats.images.kinds import image_kind
+from tiepoint.formats.images.kinds import image_kind, lossless_suffix
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.json import read_map
 from tiepoint.formats.matchfiles.warped import warped
@@ -85,7 +85,9 @@ def _targets_in(folder: Path, paths: list[Path]) -> list[Path]:
 
 
 def _suffix_for(path: Path) -> str:
-    return ".tif" if image_kind(path) else ".npy" if path.suffix.lower() == ".npy" else ".csv"
+    if path.suffix.lower() == ".npy":
+        return ".npy"
+    return lossless_suffix(path) if image_kind(path) and path.suffix != ".cat" else ".csv"
 
 
 def _mapped_image(

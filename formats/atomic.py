@@ -19,8 +19,8 @@ DRAFTS = ".tiepoint-*.part"
 class AlreadyExists(InputError):
     """Files that are in the way, and that `overwrite` would replace."""
 
-    def __init__(self, paths: list[Path]) -> None:
-        super().__init__(f"{paths[0]} already exists. Choose another name, or allow overwriting.")
+    def __init__(self, paths: list[Path], how: str = "already exists") -> None:
+        super().__init__(f"{paths[0]} {how}. Choose another name, or allow overwriting.")
         self.paths = paths
 
 

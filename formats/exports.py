@@ -23,49 +23,44 @@ class Format:
     suffixes: tuple[str, ...]
     """The first is the usual one. Where formats share a suffix, it means the first of them."""
     states_verdict: bool = False
+    several_files: bool = False
 
 
-_WORLD_SUFFIXES = (".wld", ".tfw", ".jgw", ".pgw", ".bpw", ".tifw", ".jpgw", ".pngw")
-_IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".fits", ".fit")
-FORMATS = {
-    each.name: each
-    for each in (
-        Format("csv", "CSV table", "the pairs and their residuals, below the map", (".csv",), True),
-        Format(
-            "json",
-            "JSON",
-            "the whole result, which can be applied to other files",
-            (".json",),
-            True,
-        ),
-        Format("warped", "Warped image", "A in B's frame, at full depth", _IMAGE_SUFFIXES),
-        Format(
-            "html",
-            "HTML report",
-            "one page with the images, the map and plots",
-            (".html", ".htm"),
-            True,
-        ),
-        Format(
-            "npz",
-            "NumPy",
-            "keypoints and matches as SuperGlue saves them, and the map",
-            (".npz",),
-            True,
-        ),
-        Format("opencv", "OpenCV YAML", "the map both ways and the pairs", (".yml", ".yaml"), True),
-        Format(
-            "bigwarp", "BigWarp", "landmarks in physical units; A is the moving image", (".csv",)
-        ),
-        Format("qgis", "QGIS Georeferencer", "ground control points for A", (".points",)),
-        Format("world", "World file", "places A on B's map; affine maps only", _WORLD_SUFFIXES),
-        Format("hugin", "Hugin", "a project with both images and control points", (".pto",)),
-        Format("colmap", "COLMAP", "a match list, and a feature file for each image", (".txt",)),
-        Format("itk", "ITK", "the transform that resamples A onto B; affine maps only", (".tfm",)),
-        Format("napari", "napari", "a points layer for each image, paired by row", (".csv",)),
-        Format("imagej", "ImageJ", "a point selection for each image, paired by order", (".roi",)),
-    )
-}
+_WORLD = (".wld", ".tfw", ".jgw", ".pgw", ".bpw", ".tifw", ".jpgw", ".pngw")
+_IMAGE = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".fits", ".fit", ".fts")
+# fmt: off
+_TABLE = (
+    Format("csv", "CSV table", "the pairs and their residuals, below the map",
+           (".csv",), states_verdict=True),
+    Format("json", "JSON", "the whole result, whose map can be applied to other files",
+           (".json",), states_verdict=True),
+    Format("warped", "Warped image", "A in B's frame, at full depth and with every channel",
+           _IMAGE),
+    Format("html", "HTML report", "one page with the images, the map and the residuals",
+           (".html", ".htm"), states_verdict=True),
+    Format("npz", "NumPy", "keypoints and matches as SuperGlue saves them, and the map",
+           (".npz",), states_verdict=True),
+    Format("opencv", "OpenCV YAML", "the map both ways, and the pairs",
+           (".yml", ".yaml"), states_verdict=True),
+    Format("bigwarp", "BigWarp", "landmarks in physical units, with A as the moving image",
+           (".csv",)),
+    Format("qgis", "QGIS Georeferencer", "ground control points for A",
+           (".points",)),
+    Format("world", "World file", "A's place on B's map (not for a homography)",
+           _WORLD),
+    Format("hugin", "Hugin", "a project with both images and their control points",
+           (".pto",)),
+    Format("colmap", "COLMAP", "a match list, and a feature file for each image",
+           (".txt",), several_files=True),
+    Format("itk", "ITK", "the transform that resamples A onto B (not for a homography)",
+           (".tfm",)),
+    Format("napari", "napari", "a points layer for each image, paired by row",
+           (".csv",), several_files=True),
+    Format("imagej", "ImageJ", "a point selection for each image, paired by order",
+           (".roi",), several_files=True),
+)
+# fmt: on
+FORMATS = {each.name: each for each in _TABLE}
 # A batch always writes JSON, and COLMAP would need one feature file for the reference in each pair.
 BATCH_FORMATS = tuple(name for name in FORMATS if name not in ("json", "warped", "colmap"))
 
@@ -108,12 +103,14 @@ def export_all(
     inputs: Iterable[Path | None] = (),
 ) -> list[Path]:
     """Write several (path, format) exports, all or none. `inputs` are other files to protect."""
-    from tiepoint.formats.matchfiles.common import input_paths
+    from tiepoint.formats.matchfiles.common import all_pairs, input_paths
 
+    # With nothing to write, each format gives its own refusal, which no answer can override.
+    has_content = match.result.matrix is not None or all_pairs(match).enabled.any()
     files: Files = {}
     for path, name in targets:
         chosen = format_for(path, name)
-        if not chosen.states_verdict:
+        if has_content and not chosen.states_verdict:
             check_trust(match.result.verdict, match.result.reason, path, doubtful)
         more = importlib.import_module(f"tiepoint.formats.matchfiles.{chosen.name}").files(
             match, path

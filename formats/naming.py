@@ -1,9 +1,19 @@
-"""Names for the files made from many inputs."""
+"""Names for the files that are made from inputs."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
 from pathlib import Path
+
+from tiepoint.formats.exports import FORMATS
+from tiepoint.formats.images.kinds import lossless_suffix
+from tiepoint.formats.images.sidecars import world_suffix
+
+
+def usual_suffix(format: str, a: Path) -> str:
+    """For an export of a match whose A is that file."""
+    special = {"world": world_suffix, "warped": lossless_suffix}.get(format)
+    return special(a) if special else FORMATS[format].suffixes[0]
 
 
 def unique_stems(paths: Sequence[Path], taken: Iterable[str] = ()) -> list[str]:

@@ -11,7 +11,10 @@ from tiepoint.vision.image import Image
 @dataclass(frozen=True, eq=False)
 class PointTable:
     points: Floats
-    """n×2 (x, y) in the file's row order, with its tool's origin converted to ours."""
+    """n×2 (x, y) in the file's row order, with its tool's origin converted to ours.
+
+    NaN for a row that has no position.
+    """
     strength: Floats | None = None
     """Brightness or size, larger being stronger, if the table has such a column."""
     unit: str = ""

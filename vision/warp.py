@@ -8,7 +8,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
-from tiepoint.algorithms.transform import affine, apply, jacobian
+from tiepoint.algorithms.transform import affine, apply, is_affine, jacobian
 from tiepoint.vision.frame import Frame
 from tiepoint.vision.image import Image
 
@@ -31,6 +31,8 @@ def warp(
     `nearest` only copies them, as labels and masks need.
     """
     inverse, scale = _inverse_and_scale(matrix, image, frame)
+    if is_affine(inverse) and np.array_equal(inverse, inverse.round()) and scale >= 1:
+        nearest = True  # whole pixels land on whole pixels: copying is exact, and spreads no NaN
     reduction = 1 if nearest else max(1, min(int(1.001 / scale), *image.size))
     width, height = frame.size
     pixels = np.zeros((image.pages, height, width, image.channels), image.pixels.dtype)

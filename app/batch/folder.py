@@ -10,15 +10,15 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.batch.plan import Row, Task
 from tiepoint.formats.atomic import (
     DRAFTS,
+    AlreadyExists,
     check_destinations,
     make_folder,
     remove_files,
     write_file,
 )
 from tiepoint.formats.exports import FORMATS
-from tiepoint.formats.images.sidecars import world_suffix
 from tiepoint.formats.matchfiles.common import one_for_each
-from tiepoint.formats.naming import unique_stems
+from tiepoint.formats.naming import unique_stems, usual_suffix
 from tiepoint.formats.opening import read_text, reading
 
 SUMMARY, TRACKS, DENOISED_TRACKS = "summary.csv", "tracks.csv", "tracks-denoised.csv"
@@ -35,7 +35,7 @@ class Job:
     name: str
 
     def target(self, format: str) -> Path:
-        suffix = world_suffix(self.path) if format == "world" else FORMATS[format].suffixes[0]
+        suffix = usual_suffix(format, self.path)
         return self.task.folder / _SUBFOLDERS[format] / f"{self.name}{suffix}"
 
     def finished_row(self) -> Row | None:
@@ -62,7 +62,7 @@ class Job:
         yield self._record
         for format in ("json", *self.task.formats):
             target = self.target(format)
-            yield from one_for_each(target) if format in ("napari", "imagej") else [target]
+            yield from one_for_each(target) if FORMATS[format].several_files else [target]
 
     @property
     def _record(self) -> Path:
@@ -96,10 +96,7 @@ def prepare(task: Task, paths: Sequence[Path], overwrite: bool) -> list[Job]:
     earlier = _read_claim(claim_path)
     kept = earlier if earlier and not overwrite else _Claim(_settings(task), {}, [], False)
     if kept.settings != _settings(task):
-        raise InputError(
-            f"{task.folder} holds a batch with another reference or other settings. "
-            "Choose another folder, or allow overwriting."
-        )
+        raise AlreadyExists([task.folder], "holds a batch with another reference or other settings")
     new = [path.resolve() for path in paths if str(path.resolve()) not in kept.names]
     names = kept.names | dict(
         zip(map(str, new), unique_stems(new, kept.names.values()), strict=True)

@@ -46,7 +46,9 @@ def read_common(path: Path, kind: str) -> Image:
         raise InputError(f"{path} is a damaged or incomplete {kind} file. Copy or save it again.")
     pixels = np.atleast_3d(pixels)
     usable = mask_or_none(pixels[..., 3] > 0) if pixels.shape[2] == 4 else None
-    if header.mode == "LA":
+    if pixels.shape[2] == 1 and "transparency" in header.info:  # a PNG's one transparent grey
+        usable = mask_or_none(pixels[..., 0] != header.info["transparency"])
+    elif header.mode == "LA":
         pixels = pixels.take([0] if usable is None else [0, 3], axis=2)
     elif pixels.shape[2] > 2:
         swap = cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA

@@ -7,18 +7,24 @@ from tifffile import TiffPage
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.transform import affine
+from tiepoint.formats.images.crs import (
+    KEYS_TAG,
+    NUMBERS_TAG,
+    RASTER_TYPE,
+    TEXT_TAG,
+    GeoKeys,
+    crs_from,
+    keys_for,
+)
 from tiepoint.vision.image import Image
 
-_TRANSFORMATION_TAG, _KEYS_TAG = 34264, 34735
-_MODEL_TYPE, _RASTER_TYPE, _GEOGRAPHIC_CRS, _PROJECTED_CRS = 1024, 1025, 2048, 3072
-_PROJECTED, _GEOGRAPHIC = 1, 2
+_TRANSFORMATION_TAG = 34264
 _PIXEL_IS_AREA, _PIXEL_IS_POINT = 1, 2
-_USER_DEFINED = 32767
 _TO_CORNER = affine(np.eye(2), np.array([0.5, 0.5]))
 
 
 def read_geotiff(page: TiffPage) -> tuple[Floats | None, str]:
-    """The matrix from pixel centres to map coordinates, and the EPSG name of their system."""
+    """The matrix from pixel centres to map coordinates, and their system."""
     full, scale, ties = (
         page.tags.valueof(f"Model{name}Tag")
         for name in ("Transformation", "PixelScale", "Tiepoint")
@@ -30,13 +36,12 @@ def read_geotiff(page: TiffPage) -> tuple[Floats | None, str]:
         world = affine(linear, np.array(ties[3:5]) - linear @ ties[:2])
     else:
         return None, ""
-    entries = np.reshape(page.tags.valueof(_KEYS_TAG, ()), (-1, 4))[1:].tolist()
-    keys = {key: value for key, held_elsewhere, _, value in entries if not held_elsewhere}
-    if keys.get(_RASTER_TYPE) != _PIXEL_IS_POINT:
-        world = world @ _TO_CORNER
-    is_geographic = keys.get(_MODEL_TYPE) == _GEOGRAPHIC
-    code = keys.get(_GEOGRAPHIC_CRS if is_geographic else _PROJECTED_CRS, _USER_DEFINED)
-    return world, f"EPSG:{code}" if code != _USER_DEFINED else ""
+    keys = GeoKeys(
+        np.reshape(page.tags.valueof(KEYS_TAG, ()), (-1, 4))[1:].tolist(),
+        np.ravel(page.tags.valueof(NUMBERS_TAG, ())).tolist(),
+        page.tags.valueof(TEXT_TAG, ""),
+    )
+    return world if keys.get(RASTER_TYPE) == _PIXEL_IS_POINT else world @ _TO_CORNER, crs_from(keys)
 
 
 def geotiff_tags(image: Image) -> list[tuple[Any, ...]]:
@@ -44,14 +49,11 @@ def geotiff_tags(image: Image) -> list[tuple[Any, ...]]:
         return []
     full = np.zeros((4, 4))
     full[np.ix_([0, 1, 3], [0, 1, 3])] = image.world @ np.linalg.inv(_TO_CORNER)
-    keys = {_RASTER_TYPE: _PIXEL_IS_AREA}
-    if image.crs.startswith("EPSG:"):
-        # GDAL looks the code up, so a geographic system may stand under this key as well.
-        keys |= {_MODEL_TYPE: _PROJECTED, _PROJECTED_CRS: int(image.crs.removeprefix("EPSG:"))}
-    directory = [1, 1, 0, len(keys)]
-    for key in sorted(keys):
-        directory += [key, 0, 1, keys[key]]
-    return [
-        (_TRANSFORMATION_TAG, "d", 16, full.ravel().tolist(), True),
-        (_KEYS_TAG, "H", len(directory), directory, True),
+    keys = keys_for(image.crs)
+    tags: list[tuple[int, str, Any]] = [
+        (_TRANSFORMATION_TAG, "d", full.ravel().tolist()),
+        (KEYS_TAG, "H", keys.directory(_PIXEL_IS_AREA)),
+        (NUMBERS_TAG, "d", keys.numbers),
+        (TEXT_TAG, "s", keys.text.encode("ascii", "replace")),
     ]
+    return [(code, kind, len(value), value, True) for code, kind, value in tags if value]

@@ -22,3 +22,8 @@ def image_kind(path: Path) -> str | None:
     if path.name.lower().endswith((".fits.gz", ".fit.gz")):
         return "FITS"
     return next((kind for kind, mark in _SIGNATURES.items() if re.match(mark, start, re.S)), None)
+
+
+def lossless_suffix(path: Path) -> str:
+    """For an image made from that one: a format that holds any depth, page and channel."""
+    return ".fits" if {".fits", ".fit", ".fts"} & {s.lower() for s in path.suffixes} else ".tif"

@@ -126,6 +126,9 @@ def _in_colour(pixels: Pixels, page: TiffPage) -> tuple[Pixels, bool]:
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None and not page.is_imagej:
         palette = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
         return palette[pixels[..., 0]], True
+    if page.photometric == PHOTOMETRIC.SEPARATED and pixels.dtype == np.uint8:
+        light = 255 - pixels
+        return (light[..., :3] * light[..., 3:4].astype(np.uint16) // 255).astype(np.uint8), True
     if page.photometric == PHOTOMETRIC.MINISWHITE and page.bitspersample == 1:
         return 255 - pixels, False
     return pixels, page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and pixels.shape[3] > 2

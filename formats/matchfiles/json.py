@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tiepoint.algorithms.arrays import Pixels
-from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
@@ -98,6 +98,11 @@ def read(path: Path) -> ControlPoints:
         return ControlPoints(a, b, enabled, tuple(str(row[3]) for row in rows))
 
 
+def read_result(path: Path) -> Result:
+    with opened(path) as fields:
+        return _result(fields)
+
+
 def read_map(path: Path) -> SavedMap:
     with opened(path) as fields:
         if fields["matrix"] is None:
@@ -107,6 +112,24 @@ def read_map(path: Path) -> SavedMap:
             raise InputError(f"{path} holds a matrix that is no map of the plane.")
         a, b = _space(fields["a"]), _space(fields["b"])
         return SavedMap(matrix, Verdict(fields["verdict"]), fields["reason"], a, b)
+
+
+def _result(fields: dict[str, Any]) -> Result:
+    def rows(name: str, kind: type) -> Pixels:
+        return np.array(fields[name], kind).reshape(-1, 2)
+
+    return Result(
+        verdict=Verdict(fields["verdict"]),
+        reason=fields["reason"],
+        route=fields["route"],
+        points_a=rows("points_a", float),
+        points_b=rows("points_b", float),
+        model=fields["model"] and Model(fields["model"]),
+        matrix=fields["matrix"] and np.array(fields["matrix"], float),
+        pairs=rows("pairs", np.intp),
+        probabilities=np.array(fields["probabilities"], float),
+        rivals=tuple(map(_result, fields["rivals"])),
+    )
 
 
 def _space_fields(space: Space) -> dict[str, Any]:

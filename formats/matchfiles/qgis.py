@@ -4,7 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Files
+from tiepoint.formats.images.crs import is_geokeys
 from tiepoint.formats.matchfiles.common import as_mapped, converted, required_pairs, switches
 from tiepoint.formats.records import ControlPoints, Match, Source
 from tiepoint.formats.tables.cells import csv_text
@@ -19,8 +21,9 @@ def files(match: Match, path: Path) -> Files:
     positions = np.hstack([pairs.b, pairs.a]).tolist()
     # QGIS works the residuals out again for the kind of transform that its user picks.
     rows = [[*row, int(on), 0, 0, 0] for row, on in zip(positions, pairs.enabled, strict=True)]
-    crs = f"#CRS: {match.b.crs}\r\n" if isinstance(match.b, Image) and match.b.crs else ""
-    return {path: crs + csv_text([_HEADER, *rows])}
+    crs = match.b.crs if isinstance(match.b, Image) else ""
+    comment = f"#CRS: {crs}\r\n" if crs and not is_geokeys(crs) else ""
+    return {path: comment + csv_text([_HEADER, *rows])}
 
 
 def position_columns(table: Table) -> list[int] | None:
@@ -30,4 +33,12 @@ def position_columns(table: Table) -> list[int] | None:
 def read(table: Table, columns: list[int], a: Source | None, b: Source | None) -> ControlPoints:
     values, enabled = table.numbers(columns), switches(table, table.find("enable"))
     pairs = ControlPoints(values[:, :2], values[:, 2:], enabled, ("",) * len(values))
-    return converted(pairs, np.linalg.inv(as_mapped(a)), np.linalg.inv(as_mapped(b)))
+    pairs = converted(pairs, np.linalg.inv(as_mapped(a)), np.linalg.inv(as_mapped(b)))
+    if isinstance(b, Image) and b.world is None and len(values):
+        inside = ((pairs.b > -1) & (pairs.b < b.size)).all(1)
+        if not inside.any():
+            raise InputError(
+                f"{table.path} holds map coordinates, but {b.path or 'B'} is not georeferenced. "
+                "Open a GeoTIFF, or an image with a world file, as B."
+            )
+    return pairs

@@ -43,10 +43,10 @@ def to_number(cell: str, mark: str) -> float:
     fitting = marks_that_fit(cell)
     if not fitting:
         raise ValueError("is not a number. Correct it, or remove the row")
-    if not mark and "," in cell and len(fitting) == 2:
+    if not mark and len(fitting) == 2 and ("," in cell or "." in cell):
         raise ValueError(
-            "may have a decimal comma or a thousands separator. "
-            "Save the table with decimal points and no thousands separators"
+            "may have a decimal mark or a thousands separator. "
+            "Save the table with decimal points, commas between columns and no thousands separators"
         )
     if mark and mark not in fitting:
         raise ValueError(f"lacks the decimal mark “{mark}” of the other rows. Use one throughout")

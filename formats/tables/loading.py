@@ -62,8 +62,11 @@ def _spreadsheet(path: Path) -> Table:
     """The first sheet that holds anything."""
     from python_calamine import CalamineWorkbook
 
-    with reading(path, "spreadsheet"), CalamineWorkbook.from_path(path) as book:
-        sheets = (book.get_sheet_by_name(name) for name in book.sheet_names)
+    with (
+        reading(path, "spreadsheet"),
+        CalamineWorkbook.from_path(path) as book,
+    ):
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
         rows = next(
             (sheet.to_python(skip_empty_area=False) for sheet in sheets if sheet.height), []
         )

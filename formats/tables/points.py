@@ -60,15 +60,13 @@ class Positions:
 
 
 def read_points(table: Table, chosen: Columns | None = None) -> PointTable:
-    """Rows that have no position are left out."""
+    """A row with no position stays, as NaN, so that pairs index the rows of the file."""
     positions = find_positions(table, chosen)
-    placed = np.isfinite(positions.points).all(1)
+    placed = np.isfinite(positions.points).all(1, keepdims=True)
     if not placed.any():
         raise InputError(f"{table.path} has no row with both an x and a y.")
-    strength = _strength(table)
-    if strength is not None:
-        strength = strength[placed]
-    return PointTable(positions.points[placed], strength, positions.unit, table.path)
+    points = np.where(placed, positions.points, np.nan)
+    return PointTable(points, _strength(table), positions.unit, table.path)
 
 
 def find_positions(table: Table, chosen: Columns | None = None) -> Positions:

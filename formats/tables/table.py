@@ -25,9 +25,9 @@ class Table:
     rows: Callable[[], Iterator[Row]]
     """The rows of data, each as wide as the header. They are parsed anew on each call."""
     decimal: str = "."
-    """The decimal mark; empty if the file does not prove one."""
+    """The decimal mark; empty if the file leaves open whether 1,234 or 1.234 has one."""
     values: Floats | None = None
-    """Every cell, if the file held an array of numbers that needs no parsing."""
+    """Every cell, if all are plain numbers."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -55,7 +55,7 @@ class Table:
         return np.array(flat).reshape(-1, len(columns))
 
     def _row_numbers(self, line: int, cells: list[str], columns: Sequence[int]) -> list[float]:
-        if self.decimal != ",":
+        if self.decimal == ".":
             try:
                 return [float(cells[column]) for column in columns]
             except ValueError:

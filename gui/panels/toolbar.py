@@ -63,6 +63,7 @@ class Toolbar(QToolBar):
         space = QWidget()
         space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addWidget(space)
+        self._add(export="Export")
         workspace.document.settled.connect(self._refresh)
         workspace.theme.changed.connect(self._ink)
         self._ink()

@@ -1,0 +1,24 @@
+"""A batch's row as a project, to inspect and correct."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tiepoint.batch.plan import Part, Row, Task
+from tiepoint.formats.matchfiles.json import read_result
+from tiepoint.project.inputs import Input, open_input
+from tiepoint.project.state import Project, Settings
+
+
+def project_for(task: Task, row: Row) -> Project:
+    """With the result that the batch found, and the settings that found it."""
+    options = task.options
+    project = Project(
+        settings=Settings(options.method, options.model, options.detector, options.keypoints)
+    )
+    project = project.with_input("a", _opened(row.input, task.input_part))
+    project = project.with_input("b", _opened(task.reference, task.reference_part))
+    return project.with_found(read_result(row.result)) if row.result else project
+
+
+def _opened(path: Path, part: Part) -> Input:
+    return replace(open_input(path, part.columns), page=part.page, channel=part.channel)

@@ -1,0 +1,1 @@
+"""The dialog that matches many inputs to one reference."""

@@ -1,0 +1,111 @@
+"""What a batch is to do, filled in to begin with from the pair that is open."""
+
+from enum import StrEnum
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QSpinBox, QWidget
+
+from tiepoint.algorithms.choices import Method, Model
+from tiepoint.algorithms.options import Options
+from tiepoint.batch.plan import Part, Task
+from tiepoint.formats.exports import BATCH_FORMATS, FORMATS
+from tiepoint.gui.export.forms import SOURCE_KINDS, FileList, PathField, suggested_path
+from tiepoint.gui.panels.toolbar import spelt
+from tiepoint.gui.widgets import arrange, label, tipped
+from tiepoint.gui.workspace import Workspace
+from tiepoint.project.inputs import Input
+
+_MOST_PLANES = 99_999
+
+
+class BatchForm(QWidget):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        project = workspace.document.project
+        self._settings = project.settings
+        self.reference = PathField(workspace, "Reference", SOURCE_KINDS)
+        self.reference.show_path(project.b.path if project.b else "")
+        self.files, self.folder = FileList(workspace), PathField(workspace, "Output folder")
+        self.folder.show_path(suggested_path(workspace, "").with_name("matched"))
+        self.input_part, self.reference_part = _PartField(project.a), _PartField(project.b)
+        self.method = _choice(Method, self._settings.method)
+        self.model = _choice(Model, self._settings.model)
+        self.aligned = tipped(
+            QCheckBox("Aligned images"), "Each reliable match, in the reference's frame"
+        )
+        self.tracks = tipped(
+            QCheckBox("Tracks"), "The points seen in every frame, raw and denoised"
+        )
+        self.export = tipped(QComboBox(), "Another format to write for each input, beside JSON")
+        self.export.addItem("No other format")
+        for name in BATCH_FORMATS:
+            self.export.addItem(FORMATS[name].title, name)
+
+        form = QFormLayout(self)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow("Reference (B)", self.reference)
+        form.addRow("Images (A)", self.files)
+        parts = (
+            self.input_part,
+            label("of each image, to"),
+            self.reference_part,
+            label("of the reference"),
+        )
+        form.addRow("Match", arrange(QHBoxLayout(), *parts, None))
+        form.addRow(
+            "Method", arrange(QHBoxLayout(), self.method, label("  Model"), self.model, None)
+        )
+        form.addRow("Write to", self.folder)
+        form.addRow(
+            "Also write",
+            arrange(QHBoxLayout(), self.aligned, self.tracks, self.export, None, gap=12),
+        )
+        for field in self.reference, self.files, self.folder:
+            field.changed.connect(self.changed)
+
+    @property
+    def task(self) -> Task | None:
+        """None until the form is complete."""
+        if not (self.reference.path and self.folder.path and self.files.paths):
+            return None
+        method, model = Method(self.method.currentData()), Model(self.model.currentData())
+        options = Options(method, model, self._settings.detector, self._settings.keypoints)
+        formats = (self.export.currentData(), self.aligned.isChecked() and "warped")
+        return Task(
+            self.reference.path.absolute(),
+            self.folder.path,
+            options,
+            self.input_part.part,
+            self.reference_part.part,
+            tuple(name for name in formats if name),
+            self.tracks.isChecked(),
+        )
+
+
+class _PartField(QWidget):
+    def __init__(self, like: Input | None) -> None:
+        super().__init__()
+        self._columns = like.columns if like else None
+        self.page = QSpinBox(prefix="page ", minimum=1, maximum=_MOST_PLANES)
+        self.channel = QSpinBox(prefix="channel ", maximum=_MOST_PLANES)
+        self.channel.setSpecialValueText("usual channel")
+        self.channel.setToolTip("The usual channel is the first, or all three of a colour image")
+        if like:
+            self.page.setValue(like.page + 1)
+            self.channel.setValue(0 if like.channel is None else like.channel + 1)
+        arrange(QHBoxLayout(self), self.page, self.channel)
+
+    @property
+    def part(self) -> Part:
+        channel = self.channel.value()
+        return Part(self.page.value() - 1, channel - 1 if channel else None, self._columns)
+
+
+def _choice(options: type[StrEnum], chosen: StrEnum) -> QComboBox:
+    box = QComboBox()
+    for option in options:
+        box.addItem(spelt(option), str(option))
+    box.setCurrentText(spelt(chosen))
+    return box

@@ -1,0 +1,1 @@
+"""Files out of the window and into it: exports, pictures, pairs, and applying a map."""

@@ -1,0 +1,70 @@
+"""Applying the window's map, or a saved one, to other images and tables."""
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout
+
+from tiepoint.algorithms.progress import Progress
+from tiepoint.formats.atomic import make_folder
+from tiepoint.formats.saved_map import SavedMap
+from tiepoint.gui import dialogs
+from tiepoint.gui.export.forms import FileList, PathField, button_row, suggested_path
+from tiepoint.gui.export.writing import write_asking
+from tiepoint.gui.workspace import Workspace
+
+
+def show(workspace: Workspace) -> None:
+    dialogs.present(ApplyDialog(workspace))
+
+
+class ApplyDialog(QDialog):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.window)
+        self.setWindowTitle("Apply a map to other files")
+        self.setMinimumWidth(620)
+        self._workspace, project = workspace, workspace.document.project
+        has_map = project.result is not None and project.result.matrix is not None
+        self._own_map = SavedMap.of(project.as_match()) if has_map else None
+
+        self.map = PathField(workspace, "Saved map", {"Maps": ("*.json", "*.tiepoint")})
+        self.map.edit.setPlaceholderText(
+            "The map in the window" if has_map else "A JSON export or a project"
+        )
+        self.files, self.folder = FileList(workspace), PathField(workspace, "Output folder")
+        self.folder.show_path(suggested_path(workspace, "").with_name("mapped"))
+        self.inverse = QCheckBox("Go the other way, from B to A")
+        self.nearest = QCheckBox("Do not interpolate: these are labels or masks")
+        buttons, self.go = button_row(self, "Apply")
+        form = QFormLayout(self)
+        for title, field in (
+            ("Map", self.map),
+            ("Images and tables", self.files),
+            ("Write to", self.folder),
+        ):
+            form.addRow(title, field)
+            field.changed.connect(self._enable)
+        form.addRow("", self.inverse)
+        form.addRow("", self.nearest)
+        form.addRow(buttons)
+        self.accepted.connect(self._start)
+        self._enable()
+
+    def _enable(self) -> None:
+        self.go.setEnabled(
+            all((self.map.path or self._own_map, self.files.paths, self.folder.path))
+        )
+
+    def _start(self) -> None:
+        saved, paths, folder = self.map.path or self._own_map, self.files.paths, self.folder.path
+        choices = {"inverse": self.inverse.isChecked(), "nearest": self.nearest.isChecked()}
+        assert saved is not None
+        assert folder is not None
+
+        def work(progress: Progress, **answers: Any) -> list[Path]:
+            from tiepoint.applying import apply_map
+
+            make_folder(folder)  # so that a name like "run 1.5" is not taken for a file's
+            return apply_map(saved, paths, folder, progress=progress, **answers)
+
+        write_asking(self._workspace, f"apply {folder}", work, **choices)

@@ -1,0 +1,127 @@
+"""Parts that the dialogs for files share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QHBoxLayout,
+    QLineEdit,
+    QListWidget,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from tiepoint.formats.sources import IMAGE_PATTERNS, TABLE_PATTERNS
+from tiepoint.gui import dialogs
+from tiepoint.gui.widgets import arrange
+from tiepoint.gui.workspace import Workspace
+
+SOURCE_KINDS = {"Images and tables": (*IMAGE_PATTERNS, *TABLE_PATTERNS)}
+
+
+def push_button(text: str, action: Callable[[], object]) -> QPushButton:
+    button = QPushButton(text, autoDefault=False)
+    button.clicked.connect(lambda: action())
+    return button
+
+
+def button_row(dialog: QDialog, go: str) -> tuple[QDialogButtonBox, QPushButton]:
+    """Cancel, and a default button of that name which accepts the dialog."""
+    box = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+    button = box.addButton(go, QDialogButtonBox.ButtonRole.AcceptRole)
+    button.setDefault(True)
+    box.accepted.connect(dialog.accept)
+    box.rejected.connect(dialog.reject)
+    return box, button
+
+
+def suggested_path(workspace: Workspace, ending: str) -> Path:
+    """Named after A and beside it, unless it is one of the examples."""
+    project = workspace.document.project
+    opened = project.a or project.b
+    if opened is None or opened.path.is_relative_to(workspace.home):
+        return Path.home() / f"{opened.path.stem if opened else 'tiepoint'}{ending}"
+    return opened.path.with_name(opened.path.stem + ending)
+
+
+class PathField(QWidget):
+    """A path to type or browse for: a file of those `kinds`, or else a folder."""
+
+    changed = Signal()
+
+    def __init__(
+        self, workspace: Workspace, title: str, kinds: Mapping[str, Sequence[str]] | None = None
+    ) -> None:
+        super().__init__()
+        self._workspace, self._title, self._kinds = workspace, title, kinds
+        self.edit, self.browse = QLineEdit(), push_button("Browse…", self._browse)
+        self.edit.setAccessibleName(title)
+        self.edit.textChanged.connect(self.changed)
+        arrange(QHBoxLayout(self), self.edit, self.browse)
+
+    @property
+    def path(self) -> Path | None:
+        text = self.edit.text().strip().strip('"')  # Windows quotes a path that is copied
+        return Path(text).expanduser() if text else None
+
+    def show_path(self, path: Path | str) -> None:
+        self.edit.setText(str(path))
+
+    def _browse(self) -> None:
+        if self._kinds:
+            dialogs.choose_files(
+                self._workspace, self._title, self._kinds, lambda paths: self.show_path(paths[0])
+            )
+            return
+        dialog = QFileDialog(self, self._title, str(self.path.parent) if self.path else "")
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.fileSelected.connect(self.show_path)
+        dialogs.present(dialog)
+
+
+class FileList(QWidget):
+    """Files and folders, added by dialog or by drop."""
+
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(acceptDrops=True)
+        self.list = QListWidget()
+        self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
+        self.list.setToolTip("Drop files or folders here")
+        self.add = push_button(
+            "Add…",
+            lambda: dialogs.choose_files(
+                workspace, "Add files", SOURCE_KINDS, self.extend, several=True
+            ),
+        )
+        self.remove = push_button("Remove", self._remove)
+        arrange(QHBoxLayout(self), self.list, arrange(QVBoxLayout(), self.add, self.remove, None))
+        self.setMaximumHeight(7 * self.fontMetrics().height())
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(self.list.item(row).text()) for row in range(self.list.count())]
+
+    def extend(self, paths: Sequence[Path]) -> None:
+        known = set(self.paths)
+        self.list.addItems([str(path) for path in paths if path not in known])
+        self.changed.emit()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.extend([Path(u.toLocalFile()) for u in event.mimeData().urls() if u.isLocalFile()])
+        event.acceptProposedAction()
+
+    def _remove(self) -> None:
+        for row in sorted((index.row() for index in self.list.selectedIndexes()), reverse=True):
+            self.list.takeItem(row)
+        self.changed.emit()

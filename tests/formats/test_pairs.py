@@ -1,0 +1,121 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matches import lit_match, result_for
+
+from tiepoint import InputError, read_pairs, read_source
+from tiepoint.formats.exports import FORMATS, export
+from tiepoint.formats.records import ControlPoints, Match
+from tiepoint.vision.image import Image
+
+coordinate = st.floats(0, 39)
+pair = st.tuples(
+    *[coordinate] * 4,
+    st.booleans(),
+    st.sampled_from(["=1+1", "<b>", 'a, "b"', "#7", "# x", "星", "12", "max"]),
+)
+image = st.builds(
+    Image,
+    st.just(np.zeros((1, 40, 56, 1))),
+    pixel_size=st.sampled_from([None, (0.16, 0.02)]),
+    orientation=st.integers(1, 8),
+    world=st.sampled_from([None, np.array([[2, 0.5, 5412345.678], [0.5, -2, 300], [0, 0, 1]])]),
+)
+
+
+@pytest.mark.parametrize("format", ["csv", "json", "bigwarp", "qgis", "hugin"])
+@given(
+    rows=st.lists(pair, min_size=1, max_size=4).filter(lambda rows: rows[0][4]), a=image, b=image
+)
+def test_exported_pairs_import_unchanged(tmp_path_factory, format, rows, a, b):
+    folder = tmp_path_factory.getbasetemp()
+    a, b = replace(a, path=folder / "a.tif"), replace(b, path=folder / "b.tif")
+    positions, enabled = np.array([row[:4] for row in rows]), np.array([row[4] for row in rows])
+    listed = ControlPoints(
+        positions[:, :2], positions[:, 2:], enabled, tuple(row[5] for row in rows)
+    )
+    path = folder / f"pairs{FORMATS[format].suffixes[0]}"
+    export(Match(result_for(), a, b, listed), path, format, overwrite=True)
+    read = read_pairs(path, a, b)
+    kept = enabled if format == "hugin" else np.s_[:]
+    np.testing.assert_allclose(np.hstack([read.a, read.b]), positions[kept], rtol=0, atol=1e-7)
+    np.testing.assert_array_equal(read.enabled, enabled[kept])
+    assert read.names == listed.names or format in ("qgis", "hugin")
+
+
+@pytest.mark.parametrize("format", ["csv", "json", "bigwarp", "qgis", "hugin"])
+@given(start=st.floats(0, 1), length=st.integers(0, 30), damage=st.text('0a,."\n{[-', max_size=3))
+def test_a_damaged_file_gives_pairs_or_a_message(tmp_path_factory, format, start, length, damage):
+    path = tmp_path_factory.getbasetemp() / f"damaged{FORMATS[format].suffixes[0]}"
+    a, b = (Image(np.zeros((1, 4, 4, 1)), path=path.with_name(name)) for name in "ab")
+    export(Match(result_for(), a, b), path, format, overwrite=True)
+    text = path.read_text()
+    cut = int(start * len(text))
+    path.write_text(text[:cut] + damage + text[cut + length :])
+    try:
+        outcome = np.isfinite(read_pairs(path, a, b).a).all()
+    except InputError as error:
+        outcome = path.name in str(error)
+    assert outcome
+
+
+def test_bigwarps_half_placed_pairs_are_left_out(tmp_path):
+    path = tmp_path / "landmarks.csv"
+    path.write_text(
+        '"Pt-0","false","1","2","Infinity","Infinity"\n"Pt-1","true","1.5","2","3","4"\n'
+    )
+    pairs = read_pairs(path)
+    assert (pairs.a.tolist(), pairs.b.tolist(), pairs.names) == ([[1.5, 2]], [[3, 4]], ("Pt-1",))
+    with pytest.raises(InputError, match="holds pairs, not one set of points"):
+        read_source(path)
+
+
+@pytest.mark.parametrize("reader", [read_pairs, read_source])
+def test_landmarks_in_three_dimensions_are_refused_as_such(tmp_path, reader):
+    (tmp_path / "landmarks.csv").write_text('"Pt-0","true","1","2","3","4","5","6"\n')
+    with pytest.raises(InputError, match="3-D"):
+        reader(tmp_path / "landmarks.csv")
+
+
+def test_the_older_qgis_layout_is_read_from_pixel_corners(tmp_path):
+    match = lit_match(tmp_path)
+    (tmp_path / "a.points").write_text("mapX,mapY,pixelX,pixelY,enable\n10.5,-20.5,1.5,-2.5,0\n")
+    pairs = read_pairs(tmp_path / "a.points", match.a, match.b)
+    assert (pairs.a.tolist(), pairs.b.tolist(), pairs.enabled.tolist()) == (
+        [[1, 2]],
+        [[10, 20]],
+        [False],
+    )
+
+
+def test_map_coordinates_are_not_taken_for_pixels_of_a_plain_image(tmp_path):
+    match = lit_match(tmp_path)
+    (tmp_path / "a.points").write_text(
+        "mapX,mapY,pixelX,pixelY,enable\n1346774,6278169,1.5,-2.5,1\n"
+    )
+    with pytest.raises(InputError, match=r"b\.png is not georeferenced"):
+        read_pairs(tmp_path / "a.points", match.a, match.b)
+
+
+def test_a_hugin_panorama_gives_the_points_between_the_two_open_images(tmp_path):
+    (tmp_path / "pano.pto").write_text(
+        'i w9 h9 n"C:\\my shots\\one.jpg"\ni w9 h9 v=0 n"two x1.jpg"\ni w9 h9 n"three.jpg"\n'
+        "c n0 N1 x9 y9 X9 Y9 t0\nc n0 N2 x1 y2 X3 Y4 t0\nc n2 N0 x5 y6 X7 Y8 t0\n"
+        "c n0 N2 x9 y9 X9 Y9 t1\n"
+    )
+    a, b = (Image(np.zeros((1, 9, 9, 1)), path=Path(name)) for name in ("three.jpg", "one.jpg"))
+    pairs = read_pairs(tmp_path / "pano.pto", a, b)
+    assert (pairs.a.tolist(), pairs.b.tolist()) == ([[3, 4], [5, 6]], [[1, 2], [7, 8]])
+    with pytest.raises(InputError, match=r"3 images \(one.jpg, two x1.jpg, three.jpg\)"):
+        read_pairs(tmp_path / "pano.pto")
+
+
+@pytest.mark.parametrize("text", ["1 2 3 4\n", "YB;XB;YA;XA\n4;3;2;1\n"])
+def test_a_table_of_ones_own_is_read(tmp_path, text):
+    (tmp_path / "pairs.txt").write_text(text)
+    pairs = read_pairs(tmp_path / "pairs.txt")
+    assert (pairs.a.tolist(), pairs.b.tolist()) == ([[1, 2]], [[3, 4]])

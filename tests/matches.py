@@ -1,0 +1,81 @@
+"""Matches and files with known answers, for the tests of exports."""
+
+import os
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import apply
+from tiepoint.formats.records import Match
+from tiepoint.formats.sources import read_source
+
+# A mistake of origin cancels under a shift, but not under a quarter turn with unequal scales.
+QUARTER_TURN = np.array([[0.0, -2, 90], [3, 0, 7], [0, 0, 1]])
+SIZE_A, SIZE_B = (56, 40), (104, 184)
+LIT_A, LIT_B = (11, 26), (38, 40)
+POINTS_A = np.array([LIT_A, (3, 4), (50, 6), (47.25, 33.5), (20, 15), (8, 37)], float)
+
+
+def result_for(matrix=QUARTER_TURN, points=POINTS_A, **changes):
+    fields = {
+        "verdict": Verdict.RELIABLE,
+        "reason": "The pairs agree.",
+        "route": "hand",
+        "points_a": points,
+        "points_b": apply(matrix, points),
+        "model": Model.HOMOGRAPHY if matrix[2, :2].any() else Model.AFFINE,
+        "matrix": matrix,
+        "pairs": np.column_stack([np.arange(len(points))] * 2),
+    }
+    return Result(**fields | changes)
+
+
+def lit(size, at):
+    pixels = np.zeros(size[::-1], np.uint8)
+    pixels[at[1], at[0]] = 255
+    return pixels
+
+
+def brightest(pixels):
+    """The (x, y) of the centre of the light in an image."""
+    pixels = np.atleast_3d(np.squeeze(pixels))[..., 0].astype(float)
+    rows, columns = np.nonzero(pixels > pixels.max() / 2)
+    return np.array([columns.mean(), rows.mean()])
+
+
+def save(path, upright, orientation=1, **options):
+    """Store pixels so that a viewer that honours the EXIF orientation shows them as given."""
+    turns = PIL.Image.Transpose
+    undo = {2: turns.FLIP_LEFT_RIGHT, 3: turns.ROTATE_180, 4: turns.FLIP_TOP_BOTTOM}
+    undo |= {5: turns.TRANSPOSE, 6: turns.ROTATE_90, 7: turns.TRANSVERSE, 8: turns.ROTATE_270}
+    image, exif = PIL.Image.fromarray(upright), PIL.Image.Exif()
+    if orientation != 1:
+        exif[0x0112] = orientation
+        image, options["exif"] = image.transpose(undo[orientation]), exif
+    image.save(path, quality=100, **options) if path.suffix == ".jpg" else image.save(
+        path, **options
+    )
+    return path
+
+
+def lit_match(folder, suffix=".png", orientations=(1, 1), **options):
+    """Two image files, each with one lit pixel, and the match that takes one onto the other."""
+    a = save(folder / f"a{suffix}", lit(SIZE_A, LIT_A), orientations[0], **options)
+    b = save(folder / f"b{suffix}", lit(SIZE_B, LIT_B), orientations[1])
+    return Match(result_for(), read_source(a), read_source(b))
+
+
+def as_stored(source):
+    """Where the light lies in the file, for a program that ignores EXIF."""
+    with PIL.Image.open(source.path) as image:
+        return brightest(np.asarray(image))
+
+
+def unavailable(what):
+    """CI installs every program, so there a missing one is a failure."""
+    if os.environ.get("TIEPOINT_REQUIRE_PROGRAMS"):
+        pytest.fail(f"{what} is required, but not installed")
+    pytest.skip(f"{what} is not installed")
