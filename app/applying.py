@@ -1,11 +1,13 @@
 """Applying a saved map to other images and point tables."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
-from tiepoint.formats.atomic import Content, check_destinations, make_folder, write_file
+from tiepoint.formats.atomic import Content, make_folder, write_content, write_files
 from tiepoint.formats.exports import check_trust
 from tiepoint.formats.images.kinds import image_kind, lossless_suffix
 from tiepoint.formats.images.writing import image_content
@@ -30,7 +32,7 @@ def apply_map(
     doubtful: bool = False,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Take images and point tables from A's frame to B's, and return the paths written.
+    """Take images and point tables from A's frame to B's, all or none, and return their paths.
 
     Args:
         saved: A result exported as JSON, or a `.tiepoint` project.
@@ -54,17 +56,20 @@ def apply_map(
         targets = [folder_or_file]
     else:
         targets = _targets_in(folder_or_file, paths)
-    check_destinations(targets, overwrite=overwrite, inputs=protected)
-    saved = saved.inverted() if inverse else saved
-    for path, target in zip(paths, targets, strict=True):
+    directed = saved.inverted() if inverse else saved
+
+    def write(path: Path, target: Path, file: BinaryIO) -> None:
         progress(f"Mapping {path.name}")
         source = load(path)
         if isinstance(source, Image):
-            content = _mapped_image(source, saved, target, nearest, progress)
+            write_content(file, _mapped_image(source, directed, target, nearest, progress))
         else:
-            content = mapped_table(source, saved, columns, target)
-        write_file(target, content, overwrite=overwrite)
-    return targets
+            write_content(file, mapped_table(source, directed, columns, target))
+
+    files = {
+        target: partial(write, path, target) for path, target in zip(paths, targets, strict=True)
+    }
+    return write_files(files, overwrite=overwrite, inputs=protected)
 
 
 def _load_map(path: Path) -> SavedMap:

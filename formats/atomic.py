@@ -52,6 +52,15 @@ def write_files(
     return list(files)
 
 
+def write_content(file: BinaryIO, content: Content) -> None:
+    if callable(content):
+        content(file)
+    elif isinstance(content, str):
+        file.write(content.encode(errors="surrogateescape"))
+    else:
+        file.write(content)
+
+
 def check_destinations(
     paths: Collection[Path], *, overwrite: bool, inputs: Collection[Path | None] = ()
 ) -> None:
@@ -100,11 +109,6 @@ def _check_replaceable(path: Path, inputs: Collection[Path | None]) -> None:
 
 def _write_draft(draft: Path, content: Content) -> None:
     with draft.open("wb") as file:
-        if callable(content):
-            content(file)
-        elif isinstance(content, str):
-            file.write(content.encode(errors="surrogateescape"))
-        else:
-            file.write(content)
+        write_content(file, content)
         file.flush()
         os.fsync(file.fileno())

@@ -47,7 +47,7 @@ def write_tracks(task: Task, rows: Sequence[Row], progress: Progress) -> str:
     try:
         denoised = denoise(table)
     except InputError as error:
-        return f"{found} They were not denoised. {error}"
+        return f"{found} That table, Y, was not denoised. {error}"
     write(DENOISED_TRACKS, denoised.table)
     level = f"noise of {denoised.sigma:.3g} per axis around rank {denoised.rank}"
     return f"{found} {DENOISED_TRACKS} has them without the {level}."

@@ -66,7 +66,9 @@ def _spreadsheet(path: Path) -> Table:
         reading(path, "spreadsheet"),
         CalamineWorkbook.from_path(path) as book,
     ):
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        sheets = (
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        )
         rows = next(
             (sheet.to_python(skip_empty_area=False) for sheet in sheets if sheet.height), []
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer, QPoint
 from PySide6.QtGui import QImage, QImageWriter, QPaintDevice, QPainter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QGraphicsView, QWidget
 
 from tiepoint.formats.atomic import write_files
 from tiepoint.gui import dialogs
@@ -82,4 +82,7 @@ def _svg(figure: QWidget, title: str) -> bytes:
 
 def _paint(figure: QWidget, device: QPaintDevice) -> None:
     with QPainter(device) as painter:
-        figure.render(painter, QPoint())
+        if isinstance(figure, QGraphicsView):
+            figure.render(painter, figure.rect())
+        else:
+            figure.render(painter, QPoint())

@@ -1,0 +1,69 @@
+"""A batch on two cores against one worker on one core, and its memory against the count.
+
+Linux only: it pins the command to cores. Run `python benchmarks/batch.py [PAIRS]`.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import psutil
+from image_scenes import grainy, photo, view, warped
+
+MOST_RATIO = 0.6
+MOST_GROWTH = 1.1
+
+
+def write_images(folder, count):
+    reference = photo()
+    cv2.imwrite(str(folder / "reference.jpg"), grainy(reference, count))
+    paths = [folder / f"frame{i:04}.jpg" for i in range(count)]
+    for i, path in enumerate(paths):
+        matrix = view(turn=37 * i, scale=0.85 + i % 7 / 20, shift=(i % 11 * 4, i % 5 * -6))
+        cv2.imwrite(str(path), grainy(warped(reference, matrix), i))
+    return paths
+
+
+def run(folder, paths, cores):
+    """Seconds for the whole command, and the peak megabytes of all its processes together."""
+    command = [sys.executable, "-c", "import sys, tiepoint.cli; sys.exit(tiepoint.cli.main())"]
+    command += ["batch", folder / "reference.jpg", *paths, "-o", tempfile.mkdtemp(dir=folder)]
+    pinned = sorted(os.sched_getaffinity(0))[:cores]
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(
+        command, stdout=subprocess.DEVNULL, preexec_fn=lambda: os.sched_setaffinity(0, pinned)
+    )
+    while True:
+        try:
+            if process.wait(0.2):
+                sys.exit("Not every frame was matched.")
+            return time.perf_counter() - start, peak / 2**20
+        except psutil.TimeoutExpired:
+            peak = max(peak, resident_bytes(process))
+
+
+def resident_bytes(process):
+    try:
+        return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
+    except psutil.NoSuchProcess:
+        return 0
+
+
+def main(count=100):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        paths = write_images(folder, count)
+        one, _ = run(folder, paths, cores=1)
+        two, memory = run(folder, paths, cores=2)
+        _, fewer = run(folder, paths[: count // 5], cores=2)
+    print(f"{count} pairs: {one:.1f} s on one core, {two:.1f} s on two: {two / one:.2f}×")
+    print(f"Peak memory: {fewer:.0f} MB for {count // 5} pairs, {memory:.0f} MB for {count}")
+    return two / one > MOST_RATIO or memory / fewer > MOST_GROWTH
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))

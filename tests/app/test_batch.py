@@ -1,0 +1,184 @@
+import csv
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from frames import NOISE, POINTS, save_frames, save_points, true_points, work_or_fail
+from matches import save, unavailable
+
+import tiepoint
+from tiepoint import InputError
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.errors import Cancelled
+from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.transform import apply
+from tiepoint.batch.folder import Job
+from tiepoint.batch.plan import Task
+from tiepoint.batch.running import executors_for, run_batch
+from tiepoint.batch.scheduling import run_jobs
+from tiepoint.cli import main
+from tiepoint.formats.atomic import AlreadyExists
+from tiepoint.formats.tables.numeric import read_numbers
+from tiepoint.resources.examples import scenes
+
+
+@contextmanager
+def one_thread(jobs):
+    with ThreadPoolExecutor(1) as executor:
+        yield executor, 1
+
+
+def run(reference, paths, folder, *, overwrite=False, on_row=lambda row: None, **task):
+    return run_batch(
+        Task(reference, folder, **task), paths, one_thread, overwrite=overwrite, on_row=on_row
+    )
+
+
+def summary(folder):
+    return list(csv.DictReader((folder / "summary.csv").read_text(encoding="utf-8").splitlines()))
+
+
+def assert_right(rows):
+    for frame, row in enumerate(rows):
+        np.testing.assert_allclose(
+            apply(np.array(row.matrix), true_points(frame)), POINTS, atol=0.2
+        )
+
+
+def test_the_command_aligns_images_and_carries_on_past_bad_ones(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    town = scenes.town().a[:400, :500]
+    save(tmp_path / "reference.png", town)
+    for folder, pixels in (("day1", town[20:, 30:]), ("day2", np.rot90(town))):
+        Path(folder).mkdir()
+        save(tmp_path / folder / "scan.png", pixels.copy())
+    Path("=broken.png").write_text("not an image")
+    inputs = ["day1", "=broken.png", "day2/scan.png", "absent.png"]
+    assert (
+        main(["batch", "reference.png", *inputs, "-o", "out", "--aligned", "--workers", "2"]) == 2
+    )
+    assert "2 reliable, 2 error" in capsys.readouterr().out
+    rows = summary(tmp_path / "out")
+    assert [row["verdict"] for row in rows] == ["reliable", "error", "reliable", "error"]
+    assert "No such file" in rows[3]["reason"]
+    assert float(rows[2]["turn"]) == pytest.approx(90, abs=0.1)
+    for name in ("day1-scan", "day2-scan"):
+        aligned = tifffile.imread(f"out/aligned/{name}.tif")
+        assert np.abs(aligned.astype(int) - town)[30:, 40:].mean() < 1
+
+
+def test_a_crashed_worker_costs_only_its_own_row():
+    names = ["one", "crash", "two", "raise", "three"]
+    jobs = [Job(None, Path(name), name) for name in names]
+    rows = {row.input.name: row for row in run_jobs(work_or_fail, jobs, executors_for(2)) if row}
+    assert [rows[name].verdict for name in names] == ["reliable", "error"] * 2 + ["reliable"]
+    assert "crashed" in rows["crash"].reason
+    assert "a fault" in rows["raise"].reason
+
+
+def test_an_interrupted_run_resumes_and_redoes_only_what_changed(tmp_path):
+    reference, frames = save_frames(tmp_path, 6)
+    out = tmp_path / "out"
+
+    def stop(row):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        run(reference, frames, out, on_row=stop)
+    assert len(summary(out)) == 1
+    report = run(reference, frames, out)
+    assert 1 <= report.resumed < 6
+    assert_right(report.rows)
+
+    save_points(frames[1], true_points(1)[:60], seed=9)
+    (out / "maps" / "frame2.json").unlink()
+    again = run(reference, frames, out)
+    assert (again.resumed, again.rows[0]) == (4, report.rows[0])
+    assert again.rows[1].pairs <= 60
+
+
+def test_a_later_input_with_the_same_name_keeps_the_earlier_result(tmp_path):
+    reference, (first,) = save_frames(tmp_path, 1)
+    second = save_points(tmp_path / "later" / first.name, true_points(1), seed=1)
+    rows = [run(reference, [path], tmp_path / "out").rows[0] for path in (first, second)]
+    assert [row.result.name for row in rows] == ["frame0.json", "frame0-2.json"]
+    assert run(reference, [first, second], tmp_path / "out").resumed == 2
+
+
+def test_no_export_outlives_its_verdict(tmp_path):
+    reference, frames = save_frames(tmp_path, 1)
+    run(reference, frames, tmp_path / "out", formats=("itk",))
+    assert (tmp_path / "out" / "itk" / "frame0.tfm").exists()
+    save_points(frames[0], np.random.default_rng(5).uniform(0, 500, (12, 2)), seed=0)
+    assert run(reference, frames, tmp_path / "out").rows[0].verdict == "no-match"
+    assert not (tmp_path / "out" / "itk" / "frame0.tfm").exists()
+
+
+def test_a_format_that_cannot_hold_the_map_is_noted(tmp_path):
+    reference, frames = save_frames(tmp_path, 1)
+    options = Options(model=Model.HOMOGRAPHY)
+    (row,) = run(reference, frames, tmp_path / "out", formats=("world",), options=options).rows
+    assert row.verdict == "reliable"
+    assert "homography" in row.note
+
+
+def test_other_work_in_the_folder_is_replaced_only_when_told(tmp_path):
+    reference, frames = save_frames(tmp_path, 2)
+    (tmp_path / "summary.csv").write_text("mine")
+    with pytest.raises(AlreadyExists, match=r"summary\.csv"):
+        run(reference, frames, tmp_path)
+    assert run(reference, frames, tmp_path, overwrite=True).resumed == 0
+    with pytest.raises(AlreadyExists, match="another reference"):
+        run(frames[0], frames, tmp_path)
+    assert run(frames[0], frames, tmp_path, overwrite=True).resumed == 0
+    with pytest.raises(InputError, match="is an input"):
+        run(reference, [tmp_path / "summary.csv"], tmp_path, overwrite=True)
+
+
+def test_a_bad_reference_stops_the_batch_before_it_starts(tmp_path):
+    with pytest.raises(InputError, match=r"absent\.png"):
+        tiepoint.match_batch(tmp_path / "absent.png", [tmp_path / "a.png"], tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_tracks_come_raw_and_denoised_with_the_noise_level(tmp_path):
+    reference, frames = save_frames(tmp_path, 8)
+    save_points(frames[3], true_points(3)[10:], seed=3)
+    report = run(reference, [reference, *frames], tmp_path / "out", tracks=True)
+    raw, denoised = (
+        read_numbers(tmp_path / "out" / f"tracks{end}.csv") for end in ("", "-denoised")
+    )
+    assert raw.names[:4] == ("x (reference)", "y (reference)", "x frame0", "y frame0")
+    which = np.linalg.norm(raw.values[:, None, :2] - POINTS, axis=2).argmin(1)
+    assert 60 < len(which) <= 70
+    truth = np.hstack([POINTS, *map(true_points, range(8))])[which]
+    assert (raw.values - truth).std() == pytest.approx(NOISE, rel=0.1)
+    assert (denoised.values - truth).std() < NOISE / 2
+    assert float(report.tracks.split("noise of ")[1].split()[0]) == pytest.approx(NOISE, rel=0.15)
+
+
+def test_tracks_that_cannot_be_denoised_say_so(tmp_path):
+    reference, frames = save_frames(tmp_path, 1)
+    frames.append(Path(shutil.copy(frames[0], tmp_path / "copy.csv")))
+    assert "not denoised" in run(reference, frames, tmp_path / "out", tracks=True).tracks
+    assert [path.name for path in (tmp_path / "out").glob("tracks*")] == ["tracks.csv"]
+
+
+def test_a_dask_cluster_runs_the_same_jobs(tmp_path):
+    try:
+        from distributed import LocalCluster
+    except ImportError:
+        unavailable("Dask")
+    reference, frames = save_frames(tmp_path, 3)
+    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its status page: any port
+    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **local) as cluster:
+        inputs, address = [*frames, tmp_path / "absent.csv"], cluster.scheduler_address
+        report = tiepoint.match_batch(reference, inputs, tmp_path / "out", scheduler=address)
+        assert sum(worker.state.executed_count for worker in cluster.workers.values()) == 4
+    assert_right(report.rows[:3])
+    assert report.rows[3].verdict == "error"

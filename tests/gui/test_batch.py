@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from frames import save_frames
+from PySide6.QtCore import Qt
+
+from tiepoint.gui.batch.dialog import BatchDialog
+
+
+@pytest.fixture
+def dialog(app, tmp_path):
+    """Filled in with a reference, two frames and a broken file."""
+    reference, frames = save_frames(tmp_path, 2)
+    (tmp_path / "broken.csv").write_text("no numbers")
+    app.press("Ctrl+B")
+    dialog = app.window.findChild(BatchDialog)
+    assert not dialog.start.isEnabled()
+    app.push(dialog.form.reference.browse)
+    app.give_file(reference)
+    dialog.form.files.extend([*frames, tmp_path / "broken.csv"])
+    dialog.form.folder.show_path(tmp_path / "out")
+    return dialog
+
+
+def column(dialog, number):
+    model = dialog.table.model()
+    return [model.index(row, number).data() for row in range(model.rowCount())]
+
+
+def test_a_batch_runs_and_a_row_opens_with_its_own_result(app, dialog, tmp_path):
+    dialog.form.model.setCurrentText("Homography")
+    app.push(dialog.start)
+    app.settle()
+    assert column(dialog, 1) == ["Error", "Reliable", "Reliable"]
+    assert "2 reliable, 1 error" in dialog.status.text()
+    index = dialog.table.model().index(2, 0)
+    app.click(dialog.table.viewport(), dialog.table.visualRect(index).center().toTuple())
+    app.push(dialog.inspect)
+    app.settle()
+    row = next(row for row in dialog.rows.rows if row.input.name == "frame1.csv")
+    assert (app.project.a.path, app.project.settings.model) == (row.input, "homography")
+    np.testing.assert_array_equal(app.project.result.matrix, row.matrix)
+    dialog.table.sortByColumn(2, Qt.SortOrder.DescendingOrder)
+    assert column(dialog, 1)[-1] == "Error"
+
+
+def test_a_batch_can_be_stopped_and_asks_before_overwriting(app, dialog, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "summary.csv").write_text("mine")
+    app.push(dialog.start)
+    app.settle()
+    assert (tmp_path / "out" / "summary.csv").read_text() == "mine"
+    app.answer("Overwrite")
+    assert not dialog.form.isEnabled()
+    app.push(dialog.stop)
+    assert "Stopped" in dialog.status.text()
+    assert dialog.start.isEnabled()
