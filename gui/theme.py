@@ -19,6 +19,7 @@ class Theme:
     window: str
     base: str
     canvas: str
+    """Around the images and behind a table's points. Dark in both themes, for the markers."""
     line: str
     text: str
     muted: str
@@ -55,7 +56,7 @@ class Theme:
 LIGHT = Theme(
     window="#f3f4f6",
     base="#ffffff",
-    canvas="#d9dde3",
+    canvas="#30343b",
     line="#d0d5dc",
     text="#1c2128",
     muted="#5c6672",

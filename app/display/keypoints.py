@@ -62,20 +62,15 @@ _FOUND: WeakKeyDictionary[Result, dict[Side, Keypoints]] = WeakKeyDictionary()
 _LISTED: WeakKeyDictionary[PointTable, Keypoints] = WeakKeyDictionary()
 
 
-def prepare_keypoints(found: Result) -> dict[Side, Keypoints]:
-    """The job that finds a result can call this, to spare the interface thread the work."""
-    if found not in _FOUND:
-        _FOUND[found] = {
-            "a": Keypoints(found.points_a, found.pairs[:, 0]),
-            "b": Keypoints(found.points_b, found.pairs[:, 1]),
-        }
-    return _FOUND[found]
-
-
 def keypoints_of(project: Project, side: Side) -> Keypoints | None:
     """Those of the last automatic run or, before any, a table's rows."""
-    if project.found:
-        return prepare_keypoints(project.found)[side]
+    if found := project.found:
+        if found not in _FOUND:
+            _FOUND[found] = {
+                "a": Keypoints(found.points_a, found.pairs[:, 0]),
+                "b": Keypoints(found.points_b, found.pairs[:, 1]),
+            }
+        return _FOUND[found][side]
     if (opened := project.input(side)) and isinstance(table := opened.source, PointTable):
         if table not in _LISTED:
             _LISTED[table] = Keypoints(table.points)

@@ -45,7 +45,7 @@ class Measures:
     def __init__(self, project: Project) -> None:
         self.project = project
 
-    def prepared(self) -> Self:
+    def completed(self) -> Self:
         """Work the slow values out now, on the caller's thread."""
         _ = self.drawing_order, self.lengths, self.leverage
         return self
@@ -154,6 +154,12 @@ class Measures:
         sample = result.matched_a[:: 1 + len(result.pairs) // _LAYOUT_SAMPLE]
         share = len(sample) / len(result.pairs)
         return share * map_leverage(result.model, self.project.matrix, sample, at)
+
+
+def prepared(project: Project) -> Project:
+    """Work out now, on the caller's thread, what is slow about first showing a project."""
+    _ = project.suspects, project.residuals, keypoints_of(project, "a")
+    return project
 
 
 def _inner(bounds: Floats) -> Floats:

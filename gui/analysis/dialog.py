@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Generic, Self
 
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
@@ -21,7 +21,6 @@ from PySide6.QtWidgets import (
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress
 from tiepoint.analysis.choices import TITLES
-from tiepoint.analysis.report import Report
 from tiepoint.formats.sources import TABLE_PATTERNS
 from tiepoint.formats.tables.numeric import NumericTable, read_numbers
 from tiepoint.gui.analysis.plots import R, ReportPlots

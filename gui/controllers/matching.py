@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
-from tiepoint.display.keypoints import prepare_keypoints
+from tiepoint.display.measures import prepared
 from tiepoint.gui.models.look import Tool
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import Side
@@ -37,7 +37,9 @@ class Matching(QObject):
     def start(self) -> None:
         project = self._document.latest
         if project.a and project.b:
-            self._workspace.jobs.run("match", partial(_find, project), self._take, label="Matching")
+            self._workspace.jobs.run(
+                "match", partial(_find, project), partial(self._take, project), label="Matching"
+            )
 
     def choose_setting(self, name: str, value: object) -> None:
         project = self._document.latest
@@ -59,9 +61,12 @@ class Matching(QObject):
     def _change(self, text: str, project: Project) -> None:
         self._document.edit(text, project, by_hand=False)
 
-    def _take(self, found: Result) -> None:
+    def _take(self, asked: Project, outcome: tuple[Result, Project]) -> None:
+        found, matched = outcome
+        if self._document.latest is not asked:  # edits made meanwhile are kept too
+            matched = self._document.latest.with_found(found)
         self._workspace.selection.clear()
-        self._change("Match", self._document.latest.with_found(found))
+        self._change("Match", matched)
         if found.verdict == Verdict.RELIABLE and self._workspace.draft.value is None:
             self._workspace.tool.set(Tool.SELECT)
         if found.verdict == Verdict.NO_MATCH and self._document.project.edited:
@@ -97,12 +102,11 @@ class Matching(QObject):
         self._workspace.jobs.run("compare", compare, self._workspace.trials.set, label="Comparing")
 
 
-def _find(project: Project, progress: Progress) -> Result:
+def _find(project: Project, progress: Progress) -> tuple[Result, Project]:
     from tiepoint.project.running import find
 
     found = find(project, progress)
-    prepare_keypoints(found)
-    return found
+    return found, prepared(project.with_found(found))
 
 
 def _material(project: Project) -> tuple[object, ...]:

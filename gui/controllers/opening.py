@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject
 
 from tiepoint.algorithms.progress import Progress
+from tiepoint.display.measures import prepared
 from tiepoint.gui import dialogs
 from tiepoint.gui.controllers.matching import Matching
 from tiepoint.gui.controllers.saving import SUFFIX, Saving
@@ -61,7 +62,7 @@ class Opening(QObject):
         def read(_: Progress) -> Project:
             from tiepoint.project.storage import load_project
 
-            return load_project(path, located)
+            return prepared(load_project(path, located))
 
         def failed(error: Exception) -> None:
             from tiepoint.project.storage import InputNotFound

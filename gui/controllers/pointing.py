@@ -12,7 +12,7 @@ from tiepoint.gui.controllers.placing import Placing
 from tiepoint.gui.controllers.regions import Regions
 from tiepoint.gui.models.look import Tool
 from tiepoint.gui.views.canvas import Drag
-from tiepoint.gui.views.image_view import ImageView
+from tiepoint.gui.views.image_view import REACH, ImageView
 from tiepoint.gui.views.stage import Stage
 from tiepoint.gui.workspace import Workspace
 
@@ -80,6 +80,11 @@ class Pointing(QObject):
             self._placing.drag_point(view, drag, side)
         elif hit := self._editing.movable_at(view, drag.start):
             self._editing.drag_point(view, drag, *hit)
+        elif _on_divider(view, drag.start):
+            drag.moved = partial(self._swipe, view)
+
+    def _swipe(self, view: ImageView, to: Floats) -> None:
+        self._workspace.change_look(amount=float(np.clip(to[0] / view.width(), 0, 1)))
 
     def _nudge(self, view: ImageView, direction: Floats, modifiers: Qt.KeyboardModifier) -> None:
         side, draft = view.sides[0], self._workspace.draft.value
@@ -109,22 +114,26 @@ class Pointing(QObject):
             view.abandon_drag()
 
     def _shape_cursor(self, view: ImageView) -> None:
-        if view.dragging:
-            return
-        at, selecting = view.pointer, self._tool.value == Tool.SELECT
-        if (
-            at is not None
-            and self._tool.value not in _REGION_TOOLS
-            and self._editing.movable_at(view, at)
-        ):
-            view.setCursor(_Cursor.SizeAllCursor)
-        elif at is not None and selecting and view.pair_at(at):
-            view.setCursor(_Cursor.PointingHandCursor)
-        else:
-            view.setCursor(_Cursor.ArrowCursor if selecting else _Cursor.CrossCursor)
+        if not view.dragging:
+            view.setCursor(self._cursor_for(view, view.pointer))
+
+    def _cursor_for(self, view: ImageView, at: Floats | None) -> Qt.CursorShape:
+        selecting = self._tool.value == Tool.SELECT
+        if at is not None and self._tool.value not in _REGION_TOOLS:
+            if self._editing.movable_at(view, at):
+                return _Cursor.SizeAllCursor
+            if _on_divider(view, at):
+                return _Cursor.SplitHCursor
+            if selecting and view.pair_at(at):
+                return _Cursor.PointingHandCursor
+        return _Cursor.ArrowCursor if selecting else _Cursor.CrossCursor
 
     def _show_menu(self, view: ImageView, at: QPoint) -> None:
         hit = view.pair_at(np.array(at.toTuple(), float))
         if hit and not self._workspace.selection.mask[hit[0]]:
             self._workspace.selection.select([hit[0]])
         self._menu.popup(view.mapToGlobal(at))
+
+
+def _on_divider(view: ImageView, at: Floats) -> bool:
+    return view.divider is not None and abs(at[0] - view.divider) <= REACH

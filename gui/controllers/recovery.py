@@ -73,7 +73,7 @@ class Recovery(QObject):
         def start(project: Project) -> None:
             # Take the file over, so that the work is on disk at every moment.
             old, self._slot = self._slot, orphan
-            self._workspace.jobs.run("tidy", lambda _: old.empty(), lambda _: None)
+            self._workspace.jobs.run("autosave", lambda _: old.empty(), lambda _: None)
             orphan.lock.tryLock(0)
             self._workspace.document.start(project, orphan.origin)
             self._workspace.document.note_unsaved()

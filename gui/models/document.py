@@ -1,5 +1,6 @@
 """The open project, its file and its history."""
 
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -68,7 +69,7 @@ class Document(QObject):
         """
         self._next_preview = project
         if not self._jobs.is_running("preview"):
-            self._jobs.run("preview", lambda _: Measures(project).prepared(), self._show_preview)
+            self._jobs.run("preview", lambda _: Measures(project).completed(), self._show_preview)
 
     def keep_preview(self, text: str) -> None:
         if self._next_preview is not None:
@@ -77,7 +78,7 @@ class Document(QObject):
     def settle(self, project: Project) -> None:
         self._jobs.cancel("preview")
         self.latest, self._next_preview = project, None
-        self._show(Measures(replace(project)))  # a copy: its caches must not pile up in the history
+        self._show(Measures(copy(project)))  # or what it caches would pile up in the history
         self.settled.emit()
         self.filed.emit()
 

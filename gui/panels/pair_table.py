@@ -42,11 +42,11 @@ class PairTable(QTableView):
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         triggers = QAbstractItemView.EditTrigger
         self.setEditTriggers(triggers.DoubleClicked | triggers.EditKeyPressed)
-        self.setToolTip("Double-click a coordinate or a name to type it")
         lines, header = self.verticalHeader(), self.horizontalHeader()
         lines.hide()
         lines.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         lines.setDefaultSectionSize(self.fontMetrics().height() + 6)
+        header.setToolTip("Click to sort. Double-click a coordinate or a name below to type it")
         header.setHighlightSections(False)
         header.setStretchLastSection(True)
         header.setSortIndicator(Column.RESIDUAL, Qt.SortOrder.DescendingOrder)

@@ -29,8 +29,8 @@ class StatusBar(QStatusBar):
         self._busy = QProgressBar(maximum=0, textVisible=False)
         self._busy.setFixedSize(90, 10)
         self.cancel = text_button("Cancel", "Stop (Esc)")
-        self.addWidget(self.readout, 3)
-        self.addWidget(self.hint, 7)
+        self.addWidget(self.readout, 2)
+        self.addWidget(self.hint, 3)
         for widget in (self.job, self._busy, self.cancel):
             self.addPermanentWidget(widget)
         self.addPermanentWidget(self._legend)
@@ -53,7 +53,8 @@ class StatusBar(QStatusBar):
             return
         x, y = at = view.frame.locate(side, view.pointer)
         digits = opened.decimals
-        text = f"{side.upper()}   x {x:z.{digits}f}   y {y:z.{digits}f}"
+        zoom = f" at {100 * view.camera.zoom:.0f}%" if opened.plane else ""
+        text = f"{side.upper()}{zoom}   x {x:z.{digits}f}   y {y:z.{digits}f}"
         if opened.plane and opened.holds(at):
             values = np.atleast_1d(opened.plane.pixels[round(y), round(x)]).tolist()
             text += "   value " + ", ".join(f"{value:.6g}" for value in values)

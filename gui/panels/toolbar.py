@@ -78,7 +78,7 @@ class Toolbar(QToolBar):
     def _choice(self, name: str, options: type[StrEnum], tip: str) -> QComboBox:
         box = tipped(QComboBox(), tip)
         box.setAccessibleName(name.title())
-        box.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that single-key shortcuts keep working
+        box.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that arrow keys go on nudging
         box.addItems([spelt(option) for option in options])
         box.activated.connect(lambda index: self.setting_chosen.emit(name, list(options)[index]))
         return box

@@ -91,6 +91,12 @@ def paint_regions(painter: QPainter, frame: Frame, project: Project) -> None:
             markers.stroke(painter, visible, colour, 1.2, dashed=region.ignore)
 
 
+def paint_divider(painter: QPainter, frame: Frame, x: float) -> None:
+    markers.draw_lines(painter, np.array([[x, 0, x, frame.size[1]]]), QColor("#ffffff"))
+    markers.tag(painter, QPointF(x - 24, 0), "A", frame.rect)
+    markers.tag(painter, QPointF(x + 6, 0), "B", frame.rect)
+
+
 def paint_outline(painter: QPainter, corners: Floats) -> None:
     """The box or region that is being dragged out."""
     path = outline_path(corners)

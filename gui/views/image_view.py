@@ -70,6 +70,13 @@ class ImageView(Canvas):
             return None
         return int(rows[hit % len(rows)]), self.sides[hit // len(rows)]
 
+    @property
+    def divider(self) -> float | None:
+        """Where A gives way to B across the screen, if this view is swiping."""
+        look = self._workspace.look.value
+        swiping = len(self.sides) > 1 and look.mix == Mix.SWIPE
+        return look.amount * self.width() if swiping else None
+
     def show_outline(self, corners: Floats | None) -> None:
         self._outline = corners
         self.update()
@@ -88,14 +95,15 @@ class ImageView(Canvas):
     def paintEvent(self, event: QPaintEvent) -> None:
         workspace, frame = self._workspace, self.frame
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(workspace.theme.value.canvas))
             if workspace.document.project.input(frame.main) is None:
+                painter.fillRect(self.rect(), QColor(workspace.theme.value.base))
                 painter.setPen(QColor(workspace.theme.value.muted))
                 text = (
                     f"Drop an image or a point table here,\nor click to open {frame.main.upper()}"
                 )
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, text)
                 return
+            painter.fillRect(self.rect(), QColor(workspace.theme.value.canvas))
             self._backdrop.paint(painter, frame, *self._mix())
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self._paint_layers(painter, frame)
@@ -108,6 +116,8 @@ class ImageView(Canvas):
         rows = pair_layers.drawn_rows(workspace, frame)
         if look.error_map:
             guide_layers.paint_error_map(painter, frame, measures)
+        if self.divider is not None:
+            guide_layers.paint_divider(painter, frame, self.divider)
         guide_layers.paint_regions(painter, frame, measures.project)
         pair_layers.paint_unmatched(painter, frame, workspace)
         if other := self.neighbour:

@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from window_driver import CTRL, SHIFT, Driver
 
 from tiepoint.algorithms.transform import apply
 from tiepoint.display.sampling import inside
+from tiepoint.gui.help import shortcuts_markdown
 from tiepoint.gui.panels.pair_model import Column
 from tiepoint.gui.views.pair_layers import drawn_rows
 
@@ -148,6 +150,13 @@ def test_each_overlay_mode_looks_different_and_shows_agreement(matched):
     app.wait_for(lambda: (app.pixels(view) != first).any(), seconds=10)
 
 
+def test_the_swipes_divider_is_dragged(matched):
+    view = matched.views["overlay"]
+    matched.press("4")
+    matched.drag(view, (view.width() / 2 + 3, 5), (view.width() / 4, 5))
+    assert (matched.workspace.look.value.amount, view.fitted) == (0.25, True)
+
+
 @pytest.mark.parametrize(
     "name", ["arrows", "error_map", "colour_leverage", "colour_residual", "lines", "unmatched"]
 )
@@ -174,10 +183,8 @@ def test_contrast_changes_one_picture_and_can_be_reset(matched):
 def test_the_value_under_the_pointer_is_shown(matched):
     matched.hover(matched.views["a"], matched.place("a", (200, 300)))
     red, green, blue = matched.project.a.plane.pixels[300, 200]
-    assert (
-        matched.window.status.readout.text()
-        == f"A   x 200.0   y 300.0   value {red}, {green}, {blue}"
-    )
+    readout = matched.window.status.readout.text()
+    assert readout.endswith(f"x 200.0   y 300.0   value {red}, {green}, {blue}")
 
 
 def test_rival_maps_are_stepped_through_and_one_is_chosen(app, write_table):
@@ -229,6 +236,11 @@ def test_no_two_commands_share_a_key(app):
     keys = [key.toString() for action in actions for key in action.shortcuts()]
     assert len(keys) == len(set(keys)) > 30
     assert all(keys)
+
+
+def test_the_manuals_shortcuts_are_those_of_the_menus():
+    page = Path(__file__).parents[2] / "docs" / "shortcuts.md"
+    assert page.read_text(encoding="utf-8") == shortcuts_markdown(), "run docs/make_guide.py"
 
 
 def test_help_lists_the_keys(app):

@@ -1,0 +1,94 @@
+"""Redraws the guide's pictures from the examples, and rewrites shortcuts.md from the menu table.
+
+xvfb-run -s "-screen 0 1600x1000x24" python docs/make_guide.py
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QPoint, QRect
+from PySide6.QtWidgets import QApplication
+
+from tiepoint.algorithms.transform import apply
+from tiepoint.gui.help import shortcuts_markdown
+from tiepoint.project.state import Project
+from tiepoint.resources.examples import EXAMPLES
+
+DOCS = Path(__file__).parent
+sys.path.append(str(DOCS.parent / "tests"))
+from window_driver import Driver  # noqa: E402
+
+QUALITY = 82
+
+
+def save(app, name, top=None, bottom=None):
+    """The window, or the band of it from one widget's top to another's bottom."""
+    app.settle()
+    area = app.window.rect()
+    if top and bottom:
+        start = top.mapTo(app.window, QPoint()).y()
+        end = bottom.mapTo(app.window, bottom.rect().bottomLeft()).y()
+        area = QRect(0, start, area.width(), end - start)
+    app.window.grab(area).save(str(DOCS / "images" / f"{name}.webp"), quality=QUALITY)
+
+
+def open_example(app, name):
+    app.begin(Project())
+    app.choose(f"example_{name}")
+    app.settle()
+    return EXAMPLES[name].draw().matrix
+
+
+def whole_window(app):
+    open_example(app, "cells")
+    app.press("N")
+    save(app, "window")
+
+
+def overlay(app):
+    open_example(app, "town")
+    app.press("3", "W", "N")
+    save(app, "guide-overlay", app.window.verdict, app.window.stage)
+    app.press("W")
+
+
+def placing(app):
+    """Seven pairs by hand, one of them wrong, and an eighth under way."""
+    matrix = open_example(app, "town")
+    found = app.project.pairs.a
+    wanted = [(250, 180), (480, 130), (700, 220), (300, 380), (700, 400), (330, 560), (520, 600)]
+    points = np.array([found[np.linalg.norm(found - at, axis=1).argmin()] for at in wanted])
+    partners = apply(matrix, points)
+    partners[3] += (28, -20)
+    app.press("Ctrl+Z", "A", "S")
+    for a, b in zip(points, partners, strict=True):
+        app.click_point("a", a)
+        app.click_point("b", b)
+    app.choose("select_suspects")
+    app.hover(app.views["a"], app.place("a", found[len(found) // 2]))
+    save(app, "guide-placing", app.window.verdict, app.window.docks.plots)
+    app.press("S")
+
+
+def leverage(app):
+    app.choose("theme_dark")
+    open_example(app, "paper")
+    app.choose("colour_leverage")
+    app.show_tab("Leverage")
+    save(app, "guide-leverage", app.window.verdict, app.window.docks.plots)
+
+
+def main():
+    (DOCS / "shortcuts.md").write_text(shortcuts_markdown(), encoding="utf-8")
+    QApplication([])
+    with tempfile.TemporaryDirectory() as home:
+        app = Driver.on_new_window(Path(home), (1366, 768))
+        for picture in (whole_window, overlay, placing, leverage):
+            picture(app)
+        app.dispose()
+
+
+if __name__ == "__main__":
+    main()
