@@ -20,7 +20,7 @@ DOCS = Path(__file__).parent
 sys.path.append(str(DOCS.parent / "tests"))
 from window_driver import Driver  # noqa: E402
 
-QUALITY = 82
+QUALITY = 78
 
 
 def save(app, name, top=None, bottom=None):
@@ -43,19 +43,22 @@ def open_example(app, name):
 
 def whole_window(app):
     open_example(app, "cells")
-    app.press("N")
+    points = app.project.pairs.a
+    app.click_point("a", points[np.linalg.norm(points - (400, 420), axis=1).argmin()])
     save(app, "window")
 
 
 def overlay(app):
-    open_example(app, "town")
-    app.press("3", "W", "N")
+    open_example(app, "stars")
+    app.press("2", "W")
+    app.scroll(app.views["overlay"], (300, 120), 3)
+    app.press("N")
     save(app, "guide-overlay", app.window.verdict, app.window.stage)
     app.press("W")
 
 
 def placing(app):
-    """Seven pairs by hand, one of them wrong, and an eighth under way."""
+    """Seven pairs by hand, one of them wrong."""
     matrix = open_example(app, "town")
     found = app.project.pairs.a
     wanted = [(250, 180), (480, 130), (700, 220), (300, 380), (700, 400), (330, 560), (520, 600)]
@@ -67,6 +70,7 @@ def placing(app):
         app.click_point("a", a)
         app.click_point("b", b)
     app.choose("select_suspects")
+    app.leave(app.views["b"])
     app.hover(app.views["a"], app.place("a", found[len(found) // 2]))
     save(app, "guide-placing", app.window.verdict, app.window.docks.plots)
     app.press("S")

@@ -187,6 +187,9 @@ class Driver:
     def hover(self, widget, at):
         self.mouse(widget, QEvent.Type.MouseMove, at, NO_BUTTON, NO_BUTTON)
 
+    def leave(self, widget):
+        QApplication.sendEvent(widget, QEvent(QEvent.Type.Leave))
+
     def hold(self, widget, at, keys=PLAIN):
         widget.setFocus()
         self.mouse(widget, QEvent.Type.MouseButtonPress, at, keys=keys)

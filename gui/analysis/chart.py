@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.display.sampling import spread_order
+from tiepoint.gui.plots.axes import ink_axes
 from tiepoint.gui.theme import faded
 from tiepoint.gui.workspace import Workspace
 
@@ -25,15 +26,7 @@ class Chart(pg.PlotWidget):
         self.series: dict[str, pg.PlotDataItem] = {}
 
     def ink(self) -> None:
-        theme = self.workspace.theme.value
-        self.setBackground(theme.base)
-        for name, text in self._labels.items():
-            axis = self.getAxis(name)
-            axis.enableAutoSIPrefix(False)
-            axis.setPen(theme.line)
-            axis.setTextPen(theme.muted)
-            axis.setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3)
-            axis.setLabel(text, color=theme.muted)
+        ink_axes(self, self.workspace.theme.value, self._labels)
 
     def start_over(self) -> None:
         self.ink()

@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.measures import Kind
 from tiepoint.display.sampling import inside, nearest, spread_order
+from tiepoint.gui.plots.axes import ink_axes
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views.image_view import REACH
 from tiepoint.gui.views.markers import SELECTED
@@ -68,8 +69,6 @@ class LinkedPlot(pg.PlotWidget):
             f"{tip}\nClick or drag a box to select. Scroll to zoom; double-click to reset."
         )
         self.hideButtons()
-        for name in self._labels:
-            self.getAxis(name).enableAutoSIPrefix(False)
         self.getPlotItem().layout.setContentsMargins(2, 8, 10, 2)
         self.box.disableAutoRange()
         self.box.clicked.connect(self._click)
@@ -85,21 +84,8 @@ class LinkedPlot(pg.PlotWidget):
         self._remark = Refresher(self, self.mark_selection, workspace.selection.changed)
 
     def ink(self) -> None:
-        theme = self.workspace.theme.value
-        self.setBackground(theme.base)
-        font = self.font()
-        font.setPointSizeF(0.9 * font.pointSizeF())
-        for name, text in self._labels.items():
-            axis = self.getAxis(name)
-            axis.setTickDensity(0.7)
-            axis.setPen(theme.line)
-            axis.setTextPen(theme.muted)
-            axis.setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3, tickFont=font)
-            axis.setLabel(text, color=theme.muted)
-            axis.label.setFont(font)
-        line = self.fontMetrics().height()
-        self.getAxis("left").setWidth(3.8 * line)
-        self.getAxis("bottom").setHeight(2.2 * line)
+        ink_axes(self, self.workspace.theme.value, self._labels)
+        self.getAxis("left").setWidth(3.8 * self.fontMetrics().height())  # steady during a drag
 
     def has_values(self) -> bool:
         return self.workspace.document.project.matrix is not None

@@ -68,6 +68,8 @@ def _mixed(a: QImage, b: QImage, mix: Mix, amount: float, ratio: float) -> QImag
             case Mix.SWIPE:
                 painter.setClipRect(0, 0, round(amount * b.width()), b.height())
             case Mix.CHECKERBOARD:
+                painter.drawImage(0, 0, a)  # whole, where B has nothing to alternate with
+                painter.drawImage(0, 0, b)
                 square = round(ratio * float(np.interp(amount, (0, 1), _SQUARES)))
                 painter.setClipRegion(_alternate_squares(b.rect(), square))
         painter.drawImage(0, 0, a)

@@ -60,7 +60,7 @@ class Marker:
 
 KINDS = {
     Kind.SUSPECT: Marker(Shape.DIAMOND, "#ff7a33", 8, 2),
-    Kind.BY_HAND: Marker(Shape.SQUARE, "#35e0ac", 5, 1.6),
+    Kind.BY_HAND: Marker(Shape.SQUARE, "#6bffd0", 5.5, 2),
     Kind.DISABLED: Marker(Shape.STRUCK, "#b8bec6", 4.5),
     Kind.AUTOMATIC: Marker(Shape.RING, "#66ccff", 4.5, 1.6),
 }
@@ -73,7 +73,7 @@ WARPED = Marker(Shape.PLUS, "#ffffff", 3, 1)
 
 @cache
 def ramp() -> list[str]:
-    colours = pg.colormap.get("viridis").map(np.linspace(0.15, 1, _RAMP_STEPS), mode="qcolor")
+    colours = pg.colormap.get("plasma").map(np.linspace(0.15, 1, _RAMP_STEPS), mode="qcolor")
     return [colour.name() for colour in colours]
 
 
