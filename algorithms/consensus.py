@@ -1,16 +1,14 @@
 """Which of a list of pairs agree on one map, when any of them may be a person's slip."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.model_choice import choose_model, squared_lengths
-from tiepoint.algorithms.transform import PARAMETERS, apply, fit
+from tiepoint.algorithms.model_choice import fit_or_choose, squared_lengths
+from tiepoint.algorithms.transform import PARAMETERS, apply
 from tiepoint.algorithms.uncertainty import map_leverage
 
 _FALSE_ACCUSATIONS = 0.01  # expected number of sound pairs that are doubted, per list
@@ -41,20 +39,16 @@ def find_consensus(
         return _fitted(Model.AUTO, a, b, np.ones(len(a), bool))
     model = start[0] if start else Model.AUTO
     misses = _squared_misses(start[1], a, b) if start else _misses_of_best_triple(a, b)
-    # The best half understates the noise, which the first round would otherwise inherit.
     half = (len(a) + 4) // 2
-    agreeing = misses <= max(np.partition(misses, half - 1)[half - 1] * _widening(len(a)), slack**2)
-    found = _fitted(model, a, b, agreeing)
+    # The best half alone would understate the noise, so start from a few times its reach.
+    reach = np.sqrt(np.partition(misses, half - 1)[half - 1]) * (2 if len(a) < _MANY else 4)
+    found = _fitted(model, a, b, misses <= max(reach, slack) ** 2)
     for _ in range(_ROUNDS):
         agreeing = found.agreeing | _predicted_by(found, a, b, slack)
         if agreeing.sum() == found.agreeing.sum():
             break
         found = _fitted(model, a, b, agreeing)
     return found
-
-
-def _widening(count: int) -> float:
-    return 4.0 if count < _MANY else 16.0
 
 
 def _squared_misses(matrix: Floats, a: Floats, b: Floats) -> Floats:
@@ -76,20 +70,10 @@ def _misses_of_best_triple(a: Floats, b: Floats) -> Floats:
 
 def _fitted(model: Model, a: Floats, b: Floats, agreeing: Mask) -> Consensus:
     a, b = a[agreeing], b[agreeing]
-    model, matrix = fit_what_pairs_allow(model, a, b)
+    model, matrix = fit_or_choose(model, a, b)
     freedom = 2 * len(a) - PARAMETERS[model]
     noise = math.sqrt(_squared_misses(matrix, a, b).sum() / freedom) if freedom else 0.0
     return Consensus(model, matrix, agreeing, noise)
-
-
-def fit_what_pairs_allow(
-    model: Model, a: Floats, b: Floats, weights: Floats | None = None
-) -> tuple[Model, Floats]:
-    """The model asked for or, if the pairs do not fix it, the one that they support."""
-    if model != Model.AUTO:
-        with suppress(FitError):
-            return model, fit(model, a, b, weights)
-    return choose_model(a, b, weights)
 
 
 def _predicted_by(found: Consensus, a: Floats, b: Floats, slack: float) -> Mask:

@@ -56,7 +56,7 @@ def find_gap(
 
 def distinct_count(points: Floats, enough: int) -> int:
     """How many of the points lie apart from each other, counting no further than `enough`."""
-    count = 0
+    count, points = 0, points[:: 1 + len(points) // _SAMPLE]
     reach = _SAME_PLACE * np.ptp(points, axis=0).max() if len(points) else 0
     while len(points) and count < enough:
         points, count = points[np.hypot(*(points - points[0]).T) > reach], count + 1

@@ -7,8 +7,9 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.choices import Model, Verdict
-from tiepoint.algorithms.consensus import Consensus, find_consensus, fit_what_pairs_allow
+from tiepoint.algorithms.consensus import Consensus, find_consensus
 from tiepoint.algorithms.coverage import Gap, distinct_count, find_gap
+from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import apply, pairs_needed
 from tiepoint.algorithms.uncertainty import map_leverage
@@ -59,7 +60,7 @@ def review_pairs(
 
     weight = np.clip((consensus.noise / (_CLICK_NOISE * resolution)) ** 2, _LEAST_WEIGHT, 1)
     wanted = consensus.model if model == Model.AUTO else model
-    fitted, matrix = fit_what_pairs_allow(wanted, a, b, np.where(by_hand, weight, 1.0))
+    fitted, matrix = fit_or_choose(wanted, a, b, np.where(by_hand, weight, 1.0))
     gap = find_gap(model, consensus, a[consensus.agreeing], bounds)
 
     # A search picks pairs for agreeing, so they prove nothing unless the search was a proof.
