@@ -1,0 +1,105 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tiepoint import InputError
+from tiepoint.algorithms.choices import Model
+from tiepoint.project.inputs import open_input
+from tiepoint.project.regions import Region
+from tiepoint.project.state import Project
+from tiepoint.project.storage import InputNotFound, load_project, save_project
+
+VERSION_1 = Path(__file__).parent / "version-1"
+numbers = st.floats(-1e9, 1e9)
+points = st.tuples(numbers, numbers)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return shutil.copytree(VERSION_1, tmp_path / "Køb 星") / "sample.tiepoint"
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return shutil.copytree(VERSION_1, tmp_path_factory.mktemp("projects") / "copy")
+
+
+def test_the_version_1_sample_opens_whole(saved):
+    project = load_project(saved)
+    assert (len(project.pairs), project.settings.model) == (12, "affine")
+    assert project.pairs.names[2] == "=1+1"
+    assert np.flatnonzero(~project.pairs.enabled).tolist() == [0]
+    assert np.flatnonzero(project.pairs.by_hand).tolist() == [11]
+    assert (len(project.rejected), len(project.found.pairs)) == (1, 12)
+    assert [(region.side, region.ignore) for region in project.regions] == [("b", True)]
+    assert project.result.verdict == "reliable"
+    assert project.result.linear == pytest.approx(np.array([[0, -2], [1.5, 0]]), abs=0.01)
+
+
+def test_saving_what_was_loaded_changes_nothing(saved):
+    before = json.loads(saved.read_bytes())
+    save_project(load_project(saved), saved)
+    assert json.loads(saved.read_bytes()) == before
+
+
+@given(st.lists(st.tuples(points, points, st.booleans(), st.text()), max_size=6), st.booleans())
+def test_any_edits_come_back_exactly(scratch, edits, ignore):
+    project = Project(open_input(scratch / "a.csv"), open_input(scratch / "b.csv"))
+    project = project.with_settings(model=Model.RIGID)
+    for row, (a, b, enabled, name) in enumerate(edits):
+        project = project.with_pair(a, b).with_enabled([row], enabled).with_name(row, name)
+    project = project.with_regions((Region("a", project.pairs.a, ignore),))
+    save_project(project, scratch / "edits.tiepoint")
+    loaded = load_project(scratch / "edits.tiepoint")
+    for name, column in vars(project.pairs).items():
+        assert getattr(loaded.pairs, name).tolist() == column.tolist()
+    assert loaded.regions[0].outline.tolist() == project.pairs.a.tolist()
+    assert (loaded.settings, loaded.regions[0].ignore) == (project.settings, ignore)
+
+
+@given(st.data())
+def test_a_damaged_file_opens_or_is_refused_by_name(scratch, data):
+    content = json.loads((scratch / "sample.tiepoint").read_bytes())
+    holder, key = content, data.draw(st.sampled_from(list(content)))
+    while isinstance(holder[key], dict | list) and holder[key] and data.draw(st.booleans()):
+        holder = holder[key]
+        key = data.draw(st.sampled_from(list(holder) if isinstance(holder, dict) else [0, -1]))
+    holder[key] = data.draw(st.none() | st.integers() | st.text() | st.lists(st.integers()))
+    (scratch / "damaged.tiepoint").write_text(json.dumps(content))
+    try:
+        outcome = str(load_project(scratch / "damaged.tiepoint").pairs.positions.shape)
+    except InputError as error:
+        outcome = str(error)
+    assert outcome == "(12, 4)" or ".tiepoint" in outcome or ".csv" in outcome or "there" in outcome
+
+
+def test_a_newer_version_is_refused(saved):
+    saved.write_text('{"format": "tiepoint-project", "version": 2}')
+    with pytest.raises(InputError, match=r"sample\.tiepoint was saved by a newer Tiepoint"):
+        load_project(saved)
+
+
+def test_a_moved_input_is_noticed_and_can_be_located(saved):
+    moved = (saved.parent / "b.csv").rename(saved.parent.parent / "elsewhere.csv")
+    with pytest.raises(InputNotFound) as caught:
+        load_project(saved)
+    assert (caught.value.side, caught.value.changed) == ("b", False)
+    save_project(load_project(saved, {"b": moved}), saved)
+    assert json.loads(saved.read_bytes())["b"]["path"] == "../elsewhere.csv"
+
+
+def test_a_changed_input_is_noticed(saved):
+    with (saved.parent / "a.csv").open("a") as table:
+        table.write("1,2\n")
+    with pytest.raises(InputNotFound, match=r"a\.csv \(A\) has changed"):
+        load_project(saved)
+
+
+def test_a_project_never_replaces_its_input(saved):
+    with pytest.raises(InputError, match="is an input"):
+        save_project(load_project(saved), saved.parent / "a.csv")
