@@ -17,6 +17,7 @@ from tiepoint.algorithms.uncertainty import map_leverage
 _CLICK_NOISE = 0.5  # pixels per axis, for a pair placed with care
 _LEAST_WEIGHT = 0.05  # a placed pair always has a say, however precise the others are
 _SLACK = 2.0  # pixels by which a pair may miss and still be beyond doubt
+_ROUGH_CLICK = 0.01  # of the pairs' extent
 _SPARE_PAIRS = 2  # beyond those that the map uses up; one alone could not say which is wrong
 _AMPLE_SPARE_PAIRS = 5
 _UNCHECKED = 0.97  # a leverage at which a pair's residual shows 3% of its error
@@ -59,7 +60,7 @@ def review_pairs(
     consensus = find_consensus(a, b, _SLACK * resolution, start)
 
     weight = np.clip((consensus.noise / (_CLICK_NOISE * resolution)) ** 2, _LEAST_WEIGHT, 1)
-    wanted = consensus.model if model == Model.AUTO else model
+    wanted = _model_to_show(consensus, b, resolution) if model == Model.AUTO else model
     fitted, matrix = fit_or_choose(wanted, a, b, np.where(by_hand, weight, 1.0))
     gap = find_gap(model, consensus, a[consensus.agreeing], bounds)
 
@@ -91,6 +92,14 @@ def review_pairs(
         rivals=found.rivals if found and verdict == Verdict.AMBIGUOUS else (),
     )
     return Review(result, np.flatnonzero(~consensus.agreeing), gap)
+
+
+def _model_to_show(consensus: Consensus, b: Floats, resolution: float) -> Model:
+    """A few pairs cannot prove a richer model, but nobody clicks as badly as a poor one implies."""
+    if len(b) > pairs_needed(Model.HOMOGRAPHY) + 1 or not consensus.agreeing.all():
+        return consensus.model
+    careless = max(_SLACK * resolution, _ROUGH_CLICK * float(np.ptp(b, axis=0).max()))
+    return Model.HOMOGRAPHY if consensus.noise > careless else consensus.model
 
 
 def _too_few(evidence: Floats, used_up: int, gap: Gap | None) -> str | None:

@@ -111,3 +111,11 @@ def test_one_slip_among_a_few_pairs_is_never_vouched_for(count):
         b = clicked(a, seed)
         b[0] += [40, 30]
         assert review(a, b).result.verdict == "unverified"
+
+
+def test_four_corners_of_a_steep_view_give_a_homography():
+    a = np.array([[190, 210], [280, 270], [270, 840], [170, 840.0]])
+    b = np.array([[210, 250], [250, 160], [730, 160], [810, 250.0]])
+    result = review(a, b).result
+    assert (result.model, result.verdict) == ("homography", "unverified")
+    assert result.rms < 1e-6
