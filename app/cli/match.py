@@ -68,8 +68,10 @@ def run(arguments: argparse.Namespace) -> int:
         flags = {"overwrite": arguments.overwrite, "doubtful": arguments.doubtful}
         for path in export_all(match, targets, inputs=inputs, **flags):
             print(f"Wrote {path}", file=sys.stderr)
-    except DoubtfulResult as error:
-        hint = "" if result.matrix is None else " --doubtful writes it anyway."
+    except InputError as error:
+        if result.verdict == Verdict.RELIABLE:
+            raise
+        hint = " --doubtful writes it anyway." if isinstance(error, DoubtfulResult) else ""
         print(f"tiepoint: {error}{hint}", file=sys.stderr)
     return 0 if result.verdict == Verdict.RELIABLE else 1
 

@@ -43,7 +43,7 @@ def test_json_alone_goes_to_standard_output(run):
 def test_no_match_exits_with_1_and_writes_no_map(run):
     status, out, errors = run("match a.tif blank.tif -o a.tfm")
     assert (status, out.split(":")[0]) == (1, "no-match")
-    assert "a.tfm was not written" in errors
+    assert "no map" in errors
     assert not Path("a.tfm").exists()
 
 
