@@ -14,9 +14,10 @@ Complexes = NDArray[np.complexfloating]
 
 CLOSE = 8  # neighbours that measure the local density
 _TABLE_WIDTH = 17  # enough for the first constellations and the first local check
-_SMALL = 20_000  # points up to which tables and a raster of the whole set pay for themselves
+SMALL = 20_000  # points up to which tables and a raster of the whole set pay for themselves
 _CELLS_PER_SPACING = 6
 _PAINTED_CELLS = 4  # the radius within which the raster knows the nearest point
+_ROUNDING = 1e-9
 _WIDEST_RASTER = 2048
 
 
@@ -52,7 +53,7 @@ class Cloud:
         """Each row itself and then its neighbours, `count` in all if there are so many."""
         count = min(count, len(self))
         if count > self._table.shape[1]:
-            if len(self) > _SMALL or (count > _TABLE_WIDTH and 2 * len(rows) < len(self)):
+            if len(self) > SMALL or (count > _TABLE_WIDTH and 2 * len(rows) < len(self)):
                 return self.nearest(self.points[rows], count)
             least = _TABLE_WIDTH if len(self) < 1000 else CLOSE + 1
             self._table = self.nearest(self.points, max(count, least))
@@ -60,7 +61,7 @@ class Cloud:
 
     def density(self, rows: Indices) -> Floats:
         """Points per unit area around each of the rows."""
-        return self._measure_density(rows) if len(self) > _SMALL else self._densities[rows]
+        return self._measure_density(rows) if len(self) > SMALL else self._densities[rows]
 
     @cached_property
     def _densities(self) -> Floats:
@@ -77,15 +78,26 @@ class Cloud:
         densities = np.sort(self.density(self.shuffled[:500]))
         return float(densities[len(densities) // 2] ** -0.5)
 
+    @cached_property
+    def pixel_area(self) -> float:
+        """The area of the grid's cell if the coordinates are rounded to a grid, else 0."""
+        steps = np.diff(np.sort(self.points[self.shuffled[:2000]], axis=0), axis=0)
+        steps[steps < _ROUNDING] = np.inf
+        least = steps.min(0)
+        multiples = steps / least
+        off_grid = np.abs(multiples - np.rint(multiples)) > 0.01
+        return 0.0 if off_grid.any() else float(least.prod())
+
     def snap(self, z: Complexes, usual_density: Floats) -> tuple[Complexes, Floats]:
         """The point nearest each position and the density there, quickly and roughly.
 
         The point is arbitrary if none is within half a spacing. A large set gives back the density
         that it was given, which would cost too much to measure.
         """
-        if len(self) > _SMALL:
-            rows = self.nearest(np.nan_to_num(as_points(z)).reshape(-1, 2), 1)
-            return self.z.take(rows.reshape(z.shape)), usual_density
+        if len(self) > SMALL:
+            reach = self.spacing * _PAINTED_CELLS / _CELLS_PER_SPACING
+            found = self.tree.query(np.nan_to_num(as_points(z)), distance_upper_bound=reach)[1]
+            return self.z.take(found, mode="clip"), usual_density
         rows = self._raster.take(self._cells(z))
         return self.z.take(rows), self._densities.take(rows)
 

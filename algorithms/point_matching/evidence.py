@@ -10,7 +10,7 @@ from tiepoint.algorithms.point_matching.cloud import CLOSE, Cloud, squared
 PROOF = math.log(1e-3)
 INSIDE = 1.5  # squared spacings from the nearest point, within which lie 99% of a set's positions
 _AFFINE_TERMS = 3
-_LEAST_CHANCE = 1e-4  # whole-pixel coordinates coincide exactly by chance
+_LEAST_CHANCE = 1e-4  # however close a hit, it alone proves no more than this
 _TWINS = 0.04  # squared spacings within which two points are no independent witnesses
 _LINE_POINTS = 7
 _LINE_LIKE = 0.93  # |Σd²| / Σ|d|² of a point's nearest neighbours: 1 on a line, 0 if round
@@ -53,7 +53,8 @@ def _expected_by_chance(
     """How many points of an unrelated B would lie within each miss, on the sternest view."""
     offsets = b.z[b.rings(partners, _LINE_POINTS)[:, 1:]] - b.z[partners, None]
     lengths = squared(offsets) + 1e-30
-    in_plane = np.pi * b.density(partners) * misses
+    # Rounded coordinates coincide exactly as often as a pixel holds a point.
+    in_plane = b.density(partners) * np.maximum(np.pi * misses, b.pixel_area)
     # A line laid on a line has only one dimension to miss in.
     on_line = np.abs((offsets * offsets).sum(1)) > _LINE_LIKE * lengths.sum(1)
     along_line = on_line * offsets.shape[1] * np.sqrt(misses / lengths[:, -1])

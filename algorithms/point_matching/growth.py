@@ -47,6 +47,11 @@ class Growth:
     def is_proven(self) -> bool:
         return self.log_false_alarms < PROOF
 
+    @property
+    def noise(self) -> float:
+        """The variance in squared spacings."""
+        return self.variance * self.density
+
     def at(self, points: Floats) -> Floats:
         return self.polynomial.at(self._basis(points))
 
@@ -58,7 +63,7 @@ class Growth:
     def reach(self, points: Floats) -> tuple[Indices, Floats]:
         """The points at which the map can be trusted, and where it puts them."""
         basis = self._basis(points)
-        limit = max(_SAFE / (self.variance * self.density), 1)
+        limit = max(_SAFE / self.noise, 1)
         rows = np.flatnonzero(self.polynomial.leverage(basis) < limit)
         return rows, self.polynomial.at(basis).take(rows, 0)
 

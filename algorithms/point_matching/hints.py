@@ -14,6 +14,8 @@ from tiepoint.algorithms.transform import apply, jacobian
 
 _ROUGH = 0.1  # share of B's typical radius by which a click or a guess may miss
 _PARTNERS = (12, 400)  # the fewest and the most that an anchor is tried with
+_SLACK = 0.04  # share by which its linear part may be off
+_ON_TARGET = 0.2  # squared spacings
 _ANCHORS = 32
 _PIVOT_CLICKS = 3
 _PIVOTS = (3, 5)  # points tried around a click, in A and in B
@@ -38,8 +40,8 @@ class Clicks:
         a, b = self._a.cloud, self._b.cloud
         near_a, near_b = a.nearest(self.at_a, _PIVOTS[0]), b.nearest(self.at_b, _PIVOTS[1])
         for anchors, partners in zip(near_a[:_PIVOT_CLICKS], near_b, strict=False):
-            yield Batch(guesses.about_pivots(a, b, anchors[:1], partners[:1]), 0.4, a, b)
-            yield Batch(guesses.about_pivots(a, b, anchors, partners), 0.4, a, b)
+            yield Batch(guesses.about_pivots(a, b, anchors[:1], partners[:1]), 0.4, a)
+            yield Batch(guesses.about_pivots(a, b, anchors, partners), 0.4, a)
 
     def miss(self, growth: Growth) -> float:
         """The RMS distance between where a map puts the clicks and where the person did."""
@@ -70,17 +72,19 @@ def near_guess(matrix: Floats, a: PointSet, b: PointSet) -> Iterator[Batch]:
 
 
 def near_map(matrix: Floats, a: PointSet, b: PointSet, anchors: Indices) -> Iterator[Batch]:
-    """Seeds for the anchors: first with the nearest partners, then with all that are in reach."""
+    """Seeds for the anchors: first with partners on target, then with all that are in reach."""
     positions = a.from_cloud(a.cloud.points[anchors])
     images = b.to_cloud(apply(matrix, positions))
     if not len(anchors) or not np.isfinite(images).all():
         return
     linear = jacobian(matrix, positions) * (a.size / b.size)
     in_reach = int(np.clip(np.pi * (_ROUGH / b.cloud.spacing) ** 2, *_PARTNERS))
-    for count, slack in ((1, 0.03), (in_reach, 0.06)):
-        partners = b.cloud.nearest(images, count)
-        seeds = guesses.with_linear(a.cloud, b.cloud, anchors, partners, linear, slack)
-        yield Batch(seeds, 0.4, a.cloud, b.cloud)
+    partners = b.cloud.nearest(images, in_reach)
+    seeds = guesses.with_linear(a.cloud, b.cloud, anchors, partners, linear, _SLACK)
+    misses = squared_lengths(b.cloud.points[partners] - images[:, None]).ravel()
+    on_target = misses * seeds.density < _ON_TARGET
+    yield Batch(seeds[on_target], 0.4, a.cloud)
+    yield Batch(seeds[~on_target], 0.4, a.cloud)
 
 
 def _rms(gaps: Floats) -> float:

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.point_matching import guesses
 from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.constellations import Catalogue, constellations, subsets
@@ -29,10 +29,7 @@ class Batch:
     share: float
     """The share of points with partners that the local check should expect."""
     a: Cloud
-    b: Cloud
-    """The clouds in which the seeds live: the sets', or a stretched or thinned view of them."""
-    rows_a: Indices | None = None
-    """For a thinned view, its points' rows in the whole cloud."""
+    """A's cloud, or the stretched view of it in which the seeds live."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +45,11 @@ class Rung:
 _EASY = (Rung(5, 2, 0.6, 8), Rung(6, 2, 0.5, 8))
 _MIDDLE = Rung(8, 2, 0.35, 6)
 _STRETCHED = Rung(6, 2, 0.5, 3)
-_DEEP = (Rung(10, 2, 0.3, 3), Rung(13, 2, 0.25, 2.5))
+_DEEP = (Rung(10, 2, 0.3, 3), Rung(14, 2, 0.25, 2.5))
 _STRETCH, _STRETCH_DIRECTIONS = 3.5, 6
 _SHARED_CENTRES = 1000  # that the samples of two large sets should have in common
 _MOST_GROUPS = {Effort.QUICK: 60_000, Effort.NORMAL: 250_000, Effort.FULL: 1_000_000}
 _FIRST_BATCH, _LARGEST_BATCH = 500, 12_000  # groups
-_STRONGEST = (30, 100, 300)
 _MOST_PARTNERS = 3000
 
 
@@ -61,67 +57,50 @@ class Ladder:
     def __init__(self, a: PointSet, b: PointSet, effort: Effort) -> None:
         self._sets, self._a, self._b = (a, b), a.cloud, b.cloud
         self._effort = effort
-        self._catalogues: dict[tuple[Cloud, int], Catalogue] = {}
+        self._catalogues: dict[int, Catalogue] = {}
 
     def lower(self) -> Iterator[Batch]:
         """The rungs that are cheap enough to climb in search of a rival too."""
-        yield from self._strongest()
         for rung in _EASY:
-            yield from self._climb(rung, self._a, self._b)
+            yield from self._climb(rung, self._a)
         yield from self._outline()
         yield from self.unturned()
         if self._effort >= Effort.NORMAL:
-            yield from self._climb(_MIDDLE, self._a, self._b)
+            yield from self._climb(_MIDDLE, self._a)
 
     def upper(self) -> Iterator[Batch]:
         if self._effort >= Effort.NORMAL:
             for turn in np.arange(_STRETCH_DIRECTIONS) * np.pi / _STRETCH_DIRECTIONS:
                 view = Cloud(self._a.points @ _stretch(turn))
-                yield from self._climb(_STRETCHED, view, self._b)
+                yield from self._climb(_STRETCHED, view)
         if self._effort >= Effort.FULL:
             for rung in _DEEP:
-                yield from self._climb(rung, self._a, self._b)
+                yield from self._climb(rung, self._a)
 
-    def _climb(
-        self, rung: Rung, a: Cloud, b: Cloud, rows_a: Indices | None = None
-    ) -> Iterator[Batch]:
+    def _climb(self, rung: Rung, a: Cloud) -> Iterator[Batch]:
+        b = self._b
         groups = subsets(rung.neighbours).shape[1]
         count_a, count_b = _sample_sizes(len(a), len(b), _MOST_GROUPS[self._effort] // groups)
-        if (b, rung.neighbours) not in self._catalogues:
+        if rung.neighbours not in self._catalogues:
             centres = np.sort(b.shuffled[:count_b])
-            self._catalogues[b, rung.neighbours] = Catalogue(b, centres, rung.neighbours)
-        catalogue = self._catalogues[b, rung.neighbours]
-        done, size = 0, max(_FIRST_BATCH, len(catalogue) // 8)
+            self._catalogues[rung.neighbours] = Catalogue(b, centres, rung.neighbours)
+        catalogue = self._catalogues[rung.neighbours]
+        done, size = 0, max(_FIRST_BATCH, len(catalogue) // 10)
         while done < count_a and len(catalogue):
             centres = a.shuffled[
                 done : min(done + 1 + min(size, _LARGEST_BATCH) // groups, count_a)
             ]
             sought = constellations(a, centres, rung.neighbours)
             seeds = catalogue.seeds(a, sought, rung.hits, rung.most_tilt)
-            yield Batch(seeds, rung.share, a, b, rows_a)
+            yield Batch(seeds, rung.share, a)
             done, size = done + len(centres), 3 * size
-
-    def _strongest(self) -> Iterator[Batch]:
-        """Strong keypoints are the likeliest to be in both sets, and at similar densities."""
-        a, b = self._sets
-        if a.strength is None and b.strength is None:
-            return
-        fewer, more = sorted((len(self._a), len(self._b)))
-        for count in sorted({min(count, fewer) for count in _STRONGEST if 1.5 * count < more}):
-            rows_a, rows_b = (
-                np.arange(len(side.cloud)) if side.strength is None else side.strongest(count)
-                for side in (a, b)
-            )
-            if max(len(rows_a), len(rows_b)) <= 3 * count:
-                views = Cloud(self._a.points[rows_a]), Cloud(self._b.points[rows_b])
-                yield from self._climb(_EASY[-1], *views, rows_a)
 
     def _outline(self) -> Iterator[Batch]:
         """Sets that cover the same field, however noisy their positions."""
         rows = np.arange(len(self._a)), np.arange(len(self._b))
         partners = min(3 * math.isqrt(len(self._b)), _MOST_PARTNERS // 8)
         seeds = guesses.by_outline(self._a, self._b, rows, 16, partners, 0.05)
-        yield Batch(seeds, 0.6, self._a, self._b)
+        yield Batch(seeds, 0.6, self._a)
 
     def unturned(self) -> Iterator[Batch]:
         """A plain shift in the caller's units, however many points lack a partner."""
@@ -133,7 +112,7 @@ class Ladder:
         partners = np.tile(everyone, (len(anchors), 1))
         linear = np.eye(2) * a.size / b.size
         seeds = guesses.with_linear(self._a, self._b, anchors, partners, linear, 0.01)
-        yield Batch(seeds, 0.3, self._a, self._b)
+        yield Batch(seeds, 0.3, self._a)
 
 
 def _sample_sizes(size_a: int, size_b: int, most: int) -> tuple[int, int]:

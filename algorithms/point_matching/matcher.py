@@ -1,6 +1,6 @@
 """The entry point: from two tables of positions to a result."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from tiepoint.algorithms.point_matching.constellations import SIZE
 from tiepoint.algorithms.point_matching.few_points import match_few
 from tiepoint.algorithms.point_matching.hints import Clicks, near_guess
 from tiepoint.algorithms.point_matching.ladder import Effort, Ladder
-from tiepoint.algorithms.point_matching.pairing import Pairing, pair_up
+from tiepoint.algorithms.point_matching.pairing import pair_up
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.point_matching.search import Search
 from tiepoint.algorithms.point_matching.verdict import Judge
@@ -20,8 +20,7 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
 
 _DEFAULTS = Options()
-_HARD_TO_PROVE = 10  # points, below which even a right map may fall short of a proof
-_PLAUSIBLE = 3.0  # log false alarms
+_STRONGEST = (40, 200)
 _MAPS_THROUGH_A_CLICK = 8  # a square lattice's turns and mirrors
 _UNMOVED = 2e-3  # spacings; two measurements of a real point differ by more
 
@@ -50,92 +49,94 @@ def match_point_sets(
     Raises:
         InputError: A set has the wrong shape, or more points than the limit.
     """
-    progress("Matching positions")
+    job = _Job(options, effort, guess, progress)
     set_a, set_b = PointSet(a, strength_a, "A"), PointSet(b, strength_b, "B")
-    clicks = Clicks(options.known_pairs, set_a, set_b) if len(options.known_pairs) else None
-    by_levsort = options.method == Method.LEVSORT
-    judge = Judge(set_a, set_b, "levsort" if by_levsort else "positions", clicks)
-    if early := _without_search(judge, options):
-        return early
-
-    search = Search(set_a.cloud, set_b.cloud, progress)
-    # Degenerate seeds give infinities, which fail every check: cheaper than testing for each.
-    with np.errstate(all="ignore"):
-        if by_levsort:
-            search.try_start(start_by_levsort(set_a, set_b))
-        else:
-            _search(search, judge, options.model, effort, guess)
-        search.look_for_repeats()
-    progress("Pairing points")
-    proven = [p for growth in search.found if (p := pair_up(growth, set_a, set_b, options.model))]
-    if not proven:
-        return _unproven(search, judge, options.model)
-
-    still = next((pairing for pairing in proven if _is_unmoved(pairing, judge)), None)
-    if still and not clicks and not by_levsort:
-        rest_a, rest_b = a.astype(float), b.astype(float)
-        rest_a[still.pairs[:, 0]] = rest_b[still.pairs[:, 1]] = np.nan
-        moved = match_point_sets(
-            rest_a, rest_b, options, effort=min(effort, Effort.NORMAL), progress=progress
-        )
-        if moved.verdict == Verdict.RELIABLE:
-            note = f"; {len(still.pairs):,} points that did not move at all were set aside."
-            return replace(moved, points_a=a, points_b=b, reason=moved.reason[:-1] + note)
-    return judge.decide(proven)
+    if options.method == Method.LEVSORT:
+        return job.match(set_a, set_b)
+    strong = _match_strongest(set_a, set_b, job)
+    if strong:
+        job = replace(job, effort=Effort.QUICK, guess=strong.matrix)
+    result = job.match(set_a, set_b)
+    if strong and result.verdict == Verdict.NO_MATCH:  # the weak points drown the proof
+        result = strong
+    if not len(options.known_pairs):
+        result = _match_what_moved(result, set_a, set_b, job) or result
+    return replace(result, points_a=a, points_b=b)
 
 
-def _without_search(judge: Judge, options: Options) -> Result | None:
-    sides = judge.a, judge.b
-    for side in sides:
-        if not len(side.cloud):
-            return judge.refusal(f"{side.name} has no usable points.")
-    if min(len(side.cloud) for side in sides) < SIZE:
-        return match_few(judge, options)
-    for side in sides:
-        if side.is_collinear():
-            return judge.refusal(
-                f"The points of {side.name} lie on one line, which fixes no map of the plane: "
-                "add points off that line."
-            )
+@dataclass(frozen=True, eq=False)
+class _Job:
+    options: Options
+    effort: Effort
+    guess: Floats | None
+    progress: Progress
+
+    def match(self, a: PointSet, b: PointSet) -> Result:
+        self.progress("Matching positions")
+        options = self.options
+        by_levsort = options.method == Method.LEVSORT
+        clicks = Clicks(options.known_pairs, a, b) if len(options.known_pairs) else None
+        judge = Judge(a, b, "levsort" if by_levsort else "positions", clicks)
+        if refusal := judge.unsearchable():
+            return refusal
+        if min(len(a.cloud), len(b.cloud)) < SIZE:
+            return match_few(judge, options)
+
+        search = Search(a.cloud, b.cloud, self.progress)
+        # Degenerate seeds give infinities, which fail every check: cheaper than testing for each.
+        with np.errstate(all="ignore"):
+            if by_levsort:
+                search.try_start(start_by_levsort(a, b))
+            else:
+                self._follow_hints_and_climb(search, a, b, clicks)
+            search.look_for_repeats()
+        pairings = []
+        for growth in search.found or search.near_misses():
+            self.progress("Pairing points")
+            if pairing := pair_up(growth, a, b, options.model):
+                pairings.append(pairing)
+        return judge.decide(pairings) if search.found and pairings else judge.unproven(pairings)
+
+    def _follow_hints_and_climb(
+        self, search: Search, a: PointSet, b: PointSet, clicks: Clicks | None
+    ) -> None:
+        """The ladder is climbed in any case, as a hint may be wrong or have rivals."""
+        ladder = Ladder(a, b, self.effort)
+        if clicks:
+            search.try_until_found(clicks.along_plain_map())
+            if len(clicks.at_a) < 3 or not search.found:
+                search.try_until_found(clicks.pivoting(), _MAPS_THROUGH_A_CLICK)
+        if self.guess is not None:
+            search.try_until_found(near_guess(self.guess, a, b))
+        if self.options.model == Model.TRANSLATION:
+            search.try_until_found(ladder.unturned())
+        search.climb(ladder)
+
+
+def _match_strongest(a: PointSet, b: PointSet, job: _Job) -> Result | None:
+    """Strong keypoints are the likeliest to be in both sets, and at similar densities."""
+    fewer, more = sorted((len(a.cloud), len(b.cloud)))
+    if fewer < SIZE or (a.strength is None and b.strength is None):
+        return None
+    for count in sorted({min(count, fewer) for count in _STRONGEST}):
+        thin_a, thin_b = a.thinned(count), b.thinned(count)
+        if max(len(thin_a.cloud), len(thin_b.cloud)) <= more / 2:
+            result = replace(job, effort=Effort.QUICK).match(thin_a, thin_b)
+            if result.verdict == Verdict.RELIABLE:
+                return result
     return None
 
 
-def _search(
-    search: Search, judge: Judge, model: Model, effort: Effort, guess: Floats | None
-) -> None:
-    """Follow the caller's hints, then climb the ladder: a hint may be wrong, or have rivals."""
-    ladder = Ladder(judge.a, judge.b, effort)
-    if judge.clicks:
-        search.try_until_found(judge.clicks.along_plain_map())
-        if len(judge.clicks.at_a) < 3 or not search.found:
-            search.try_until_found(judge.clicks.pivoting(), _MAPS_THROUGH_A_CLICK)
-    if guess is not None:
-        search.try_until_found(near_guess(guess, judge.a, judge.b))
-    if model == Model.TRANSLATION:
-        search.try_until_found(ladder.unturned())
-    search.climb(ladder)
-
-
-def _unproven(search: Search, judge: Judge, model: Model) -> Result:
-    closest, fewest = search.closest, min(len(search.a), len(search.b))
-    if closest and fewest < _HARD_TO_PROVE and closest.log_false_alarms < _PLAUSIBLE:
-        pairing = pair_up(closest, judge.a, judge.b, model)
-        if pairing and pairing.fits_model:
-            reason = f"{len(pairing.pairs)} pairs agree on this map, too few to rule out chance."
-            return judge.result(pairing, Verdict.UNVERIFIED, reason)
-    if judge.route == "levsort":
-        return judge.refusal(
-            "Sorting the leverage scores does not pair these sets, as it needs the same points in "
-            "both, next to no noise and no ties: choose clustering or auto."
-        )
-    return judge.refusal(
-        f"No map pairs the {len(search.a):,} points of A with the {len(search.b):,} of B better "
-        "than chance would: if they do overlap, place two or three pairs by hand."
-    )
-
-
-def _is_unmoved(pairing: Pairing, judge: Judge) -> bool:
-    """Whether the pairs have the very same coordinates in both sets, as hot pixels do."""
-    rows_a, rows_b = pairing.pairs[:: 1 + len(pairing.pairs) // 100].T
-    gaps = np.abs(judge.a.given[rows_a] - judge.b.given[rows_b]).max(1)
-    return bool((gaps < _UNMOVED * judge.b.cloud.spacing * judge.b.size).mean() > 0.8)
+def _match_what_moved(result: Result, a: PointSet, b: PointSet, job: _Job) -> Result | None:
+    """Hot pixels have the very same coordinates in both sets. Prefer a map of the other points."""
+    for still in (result, *result.rivals):
+        rows_a, rows_b = still.pairs[:: 1 + len(still.pairs) // 100].T
+        gaps = np.abs(a.given[rows_a] - b.given[rows_b]).max(1, initial=0)
+        if len(gaps) < SIZE or np.mean(gaps < _UNMOVED * b.cloud.spacing * b.size) < 0.8:
+            continue
+        rest = a.without(still.pairs[:, 0]), b.without(still.pairs[:, 1])
+        moved = replace(job, effort=min(job.effort, Effort.NORMAL), guess=None).match(*rest)
+        if moved.verdict == Verdict.RELIABLE:
+            note = f"; {len(still.pairs):,} points that did not move at all were set aside."
+            return replace(moved, reason=moved.reason.removesuffix(".") + note)
+    return None

@@ -10,7 +10,7 @@ from tiepoint.algorithms.point_matching.cloud import Cloud
 
 MOST_POINTS = 5_000_000
 _FARTHEST = 1e6  # typical radii; a point beyond is a code for "missing", and would overflow
-_FLAT = 1e-10  # ratio of variances below which the points lie on a line
+_FLAT = 1e-10  # variance, in squared typical radii, across points that lie on a line
 
 
 class PointSet:
@@ -43,6 +43,19 @@ class PointSet:
         self.cloud = Cloud(z[is_new, None].view(float))
         self.strength = None if strength is None else strength[self.rows[is_new]]
 
+    def without(self, rows: Indices) -> "PointSet":
+        given = self.given.astype(float)
+        given[rows] = np.nan
+        return PointSet(given, None, self.name)
+
+    def thinned(self, count: int) -> "PointSet":
+        """Only the strongest points, if there are strengths."""
+        if self.strength is None:
+            return self
+        return self.without(
+            np.delete(np.arange(len(self.given)), self.row_of(self.strongest(count)))
+        )
+
     def to_cloud(self, positions: Floats) -> Floats:
         return np.asarray((positions - self.centre) / self.size)
 
@@ -56,14 +69,21 @@ class PointSet:
         return np.asarray(np.minimum.reduceat(self.rows, self._firsts)[places])
 
     def is_collinear(self) -> bool:
-        (xx, xy), (_, yy) = np.cov(self.cloud.points.T).tolist()
-        return bool(xx * yy - xy * xy <= _FLAT * (xx + yy) ** 2)
+        return least_variance(self.cloud.points) < _FLAT
 
     def strongest(self, count: int) -> Indices:
         """Points of the cloud, strongest first; in no telling order if there are no strengths."""
         if self.strength is None:
             return self.cloud.shuffled[:count]
         return np.argsort(-self.strength, kind="stable")[:count]
+
+
+def least_variance(points: Floats) -> float:
+    """The variance of points (n×2) in the direction in which it is smallest."""
+    z = np.ascontiguousarray(points).view(complex)[:, 0]
+    z = z - z.sum() / len(z)
+    across = (z * np.exp(-0.5j * np.angle((z * z).sum()))).imag
+    return float((across * across).sum() / len(z))
 
 
 def _middle(values: Floats) -> float:

@@ -7,14 +7,14 @@ from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.growth import POOL, Growth, grow
-from tiepoint.algorithms.point_matching.rounds import Start
+from tiepoint.algorithms.point_matching.rounds import TIGHT, Start
 from tiepoint.algorithms.transform import apply, fit, homography_slopes
 
 _PROMISING = 10.0  # log false alarms
 _REPAIRS = 3
 _PATCH = 17
 _PATCHY = 1.8  # times the variance that pairs strewn at random would show between patches
-_TIGHT = 5e-4  # variance in squared spacings that is too small to hide any perspective
+_SPARSE = 0.45
 _CLEARLY_LESS = 0.5
 _FEWEST_FOR_PERSPECTIVE = 9
 _FOURS = 48  # if a third of the pairs are false, all are spoilt once in 40,000 times
@@ -27,9 +27,11 @@ def grow_and_repair(start: Start, a: Cloud, b: Cloud, noisiest: float) -> Growth
     for _ in range(_REPAIRS):
         starts = [_sound_core(growth, a)]
         is_suspect = starts[0] is not None or growth.polynomial.is_curved
-        if is_suspect or growth.variance * growth.density > _TIGHT:
+        if is_suspect or growth.noise > TIGHT:
             to_beat = np.inf if is_suspect else _CLEARLY_LESS * growth.variance
             starts.append(_in_perspective(growth.rows, growth.partners, a, b, to_beat))
+        if growth.share < _SPARSE and growth.noise > TIGHT:
+            starts.append(_narrowed(growth, a))
         others = [other for start in starts if start and (other := grow(start, a, b, noisiest))]
         best = min([growth, *others], key=lambda other: other.log_false_alarms)
         if best.log_false_alarms > growth.log_false_alarms - _PROMISING:
@@ -84,6 +86,12 @@ def _misses_of_best_four(a: Floats, b: Floats) -> Floats:
     misses = (x / depth - b[:, 0]) ** 2 + (y / depth - b[:, 1]) ** 2
     middle = len(a) // 2 + 2
     return np.asarray(misses[np.argsort(np.partition(misses, middle)[:, middle])[0]])
+
+
+def _narrowed(growth: Growth, a: Cloud) -> Start:
+    """The same map with a narrow gate: among much clutter, a wide one can keep itself wide."""
+    rows = np.r_[growth.rows[:1], np.setdiff1d(growth.inside, growth.rows[:1])]
+    return Start(rows, growth.at(a.points[rows]), np.full(len(rows), growth.variance / 8))
 
 
 def _sound_core(growth: Growth, a: Cloud) -> Start | None:

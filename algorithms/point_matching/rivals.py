@@ -16,11 +16,13 @@ _LATTICE_STEP = 3.0  # spacings
 def contenders(pairings: list[Pairing], clicks: Clicks | None) -> list[Pairing]:
     """The maps that neither the points, the model nor the clicks rule out; the best first."""
     ranked = sorted(pairings, key=lambda pairing: -len(pairing.pairs))
-    comparable = [pairing for pairing in ranked if _is_comparable(pairing, ranked[0])]
+    is_lattice = _is_lattice(ranked)
+    least_overlap = 0 if is_lattice else _SLIVER
+    comparable = [p for p in ranked if _is_comparable(p, ranked[0], least_overlap)]
     left = [pairing for pairing in comparable if pairing.fits_model] or comparable
     if len(ranked) == 1:
         return left
-    if not _is_lattice(ranked):
+    if not is_lattice:
         # Clicks may also pick a weaker map, such as one moving part of the scene.
         pool = ranked if len(left) == len(comparable) else left
         return (clicks and _through(clicks, pool)) or left
@@ -33,11 +35,11 @@ def contenders(pairings: list[Pairing], clicks: Clicks | None) -> list[Pairing]:
     return list(dict.fromkeys(through + left + comparable))
 
 
-def _is_comparable(pairing: Pairing, best: Pairing) -> bool:
+def _is_comparable(pairing: Pairing, best: Pairing, least_overlap: float) -> bool:
     """A smaller overlap is no argument against a map. Points without partners inside it are."""
     pairs = len(pairing.pairs) / len(best.pairs)
     share = pairing.growth.share / best.growth.share
-    return pairs >= _COMPARABLE or (pairs >= _SLIVER and share >= _COMPARABLE)
+    return pairs >= _COMPARABLE or (pairs >= least_overlap and share >= _COMPARABLE)
 
 
 def _through(clicks: Clicks, pairings: list[Pairing]) -> list[Pairing]:

@@ -12,6 +12,7 @@ from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.evidence import INSIDE
 
 # Variances are in squared spacings of B.
+TIGHT = 5e-4  # too small to hide false pairs or any perspective
 _NOISY = 0.004  # from here on, a point's partner is often not the nearest
 _LEAST_VARIANCE = 1e-8
 _FEWEST_PAIRS = 3.5
@@ -55,7 +56,9 @@ class Round:
         return self.variance * self.density
 
     def is_like(self, last: "Round") -> bool:
-        return self.count < 1.01 * last.count + 0.2 and 0.8 < self.variance / last.variance < 1.05
+        # Among clutter the variance falls slowly, and stopping early would keep false pairs.
+        least = 0.88 if self.noise > TIGHT else 0.5
+        return self.count < 1.01 * last.count + 0.2 and least < self.variance / last.variance < 1.1
 
     def doubt(self, basis: Floats, most_bend: Floats) -> Floats:
         """The leverage, and more where the map has no pairs to show that it does not curve."""

@@ -5,20 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.algorithms.point_matching import guesses
-from tiepoint.algorithms.point_matching.cloud import Cloud, as_points
+from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud, as_points
+from tiepoint.algorithms.point_matching.constellations import SIZE
 from tiepoint.algorithms.point_matching.growth import Growth
 from tiepoint.algorithms.point_matching.ladder import Batch, Ladder
 from tiepoint.algorithms.point_matching.repairs import grow_and_repair, join
 from tiepoint.algorithms.point_matching.rounds import Start
-from tiepoint.algorithms.point_matching.seeds import check_locally
+from tiepoint.algorithms.point_matching.seeds import Seeds, check_locally
 from tiepoint.algorithms.progress import Progress
 
 _CONFIRMATIONS = 8  # seeds of a map found, by when a rival as good would have had some too
 _MAPS_PER_BATCH = 4
 _NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance: so many times the map's, and so much
+_ABOUT_AS_GOOD = 7.0  # log false alarms
+_HARD_TO_PROVE = 10  # points
+_PLAUSIBLE = 3.0  # log false alarms
+_HANDICAP = 3.0
 _SAME = 0.3  # squared spacings within which two maps put a point in the same place
 _SHORT_SHIFTS, _FAR_SHIFTS = 5, 2000
 
@@ -29,8 +34,7 @@ class Search:
     def __init__(self, a: Cloud, b: Cloud, progress: Progress) -> None:
         self.a, self.b, self._progress = a, b, progress
         self.found: list[Growth] = []
-        self.closest: Growth | None = None
-        """The best map that fell short of a proof."""
+        self._closest: Growth | None = None
         self._confirmations = 0
 
     def climb(self, ladder: Ladder) -> None:
@@ -47,9 +51,27 @@ class Search:
 
     def look_for_repeats(self) -> None:
         """Try the best map shifted, turned and mirrored: a lattice, a copy or a symmetry."""
-        if self.found:
-            best = max(self.found, key=lambda growth: len(growth.rows))
-            self.try_batch(_repeats(best, self.a, self.b), _MAPS_PER_BATCH)
+        if not self.found:
+            return
+        a, b, best = self.a, self.b, max(self.found, key=lambda growth: len(growth.rows))
+        turned = guesses.by_outline(a, b, (best.rows, best.partners), 4, 16, 0.03)
+        seeds = _shifted(best, a, b, _FAR_SHIFTS if len(b) <= SMALL else _FAR_SHIFTS // 10) + turned
+        # A copy of a clear map is clear too, so its seeds can afford a handicap that chance cannot.
+        clarity = np.clip(-best.log_false_alarms / len(best.inside), 0, 1)
+        seeds = replace(seeds, score=seeds.score - float(_HANDICAP * clarity))
+        self.try_batch(Batch(seeds, 0.8 * best.share, a))
+        if len(self.found) > 1:  # the shortest shifts tell a lattice from a few copies
+            self.try_batch(Batch(_shifted(best, a, b, _SHORT_SHIFTS), 0.8 * best.share, a), 2)
+        # A rival need not be proven: it is enough that chance explains it about as badly.
+        closest, least = self._closest, min(growth.log_false_alarms for growth in self.found)
+        if closest and closest.log_false_alarms < min(least + _ABOUT_AS_GOOD, 0):
+            self._add(closest)
+
+    def near_misses(self) -> list[Growth]:
+        """The best unproven map, if it is plausible and the sets are too small to expect more."""
+        is_small = min(len(self.a), len(self.b)) < _HARD_TO_PROVE
+        closest = self._closest
+        return [closest] if is_small and closest and closest.log_false_alarms < _PLAUSIBLE else []
 
     def try_until_found(self, batches: Iterator[Batch], most: int = 1) -> None:
         before = len(self.found)
@@ -63,30 +85,43 @@ class Search:
         for _ in range(most):
             self._progress("Looking for rival maps" if self.found else "Matching positions")
             for growth in [growth for growth in self.found if growth not in checked]:
-                known = self._belongs_to(growth, batch)
-                if len(batch.seeds.members) > 3:  # a constellation, rather than a guess
-                    self._confirmations += int(known.sum())
-                batch = replace(batch, seeds=batch.seeds[~known])
+                batch = self._without(growth, batch)
                 checked.append(growth)
-            for start in check_locally(batch.seeds, batch.a, batch.b, batch.share):
-                rows = start.rows if batch.rows_a is None else batch.rows_a[start.rows]
-                if self.try_start(replace(start, rows=rows)):
-                    break
-            else:
+            starts = check_locally(batch.seeds, batch.a, self.b, batch.share)
+            if not any(self.try_start(start) for start in starts):
                 return
+
+    def _without(self, growth: Growth, batch: Batch) -> Batch:
+        """The seeds that could lead to a rival of a map that is already found."""
+        seeds = batch.seeds
+        is_constellation = len(seeds.members) == SIZE
+        if is_constellation:
+            seeds = seeds[seeds.variance * seeds.density < self._noisiest() / 2]
+        probes = seeds.members if is_constellation else batch.a.rings(seeds.members[0], 4).T
+        targets = as_points(seeds.at(batch.a.z[probes] - batch.a.z[probes[0]]))
+        mapped = growth.at(self.a.points[probes.ravel()]).reshape(targets.shape)
+        known = (squared_lengths(mapped - targets) * seeds.density < _SAME).all(0)
+        self._confirmations += is_constellation * int(known.sum())
+        return replace(batch, seeds=seeds[~known])
+
+    def _noisiest(self) -> float:
+        """The variance, in squared spacings, beyond which a map is no rival to those found."""
+        return _NOISIER * max((g.noise for g in self.found), default=np.inf) + _NOISE_ALLOWED
 
     def try_start(self, start: Start) -> bool:
         """Grow it, and say whether that proved a new map."""
         if self._is_known(self.a.points[start.rows], start.predicted):
             return False
-        noise = max((other.variance * other.density for other in self.found), default=np.inf)
-        growth = grow_and_repair(start, self.a, self.b, _NOISIER * noise + _NOISE_ALLOWED)
+        growth = grow_and_repair(start, self.a, self.b, self._noisiest())
         if growth is None or not len(growth.rows):
             return False
         if not growth.is_proven:
-            if self.closest is None or growth.log_false_alarms < self.closest.log_false_alarms:
-                self.closest = growth
+            if self._closest is None or growth.log_false_alarms < self._closest.log_false_alarms:
+                self._closest = growth
             return False
+        return self._add(growth)
+
+    def _add(self, growth: Growth) -> bool:
         for i, other in enumerate(self.found):
             if _share_pairs(growth, other):
                 self.found[i] = min(growth, other, key=lambda g: g.log_false_alarms)
@@ -100,15 +135,6 @@ class Search:
     def _is_known(self, points: Floats, targets: Floats) -> bool:
         return any(_agrees(growth, points, targets) for growth in self.found)
 
-    def _belongs_to(self, growth: Growth, batch: Batch) -> Mask:
-        """Which seeds put their centre and its nearest neighbours where the map does."""
-        seeds = batch.seeds
-        ring = batch.a.rings(seeds.members[0], 4).T
-        targets = as_points(seeds.at(batch.a.z[ring] - batch.a.z[ring[0]]))
-        points = self.a.points[ring if batch.rows_a is None else batch.rows_a[ring]]
-        mapped = growth.at(points.reshape(-1, 2)).reshape(points.shape)
-        return np.asarray((squared_lengths(mapped - targets) * seeds.density < _SAME).all(0))
-
 
 def _agrees(growth: Growth, points: Floats, targets: Floats) -> bool:
     gaps = squared_lengths(growth.at(points) - targets) * growth.density
@@ -121,16 +147,13 @@ def _share_pairs(first: Growth, second: Growth) -> bool:
     return bool(np.count_nonzero(first.partners[i] == second.partners[j]) > max(len(i) / 2, 3))
 
 
-def _repeats(growth: Growth, a: Cloud, b: Cloud) -> Batch:
-    anchors = growth.rows[
-        np.linspace(0, len(growth.rows) - 1, 2 + int(3 / growth.share)).astype(int)
-    ]
-    images, linear = growth.at(a.points[anchors]), growth.slopes(a.points[anchors])
-    share = growth.share * 0.8
-    partners = b.nearest(images, _FAR_SHIFTS)
-    shifted = guesses.with_linear(a, b, anchors, partners, linear, 0.02)
-    # Of a lattice's many shifts, the shortest are the ones that a known pair must rule out.
-    ranks = np.tile(np.arange(partners.shape[1]), len(anchors))
-    shifted = replace(shifted, score=np.where(ranks < _SHORT_SHIFTS, 2, 0).astype(np.float32))
-    turned = guesses.by_outline(a, b, (growth.rows, growth.partners), 4, 16, 0.03)
-    return Batch(shifted + turned, share, a, b)
+def _shifted(growth: Growth, a: Cloud, b: Cloud, shifts: int) -> Seeds:
+    """Enough anchors for one to have a partner in a copy too, each sent to many points of B."""
+    spread = np.linspace(0, len(growth.rows) - 1, 2 + int(3 / growth.share))
+    anchors = growth.rows[spread.astype(int)]
+    points = a.points[anchors]
+    if len(b) <= shifts:
+        partners = np.tile(np.arange(len(b)), (len(anchors), 1))
+    else:
+        partners = b.nearest(growth.at(points), shifts)
+    return guesses.with_linear(a, b, anchors, partners, growth.slopes(points), 0.02)

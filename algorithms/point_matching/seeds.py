@@ -18,6 +18,7 @@ _STAGES = ((17, 0.0), (41, 0.4), (100, 1.0))
 _SURVIVING = 8  # one seed in so many goes on to the next stage
 _FEWEST_SURVIVORS = 24
 _CONVINCING = 6.0  # log odds beyond the best that chance gives, at which the check stops early
+_SPARSE = 0.3  # share of partners at which the stages need wider rings to meet any
 _LAST_CHANCE = 0.7  # the same, where a small set has no more neighbours to offer
 _TOO_FEW_TO_CHECK = 10
 _GROWN_PER_BATCH = 3
@@ -159,7 +160,8 @@ def check_locally(seeds: Seeds, a: Cloud, b: Cloud, share: float) -> list[Start]
     """
     chance, seen = math.log(max(len(seeds), 1)), 1
     is_tiny = min(len(a), len(b)) < _TOO_FEW_TO_CHECK
-    for reach, progress in _STAGES:
+    for usual_reach, progress in _STAGES:
+        reach = usual_reach if share > _SPARSE else usual_reach * 3 // 2
         if not len(seeds):
             return []
         least = -np.inf if is_tiny else chance * (progress if reach < len(a) else _LAST_CHANCE)

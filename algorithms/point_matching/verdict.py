@@ -6,13 +6,15 @@ import numpy as np
 
 from tiepoint.algorithms.bend import describe_leftover
 from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.point_matching.constellations import SIZE
 from tiepoint.algorithms.point_matching.hints import Clicks
 from tiepoint.algorithms.point_matching.pairing import Pairing
-from tiepoint.algorithms.point_matching.point_set import PointSet
+from tiepoint.algorithms.point_matching.point_set import PointSet, least_variance
 from tiepoint.algorithms.point_matching.rivals import contenders
 from tiepoint.algorithms.result import Result
 
 _MOST_RIVALS = 7
+_THIN = 9.0  # noise variances
 _FAINTEST_CHANCE = 12  # powers of ten; a smaller figure would claim more than the model knows
 
 
@@ -42,22 +44,59 @@ class Judge:
             probabilities=pairing.probabilities,
         )
 
+    def unsearchable(self) -> Result | None:
+        for side in (self.a, self.b):
+            if not len(side.cloud):
+                return self.refusal(f"{side.name} has no usable points.")
+            if len(side.cloud) >= SIZE and side.is_collinear():
+                return self.refusal(
+                    f"The points of {side.name} lie on one line, which fixes no map of the plane: "
+                    "add points off that line."
+                )
+        return None
+
+    def unproven(self, near_misses: list[Pairing]) -> Result:
+        for pairing in near_misses:
+            if pairing.fits_model:
+                reason = f"{_agreement(pairing)}, too few to rule out chance: check them by eye."
+                return self.result(pairing, Verdict.UNVERIFIED, reason)
+        if self.route == "levsort":
+            return self.refusal(
+                "Sorting the leverage scores does not pair these sets, as it needs the same points "
+                "in both, next to no noise and no ties: choose clustering or auto."
+            )
+        return self.refusal(
+            f"No map pairs the {len(self.a.cloud):,} points of A with the {len(self.b.cloud):,} of "
+            "B better than chance would: if they do overlap, place two or three pairs by hand."
+        )
+
     def decide(self, proven: list[Pairing]) -> Result:
         best, *rivals = contenders(proven, self.clicks)
         if not best.fits_model:
             return self._misfit(best)
+        if self._lies_along_a_line(best):
+            reason = (
+                f"{len(best.pairs):,} pairs agree, but they lie along one line, which leaves the "
+                "map open across it: add points off that line."
+            )
+            return self.result(best, Verdict.UNVERIFIED, reason)
         if not rivals:
             return self.result(best, Verdict.RELIABLE, self._proof(best, len(proven) > 1))
-        advice = "Place a pair" if self.clicks is None else "Place more pairs, far apart,"
+        advice = "place a pair" if self.clicks is None else "place more pairs, far apart,"
         reason = (
             f"The pattern repeats or is symmetric, so {len(best.pairs):,} pairs agree on this map "
-            f"but {len(rivals[0].pairs):,} on another: {advice.lower()} or mark a region to decide."
+            f"but {len(rivals[0].pairs):,} on another: {advice} or mark a region to decide."
         )
         others = [
             self.result(rival, Verdict.AMBIGUOUS, f"{_agreement(rival)}, one of several that fit.")
             for rival in rivals[:_MOST_RIVALS]
         ]
         return replace(self.result(best, Verdict.AMBIGUOUS, reason), rivals=tuple(others))
+
+    def _lies_along_a_line(self, pairing: Pairing) -> bool:
+        """Whether the noise hides which side of a line the pairs are on, and with that a mirror."""
+        growth = pairing.growth
+        return least_variance(self.b.cloud.points[growth.partners]) < _THIN * growth.variance
 
     def _proof(self, pairing: Pairing, has_others: bool) -> str:
         power = min(int(-pairing.growth.log_false_alarms / np.log(10)), _FAINTEST_CHANCE)

@@ -1,0 +1,183 @@
+"""Sets with no right map or with several, and the known pairs that decide between them."""
+
+import numpy as np
+import pytest
+
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.point_matching import Effort, match_point_sets, problems
+from tiepoint.algorithms.point_matching.problems import make_problem, random_map, unrelated_sets
+from tiepoint.algorithms.transform import affine, apply
+
+LAYOUTS = ["uniform", "clusters", "doubles", "globular", "packed", "streets", "outline"]
+SHIFT = affine(np.eye(2), np.array([130.0, -40.0]))
+
+
+def clicks(problem, positions, seed=0, roughness=4.0):
+    at = np.array(positions, float)
+    slips = np.random.default_rng(seed).normal(0, roughness, at.shape)
+    return np.hstack([at, apply(problem.matrix, at + slips)])
+
+
+def with_pairs(a, b, known_pairs, **options):
+    return match_point_sets(a, b, Options(known_pairs=known_pairs, **options))
+
+
+def is_right(problem, result):
+    return result.verdict == "reliable" and problem.error(result.matrix) < 2 * problem.noise
+
+
+def doubled(seed, turn=1):
+    """A problem whose B also holds a second, separately observed copy of the scene."""
+    problem, rng = make_problem(seed, 120), np.random.default_rng(seed)
+    copy = apply(problem.matrix, rng.permutation(problem.a)[:96] * turn + 2500)
+    return problem, np.vstack([problem.b, rng.normal(copy, problem.noise)])
+
+
+@pytest.mark.parametrize("count", [20, 150])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_unrelated_sets_do_not_match(layout, count):
+    result = match_point_sets(*unrelated_sets(count, getattr(problems, layout), count, count))
+    assert (result.verdict, result.matrix, len(result.pairs)) == ("no-match", None, 0)
+    assert "chance" in result.reason
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whole_pixel_coordinates_coincide_by_chance(seed):
+    a, b = np.random.default_rng(seed).normal(0, 8, (2, 60, 2)).round()
+    assert match_point_sets(a, b, effort=Effort.NORMAL).verdict == "no-match"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_grid_is_ambiguous(seed):
+    problem = make_problem(seed, layout=problems.grid)
+    result = match_point_sets(problem.a, problem.b)
+    assert result.verdict == "ambiguous"
+    assert all(len(rival.pairs) > 50 for rival in result.rivals)
+
+
+@pytest.mark.parametrize("turn", [1, -1])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_scene_held_twice_keeps_both_maps(seed, turn):
+    problem, b = doubled(seed, turn)
+    result = match_point_sets(problem.a, b)
+    assert result.verdict == "ambiguous"
+    errors = sorted(problem.error(each.matrix) for each in (result, *result.rivals))
+    assert errors[0] < problem.noise
+    assert errors[1] > 500
+    assert match_point_sets(b, problem.a).verdict == "ambiguous"
+
+
+@pytest.mark.parametrize("shape", ["butterfly", "pinwheel", "polygon"])
+@pytest.mark.parametrize("seed", range(3))
+def test_symmetric_shapes_are_ambiguous(shape, seed):
+    rng = np.random.default_rng(seed)
+    part = rng.uniform(0, 500, (15, 2)) @ [1, 1j]
+    z = {
+        "butterfly": np.r_[part, part.conj()],
+        "pinwheel": np.outer(part, np.exp(2j * np.pi * np.arange(3) / 3)).ravel(),
+        "polygon": 500 * np.exp(2j * np.pi * np.arange(12) / 12),
+    }[shape]
+    a = np.column_stack([z.real, z.imag])
+    b = rng.normal(apply(random_map(rng, 1.3), rng.permutation(a)), 0.2)
+    assert match_point_sets(a, b).verdict == "ambiguous"
+
+
+def test_a_small_repeated_motif_is_no_rival():
+    problem = make_problem(0)
+    motif = problem.b[np.argsort(np.linalg.norm(problem.b - problem.b.mean(0), axis=1))[:30]]
+    assert is_right(problem, match_point_sets(problem.a, np.vstack([problem.b, motif + 5000])))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_pair_or_a_region_decides_a_repeated_scene(seed):
+    problem, b = doubled(seed)
+    assert is_right(problem, with_pairs(problem.a, b, clicks(problem, [[300, 600]], seed, 15)))
+    b[len(problem.b) :] = np.nan
+    assert is_right(problem, match_point_sets(problem.a, b))
+
+
+@pytest.mark.parametrize("model", [Model.AUTO, Model.TRANSLATION])
+@pytest.mark.parametrize("seed", range(3))
+def test_one_pair_decides_a_shifted_grid(seed, model):
+    problem = make_problem(seed, layout=problems.grid, outliers=0.05, matrix=SHIFT)
+    known = clicks(problem, [[230, 370]], seed)
+    assert match_point_sets(problem.a, problem.b, Options(model=model)).verdict == "ambiguous"
+    assert is_right(problem, with_pairs(problem.a, problem.b, known, model=model))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("count", "tilt"), [(2, 1.0), (3, 1.3), (5, 1.3)])
+def test_more_pairs_decide_a_turned_grid(count, tilt, seed):
+    rng = np.random.default_rng(seed)
+    problem = make_problem(seed, layout=problems.grid, matrix=random_map(rng, tilt))
+    known = clicks(
+        problem, [[130, 210], [880, 440], [400, 900], [500, 500], [700, 90]][:count], seed
+    )
+    assert is_right(problem, with_pairs(problem.a, problem.b, known))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_pair_does_not_make_a_quarter_turned_grid_upright(seed):
+    turned = affine(np.array([[0.0, -1], [1, 0]]), np.zeros(2))
+    problem = make_problem(seed, layout=problems.grid, outliers=0, matrix=turned)
+    result = with_pairs(problem.a, problem.b, clicks(problem, problem.a[seed : seed + 1], seed))
+    assert result.verdict == "ambiguous" or is_right(problem, result)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rough_pairs_or_a_guess_rescue_a_failed_search(seed):
+    problem = make_problem(seed, outliers=0.85, noise=0.01)
+    known = clicks(problem, [[150, 200], [850, 300], [450, 850]], seed, roughness=8)
+    guess = problem.matrix @ affine(1.02 * np.eye(2), np.array([10.0, -20.0]))
+    search = {"a": problem.a, "b": problem.b, "effort": Effort.QUICK}
+    assert match_point_sets(**search).verdict == "no-match"
+    assert is_right(problem, match_point_sets(**search, options=Options(known_pairs=known)))
+    assert is_right(problem, match_point_sets(**search, guess=guess))
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 6])
+def test_wrong_pairs_prove_nothing(count):
+    wrong = np.random.default_rng(count).uniform(0, 1000, (count, 4))
+    problem = make_problem(0)
+    result = with_pairs(problem.a, problem.b, wrong)
+    assert is_right(problem, result)
+    assert "disagrees with the known pairs" in result.reason
+
+    problem, b = doubled(0)
+    assert with_pairs(problem.a, b, wrong).verdict == "ambiguous"
+    assert with_pairs(*unrelated_sets(0, problems.uniform, 60, 60), wrong).verdict == "no-match"
+
+
+def test_a_guess_does_not_decide_between_rivals():
+    problem, b = doubled(0)
+    assert match_point_sets(problem.a, b, guess=problem.matrix).verdict == "ambiguous"
+
+
+def test_shifted_stars_win_over_fixed_hot_pixels():
+    problem = make_problem(0, 25, outliers=0, noise=0.002, matrix=SHIFT)
+    hot = np.random.default_rng(1).integers(0, 1000, (200, 2))
+    a, b = np.vstack([problem.a, hot]), np.vstack([problem.b, hot])
+    result = match_point_sets(a, b)
+    assert is_right(problem, result)
+    assert "did not move" in result.reason
+    copy = match_point_sets(a, a.copy())
+    assert copy.verdict == "reliable"
+    assert copy.matrix == pytest.approx(np.eye(3), abs=1e-9)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_too_few_points_are_unverified(count):
+    problem = make_problem(0, count, outliers=0, noise=0, matrix=SHIFT)
+    result = match_point_sets(problem.a, problem.b)
+    assert result.verdict == "unverified"
+    assert result.matrix == pytest.approx(SHIFT)
+    assert match_point_sets(problem.a, make_problem(1).b).verdict == "unverified"
+
+
+@pytest.mark.parametrize("count", [6, 10])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_handful_of_precise_points_can_be_proven(count, seed):
+    problem = make_problem(seed, count, outliers=0, noise=0.001)
+    assert is_right(problem, match_point_sets(problem.a, problem.b))
+    assert match_point_sets(problem.a, make_problem(seed + 9, count).b).verdict != "reliable"
