@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, squared
+from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud, Complexes, squared
 from tiepoint.algorithms.point_matching.seeds import Seeds
 
 SIZE = 5
@@ -100,4 +100,7 @@ class Catalogue:
         seeds = Seeds.from_pairs(a, self._b, rows_a, rows_b)
         noise, tilt = seeds.variance * seeds.density, seeds.tilt
         prior = -0.5 * np.log(noise * tilt * tilt / 1e-3)
-        return replace(seeds, score=prior)[(noise < _NOISIEST) & (tilt < most_tilt)]
+        kept = np.flatnonzero((noise < _NOISIEST) & (tilt < most_tilt))
+        if len(self._b) > SMALL:  # seeds abound, and without a raster each is dear to check
+            kept = kept[np.argsort(-prior[kept])[: 100 + len(kept) // 4]]
+        return replace(seeds, score=prior)[kept]

@@ -93,7 +93,7 @@ class Ladder:
             sought = constellations(a, centres, rung.neighbours)
             seeds = catalogue.seeds(a, sought, rung.hits, rung.most_tilt)
             yield Batch(seeds, rung.share, a)
-            done, size = done + len(centres), 3 * size
+            done, size = done + len(centres), 2 * size
 
     def _outline(self) -> Iterator[Batch]:
         """Sets that cover the same field, however noisy their positions."""

@@ -7,14 +7,14 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.model_choice import squared_lengths
-from tiepoint.algorithms.point_matching import guesses
-from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud, as_points
+from tiepoint.algorithms.point_matching import repeats
+from tiepoint.algorithms.point_matching.cloud import Cloud, as_points
 from tiepoint.algorithms.point_matching.constellations import SIZE
 from tiepoint.algorithms.point_matching.growth import Growth
 from tiepoint.algorithms.point_matching.ladder import Batch, Ladder
 from tiepoint.algorithms.point_matching.repairs import grow_and_repair, join
 from tiepoint.algorithms.point_matching.rounds import Start
-from tiepoint.algorithms.point_matching.seeds import Seeds, check_locally
+from tiepoint.algorithms.point_matching.seeds import check_locally
 from tiepoint.algorithms.progress import Progress
 
 _CONFIRMATIONS = 8  # seeds of a map found, by when a rival as good would have had some too
@@ -23,9 +23,7 @@ _NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance: so many times the map
 _ABOUT_AS_GOOD = 7.0  # log false alarms
 _HARD_TO_PROVE = 10  # points
 _PLAUSIBLE = 3.0  # log false alarms
-_HANDICAP = 3.0
 _SAME = 0.3  # squared spacings within which two maps put a point in the same place
-_SHORT_SHIFTS, _FAR_SHIFTS = 5, 2000
 
 
 class Search:
@@ -53,15 +51,10 @@ class Search:
         """Try the best map shifted, turned and mirrored: a lattice, a copy or a symmetry."""
         if not self.found:
             return
-        a, b, best = self.a, self.b, max(self.found, key=lambda growth: len(growth.rows))
-        turned = guesses.by_outline(a, b, (best.rows, best.partners), 4, 16, 0.03)
-        seeds = _shifted(best, a, b, _FAR_SHIFTS if len(b) <= SMALL else _FAR_SHIFTS // 10) + turned
-        # A copy of a clear map is clear too, so its seeds can afford a handicap that chance cannot.
-        clarity = np.clip(-best.log_false_alarms / len(best.inside), 0, 1)
-        seeds = replace(seeds, score=seeds.score - float(_HANDICAP * clarity))
-        self.try_batch(Batch(seeds, 0.8 * best.share, a))
-        if len(self.found) > 1:  # the shortest shifts tell a lattice from a few copies
-            self.try_batch(Batch(_shifted(best, a, b, _SHORT_SHIFTS), 0.8 * best.share, a), 2)
+        best = max(self.found, key=lambda growth: len(growth.rows))
+        self.try_batch(repeats.anywhere(best, self.a, self.b))
+        if len(self.found) > 1:
+            self.try_batch(repeats.next_door(best, self.a, self.b), 2)
         # A rival need not be proven: it is enough that chance explains it about as badly.
         closest, least = self._closest, min(growth.log_false_alarms for growth in self.found)
         if closest and closest.log_false_alarms < min(least + _ABOUT_AS_GOOD, 0):
@@ -94,6 +87,8 @@ class Search:
     def _without(self, growth: Growth, batch: Batch) -> Batch:
         """The seeds that could lead to a rival of a map that is already found."""
         seeds = batch.seeds
+        if not len(seeds):
+            return batch
         is_constellation = len(seeds.members) == SIZE
         if is_constellation:
             seeds = seeds[seeds.variance * seeds.density < self._noisiest() / 2]
@@ -102,7 +97,7 @@ class Search:
         mapped = growth.at(self.a.points[probes.ravel()]).reshape(targets.shape)
         known = (squared_lengths(mapped - targets) * seeds.density < _SAME).all(0)
         self._confirmations += is_constellation * int(known.sum())
-        return replace(batch, seeds=seeds[~known])
+        return replace(batch, seeds=seeds[np.flatnonzero(~known)])
 
     def _noisiest(self) -> float:
         """The variance, in squared spacings, beyond which a map is no rival to those found."""
@@ -145,15 +140,3 @@ def _share_pairs(first: Growth, second: Growth) -> bool:
     """Whether they are one map, grown twice. Distinct maps share at most a line of pairs."""
     _, i, j = np.intersect1d(first.rows, second.rows, assume_unique=True, return_indices=True)
     return bool(np.count_nonzero(first.partners[i] == second.partners[j]) > max(len(i) / 2, 3))
-
-
-def _shifted(growth: Growth, a: Cloud, b: Cloud, shifts: int) -> Seeds:
-    """Enough anchors for one to have a partner in a copy too, each sent to many points of B."""
-    spread = np.linspace(0, len(growth.rows) - 1, 2 + int(3 / growth.share))
-    anchors = growth.rows[spread.astype(int)]
-    points = a.points[anchors]
-    if len(b) <= shifts:
-        partners = np.tile(np.arange(len(b)), (len(anchors), 1))
-    else:
-        partners = b.nearest(growth.at(points), shifts)
-    return guesses.with_linear(a, b, anchors, partners, growth.slopes(points), 0.02)
