@@ -1,7 +1,6 @@
 """The one way in which files are written: whole, or not at all."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
@@ -38,7 +37,7 @@ def write_files(
     drafts: dict[Path, Path] = {}
     try:
         for path, content in files.items():
-            drafts[path] = path.resolve().with_name(DRAFTS.replace("*", secrets.token_hex(8)))
+            drafts[path] = path.resolve().with_name(DRAFTS.replace("*", os.urandom(8).hex()))
             _write_draft(drafts[path], content)
             if path.exists():
                 shutil.copymode(path, drafts[path])

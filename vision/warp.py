@@ -13,7 +13,7 @@ from tiepoint.vision.frame import Frame
 from tiepoint.vision.image import Image
 
 MAX_SCALE = 500  # light against electron microscopy reaches about 100; beyond lie mistakes of units
-_TILE = 2048  # bounds the working memory, and the time between two reports of progress
+_TILE = 1024  # bounds the working memory, and the time between two reports of progress
 _OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
 
 
@@ -36,13 +36,14 @@ def warp(
     reduction = 1 if nearest else max(1, min(int(1.001 / scale), *image.size))
     width, height = frame.size
     pixels = np.zeros((image.pages, height, width, image.channels), image.pixels.dtype)
-    for page, channel in product(range(image.pages), range(image.channels)):
-        source, target = image.pixels[page, ..., channel], pixels[page, ..., channel]
-        _warp_plane(source, target, inverse, reduction, nearest, progress)
+    together = image.channels if image.channels in (3, 4) else 1  # OpenCV is exact for these
+    for page, first in product(range(image.pages), range(0, image.channels, together)):
+        part = np.s_[page, ..., first : first + together]
+        _warp_plane(image.pixels[part], pixels[part], inverse, reduction, nearest, progress)
     usable = None
     if image.usable is not None:
         usable = np.zeros((height, width), bool)
-        _warp_plane(image.usable, usable, inverse, 1, True, progress)
+        _warp_plane(image.usable[..., None], usable[..., None], inverse, 1, True, progress)
     return frame.filled(pixels, image.is_rgb, usable)
 
 
@@ -87,41 +88,54 @@ def _warp_plane(
     working = source.dtype if source.dtype in _OPENCV_TYPES else np.float64
     source = np.ascontiguousarray(source, np.uint8 if source.dtype == bool else working)
     if reduction > 1:
-        size = np.array(source.shape[::-1])
+        size = np.array(source.shape[1::-1])
         source = cv2.resize(source, (size // reduction).tolist(), interpolation=cv2.INTER_AREA)
-        factors = source.shape[::-1] / size
+        factors = source.shape[1::-1] / size
         inverse = affine(np.diag(factors), (factors - 1) / 2) @ inverse
-    for top, left in product(*(range(0, length, _TILE) for length in target.shape)):
+    for top, left in product(*(range(0, length, _TILE) for length in target.shape[:2])):
         progress("Warping")
         tile = target[top : top + _TILE, left : left + _TILE]
         _warp_tile(source, tile, inverse @ affine(np.eye(2), np.array([left, top])), nearest)
 
 
 def _warp_tile(source: Pixels, tile: Pixels, inverse: Floats, nearest: bool) -> None:
-    height, width = tile.shape
+    height, width = tile.shape[:2]
     corners = np.array([[0, 0], [width, 0], [0, height], [width, height]], float)
-    in_front = corners @ inverse[2, :2] + inverse[2, 2] > 0
+    in_front, is_inside = corners @ inverse[2, :2] + inverse[2, 2] > 0, False
     if in_front.all():
         # OpenCV works out positions in single precision, which a small crop keeps exact.
-        reach = apply(inverse, corners)
-        low, high = np.clip([reach.min(0) - 1, reach.max(0) + 2], 0, source.shape[::-1]).astype(int)
+        reach, size = apply(inverse, corners), source.shape[1::-1]
+        is_inside = bool(((reach >= 0) & (reach + 1 <= size)).all())
+        low, high = np.clip([reach.min(0) - 1, reach.max(0) + 2], 0, size).astype(int)
         source = source[low[1] : high[1], low[0] : high[0]]
         inverse = affine(np.eye(2), -low) @ inverse
     if not source.size or not in_front.any():
         return
-
-    def sample(plane: Pixels, interpolation: int, border: int) -> Pixels:
-        flags = interpolation | cv2.WARP_INVERSE_MAP
-        return cv2.warpPerspective(plane, inverse, (width, height), flags=flags, borderMode=border)
-
     # Replicating the border and then cutting at the edge keeps the outer pixels at full brightness.
-    values = sample(
-        source, cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
-    )
-    covered = sample(np.ones(source.shape, np.uint8), cv2.INTER_NEAREST, cv2.BORDER_CONSTANT) > 0
-    if not in_front.all():
-        rows, columns = np.ogrid[:height, :width]
-        covered &= inverse[2, 0] * columns + inverse[2, 1] * rows + inverse[2, 2] > 0
+    values = _sample(source, inverse, (width, height), nearest, cv2.BORDER_REPLICATE)
+    if not is_inside:
+        covered = _covered(source.shape[:2], inverse, (width, height))
+        values = cv2.bitwise_or(values, values, mask=covered)
     if values.dtype.kind == "f" and tile.dtype.kind != "f":
         values = values.round()
-    np.copyto(tile, values, casting="unsafe", where=covered)
+    tile[...] = values.reshape(tile.shape)
+
+
+def _covered(shape: tuple[int, ...], inverse: Floats, size: tuple[int, int]) -> Pixels:
+    """1 where a tile shows the source, which is never beyond the horizon."""
+    covered = _sample(np.ones(shape, np.uint8), inverse, size, True, cv2.BORDER_CONSTANT)
+    if not is_affine(inverse):
+        rows, columns = np.ogrid[: size[1], : size[0]]
+        covered &= inverse[2, 0] * columns > -inverse[2, 1] * rows - inverse[2, 2]
+    return covered
+
+
+def _sample(
+    source: Pixels, inverse: Floats, size: tuple[int, int], nearest: bool, border: int
+) -> Pixels:
+    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR)
+    if is_affine(inverse):
+        return cv2.warpAffine(
+            source, inverse[:2] / inverse[2, 2], size, flags=flags, borderMode=border
+        )
+    return cv2.warpPerspective(source, inverse, size, flags=flags, borderMode=border)

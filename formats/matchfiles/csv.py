@@ -12,12 +12,7 @@ from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.formats.tables.cells import as_text, csv_text, from_text
 from tiepoint.formats.tables.table import Table
 
-_SPELLINGS = (
-    ("xa", "x_a", "ax", "a_x", "x1"),
-    ("ya", "y_a", "ay", "a_y", "y1"),
-    ("xb", "x_b", "bx", "b_x", "x2"),
-    ("yb", "y_b", "by", "b_y", "y2"),
-)
+_SPELLINGS = (("xa", "ax", "x1"), ("ya", "ay", "y1"), ("xb", "bx", "x2"), ("yb", "by", "y2"))
 
 
 def files(match: Match, path: Path) -> Files:

@@ -75,7 +75,7 @@ def opened(path: Path) -> Iterator[dict[str, Any]]:
         fields = json.loads(read_text(path))
         if not isinstance(fields, dict) or "verdict" not in fields:
             raise InputError(f"{path} is not a result that Tiepoint exported as JSON.")
-        if fields.get("version", VERSION) > VERSION:
+        if int(fields.get("version", VERSION)) > VERSION:
             raise InputError(f"{path} comes from a newer Tiepoint. Update to read it.")
         try:
             yield fields
@@ -89,7 +89,8 @@ def read(path: Path) -> ControlPoints:
             rows = list(zip(*(listed[key] for key in ("a", "b", "enabled", "names")), strict=True))
         else:
             rows = [
-                (fields["points_a"][i], fields["points_b"][j], True, "") for i, j in fields["pairs"]
+                (fields["points_a"][int(i)], fields["points_b"][int(j)], True, "")
+                for i, j in fields["pairs"]
             ]
         a, b = (
             np.array([row[side] for row in rows], float).reshape(len(rows), 2) for side in (0, 1)

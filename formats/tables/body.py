@@ -1,9 +1,12 @@
 """The rows of data in a text whose layout is known."""
 
 import csv
+import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
@@ -15,7 +18,8 @@ from tiepoint.formats.tables.cells import marks_that_fit
 from tiepoint.formats.tables.lines import BLANKS, lines_of, split
 from tiepoint.formats.tables.table import Row
 
-_SUMMARIES = frozenset({"total", "totals", "sum", "mean", "average", "sd", "min", "max"})
+_TOTAL = r"(?i:totals?|sum)"
+_STATISTIC = r"Mean|Average|SD|Min|Max"  # as ImageJ's Summarize adds them
 _END = "\0"  # a last line that text cannot hold, and that only an open quotation swallows
 
 
@@ -29,11 +33,11 @@ class Body:
 
     def rows(self) -> Iterator[Row]:
         """Without repeated headers, and without the notes and totals that end a table."""
-        held: list[Row] = []  # rows that are data only if more data follows them
+        held: deque[Row] = deque()  # rows that are data only if more data follows them
         for line, cells in self._all_rows():
             if self._is_data(cells):
-                yield from (self._fitted(*row) for row in held)
-                held.clear()
+                while held:
+                    yield self._fitted(*held.popleft())
                 yield self._fitted(line, cells)
             elif [cell.strip() for cell in cells] != self.header:
                 held.append((line, cells))
@@ -59,13 +63,16 @@ class Body:
         raise InputError(f"{self.path} has a quotation mark near line {line} that is never closed.")
 
     def _is_data(self, cells: list[str]) -> bool:
-        if cells[0][:1].isdecimal() and cells[-1][-1:].isdecimal():
-            return True  # a shortcut for most rows
-        if any(self.header) and any(
-            cell.strip(": ").casefold() in _SUMMARIES for cell in cells[:2]
-        ):
+        if any(map(self._summary_label.fullmatch, cells[:2])):
             return False
+        if len(cells) > 1 and cells[-1][-1:].isdecimal() and cells[-2][-1:].isdecimal():
+            return True  # a shortcut for most rows
         return any(marks_that_fit(cell) or cell.casefold() == "nan" for cell in cells)
+
+    @cached_property
+    def _summary_label(self) -> re.Pattern[str]:
+        """Without a header, as in BigWarp's files, “Max” is more likely the name of a point."""
+        return re.compile(rf"({_TOTAL}|{_STATISTIC if any(self.header) else _TOTAL})[: ]*")
 
     def _fitted(self, line: int, cells: list[str]) -> Row:
         """Pad or trim a row's empty end. Any other misfit could put a number in the wrong place."""

@@ -1,5 +1,6 @@
 """A table's header and rows, whatever kind of file they came from."""
 
+import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from tiepoint.formats.tables.cells import to_number
 
 Row = tuple[int, list[str]]
 """A line number and the cells on that line."""
+_SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +37,13 @@ class Table:
         return tuple(name or f"column {i + 1}" for i, name in enumerate(self.header))
 
     def find(self, *names: str) -> int | None:
-        """The column with the first of these names that the table has, in any letter case."""
-        known = [name.casefold() for name in self.names]
-        wanted = (name.strip().casefold() for name in names)
-        return next((known.index(name) for name in wanted if name in known), None)
+        """The column with the first of these names that the table has, in any case or spacing."""
+        for fold in str, _folded:
+            known = [fold(name) for name in self.names]
+            for name in map(fold, names):
+                if name in known:
+                    return known.index(name)
+        return None
 
     def find_all(self, *spellings: Sequence[str]) -> list[int] | None:
         """A column for each list of names; None unless the table has them all."""
@@ -55,11 +60,13 @@ class Table:
         return np.array(flat).reshape(-1, len(columns))
 
     def _row_numbers(self, line: int, cells: list[str], columns: Sequence[int]) -> list[float]:
-        if self.decimal == ".":
-            try:
+        try:
+            if self.decimal == ".":
                 return [float(cells[column]) for column in columns]
-            except ValueError:
-                pass  # the careful reading below is ten times slower, but knows more forms
+            if self.decimal == ",":  # a point turns into a comma, which `float` refuses
+                return [float(cells[column].translate(_SWAP_MARKS)) for column in columns]
+        except ValueError:
+            pass  # the careful reading below is ten times slower, but knows more forms
         return [self._number(line, cells, column) for column in columns]
 
     def _number(self, line: int, cells: list[str], column: int) -> float:
@@ -68,3 +75,7 @@ class Table:
         except ValueError as error:
             cell = f"“{cells[column].strip()[:40]}” in {self.names[column]}"
             raise InputError(f"{self.path}, line {line}: {cell} {error}.") from None
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()

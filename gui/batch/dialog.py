@@ -13,7 +13,7 @@ from tiepoint.formats.atomic import AlreadyExists
 from tiepoint.formats.sources import listed_paths
 from tiepoint.gui import dialogs
 from tiepoint.gui.batch.form import BatchForm
-from tiepoint.gui.batch.rows import SORT_ROLE, BatchRows
+from tiepoint.gui.batch.rows import SORT_ROLE, WIDTHS, BatchRows
 from tiepoint.gui.export.forms import push_button
 from tiepoint.gui.widgets import arrange, label
 from tiepoint.gui.workspace import Workspace
@@ -42,7 +42,7 @@ class BatchDialog(QDialog):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.window)
         self.setWindowTitle("Match many to one")
-        self.resize(880, 620)
+        self.resize(960, 620)
         self._workspace = workspace
         self._task: Task | None = None
         self._running = False
@@ -52,8 +52,8 @@ class BatchDialog(QDialog):
         self.table = QTreeView(rootIsDecorated=False, uniformRowHeights=True, sortingEnabled=True)
         self.table.setModel(self._sorted)
         self.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
-        self.table.setColumnWidth(0, 220)
-        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        for column, characters in enumerate(WIDTHS):
+            self.table.setColumnWidth(column, characters * self.fontMetrics().averageCharWidth())
         self.bar, self.status = QProgressBar(format="%v of %m"), label(wrap=True)
         self.inspect = push_button("Open in the Window", self._open_row)
         self.start, self.stop = push_button("Start", self._start), push_button("Stop", self._stop)

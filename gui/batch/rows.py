@@ -15,7 +15,8 @@ from tiepoint.gui.workspace import Workspace
 
 Index = QModelIndex | QPersistentModelIndex
 SORT_ROLE = Qt.ItemDataRole.UserRole
-_TITLES = ("Input", "Verdict", "Pairs", "RMS residual", "Model", "Reason")
+_TITLES = ("Input", "Verdict", "Pairs", "RMS", "Model", "Reason")
+WIDTHS = (28, 15, 9, 10, 14)  # in characters; the reason takes the rest
 _VERDICT_COLUMN = _TITLES.index("Verdict")
 _ROOT = QModelIndex()
 
@@ -62,7 +63,7 @@ def _cells(row: Row) -> list[tuple[str, str | float]]:
     name, model, why = (
         f"{row.input.parent.name}/{row.input.name}",
         row.model or "",
-        row.note or row.reason,
+        row.note or row.reason.replace(str(row.input), row.input.name),
     )
     rms = math.inf if row.rms is None else row.rms
     numbers = [(f"{row.pairs:,}", row.pairs), (wording.length(rms), rms)]

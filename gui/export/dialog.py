@@ -30,6 +30,7 @@ class ExportDialog(QDialog):
         self._workspace, self._match = workspace, workspace.document.project.as_match()
         self.formats = QTreeWidget()
         self.formats.setRootIsDecorated(False)
+        self.formats.setStyleSheet("QTreeView::item { padding: 3px 14px 3px 2px; }")
         self.formats.setHeaderLabels(["Format", "Holds"])
         self.formats.setSizeAdjustPolicy(QTreeWidget.SizeAdjustPolicy.AdjustToContents)
         last = workspace.settings.value(_LAST_FORMAT, "csv")

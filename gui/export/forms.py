@@ -94,7 +94,7 @@ class FileList(QWidget):
         super().__init__(acceptDrops=True)
         self.list = QListWidget()
         self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
-        self.list.setToolTip("Drop files or folders here")
+        self.list.setToolTip("Add files, or drop files or folders here")
         self.add = push_button(
             "Add…",
             lambda: dialogs.choose_files(

@@ -16,7 +16,7 @@ coordinate = st.floats(0, 39)
 pair = st.tuples(
     *[coordinate] * 4,
     st.booleans(),
-    st.sampled_from(["=1+1", "<b>", 'a, "b"', "#7", "# x", "星", "12", "max"]),
+    st.sampled_from(["=1+1", "<b>", 'a, "b"', "#7", "# x", "星", "12", "Max"]),
 )
 image = st.builds(
     Image,
@@ -114,7 +114,7 @@ def test_a_hugin_panorama_gives_the_points_between_the_two_open_images(tmp_path)
         read_pairs(tmp_path / "pano.pto")
 
 
-@pytest.mark.parametrize("text", ["1 2 3 4\n", "YB;XB;YA;XA\n4;3;2;1\n"])
+@pytest.mark.parametrize("text", ["1 2 3 4\n", "Y B;X_B;YA;XA\n4;3;2;1\n"])
 def test_a_table_of_ones_own_is_read(tmp_path, text):
     (tmp_path / "pairs.txt").write_text(text)
     pairs = read_pairs(tmp_path / "pairs.txt")

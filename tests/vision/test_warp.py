@@ -20,6 +20,15 @@ def test_a_whole_pixel_turn_keeps_every_value_page_and_channel(dtype):
     np.testing.assert_array_equal(turned.pixels, np.rot90(pixels, -1, (1, 2)), strict=True)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i4", "f2", "f4", "f8"])
+@pytest.mark.parametrize("channels", [1, 2, 3])
+def test_values_between_pixels_are_interpolated(dtype, channels):
+    ramp = np.tile(np.arange(0, 80, 8, dtype)[:, None], (1, 4, 1, channels))
+    out = warp(Image(ramp), affine(np.eye(2), np.array([0.25, 0])), Frame((12, 4))).pixels
+    assert out.dtype == dtype
+    assert out[0, 1, :, -1].tolist() == [0, *range(6, 72, 8), 0, 0]
+
+
 def test_a_lit_pixel_lands_where_the_map_says():
     np.testing.assert_allclose(brightest(warped(lit(SIZE_A, LIT_A), QUARTER_TURN, SIZE_B)), LIT_B)
 
