@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
@@ -13,6 +12,7 @@ from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import apply
+from tiepoint.vision.extrapolation import hull_area
 
 _LEAST_NOISE = 0.03  # pixels; interpolation alone moves a pair this far
 _SEARCHED = 10.0  # side of the area in which a false pair lands, in units of `reach`
@@ -48,10 +48,6 @@ class Finding:
     @property
     def area(self) -> float:
         return hull_area(self.pairs[:, :2])
-
-
-def hull_area(points: Floats) -> float:
-    return cv2.contourArea(cv2.convexHull(points.astype(np.float32))) if len(points) > 2 else 0.0
 
 
 def conclude(findings: list[Finding], options: Options) -> Result:

@@ -9,7 +9,8 @@ from tiepoint.algorithms.choices import Method, Verdict
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
-from tiepoint.vision.conclusion import Finding, conclude, hull_area, with_keypoints
+from tiepoint.vision.conclusion import Finding, conclude, with_keypoints
+from tiepoint.vision.extrapolation import hull_area, sway
 from tiepoint.vision.features.route import FeatureSearch, Stage
 from tiepoint.vision.patches.growth import Seed
 from tiepoint.vision.patches.proof import Prover
@@ -20,7 +21,7 @@ from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
 _WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
 _MANY_SPOTS = 30
 _AS_WIDE = 0.7  # share of another finding's area
-_PINNED_DOWN = 0.005  # the map's expected error, as a share of B's longer side
+_PINNED_DOWN = 0.008  # how far the map may sway, as a share of B's longer side
 
 
 class Search:
@@ -29,6 +30,7 @@ class Search:
         self._prover = Prover(a, b, options.known_pairs, progress)
         self._features = FeatureSearch(a, b, options.keypoints, progress)
         self._spots: dict[tuple[Pyramid, bool], Keypoints] = {}
+        self._blocks = np.empty((0, 2)), np.empty((0, 2))
         self.by_position: Result | None = None
         """What the likeliest keypoints' positions gave, short of a proof."""
         self.too_local: Result | None = None
@@ -40,7 +42,7 @@ class Search:
         return self._widened(self._prover.from_clicks())
 
     def features(self, stage: Stage) -> Result | None:
-        return self._widened(self._prover.from_seeds(self._features.seeds(stage)))
+        return self._widened(self._prover.from_seeds(self._features.seeds(stage), stage.patience))
 
     def spots(self, effort: str, opposite: tuple[bool, bool] = (False, False)) -> Result | None:
         # Imported here, as SciPy takes longer to load than two photographs take to match.
@@ -83,6 +85,8 @@ class Search:
             known_pairs=self.options.known_pairs,
             progress=self._progress,
         )
+        if match is not None:
+            self._blocks = match.a, match.b
         if match is None or not match.is_proof:
             return []
         return [
@@ -102,8 +106,9 @@ class Search:
         if wider and _AS_WIDE * wider[0].area > found.area:
             return self._concluded(wider)
         result = self._concluded(findings)
-        assert result is not None
-        doubt = float(np.median(result.predicted_error(shared))) if len(shared) else 0.0
+        assert result and result.model
+        at = shared if len(shared) else result.matched_a
+        doubt = sway(result.model, result.matched_a, result.matched_b, at)
         if doubt < _PINNED_DOWN * self.b.size.max() or result.verdict != Verdict.RELIABLE:
             return result
         reason = (
@@ -114,11 +119,11 @@ class Search:
         return None
 
     def keypoints(self) -> tuple[Floats, Floats]:
-        """The keypoints found so far: SIFT's, or else the spots."""
+        """The keypoints found so far: SIFT's, or else the spots, or else the blocks."""
         a, b = (found.strongest(None).points for found in self._features.frontal)
-        if self.by_position and not (len(a) and len(b)):
-            return self.by_position.points_a, self.by_position.points_b
-        return a, b
+        if len(a) and len(b):
+            return a, b
+        return (self.by_position.points_a, self.by_position.points_b) if self.by_position else self._blocks
 
     def _keypoints(self, image: Pyramid, opposite: bool) -> Keypoints:
         if (image, opposite) not in self._spots:

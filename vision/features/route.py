@@ -28,15 +28,17 @@ class Stage:
     """The images are reduced to about side² pixels."""
     matches: int
     """How many tentative pairs vote."""
+    patience: int
+    """How many seeds may lead nowhere."""
     tilt: float = 1
     directions: int = 1
 
 
-COARSE = Stage("Finding coarse features", 220, 800)
-FINE = Stage("Finding fine features", 480, 1600)
-FINEST = Stage("Looking for a small part", 1700, 1600)
-TILTED = Stage("Trying tilted views", 320, 2400, 2.8, 6)
-STEEP = Stage("Trying steep views", 420, 3200, 6, 12)
+COARSE = Stage("Finding coarse features", 220, 800, 4)
+FINE = Stage("Finding fine features", 480, 1600, 6)
+FINEST = Stage("Looking for a small part", 1700, 1600, 6)
+TILTED = Stage("Trying tilted views", 320, 2400, 8, tilt=2.8, directions=6)
+STEEP = Stage("Trying steep views", 420, 3200, 10, tilt=6, directions=12)
 
 
 class FeatureSearch:

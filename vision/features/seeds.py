@@ -11,6 +11,8 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.model_choice import fit_or_choose, squared_lengths
 from tiepoint.algorithms.transform import affine, apply
 from tiepoint.vision.features.lookup import Matches
 from tiepoint.vision.patches.growth import Seed
@@ -19,7 +21,9 @@ _VOTERS_PER_CANDIDATE = 4
 _SLACK = 0.3  # a frame's error, as a share of the distance over which it predicts
 _FRAME_SLACK = 0.5  # how far two matches' linear maps may differ, as a share of either
 _TIP = 2.0  # frame lengths from a keypoint
-_TOLERANCE = 1.0  # frame lengths by which an agreeing voter may miss
+_TOLERANCES = (2.5, 2.5, 1.5, 0.8)  # frame lengths by which a match may miss, round by round
+_FOR_PERSPECTIVE = 5  # distinct places
+_MOST_FITTED = 100
 _FEWEST_VOTES = 3
 _MOST_TRIED = 40
 
@@ -32,15 +36,17 @@ def propose(matches: Matches) -> Iterator[Seed]:
     free = np.ones(len(matches), bool)
     counts = votes.sum(0)
     for _ in range(_MOST_TRIED):
-        leader = counts.argmax()
+        leader = int(counts.argmax())
         if counts[leader] < _FEWEST_VOTES:
             return
         voters = votes[:, leader] & free
-        free &= ~voters
-        counts -= votes[voters].sum(0)
-        counts[voters[: len(counts)]] = 0
-        if seed := _fit_seed(matches.take(voters), matches.take(np.array([leader]))):
-            yield seed
+        found = _gather(matches, voters, leader)
+        spent = voters if found is None else (voters | found[1]) & free
+        free &= ~spent
+        counts -= votes[spent].sum(0)
+        counts[spent[: len(counts)]] = 0
+        if found is not None:
+            yield Seed(found[0], matches.a[found[1]], matches.b[found[1]])
 
 
 def _votes(matches: Matches, candidates: int) -> Mask:
@@ -72,26 +78,45 @@ def _squared_gaps(rows: Floats, metrics: Floats) -> Floats:
     return gaps
 
 
-def _fit_seed(voters: Matches, leader: Matches) -> Seed | None:
-    """The affine map that most voters agree on, fitted in the leader's frames."""
-    from_a, from_b = (
-        affine(leader.frames_a[0], leader.a[0]),
-        affine(leader.frames_b[0], leader.b[0]),
+def _gather(matches: Matches, voters: Mask, leader: int) -> tuple[Floats, Mask] | None:
+    """The map that most voters agree on, bent by perspective to take in all that follow it."""
+    from_a = affine(matches.frames_a[leader], matches.a[leader])
+    from_b = affine(matches.frames_b[leader], matches.b[leader])
+    # Frame tips count as pairs too, so that matches on one line still fix a map.
+    a = apply(np.linalg.inv(from_a), _with_tips(matches.a, matches.frames_a))
+    b = apply(np.linalg.inv(from_b), _with_tips(matches.b, matches.frames_b))
+    rows, kept = cv2.estimateAffine2D(
+        *(np.concatenate(p[:, voters]) for p in (a, b)), ransacReprojThreshold=1, maxIters=100
     )
-    to_a, to_b = np.linalg.inv(from_a), np.linalg.inv(from_b)
-    # The tips of the frames count as pairs too, so that voters on one line still fix a map.
-    a, b = (
-        apply(to_frame, np.concatenate([points, *(points + _TIP * frames.transpose(2, 0, 1))]))
-        for to_frame, points, frames in (
-            (to_a, voters.a, voters.frames_a),
-            (to_b, voters.b, voters.frames_b),
-        )
-    )
-    rows, kept = cv2.estimateAffine2D(a, b, ransacReprojThreshold=_TOLERANCE, maxIters=100)
     if rows is None:
         return None
-    agreeing = np.flatnonzero(kept[: len(voters), 0])
-    if len(np.unique(a[agreeing].round() @ [1, 1j])) < _FEWEST_VOTES:
+    matrix, members = np.vstack([rows, [0, 0, 1]]), voters.copy()
+    members[voters] = kept[: voters.sum(), 0]
+    if _places(a[0, members]) < _FEWEST_VOTES:
         return None
-    matrix = from_b @ np.vstack([rows, [0, 0, 1]]) @ to_a
-    return Seed(matrix, voters.a[agreeing], voters.b[agreeing])
+    for tolerance in _TOLERANCES:
+        following = _follow(matrix, a, b, tolerance)
+        if (places := _places(a[0, following])) < _FEWEST_VOTES:
+            break
+        model = Model.HOMOGRAPHY if places >= _FOR_PERSPECTIVE else Model.AFFINE
+        fitted = (np.concatenate(p[:, following][:, :_MOST_FITTED]) for p in (a, b))
+        matrix, members = fit_or_choose(model, *fitted, None)[1], following
+    return from_b @ matrix @ np.linalg.inv(from_a), members
+
+
+def _with_tips(points: Floats, frames: Floats) -> Floats:
+    """3×n×2: the keypoints, and a point along each of their axes."""
+    return np.stack([points, *(points + _TIP * frames.transpose(2, 0, 1))])
+
+
+def _follow(matrix: Floats, a: Floats, b: Floats, tolerance: float) -> Mask:
+    """Which matches (3×n×2) the map puts within `tolerance` frame lengths, and turns rightly."""
+    with np.errstate(all="ignore"):
+        misses = apply(matrix, a) - b
+        size = squared_lengths(b[1:] - b[0]).mean(0)
+        near = squared_lengths(misses[0]) < (tolerance / _TIP) ** 2 * size
+        return np.asarray(near & (squared_lengths(misses[1:] - misses[0]).mean(0) < _FRAME_SLACK**2 * size))
+
+
+def _places(points: Floats) -> int:
+    return len(np.unique(points.round() @ [1, 1j]))

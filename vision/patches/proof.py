@@ -38,8 +38,8 @@ class Prover:
     known_pairs: Floats
     progress: Progress
 
-    def from_seeds(self, seeds: Iterable[Seed]) -> list[Finding]:
-        proven = self._grown(seeds)
+    def from_seeds(self, seeds: Iterable[Seed], patience: int = _FAILURES) -> list[Finding]:
+        proven = self._grown(seeds, patience)
         best = contenders(list(proven))
         if len(best) > 1 and len(self.known_pairs):
             # A scene that repeats has more maps than seeds, so move each through the clicks.
@@ -56,11 +56,11 @@ class Prover:
             proven = self._grown(Seed(s.matrix, s.a[s.agrees], s.b[s.agrees]) for s in rough if s)
         return [self._sharpened(support, proven[support]) for support in contenders(list(proven))]
 
-    def _grown(self, seeds: Iterable[Seed]) -> Proven:
+    def _grown(self, seeds: Iterable[Seed], patience: int = _FAILURES) -> Proven:
         proven: Proven = {}
         failures = fewest = 0
         for seed in seeds:
-            if len(seed.a) < fewest or failures == _FAILURES or len(proven) == _MOST_MAPS:
+            if len(seed.a) < fewest or failures == patience or len(proven) == _MOST_MAPS:
                 break
             if any(explains(support, seed.a, seed.b).mean() > 0.5 for support in proven):
                 continue

@@ -16,6 +16,7 @@ from tiepoint.vision.working_image import WorkingImage
 RADIUS = 7  # of a patch, in canvas pixels
 SEARCH = 6  # how far each way a patch is looked for
 _SPACING = 12  # between patches, so that they share too few pixels to repeat each other
+_FINEST = 0.7  # pixels; a narrow overlap is enlarged a little, to hold enough patches
 _BACKGROUND = 4.0  # blur that is taken away, so that shading does not count as a pattern
 _GRAIN = 0.7  # blur that is applied, against noise and aliasing
 
@@ -63,7 +64,7 @@ def survey(a: Pyramid, b: Pyramid, matrix: Floats, region: Floats, side: float) 
 def _canvas(
     linear: Floats, region: Floats, step_a: float, step_b: float, side: float
 ) -> tuple[Floats, tuple[int, int]]:
-    axes = common_axes(linear, step_a, step_b)
+    axes = common_axes(linear, _FINEST * step_a, _FINEST * step_b)
     finest = np.linalg.norm(axes, axis=0)
     directions = axes / finest
     if finest.max() < 1.2 * finest.min():  # any direction will do, and this wastes no corners

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Detector, Method, Model, Verdict
 from tiepoint.algorithms.options import Options
@@ -18,6 +18,7 @@ from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
 
 _STRONGEST = {Effort.QUICK: 500, Effort.NORMAL: 1500, Effort.FULL: 5000}
+_ABOVE_CHANCE = 5.0  # times as often as chance, that faint keypoints must find partners
 _LEAST_REACH = 1.0  # pixels
 
 
@@ -48,12 +49,27 @@ def extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) -> 
 def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) -> Finding:
     assert result.matrix is not None
     reach = max(_LEAST_REACH, float(np.linalg.norm(result.residuals, axis=1).max()))
-    distances, rows = nearest_rows(b.spots.points, apply(result.matrix, a.spots.points))
-    near = np.flatnonzero(distances.ravel() < 2 * reach)
+    distances, partners = nearest_rows(b.spots.points, apply(result.matrix, a.spots.points))
+    near = np.flatnonzero(distances < 2 * reach)
     # A is in order of strength, so a keypoint of B goes to the strongest that claims it.
-    rows_b, first = np.unique(rows.ravel()[near], return_index=True)
-    pairs = np.hstack([a.centres(near[first], progress), b.centres(rows_b, progress)])
+    rows_b, first = np.unique(partners[near], return_index=True)
+    rows_a = near[first]
+    close = distances[rows_a] < reach
+    seen_a = b.image.shows(apply(result.matrix, a.spots.points))
+    seen_b = a.image.shows(apply(np.linalg.inv(result.matrix), b.spots.points))
+    chance = np.pi * reach**2 * len(b.spots) / b.image.size.prod()
+    strong = rows_a <= max(_depth(seen_a, rows_a[close], chance), result.pairs[:, 0].max())
+    strong &= rows_b <= max(_depth(seen_b, rows_b[close], chance), result.pairs[:, 1].max())
+    rows_a, rows_b = rows_a[strong], rows_b[strong]
+    pairs = np.hstack([a.centres(rows_a, progress), b.centres(rows_b, progress)])
     return Finding(result.route, result.matrix, pairs, reach, 1 / (np.pi * (2 * reach) ** 2))
+
+
+def _depth(seen: Mask, paired: Indices, chance: float) -> int:
+    """The last row, in order of strength, before grain takes over and pairs come by chance."""
+    gains = -_ABOVE_CHANCE * chance * seen
+    gains[paired] += 1
+    return int(gains.cumsum().argmax())
 
 
 def match_table(

@@ -1,0 +1,31 @@
+"""How far a map can be trusted beyond its pairs."""
+
+import cv2
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.model_choice import fit_or_choose, squared_lengths
+from tiepoint.algorithms.transform import apply
+
+_KEPT = 0.7  # share of the pairs in each refit
+
+
+def hull_area(points: Floats) -> float:
+    return cv2.contourArea(cv2.convexHull(points.astype(np.float32))) if len(points) > 2 else 0.0
+
+
+def sway(model: Model, a: Floats, b: Floats, at: Floats) -> float:
+    """The most that the map moves at `at` (in B, upper quartile) if the pairs on one side are left out.
+
+    Unlike an error predicted from the noise, this also shows a surface that is not quite flat.
+    """
+    whole = apply(fit_or_choose(model, a, b, None)[1], at)
+    centred = a - a.mean(0)
+    along = np.linalg.svd(centred, full_matrices=False)[2] @ centred.T
+    worst = 0.0
+    for position in (*along, *-along):
+        kept = position <= np.quantile(position, _KEPT)
+        part = apply(fit_or_choose(model, a[kept], b[kept], None)[1], at)
+        worst = max(worst, float(np.sqrt(np.quantile(squared_lengths(part - whole), 0.75))))
+    return worst
