@@ -16,7 +16,7 @@ def hull_area(points: Floats) -> float:
 
 
 def sway(model: Model, a: Floats, b: Floats, at: Floats) -> float:
-    """The most that the map moves at `at` (in B, upper quartile) if the pairs on one side are left out.
+    """The most that the map moves at `at` (the median, in B) if the pairs on one side are left out.
 
     Unlike an error predicted from the noise, this also shows a surface that is not quite flat.
     """
@@ -27,5 +27,5 @@ def sway(model: Model, a: Floats, b: Floats, at: Floats) -> float:
     for position in (*along, *-along):
         kept = position <= np.quantile(position, _KEPT)
         part = apply(fit_or_choose(model, a[kept], b[kept], None)[1], at)
-        worst = max(worst, float(np.sqrt(np.quantile(squared_lengths(part - whole), 0.75))))
+        worst = max(worst, float(np.sqrt(np.median(squared_lengths(part - whole)))))
     return worst

@@ -102,9 +102,7 @@ def _likeliest_first(search: Search) -> Iterator[Attempt]:
     spotty = sorted(abs(spottiness(image)) for image in (search.a, search.b))
     if spotty[0] > _MOSTLY_SPOTS:
         yield from (partial(spots, "QUICK"), search.clicks, partial(features, COARSE))
-        yield from (partial(spots, "FULL"), partial(features, FINE))
-        if search.has_many_spots():  # some map lays any few spots on any others
-            yield search.structure
+        yield from (partial(spots, "FULL"), partial(features, FINE), search.structure)
         return
     yield from (search.clicks, partial(features, COARSE))
     if spotty[1] > _SOME_SPOTS:

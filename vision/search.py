@@ -19,7 +19,6 @@ from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
 
 _WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
-_MANY_SPOTS = 30
 _AS_WIDE = 0.7  # share of another finding's area
 _PINNED_DOWN = 0.008  # how far the map may sway, as a share of B's longer side
 
@@ -59,9 +58,6 @@ class Search:
             return result
         result = conclude(extended(result, a, b, self._progress), self.options)
         return with_keypoints(result, a.spots.points, b.spots.points, self.options.keypoints)
-
-    def has_many_spots(self) -> bool:
-        return all(len(self._keypoints(x, False).spots) >= _MANY_SPOTS for x in (self.a, self.b))
 
     def structure(self) -> Result | None:
         findings = self._by_structure(None)

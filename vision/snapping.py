@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.transform import affine, apply, jacobian
 from tiepoint.vision.image import Plane
 from tiepoint.vision.patches.correlation import correlate, gradients, is_corner, peaks
 from tiepoint.vision.patches.refinement import align
 from tiepoint.vision.patches.sampling import sample_plane
 from tiepoint.vision.patches.survey import common_axes
-from tiepoint.vision.spots.detection import detect_spots
+from tiepoint.vision.spots.detection import Spots, detect_spots
 from tiepoint.vision.spots.full_size import centred
 from tiepoint.vision.working_image import WorkingImage
 
@@ -25,6 +25,8 @@ _SAME_TONES = 0.7  # the correlation that shows the same thing in the same kind 
 _SAME_EDGES = 0.4  # and in the directions of edges, which chance matches less easily
 _HOMING = 0.1  # share of its score that a likeness loses at the rim, so that the nearest one wins
 _SPOT_RADIUS = 32
+_RING = 3.2 * np.exp(2j * np.pi * np.arange(20) / 20)  # around a spot, in units of its size
+_ISOLATED = 0.6  # a spot's height over the high part of its ring, as a share of that over the low
 
 
 def snap_partner(a: Plane, b: Plane, matrix: Floats, at_a: ArrayLike) -> Floats | None:
@@ -90,7 +92,7 @@ def _polished(a: Plane, b: Plane, at: Floats, near: Floats, axes: Floats, linear
 
 
 def snap_to_spot(plane: Plane, at: ArrayLike, radius: float) -> Floats | None:
-    """The centre of the clearest bright or dark spot within `radius` pixels of `at`, if any."""
+    """The centre of the clearest lone spot, bright or dark, within `radius` pixels of `at`, if any."""
     click = np.asarray(at, float).reshape(1, 2)
     if not _holds(plane, click):
         return None
@@ -102,10 +104,21 @@ def snap_to_spot(plane: Plane, at: ArrayLike, radius: float) -> Floats | None:
     for polarity in (1, -1):
         spots = detect_spots(around, polarity)
         distances = np.linalg.norm(spots.points - click, axis=1) / radius
-        appeal = np.where(distances <= 1, spots.strength * (1 - distances / 2), 0)
+        isolated = _is_isolated(around, spots, polarity)
+        appeal = np.where(isolated & (distances <= 1), spots.strength * (1 - distances / 2), 0)
         if len(spots) and appeal.max() > best:
             best, centre = (
                 appeal.max(),
                 centred(plane, spots.take(np.array([appeal.argmax()])), polarity)[0],
             )
     return centre
+
+
+def _is_isolated(image: WorkingImage, spots: Spots, polarity: int) -> Mask:
+    """Whether each spot stands clear of an even ground, as a corner or a bump in grain does not."""
+    centres = apply(np.linalg.inv(image.to_full), spots.points) @ [1, 1j]
+    places = centres[:, None] + spots.sizes[:, None] / image.step * np.append(0, _RING)
+    x, y = np.round([places.real, places.imag]).clip(0, len(image.grey) - 1).astype(int)
+    tones = polarity * image.grey[y, x]
+    ring = np.sort(tones[:, 1:])
+    return np.asarray(tones[:, 0] - ring[:, -4] > _ISOLATED * (tones[:, 0] - ring[:, 0]))

@@ -22,7 +22,8 @@ CANVAS = 280  # side of the largest canvas: room for about 300 patches
 ALIKE = 0.55  # a weaker peak is neither for nor against the map
 _AGREES = 1.3  # canvas pixels
 _CHANCE = math.pi * _AGREES**2 / (2 * SEARCH - 1) ** 2
-_PROOF = 9.0  # one false alarm in a million, with a thousand maps tried
+_PROOF = 6.0  # one false alarm in a million
+_HOPELESS = -4.0
 _ROUNDS = 8
 _FEWEST = 6  # agreeing patches to go on from
 _FOR_HOMOGRAPHY = 12
@@ -38,6 +39,8 @@ class Seed:
     matrix: Floats
     a: Floats
     b: Floats
+    among: int = 1000
+    """How many maps it was picked from, each with its own chance of a false alarm."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +81,14 @@ def grow(
         region = _surroundings(matrix, anchors, shared)
         if len(region) < 3:
             break
-        support = _fit(survey(a, b, matrix, region, canvas))
+        support = _fit(survey(a, b, matrix, region, canvas), seed.among)
         if support is None or not _is_plausible(support.matrix, support.a[support.agrees]):
             break
         matrix, anchors = support.matrix, support.a[support.agrees]
         stalled = best is not None and _has_stalled(support, best)
         if best is None or support.evidence > best.evidence or _is_wider(support, best):
             best = support
-        if stalled or support.evidence < 0 or _is_complete(support, shared):
+        if stalled or support.evidence < _HOPELESS or _is_complete(support, shared):
             break
     return best
 
@@ -95,7 +98,7 @@ def _is_wider(new: Support, old: Support) -> bool:
 
 
 def _has_stalled(new: Support, old: Support) -> bool:
-    return new.evidence < 1.15 * old.evidence and not _is_wider(new, old)
+    return new.evidence < old.evidence + max(0.15 * old.evidence, 0.5) and not _is_wider(new, old)
 
 
 def _is_complete(support: Support, shared: Floats) -> bool:
@@ -126,7 +129,7 @@ def _surroundings(matrix: Floats, anchors: Floats, shared: Floats) -> Floats:
     return region
 
 
-def _fit(patches: Survey) -> Support | None:
+def _fit(patches: Survey, tried: int) -> Support | None:
     """Correct the survey's map to suit as many of its patches as possible."""
     alike = patches.likeness >= ALIKE
     if alike.sum() < _FEWEST:
@@ -145,7 +148,7 @@ def _fit(patches: Survey) -> Support | None:
         likeness=patches.likeness,
         agrees=agrees,
         axes=patches.to_a[:2, :2],
-        evidence=_evidence(int(alike.sum()), int(agrees.sum())),
+        evidence=_evidence(int(alike.sum()), int(agrees.sum())) - math.log10(tried),
     )
 
 

@@ -24,7 +24,12 @@ _FAILURES = 4  # seeds that lead nowhere, before the rest are given up
 _MOST_MAPS = 6
 _RIVAL_VOTES = 0.2  # share of the best proven seed's pairs that a rival's seed must have
 _CLICK = 0.015  # how far a rough click may miss, as a share of the image's longer side
-_MIRROR = np.diag([1.0, -1.0, 1.0])
+_CLICK_MODELS = (
+    (Model.HOMOGRAPHY, np.eye(3)),
+    (Model.AFFINE, np.eye(3)),
+    (Model.SIMILARITY, np.eye(3)),
+    (Model.SIMILARITY, np.diag([1.0, -1.0, 1.0])),
+)
 
 Proven = dict[Support, Seed]
 
@@ -50,7 +55,7 @@ class Prover:
     def from_clicks(self) -> list[Finding]:
         """Start from the maps through the known pairs; for very rough ones, on coarser pixels."""
         seeds = self._click_seeds()
-        proven = self._grown(seeds)
+        proven = self._grown(seeds, len(seeds))
         if not proven:
             rough = (grow(self.a, self.b, seed, self.progress, CANVAS / 2.2) for seed in seeds)
             proven = self._grown(Seed(s.matrix, s.a[s.agrees], s.b[s.agrees]) for s in rough if s)
@@ -74,17 +79,16 @@ class Prover:
 
     def _click_seeds(self) -> list[Seed]:
         a, b = self.known_pairs[:, :2], self.known_pairs[:, 2:]
-        seeds = []
-        with suppress(FitError):
-            if len(a) > 2:
-                consensus = find_consensus(a, b, _CLICK * self.b.size.max())
-                a, b = a[consensus.agreeing], b[consensus.agreeing]
-                seeds.append(Seed(consensus.matrix, a, b))
-            # Pairs on one line leave the mirror open.
-            seeds.append(Seed(fit(Model.SIMILARITY, a, b), a, b))
-            seeds.append(Seed(fit(Model.SIMILARITY, apply(_MIRROR, a), b) @ _MIRROR, a, b))
-            seeds.append(Seed(fit(Model.AFFINE, a, b), a, b))
-        return seeds
+        matrices = []
+        if len(a) > 2:
+            consensus = find_consensus(a, b, _CLICK * self.b.size.max())
+            a, b = a[consensus.agreeing], b[consensus.agreeing]
+            matrices.append(consensus.matrix)
+        # Few pairs cannot tell a steep view from rough clicks, nor pairs on one line a mirror.
+        for model, hand in _CLICK_MODELS:
+            with suppress(FitError):
+                matrices.append(fit(model, apply(hand, a), b) @ hand)
+        return [Seed(matrix, a, b, among=len(matrices)) for matrix in matrices]
 
     def _through_clicks(self, matrix: Floats) -> Seed:
         a, b = self.known_pairs[:, :2], self.known_pairs[:, 2:]
