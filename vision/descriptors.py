@@ -5,11 +5,11 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.vision.features.sift import oriented_descriptors
-from tiepoint.vision.features.views import frontal_features
+from tiepoint.vision.features.views import Views, detect_in_views
 from tiepoint.vision.image import Plane
 from tiepoint.vision.pyramid import Pyramid
 
-_SIDE = 640
+_VIEWS = Views("Describing keypoints", 640)
 _KEYPOINT_SIZE = 6.0  # describes about 36 pixels across
 
 
@@ -23,6 +23,6 @@ def describe(
     image = Pyramid.of(plane, progress)
     if points is not None:
         points = np.asarray(points, float).reshape(-1, 2)
-        return points, oriented_descriptors(image.reduced(_SIDE), points, _KEYPOINT_SIZE)
-    found = frontal_features(image, _SIDE, progress).strongest(None)
+        return points, oriented_descriptors(image.reduced(_VIEWS.side), points, _KEYPOINT_SIZE)
+    found = detect_in_views([image], _VIEWS, progress)[0].strongest(None)
     return found.points, found.descriptors

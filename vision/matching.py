@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Detector, Method, Verdict
@@ -12,17 +13,17 @@ from tiepoint.algorithms.result import Result
 from tiepoint.vision.features.route import COARSE, FINE, FINEST, STEEP, TILTED
 from tiepoint.vision.image import Plane
 from tiepoint.vision.overlays import without_overlay
+from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.search import Search
-from tiepoint.vision.spots.detection import spottiness
+from tiepoint.vision.spots.kind import MOSTLY_SPOTS, SOME_SPOTS
+from tiepoint.vision.working_image import PREPARING
 
 Attempt = Callable[[], Result | None]
 
 _DEFAULTS = Options()
 _SMALLEST_SIDE = 16
 _MOST_OVERLAYS = 3
-_MOSTLY_SPOTS = 0.2  # `spottiness` of sparse fields is above 0.3, and of photographs below 0.05
-_SOME_SPOTS = 0.05
 _TRIED = {
     Method.AUTO: "Tried features (also mirrored, in negative and tilted), spots and structure",
     Method.FEATURES: "Tried features (also mirrored, in negative and tilted)",
@@ -35,7 +36,8 @@ def match_planes(
     a: Plane, b: Plane, options: Options = _DEFAULTS, progress: Progress = silent
 ) -> Result:
     """Find the map from A to B, the pairs behind it, and whether to trust it."""
-    images = Pyramid.of(a, progress), Pyramid.of(b, progress)
+    first, second = in_parallel(Pyramid.of, (a, b), PREPARING, progress)
+    images = first, second
     for _ in range(_MOST_OVERLAYS):
         result = _first_proof(Search(*images, options, progress))
         cleaned = None if result.matrix is None else without_overlay(result, *images)
@@ -99,27 +101,26 @@ def _attempts(search: Search) -> Iterator[Attempt]:
 
 def _likeliest_first(search: Search) -> Iterator[Attempt]:
     features, spots = search.features, search.spots
-    spotty = sorted(abs(spottiness(image)) for image in (search.a, search.b))
-    if spotty[0] > _MOSTLY_SPOTS:
+    spotty = sorted(map(abs, search.spottiness))
+    if spotty[0] > MOSTLY_SPOTS:
         yield from (partial(spots, "QUICK"), search.clicks, partial(features, COARSE))
         yield from (partial(spots, "FULL"), partial(features, FINE), search.structure)
         return
     yield from (search.clicks, partial(features, COARSE))
-    if spotty[1] > _SOME_SPOTS:
+    if spotty[1] > SOME_SPOTS:
         yield partial(spots, "QUICK")
     yield from (search.structure, partial(features, FINE), partial(features, TILTED))
     yield from (partial(features, STEEP), partial(features, FINEST))
-    yield partial(spots, "NORMAL" if spotty[0] > _SOME_SPOTS else "QUICK")
+    yield partial(spots, "NORMAL" if spotty[0] > SOME_SPOTS else "QUICK")
 
 
 def _other_polarities(search: Search) -> Iterator[Attempt]:
     """Bright spots for dark ones and the reverse, in each image where that is in doubt."""
     if search.options.detector == Detector.SIFT:
         return
-    doubt_a, doubt_b = (abs(spottiness(image)) < _SOME_SPOTS for image in (search.a, search.b))
-    for flip_a, flip_b in ((False, True), (True, False), (True, True)):
-        if flip_a <= doubt_a and flip_b <= doubt_b:
-            yield partial(search.spots, "QUICK", (flip_a, flip_b))
+    doubts = [(1, -1) if abs(score) < SOME_SPOTS else (1,) for score in search.spottiness]
+    for flips in list(product(*doubts))[1:]:
+        yield partial(search.spots, "QUICK", flips)
 
 
 def _why_hopeless(image: Pyramid, name: str) -> str | None:

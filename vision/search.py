@@ -1,6 +1,7 @@
 """The attempts that can be made on two images. Each gives a result only if it has a proof."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,11 +13,15 @@ from tiepoint.algorithms.result import Result
 from tiepoint.vision.conclusion import Finding, conclude, with_keypoints
 from tiepoint.vision.extrapolation import hull_area, sway
 from tiepoint.vision.features.route import FeatureSearch, Stage
+from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.patches.growth import Seed
 from tiepoint.vision.patches.proof import Prover
 from tiepoint.vision.patches.survey import overlap
 from tiepoint.vision.pyramid import Pyramid
+from tiepoint.vision.spots.detection import STAGE
 from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
+from tiepoint.vision.spots.kind import polarity_of, spottiness
+from tiepoint.vision.working_image import PREPARING
 
 _WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
 _AS_WIDE = 0.7  # share of another finding's area
@@ -28,12 +33,16 @@ class Search:
         self.a, self.b, self.options, self._progress = a, b, options, progress
         self._prover = Prover(a, b, options.known_pairs, progress)
         self._features = FeatureSearch(a, b, options.keypoints, progress)
-        self._spots: dict[tuple[Pyramid, bool], Keypoints] = {}
-        self._blocks = np.empty((0, 2)), np.empty((0, 2))
+        self._spots: dict[tuple[int, ...], list[Keypoints]] = {}
+        self._blocks: tuple[Floats, Floats] = np.empty((0, 2)), np.empty((0, 2))
         self.by_position: Result | None = None
         """What the likeliest keypoints' positions gave, short of a proof."""
         self.too_local: Result | None = None
         """A map that is proven on too small a part to be trusted on the rest."""
+
+    @cached_property
+    def spottiness(self) -> list[float]:
+        return in_parallel(spottiness, (self.a, self.b), PREPARING, self._progress)
 
     def clicks(self) -> Result | None:
         if len(self.options.known_pairs) < 2:
@@ -43,15 +52,15 @@ class Search:
     def features(self, stage: Stage) -> Result | None:
         return self._widened(self._prover.from_seeds(self._features.seeds(stage), stage.patience))
 
-    def spots(self, effort: str, opposite: tuple[bool, bool] = (False, False)) -> Result | None:
+    def spots(self, effort: str, flips: tuple[int, ...] = (1, 1)) -> Result | None:
         # Imported here, as SciPy takes longer to load than two photographs take to match.
         from tiepoint.algorithms.point_matching import Effort
         from tiepoint.vision.spots.route import extended, match_positions
 
-        a, b = self._keypoints(self.a, opposite[0]), self._keypoints(self.b, opposite[1])
+        a, b = self._detect_spots(flips)
         result = match_positions(a, b, self.options, Effort[effort], self._progress)
         if result.verdict not in (Verdict.RELIABLE, Verdict.AMBIGUOUS):
-            if not any(opposite):
+            if flips == (1, 1):
                 self.by_position = result
             return None
         if self.options.method == Method.LEVSORT:
@@ -60,7 +69,7 @@ class Search:
         return with_keypoints(result, a.spots.points, b.spots.points, self.options.keypoints)
 
     def structure(self) -> Result | None:
-        findings = self._by_structure(None)
+        findings = self._by_structure
         if len(findings) == 1 and self.options.method == Method.AUTO:
             # If the tones are alike after all, patches give sharper pairs.
             rough = findings[0]
@@ -71,13 +80,13 @@ class Search:
                 findings = sharp
         return self._concluded(findings)
 
-    def _by_structure(self, guess: Floats | None) -> list[Finding]:
+    @cached_property
+    def _by_structure(self) -> list[Finding]:
         from tiepoint.vision.structure.search import find_by_structure
 
         match = find_by_structure(
             self.a,
             self.b,
-            guess=guess,
             known_pairs=self.options.known_pairs,
             progress=self._progress,
         )
@@ -98,11 +107,12 @@ class Search:
         shared = overlap(self.a, self.b, found.matrix, found.pairs[:, :2].mean(0))
         if found.area > _WELL_SPREAD * hull_area(shared):
             return self._concluded(findings)
-        wider = self._by_structure(found.matrix) if self.options.method == Method.AUTO else []
+        wider = self._by_structure if self.options.method == Method.AUTO else []
         if wider and _AS_WIDE * wider[0].area > found.area:
             return self._concluded(wider)
         result = self._concluded(findings)
-        assert result and result.model
+        assert result is not None
+        assert result.model is not None
         at = shared if len(shared) else result.matched_a
         doubt = sway(result.model, result.matched_a, result.matched_b, at)
         if doubt < _PINNED_DOWN * self.b.size.max() or result.verdict != Verdict.RELIABLE:
@@ -119,13 +129,22 @@ class Search:
         a, b = (found.strongest(None).points for found in self._features.frontal)
         if len(a) and len(b):
             return a, b
-        return (self.by_position.points_a, self.by_position.points_b) if self.by_position else self._blocks
+        return (
+            (self.by_position.points_a, self.by_position.points_b)
+            if self.by_position
+            else self._blocks
+        )
 
-    def _keypoints(self, image: Pyramid, opposite: bool) -> Keypoints:
-        if (image, opposite) not in self._spots:
-            found = keypoints_of(image, self.options, self._progress, opposite)
-            self._spots[image, opposite] = found
-        return self._spots[image, opposite]
+    def _detect_spots(self, flips: tuple[int, ...]) -> list[Keypoints]:
+        if flips not in self._spots:
+            images, scores = (self.a, self.b), self.spottiness
+            self._spots[flips] = in_parallel(
+                lambda i: keypoints_of(images[i], flips[i] * polarity_of(scores[i]), self.options),
+                range(2),
+                STAGE,
+                self._progress,
+            )
+        return self._spots[flips]
 
     def _concluded(self, findings: list[Finding]) -> Result | None:
         if not findings:

@@ -92,7 +92,7 @@ def _polished(a: Plane, b: Plane, at: Floats, near: Floats, axes: Floats, linear
 
 
 def snap_to_spot(plane: Plane, at: ArrayLike, radius: float) -> Floats | None:
-    """The centre of the clearest lone spot, bright or dark, within `radius` pixels of `at`, if any."""
+    """The centre of the clearest lone spot, bright or dark, within `radius` of `at`, if any."""
     click = np.asarray(at, float).reshape(1, 2)
     if not _holds(plane, click):
         return None

@@ -13,6 +13,8 @@ from tiepoint.algorithms.transform import affine, apply
 from tiepoint.vision.image import Plane
 from tiepoint.vision.margins import inside_margins
 
+PREPARING = "Preparing the images"
+
 _STRIP_PIXELS = 1 << 20  # converted at a time, so that a huge image is never copied whole
 _SAMPLE_SIDE = 128  # the tone range is read from about this many rows and columns
 _LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
@@ -111,7 +113,7 @@ def _bin(plane: Plane, factor: int, progress: Progress) -> tuple[Floats, Mask]:
     grey, usable = np.empty((height, width), np.float32), np.ones((height, width), bool)
     rows, origin = max(1, _STRIP_PIXELS // (width * factor**2)), origin_of(plane)
     for top in range(0, height, rows):
-        progress("Preparing the images")
+        progress(PREPARING)
         bottom = min(top + rows, height)
         window, size = (
             np.s_[top * factor : bottom * factor, : width * factor],

@@ -85,9 +85,8 @@ def _gather(matches: Matches, voters: Mask, leader: int) -> tuple[Floats, Mask] 
     # Frame tips count as pairs too, so that matches on one line still fix a map.
     a = apply(np.linalg.inv(from_a), _with_tips(matches.a, matches.frames_a))
     b = apply(np.linalg.inv(from_b), _with_tips(matches.b, matches.frames_b))
-    rows, kept = cv2.estimateAffine2D(
-        *(np.concatenate(p[:, voters]) for p in (a, b)), ransacReprojThreshold=1, maxIters=100
-    )
+    voted_a, voted_b = np.concatenate(a[:, voters]), np.concatenate(b[:, voters])
+    rows, kept = cv2.estimateAffine2D(voted_a, voted_b, ransacReprojThreshold=1, maxIters=100)
     if rows is None:
         return None
     matrix, members = np.vstack([rows, [0, 0, 1]]), voters.copy()
@@ -99,8 +98,8 @@ def _gather(matches: Matches, voters: Mask, leader: int) -> tuple[Floats, Mask] 
         if (places := _places(a[0, following])) < _FEWEST_VOTES:
             break
         model = Model.HOMOGRAPHY if places >= _FOR_PERSPECTIVE else Model.AFFINE
-        fitted = (np.concatenate(p[:, following][:, :_MOST_FITTED]) for p in (a, b))
-        matrix, members = fit_or_choose(model, *fitted, None)[1], following
+        own_a, own_b = (np.concatenate(p[:, following][:, :_MOST_FITTED]) for p in (a, b))
+        matrix, members = fit_or_choose(model, own_a, own_b, None)[1], following
     return from_b @ matrix @ np.linalg.inv(from_a), members
 
 
@@ -115,7 +114,9 @@ def _follow(matrix: Floats, a: Floats, b: Floats, tolerance: float) -> Mask:
         misses = apply(matrix, a) - b
         size = squared_lengths(b[1:] - b[0]).mean(0)
         near = squared_lengths(misses[0]) < (tolerance / _TIP) ** 2 * size
-        return np.asarray(near & (squared_lengths(misses[1:] - misses[0]).mean(0) < _FRAME_SLACK**2 * size))
+        return np.asarray(
+            near & (squared_lengths(misses[1:] - misses[0]).mean(0) < _FRAME_SLACK**2 * size)
+        )
 
 
 def _places(points: Floats) -> int:

@@ -1,71 +1,60 @@
 """The keypoints of an image seen from the front, and as a camera would see it from the side."""
 
 import math
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.progress import Progress
 from tiepoint.vision.features.sift import Features, detect, joined, tiles
+from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid, framing
 from tiepoint.vision.working_image import WorkingImage
-
-View = Callable[[], WorkingImage]
 
 _PIXELS_PER_KEYPOINT = 100
 _FEWEST_KEYPOINTS = 500
 
 
-def frontal_views(image: Pyramid, side: float) -> list[View]:
-    return [partial(_itself, tile) for tile in tiles(image.reduced(side))]
+@dataclass(frozen=True)
+class Views:
+    """The image reduced to about side² pixels, then squeezed `tilt` times in some directions."""
+
+    name: str
+    side: int
+    tilt: float = 1
+    directions: int = 1
 
 
-def tilted_views(image: Pyramid, side: float, tilt: float, directions: int) -> list[View]:
-    """The image of about side² pixels, squeezed `tilt` times along each of several directions."""
-    step = image.step_for(side)
-    image.level(step)  # made now, so that threads only read
-    views: list[View] = []
-    for angle in np.arange(directions) * math.pi / directions:
-        cos, sin = math.cos(angle), math.sin(angle)
-        axes = step * np.array([[tilt * cos, -sin], [tilt * sin, cos]])
-        to_full, size = framing(axes, image.corners())
-        if math.prod(size) < 4 * side**2:  # a long strip, turned, would leave a vast empty canvas
-            views.append(partial(image.render, to_full, size))
-    return views
-
-
-def detect_in_views(
-    views: Sequence[Sequence[View]], images: Sequence[Pyramid], stage: str, progress: Progress
-) -> list[Features]:
+def detect_in_views(images: Sequence[Pyramid], views: Views, progress: Progress) -> list[Features]:
     """For each image, the keypoints of all its views that keep clear of its unusable parts."""
-    pool = ThreadPoolExecutor(max(1, cv2.getNumThreads()))
-    try:
-        jobs = [[pool.submit(_detect, view) for view in own] for own in views]
-        found = []
-        for image, own_jobs in zip(images, jobs, strict=True):
-            parts = []
-            for job in own_jobs:
-                progress(stage)
-                parts.append(job.result())
-            found.append(_clear_of_edges(joined(parts), image.base))
-        return found
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    seen = [list(_rendered(image, views, progress)) for image in images]
+    found = iter(in_parallel(_detect, (view for own in seen for view in own), views.name, progress))
+    return [
+        _clear_of_edges(joined([next(found) for _ in own]), image.base)
+        for image, own in zip(images, seen, strict=True)
+    ]
 
 
-def frontal_features(image: Pyramid, side: float, progress: Progress) -> Features:
-    return detect_in_views([frontal_views(image, side)], [image], "Finding features", progress)[0]
+def _rendered(image: Pyramid, views: Views, progress: Progress) -> Iterator[WorkingImage]:
+    if views.tilt == 1:
+        yield from tiles(image.reduced(views.side))
+        return
+    for index in range(views.directions):
+        progress(views.name)
+        axes = _squeeze(views.tilt, math.pi * index / views.directions)
+        to_full, size = framing(image.step_for(views.side) * axes, image.corners())
+        if math.prod(size) < 4 * views.side**2:  # a long strip, turned, leaves a vast empty canvas
+            yield image.render(to_full, size)
 
 
-def _itself(image: WorkingImage) -> WorkingImage:
-    return image
+def _squeeze(tilt: float, angle: float) -> Floats:
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.array([[tilt * cos, -sin], [tilt * sin, cos]])
 
 
-def _detect(view: View) -> Features:
-    image = view()
+def _detect(image: WorkingImage) -> Features:
     return detect(image, max(_FEWEST_KEYPOINTS, image.grey.size // _PIXELS_PER_KEYPOINT))
 
 

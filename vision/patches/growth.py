@@ -6,6 +6,7 @@ is as likely to be found anywhere in its window, so the chance that many agree i
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -45,17 +46,32 @@ class Seed:
 
 @dataclass(frozen=True, eq=False)
 class Support:
-    """A map and all the patches that it was checked on, in full-size coordinates."""
+    """A map and the survey that it was checked on."""
 
     matrix: Floats
-    a: Floats
-    b: Floats
-    likeness: Floats
+    survey: Survey
     agrees: Mask
-    axes: Floats
-    """2×2: a canvas pixel's sides in A, as columns."""
     evidence: float
     """Minus log10 of the number of maps this well supported that chance would give."""
+
+    @cached_property
+    def a(self) -> Floats:
+        """Every patch's centre in A, at full size."""
+        return apply(self.survey.to_a, self.survey.sought)
+
+    @cached_property
+    def b(self) -> Floats:
+        return apply(self.survey.to_b, self.survey.found)
+
+    @property
+    def pairs(self) -> Floats:
+        """Rows of (xa, ya, xb, yb) for the patches that agree."""
+        return np.hstack([self.a, self.b])[self.agrees]
+
+    @property
+    def axes(self) -> Floats:
+        """2×2: a canvas pixel's sides in A, as columns."""
+        return self.survey.to_a[:2, :2]
 
     @property
     def is_proof(self) -> bool:
@@ -141,15 +157,9 @@ def _fit(patches: Survey, tried: int) -> Support | None:
     agrees = alike & (misses < _AGREES)
     if agrees.sum() < _FEWEST:
         return None
-    return Support(
-        matrix=patches.to_b @ correction @ np.linalg.inv(patches.to_a),
-        a=apply(patches.to_a, patches.sought),
-        b=apply(patches.to_b, patches.found),
-        likeness=patches.likeness,
-        agrees=agrees,
-        axes=patches.to_a[:2, :2],
-        evidence=_evidence(int(alike.sum()), int(agrees.sum())) - math.log10(tried),
-    )
+    matrix = patches.to_b @ correction @ np.linalg.inv(patches.to_a)
+    evidence = _evidence(int(alike.sum()), int(agrees.sum())) - math.log10(tried)
+    return Support(matrix, patches, agrees, evidence)
 
 
 def _consensus(sought: Floats, found: Floats) -> Floats | None:

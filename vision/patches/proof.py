@@ -16,6 +16,7 @@ from tiepoint.vision.conclusion import Finding
 from tiepoint.vision.patches.fixed_pattern import is_fixed_pattern
 from tiepoint.vision.patches.growth import CANVAS, Seed, Support, grow
 from tiepoint.vision.patches.refinement import refine
+from tiepoint.vision.patches.repeats import repeats
 from tiepoint.vision.patches.rivalry import contenders, explains
 from tiepoint.vision.patches.survey import common_axes
 from tiepoint.vision.pyramid import Pyramid
@@ -23,6 +24,7 @@ from tiepoint.vision.pyramid import Pyramid
 _FAILURES = 4  # seeds that lead nowhere, before the rest are given up
 _MOST_MAPS = 6
 _RIVAL_VOTES = 0.2  # share of the best proven seed's pairs that a rival's seed must have
+_STANDS_OUT = 0.6  # share of its patches that must agree with the one right map of a pattern
 _CLICK = 0.015  # how far a rough click may miss, as a share of the image's longer side
 _CLICK_MODELS = (
     (Model.HOMOGRAPHY, np.eye(3)),
@@ -46,6 +48,12 @@ class Prover:
     def from_seeds(self, seeds: Iterable[Seed], patience: int = _FAILURES) -> list[Finding]:
         proven = self._grown(seeds, patience)
         best = contenders(list(proven))
+        if len(best) == 1 and (copies := list(repeats(best[0]))):
+            proven |= self._grown(copies)
+            best = contenders(list(proven))
+            # On a pattern, a false map can bring some cells together too.
+            if len(best) == 1 and best[0].agrees.mean() < _STANDS_OUT:
+                return []
         if len(best) > 1 and len(self.known_pairs):
             # A scene that repeats has more maps than seeds, so move each through the clicks.
             proven |= self._grown(self._through_clicks(support.matrix) for support in best)
@@ -103,7 +111,7 @@ class Prover:
         return [s for s, miss in zip(supports, misses, strict=True) if miss < min(misses) + click]
 
     def _sharpened(self, support: Support, seed: Seed) -> Finding:
-        patches = np.hstack([support.a, support.b])[support.agrees]
+        patches = support.pairs
         keypoints = np.hstack([seed.a, seed.b])[explains(support, seed.a, seed.b)]
         linear = jacobian(support.matrix, patches[:, :2].mean(0))
         own, finest = (np.linalg.norm(x, axis=0).min() for x in (support.axes, common_axes(linear)))

@@ -35,11 +35,11 @@ def contenders(supports: list[Support]) -> list[Support]:
 
 def _rivals(other: Support, leader: Support) -> bool:
     """Whether `other` finds other partners, as good, for the leader's patches of A or of B."""
-    mine, likeness = leader.agrees, leader.likeness[leader.agrees]
+    mine, likeness = leader.agrees, leader.survey.likeness[leader.agrees]
     if explains(other, leader.a[mine], leader.b[mine]).mean() > 0.5:
         return False
     axes_b = jacobian(leader.matrix, leader.a[mine].mean(0)) @ leader.axes
-    scores = np.where(other.agrees, other.likeness, 0)
+    scores = np.where(other.agrees, other.survey.likeness, 0)
     for own, theirs, axes in ((leader.a, other.a, leader.axes), (leader.b, other.b, axes_b)):
         to_canvas = np.linalg.inv(axes).T @ [1, 1j]
         near = np.abs((own[mine] @ to_canvas)[:, None] - theirs @ to_canvas) < 1.5 * RADIUS

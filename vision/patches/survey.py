@@ -28,6 +28,9 @@ class Survey:
     to_a: Floats
     to_b: Floats
     """3×3, from the canvas to each image."""
+    detail_a: Floats
+    detail_b: Floats
+    """The images on the canvas, without their shading."""
     sought: Floats
     found: Floats
     """n×2 canvas positions of A's patches, and of their best likeness in B."""
@@ -53,12 +56,12 @@ def survey(a: Pyramid, b: Pyramid, matrix: Floats, region: Floats, side: float) 
     room = cv2.min(_shrunk(view_a, RADIUS - 2), _shrunk(view_b, RADIUS - 2))
     corners = cv2.goodFeaturesToTrack(detail_a, 0, 1e-3, _SPACING, mask=room, blockSize=7)
     sought = np.empty((0, 2)) if corners is None else corners.reshape(-1, 2).astype(float)
-    templates = _cut(detail_a, sought, RADIUS)
+    templates = cut(detail_a, sought, RADIUS)
     firm = is_corner(templates)
     sought, templates = sought[firm], templates[firm]
-    scores = correlate(templates, _cut(detail_b, sought, RADIUS + SEARCH))
+    scores = correlate(templates, cut(detail_b, sought, RADIUS + SEARCH))
     offsets, likeness, _ = peaks(np.abs(scores))
-    return Survey(to_a, to_b, sought, sought + offsets, likeness)
+    return Survey(to_a, to_b, detail_a, detail_b, sought, sought + offsets, likeness)
 
 
 def _canvas(
@@ -92,7 +95,7 @@ def _shrunk(view: WorkingImage, by: int) -> Pixels:
     return inner
 
 
-def _cut(image: Floats, centres: Floats, radius: int) -> Floats:
+def cut(image: Floats, centres: Floats, radius: int) -> Floats:
     x, y = centres.astype(int).T - radius
     return np.asarray(sliding_window_view(image, (2 * radius + 1,) * 2)[y, x])
 

@@ -6,23 +6,24 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
-from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.transform import apply
 from tiepoint.vision.patches.correlation import peaks
-from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.working_image import WorkingImage
 
 STAGE = "Finding spots"
 
 _SMALLEST_SIDE = 12
-_GLANCE = 280  # side of the image on which its kind is judged
 _SIGNIFICANT = 4.5  # noise levels
 _FILTER_GAIN = 0.19  # of the finest difference of Gaussians, on white noise
 _FAINTEST = 1e-3  # of the tone range, for images that have no noise
 _LEAST_ROUNDNESS = 0.55  # passes spots up to about three times as long as wide
 _PER_LEVEL = 20_000
+_RING = np.array([[4, 3, 0, -3, -4, -3, 0, 3], [0, 3, 4, 3, 0, -3, -4, -3]])
+_ECHO = 2.0  # a peak beside a trough this many times deeper is only its echo
+_NOISE_SAMPLES = 5000
 _NOISE_KERNEL = np.array([1, -2, 1], np.float32) / math.sqrt(6)
 
 
@@ -50,27 +51,14 @@ class _Level:
     stride: int
 
 
-def spottiness(image: Pyramid) -> float:
-    """Near 1 for bright spots on a smooth ground, near −1 for dark ones, near 0 for a photograph.
-
-    It is the share of the image's curvature that is round and of one sign.
-    """
-    smooth = cv2.GaussianBlur(cv2.medianBlur(image.reduced(_GLANCE).grey, 3), (0, 0), 1.2)
-    xx, xy, yy = (cv2.Sobel(smooth, -1, 2 - down, down) for down in range(3))
-    energy = xx * xx + 2 * xy * xy + yy * yy
-    round_part = (xx + yy) * np.maximum(xx * yy - xy * xy, 0)
-    return float(-math.sqrt(2) * round_part.sum() / ((energy * np.sqrt(energy)).sum() + 1e-30))
-
-
-def detect_spots(image: WorkingImage, polarity: int, progress: Progress = silent) -> Spots:
+def detect_spots(image: WorkingImage, polarity: int) -> Spots:
     """The spots brighter (polarity 1) or darker (−1) than their surroundings."""
     if min(image.grey.shape) < _SMALLEST_SIDE:
         return Spots(np.empty((0, 2)), np.empty(0), np.empty(0))
     threshold = _SIGNIFICANT * _FILTER_GAIN * _noise(image)
-    levels = list(_levels(image.grey, polarity, progress))
+    levels = list(_levels(image.grey, polarity))
     found = []
     for level in levels:
-        progress(STAGE)
         at, response = _peaks(level, max(threshold / level.blur, _FAINTEST))
         best = _beats_other_scales(at, response, level, levels)
         found.append(np.column_stack([at, np.full(len(at), level.blur), response])[best])
@@ -84,23 +72,26 @@ def detect_spots(image: WorkingImage, polarity: int, progress: Progress = silent
 
 
 def _noise(image: WorkingImage) -> float:
-    grain = cv2.sepFilter2D(image.grey, -1, _NOISE_KERNEL, _NOISE_KERNEL)[::5, ::5]
-    usable = image.usable[::5, ::5]
+    stride = 1 + int(math.sqrt(image.grey.size / _NOISE_SAMPLES))
+    grain = (
+        sliding_window_view(image.grey, (3, 3))[::stride, ::stride] @ _NOISE_KERNEL @ _NOISE_KERNEL
+    )
+    usable = image.usable[1:-1:stride, 1:-1:stride]
     return float(np.median(np.abs(grain[usable]))) / 0.6745 if usable.any() else 0.0
 
 
-def _levels(grey: Floats, polarity: int, progress: Progress) -> Iterator[_Level]:
+def _levels(grey: Floats, polarity: int) -> Iterator[_Level]:
     """Two levels an octave, each the image at one blur less the image at twice that."""
     blurs, stride = (1.0, math.sqrt(2)), 1
     inner = [_blurred(grey, blur) for blur in blurs]
     while min(inner[0].shape) >= _SMALLEST_SIDE:
         for index, blur in enumerate(blurs):
-            progress(STAGE)
             outer = _blurred(inner[index], blur * math.sqrt(3))
             response = inner[index] - outer if polarity > 0 else outer - inner[index]
             highest = np.asarray(cv2.dilate(response, np.ones((3, 3), np.uint8)), np.float32)
             yield _Level(response, highest, blur * stride, stride)
-            inner[index] = np.ascontiguousarray(outer[::2, ::2])
+            halved = cv2.resize(outer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST)
+            inner[index] = np.asarray(halved)
         stride *= 2
 
 
@@ -116,9 +107,14 @@ def _peaks(level: _Level, threshold: float) -> tuple[Floats, Floats]:
         tops = tops[np.argsort(-response.flat[tops], kind="stable")[:_PER_LEVEL]]
     at = np.column_stack(np.divmod(tops, response.shape[1]))
     y, x = at[((at >= 3) & (at < np.array(response.shape) - 3)).all(1)].T
-    around = np.lib.stride_tricks.sliding_window_view(response, (3, 3))[y - 1, x - 1]
+    around = sliding_window_view(response, (3, 3))[y - 1, x - 1]
     offsets, heights, roundness = peaks(around)
-    keep = roundness > _LEAST_ROUNDNESS
+    # A strong spot of the other polarity leaves a ring of weak peaks around it.
+    ring_y, ring_x = (
+        (centre[:, None] + steps).clip(0, side - 1)
+        for centre, steps, side in zip((y, x), _RING, response.shape, strict=True)
+    )
+    keep = (roundness > _LEAST_ROUNDNESS) & (-response[ring_y, ring_x].min(1) < _ECHO * heights)
     return (np.column_stack([x, y]) + offsets)[keep] * level.stride, heights[keep]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,8 +15,11 @@ from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import apply
 from tiepoint.vision.conclusion import Finding
+from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
+from tiepoint.vision.spots.detection import STAGE
 from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
+from tiepoint.vision.spots.kind import polarity_of, spottiness
 
 _STRONGEST = {Effort.QUICK: 500, Effort.NORMAL: 1500, Effort.FULL: 5000}
 _ABOVE_CHANCE = 5.0  # times as often as chance, that faint keypoints must find partners
@@ -98,9 +102,11 @@ def _readings(
     image: Pyramid, rows: int, options: Options, progress: Progress
 ) -> Iterator[tuple[Keypoints, int]]:
     """Each kind of keypoint that a table of so many rows could list, and how many to take."""
-    for opposite in (False,) if options.detector == Detector.SIFT else (False, True):
-        keypoints = keypoints_of(image, options, progress, opposite)
+    likely = polarity_of(spottiness(image))
+    for polarity in (likely,) if options.detector == Detector.SIFT else (likely, -likely):
+        detect = partial(keypoints_of, polarity=polarity, options=options)
+        (keypoints,) = in_parallel(detect, [image], STAGE, progress)
         few = max(2 * rows, _STRONGEST[Effort.QUICK])
         yield keypoints, few
-        if len(keypoints.spots) > 1.5 * few and not opposite:
+        if len(keypoints.spots) > 1.5 * few and polarity == likely:
             yield keypoints, len(keypoints.spots)
