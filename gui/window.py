@@ -116,6 +116,7 @@ class MainWindow(QMainWindow):
         self.hide()  # a job may take a moment to notice that it should stop
         self.workspace.jobs.shut_down()
         self.recovery.shut_down()
+        self.workspace.document.history.clear()  # or it signals while Qt takes the window apart
         event.accept()
 
     def _close_for_good(self) -> None:

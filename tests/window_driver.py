@@ -91,7 +91,7 @@ class Driver:
     def activate(self):
         """Without a window manager, nothing hands the keyboard back after a dialog."""
         self.window.activateWindow()
-        self.wait_for(self.window.isActiveWindow)
+        self.wait_for(lambda: self.window.isActiveWindow() or self.dialog)
 
     # Keys, menus and dialogs
 

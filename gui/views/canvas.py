@@ -72,7 +72,7 @@ class Canvas(QWidget):
 
     def set_camera(self, camera: Camera | None) -> None:
         """None fits the whole scene, and keeps it fitted as the view is resized."""
-        self._camera = camera
+        self._camera = camera and Camera(camera.centre, self._allowed(camera.zoom))
         self.update()
         self.camera_changed.emit()
 
@@ -81,9 +81,8 @@ class Canvas(QWidget):
         self.steered.emit()
 
     def zoom_by(self, factor: float, at: Floats | None = None) -> None:
-        fit, now = self.fitting_camera().zoom, self.camera
-        zoom = min(max(now.zoom * factor, fit * _FARTHEST), fit * _CLOSEST)
-        self.steer(now.zoomed(zoom, np.zeros(2) if at is None else at - self.extent / 2))
+        about = np.zeros(2) if at is None else at - self.extent / 2
+        self.steer(self.camera.zoomed(self._allowed(self.camera.zoom * factor), about))
 
     def abandon_drag(self) -> None:
         self._drag, self.dragging = None, False
@@ -144,6 +143,10 @@ class Canvas(QWidget):
             self.zoom_by(1 + event.value(), _array(event.position()))
             return True
         return super().event(event)
+
+    def _allowed(self, zoom: float) -> float:
+        fit = self.fitting_camera().zoom
+        return min(max(zoom, fit * _FARTHEST), fit * _CLOSEST)
 
 
 def _array(point: QPointF) -> Floats:
