@@ -54,18 +54,23 @@ class Input:
         return np.asarray(np.array([(0, 0), self.source.size]) - 0.5)
 
     @property
+    def extent(self) -> float:
+        """The longer side; 1 for a table whose points all coincide."""
+        return float(np.ptp(self.bounds, axis=0).max()) or 1.0
+
+    @property
     def resolution(self) -> float:
         """The distance below which a person cannot tell two positions apart."""
         if isinstance(self.source, Image):
             return 1.0
-        return 1e-6 * float(np.ptp(self.bounds, axis=0).max())
+        return 1e-6 * self.extent
 
     @property
     def step(self) -> float:
         """A pixel or, for a table, the power of ten that is about a thousandth of its extent."""
         if isinstance(self.source, Image):
             return 1.0
-        return float(10 ** np.round(np.log10(np.ptp(self.bounds, axis=0).max() or 1) - 3))
+        return float(10 ** np.round(np.log10(self.extent) - 3))
 
     @property
     def decimals(self) -> int:

@@ -87,9 +87,10 @@ class Editing(QObject):
             value = float(text.replace(",", ".").replace("−", "-"))
         except ValueError:
             value = math.nan
-        bounds = project.both()[side == "b"].bounds
-        if not abs(value - bounds[:, axis].mean()) <= _FARTHEST * np.ptp(bounds, axis=0).max():
-            advice = f"Type a number such as {bounds[:, axis].mean():.1f}."
+        opened = project.both()[side == "b"]
+        middle = opened.bounds[:, axis].mean()
+        if not abs(value - middle) <= _FARTHEST * opened.extent:
+            advice = f"Type a number such as {middle:.{opened.decimals}f}."
             self._workspace.notices.warn(f"“{text}” is not a position in {side.upper()}. {advice}")
             return
         to = self._document.measures.points(side)[row].copy()

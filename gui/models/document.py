@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from tiepoint.display.measures import Measures
+from tiepoint.display.measures import Measures, prepared
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.jobs import Jobs
 from tiepoint.project.state import Project
@@ -58,8 +58,9 @@ class Document(QObject):
 
     def edit(self, text: str, project: Project, *, by_hand: bool = True, run: str = "") -> None:
         """Make an undoable step, named `text`. Consecutive steps of one `run` undo together."""
+        shown = prepared(copy(project))  # first, so that an edit that fails changes nothing
         self._worked_on |= by_hand
-        self.history.push(_Step(self, text, project, run))
+        self.history.push(_Step(self, text, project, run, shown))
 
     def preview(self, project: Project) -> None:
         """Show a step of a drag, outside the history.
@@ -75,10 +76,11 @@ class Document(QObject):
         if self._next_preview is not None:
             self.edit(text, replace(self._next_preview))
 
-    def settle(self, project: Project) -> None:
+    def settle(self, project: Project, shown: Project | None = None) -> None:
+        """What is shown is a copy, or all that it caches would pile up in the history."""
         self._jobs.cancel("preview")
         self.latest, self._next_preview = project, None
-        self._show(Measures(copy(project)))  # or what it caches would pile up in the history
+        self._show(Measures(shown or copy(project)))
         self.settled.emit()
         self.filed.emit()
 
@@ -101,9 +103,12 @@ class Document(QObject):
 
 
 class _Step(QUndoCommand):
-    def __init__(self, document: Document, text: str, after: Project, run: str) -> None:
+    def __init__(
+        self, document: Document, text: str, after: Project, run: str, shown: Project
+    ) -> None:
         super().__init__(text)
         self.document, self.before, self.after, self.run = document, document.latest, after, run
+        self._first_shown: Project | None = shown
 
     @guarded
     def undo(self) -> None:
@@ -111,7 +116,8 @@ class _Step(QUndoCommand):
 
     @guarded
     def redo(self) -> None:
-        self.document.settle(self.after)
+        shown, self._first_shown = self._first_shown, None
+        self.document.settle(self.after, shown)
 
     def id(self) -> int:
         return 0 if self.run else -1

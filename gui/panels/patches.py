@@ -46,7 +46,7 @@ class Patches(QWidget):
             linear["a"] = jacobian(measures.project.matrix, points["a"])
         size = np.array([(self.width() - _GAP) // 2, self.height()], float)
         b = measures.project.both()[1]
-        field = (_FIELD if b.plane else _TABLE_FIELD) * (np.ptp(b.bounds, axis=0).max() or 1)
+        field = (_FIELD if b.plane else _TABLE_FIELD) * b.extent
         frames = {}
         for side in SIDES:
             scaled = self._zoom * size[0] / field * linear[side]
