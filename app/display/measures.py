@@ -62,7 +62,7 @@ class Measures:
     @property
     def negligible(self) -> float:
         """A residual that might as well be zero: magnifying it would show rounding error."""
-        return 0.01 * (self.project.b.step if self.project.b else 1)
+        return 0.01 * (self.project.b.resolution if self.project.b else 1)
 
     @cached_property
     def kinds(self) -> Indices:

@@ -75,7 +75,7 @@ class Input:
     @property
     def decimals(self) -> int:
         """Enough to show a tenth of a step."""
-        return max(0, 1 - round(math.log10(self.step)))
+        return max(1, 1 - round(math.log10(self.step)))
 
     def holds(self, at: Floats) -> bool:
         """Whether a position is on the image. A table has no edge."""

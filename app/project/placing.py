@@ -26,12 +26,11 @@ def predict_partner(project: Project, side: Side, at: Floats, snapping: bool = T
     """The partner, on the other side, of a point clicked on `side`. Works with no map too."""
     here, there = project.both()[:: 1 if side == "a" else -1]
     matrix = project.map_from(side)
-    if matrix is None:
-        return Prediction(apply(_frame_to_frame(here, there), at), snapped=False)
-    partner = _best_fit(here, there, matrix, at) if snapping else None
-    if partner is None:
-        return Prediction(apply(matrix, at), snapped=False)
-    return Prediction(partner, snapped=project.map_is_usable)
+    matrix = _frame_to_frame(here, there) if matrix is None else matrix
+    # Two patches that look alike are evidence. A row near where a poor map points is not.
+    can_confirm = snapping and (project.map_is_usable or bool(here.plane and there.plane))
+    partner = _best_fit(here, there, matrix, at) if can_confirm else None
+    return Prediction(apply(matrix, at) if partner is None else partner, partner is not None)
 
 
 def settle_partner(

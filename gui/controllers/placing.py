@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QObject
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Verdict
 from tiepoint.display.sampling import nearest
 from tiepoint.gui.models.look import Draft
 from tiepoint.gui.views.canvas import Drag
@@ -73,11 +74,18 @@ class Placing(QObject):
             self._draft.set(replace(draft, points={**draft.points, side: to}, snapped=confirmed))
 
     def _accept(self) -> None:
-        if draft := self._draft.value:
-            self._draft.set(None)
-            project = self._document.latest.with_pair(draft.points["a"], draft.points["b"])
-            self._document.edit("Add Pair", project)
-            self._workspace.selection.select([len(project.pairs) - 1])
+        if (draft := self._draft.value) is None:
+            return
+        result = self._document.project.result
+        if not draft.snapped and not (result and result.verdict == Verdict.RELIABLE):
+            # It lies exactly on the map that proposed it, and would seem to prove that map.
+            there = draft.proposed.upper()
+            self._workspace.notices.tell(f"That is only a guess: click the right spot in {there}.")
+            return
+        self._draft.set(None)
+        project = self._document.latest.with_pair(draft.points["a"], draft.points["b"])
+        self._document.edit("Add Pair", project)
+        self._workspace.selection.select([len(project.pairs) - 1])
 
     def _drop_if_inputs_changed(self) -> None:
         inputs = (self._document.latest.a, self._document.latest.b)

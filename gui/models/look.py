@@ -54,4 +54,4 @@ class Draft:
     points: dict[Side, Floats]
     proposed: Side
     snapped: bool
-    """Whether the data confirms the proposal."""
+    """Whether the data, or the user's own hand, confirms the proposal."""

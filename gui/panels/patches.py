@@ -109,7 +109,7 @@ class SelectedPairPanel(QWidget):
         measures, rows = workspace.document.measures, workspace.selection.rows
         if draft := workspace.draft.value:
             text = "New pair: " + (
-                "the partner fits" if draft.snapped else "the partner is a guess"
+                "check that these look alike" if draft.snapped else "the partner is a guess"
             )
         elif len(rows) == 1:
             number, miss = measures.project.pairs.numbers[rows[0]], measures.lengths[rows[0]]

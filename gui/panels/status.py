@@ -75,7 +75,8 @@ class StatusBar(QStatusBar):
         tool, draft = self._workspace.tool.value, self._workspace.draft.value
         if draft:
             there = draft.proposed.upper()
-            text = f"Enter accepts the partner, or click the right spot in {there}. Esc drops it."
+            start = "Enter accepts the partner, or click" if draft.snapped else "Click"
+            text = f"{start} the right spot in {there}. Esc drops the pair."
         elif tool == Tool.SELECT and not len(self._workspace.document.project.pairs):
             text = ""
         else:

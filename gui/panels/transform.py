@@ -1,9 +1,12 @@
 """The map in numbers and in words."""
 
+import math
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.transform import is_affine
 from tiepoint.gui.widgets import Refresher, arrange, label, text_button
 from tiepoint.gui.workspace import Workspace
@@ -39,8 +42,7 @@ class TransformPanel(QWidget):
         matrix = result.matrix if result else None
         for row, cells in enumerate(self.cells):
             for column, cell in enumerate(cells):
-                style = ".3g" if row == 2 else "z.2f" if column == 2 else "z.5f"
-                text = "–" if matrix is None else format(matrix[row, column], style)
+                text = "–" if matrix is None else self._entry(matrix, row, column)
                 cell.setText(text.replace("-", "−"))
                 cell.setVisible(row < 2 or (matrix is not None and not is_affine(matrix)))
         self.copy.setEnabled(matrix is not None)
@@ -50,6 +52,16 @@ class TransformPanel(QWidget):
             where = "" if is_affine(matrix) else "At the centre: "
             text = f"{where}{result.reading}"
             self.reading.setText(text[0].upper() + text[1:])
+
+    def _entry(self, matrix: Floats, row: int, column: int) -> str:
+        """To six digits of the largest scale, and a hundredth of one of B's steps."""
+        if row == 2:
+            return f"{matrix[row, column]:.3g}"
+        if column == 2:
+            decimals = self._workspace.document.project.both()[1].decimals + 1
+        else:
+            decimals = max(0, 5 - round(math.log10(abs(matrix[:2, :2]).max() or 1)))
+        return f"{matrix[row, column]:z.{decimals}f}"
 
     def _copy(self) -> None:
         result = self._workspace.document.project.result

@@ -55,7 +55,7 @@ class Influence(Scatter):
 
     def bounds(self, values: Floats) -> Floats:
         return np.array(
-            [(0, 0), np.maximum(values.max(0), self.workspace.document.measures.negligible)]
+            [(0, 0), np.maximum(values.max(0), (0, self.workspace.document.measures.negligible))]
         )
 
 

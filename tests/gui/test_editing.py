@@ -2,12 +2,15 @@ import os
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from window_driver import SHIFT
 
 from tiepoint.gui.panels.pair_model import Column
+from tiepoint.project.inputs import open_input
 from tiepoint.project.regions import box_outline
+from tiepoint.project.state import Project
 
 # Well spread over the part of A that B shows too.
 SPREAD = np.array(
@@ -40,6 +43,25 @@ def test_one_click_and_one_key_add_a_sub_pixel_pair(matched, town, side, view):
     pairs = app.project.pairs
     assert (app.selected, pairs.by_hand[count]) == ([count], True)
     assert np.linalg.norm(town.in_b(pairs.a[count]) - pairs.b[count]) < 0.3
+
+
+def test_one_click_and_one_key_work_with_no_result(app, town, tmp_path):
+    shifted = np.roll(cv2.imread(str(town.paths[0])), (4, -7), axis=(0, 1))
+    cv2.imwrite(str(tmp_path / "shifted.png"), shifted)
+    app.begin(Project(town.project.a, open_input(tmp_path / "shifted.png")))
+    app.press("A")
+    app.click_point("a", corner_of(town))
+    app.press("Return")
+    np.testing.assert_allclose(app.project.pairs.b - app.project.pairs.a, [(-7, 4)], atol=0.1)
+
+
+def test_guesses_that_nothing_confirms_cannot_vouch_for_a_map(unmatched):
+    unmatched.press("A", "S")
+    for point in SPREAD:
+        unmatched.click_point("a", point)
+        unmatched.press("Return")
+    assert len(unmatched.project.pairs) == 0
+    assert "only a guess" in unmatched.window.status.hint.text()
 
 
 def test_a_rough_second_click_is_made_precise(matched, town):

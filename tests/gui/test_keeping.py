@@ -107,6 +107,12 @@ def test_a_changed_input_is_noticed(app, saved, tables):
     assert len(app.project.a.source.points) == 81
 
 
+def test_a_table_of_one_point_can_be_edited(app, write_table):
+    app.open(write_table("a.csv", [(1, 2)]), write_table("b.csv", [(3, 4)]))
+    app.press("N", "Left")
+    assert (app.verdict, app.notice) == ("Unverified", "")
+
+
 def test_a_newer_project_is_refused(app, saved):
     saved.write_text(json.dumps(json.loads(saved.read_text()) | {"version": 99}))
     app.open(saved)
