@@ -14,7 +14,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.model_choice import squared_lengths
-from tiepoint.algorithms.transform import PARAMETERS, fit, homography_slopes, pairs_needed
+from tiepoint.algorithms.transform import PARAMETERS, fit, homography_slopes, is_affine, pairs_needed
 from tiepoint.vision.structure.blocks import Blocks
 
 _SHARPNESS = 2.0  # log odds for each standard deviation of correlation
@@ -23,7 +23,7 @@ _SCATTERS = (0.7, 1.1, 1.7, 2.6)  # pixels, from a rigid scene to deformed tissu
 _SETTLING_STEPS = 3
 # Perspective extrapolates badly where it only imitates parallax, so it must win clearly:
 _PERSPECTIVE_GAIN = 12.0  # log odds
-_PERSPECTIVE_SHARE = 0.5  # of the affine map's log odds
+_PERSPECTIVE_SHARE = 0.25  # of the affine map's log odds
 _CLEAREST = 24  # blocks whose peaks propose maps
 _PROPOSALS = np.random.default_rng(0).random((150, 4))  # picks among those, as shares
 _NEAR = 1.5  # pixels within which a peak votes for a map
@@ -87,14 +87,16 @@ class Agreement:
         return np.asarray(powers[:, 1].swapaxes(1, 2) @ self.odds @ powers[:, 0])
 
 
-def fit_blocks(blocks: Blocks, allow_perspective: bool) -> Agreement:
+def fit_blocks(blocks: Blocks, perspective: bool) -> Agreement:
     """The correction that the blocks agree on best."""
     odds = np.exp(_SHARPNESS * blocks.scores)
     odds /= odds.mean((1, 2), keepdims=True)
-    flat = _fit(blocks, odds, Model.AFFINE)
-    if not allow_perspective:
-        return flat
+    if not perspective:
+        return _fit(blocks, odds, Model.AFFINE)
     tilted = _fit(blocks, odds, Model.HOMOGRAPHY)
+    if not is_affine(blocks.to_a):
+        return tilted
+    flat = _fit(blocks, odds, Model.AFFINE)
     needed = max(_PERSPECTIVE_GAIN, _PERSPECTIVE_SHARE * flat.likelihood)
     return tilted if tilted.likelihood > flat.likelihood + needed else flat
 

@@ -34,6 +34,8 @@ class Grid(NamedTuple):
     """How far each way a block is moved."""
     shading: bool
     """Whether to compare shading as well as the directions of edges."""
+    perspective: bool
+    """Whether there are enough blocks to fit it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,10 @@ from tiepoint.vision.structure.blocks import Grid, compare_blocks
 from tiepoint.vision.structure.evidence import Evidence
 from tiepoint.vision.structure.scene import Scene
 
-_COARSE = Grid(side=96, block=12, reach=6, shading=True)
-_EDGES = Grid(side=168, block=14, reach=7, shading=False)
-_SHADED = Grid(side=168, block=16, reach=8, shading=True)
-_FINE = Grid(side=280, block=20, reach=6, shading=False)
+_COARSE = Grid(side=96, block=12, reach=6, shading=True, perspective=False)
+_EDGES = Grid(side=168, block=14, reach=7, shading=False, perspective=True)
+_SHADED = Grid(side=168, block=16, reach=8, shading=True, perspective=True)
+_FINE = Grid(side=280, block=20, reach=6, shading=False, perspective=True)
 _PROOF = 3.0
 _HOPELESS = -5.0  # evidence from which no finer look is taken
 _SETTLED = 1.5  # pixels of the canvas that the blocks may still move, RMS
@@ -52,7 +52,7 @@ class Climber:
 
     def glance(self, matrix: Floats) -> Look | None:
         """The cheapest look, which is enough to rank rough maps."""
-        return self.look(matrix, _COARSE, allow_perspective=False)
+        return self.look(matrix, _COARSE)
 
     def climb(self, glance: Look) -> Look:
         """The most convincing look at the map that a glance led to.
@@ -83,12 +83,12 @@ class Climber:
             look = again
         return look
 
-    def look(self, matrix: Floats, grid: Grid, allow_perspective: bool = True) -> Look | None:
+    def look(self, matrix: Floats, grid: Grid) -> Look | None:
         self.progress("Checking the structure")
         blocks = compare_blocks(self.a, self.b, matrix, grid)
         if blocks is None:
             return None
-        agreement = fit_blocks(blocks, allow_perspective)
+        agreement = fit_blocks(blocks, grid.perspective)
         try:
             return Look(grid, agreement.corrected_map(), agreement, Evidence(agreement))
         except FitError:

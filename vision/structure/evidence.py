@@ -14,14 +14,15 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.vision.structure.agreement import Agreement
 from tiepoint.vision.structure.blocks import Blocks
 
 MATCHING_SHARE = 0.8  # of the blocks, expected under a right map
-_SPOT, _RIDGE = 0.45, 0.85  # how one-directional a correlation surface is, from 0 to 1
+_SPOT, _RIDGE = 0.5, 0.9  # how one-directional a correlation surface is, from 0 to 1
 _TURN_RANGE, _SCALE_RANGE, _SKEW_RANGE = 4 * math.pi, math.log(4), 0.3  # both hands of the turn
 _EVEN = 0.6  # in even texture a block holds about this share of the fullest one nearby
-_BAND = 0.25  # share of the blocks
+_ONE_PLACE = 0.25  # share of the blocks
 _BAND_DIRECTIONS = 8
 _RIM_DEPTH = 0.9  # blocks
 _OUTLINE_WIDTH = 6  # pixels over which the cues feel an edge
@@ -39,15 +40,15 @@ class Evidence:
 
     @cached_property
     def widespread(self) -> float:
-        """What is left of this map's odds without the outline, or without its best band.
+        """What is left of this map's odds without the outline, or its best band or patch.
 
         Frames, captions and scale bars agree there alone, and so does a map that is right in
         one place only.
         """
-        outline = self._gains[_on_rim(self._blocks) | _beside_backdrop(self._blocks)].sum()
-        return float(
-            self._gains.sum() - max(outline, _best_band(self._blocks.centres, self._gains))
-        )
+        blocks, gains = self._blocks, self._gains
+        outline = gains[_on_rim(blocks) | _beside_backdrop(blocks)].sum()
+        places = outline, _best_band(blocks.centres, gains), _best_patch(blocks.centres, gains)
+        return float(gains.sum() - max(places))
 
 
 def _cornerness(scores: Floats) -> Floats:
@@ -98,8 +99,13 @@ def _best_band(centres: Floats, gains: Floats) -> float:
     angles = (np.arange(_BAND_DIRECTIONS) + 0.01) * np.pi / _BAND_DIRECTIONS
     order = np.argsort(centres @ [np.cos(angles), np.sin(angles)], axis=0)
     running = np.cumsum(np.vstack([np.zeros(_BAND_DIRECTIONS), gains[order]]), axis=0)
-    width = round(_BAND * len(gains))
+    width = round(_ONE_PLACE * len(gains))
     return float((running[width:] - running[:-width]).max())
+
+
+def _best_patch(centres: Floats, gains: Floats) -> float:
+    nearest = np.argsort(squared_lengths(centres[:, None] - centres), axis=1, kind="stable")
+    return float(gains[nearest[:, : round(_ONE_PLACE * len(gains))]].sum(1).max())
 
 
 def _on_rim(blocks: Blocks) -> Mask:
