@@ -14,7 +14,13 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.model_choice import squared_lengths
-from tiepoint.algorithms.transform import PARAMETERS, fit, homography_slopes, is_affine, pairs_needed
+from tiepoint.algorithms.transform import (
+    PARAMETERS,
+    fit,
+    homography_slopes,
+    is_affine,
+    pairs_needed,
+)
 from tiepoint.vision.structure.blocks import Blocks
 
 _SHARPNESS = 2.0  # log odds for each standard deviation of correlation
