@@ -9,6 +9,7 @@ import webencodings
 from tiepoint.algorithms.errors import InputError
 
 MAX_TEXT_BYTES = 2 * 2**30
+SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
 
 
 @contextmanager

@@ -1,21 +1,25 @@
-"""What a match starts from: an image or a table of points, told apart by content."""
+"""What a match starts from: an image or a table of points, told apart by content.
+
+Each reader is imported when a file needs it, since start-up counts in every match.
+"""
 
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.sidecars import with_sidecars
-from tiepoint.formats.opening import reading
-from tiepoint.formats.pairs import refuse_pair_file
+from tiepoint.formats.opening import SPREADSHEET_SUFFIXES, reading
 from tiepoint.formats.records import PointTable, Source
-from tiepoint.formats.tables.loading import SPREADSHEET_SUFFIXES, load_table
-from tiepoint.formats.tables.points import Columns, UnknownColumns, read_points
-from tiepoint.formats.tables.table import Table
+from tiepoint.formats.tables.columns import Columns, UnknownColumns
 from tiepoint.formats.units import pixel_in
 from tiepoint.vision.image import Image
+
+if TYPE_CHECKING:
+    from tiepoint.formats.tables.table import Table
 
 __all__ = ["Columns", "UnknownColumns"]  # offered here beside this module's own names
 
@@ -34,12 +38,15 @@ def read_source(path: PathLike, columns: Columns | None = None) -> Source:
     content = load(Path(path))
     if isinstance(content, Image):
         return content
+    from tiepoint.formats.pairs import refuse_pair_file
+    from tiepoint.formats.tables.points import read_points
+
     if columns is None:
         refuse_pair_file(content)
     return read_points(content, columns)
 
 
-def load(path: Path) -> Image | Table:
+def load(path: Path) -> "Image | Table":
     """An image, or a table with all of its columns."""
     kind = image_kind(path)
     if kind == "FITS":
@@ -61,6 +68,8 @@ def load(path: Path) -> Image | Table:
         )
     if path.suffix.lower() == ".pto":
         raise InputError(f"{path} is a Hugin project. Open its images, then import its pairs.")
+    from tiepoint.formats.tables.loading import load_table
+
     return load_table(path)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.opening import read_text
 from tiepoint.vision.image import Image
@@ -37,6 +38,22 @@ def with_sidecars(image: Image, path: Path) -> Image:
     projection = _beside(path, ".prj")
     crs = " ".join(read_text(projection).split()) if projection else ""
     return replace(image, world=world @ to_stored(image), crs=crs)
+
+
+def has_own_place(path: Path) -> bool:
+    """Whether the image's own tags place it on a map, which makes GDAL ignore a world file."""
+    if image_kind(path) != "TIFF":
+        return False
+    from tiepoint.formats.images.tiff import is_geotiff
+
+    return is_geotiff(path)
+
+
+def as_placed_now(image: Image) -> Image:
+    """With the world file that may have been exported since the image was read."""
+    if image.path and find_world_file(image.path) and not has_own_place(image.path):
+        return with_sidecars(replace(image, world=None), image.path)
+    return image
 
 
 def _beside(image: Path, *suffixes: str) -> Path | None:

@@ -46,6 +46,11 @@ def read_resolution(path: Path) -> Calibration:
         return _resolution(tiff.pages.first)
 
 
+def is_geotiff(path: Path) -> bool:
+    with reading(path, "TIFF"), TiffFile(path) as tiff:
+        return read_geotiff(tiff.pages.first)[0] is not None
+
+
 def _resolution(page: TiffPage) -> Calibration:
     """The pixel size as the plain TIFF tags give it."""
     across, down = page.resolution

@@ -3,19 +3,19 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.tables.cells import marks_that_fit
-from tiepoint.formats.tables.lines import BLANKS, lines_of, split
+from tiepoint.formats.tables.cells import SWAP_MARKS, marks_that_fit
+from tiepoint.formats.tables.lines import BLANKS, is_comment, lines_of, split
 from tiepoint.formats.tables.table import Row
 
 _TOTAL = r"(?i:totals?|sum)"
@@ -42,15 +42,33 @@ class Body:
             elif [cell.strip() for cell in cells] != self.header:
                 held.append((line, cells))
 
-    def plain_numbers(self) -> Floats | None:
-        """All the cells at NumPy's speed, if each is a number with nothing special about it."""
-        lines = islice(lines_of(self.text), self.first_line - 1, None)
+    def plain_numbers(self, columns: Sequence[int], mark: str) -> Floats | None:
+        """Those columns at NumPy's speed, or None if any row needs the care that `rows` takes."""
+        if not columns or mark in ("", self.separator) or not self._ends_plainly():
+            return None
+        text = self.text.translate(SWAP_MARKS) if mark == "," else self.text
+        lines = islice(lines_of(text), self.first_line - 1, None)
+        numeric = set(columns)
+        kinds = [(str(i), "f8" if i in numeric else "U1") for i in range(len(self.header))]
         delimiter = None if self.separator == BLANKS else self.separator
         try:
-            values = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
+            cells = np.loadtxt(
+                filterfalse(is_comment, lines) if "#" in text else lines,
+                kinds,
+                comments=None,
+                delimiter=delimiter,
+                quotechar='"',
+                ndmin=1,
+            )
         except ValueError:
             return None
-        return values if values.shape[1] == len(self.header) else None
+        return np.array([cells[str(column)] for column in columns]).T
+
+    def _ends_plainly(self) -> bool:
+        """With no total, and in no open quotation."""
+        last_line = self.text.rstrip()[-csv.field_size_limit() :].splitlines()[-1]
+        rows = split([last_line], self.separator)
+        return self.text.count('"') % 2 == 0 and any(self._is_data(cells) for _, cells in rows)
 
     def _all_rows(self) -> Iterator[Row]:
         line = self.first_line

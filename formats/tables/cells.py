@@ -6,6 +6,9 @@ import math
 import re
 from collections.abc import Iterable
 
+SWAP_MARKS = str.maketrans(",.", ".,")
+"""Makes a decimal comma readable to `float`, and a point beside it unreadable."""
+
 _MISSING = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none"})
 _GROUPING = " \u00a0\u202f'\u2019"
 _NUMBER = {

@@ -7,12 +7,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.opening import first_bytes, read_text, reading
+from tiepoint.formats.opening import SPREADSHEET_SUFFIXES, first_bytes, read_text, reading
 from tiepoint.formats.tables.cells import csv_text
 from tiepoint.formats.tables.table import Row, Table
 from tiepoint.formats.tables.text import parse_table
-
-SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
 
 
 def load_table(path: Path) -> Table:

@@ -12,8 +12,9 @@ from tiepoint.algorithms.transform import apply
 from tiepoint.formats.atomic import Content
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.tables.cells import as_text, csv_text, marks_that_fit, to_number
+from tiepoint.formats.tables.columns import Columns
 from tiepoint.formats.tables.numeric import numbers_content
-from tiepoint.formats.tables.points import Columns, find_positions
+from tiepoint.formats.tables.points import find_positions
 from tiepoint.formats.tables.table import Table
 from tiepoint.formats.units import pixel_in
 

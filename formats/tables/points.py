@@ -2,18 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.records import PointTable
+from tiepoint.formats.tables.columns import Columns, UnknownColumns
 from tiepoint.formats.tables.table import Table
 from tiepoint.formats.units import METRES, unit_named
-
-Columns = tuple[str, str]
-"""A user's choice of x and y: names, or numbers counted from 1."""
 
 # Names without their case, punctuation and unit, the most trusted first.
 _POSITION_NAMES = (
@@ -36,15 +33,6 @@ _POSITION_NAMES = (
 )
 _STRENGTH_NAMES = ("fluxauto", "fluxbest", "flux", "fluxaper", "intensity", "brightness", "area")
 _MAGNITUDE_NAMES = ("magauto", "magbest", "mag", "magaper", "magnitude")
-
-
-class UnknownColumns(InputError):
-    """The header does not say which columns are x and y. `names` are those to choose from."""
-
-    def __init__(self, path: Path, names: tuple[str, ...], cause: str) -> None:
-        listed = ", ".join(names[:20]) + ", …" * (len(names) > 20)
-        super().__init__(f"{path}: {cause}. Choose x and y from: {listed}.")
-        self.path, self.names = path, names
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,11 +10,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.tables.cells import to_number
+from tiepoint.formats.tables.cells import SWAP_MARKS, to_number
 
 Row = tuple[int, list[str]]
 """A line number and the cells on that line."""
-_SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class Table:
     decimal: str = "."
     """The decimal mark; empty if the file leaves open whether 1,234 or 1.234 has one."""
     values: Floats | None = None
-    """Every cell, if all are plain numbers."""
+    """The `numeric` columns, if they could be read in bulk."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -52,8 +51,9 @@ class Table:
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         """n×len(columns), with NaN for missing values."""
-        if self.values is not None:
-            return self.values[:, list(columns)]
+        places = {column: place for place, column in enumerate(self.numeric)}
+        if self.values is not None and places.keys() >= set(columns):
+            return self.values[:, [places[column] for column in columns]]
         flat = array("d")
         for line, cells in self.rows():
             flat.extend(self._row_numbers(line, cells, columns))
@@ -63,8 +63,8 @@ class Table:
         try:
             if self.decimal == ".":
                 return [float(cells[column]) for column in columns]
-            if self.decimal == ",":  # a point turns into a comma, which `float` refuses
-                return [float(cells[column].translate(_SWAP_MARKS)) for column in columns]
+            if self.decimal == ",":
+                return [float(cells[column].translate(SWAP_MARKS)) for column in columns]
         except ValueError:
             pass  # the careful reading below is ten times slower, but knows more forms
         return [self._number(line, cells, column) for column in columns]

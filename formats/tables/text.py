@@ -31,8 +31,8 @@ def parse_table(text: str, path: Path) -> Table:
     with reading(path, "text"):
         header = find_header(list(islice(lines_of(text), first_line - 1)), separator, width)
     body, mark = Body(path, text, separator, first_line, header), _decimal(rows, separator)
-    values = body.plain_numbers() if mark == "." else None
-    return Table(path, tuple(header), _mostly_numeric(rows, len(header)), body.rows, mark, values)
+    numeric = _mostly_numeric(rows, len(header))
+    return Table(path, tuple(header), numeric, body.rows, mark, body.plain_numbers(numeric, mark))
 
 
 def _sample(text: str, separator: str) -> list[Row]:
@@ -79,8 +79,10 @@ def _decimal(body: list[list[str]], separator: str) -> str:
     # Every mark now has three digits after it. Semicolons come with a decimal comma, as a rule.
     if any("," in cell for cell in chain(*numbers)):
         return "," if separator == ";" else ""
-    is_mixed = any(len({"." in cell for cell in column}) > 1 for column in numbers)
-    return "" if separator == ";" and is_mixed else "."
+    # 1.234 above 20 is how such a spreadsheet groups thousands; a program gives 20.000 instead.
+    dotted = [column for column in numbers if any("." in cell for cell in column)]
+    mixed = [column for column in dotted if not all("." in cell for cell in column)]
+    return "" if separator == ";" and mixed and 2 * len(mixed) >= len(dotted) else "."
 
 
 def _first_data_row(sample: list[Row], patterns: list[frozenset[int]]) -> int:

@@ -273,6 +273,18 @@ def test_neither_an_image_nor_the_references_world_file_is_replaced(match, tmp_p
             export(match, tmp_path / name, overwrite=True)
 
 
+def test_qgis_points_follow_a_world_file_that_was_just_exported(match, tmp_path):
+    export(match, tmp_path / "a.pgw")
+    row = np.array(table(write(match, tmp_path, "qgis")[0])[1], float)
+    np.testing.assert_allclose(row[2:4], row[:2])
+
+
+def test_a_world_file_that_would_be_ignored_is_refused(match, tmp_path):
+    export(replace(match, b=replace(match.b, world=np.eye(3))), tmp_path / "placed.tif")
+    with pytest.raises(InputError, match="map coordinates of its own"):
+        export(replace(match, a=read_source(tmp_path / "placed.tif")), tmp_path / "placed.tfw")
+
+
 def test_an_unknown_suffix_lists_the_formats(match, tmp_path):
     with pytest.raises(InputError, match=r"out\.xyz.*csv, json"):
         export(match, tmp_path / "out.xyz")

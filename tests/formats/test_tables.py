@@ -1,6 +1,8 @@
 import csv
 import io
 import zipfile
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from tiepoint.formats.atomic import write_file
 from tiepoint.formats.sources import UnknownColumns, in_pixels_of
 from tiepoint.formats.tables.cells import as_text, from_text
 from tiepoint.formats.tables.numeric import numbers_content, read_numbers
+from tiepoint.formats.tables.text import parse_table
 from tiepoint.vision.image import Image
 
 POINTS = [[1234.5, 20.25], [-7.75, 2048], [300, 0.5]]
@@ -144,6 +147,11 @@ def test_an_ambiguous_or_flawed_table_gets_its_cause(saved, text, cause):
         read_source(saved(text))
 
 
+def test_three_decimals_between_semicolons_are_decimals(saved):
+    table = read_source(saved("x;y;%Area\n435.000;4.722;100\n388.087;8.683;101.121\n"))
+    assert table.points.tolist() == [[435, 4.722], [388.087, 8.683]]
+
+
 def test_a_row_with_no_position_keeps_its_place(saved):
     table = read_source(saved("x,y,flux\n1,2,10\n,5,30\n3,4,n/a\n"))
     np.testing.assert_array_equal(table.points, [[1, 2], [np.nan, np.nan], [3, 4]])
@@ -209,6 +217,22 @@ def test_numbers_survive_writing_and_reading_exactly(tmp_path_factory, values, n
     table = read_numbers(path)
     np.testing.assert_array_equal(table.values, values)
     assert table.names == names
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["a,1,2.5", '"b,c",3,-4e1', "# c,5,6", "#7,7,8", "Total,9,9", "n,x,y", "", "d,,1"]
+        ),
+        max_size=5,
+    )
+)
+def test_reading_in_bulk_agrees_with_reading_by_row(lines):
+    table = parse_table("\n".join(["n,x,y", "a,0.5,1", *lines]), Path())
+    if table.values is not None:
+        np.testing.assert_array_equal(
+            table.values, replace(table, values=None).numbers(table.numeric)
+        )
 
 
 def test_a_very_wide_table_is_read(saved):

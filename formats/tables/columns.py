@@ -1,0 +1,17 @@
+"""A user's choice of a table's columns, and the error that asks for one."""
+
+from pathlib import Path
+
+from tiepoint.algorithms.errors import InputError
+
+Columns = tuple[str, str]
+"""A user's choice of x and y: names, or numbers counted from 1."""
+
+
+class UnknownColumns(InputError):
+    """The header does not say which columns are x and y. `names` are those to choose from."""
+
+    def __init__(self, path: Path, names: tuple[str, ...], cause: str) -> None:
+        listed = ", ".join(names[:20]) + ", …" * (len(names) > 20)
+        super().__init__(f"{path}: {cause}. Choose x and y from: {listed}.")
+        self.path, self.names = path, names
