@@ -9,6 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths, QTimer
 from PySide6.QtWidgets import QApplication
+from threadpoolctl import threadpool_limits
 
 from tiepoint.algorithms.progress import Progress
 from tiepoint.gui.window import MainWindow
@@ -16,12 +17,14 @@ from tiepoint.gui.window import MainWindow
 # The interface thread waits this long for a busy job each time that it needs the interpreter
 # back, which is hundreds of times in a frame. Python's own 5 ms would make it stutter.
 _SWITCH_SECONDS = 0.0002
-_FIRST_PAINT_MS = 100  # by when the empty window is on screen
+_PAUSE_MS = 100
 _NEEDED_SOON = (
     "tiepoint.formats.sources",
     "tiepoint.display.pyramid",
     "tiepoint.project.running",
+    "tiepoint.vision.matching",
     "tiepoint.vision.snapping",
+    "tiepoint.project.storage",
     "scipy.spatial",
 )
 
@@ -42,26 +45,25 @@ def start(home: Path) -> MainWindow:
     """Show an empty window in a running application, and get ready for work behind it."""
     QApplication.setStyle("Fusion")
     sys.setswitchinterval(_SWITCH_SECONDS)
+    threadpool_limits(1, "blas")  # waking a second thread takes longer than a refit
     window = MainWindow(home)
     window.show()
     QTimer.singleShot(0, window, window.recovery.offer)
-    QTimer.singleShot(_FIRST_PAINT_MS, window, window.docks.plots.build_current)
-    QTimer.singleShot(
-        _FIRST_PAINT_MS, window, lambda: window.workspace.jobs.run("warm", _warm_up, _settle)
-    )
+    QTimer.singleShot(_PAUSE_MS, window, lambda: _get_ready(window))
     return window
 
 
-def _warm_up(progress: Progress) -> None:
-    """Load what the first result needs while the user is still choosing files."""
+def _get_ready(window: MainWindow) -> None:
+    """Do what the first result and the first edit would wait for, while nothing else runs."""
+    if not window.workspace.jobs.idle:
+        QTimer.singleShot(_PAUSE_MS, window, lambda: _get_ready(window))
+        return
+    window.docks.plots.build_current()
+    # Unless they are frozen, each full collection walks every loaded library, for a visible pause.
+    window.workspace.jobs.run("load libraries", _load_libraries, lambda _: gc.freeze())
+
+
+def _load_libraries(progress: Progress) -> None:
     for name in _NEEDED_SOON:
         progress("")
         import_module(name)
-    from threadpoolctl import threadpool_limits
-
-    # Waking a second BLAS thread costs more than a refit, and it spins while a frame waits.
-    threadpool_limits(1, "blas")
-
-
-def _settle(_: None) -> None:
-    gc.freeze()  # or each full collection would walk every loaded library, for a visible pause

@@ -131,21 +131,24 @@ class Refresher(QObject):
     def __init__(self, widget: QWidget, refresh: Callable[[], None], *on: SignalInstance) -> None:
         super().__init__(widget)
         self._refresh, self._stale, self._shown = refresh, True, False
-        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.flush)
         widget.installEventFilter(self)
         for signal in on:
             signal.connect(self.ask)
 
     def ask(self) -> None:
+        self.ask_within(0)
+
+    def ask_within(self, milliseconds: int) -> None:
         self._stale = True
-        if self._shown:
-            self._timer.start()
+        if self._shown and not (milliseconds and self._timer.isActive()):
+            self._timer.start(milliseconds)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
             self._shown = event.type() == QEvent.Type.Show
-            self._timer.start()
+            self._timer.start(0)
         return False
 
     def flush(self) -> None:

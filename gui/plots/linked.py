@@ -19,6 +19,7 @@ from tiepoint.gui.workspace import Workspace
 
 _MOST_DOTS = 600  # an even sample, which keeps every outlier and fills in on zoom
 _MOST_MARKED = 200
+_DRAG_PACE_MS = 80  # between redraws during a drag, which leaves most frames to the images
 
 pg.setConfigOption("mouseRateLimit", 0)  # its default drops the moves of a quick drag
 
@@ -78,9 +79,8 @@ class LinkedPlot(pg.PlotWidget):
         workspace.document.replaced.connect(self._unzoom)
         workspace.figures[title] = self
         Refresher(self, self.ink, workspace.theme.changed)
-        self._redraw = Refresher(
-            self, self._draw, workspace.document.changed, workspace.theme.changed
-        )
+        self._redraw = Refresher(self, self._draw, workspace.theme.changed)
+        workspace.document.changed.connect(self._follow)
         self._remark = Refresher(self, self.mark_selection, workspace.selection.changed)
 
     def ink(self) -> None:
@@ -107,6 +107,9 @@ class LinkedPlot(pg.PlotWidget):
         if not self._zoomed and not self.workspace.document.previewing:
             (left, bottom), (right, top) = corners.tolist()
             self.box.setRange(xRange=(left, right), yRange=(bottom, top), padding=0.06)
+
+    def _follow(self) -> None:
+        self._redraw.ask_within(_DRAG_PACE_MS if self.workspace.document.previewing else 0)
 
     def _draw(self) -> None:
         self.draw()

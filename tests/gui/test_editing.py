@@ -122,7 +122,7 @@ def test_the_map_follows_a_drag_live_and_one_undo_takes_it_back(matched):
     app.settle()
     moved = (30 / view.camera.zoom, 0)
     assert not np.allclose(app.project.matrix, before.matrix)
-    np.testing.assert_allclose(plots.offsets.values[row], moved, atol=1)
+    app.wait_for(lambda: np.allclose(plots.offsets.values[row], moved, atol=1), seconds=10)
     app.release(view, grip + np.array([30, 0]))
     np.testing.assert_allclose(app.project.pairs.b[row] - before.pairs.b[row], moved, atol=1e-6)
     assert app.project.suspects.tolist() == [row]
