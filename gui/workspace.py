@@ -49,5 +49,14 @@ class Workspace(QObject):
         self.figures: dict[str, QWidget] = {}
         """The views and plots that can be saved as a picture, by title."""
 
+    @property
+    def examples_folder(self) -> Path:
+        return self.home / "examples"
+
+    @property
+    def shows_example(self) -> bool:
+        a, saved = self.document.latest.a, self.document.path
+        return a is not None and a.path.parent == self.examples_folder and not saved
+
     def change_look(self, **changes: Any) -> None:
         self.look.set(replace(self.look.value, **changes))

@@ -21,8 +21,7 @@ class Navigation(QObject):
         self._workspace, self._stage, self._document = workspace, stage, workspace.document
         self._sources: list[object] = []
         self._tour: Indices | None = None
-        """Pair numbers, worst first, as they were when stepping began."""
-        self._stop = -1
+        """Pair numbers in a ring, worst first as when stepping began, from the present one on."""
         for view in stage.all_views:
             view.steered.connect(partial(self._lead, view))
         workspace.actions.bind(
@@ -62,38 +61,25 @@ class Navigation(QObject):
     def _step(self, by: int) -> None:
         """The order is kept while stepping, so that mending a pair does not lose the place."""
         numbers = self._document.project.pairs.numbers
-        tour, stop = self._tour, self._stop
+        tour = self._tour
         if tour is None or not np.isin(numbers, tour).all():
-            order, row = self._document.measures.worst_first, self._workspace.selection.single
-            tour, stop = numbers[order], -1 if by > 0 else 0
-            if row is not None and by < 0:
-                stop = int(np.flatnonzero(order == row)[0])
+            tour = np.roll(numbers[self._document.measures.worst_first], 1 if by > 0 else 0)
         remaining = np.flatnonzero(np.isin(tour, numbers))
-        ahead = (
-            np.searchsorted(remaining, stop, "right")
-            if by > 0
-            else np.searchsorted(remaining, stop) - 1
-        )
-        stop = int(remaining[ahead % len(remaining)])
+        stop = remaining[remaining.searchsorted(1) % len(remaining)] if by > 0 else remaining[-1]
         self._workspace.selection.select(np.flatnonzero(numbers == tour[stop]), seek=True)
-        self._tour, self._stop = tour, stop
+        self._tour = np.roll(tour, -stop)
 
     def _end_tour(self) -> None:
         self._tour = None
 
     def _show_selected(self) -> None:
+        row = self._workspace.selection.rows[0]
         for side in SIDES:
-            self._bring_into_view(
-                side, self._document.measures.points(side)[self._workspace.selection.rows[0]]
-            )
+            self._bring_into_view(side, self._document.measures.points(side)[row])
 
     def _show_proposal(self) -> None:
-        draft = self._workspace.draft.value
-        if (
-            draft
-            and self._document.project.map_is_usable
-            and not self._workspace.look.value.overlay
-        ):
+        draft, overlay = self._workspace.draft.value, self._workspace.look.value.overlay
+        if draft and not overlay and self._document.project.map_is_usable:
             self._bring_into_view(draft.proposed, draft.points[draft.proposed])
 
     def _bring_into_view(self, side: Side, point: Floats) -> None:

@@ -38,7 +38,6 @@ class Opening(QObject):
 
     def open_paths(self, paths: Sequence[Path], side: Side | None = None) -> None:
         """A project, two inputs, or one input for `side`: by default, the first that is free."""
-        project = self._workspace.document.latest
         projects = [path for path in paths if path.suffix.lower() == SUFFIX]
         if len(paths) > (1 if projects else 2):
             advice = "Open one project, or one or two images or point tables"
@@ -48,10 +47,7 @@ class Opening(QObject):
         elif len(paths) == 2:
             self._open_inputs(dict(zip(SIDES, paths, strict=True)), {})
         elif paths:
-            a_is_taken = project.a or self._workspace.jobs.is_running("open a")
-            self._open_inputs(
-                {side or ("b" if a_is_taken and not project.b else "a"): paths[0]}, {}
-            )
+            self._open_inputs({side or self._free_side(): paths[0]}, {})
 
     def open_project(
         self,
@@ -70,10 +66,10 @@ class Opening(QObject):
             if not isinstance(error, InputNotFound):
                 self._workspace.notices.report(error)
                 return
-            side = error.side
-            self._locate(
-                error, lambda at: self.open_project(path, then, {**(located or {}), side: at})
-            )
+            self._locate(error, partial(retry, error.side))
+
+        def retry(side: Side, at: Path) -> None:
+            self.open_project(path, then, {**(located or {}), side: at})
 
         def start(project: Project) -> None:
             then(project)
@@ -85,6 +81,14 @@ class Opening(QObject):
     def _adopt(self, project: Project) -> None:
         self._workspace.jobs.cancel(*_JOBS)
         self._saving.before_leaving(partial(self._workspace.document.start, project))
+
+    def _kept(self) -> Project:
+        """What new inputs join: the settings and the other side, but nothing of an example."""
+        return Project() if self._workspace.shows_example else self._workspace.document.latest
+
+    def _free_side(self) -> Side:
+        a_is_taken = self._kept().a or self._workspace.jobs.is_running("open a")
+        return "b" if a_is_taken and not self._kept().b else "a"
 
     def _choose(self, side: Side | None = None) -> None:
         title = f"Open {side.upper()}" if side else "Open two images, two tables or a project"
@@ -100,7 +104,7 @@ class Opening(QObject):
             return opened
 
         def start(opened: dict[Side, Input]) -> None:
-            project = Project() if len(opened) == 2 else self._workspace.document.latest
+            project = self._kept()
             for side, each in opened.items():
                 project = project.with_input(side, each)
             self._start(project)
@@ -111,10 +115,8 @@ class Opening(QObject):
             if not isinstance(error, UnknownColumns) or error.path in columns:
                 self._workspace.notices.report(error)
                 return
-            chooser, path = (
-                dialogs.ColumnChooser(self._workspace.window, error.path, error.names),
-                error.path,
-            )
+            path = error.path
+            chooser = dialogs.ColumnChooser(self._workspace.window, path, error.names)
             chooser.accepted.connect(
                 lambda: self._open_inputs(paths, {**columns, path: chooser.columns})
             )
@@ -128,7 +130,7 @@ class Opening(QObject):
         def draw(_: Progress) -> Project:
             from tiepoint.project.examples import open_example
 
-            return open_example(example, self._workspace.home / "examples")
+            return open_example(example, self._workspace.examples_folder)
 
         self._load("open", "the example", draw, self._start, self._workspace.notices.report)
 

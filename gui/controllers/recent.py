@@ -29,7 +29,7 @@ class RecentFiles(QObject):
         a, b = document.latest.a, document.latest.b
         paths = [document.path] if document.path else [a.path, b.path] if a and b else []
         entry, entries = [str(path.absolute()) for path in paths], self._entries()
-        if paths and [entry] != entries[:1] and not paths[0].is_relative_to(self._workspace.home):
+        if paths and [entry] != entries[:1] and not self._workspace.shows_example:
             entries = [entry, *(each for each in entries if each != entry)]
             self._workspace.settings.setValue("recent", json.dumps(entries[:_MOST]))
             self._menu.setEnabled(True)

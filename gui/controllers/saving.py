@@ -45,24 +45,30 @@ class Saving(QObject):
         project = self._document.latest
         if (first := project.a or project.b) is None:
             return
-        is_example = first.path.is_relative_to(self._workspace.home)
-        folder = Path.home() if is_example else first.path.parent
+        folder = Path.home() if self._workspace.shows_example else first.path.parent
         suggested = self._document.path or folder / f"{first.path.stem}{SUFFIX}"
         dialogs.choose_destination(
             self._workspace,
             "Save project",
             "Tiepoint projects",
             suggested,
-            lambda path: self._write(path, then),
+            lambda path: self._write_as(path, then),
         )
 
-    def _write(self, path: Path, then: Callable[[], object]) -> None:
+    def _write_as(self, path: Path, then: Callable[[], object]) -> None:
         if path.suffix.lower() != SUFFIX:  # as for "run 1.5", which the dialog takes for a suffix
             path = path.with_name(path.name + SUFFIX)
-        project, opening = self._document.latest, self._document.opening
+            if path.exists():
+                answers = {"Replace": lambda: self._write(path, then)}
+                dialogs.ask(self._workspace.window, f"{path} already exists. Replace it?", answers)
+                return
+        self._write(path, then)
+
+    def _write(self, path: Path, then: Callable[[], object]) -> None:
+        project, generation = self._document.latest, self._document.generation
 
         def done(_: None) -> None:
-            if self._document.opening == opening:
+            if self._document.generation == generation:
                 self._document.note_saved(project, path)
             self._workspace.notices.tell(f"Saved {path}.")
             then()

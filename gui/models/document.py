@@ -37,7 +37,7 @@ class Document(QObject):
         self._saved: Project | None = self.latest
         self._worked_on = False
         self._next_preview: Project | None = None
-        self.opening = 0
+        self.generation = 0
         """Counts the pieces of work that have been open, to tell them apart."""
 
     @property
@@ -52,7 +52,7 @@ class Document(QObject):
     def start(self, project: Project, path: Path | None = None) -> None:
         self.history.clear()
         self.path, self._saved, self._worked_on = path, project, False
-        self.opening += 1
+        self.generation += 1
         self.settle(project)
         self.replaced.emit()
 

@@ -64,7 +64,9 @@ class PairTable(QTableView):
         if not index.isValid() or event.button() != Qt.MouseButton.LeftButton:
             return
         if index.column() == Column.ON and event.position().x() < _BOX + 2 * _PADDING:
+            scrolled = self.verticalScrollBar().value()
             self.toggled.emit(int(self.pairs.rows[index.row()]))
+            self.verticalScrollBar().setValue(scrolled)  # not back to the selected pair
         else:
             self._pick(index.row(), event.modifiers())
 
@@ -93,19 +95,13 @@ class PairTable(QTableView):
 
     def _fit_columns(self) -> None:
         """From the extreme rows alone: measuring them all takes Qt seconds."""
-        measures, metrics = self.pairs.measures, self.fontMetrics()
-        rows = []
-        if len(self.pairs.rows):
-            values = np.abs(
-                np.column_stack([measures.project.pairs.positions, measures.project.pairs.numbers])
-            )
-            rows = values.argmax(0).tolist()
+        pairs, metrics = self.pairs.measures.project.pairs, self.fontMetrics()
+        columns = (*pairs.a.T, *pairs.b.T, pairs.numbers, self.pairs.measures.lengths)
+        rows = [int(np.abs(values).argmax()) for values in columns if len(values)]
         for column in range(Column.NUMBER, Column.NAME):
-            texts = [f"{TITLES[column]} ▾"]
-            texts += [self.pairs.text(row, column) for row in rows]
-            self.setColumnWidth(
-                column, max(map(metrics.horizontalAdvance, texts)) + 2 * _PADDING + 1
-            )
+            texts = [f"{TITLES[column]} ▾", *(self.pairs.text(row, column) for row in rows)]
+            widest = max(map(metrics.horizontalAdvance, texts))
+            self.setColumnWidth(column, widest + 2 * _PADDING + 1)
         self.setColumnWidth(Column.NAME, metrics.horizontalAdvance(TITLES[-1]) + 2 * _PADDING)
         self.setColumnWidth(Column.ON, 2 * _BOX + 2 * _PADDING)
 

@@ -72,6 +72,15 @@ def test_opening_over_edits_asks_first(edited, tables):
     assert (disabled(edited), edited.project.a.path) == (0, tables[1])
 
 
+def test_a_name_with_a_dot_does_not_replace_a_project_unasked(edited, tmp_path):
+    (tmp_path / "run 1.5.tiepoint").write_text("earlier work")
+    edited.press("Ctrl+S")
+    edited.give_file(tmp_path / "run 1.5")
+    edited.answer("Cancel")
+    edited.settle()
+    assert (tmp_path / "run 1.5.tiepoint").read_text() == "earlier work"
+
+
 def test_a_full_disk_loses_neither_the_file_nor_the_work(app, saved, monkeypatch):
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -58,6 +58,16 @@ def test_a_bad_file_is_named_and_leaves_the_work_alone(matched, town, tmp_path, 
     assert not matched.notice
 
 
+def test_settings_carry_over_to_new_files_but_an_examples_do_not(app, tables):
+    app.select_option(app.window.toolbar.choices["model"], "Homography")
+    app.open(*tables)
+    assert app.project.result.model == Model.HOMOGRAPHY
+    app.choose("example_paper")
+    app.settle()
+    app.open(tables[0])
+    assert (app.project.settings.method, app.project.b) == (Method.AUTO, None)
+
+
 def test_three_files_are_refused(app, town):
     app.open(*town.paths, town.paths[0])
     assert "3 files" in app.notice
