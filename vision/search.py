@@ -94,6 +94,8 @@ class Search:
             self._blocks = match.a, match.b
         if match is None or not match.is_proof:
             return []
+        if not (match.rivals or len(self.options.known_pairs)) and self._prover.is_pattern():
+            return []
         return [
             Finding.settled("structure", m.matrix, np.hstack([m.a, m.b])[m.agrees], m.noise)
             for m in (match, *match.rivals)

@@ -52,7 +52,7 @@ class Prover:
             proven |= self._grown(copies)
             best = contenders(list(proven))
             # On a pattern, a false map can bring some cells together too.
-            if len(best) == 1 and best[0].agrees.mean() < _STANDS_OUT:
+            if len(best) == 1 and (best[0].agrees.mean() < _STANDS_OUT or self.is_pattern()):
                 return []
         if len(best) > 1 and len(self.known_pairs):
             # A scene that repeats has more maps than seeds, so move each through the clicks.
@@ -68,6 +68,17 @@ class Prover:
             rough = (grow(self.a, self.b, seed, self.progress, CANVAS / 2.2) for seed in seeds)
             proven = self._grown(Seed(s.matrix, s.a[s.agrees], s.b[s.agrees]) for s in rough if s)
         return [self._sharpened(support, proven[support]) for support in contenders(list(proven))]
+
+    def is_pattern(self) -> bool:
+        """Whether either image matches itself as well when moved, so that no one map is right."""
+        for image in (self.a, self.b):
+            corners = image.corners()
+            itself = grow(image, image, Seed(np.eye(3), corners, corners), self.progress)
+            if itself is not None:
+                moved = Prover(image, image, self.known_pairs, self.progress)._grown(repeats(itself))
+                if len(contenders([itself, *moved])) > 1:
+                    return True
+        return False
 
     def _grown(self, seeds: Iterable[Seed], patience: int = _FAILURES) -> Proven:
         proven: Proven = {}

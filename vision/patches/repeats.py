@@ -28,7 +28,7 @@ def repeats(support: Support) -> Iterator[Seed]:
     tops = (scores > _A_COPY) & (scores == cv2.dilate(scores, np.ones((5, 5))))
     moves = np.argwhere(tops)[:, ::-1] + _SAMPLE_RADIUS - at
     lengths = np.linalg.norm(moves, axis=1)
-    anchors = at + _SAMPLE_RADIUS * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    anchors = at + 2 * _SAMPLE_RADIUS * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
     for row in [row for row in np.argsort(lengths) if lengths[row] > _ELSEWHERE][:_COPIES]:
         matrix = support.matrix @ canvas.to_a @ affine(np.eye(2), moves[row])
         a, b = apply(canvas.to_a, anchors), apply(matrix, anchors)
