@@ -17,6 +17,7 @@ from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.search import Search
 from tiepoint.vision.spots.kind import MOSTLY_SPOTS, SOME_SPOTS
+from tiepoint.vision.spots.route import Depth
 from tiepoint.vision.working_image import PREPARING
 
 Attempt = Callable[[], Result | None]
@@ -24,6 +25,7 @@ Attempt = Callable[[], Result | None]
 _DEFAULTS = Options()
 _SMALLEST_SIDE = 16
 _MOST_OVERLAYS = 3
+_LATER_STAGES = (FINE, TILTED, STEEP, FINEST)
 _TRIED = {
     Method.AUTO: "Tried features (also mirrored, in negative and tilted), spots and structure",
     Method.FEATURES: "Tried features (also mirrored, in negative and tilted)",
@@ -58,7 +60,7 @@ def _first_proof(search: Search) -> Result:
             return result
     if search.too_local:
         return search.too_local
-    by_position = search.by_position
+    by_position = search.by_position.unproven
     if by_position and (options.method not in _TRIED or by_position.verdict != Verdict.NO_MATCH):
         return by_position
     return _no_match(f"{_TRIED[options.method]}, and no map beats chance; {_ADVICE}.", search)
@@ -74,7 +76,7 @@ def match_plane_to_points(
     plane_is_a: bool,
 ) -> Result:
     """Match an image's keypoints with a table's points (n×2), which may be in any unit."""
-    from tiepoint.vision.spots.route import match_table
+    from tiepoint.vision.spots.table import match_table
 
     image = Pyramid.of(plane, progress)
     result = match_table(image, (points, strength), options, progress, plane_is_a)
@@ -88,39 +90,43 @@ def _attempts(search: Search) -> Iterator[Attempt]:
             yield from _likeliest_first(search)
         case Method.FEATURES:
             yield search.clicks
-            for stage in (COARSE, FINE, TILTED, STEEP, FINEST):
-                yield partial(search.features, stage)
+            yield from (partial(search.features, stage) for stage in (COARSE, *_LATER_STAGES))
         case Method.STRUCTURE:
             yield search.structure
         case Method.LEVSORT:
-            yield partial(search.spots, "FULL")
+            yield partial(search.spots, Depth.FULL)
         case Method.CLUSTERING:
-            yield from (partial(search.spots, effort) for effort in ("QUICK", "FULL"))
+            yield from (partial(search.spots, depth) for depth in (Depth.QUICK, Depth.FULL))
             yield from _other_polarities(search)
 
 
 def _likeliest_first(search: Search) -> Iterator[Attempt]:
     features, spots = search.features, search.spots
-    spotty = sorted(map(abs, search.spottiness))
-    if spotty[0] > MOSTLY_SPOTS:
-        yield from (partial(spots, "QUICK"), search.clicks, partial(features, COARSE))
-        yield from (partial(spots, "FULL"), partial(features, FINE), search.structure)
+    less_spotty, more_spotty = sorted(map(abs, search.by_position.spottiness))
+    if less_spotty > MOSTLY_SPOTS:
+        yield from (partial(spots, Depth.QUICK), search.clicks, partial(features, COARSE))
+        yield from (partial(spots, Depth.FULL), partial(features, FINE), search.structure)
         return
     yield from (search.clicks, partial(features, COARSE))
-    if spotty[1] > SOME_SPOTS:
-        yield partial(spots, "QUICK")
-    yield from (search.structure, partial(features, FINE), partial(features, TILTED))
-    yield from (partial(features, STEEP), partial(features, FINEST))
-    yield partial(spots, "NORMAL" if spotty[0] > SOME_SPOTS else "QUICK")
+    if more_spotty > SOME_SPOTS:
+        yield partial(spots, Depth.QUICK)
+    yield search.structure
+    yield from (partial(features, stage) for stage in _LATER_STAGES)
+    if more_spotty > SOME_SPOTS:
+        yield partial(spots, Depth.FULL if less_spotty > SOME_SPOTS else Depth.NORMAL)
+        yield from _other_polarities(search)
+    else:
+        yield partial(spots, Depth.QUICK)
 
 
 def _other_polarities(search: Search) -> Iterator[Attempt]:
     """Bright spots for dark ones and the reverse, in each image where that is in doubt."""
     if search.options.detector == Detector.SIFT:
         return
-    doubts = [(1, -1) if abs(score) < SOME_SPOTS else (1,) for score in search.spottiness]
+    scores = search.by_position.spottiness
+    doubts = [(1, -1) if abs(score) < SOME_SPOTS else (1,) for score in scores]
     for flips in list(product(*doubts))[1:]:
-        yield partial(search.spots, "QUICK", flips)
+        yield partial(search.spots, Depth.QUICK, flips)
 
 
 def _why_hopeless(image: Pyramid, name: str) -> str | None:

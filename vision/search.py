@@ -13,15 +13,12 @@ from tiepoint.algorithms.result import Result
 from tiepoint.vision.conclusion import Finding, conclude, with_keypoints
 from tiepoint.vision.extrapolation import hull_area, sway
 from tiepoint.vision.features.route import FeatureSearch, Stage
-from tiepoint.vision.parallel import in_parallel
+from tiepoint.vision.patches.clicks import from_clicks
 from tiepoint.vision.patches.growth import Seed
 from tiepoint.vision.patches.proof import Prover
 from tiepoint.vision.patches.survey import overlap
 from tiepoint.vision.pyramid import Pyramid
-from tiepoint.vision.spots.detection import STAGE
-from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
-from tiepoint.vision.spots.kind import polarity_of, spottiness
-from tiepoint.vision.working_image import PREPARING
+from tiepoint.vision.spots.route import Depth, SpotSearch
 
 _WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
 _AS_WIDE = 0.7  # share of another finding's area
@@ -33,68 +30,49 @@ class Search:
         self.a, self.b, self.options, self._progress = a, b, options, progress
         self._prover = Prover(a, b, options.known_pairs, progress)
         self._features = FeatureSearch(a, b, options.keypoints, progress)
-        self._spots: dict[tuple[int, ...], list[Keypoints]] = {}
+        self.by_position = SpotSearch(a, b, options, progress)
         self._blocks: tuple[Floats, Floats] = np.empty((0, 2)), np.empty((0, 2))
-        self.by_position: Result | None = None
-        """What the likeliest keypoints' positions gave, short of a proof."""
         self.too_local: Result | None = None
         """A map that is proven on too small a part to be trusted on the rest."""
 
-    @cached_property
-    def spottiness(self) -> list[float]:
-        return in_parallel(spottiness, (self.a, self.b), PREPARING, self._progress)
-
     def clicks(self) -> Result | None:
-        if len(self.options.known_pairs) < 2:
-            return None
-        return self._widened(self._prover.from_clicks())
+        return self._widened(from_clicks(self._prover))
 
     def features(self, stage: Stage) -> Result | None:
         return self._widened(self._prover.from_seeds(self._features.seeds(stage), stage.patience))
 
-    def spots(self, effort: str, flips: tuple[int, ...] = (1, 1)) -> Result | None:
-        # Imported here, as SciPy takes longer to load than two photographs take to match.
-        from tiepoint.algorithms.point_matching import Effort
-        from tiepoint.vision.spots.route import extended, match_positions
-
-        a, b = self._detect_spots(flips)
-        result = match_positions(a, b, self.options, Effort[effort], self._progress)
-        if result.verdict not in (Verdict.RELIABLE, Verdict.AMBIGUOUS):
-            if flips == (1, 1):
-                self.by_position = result
-            return None
-        if self.options.method == Method.LEVSORT:
-            return result
-        result = conclude(extended(result, a, b, self._progress), self.options)
-        return with_keypoints(result, a.spots.points, b.spots.points, self.options.keypoints)
+    def spots(self, depth: Depth, flips: tuple[int, ...] = (1, 1)) -> Result | None:
+        return self.by_position.attempt(depth, flips)
 
     def structure(self) -> Result | None:
         findings = self._by_structure
         if len(findings) == 1 and self.options.method == Method.AUTO:
             # If the tones are alike after all, patches give sharper pairs.
-            rough = findings[0]
-            sharp = self._prover.from_seeds(
-                [Seed(rough.matrix, rough.pairs[:, :2], rough.pairs[:, 2:])]
-            )
+            (rough,) = findings
+            seed = Seed(rough.matrix, rough.pairs[:, :2], rough.pairs[:, 2:])
+            sharp = self._prover.from_seeds([seed])
             if sharp and sharp[0].area > _AS_WIDE * rough.area:
                 findings = sharp
-        return self._concluded(findings)
+        return self._concluded(findings) if findings else None
+
+    def keypoints(self) -> tuple[Floats, Floats]:
+        """The keypoints found so far: SIFT's, or else the spots, or else the structure's blocks."""
+        a, b = (found.strongest(None).points for found in self._features.frontal)
+        if len(a) and len(b):
+            return a, b
+        spots = self.by_position.unproven
+        return (spots.points_a, spots.points_b) if spots else self._blocks
 
     @cached_property
     def _by_structure(self) -> list[Finding]:
         from tiepoint.vision.structure.search import find_by_structure
 
-        match = find_by_structure(
-            self.a,
-            self.b,
-            known_pairs=self.options.known_pairs,
-            progress=self._progress,
-        )
-        if match is not None:
-            self._blocks = match.a, match.b
-        if match is None or not match.is_proof:
+        known = self.options.known_pairs
+        match = find_by_structure(self.a, self.b, known_pairs=known, progress=self._progress)
+        if match is None:
             return []
-        if not (match.rivals or len(self.options.known_pairs)) and self._prover.is_pattern():
+        self._blocks = match.a, match.b
+        if not match.is_proof or (not (match.rivals or len(known)) and self._prover.is_pattern()):
             return []
         return [
             Finding.settled("structure", m.matrix, np.hstack([m.a, m.b])[m.agrees], m.noise)
@@ -104,7 +82,7 @@ class Search:
     def _widened(self, findings: list[Finding]) -> Result | None:
         """Patches may agree on one part only, and say little about the map elsewhere."""
         if len(findings) != 1:
-            return self._concluded(findings)
+            return self._concluded(findings) if findings else None
         (found,) = findings
         shared = overlap(self.a, self.b, found.matrix, found.pairs[:, :2].mean(0))
         if found.area > _WELL_SPREAD * hull_area(shared):
@@ -113,11 +91,8 @@ class Search:
         if wider and _AS_WIDE * wider[0].area > found.area:
             return self._concluded(wider)
         result = self._concluded(findings)
-        assert result is not None
-        assert result.model is not None
-        at = shared if len(shared) else result.matched_a
-        doubt = sway(result.model, result.matched_a, result.matched_b, at)
-        if doubt < _PINNED_DOWN * self.b.size.max() or result.verdict != Verdict.RELIABLE:
+        doubt = sway(result, shared)
+        if doubt < _PINNED_DOWN * self.b.size.max():
             return result
         reason = (
             f"{len(result.pairs)} pairs agree on one small part of the images, but elsewhere the "
@@ -126,30 +101,6 @@ class Search:
         self.too_local = replace(result, verdict=Verdict.UNVERIFIED, reason=reason)
         return None
 
-    def keypoints(self) -> tuple[Floats, Floats]:
-        """The keypoints found so far: SIFT's, or else the spots, or else the blocks."""
-        a, b = (found.strongest(None).points for found in self._features.frontal)
-        if len(a) and len(b):
-            return a, b
-        return (
-            (self.by_position.points_a, self.by_position.points_b)
-            if self.by_position
-            else self._blocks
-        )
-
-    def _detect_spots(self, flips: tuple[int, ...]) -> list[Keypoints]:
-        if flips not in self._spots:
-            images, scores = (self.a, self.b), self.spottiness
-            self._spots[flips] = in_parallel(
-                lambda i: keypoints_of(images[i], flips[i] * polarity_of(scores[i]), self.options),
-                range(2),
-                STAGE,
-                self._progress,
-            )
-        return self._spots[flips]
-
-    def _concluded(self, findings: list[Finding]) -> Result | None:
-        if not findings:
-            return None
+    def _concluded(self, findings: list[Finding]) -> Result:
         result = conclude(findings, self.options)
         return with_keypoints(result, *self.keypoints(), self.options.keypoints)

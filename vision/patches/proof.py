@@ -1,20 +1,16 @@
 """From rough maps to the proven ones, with sharp pairs."""
 
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.consensus import find_consensus
-from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.progress import Progress
-from tiepoint.algorithms.transform import affine, apply, fit, jacobian
+from tiepoint.algorithms.transform import affine, apply, jacobian
 from tiepoint.vision.conclusion import Finding
 from tiepoint.vision.patches.fixed_pattern import is_fixed_pattern
-from tiepoint.vision.patches.growth import CANVAS, Seed, Support, grow
+from tiepoint.vision.patches.growth import Seed, Support, grow
 from tiepoint.vision.patches.refinement import refine
 from tiepoint.vision.patches.repeats import repeats
 from tiepoint.vision.patches.rivalry import contenders, explains
@@ -25,49 +21,38 @@ _FAILURES = 4  # seeds that lead nowhere, before the rest are given up
 _MOST_MAPS = 6
 _RIVAL_VOTES = 0.2  # share of the best proven seed's pairs that a rival's seed must have
 _STANDS_OUT = 0.6  # share of its patches that must agree with the one right map of a pattern
-_CLICK = 0.015  # how far a rough click may miss, as a share of the image's longer side
-_CLICK_MODELS = (
-    (Model.HOMOGRAPHY, np.eye(3)),
-    (Model.AFFINE, np.eye(3)),
-    (Model.SIMILARITY, np.eye(3)),
-    (Model.SIMILARITY, np.diag([1.0, -1.0, 1.0])),
-)
+_CLICK = 0.015  # share of the image's longer side
 
 Proven = dict[Support, Seed]
 
 
 @dataclass(frozen=True, eq=False)
 class Prover:
-    """Each method gives the best map and then its rivals, or nothing if no map is proven."""
-
     a: Pyramid
     b: Pyramid
     known_pairs: Floats
     progress: Progress
 
+    @property
+    def click(self) -> float:
+        """How far a rough click may miss, in pixels of B."""
+        return _CLICK * float(self.b.size.max())
+
     def from_seeds(self, seeds: Iterable[Seed], patience: int = _FAILURES) -> list[Finding]:
-        proven = self._grown(seeds, patience)
+        """The best proven map and then its rivals, or nothing."""
+        proven = self.grown(seeds, patience)
         best = contenders(list(proven))
         if len(best) == 1 and (copies := list(repeats(best[0]))):
-            proven |= self._grown(copies)
+            proven |= self.grown(copies)
             best = contenders(list(proven))
             # On a pattern, a false map can bring some cells together too.
             if len(best) == 1 and (best[0].agrees.mean() < _STANDS_OUT or self.is_pattern()):
                 return []
         if len(best) > 1 and len(self.known_pairs):
             # A scene that repeats has more maps than seeds, so move each through the clicks.
-            proven |= self._grown(self._through_clicks(support.matrix) for support in best)
+            proven |= self.grown(self._through_clicks(support.matrix) for support in best)
             best = contenders(self._nearest_to_clicks(list(proven)))
-        return [self._sharpened(support, proven[support]) for support in best]
-
-    def from_clicks(self) -> list[Finding]:
-        """Start from the maps through the known pairs; for very rough ones, on coarser pixels."""
-        seeds = self._click_seeds()
-        proven = self._grown(seeds, len(seeds))
-        if not proven:
-            rough = (grow(self.a, self.b, seed, self.progress, CANVAS / 2.2) for seed in seeds)
-            proven = self._grown(Seed(s.matrix, s.a[s.agrees], s.b[s.agrees]) for s in rough if s)
-        return [self._sharpened(support, proven[support]) for support in contenders(list(proven))]
+        return [self.sharpened(support, proven[support]) for support in best]
 
     def is_pattern(self) -> bool:
         """Whether either image matches itself as well when moved, so that no one map is right."""
@@ -75,12 +60,13 @@ class Prover:
             corners = image.corners()
             itself = grow(image, image, Seed(np.eye(3), corners, corners), self.progress)
             if itself is not None:
-                moved = Prover(image, image, self.known_pairs, self.progress)._grown(repeats(itself))
+                moved = replace(self, a=image, b=image).grown(repeats(itself))
                 if len(contenders([itself, *moved])) > 1:
                     return True
         return False
 
-    def _grown(self, seeds: Iterable[Seed], patience: int = _FAILURES) -> Proven:
+    def grown(self, seeds: Iterable[Seed], patience: int = _FAILURES) -> Proven:
+        """The distinct maps that are proven, from seeds in order of merit."""
         proven: Proven = {}
         failures = fewest = 0
         for seed in seeds:
@@ -96,19 +82,6 @@ class Prover:
                 failures += 1
         return proven
 
-    def _click_seeds(self) -> list[Seed]:
-        a, b = self.known_pairs[:, :2], self.known_pairs[:, 2:]
-        matrices = []
-        if len(a) > 2:
-            consensus = find_consensus(a, b, _CLICK * self.b.size.max())
-            a, b = a[consensus.agreeing], b[consensus.agreeing]
-            matrices.append(consensus.matrix)
-        # Few pairs cannot tell a steep view from rough clicks, nor pairs on one line a mirror.
-        for model, hand in _CLICK_MODELS:
-            with suppress(FitError):
-                matrices.append(fit(model, apply(hand, a), b) @ hand)
-        return [Seed(matrix, a, b, among=len(matrices)) for matrix in matrices]
-
     def _through_clicks(self, matrix: Floats) -> Seed:
         a, b = self.known_pairs[:, :2], self.known_pairs[:, 2:]
         return Seed(affine(np.eye(2), np.median(b - apply(matrix, a), axis=0)) @ matrix, a, b)
@@ -116,12 +89,13 @@ class Prover:
     def _nearest_to_clicks(self, supports: list[Support]) -> list[Support]:
         a, b = self.known_pairs[:, :2], self.known_pairs[:, 2:]
         misses = [np.median(np.linalg.norm(apply(s.matrix, a) - b, axis=1)) for s in supports]
-        click = _CLICK * self.b.size.max()
-        if min(misses) > 2 * click:
+        if min(misses) > 2 * self.click:
             return supports
-        return [s for s, miss in zip(supports, misses, strict=True) if miss < min(misses) + click]
+        limit = min(misses) + self.click
+        return [support for support, miss in zip(supports, misses, strict=True) if miss < limit]
 
-    def _sharpened(self, support: Support, seed: Seed) -> Finding:
+    def sharpened(self, support: Support, seed: Seed) -> Finding:
+        """The map with its patches and its seed's keypoints, refined on the full-size images."""
         patches = support.pairs
         keypoints = np.hstack([seed.a, seed.b])[explains(support, seed.a, seed.b)]
         linear = jacobian(support.matrix, patches[:, :2].mean(0))

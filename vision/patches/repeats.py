@@ -14,6 +14,7 @@ from tiepoint.vision.patches.survey import RADIUS, SEARCH, cut
 
 _SAMPLE_RADIUS = RADIUS + SEARCH  # all that the canvas has room for around a patch
 _A_COPY = 0.8  # correlation
+_AS_STRONG = 0.25  # share of the sample's variance
 _ELSEWHERE = 3  # canvas pixels
 _COPIES = 4
 
@@ -25,6 +26,10 @@ def repeats(support: Support) -> Iterator[Seed]:
     at = agreeing[np.linalg.norm(agreeing - agreeing.mean(0), axis=1).argmin()]
     sample = cut(canvas.detail_a, at[None], _SAMPLE_RADIUS)[0]
     scores = cv2.matchTemplate(canvas.detail_a, sample, cv2.TM_CCOEFF_NORMED)
+    # On a blank, the correlation is rounding error over zero.
+    inner = np.s_[_SAMPLE_RADIUS:-_SAMPLE_RADIUS]
+    energy = cv2.blur(np.square(canvas.detail_a), sample.shape)[inner, inner]
+    scores[energy < _AS_STRONG * np.square(sample).mean()] = 0
     tops = (scores > _A_COPY) & (scores == cv2.dilate(scores, np.ones((5, 5))))
     moves = np.argwhere(tops)[:, ::-1] + _SAMPLE_RADIUS - at
     lengths = np.linalg.norm(moves, axis=1)

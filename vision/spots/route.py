@@ -1,112 +1,119 @@
-"""Match images by the positions of their keypoints alone."""
+"""Match two images by the positions of their keypoints alone."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask
-from tiepoint.algorithms.assignment import nearest_rows
-from tiepoint.algorithms.choices import Detector, Method, Model, Verdict
+from tiepoint.algorithms.arrays import Indices, Mask
+from tiepoint.algorithms.choices import Method, Model, Verdict
 from tiepoint.algorithms.options import Options
-from tiepoint.algorithms.point_matching import Effort, match_point_sets
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import apply
-from tiepoint.vision.conclusion import Finding
+from tiepoint.vision.conclusion import Finding, conclude, with_keypoints
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.spots.detection import STAGE
 from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
 from tiepoint.vision.spots.kind import polarity_of, spottiness
+from tiepoint.vision.working_image import PREPARING
 
-_STRONGEST = {Effort.QUICK: 500, Effort.NORMAL: 1500, Effort.FULL: 5000}
 _ABOVE_CHANCE = 5.0  # times as often as chance, that faint keypoints must find partners
 _LEAST_REACH = 1.0  # pixels
 
 
-def match_positions(
-    a: Keypoints, b: Keypoints, options: Options, effort: Effort, progress: Progress
-) -> Result:
-    """What the positions of the strongest keypoints say."""
-    spots_a, spots_b = (side.spots.take(slice(_STRONGEST[effort])) for side in (a, b))
-    if options.method != Method.LEVSORT:
-        options = replace(options, method=Method.CLUSTERING, model=Model.AUTO)
-    result = match_point_sets(
-        spots_a.points,
-        spots_b.points,
-        options,
-        strength_a=spots_a.strength,
-        strength_b=spots_b.strength,
-        effort=effort,
-        progress=progress,
-    )
-    return result if options.method == Method.LEVSORT else replace(result, route="spots")
+class Depth(IntEnum):
+    """How many of the strongest keypoints are searched, at the `Effort` of the same name."""
+
+    QUICK = 500
+    NORMAL = 1500
+    FULL = 5000
 
 
-def extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) -> list[Finding]:
-    """A proven result and its rivals, with the fainter keypoints paired and all centres exact."""
-    return [_extended(found, a, b, progress) for found in (result, *result.rivals)]
+class SpotSearch:
+    """SciPy is imported only on use here: it loads more slowly than two photographs match."""
+
+    def __init__(self, a: Pyramid, b: Pyramid, options: Options, progress: Progress) -> None:
+        self._images, self._options, self._progress = (a, b), options, progress
+        self._detected: dict[tuple[int, ...], list[Keypoints]] = {}
+        self.unproven: Result | None = None
+        """What the likeliest keypoints gave, short of a proof."""
+
+    @cached_property
+    def spottiness(self) -> list[float]:
+        return in_parallel(spottiness, self._images, PREPARING, self._progress)
+
+    def attempt(self, depth: Depth, flips: tuple[int, ...]) -> Result | None:
+        """`flips` has 1 for an image's likelier polarity, and −1 for the other."""
+        a, b = self._keypoints(flips)
+        result = self._match(a, b, depth)
+        if result.verdict not in (Verdict.RELIABLE, Verdict.AMBIGUOUS):
+            if flips == (1, 1):
+                self.unproven = result
+            return None
+        if self._options.method == Method.LEVSORT:
+            return result
+        findings = [_extended(found, a, b, self._progress) for found in (result, *result.rivals)]
+        result = conclude(findings, self._options)
+        return with_keypoints(result, a.spots.points, b.spots.points, self._options.keypoints)
+
+    def _keypoints(self, flips: tuple[int, ...]) -> list[Keypoints]:
+        if flips not in self._detected:
+            polarities = np.multiply(flips, [polarity_of(score) for score in self.spottiness])
+            self._detected[flips] = in_parallel(
+                lambda side: keypoints_of(self._images[side], int(polarities[side]), self._options),
+                range(2),
+                STAGE,
+                self._progress,
+            )
+        return self._detected[flips]
+
+    def _match(self, a: Keypoints, b: Keypoints, depth: Depth) -> Result:
+        from tiepoint.algorithms.point_matching import Effort, match_point_sets
+
+        spots_a, spots_b = (side.spots.take(slice(depth)) for side in (a, b))
+        plain = self._options.method == Method.LEVSORT
+        free = replace(self._options, method=Method.CLUSTERING, model=Model.AUTO)
+        result = match_point_sets(
+            spots_a.points,
+            spots_b.points,
+            self._options if plain else free,
+            strength_a=spots_a.strength,
+            strength_b=spots_b.strength,
+            effort=Effort[depth.name],
+            progress=self._progress,
+        )
+        return result if plain else replace(result, route="spots")
 
 
 def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) -> Finding:
+    """A proven map with the fainter keypoints paired too, and all centres made exact."""
+    from tiepoint.algorithms.assignment import nearest_rows
+
     assert result.matrix is not None
     reach = max(_LEAST_REACH, float(np.linalg.norm(result.residuals, axis=1).max()))
-    distances, partners = nearest_rows(b.spots.points, apply(result.matrix, a.spots.points))
+    predicted = apply(result.matrix, a.spots.points)
+    distances, partners = nearest_rows(b.spots.points, predicted)
     near = np.flatnonzero(distances < 2 * reach)
     # A is in order of strength, so a keypoint of B goes to the strongest that claims it.
     rows_b, first = np.unique(partners[near], return_index=True)
     rows_a = near[first]
+
     close = distances[rows_a] < reach
-    seen_a = b.image.shows(apply(result.matrix, a.spots.points))
-    seen_b = a.image.shows(apply(np.linalg.inv(result.matrix), b.spots.points))
     chance = np.pi * reach**2 * len(b.spots) / b.image.size.prod()
-    strong = rows_a <= max(_depth(seen_a, rows_a[close], chance), result.pairs[:, 0].max())
-    strong &= rows_b <= max(_depth(seen_b, rows_b[close], chance), result.pairs[:, 1].max())
-    rows_a, rows_b = rows_a[strong], rows_b[strong]
-    pairs = np.hstack([a.centres(rows_a, progress), b.centres(rows_b, progress)])
-    return Finding(result.route, result.matrix, pairs, reach, 1 / (np.pi * (2 * reach) ** 2))
+    seen_a = b.image.shows(predicted)
+    seen_b = a.image.shows(apply(np.linalg.inv(result.matrix), b.spots.points))
+    proven_a, proven_b = result.pairs.max(0)
+    kept = rows_a <= max(_last_real(seen_a, rows_a[close], chance), proven_a)
+    kept &= rows_b <= max(_last_real(seen_b, rows_b[close], chance), proven_b)
+    pairs = np.hstack([a.centres(rows_a[kept], progress), b.centres(rows_b[kept], progress)])
+    return Finding("spots", result.matrix, pairs, reach, 1 / (np.pi * (2 * reach) ** 2))
 
 
-def _depth(seen: Mask, paired: Indices, chance: float) -> int:
+def _last_real(seen: Mask, paired: Indices, chance: float) -> int:
     """The last row, in order of strength, before grain takes over and pairs come by chance."""
     gains = -_ABOVE_CHANCE * chance * seen
     gains[paired] += 1
     return int(gains.cumsum().argmax())
-
-
-def match_table(
-    image: Pyramid,
-    table: tuple[Floats, Floats | None],
-    options: Options,
-    progress: Progress,
-    image_is_a: bool,
-) -> Result:
-    """The best that any reading of the image's keypoints gives against points and strengths."""
-    results = []
-    for keypoints, count in _readings(image, len(table[0]), options, progress):
-        rows = np.arange(min(count, len(keypoints.spots)))
-        own = keypoints.centres(rows, progress), keypoints.spots.strength[rows]
-        (a, strength_a), (b, strength_b) = (own, table) if image_is_a else (table, own)
-        result = match_point_sets(
-            a, b, options, strength_a=strength_a, strength_b=strength_b, progress=progress
-        )
-        if result.verdict in (Verdict.RELIABLE, Verdict.AMBIGUOUS):
-            return result
-        results.append(result)
-    return results[0]
-
-
-def _readings(
-    image: Pyramid, rows: int, options: Options, progress: Progress
-) -> Iterator[tuple[Keypoints, int]]:
-    """Each kind of keypoint that a table of so many rows could list, and how many to take."""
-    likely = polarity_of(spottiness(image))
-    for polarity in (likely,) if options.detector == Detector.SIFT else (likely, -likely):
-        detect = partial(keypoints_of, polarity=polarity, options=options)
-        (keypoints,) = in_parallel(detect, [image], STAGE, progress)
-        few = max(2 * rows, _STRONGEST[Effort.QUICK])
-        yield keypoints, few
-        if len(keypoints.spots) > 1.5 * few and polarity == likely:
-            yield keypoints, len(keypoints.spots)

@@ -1,0 +1,50 @@
+"""Match an image's keypoints with the points of a table."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Detector, Verdict
+from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.point_matching import match_point_sets
+from tiepoint.algorithms.progress import Progress
+from tiepoint.algorithms.result import Result
+from tiepoint.vision.parallel import in_parallel
+from tiepoint.vision.pyramid import Pyramid
+from tiepoint.vision.spots.detection import STAGE
+from tiepoint.vision.spots.keypoints import keypoints_of
+from tiepoint.vision.spots.kind import polarity_of, spottiness
+from tiepoint.vision.spots.route import Depth
+
+Table = tuple[Floats, Floats | None]
+"""Points, and their strengths if they are known."""
+
+
+def match_table(
+    image: Pyramid, table: Table, options: Options, progress: Progress, image_is_a: bool
+) -> Result:
+    """The first proof that any reading of the image gives, or else the likeliest one's result."""
+    results = []
+    for own in _readings(image, len(table[0]), options, progress):
+        (a, strength_a), (b, strength_b) = (own, table) if image_is_a else (table, own)
+        result = match_point_sets(
+            a, b, options, strength_a=strength_a, strength_b=strength_b, progress=progress
+        )
+        if result.verdict in (Verdict.RELIABLE, Verdict.AMBIGUOUS):
+            return result
+        results.append(result)
+    return results[0]
+
+
+def _readings(image: Pyramid, rows: int, options: Options, progress: Progress) -> Iterator[Table]:
+    """Each set of keypoints that a table of so many rows could list, the likeliest first."""
+    likely, few = polarity_of(spottiness(image)), max(2 * rows, Depth.QUICK)
+    for polarity in (likely,) if options.detector == Detector.SIFT else (likely, -likely):
+        detect = partial(keypoints_of, polarity=polarity, options=options)
+        (keypoints,) = in_parallel(detect, [image], STAGE, progress)
+        found = len(keypoints.spots)
+        for count in (few, found) if found > 1.5 * few and polarity == likely else (few,):
+            strongest = np.arange(min(count, found))
+            yield keypoints.centres(strongest, progress), keypoints.spots.strength[strongest]
