@@ -14,14 +14,14 @@ _BLUR = 0.8  # pixels; with less, noise and the pixel grid set the direction
 _FAINT_LOCALLY = 0.4  # an edge with this share of the gradient energy around it counts half
 _FAINT_OVERALL = 0.003  # likewise for the whole image, so that flat areas stay silent
 _SMOOTH = 0.05  # share of the mean gradient energy below which an area is simply smooth
-_FAINT_SHADING = 0.1
-_SURROUNDINGS = (15, 15)  # pixels
+_FAINT_SHADING = 0.1  # share of the mean contrast below which shading is not amplified
+_SURROUNDINGS = (15, 15)  # pixels; about a block
 _TINY = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
-class Patch:
-    """An image resampled onto a canvas.
+class Cues:
+    """What an image shows, resampled onto a canvas.
 
     Edges are measured `pooling` times finer and averaged, which keeps the grain of a texture
     and forgives small misalignments.
@@ -83,12 +83,12 @@ class Patch:
         return cv2.mean(layer, self.usable.view(np.uint8))[0]
 
 
-def resample(image: Pyramid, to_full: Floats, size: tuple[int, int], pooling: int) -> Patch:
+def resample(image: Pyramid, to_full: Floats, size: tuple[int, int], pooling: int) -> Cues:
     """The image on a canvas of `size` (width, height)."""
     width, height = size
     finer = to_full @ enlargement(1 / pooling, 1 / pooling)
     fine = image.render(finer, (width * pooling, height * pooling))
-    return Patch(fine.grey, fine.usable[pooling // 2 :: pooling, pooling // 2 :: pooling].copy())
+    return Cues(fine.grey, fine.usable[pooling // 2 :: pooling, pooling // 2 :: pooling].copy())
 
 
 def correlation(a: Pixels, b: Pixels) -> Pixels:
