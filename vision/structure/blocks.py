@@ -10,7 +10,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
 from tiepoint.algorithms.transform import affine, apply, jacobian
-from tiepoint.vision.structure.cues import Patch, resample
+from tiepoint.vision.structure.cues import Cues, resample
 from tiepoint.vision.structure.scene import Scene
 
 _FEWEST_BLOCKS = 12
@@ -46,7 +46,7 @@ class Blocks:
     scores: Floats
     """n×w×w correlations by shift (y, x), none in the middle; each of mean 0 and variance 1."""
     size: int
-    patches: tuple[Patch, Patch]
+    patches: tuple[Cues, Cues]
     is_reduced: bool
     """False if the canvas is as fine as the images allow."""
     to_a: Floats
