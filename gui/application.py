@@ -17,7 +17,7 @@ from tiepoint.gui.window import MainWindow
 # The interface thread waits this long for a busy job each time that it needs the interpreter
 # back, which is hundreds of times in a frame. Python's own 5 ms would make it stutter.
 _SWITCH_SECONDS = 0.0002
-_PAUSE_MS = 100
+_PAUSE_MS = 100  # by when the window has been placed and painted
 _NEEDED_SOON = (
     "tiepoint.formats.sources",
     "tiepoint.display.pyramid",
@@ -48,7 +48,7 @@ def start(home: Path) -> MainWindow:
     threadpool_limits(1, "blas")  # waking a second thread takes longer than a refit
     window = MainWindow(home)
     window.show()
-    QTimer.singleShot(0, window, window.recovery.offer)
+    QTimer.singleShot(_PAUSE_MS, window, window.recovery.offer)
     QTimer.singleShot(_PAUSE_MS, window, lambda: _get_ready(window))
     return window
 

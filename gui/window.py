@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QToolBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QToolBar, QVBoxLayout, QWidget
 
 from tiepoint.gui.controllers.appearance import Appearance
 from tiepoint.gui.controllers.editing import Editing
@@ -56,12 +56,12 @@ class MainWindow(QMainWindow):
         self.addToolBar(self._strip)
 
         self.notice, self.welcome = NoticeBar(workspace), Welcome(workspace.actions)
-        self.stage, self._pages = Stage(workspace), QStackedWidget()
-        self._pages.addWidget(self.welcome)
-        self._pages.addWidget(self.stage)
+        self.stage = Stage(workspace)
         centre = QWidget()
         self.setCentralWidget(centre)
-        arrange(QVBoxLayout(centre), self.notice, self._pages, gap=0).setStretch(1, 1)
+        column = arrange(QVBoxLayout(centre), self.notice, gap=0)
+        for page in (self.welcome, self.stage):
+            column.addWidget(page, stretch=1)
 
         self.docks, self.status = Docks(self, workspace), StatusBar(workspace)
         self.setStatusBar(self.status)
@@ -126,7 +126,8 @@ class MainWindow(QMainWindow):
     def _turn_page(self) -> None:
         project = self.workspace.document.project
         working = bool(project.a or project.b)
-        self._pages.setCurrentWidget(self.stage if working else self.welcome)
+        self.welcome.setVisible(not working)
+        self.stage.setVisible(working)
         self.docks.set_visible(working)
         self._strip.setVisible(working)
         self.stage.views["a"].setFocus()

@@ -71,7 +71,8 @@ class Matching(QObject):
             self._workspace.tool.set(Tool.SELECT)
         if found.verdict == Verdict.NO_MATCH and self._document.project.edited:
             # The verdict on show is that of the hand-placed pairs, so it would not say this.
-            self._workspace.notices.warn(f"Matching added nothing to your pairs. {found.reason}")
+            advice = "Check yours in the overlay, or place more by hand."
+            self._workspace.notices.warn(f"Matching found no further pairs. {advice}")
 
     def _drop_stale(self) -> None:
         """A result must answer the question as it now stands."""

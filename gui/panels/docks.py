@@ -127,7 +127,7 @@ class Docks:
         for dock in (*self._side, self._bottom):
             dock.show()
         window.resizeDocks(self._side[:1], [29 * em], Qt.Orientation.Horizontal)
-        heights = [6 * em, 13 * em, window.height() - 30 * em, round(0.26 * window.height())]
+        heights = [6 * em, 13 * em, window.height() - 30 * em, round(0.23 * window.height())]
         window.resizeDocks([*self._side, self._bottom], heights, Qt.Orientation.Vertical)
 
     def _show_methods(self) -> None:

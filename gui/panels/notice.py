@@ -15,6 +15,7 @@ class NoticeBar(QFrame):
         self.setObjectName("notice")
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.message.setMinimumWidth(1)  # or a long path would widen the window
         self.dismiss = text_button("Dismiss", "Hide this message")
         arrange(QHBoxLayout(self), self.message, self.dismiss, margin=8).setStretch(0, 1)
         self._age = QElapsedTimer()
