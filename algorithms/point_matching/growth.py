@@ -1,5 +1,6 @@
 """From a seed to the whole overlap: EM on the points whose leverage makes them safe to admit."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,6 +61,9 @@ class Growth:
         moved = self.at((points + _STEP * np.eye(3, 2)[:, None]).reshape(-1, 2)).reshape(3, -1, 2)
         return np.asarray((moved[:2] - moved[2]).transpose(1, 2, 0) / _STEP)
 
+    def leverage(self, points: Floats) -> Floats:
+        return self.polynomial.leverage(self._basis(points))
+
     def reach(self, points: Floats) -> tuple[Indices, Floats]:
         """The points at which the map can be trusted, and where it puts them."""
         basis = self._basis(points)
@@ -74,46 +78,56 @@ class Growth:
 
 
 def grow(start: Start, a: Cloud, b: Cloud, noisiest: float) -> Growth | None:
-    """Alternate assignment and least squares until no more points join.
+    """The best state that the start leads to, as a leap across a gap can do harm as well as good.
 
     None if the map falls apart, or its variance in squared spacings passes `noisiest`.
     """
     pool, centre = _pool(start, a), a.points[start.rows[0]]
     offsets = _unforeshortened(a.points[pool] - centre, start.horizon)
-    basis = monomials(offsets, most_terms(min(len(pool), len(b))))
-    most_bend = (_CURVATURE * squared_lengths(offsets)) ** 2
     ready = replace(start, rows=np.searchsorted(pool, start.rows))
-    last, setbacks = None, 0
-    for _ in range(_ROUNDS):
+    growths = []
+    for state in _resting_states(ready, offsets, b, min(noisiest, _HOPELESS)):
+        rows, likely = pool[state.rows], state.chances > 0.5
+        used_up = state.polynomial.terms + (start.horizon is not None)
+        alarms = log_false_alarms(a, b, rows, state.partners, state.honest_misses(), used_up)
+        growths.append(
+            Growth(
+                centre=centre,
+                horizon=start.horizon,
+                polynomial=state.polynomial,
+                variance=state.variance,
+                density=state.density,
+                share=state.share,
+                rows=rows[likely],
+                partners=state.partners[likely],
+                inside=rows[state.misses * state.density < INSIDE],
+                log_false_alarms=alarms,
+            )
+        )
+    return min(growths, key=lambda growth: growth.log_false_alarms, default=None)
+
+
+def _resting_states(ready: Start, offsets: Floats, b: Cloud, noisiest: float) -> Iterator[Round]:
+    """Alternate assignment and least squares, and yield each time that no safe point is left."""
+    basis = monomials(offsets, most_terms(min(len(offsets), len(b))))
+    most_bend = (_CURVATURE * squared_lengths(offsets)) ** 2
+    last, setbacks, leapt_from = None, 0, 0
+    for rounds_left in reversed(range(_ROUNDS)):
         now = fit_round(ready, basis, b, last)
-        if now is None or not now.noise < min(noisiest, _HOPELESS):
-            return None
+        if now is None or not now.noise < noisiest:
+            return
         setbacks += bool(last and now.score < min(last.score + 1, _SECURE))
         if setbacks > _SETBACKS and now.noise > _SAFE / 10:
-            return None
+            return
         doubt = now.doubt(basis, most_bend)
         rows = _admitted(now, doubt)
-        if last and now.is_like(last) and len(rows) <= 1.02 * len(now.rows):
-            rows = _leap(now, doubt, rows)
-            if len(rows) <= 1.02 * len(now.rows):
-                break
+        if not rounds_left or (last and now.is_like(last) and len(rows) <= 1.02 * len(now.rows)):
+            yield now
+            safe, rows = len(rows), _leap(now, doubt, rows)
+            if len(rows) <= 1.02 * safe or safe <= leapt_from:
+                return
+            leapt_from = safe
         ready, last = now.next_start(rows, basis, doubt), now
-    assert now is not None
-    rows, likely = pool[now.rows], now.chances > 0.5
-    used_up = now.polynomial.terms + (start.horizon is not None)
-    alarms = log_false_alarms(a, b, rows, now.partners, now.honest_misses(), used_up)
-    return Growth(
-        centre=centre,
-        horizon=start.horizon,
-        polynomial=now.polynomial,
-        variance=now.variance,
-        density=now.density,
-        share=now.share,
-        rows=rows[likely],
-        partners=now.partners[likely],
-        inside=rows[now.misses * now.density < INSIDE],
-        log_false_alarms=alarms,
-    )
 
 
 def _admitted(now: Round, doubt: Floats) -> Indices:

@@ -4,16 +4,17 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.model_choice import choose_model, squared_lengths
 from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.growth import POOL, Growth, grow
 from tiepoint.algorithms.point_matching.rounds import TIGHT, Start
-from tiepoint.algorithms.transform import apply, fit, homography_slopes
+from tiepoint.algorithms.transform import apply, homography_slopes
 
 _PROMISING = 10.0  # log false alarms
 _REPAIRS = 3
 _PATCH = 17
 _PATCHY = 1.8  # times the variance that pairs strewn at random would show between patches
+_FEW = 25  # pairs, among which two false ones can hide each other
 _SPARSE = 0.45
 _CLEARLY_LESS = 0.5
 _FEWEST_FOR_PERSPECTIVE = 9
@@ -27,9 +28,9 @@ def grow_and_repair(start: Start, a: Cloud, b: Cloud, noisiest: float) -> Growth
     for _ in range(_REPAIRS):
         starts = [_sound_core(growth, a)]
         is_suspect = starts[0] is not None or growth.polynomial.is_curved
-        if is_suspect or growth.noise > TIGHT:
+        if is_suspect or growth.noise > TIGHT or len(growth.rows) < _FEW:
             to_beat = np.inf if is_suspect else _CLEARLY_LESS * growth.variance
-            starts.append(_in_perspective(growth.rows, growth.partners, a, b, to_beat))
+            starts.append(_from_better_half(growth.rows, growth.partners, a, b, to_beat))
         if growth.share < _SPARSE and growth.noise > TIGHT:
             starts.append(_narrowed(growth, a))
         others = [other for start in starts if start and (other := grow(start, a, b, noisiest))]
@@ -45,20 +46,19 @@ def join(first: Growth, second: Growth, a: Cloud, b: Cloud) -> Growth | None:
     rows, partners = np.r_[first.rows, second.rows], np.r_[first.partners, second.partners]
     if min(len(np.unique(rows)), len(np.unique(partners))) < 0.9 * len(rows):
         return None
-    start = _in_perspective(rows, partners, a, b, np.inf)
+    start = _from_better_half(rows, partners, a, b, np.inf)
     whole = grow_and_repair(start, a, b, np.inf) if start else None
     least = min(first.log_false_alarms, second.log_false_alarms)
     is_whole = whole and whole.log_false_alarms < least and len(whole.rows) > 0.9 * len(rows)
     return whole if is_whole else None
 
 
-def _in_perspective(
+def _from_better_half(
     rows: Indices, partners: Indices, a: Cloud, b: Cloud, to_beat: float
 ) -> Start | None:
-    """A start from the homography through the better half of the pairs.
+    """A start from the half of the pairs that best fit one homography, if they beat `to_beat`.
 
-    It reaches much farther than a polynomial, which can only follow perspective from close by.
-    None unless its typical squared miss is below `to_beat`.
+    This sheds false pairs, and in perspective it reaches much farther than a polynomial can.
     """
     if len(rows) < _FEWEST_FOR_PERSPECTIVE:
         return None
@@ -69,11 +69,13 @@ def _in_perspective(
         if not misses[better[len(better) * 2 // 3]] < to_beat:
             return None
         offsets, targets = from_a[better] - from_a[better[0]], targets[better]
-        matrix = fit(Model.HOMOGRAPHY, offsets, targets)
-    except (FitError, np.linalg.LinAlgError):
+    except np.linalg.LinAlgError:
         return None
-    spread = np.full(len(better), misses[better[-1]] + 1e-30)
-    return Start(rows[better], apply(matrix, offsets), spread, matrix[2, :2] / matrix[2, 2])
+    model, matrix = choose_model(offsets, targets)
+    predicted = apply(matrix, offsets)
+    spread = np.full(len(better), squared_lengths(targets - predicted).mean() + 1e-30)
+    horizon = matrix[2, :2] / matrix[2, 2] if model == Model.HOMOGRAPHY else None
+    return Start(rows[better], predicted, spread, horizon)
 
 
 def _misses_of_best_four(a: Floats, b: Floats) -> Floats:

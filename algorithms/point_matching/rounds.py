@@ -16,7 +16,7 @@ TIGHT = 5e-4  # too small to hide false pairs or any perspective
 _NOISY = 0.004  # from here on, a point's partner is often not the nearest
 _LEAST_VARIANCE = 1e-8
 _FEWEST_PAIRS = 3.5
-_MOST_INFLUENCE = 0.95
+_MOST_INFLUENCE = 1 - 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,16 +61,19 @@ class Round:
         return self.count < 1.01 * last.count + 0.2 and least < self.variance / last.variance < 1.1
 
     def doubt(self, basis: Floats, most_bend: Floats) -> Floats:
-        """The leverage, and more where the map has no pairs to show that it does not curve."""
+        """The map's variance at each point, in noise variances, if the point had no say in it.
+
+        That is the leverage, and more where no pairs show that the map does not curve.
+        """
         squared_scale = squared_lengths(self.polynomial.coefficients[1:3]).sum() / 2
         curving = self.polynomial.leverage_of_next_degree(basis)
-        return np.asarray(
-            self.leverage + np.minimum(curving, most_bend * squared_scale / self.variance)
-        )
+        doubt = self.leverage + np.minimum(curving, most_bend * squared_scale / self.variance)
+        doubt[self.rows] /= 1 - self._influence()
+        return np.asarray(doubt)
 
     def honest_misses(self) -> Floats:
         """The squared misses, without the part that the fit took away by following each pair."""
-        return self.misses / (1 - self._influence())
+        return self.misses / np.maximum(1 - self._influence(), 0.05)
 
     def next_start(self, rows: Indices, basis: Floats, doubt: Floats) -> Start:
         """Predict each row without its own pair, so that a false pair cannot vouch for itself."""
@@ -79,7 +82,7 @@ class Round:
         gain = 1 / (1 - self._influence())
         predicted[self.rows] -= (gain - 1)[:, None] * self.residuals
         own = self.pulls * gain * squared_lengths(self.residuals) / (self.variance * freedom)
-        spread[self.rows] = (1 + doubt[self.rows] * gain) * np.maximum(1 - own, 0.1)
+        spread[self.rows] *= np.maximum(1 - own, 0.1)
         return Start(rows, predicted[rows], spread[rows] * (self.variance * (1 + 8 / freedom)))
 
     def _influence(self) -> Floats:

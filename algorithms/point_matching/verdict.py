@@ -12,8 +12,12 @@ from tiepoint.algorithms.point_matching.pairing import Pairing
 from tiepoint.algorithms.point_matching.point_set import PointSet, least_variance
 from tiepoint.algorithms.point_matching.rivals import contenders
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import apply
 
 _MOST_RIVALS = 7
+_SAMPLE = 300
+_BUNCHED = 3.0  # leverage, at which the map is much less certain than a single pair
+_MUCH_OF_THE_OVERLAP = 0.3
 _THIN = 9.0  # noise variances
 _FAINTEST_CHANCE = 12  # powers of ten; a smaller figure would claim more than the model knows
 
@@ -74,11 +78,8 @@ class Judge:
         best, *rivals = contenders(proven, self.clicks)
         if not best.fits_model:
             return self._misfit(best)
-        if self._lies_along_a_line(best):
-            reason = (
-                f"{len(best.pairs):,} pairs agree, but they lie along one line, which leaves the "
-                "map open across it: add points off that line."
-            )
+        if flaw := self._poor_layout(best):
+            reason = f"{_agreement(best)}, but they {flaw}: place a pair away from them to check."
             return self.result(best, Verdict.UNVERIFIED, reason)
         if not rivals:
             return self.result(best, Verdict.RELIABLE, self._proof(best, len(proven) > 1))
@@ -93,10 +94,19 @@ class Judge:
         ]
         return replace(self.result(best, Verdict.AMBIGUOUS, reason), rivals=tuple(others))
 
-    def _lies_along_a_line(self, pairing: Pairing) -> bool:
-        """Whether the noise hides which side of a line the pairs are on, and with that a mirror."""
-        growth = pairing.growth
-        return least_variance(self.b.cloud.points[growth.partners]) < _THIN * growth.variance
+    def _poor_layout(self, pairing: Pairing) -> str | None:
+        """How pairs that are no accident still fail to fix the map, if they do."""
+        growth, a, b = pairing.growth, self.a, self.b
+        if least_variance(b.cloud.points[growth.partners]) < _THIN * growth.variance:
+            return "lie along one line, which leaves the map open across it"
+        sample = a.cloud.points[a.cloud.shuffled[:_SAMPLE]]
+        images = b.to_cloud(apply(pairing.matrix, a.from_cloud(sample)))
+        edges = np.sort(b.cloud.points[b.cloud.shuffled[:_SAMPLE]], axis=0)
+        strays = len(edges) // 20
+        overlap = sample[((images >= edges[strays]) & (images <= edges[-1 - strays])).all(1)]
+        if len(overlap) and np.mean(growth.leverage(overlap) > _BUNCHED) > _MUCH_OF_THE_OVERLAP:
+            return "are bunched in a small part of the overlap, and nothing else agrees"
+        return None
 
     def _proof(self, pairing: Pairing, has_others: bool) -> str:
         power = min(int(-pairing.growth.log_false_alarms / np.log(10)), _FAINTEST_CHANCE)

@@ -83,6 +83,17 @@ def test_symmetric_shapes_are_ambiguous(shape, seed):
     assert match_point_sets(a, b).verdict == "ambiguous"
 
 
+@pytest.mark.parametrize("noise", [0, 0.3])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_caption_shared_by_unrelated_sets_vouches_for_nothing_else(seed, noise):
+    rng = np.random.default_rng(seed)
+    caption, (rest_a, rest_b) = rng.random((60, 2)) * [300, 20], rng.uniform(0, 800, (2, 80, 2))
+    a, b = np.vstack([caption, rest_a]), np.vstack([rng.normal(caption + 7, noise), rest_b])
+    result = match_point_sets(a, b)
+    assert result.verdict == "unverified"
+    assert np.count_nonzero(result.pairs.max(1) >= 60) <= 2
+
+
 def test_a_small_repeated_motif_is_no_rival():
     problem = make_problem(0)
     motif = problem.b[np.argsort(np.linalg.norm(problem.b - problem.b.mean(0), axis=1))[:30]]
