@@ -111,7 +111,7 @@ def _resting_states(ready: Start, offsets: Floats, b: Cloud, noisiest: float) ->
     """Alternate assignment and least squares, and yield each time that no safe point is left."""
     basis = monomials(offsets, most_terms(min(len(offsets), len(b))))
     most_bend = (_CURVATURE * squared_lengths(offsets)) ** 2
-    last, setbacks, leapt_from = None, 0, 0
+    last, setbacks, rested_at = None, 0, 0.0
     for rounds_left in reversed(range(_ROUNDS)):
         now = fit_round(ready, basis, b, last)
         if now is None or not now.noise < noisiest:
@@ -122,11 +122,12 @@ def _resting_states(ready: Start, offsets: Floats, b: Cloud, noisiest: float) ->
         doubt = now.doubt(basis, most_bend)
         rows = _admitted(now, doubt)
         if not rounds_left or (last and now.is_like(last) and len(rows) <= 1.02 * len(now.rows)):
-            yield now
-            safe, rows = len(rows), _leap(now, doubt, rows)
-            if len(rows) <= 1.02 * safe or safe <= leapt_from:
+            if now.count < rested_at + 1:  # the last leap gained nothing
                 return
-            leapt_from = safe
+            yield now
+            rested_at, safe, rows = now.count, len(rows), _leap(now, doubt, rows)
+            if len(rows) <= 1.02 * safe:
+                return
         ready, last = now.next_start(rows, basis, doubt), now
 
 

@@ -47,8 +47,9 @@ _MIDDLE = Rung(8, 2, 0.35, 6)
 _STRETCHED = Rung(6, 2, 0.5, 3)
 _DEEP = (Rung(10, 2, 0.3, 3), Rung(14, 2, 0.25, 2.5))
 _STRETCH, _STRETCH_DIRECTIONS = 3.5, 6
-_SHARED_CENTRES = 1000  # that the samples of two large sets should have in common
-_MOST_GROUPS = {Effort.QUICK: 60_000, Effort.NORMAL: 250_000, Effort.FULL: 1_000_000}
+_SHARED_CENTRES = 500  # that the samples of two large sets should have in common
+_FEWEST_SHARED = 50  # below this, a rung costs more than it can find
+_MOST_GROUPS = {Effort.QUICK: 60_000, Effort.NORMAL: 250_000, Effort.FULL: 600_000}
 _FIRST_BATCH, _LARGEST_BATCH = 500, 12_000  # groups
 _MOST_PARTNERS = 3000
 
@@ -68,11 +69,14 @@ class Ladder:
         if self._effort >= Effort.NORMAL:
             yield from self._climb(_MIDDLE, self._a)
 
-    def upper(self) -> Iterator[Batch]:
+    def stretched(self) -> Iterator[Batch]:
+        """Under a steep tilt, neighbours in B are neighbours in A only once A is stretched."""
         if self._effort >= Effort.NORMAL:
             for turn in np.arange(_STRETCH_DIRECTIONS) * np.pi / _STRETCH_DIRECTIONS:
                 view = Cloud(self._a.points @ _stretch(turn))
                 yield from self._climb(_STRETCHED, view)
+
+    def deep(self) -> Iterator[Batch]:
         if self._effort >= Effort.FULL:
             for rung in _DEEP:
                 yield from self._climb(rung, self._a)
@@ -81,6 +85,9 @@ class Ladder:
         b = self._b
         groups = subsets(rung.neighbours).shape[1]
         count_a, count_b = _sample_sizes(len(a), len(b), _MOST_GROUPS[self._effort] // groups)
+        smaller, larger = sorted((len(a), len(b)))
+        if count_a * count_b / larger < min(_FEWEST_SHARED, smaller / 4):
+            return
         if rung.neighbours not in self._catalogues:
             centres = np.sort(b.shuffled[:count_b])
             self._catalogues[rung.neighbours] = Catalogue(b, centres, rung.neighbours)

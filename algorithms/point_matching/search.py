@@ -10,14 +10,17 @@ from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.algorithms.point_matching import repeats
 from tiepoint.algorithms.point_matching.cloud import Cloud, as_points
 from tiepoint.algorithms.point_matching.constellations import SIZE
-from tiepoint.algorithms.point_matching.growth import Growth
+from tiepoint.algorithms.point_matching.growth import POOL, Growth
 from tiepoint.algorithms.point_matching.ladder import Batch, Ladder
 from tiepoint.algorithms.point_matching.repairs import grow_and_repair, join
 from tiepoint.algorithms.point_matching.rounds import Start
 from tiepoint.algorithms.point_matching.seeds import check_locally
 from tiepoint.algorithms.progress import Progress
 
-_CONFIRMATIONS = 8  # seeds of a map found, by when a rival as good would have had some too
+_CONFIRMATIONS = 5
+_ROOM_FOR_A_COPY = 1.25
+_CLUTTERED = 0.75  # share with partners
+_BLURRED = 0.002  # variance in squared spacings
 _MAPS_PER_BATCH = 4
 _NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance: so many times the map's, and so much
 _ABOUT_AS_GOOD = 7.0  # log false alarms
@@ -36,16 +39,38 @@ class Search:
         self._confirmations = 0
 
     def climb(self, ladder: Ladder) -> None:
+        """Go up until a map is found, and on until a rival as good would have shown too."""
         for batch in ladder.lower():
             self.try_batch(batch)
-            if self._confirmations >= _CONFIRMATIONS or len(self.found) >= _MAPS_PER_BATCH:
+            if self._a_rival_would_have_shown():
                 return
-        if self.found:
-            return
-        for batch in ladder.upper():
-            self.try_batch(batch)
-            if self.found:
+        if not self.found:
+            self.try_until_found(ladder.stretched())
+        deep = ladder.deep()
+        while not self.found or (
+            self._has_room_for_a_copy() and not self._a_rival_would_have_shown()
+        ):
+            if (next_batch := next(deep, None)) is None:
                 return
+            self.try_batch(next_batch)
+
+    def _a_rival_would_have_shown(self) -> bool:
+        """Whether the maps found have had so many seeds that one as good would have had some."""
+        if not self.found:
+            return False
+        first, needed = self.found[0], float(_CONFIRMATIONS)
+        if self._has_room_for_a_copy():
+            # Noisy seeds often fail the local check, and among clutter seeds come in clumps.
+            needed *= 2 * (1 + first.noise / _BLURRED) * max(_CLUTTERED / first.share, 1) ** 2
+        return self._confirmations >= needed or len(self.found) >= _MAPS_PER_BATCH
+
+    def _has_room_for_a_copy(self) -> bool:
+        """Whether one set lies mostly within the other, which has enough left over to repeat it."""
+        is_inside = np.zeros(len(self.a), bool)
+        is_inside[self.found[0].inside] = True
+        covered = len(self.a) * float(is_inside[self.a.shuffled[:POOL]].mean())
+        smaller, larger = sorted((len(self.a), len(self.b)))
+        return len(self.found) == 1 and smaller / 2 < covered < larger / _ROOM_FOR_A_COPY
 
     def look_for_repeats(self) -> None:
         """Try the best map shifted, turned and mirrored: a lattice, a copy or a symmetry."""
