@@ -28,7 +28,17 @@ _IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".png", ".webp", ".bmp", ".avif", ".pgm", ".ppm", ".tif", ".tiff"),
     *(".fits", ".fit", ".fts", ".fz", ".fits.gz"),
 )
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".cat", ".npy", ".roi", *SPREADSHEET_SUFFIXES)
+_TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".dat",
+    ".cat",
+    ".npy",
+    ".npz",
+    ".roi",
+    *SPREADSHEET_SUFFIXES,
+)
 IMAGE_PATTERNS = tuple(f"*{suffix}" for suffix in _IMAGE_SUFFIXES)
 TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in _TABLE_SUFFIXES)
 

@@ -14,6 +14,7 @@ from tiepoint.vision.image import Image
 
 MAX_SCALE = 500  # light against electron microscopy reaches about 100; beyond lie mistakes of units
 _TILE = 1024  # bounds the working memory, and the time between two reports of progress
+_NEARLY = 1.001  # so that a fitted scale of 0.5001 counts as a half
 _OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
 
 
@@ -33,7 +34,7 @@ def warp(
     inverse, scale = _inverse_and_scale(matrix, image, frame)
     if is_affine(inverse) and np.array_equal(inverse, inverse.round()) and scale >= 1:
         nearest = True  # whole pixels land on whole pixels: copying is exact, and spreads no NaN
-    reduction = 1 if nearest else max(1, min(int(1.001 / scale), *image.size))
+    reduction = 1 if nearest else max(1, min(int(_NEARLY / scale), *image.size))
     width, height = frame.size
     pixels = np.zeros((image.pages, height, width, image.channels), image.pixels.dtype)
     together = image.channels if image.channels in (3, 4) else 1  # OpenCV is exact for these

@@ -28,8 +28,8 @@ def _numbered(comments: list[str], width: int) -> list[str]:
 
 def _plain(above: list[str], separator: str, width: int) -> list[str]:
     rows = [_names(cells, separator) for _, cells in split(above, separator)]
-    if separator == BLANKS:
-        rows = [row for row in rows if len(row) == width]
+    if separator == BLANKS:  # any title has several words here; only a count tells it from names
+        rows = [row for row in rows if len(row) == width or {"x", "y"} <= set(map(str.lower, row))]
     rows = [row for row in rows if sum(not is_missing(name) for name in row) >= min(width, 2)]
     if len(rows) > 1 and sum(unit_named(cell) is not None for cell in rows[-1]) > 1:
         names, units = rows[-2], rows[-1] + [""] * len(rows[-2])
@@ -42,12 +42,18 @@ def _commented(comments: list[str], separator: str, width: int) -> list[str]:
     for line in reversed(comments):
         for each in (separator, ",", BLANKS):
             for _, cells in split([line.strip().lstrip("#")], each):
-                if len(cells) == width:
-                    return _names(cells, each)
+                if len(names := _names(cells, each)) == width:
+                    return names
     return []
 
 
 def _names(cells: list[str], separator: str) -> list[str]:
     if len(cells) == 1 and separator != BLANKS:  # ThunderSTORM may quote its header as one cell
         cells = next(split([" ".join(cells[0].splitlines())], separator), (0, cells))[1]
-    return [" ".join(cell.split()) for cell in cells]
+    names: list[str] = []
+    for cell in cells:
+        if separator == BLANKS and names and names[-1][:1].isalpha() and cell[:1] in ("[", "("):
+            names[-1] += f" {cell}"  # a unit, set off from its name
+        else:
+            names.append(" ".join(cell.split()))
+    return names

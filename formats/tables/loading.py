@@ -18,6 +18,11 @@ def load_table(path: Path) -> Table:
     if start.startswith(b"\x93NUMPY"):
         with reading(path, "NumPy"):
             return array_table(np.load(path, allow_pickle=False), path)
+    if start.startswith(b"PK") and path.suffix.lower() == ".npz":
+        with reading(path, "NumPy"), path.open("rb") as file, np.load(file) as arrays:
+            if len(arrays) != 1:
+                raise InputError(f"{path} holds {len(arrays)} arrays. Save the table on its own.")
+            return array_table(arrays[arrays.files[0]], path)
     if start.startswith(b"Iout"):
         return _imagej_roi(path)
     if start.startswith((b"PK", b"\xd0\xcf")) and path.suffix.lower() in SPREADSHEET_SUFFIXES:

@@ -31,6 +31,8 @@ _POSITION_NAMES = (
     ("longitude", "latitude"),
     ("lon", "lat"),
 )
+_PLACE = r"(pos|coord|cent|cen|loc|pix|peak|spot|point|fit|global|world|image)[a-z]*|c|px|0"
+_POSITION_X = re.compile(f"x({_PLACE})|({_PLACE})x")  # such as pos_x, but not sigma_x
 _STRENGTH_NAMES = ("fluxauto", "fluxbest", "flux", "fluxaper", "intensity", "brightness", "area")
 _MAGNITUDE_NAMES = ("magauto", "magbest", "mag", "magaper", "magnitude")
 
@@ -110,8 +112,7 @@ def _position_columns(table: Table) -> tuple[int, int]:
     twins = [
         (column, keys.index(twin))
         for column, key in enumerate(keys)
-        for twin in {re.sub("^x", "y", key), re.sub("x$", "y", key)} - {key}
-        if twin in keys
+        if _POSITION_X.fullmatch(key) and (twin := re.sub("^x|x$", "y", key, count=1)) in keys
     ]
     if len(twins) == 1:
         return twins[0]
@@ -120,6 +121,11 @@ def _position_columns(table: Table) -> tuple[int, int]:
         raise InputError(f"{table.path} needs two columns of numbers, for x and y.")
     if len(candidates) == 3 and (np.diff(table.numbers(candidates[:1]), axis=0) == 1).all():
         del candidates[0]  # it numbers the rows
+    if (
+        len(candidates) == 2
+        and re.sub("^y|y$", "x", keys[candidates[0]]) == keys[candidates[1]] != ""
+    ):
+        candidates.reverse()
     if len(candidates) > 2 or any(keys[i] in ("x", "y") for i in candidates):
         raise _unknown(table, "cannot tell which columns are x and y")
     return candidates[0], candidates[1]

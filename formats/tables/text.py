@@ -20,7 +20,7 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 200, 20_000  # how much is looked at to tell the l
 
 def parse_table(text: str, path: Path) -> Table:
     samples = {separator: _sample(text, separator) for separator in _SEPARATORS}
-    separator = max(samples, key=lambda candidate: _plausibility(samples[candidate]))
+    separator = max(samples, key=lambda candidate: _plausibility(samples[candidate], candidate))
     sample = samples[separator]
     patterns = [_numeric_columns(cells) for _, cells in sample]
     if not any(patterns):
@@ -50,13 +50,17 @@ def _numeric_columns(cells: list[str]) -> frozenset[int]:
     return frozenset(i for i, cell in enumerate(cells) if marks_that_fit(cell))
 
 
-def _plausibility(sample: list[Row]) -> tuple[int, int, int]:
-    """How many rows have two numbers or more, only numbers, and any number at all."""
+def _plausibility(sample: list[Row], separator: str) -> tuple[int, int, int]:
+    """How many rows have two numbers or more, only numbers, and any number at all.
+
+    Blanks and commas also split titles and text, so the other separators count double.
+    """
     counts = [(len(_numeric_columns(cells)), sum(map(bool, cells))) for _, cells in sample]
+    weight = 1 if separator in (",", BLANKS) else 2
     return (
-        sum(numbers > 1 for numbers, _ in counts),
-        sum(numbers == filled for numbers, filled in counts),
-        sum(numbers > 0 for numbers, _ in counts),
+        weight * sum(numbers > 1 for numbers, _ in counts),
+        weight * sum(numbers == filled for numbers, filled in counts),
+        weight * sum(numbers > 0 for numbers, _ in counts),
     )
 
 
@@ -97,7 +101,7 @@ def _first_data_row(sample: list[Row], patterns: list[frozenset[int]]) -> int:
             for column in typical
             if column < len(cells)
         )
-        if not patterns[start - 1] & typical or 2 * fitting < len(typical):
+        if len(cells) == 1 or not patterns[start - 1] & typical or 2 * fitting < len(typical):
             break
         start -= 1
     return start + _is_numbered_header(sample[start : start + 2])

@@ -45,6 +45,9 @@ def rows(template, offset=0):
         pytest.param("# y x\n" + rows("{y:.18e} {x:.18e}"), "", id="numpy"),
         pytest.param(",0,1\n" + rows("{i},{x},{y}"), "", id="pandas"),
         pytest.param(rows("{i}\t{x}\t{y}"), "", id="numbered rows"),
+        pytest.param("3\n" + rows("{x},{y}"), "", id="count"),
+        pytest.param("y [mm]  x [mm]\n" + rows("{y}  {x}"), "mm", id="units set off"),
+        pytest.param("bead_y,bead_x\n" + rows("{y},{x}"), "", id="y first"),
         pytest.param("row,col\n" + rows("{y},{x}"), "", id="row and column"),
         pytest.param(" ,X,Y\n" + rows("{i},{x},{y}"), "", id="ImageJ clicks"),
         pytest.param(" ,Area,X,Y\n" + rows("{i},0,{x},{y}"), "", id="ImageJ measured clicks"),
@@ -108,7 +111,7 @@ def test_how_a_spreadsheet_saves_a_table_changes_nothing(
 ):
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, lineterminator=ending, quoting=quoting)
-    writer.writerows([["Beads, round 2", "", ""], []] * title + [header])
+    writer.writerows([["Beads, round 2 of 5", "", ""], []] * title + [header])
     for point in points:
         row = [name.replace("\n", ending), *(str(value).replace(".", mark) for value in point)]
         writer.writerows([row] + [["", "", ""], []] * gaps)
@@ -137,6 +140,8 @@ def test_any_text_gives_points_or_a_message(saved, text):
         ("x;y\n1.234;20\n15;2.048\n", "line 2: “1.234” in x may have a decimal mark"),
         ("x;y\n1,5;2,5\n3.5;4,5\n", "line 3: “3.5” in x lacks the decimal mark"),
         ('x,y,note\n1,2,"open\n3,4,a\n5,6,b\n', "quotation mark"),
+        ("y x\n1 5 2\n2 3 4\n", "line 2: 3 values"),
+        ("u,v,sigma_x,sigma_y\n1,2,3,4\n", "cannot tell which columns"),
         ("x,y,x\n1,2,3\n", "two columns named x"),
         ("x,y\n", "no rows of numbers"),
         ("x\n1\n2\n", "two columns"),
@@ -176,9 +181,10 @@ def test_unknown_columns_are_offered_and_can_be_chosen(saved):
 def test_numpy_and_fits_tables(tmp_path):
     x, y = np.transpose(POINTS)
     np.save(tmp_path / "plain.npy", POINTS)
+    np.savez(tmp_path / "packed.npz", beads=POINTS)
     np.save(tmp_path / "named.npy", np.rec.fromarrays([y, x, x], names="y,flux,x"))
     fits.writeto(tmp_path / "list.cat", np.rec.fromarrays([x + 1, y + 1], names="X_IMAGE,Y_IMAGE"))
-    for name in ("plain.npy", "named.npy", "list.cat"):
+    for name in ("plain.npy", "packed.npz", "named.npy", "list.cat"):
         np.testing.assert_array_equal(read_source(tmp_path / name).points, POINTS)
     np.save(tmp_path / "objects.npy", np.array([{}, {}]))
     with pytest.raises(InputError, match=r"objects\.npy"):
