@@ -150,6 +150,7 @@ def draw_torus():
         panel.set_title(name)
         panel.set_axis_off()
         panel.set_aspect("equal")
+        panel.set_box_aspect(panel.get_box_aspect(), zoom=1.3)
         panel.view_init(elev=60)
     return figure
 

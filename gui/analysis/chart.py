@@ -25,11 +25,8 @@ class Chart(pg.PlotWidget):
         self._legend.anchor((1, 0), (1, 0))
         self.series: dict[str, pg.PlotDataItem] = {}
 
-    def ink(self) -> None:
-        ink_axes(self, self.workspace.theme.value, self._labels)
-
     def start_over(self) -> None:
-        self.ink()
+        ink_axes(self, self.workspace.theme.value, self._labels)
         self.clear()
         self.series.clear()
         self.setRange(xRange=(0, 1), yRange=(0, 1))

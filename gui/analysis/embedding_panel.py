@@ -64,7 +64,7 @@ class EmbeddingPanel(QWidget):
         found = embedded.found
         apart = ": the two sets lie apart, and may share nothing" if found.separation == 1 else ""
         self.status.setText(
-            f"{len(found.x):,} keypoints of A, {len(found.y):,} of B. "
+            f"{len(found.x):,} dots for A, {len(found.y):,} triangles for B. "
             f"Separation {found.separation:.2f}{apart}."
         )
         self.plot.show_embedding(embedded)
@@ -85,9 +85,8 @@ class DescriptorPlot(LinkedPlot):
         tip = "Each keypoint's descriptor. Pale ones have no partner."
         super().__init__(workspace, "Embedding", "Component 1", "Component 2", tip)
         self.embedded: DescriptorEmbedding | None = None
-        self._legend = self.addLegend(offset=(-1, 1))
         self.unpaired = [self._dots(symbol, size=4) for symbol in ("o", "t1")]
-        self.paired = [self._dots("o", size=5, name="A"), self._dots("t1", size=6, name="B")]
+        self.paired = [self._dots("o", size=5), self._dots("t1", size=6)]
         self.links = pg.PlotCurveItem(connect="pairs", antialias=True)
         self.addItem(self.links)
         self.selected = self._dots("o", size=9, brush=SELECTED.colour)
@@ -115,8 +114,6 @@ class DescriptorPlot(LinkedPlot):
             self.unpaired[side].setBrush(faded(colour, 0.3))
         self.links.setPen(theme.text)
         self.selected.setPen(theme.text)
-        for _, entry in self._legend.items:
-            entry.setText(entry.text, color=theme.text)
 
     def draw(self) -> None:
         if self.embedded is None:

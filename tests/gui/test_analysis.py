@@ -41,6 +41,7 @@ def test_regress_plots_and_saves_the_pairing(app, open_tool, tmp_path):
     curves, _, residuals = dialog.figure.charts
     assert plotted(curves) == {"A": 60, "Y": 60}
     assert plotted(residuals) == {"Clear partner": 60}
+    assert residuals.getAxis("bottom").autoSIPrefixScale == 1  # the ticks show true values
 
     app.push(dialog.save_button)
     app.give_file(tmp_path / "pairs.csv")
