@@ -40,8 +40,8 @@ def levsort(a: ArrayLike, y: ArrayLike) -> Regression:
     ranking.require_no_ties()
 
     # 3. X = (Π·A)⁺·Y, from the pairs whose order rounding cannot have changed.
-    sure = ranking.sure_rows()[rows]
-    coefficients, rank = least_squares(a.take(rows[sure], axis=0), y.compress(sure, axis=0))
+    sure = ranking.sure_pairs(rows)
+    coefficients, rank = least_squares(a[rows[sure]], y[sure])
     ranking.require_fixed_map(rank)
     exact = conditions.ExactFit(a, coefficients, basis_y, scores_y)
     _settle_near_ties(exact, y, rows)

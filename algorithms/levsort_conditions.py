@@ -10,6 +10,7 @@ _EXACT = 5e-7  # of a column's size: admits single-precision rounding, and no me
 _ROUNDINGS = 32  # how many rounding errors a score can gather from a well-conditioned table
 _CHANCE = 1e-6  # a tie less likely than this to be a coincidence belongs to the data
 _MARGIN = 100  # a rank is sure if its gaps are this many times the disagreement of A and Y
+_ENOUGH_PAIRS = 2000  # per dimension, to fit a map that is then checked on every row
 _BLOCK_ROWS = 2048  # checked at a time, in the cache
 
 
@@ -18,7 +19,7 @@ class Ranking:
 
     def __init__(self, a: Floats, basis_a: Basis, scores_a: Floats, scores_y: Floats) -> None:
         self._a, self._scores, self._rank = a, scores_a, basis_a.rank
-        self._sorted = np.sort(scores_a)
+        self._sorted, self._scores_y = np.sort(scores_a), scores_y
         self._gaps = np.diff(self._sorted)
         self._rounding = _ROUNDINGS * EPSILON * basis_a.condition
         self._disagreement = float(np.abs(self._sorted - np.sort(scores_y)).max())
@@ -31,9 +32,18 @@ class Ranking:
             first, second = sorted(tied[np.argsort(self._scores[tied], kind="stable")[:2]] + 1)
             raise _tie_error(f"rows {first} and {second} of A are tied")
 
-    def sure_rows(self) -> Mask:
-        """The rows of A whose rank is beyond doubt."""
-        return ~self._rows_closer_than(_MARGIN * self._disagreement)
+    def sure_pairs(self, rows: Indices) -> Indices:
+        """The rows of Y whose rank is beyond doubt.
+
+        Of very many, it is a sample in proportion to leverage, which misses no direction.
+        """
+        is_doubtful = self._rows_closer_than(_MARGIN * self._disagreement)
+        sure = np.flatnonzero(~is_doubtful[rows])
+        if len(sure) <= _ENOUGH_PAIRS * self._rank:
+            return sure
+        mass = np.cumsum(self._scores_y[sure])
+        marks = np.linspace(0, mass[-1], _ENOUGH_PAIRS * self._rank)
+        return sure[np.unique(np.searchsorted(mass, marks))]
 
     def require_fixed_map(self, rank_of_sure_rows: int) -> None:
         if rank_of_sure_rows == self._rank:

@@ -68,6 +68,7 @@ class _Problem:
         self.basis = column_basis(a).u
         _require_searchable(max(len(a), len(y)), self.basis.shape[1])
         means = self.basis.mean(axis=0, keepdims=True)
+        # A column of ones in A is a shift: Y is then centred, and only the other directions vary.
         self._has_shift = bool(np.allclose(self.basis @ means.T * len(a), 1))
         self._varying = null_space(means) if self._has_shift else np.eye(means.size)
         self._target = y - y.mean(axis=0) if self._has_shift else y.copy()

@@ -16,16 +16,13 @@ from tiepoint.resources.simulations import noisy_tori, shuffled_model
 
 MOST_LEVSORT_COST = 2
 LEAST_DUO_SPEED_UP = 5
+TURNS = 5
 
 
-def timed(work, repeats):
-    """The least time of several runs, and the result."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+def timed(work, *tables):
+    start = time.perf_counter()
+    result = work(*tables)
+    return time.perf_counter() - start, result
 
 
 def two_svds_and_sorts(a, y):
@@ -36,9 +33,9 @@ def two_svds_and_sorts(a, y):
 
 def levsort_is_quick(columns):
     a, y, rows, _ = shuffled_model(1_000_000, columns, columns, sigma=0)
-    floor, _ = timed(lambda: two_svds_and_sorts(a, y), 3)
-    ours, found = timed(lambda: levsort(a, y), 3)
-    is_exact = np.array_equal(found.rows, rows)
+    turns = [[timed(work, a, y)[0] for work in (two_svds_and_sorts, levsort)] for _ in range(TURNS)]
+    floor, ours = np.min(turns, axis=0)
+    is_exact = np.array_equal(levsort(a, y).rows, rows)
     print(
         f"LevSort, 10⁶×{columns}: {ours:.3f} s against {floor:.3f} s for two SVDs and two "
         f"argsorts, a ratio of {ours / floor:.2f}; exact: {is_exact}"
@@ -58,8 +55,8 @@ def direct_duo_landmark(x, y):
 
 def duo_landmark_is_quick():
     x, y, _ = noisy_tori(rows_x=5000, rows_y=5000)
-    direct, expected = timed(lambda: direct_duo_landmark(x, y), 1)
-    ours, found = timed(lambda: duo_landmark(x, y), 1)
+    direct, expected = timed(direct_duo_landmark, x, y)
+    ours, found = timed(duo_landmark, x, y)
     places = np.vstack([found.x, found.y])
     difference = np.abs(places * np.sign((places * expected).sum(axis=0)) - expected).max()
     print(

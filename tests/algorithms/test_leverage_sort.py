@@ -79,6 +79,13 @@ def test_exact_on_map_coordinates_with_a_column_of_ones():
     assert np.array_equal(levsort(a, y).rows, rows)
 
 
+def test_a_column_that_few_rows_use_is_fitted():
+    a = cloud(50_000, 3)
+    a[2:, 2] = 0
+    y, _, coefficients = shuffled(a)
+    assert levsort(a, y).coefficients == pytest.approx(coefficients)
+
+
 def test_single_precision_is_not_noise():
     a = cloud(20_000)
     y, rows, _ = shuffled(a, 3)
