@@ -52,18 +52,24 @@ def match_planes(
 
 
 def _first_proof(search: Search) -> Result:
-    options = search.options
     if reason := _why_hopeless(search.a, "A") or _why_hopeless(search.b, "B"):
         return _no_match(reason, search)
     for attempt in _attempts(search):
         if result := attempt():
             return result
+    return _short_of_proof(search)
+
+
+def _short_of_proof(search: Search) -> Result:
+    method, by_position = search.options.method, search.by_position.unproven
     if search.too_local:
         return search.too_local
-    by_position = search.by_position.unproven
-    if by_position and (options.method not in _TRIED or by_position.verdict != Verdict.NO_MATCH):
+    if by_position and method not in _TRIED:
         return by_position
-    return _no_match(f"{_TRIED[options.method]}, and no map beats chance; {_ADVICE}.", search)
+    # A few spots are worth a guess only if they are all that the images show.
+    if by_position and by_position.verdict == Verdict.UNVERIFIED and _only_spots(search):
+        return by_position
+    return _no_match(f"{_TRIED[method]}, and no map beats chance; {_ADVICE}.", search)
 
 
 def match_plane_to_points(
@@ -103,7 +109,7 @@ def _attempts(search: Search) -> Iterator[Attempt]:
 def _likeliest_first(search: Search) -> Iterator[Attempt]:
     features, spots = search.features, search.spots
     less_spotty, more_spotty = sorted(map(abs, search.by_position.spottiness))
-    if less_spotty > MOSTLY_SPOTS:
+    if _only_spots(search):
         yield from (partial(spots, Depth.QUICK), search.clicks, partial(features, COARSE))
         yield from (partial(spots, Depth.FULL), partial(features, FINE), search.structure)
         return
@@ -117,6 +123,10 @@ def _likeliest_first(search: Search) -> Iterator[Attempt]:
         yield from _other_polarities(search)
     else:
         yield partial(spots, Depth.QUICK)
+
+
+def _only_spots(search: Search) -> bool:
+    return min(map(abs, search.by_position.spottiness)) > MOSTLY_SPOTS
 
 
 def _other_polarities(search: Search) -> Iterator[Attempt]:

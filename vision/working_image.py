@@ -17,6 +17,7 @@ PREPARING = "Preparing the images"
 
 _STRIP_PIXELS = 1 << 20  # converted at a time, so that a huge image is never copied whole
 _SAMPLE_SIDE = 128  # the tone range is read from about this many rows and columns
+_NO_DATA = 1e30
 _LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
 
 
@@ -85,6 +86,7 @@ def working_image(plane: Plane, longest: int = 2048, progress: Progress = silent
     _stretch(grey, usable)
     usable &= inside_margins(grey, usable)
     if not usable.all():
+        _stretch(grey, usable)  # a margin's tone may have been far from the picture's
         grey = _fill_in(grey, usable)
     return WorkingImage(grey, usable, enlargement(factor, factor))
 
@@ -98,13 +100,18 @@ def to_grey(pixels: Pixels, origin: float = 0.0) -> Floats:
     return values if values.ndim == 2 else np.asarray(cv2.transform(values, _LUMA))
 
 
+def is_measured(values: Pixels) -> Mask:
+    """False for NaN, infinities, and the huge numbers with which rasters mark "no data"."""
+    return np.asarray(np.abs(values) < _NO_DATA)
+
+
 def origin_of(plane: Plane) -> float:
     """A typical value, if the pixels have more digits than float32 keeps; otherwise zero."""
     pixels = plane.pixels
     if np.can_cast(pixels.dtype, np.float32):
         return 0.0
     sample = pixels[:: 1 + len(pixels) // 16, :: 1 + pixels.shape[1] // 16]
-    sample = sample[np.abs(sample) < np.finfo(np.float32).max]
+    sample = sample[is_measured(sample)]
     return float(np.median(sample)) if sample.size else 0.0
 
 
@@ -124,7 +131,7 @@ def _bin(plane: Plane, factor: int, progress: Progress) -> tuple[Floats, Mask]:
             usable[top:bottom] = _shrink_mask(plane.usable[window], size)
         grey[top:bottom] = cv2.resize(strip, size, interpolation=cv2.INTER_AREA)
     if plane.pixels.dtype.kind == "f":
-        usable &= np.isfinite(grey)
+        usable &= is_measured(grey)
         grey[~usable] = 0
     return grey, usable
 
@@ -133,6 +140,8 @@ def _stretch(grey: Floats, usable: Mask) -> None:
     """Bring all but the extreme tones between 0 and 1, in place."""
     sparse = np.s_[:: -(-len(grey) // _SAMPLE_SIDE), :: -(-grey.shape[1] // _SAMPLE_SIDE)]
     sample = grey[sparse][usable[sparse]]
+    # Saturated areas and drawn labels may lie far beyond the picture's own tones.
+    sample = sample[(sample > sample.min(initial=np.inf)) & (sample < sample.max(initial=-np.inf))]
     low = high = 0.0
     if tail := len(sample) // 500:
         low, high = np.sort(sample)[[tail, -1 - tail]].tolist()

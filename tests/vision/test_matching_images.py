@@ -102,6 +102,21 @@ def test_missing_and_masked_pixels_have_no_keypoints_on_or_beside_them(make, by_
     assert not ((x > 148) & (x < 331) & (y > 98) & (y < 251)).any()
 
 
+@pytest.mark.parametrize("no_data", [-9999, np.finfo(np.float32).min])
+def test_a_margin_of_no_data_values_is_ignored(no_data):
+    pair = photos(view(turn=20))
+    a = pair.a.astype(np.float32) / 255
+    a[:, :120] = no_data
+    solved(Pair(a, pair.b, pair.matrix), 0.05)
+
+
+def test_a_dim_scene_beside_a_white_label_is_solved():
+    pair = photos(view(turn=20))
+    a = pair.a.astype(np.uint16)
+    a[20:70, 30:200] = 65535
+    solved(Pair(a, pair.b, pair.matrix), 0.3)
+
+
 def test_stars_match_by_position():
     result = solved(stars(view(turn=130, scale=1.3)), 0.1)
     assert (result.route, result.model) == ("spots", "similarity")

@@ -9,7 +9,7 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.transform import affine, apply
 from tiepoint.vision.image import Plane
 from tiepoint.vision.pyramid import Pyramid, supersampling
-from tiepoint.vision.working_image import enlargement, origin_of, to_grey
+from tiepoint.vision.working_image import enlargement, is_measured, origin_of, to_grey
 
 _MOST_READ = 400  # pixels along a patch's side; a wider one is read with gaps
 _MOST_ROWS = 32000  # OpenCV's limit for one remap
@@ -74,7 +74,7 @@ def sample_plane(plane: Plane, centres: Floats, axes: Floats, radius: int) -> Fl
                 borderMode=cv2.BORDER_REPLICATE,
             )
             patch[:] = cv2.resize(fine, (side, side), interpolation=cv2.INTER_AREA)
-    patches[~np.isfinite(patches).all((1, 2))] = 0
+    patches[~is_measured(patches).all((1, 2))] = 0
     patches -= patches.min((1, 2), keepdims=True)
     patches /= np.maximum(patches.max((1, 2), keepdims=True), np.finfo(np.float32).tiny)
     return patches
