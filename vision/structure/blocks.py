@@ -13,7 +13,7 @@ from tiepoint.algorithms.transform import affine, apply, jacobian
 from tiepoint.vision.structure.cues import Cues, resample
 from tiepoint.vision.structure.scene import Scene
 
-_FEWEST_BLOCKS = 12
+_FEWEST_BLOCKS = 12  # fewer could not amount to a proof
 _POOLING = 2
 _COVERED = 0.7  # share of a block that must be usable in both images
 _SILENT = 0.003  # mean squared direction field below which a block shows nothing
@@ -46,7 +46,7 @@ class Blocks:
     scores: Floats
     """n×w×w correlations by shift (y, x), none in the middle; each of mean 0 and variance 1."""
     size: int
-    patches: tuple[Cues, Cues]
+    cues: tuple[Cues, Cues]
     is_reduced: bool
     """False if the canvas is as fine as the images allow."""
     to_a: Floats
@@ -78,38 +78,38 @@ def scale_of(matrix: Floats, at: Floats) -> float:
 
 def compare_blocks(a: Scene, b: Scene, matrix: Floats, grid: Grid) -> Blocks | None:
     """None if the images share too little under this map."""
-    shared = overlap(a, b, matrix)
-    if len(shared) < _FEWEST_BLOCKS:
+    canvas = _canvas(a, b, matrix, grid)
+    if canvas is None:
         return None
-    scale, seen = scale_of(matrix, shared.mean(0)), apply(matrix, shared)
-    finest = max(a.finest_step * scale, b.finest_step)
-    step = max(math.sqrt(len(shared)) * a.sample_step * scale / grid.side, finest)
-    slack = grid.reach * step + a.sample_step * scale / 2
-    first, last = np.clip([seen.min(0) - slack, seen.max(0) + slack], 0, b.image.size - 1)
-    width, height = size = tuple(((last - first) // step + 1).astype(int).tolist())
-    if min(size) < grid.block or width * height > _LARGEST_CANVAS * grid.side**2 or not scale:
-        return None
-    to_b = affine(step * np.eye(2), first)
-    to_a = np.linalg.solve(matrix, to_b)
-    pooling = min(_POOLING, round(step / finest))
-    patch_a = resample(a.image, to_a, size, pooling)
-    patch_b = resample(b.image, to_b, size, pooling)
-    cues = patch_a.directions, patch_b.directions
-    corners = _corners(cues, patch_a.usable & patch_b.usable, grid.block)
+    to_b, size, reduction = canvas
+    to_a, pooling = np.linalg.solve(matrix, to_b), min(_POOLING, round(reduction))
+    cues = resample(a.image, to_a, size, pooling), resample(b.image, to_b, size, pooling)
+    layers = cues[0].directions, cues[1].directions
+    corners = _corners(layers, cues[0].usable & cues[1].usable, grid.block)
     if len(corners) < _FEWEST_BLOCKS:
         return None
     if grid.shading:
-        cues = _with_shading(cues, (patch_a.shading, patch_b.shading))
-    scores = _correlate(*cues, corners, grid)
-    return Blocks(
-        corners + (grid.block - 1) / 2,
-        scores,
-        grid.block,
-        (patch_a, patch_b),
-        step > finest,
-        to_a,
-        to_b,
-    )
+        layers = _with_shading(layers, (cues[0].shading, cues[1].shading))
+    centres, scores = corners + (grid.block - 1) / 2, _correlate(*layers, corners, grid)
+    return Blocks(centres, scores, grid.block, cues, reduction > 1, to_a, to_b)
+
+
+def _canvas(
+    a: Scene, b: Scene, matrix: Floats, grid: Grid
+) -> tuple[Floats, tuple[int, int], float] | None:
+    """The matrix from the canvas to B, its size, and how much it reduces the coarser image."""
+    shared = overlap(a, b, matrix)
+    if len(shared) < _FEWEST_BLOCKS or not (scale := scale_of(matrix, shared.mean(0))):
+        return None
+    spacing, seen = a.sample_step * scale, apply(matrix, shared)
+    finest = max(a.finest_step * scale, b.finest_step)
+    step = max(math.sqrt(len(shared)) * spacing / grid.side, finest)
+    slack = grid.reach * step + spacing / 2
+    first, last = np.clip([seen.min(0) - slack, seen.max(0) + slack], 0, b.image.size - 1)
+    width, height = ((last - first) // step + 1).astype(int).tolist()
+    if min(width, height) < grid.block or width * height > _LARGEST_CANVAS * grid.side**2:
+        return None
+    return affine(step * np.eye(2), first), (width, height), step / finest
 
 
 def _corners(directions: _Pair, usable: Mask, block: int) -> Indices:

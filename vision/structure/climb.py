@@ -16,7 +16,7 @@ _COARSE = Grid(side=96, block=12, reach=6, shading=True, perspective=False)
 _EDGES = Grid(side=168, block=14, reach=7, shading=False, perspective=True)
 _SHADED = Grid(side=168, block=16, reach=8, shading=True, perspective=True)
 _FINE = Grid(side=280, block=20, reach=6, shading=False, perspective=True)
-_PROOF = 3.0
+_PROOF = 3.0  # at most one false alarm in a thousand pairs
 _HOPELESS = -5.0  # evidence from which no finer look is taken
 _SETTLED = 1.5  # pixels of the canvas that the blocks may still move, RMS
 _MOST_ROUNDS = 4

@@ -16,8 +16,8 @@ _APART = 3  # pixels of the canvas
 def echoes(look: Look) -> list[Floats]:
     """The look's map, moved by each shift that correlates nearly as well."""
     blocks = look.agreement.blocks
-    height, width = map(cv2.getOptimalDFTSize, blocks.patches[0].usable.shape)
-    fields = (patch.directions for patch in blocks.patches)
+    height, width = map(cv2.getOptimalDFTSize, blocks.cues[0].usable.shape)
+    fields = (cues.directions for cues in blocks.cues)
     padded = (
         np.pad(f, [(0, height - f.shape[0]), (0, width - f.shape[1]), (0, 0)]) for f in fields
     )

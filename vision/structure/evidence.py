@@ -20,7 +20,9 @@ from tiepoint.vision.structure.blocks import Blocks
 
 MATCHING_SHARE = 0.8  # of the blocks, expected under a right map
 _SPOT, _RIDGE = 0.5, 0.9  # how one-directional a correlation surface is, from 0 to 1
-_TURN_RANGE, _SCALE_RANGE, _SKEW_RANGE = 4 * math.pi, math.log(4), 0.3  # both hands of the turn
+_TURN_RANGE = 4 * math.pi  # with and without a mirror
+_SCALE_RANGE = math.log(4)
+_SKEW_RANGE = 0.3  # the stretch, shear or perspective that refinement can reach
 _EVEN = 0.6  # in even texture a block holds about this share of the fullest one nearby
 _ONE_PLACE = 0.25  # share of the blocks
 _BAND_DIRECTIONS = 8
@@ -68,7 +70,7 @@ def _own_share(blocks: Blocks) -> Floats:
 
     A spot that straddles four blocks is one coincidence, not four.
     """
-    a, b = (cv2.magnitude(*cv2.split(patch.directions)) for patch in blocks.patches)
+    a, b = (cv2.magnitude(*cv2.split(cues.directions)) for cues in blocks.cues)
     window = blocks.size, blocks.size
     content = cv2.blur((a * b) ** 2, window)
     most = cv2.dilate(content, np.ones(window, np.uint8))
@@ -96,6 +98,7 @@ def _log_maps(agreement: Agreement) -> float:
 
 
 def _best_band(centres: Floats, gains: Floats) -> float:
+    # Slightly slanted, so that the blocks of one row do not tie.
     angles = (np.arange(_BAND_DIRECTIONS) + 0.01) * np.pi / _BAND_DIRECTIONS
     order = np.argsort(centres @ [np.cos(angles), np.sin(angles)], axis=0)
     running = np.cumsum(np.vstack([np.zeros(_BAND_DIRECTIONS), gains[order]]), axis=0)
@@ -116,7 +119,7 @@ def _on_rim(blocks: Blocks) -> Mask:
 
 def _beside_backdrop(blocks: Blocks) -> Mask:
     """Which blocks touch an area that is plain in both images and open to the outside."""
-    a, b = blocks.patches
+    a, b = blocks.cues
     plain = np.pad((a.plain & b.plain) | ~(a.usable & b.usable), 1, constant_values=True)
     areas = cv2.connectedComponents(plain.view(np.uint8), connectivity=4)[1]
     backdrop = ((areas == areas[0, 0])[1:-1, 1:-1] & a.usable & b.usable).view(np.uint8)

@@ -16,8 +16,8 @@ _SIDE = 44  # of the smaller image, in pixels; finer fields would need finer ste
 _TURNS = 15  # in a quarter circle
 _POOLING = 4
 _PADDING = 15  # pixels; what wraps round the canvas at larger shifts only adds some noise
-_LARGEST_CANVAS = 192
-_PEAK_RADIUS = 3
+_LARGEST_CANVAS = 192  # bounds the work where one image is much the larger
+_PEAK_RADIUS = 3  # pixels; also how far a rough pair may be off
 _BEST_POSES = 6
 _PEAKS_PER_POSE = 2
 
@@ -77,7 +77,8 @@ def _views(scene: Scene, step: float, poses: list[tuple[float, int]], size: int)
         linear = _rotation(turn) * [1, hand] / step
         from_full = affine(linear, size / 2 - linear @ scene.centre)
         warp = (from_full @ to_full)[:2]
-        moved = cv2.merge([cv2.warpAffine(part, warp, (size, size)) for part in parts])  # fastest
+        # OpenCV warps two single channels faster than one double.
+        moved = cv2.merge([cv2.warpAffine(part, warp, (size, size)) for part in parts])
         turned = cv2.transform(moved, _rotation(2 * turn) * [1, hand])
         views.append(_View(cv2.dft(turned), from_full))
     return views
