@@ -65,6 +65,8 @@ class Pyramid:
         else:
             present = self._usable[::step, ::step][rows, columns].astype(np.uint8)
         covered = _warp(present, from_screen, size, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+        if not is_affine(from_screen):
+            _hide_beyond_horizon(covered, from_screen)
         return cv2.copyTo(_coloured(shades, tint), covered)
 
 
@@ -86,6 +88,14 @@ def _visible_part(level: Pixels, from_screen: Floats, size: tuple[int, int]) -> 
     box = np.clip([reached.min(0) - 1, reached.max(0) + 3], 0, level.shape[1::-1])
     (left, top), (right, bottom) = box.astype(int).tolist()
     return slice(top, bottom), slice(left, right)
+
+
+def _hide_beyond_horizon(covered: Pixels, from_screen: Floats) -> None:
+    """A homography also maps what lies behind the camera, upside down."""
+    across, down, offset = from_screen[2]
+    y, x = np.ogrid[: covered.shape[0], : covered.shape[1]]
+    if (across * x).min() + (down * y).min() + offset <= 0:
+        covered[across * x <= -offset - down * y] = 0
 
 
 def _warp(

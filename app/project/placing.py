@@ -24,7 +24,7 @@ class Prediction:
 
 def predict_partner(project: Project, side: Side, at: Floats, snapping: bool = True) -> Prediction:
     """The partner, on the other side, of a point clicked on `side`. Works with no map too."""
-    here, there = project.both()[:: 1 if side == "a" else -1]
+    here, there = project.opened(side), project.opened(OTHER[side])
     matrix = project.map_from(side)
     matrix = _frame_to_frame(here, there) if matrix is None else matrix
     # Two patches that look alike are evidence. A row near where a poor map points is not.
@@ -37,7 +37,7 @@ def settle_partner(
     project: Project, side: Side, clicked: Floats, first: Floats, reach: float
 ) -> Floats:
     """A rough click on `side` for the partner of `first`, made precise if the data allows."""
-    there, here = project.both()[:: 1 if side == "a" else -1]
+    here, there = project.opened(OTHER[side]), project.opened(side)
     matrix = project.map_from(OTHER[side])
     if matrix is not None and project.map_is_usable and here.plane and there.plane:
         through_click = affine(np.eye(2), clicked - apply(matrix, first)) @ matrix

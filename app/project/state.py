@@ -55,6 +55,9 @@ class Project:
         alike = self.a and self.b and self.a.path.name == self.b.path.name
         return f"{opened.path.parent.name}/{opened.path.name}" if alike else opened.path.name
 
+    def opened(self, side: Side) -> Input:
+        return self.both()[side == "b"]
+
     def both(self) -> tuple[Input, Input]:
         if self.a is None or self.b is None:
             raise InputError("Open both A and B first.")
@@ -89,12 +92,15 @@ class Project:
 
     @cached_property
     def matrix(self) -> Floats | None:
-        """The map from A to B, if there is one that can be inverted."""
+        """The map from A to B, if one can be inverted, signed so that the pairs lie in front."""
         linear = self.result.linear if self.result else None
         if self.result is None or linear is None or not np.isfinite(linear).all():
             return None
         widest, narrowest = np.linalg.svd(linear, compute_uv=False)
-        return self.result.matrix if narrowest > _SQUASHED * widest else None
+        if self.result.matrix is None or not narrowest > _SQUASHED * widest:
+            return None
+        depths = self.result.matched_a[:1] @ self.result.matrix[2, :2] + self.result.matrix[2, 2]
+        return -self.result.matrix if (depths < 0).any() else self.result.matrix
 
     def map_from(self, side: Side) -> Floats | None:
         return self.matrix if side == "a" or self.matrix is None else np.linalg.inv(self.matrix)

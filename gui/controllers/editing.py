@@ -87,7 +87,7 @@ class Editing(QObject):
             value = float(text.replace(",", ".").replace("−", "-"))
         except ValueError:
             value = math.nan
-        opened = project.both()[side == "b"]
+        opened = project.opened(side)
         middle = opened.bounds[:, axis].mean()
         if not abs(value - middle) <= _FARTHEST * opened.extent:
             advice = f"Type a number such as {middle:.{opened.decimals}f}."

@@ -7,7 +7,6 @@ from PySide6.QtCore import QObject
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.gui.views.camera import Camera
-from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.views.stage import Stage
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import OTHER, SIDES, Side
@@ -22,8 +21,9 @@ class Navigation(QObject):
         self._sources: list[object] = []
         self._tour: Indices | None = None
         """Pair numbers in a ring, worst first as when stepping began, from the present one on."""
-        for view in stage.all_views:
-            view.steered.connect(partial(self._lead, view))
+        for side, view in stage.views.items():
+            view.steered.connect(partial(self._lead, side))
+        stage.currentChanged.connect(self._keep_place)
         workspace.actions.bind(
             zoom_in=lambda: stage.active_view.zoom_by(_KEY_ZOOM, stage.active_view.pointer),
             zoom_out=lambda: stage.active_view.zoom_by(1 / _KEY_ZOOM, stage.active_view.pointer),
@@ -37,15 +37,19 @@ class Navigation(QObject):
         workspace.draft.changed.connect(self._show_proposal)
         self._document.settled.connect(self._fit_new_inputs)
 
-    def _lead(self, leader: ImageView) -> None:
-        side, project = leader.sides[0], self._document.project
-        cameras = {side: leader.camera}
+    def _lead(self, side: Side) -> None:
+        project, views = self._document.project, self._stage.views
         matrix = project.map_from(side)
         if self._workspace.look.value.linked and matrix is not None and project.map_is_usable:
-            cameras[OTHER[side]] = leader.camera.through(matrix)
-        for view in self._stage.all_views:
-            if view is not leader and view.sides[0] in cameras:
-                view.set_camera(cameras[view.sides[0]])
+            views[OTHER[side]].set_camera(views[side].camera.through(matrix))
+
+    def _keep_place(self) -> None:
+        """The overlay takes up where B's view left off, and the other way round."""
+        overlay, b = self._stage.overlay, self._stage.views["b"]
+        left, entered = (b, overlay) if self._workspace.look.value.overlay else (overlay, b)
+        entered.set_camera(None if left.fitted else left.camera)
+        if entered is b and not b.fitted:
+            self._lead("b")
 
     def _fit(self) -> None:
         for view in self._stage.all_views:
@@ -79,10 +83,13 @@ class Navigation(QObject):
 
     def _show_proposal(self) -> None:
         draft, overlay = self._workspace.draft.value, self._workspace.look.value.overlay
-        if draft and not overlay and self._document.project.map_is_usable:
-            self._bring_into_view(draft.proposed, draft.points[draft.proposed])
+        project = self._document.project
+        if draft and not overlay and project.map_is_usable:
+            side, point = draft.proposed, draft.points[draft.proposed]
+            if project.opened(side).holds(point):
+                self._bring_into_view(side, point)
 
     def _bring_into_view(self, side: Side, point: Floats) -> None:
-        for view in self._stage.all_views:
+        for view in self._stage.shown_views:
             if view.sides[0] == side and not view.dragging and not view.frame.shows(side, point):
                 view.set_camera(Camera(point, view.camera.zoom))

@@ -34,7 +34,7 @@ class Placing(QObject):
         project, draft, frame = self._document.project, self._draft.value, view.frame
         completes = draft is not None and draft.proposed in view.sides
         side = draft.proposed if draft and completes else frame.main
-        at, opened = frame.locate(side, on_screen), project.both()[side == "b"]
+        at, opened = frame.locate(side, on_screen), project.opened(side)
         if not opened.holds(at):
             self._workspace.notices.tell(f"That is outside {side.upper()}.")
             return

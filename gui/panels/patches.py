@@ -45,7 +45,7 @@ class Patches(QWidget):
         if measures.project.matrix is not None and measures.project.map_is_usable:
             linear["a"] = jacobian(measures.project.matrix, points["a"])
         size = np.array([(self.width() - _GAP) // 2, self.height()], float)
-        b = measures.project.both()[1]
+        b = measures.project.opened("b")
         field = (_FIELD if b.plane else _TABLE_FIELD) * b.extent
         frames = {}
         for side in SIDES:

@@ -58,7 +58,7 @@ class TransformPanel(QWidget):
         if row == 2:
             return f"{matrix[row, column]:.3g}"
         if column == 2:
-            decimals = self._workspace.document.project.both()[1].decimals + 1
+            decimals = self._workspace.document.project.opened("b").decimals + 1
         else:
             decimals = max(0, 5 - round(math.log10(abs(matrix[:2, :2]).max() or 1)))
         return f"{matrix[row, column]:z.{decimals}f}"

@@ -16,7 +16,7 @@ def ink_axes(plot: pg.PlotWidget, theme: Theme, labels: Mapping[str, str]) -> No
         axis = plot.getAxis(name)
         if axis.autoSIPrefix:  # switching it off again would freeze the prefix of the moment
             axis.enableAutoSIPrefix(False)
-        axis.setTickDensity(0.7)
+        axis.setTickDensity(0.55)
         axis.setPen(theme.line)
         axis.setTextPen(theme.muted)
         axis.setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3, tickFont=font)

@@ -40,6 +40,14 @@ def test_missing_pixels_are_clear_and_nan_does_not_spread():
     assert shown[75, 110, 0] > 230
 
 
+def test_nothing_is_drawn_beyond_a_homographys_horizon():
+    tilt = np.array([[1, 0, 0], [0, 1, 0], [0, -0.05, 1]])  # rows past 20 are behind the camera
+    to_screen = affine(np.eye(2), np.full(2, 100.0)) @ tilt
+    shown = Pyramid(Plane(np.ones((100, 100)))).render(to_screen, (200, 200), Contrast(0, 1))
+    assert shown[100:].any()
+    assert not shown[:99].any()
+
+
 def test_a_sample_reaches_sparse_corners_and_barely_changes_when_a_point_goes():
     rng = np.random.default_rng(0)
     points = np.vstack([rng.normal(0, 1, (5000, 2)), [(90, 90), (-80, 70), (np.nan, 0)]])

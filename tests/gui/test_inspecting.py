@@ -118,6 +118,16 @@ def test_zooming_and_panning_a_shows_the_same_place_in_b(matched, town):
     assert a.fitted
 
 
+def test_the_overlay_and_the_two_views_keep_each_others_place(matched, town):
+    a, b, overlay = matched.views.values()
+    matched.scroll(b, (100, 100), 6)
+    matched.press("O")
+    np.testing.assert_allclose(overlay.camera.centre, b.camera.centre)
+    matched.drag(overlay, (5, 5), (200, 90))
+    matched.press("O")
+    np.testing.assert_allclose(town.in_b(a.camera.centre), overlay.camera.centre, atol=0.5)
+
+
 def test_the_sample_of_pairs_fills_in_on_zoom(app, write_table):
     points = np.random.default_rng(0).uniform(0, 1000, (4000, 2))
     app.open(write_table("a.csv", points), write_table("b.csv", points + 7))
