@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -33,24 +34,30 @@ def run(folder, paths, cores):
     command = [sys.executable, "-c", "import sys, tiepoint.cli; sys.exit(tiepoint.cli.main())"]
     command += ["batch", folder / "reference.jpg", *paths, "-o", tempfile.mkdtemp(dir=folder)]
     pinned = sorted(os.sched_getaffinity(0))[:cores]
-    start, peak = time.perf_counter(), 0
+    start, peak, worked = time.perf_counter(), 0, {}
     process = psutil.Popen(
         command, stdout=subprocess.DEVNULL, preexec_fn=lambda: os.sched_setaffinity(0, pinned)
     )
-    while True:
-        try:
-            if process.wait(0.2):
-                sys.exit("Not every frame was matched.")
-            return time.perf_counter() - start, peak / 2**20
-        except psutil.TimeoutExpired:
-            peak = max(peak, resident_bytes(process))
+    while not has_finished(process):
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+            worked |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
+    seconds, megabytes = time.perf_counter() - start, peak / 2**20
+    share = sum(worked.values()) / seconds / cores  # well under 100% on a busy computer
+    print(
+        f"{len(paths)} pairs, {cores} cores at {share:.0%}: {seconds:.1f} s, {megabytes:.0f} MB"
+    )
+    return seconds, megabytes
 
 
-def resident_bytes(process):
+def has_finished(process):
     try:
-        return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
-    except psutil.NoSuchProcess:
-        return 0
+        if process.wait(0.2):
+            sys.exit("Not every frame was matched.")
+    except psutil.TimeoutExpired:
+        return False
+    return True
 
 
 def main(count=100):
@@ -60,8 +67,8 @@ def main(count=100):
         one, _ = run(folder, paths, cores=1)
         two, memory = run(folder, paths, cores=2)
         _, fewer = run(folder, paths[: count // 5], cores=2)
-    print(f"{count} pairs: {one:.1f} s on one core, {two:.1f} s on two: {two / one:.2f}×")
-    print(f"Peak memory: {fewer:.0f} MB for {count // 5} pairs, {memory:.0f} MB for {count}")
+    print(f"Two cores take {two / one:.2f}× the time of one.")
+    print(f"Five times the pairs take {memory / fewer:.2f}× the memory.")
     return two / one > MOST_RATIO or memory / fewer > MOST_GROWTH
 
 
