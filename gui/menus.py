@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from tiepoint.algorithms.choices import Method, Model
 from tiepoint.gui.models.look import Mix
+from tiepoint.gui.panels.wording import spelt
 from tiepoint.resources.examples import EXAMPLES
 
 
@@ -45,6 +47,21 @@ class Menu:
 
 
 _AN_INPUT, _BOTH, _SELECTION = Need.AN_INPUT, Need.BOTH_INPUTS, Need.A_SELECTION
+_METHODS = {
+    Method.AUTO: "Try each method in turn, and stop at the first proof",
+    Method.LEVSORT: "Sort leverage scores. Needs the very same keypoints on both sides",
+    Method.CLUSTERING: "Match keypoints by their positions alone, as for stars, beads or nuclei",
+    Method.FEATURES: "Match by what surrounds each keypoint, as for photographs",
+    Method.STRUCTURE: "Match by the directions of edges, as for different sensors or stains",
+}
+_MODELS = {
+    Model.AUTO: "The simplest map that the pairs support",
+    Model.TRANSLATION: "A shift",
+    Model.RIGID: "A shift and a turn",
+    Model.SIMILARITY: "A shift, a turn and one scale",
+    Model.AFFINE: "A shift, a turn, two scales and a shear",
+    Model.HOMOGRAPHY: "A plane seen in perspective",
+}
 
 # fmt: off
 _FILE = (
@@ -82,11 +99,16 @@ _EDIT = (
     None,
     Command("toggle_pairs", "Disable or &Enable", "Leave the selected pairs out of the fit, or bring them back", "D", needs=_SELECTION),
     Command("delete_pairs", "&Delete", "Delete the selected pairs", "Del; Backspace", needs=_SELECTION),
+    None,
+    Command("copy_matrix", "Copy &Matrix", "Copy the 3×3 matrix from A to B, in full precision", "Ctrl+Shift+C", needs=Need.A_MAP),
 )
 _MATCH = (
     Command("match", "&Match", "Find the pairs and the map. Your edits are kept", "Ctrl+R; F5", "match", _BOTH),
     Command("match_guided", "Match from My &Pairs", "Find the rest, starting from three or more rough pairs of yours", "G", needs=Need.HAND_PAIRS),
     Command("cancel", "&Cancel", "Drop the proposed pair, stop the running job, or go back to selecting", "Esc"),
+    None,
+    Menu("Met&hod", tuple(Command(f"method_{m}", spelt(m), tip) for m, tip in _METHODS.items())),
+    Menu("Mo&del", tuple(Command(f"model_{m}", spelt(m), tip) for m, tip in _MODELS.items())),
     Command("match_options", "&Keypoints…", "Choose the detector and the number of keypoints", icon="options"),
     None,
     Command("tool_within", "Match &Within a Region", "Drag a box to match within. Shift-drag draws freehand", "R", "within", _BOTH),

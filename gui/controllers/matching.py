@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
-from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.choices import Method, Model, Verdict
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
 from tiepoint.display.measures import prepared
@@ -33,6 +33,12 @@ class Matching(QObject):
             compare=self._compare,
         )
         self._document.settled.connect(self._drop_stale)
+        for name, options in (("method", Method), ("model", Model)):
+            for option in options:
+                command, is_chosen = f"{name}_{option}", partial(self._has_setting, name, option)
+                workspace.actions.bind(**{command: partial(self.choose_setting, name, option)})
+                workspace.actions.tick(command, is_chosen, self._document.settled)
+            workspace.actions.group(f"{name}_")
 
     def start(self) -> None:
         project = self._document.latest
@@ -43,7 +49,7 @@ class Matching(QObject):
 
     def choose_setting(self, name: str, value: object) -> None:
         project = self._document.latest
-        if getattr(project.settings, name) == value:
+        if self._has_setting(name, value):
             return
         self._change(f"Change {name.title()}", project.with_settings(**{name: value}))
         if name != "model" or not len(project.pairs):  # another model only refits the pairs
@@ -57,6 +63,9 @@ class Matching(QObject):
             # With a good map, another channel is wanted for looking at, not for matching.
             if page != opened.page or not result or result.verdict != Verdict.RELIABLE:
                 self.start()
+
+    def _has_setting(self, name: str, value: object) -> bool:
+        return bool(getattr(self._document.latest.settings, name) == value)
 
     def _change(self, text: str, project: Project) -> None:
         self._document.edit(text, project, by_hand=False)

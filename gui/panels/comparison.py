@@ -11,7 +11,6 @@ from PySide6.QtWidgets import (
 )
 
 from tiepoint.gui.panels import wording
-from tiepoint.gui.panels.toolbar import spelt
 from tiepoint.gui.widgets import Refresher, arrange, plain_tip, text_button, tool_button
 from tiepoint.gui.workspace import Workspace
 
@@ -55,7 +54,11 @@ class Comparison(QWidget):
         for line, trial in enumerate(trials):
             result = trial.result
             texts = (
-                *(spelt(trial.method), wording.VERDICTS[result.verdict], f"{len(result.pairs):,}"),
+                *(
+                    wording.spelt(trial.method),
+                    wording.VERDICTS[result.verdict],
+                    f"{len(result.pairs):,}",
+                ),
                 *(wording.length(result.rms, unit), f"{trial.seconds:.2f} s", result.reason),
             )
             for column, text in enumerate(texts):
@@ -70,4 +73,4 @@ class Comparison(QWidget):
         )
         project = document.project.with_settings(method=trial.method).with_found(trial.result)
         self._workspace.selection.clear()
-        document.edit(f"Use {spelt(trial.method)} Result", project, by_hand=False)
+        document.edit(f"Use {wording.spelt(trial.method)} Result", project, by_hand=False)

@@ -7,16 +7,12 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QFormLayout, QSizePolicy, QSpinBox, QToolBar, QWidget
 
 from tiepoint.algorithms.choices import Detector, Method, Model
+from tiepoint.gui.panels.wording import spelt as spelt
 from tiepoint.gui.theme import icon
 from tiepoint.gui.widgets import label, popup_button, tipped, tool_button
 from tiepoint.gui.workspace import Workspace
 
-_SPELLINGS = {"levsort": "LevSort", "sift": "SIFT"}
 _MOST_KEYPOINTS = 100_000
-
-
-def spelt(choice: StrEnum) -> str:
-    return _SPELLINGS.get(choice, choice.title())
 
 
 class Toolbar(QToolBar):
@@ -38,6 +34,9 @@ class Toolbar(QToolBar):
             ),
             "detector": self._choice("detector", Detector, "Keypoints for LevSort and Clustering"),
         }
+        for name in ("method", "model"):
+            for index, action in enumerate(workspace.actions.menus[name.title()].actions()):
+                self.choices[name].setItemData(index, action.toolTip(), Qt.ItemDataRole.ToolTipRole)
         self.keypoints = QSpinBox(maximum=_MOST_KEYPOINTS, singleStep=100)
         self.keypoints.setKeyboardTracking(False)
         self.keypoints.setSpecialValueText("Auto")

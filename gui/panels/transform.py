@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.transform import is_affine
-from tiepoint.gui.widgets import Refresher, arrange, label, text_button
+from tiepoint.gui.widgets import Refresher, arrange, label, tool_button
 from tiepoint.gui.workspace import Workspace
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -22,8 +22,9 @@ class TransformPanel(QWidget):
         self.reading = label(style="muted", wrap=True)
         self.reading.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.reading.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
-        self.copy = text_button("Copy", "Copy the 3×3 matrix from A to B, in full precision")
-        self.copy.clicked.connect(self._copy)
+        workspace.actions.bind(copy_matrix=self._copy)
+        workspace.actions["copy_matrix"].setIconText("Copy")
+        self.copy = tool_button(workspace.actions["copy_matrix"], with_text=True, style="offer")
         grid = QGridLayout()
         grid.setVerticalSpacing(1)
         for row, cells in enumerate(self.cells):
@@ -45,7 +46,6 @@ class TransformPanel(QWidget):
                 text = "–" if matrix is None else self._entry(matrix, row, column)
                 cell.setText(text.replace("-", "−"))
                 cell.setVisible(row < 2 or (matrix is not None and not is_affine(matrix)))
-        self.copy.setEnabled(matrix is not None)
         if result is None or matrix is None:
             self.reading.setText("There is no map yet.")
         else:

@@ -1,6 +1,7 @@
 """Results in a few words."""
 
 import math
+from enum import StrEnum
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.result import Result
@@ -18,6 +19,7 @@ KINDS: dict[int, str] = {
     Kind.SUSPECT: "suspect",
     Kind.DISABLED: "disabled",
 }
+_SPELLINGS = {"levsort": "LevSort", "sift": "SIFT"}
 _ROUTES = {
     "positions": "matched from positions alone",
     "levsort": "matched by plain LevSort",
@@ -26,6 +28,10 @@ _ROUTES = {
     "structure": "matched from image structure",
     "hand": "placed by hand",
 }
+
+
+def spelt(choice: StrEnum) -> str:
+    return _SPELLINGS.get(choice, choice.title())
 
 
 def counted(count: int, noun: str) -> str:

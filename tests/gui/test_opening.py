@@ -1,3 +1,4 @@
+import json
 import shutil
 import threading
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.project import running
@@ -119,8 +121,9 @@ def test_page_and_channel_choose_what_is_shown_and_matched(app, town, tmp_path):
 def test_the_toolbar_sets_method_model_detector_and_keypoints(app, tables):
     app.open(*tables)
     toolbar = app.window.toolbar
-    app.select_option(toolbar.choices["model"], "Homography")
+    app.choose("model_homography")
     assert app.project.result.model == Model.HOMOGRAPHY
+    assert toolbar.choices["model"].currentText() == "Homography"
     app.select_option(toolbar.choices["method"], "LevSort")
     app.settle()
     assert (app.project.settings.method, app.verdict) == (Method.LEVSORT, "No match")
@@ -130,6 +133,11 @@ def test_the_toolbar_sets_method_model_detector_and_keypoints(app, tables):
     QTest.keyClicks(toolbar.keypoints, "50\r")
     toolbar.keypoints.window().close()
     assert (app.project.settings.detector, app.project.settings.keypoints) == (Detector.SPOTS, 50)
+
+
+def test_the_matrix_is_copied_in_full_precision(matched):
+    matched.push(matched.window.docks.transform.copy)
+    assert json.loads(QApplication.clipboard().text()) == matched.project.result.matrix.tolist()
 
 
 def test_swapping_inverts_the_map(matched):
