@@ -70,6 +70,7 @@ class LinkedPlot(pg.PlotWidget):
             f"{tip}\nClick or drag a box to select. Scroll to zoom; double-click to reset."
         )
         self.hideButtons()
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # so that arrow keys go on nudging
         self.getPlotItem().layout.setContentsMargins(2, 8, 10, 2)
         self.box.disableAutoRange()
         self.box.clicked.connect(self._click)

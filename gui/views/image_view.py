@@ -133,6 +133,9 @@ class ImageView(Canvas):
         guide_layers.paint_scales(painter, frame, measures, look)
         if workspace.draft.value:
             guide_layers.paint_draft(painter, frame, workspace.draft.value)
+        if self.neighbour and self.hasFocus() and workspace.selection.single is not None:
+            # Tells which of the pair's two points the arrow keys will move.
+            painter.fillRect(0, 0, self.width(), 2, QColor(markers.SELECTED.colour))
         if self._held:
             markers.SIGHT.draw(painter, frame.place(*self._held)[None])
         if self._outline is not None:
