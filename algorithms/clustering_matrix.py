@@ -99,8 +99,9 @@ def pair_probabilities(
 
 def pair_likelihoods(misses: Floats, variance: float | Floats) -> Floats:
     """The density per unit area with which a true pair has these squared misses."""
-    falloff = (variance / (variance + misses / _TAIL)) ** (_TAIL / 2 + 1)
-    densities: Floats = falloff / (2 * np.pi * variance)
+    inverse = 1 / (variance + misses * (1 / _TAIL))
+    # Student's density goes with the fifth power, which multiplying reaches much faster than `**`.
+    densities: Floats = np.square(np.square(variance * inverse)) * inverse * (0.5 / np.pi)
     return densities
 
 

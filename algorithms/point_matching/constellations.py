@@ -14,12 +14,14 @@ from scipy.spatial import cKDTree
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud, Complexes, squared
 from tiepoint.algorithms.point_matching.seeds import Seeds
+from tiepoint.algorithms.progress import Progress, silent
 
 SIZE = 5
 _ROUND_ENOUGH = 0.03  # 1 for a round group and 0 for a line, whose scores are all noise
 _CENTRE_MARGIN = 0.02  # by which noise may lift the centre's score above another's
 _SLOPPINESS = 2.0  # a hit may be three times as far as the nearest: as good, and faster
 _CHUNK = 16_000  # groups whose arrays fit the processor's cache
+_USUAL_NOISE = 1e-3
 _NOISIEST = 0.03  # variance in squared spacings at which five pairs fit by chance
 
 
@@ -36,11 +38,15 @@ def subsets(neighbours: int) -> Indices:
     return np.array([(0, *four) for four in combinations(range(1, neighbours + 1), SIZE - 1)]).T
 
 
-def constellations(cloud: Cloud, centres: Indices, neighbours: int) -> Constellations:
-    rings = cloud.rings(centres, neighbours + 1)
-    choices = subsets(rings.shape[1] - 1)
-    step = max(_CHUNK // choices.shape[1], 1)
-    parts = [_sorted(cloud, rings[i : i + step].T, choices) for i in range(0, len(rings), step)]
+def constellations(
+    cloud: Cloud, centres: Indices, neighbours: int, progress: Progress = silent
+) -> Constellations:
+    choices = subsets(min(neighbours, len(cloud) - 1))
+    step, parts = max(_CHUNK // choices.shape[1], 1), []
+    for first in range(0, len(centres), step):
+        progress("Matching positions")
+        rings = cloud.rings(centres[first : first + step], neighbours + 1)
+        parts.append(_sorted(cloud, rings.T, choices))
     return Constellations(
         np.concatenate([part.members for part in parts], axis=1),
         np.concatenate([part.signatures for part in parts]),
@@ -83,9 +89,9 @@ def whiten(z: Complexes) -> tuple[Complexes, Floats]:
 class Catalogue:
     """The constellations of B, ready to be looked up by signature."""
 
-    def __init__(self, b: Cloud, centres: Indices, neighbours: int) -> None:
+    def __init__(self, b: Cloud, centres: Indices, neighbours: int, progress: Progress) -> None:
         self._b = b
-        known = constellations(b, centres, neighbours)
+        known = constellations(b, centres, neighbours, progress)
         self._members = known.members
         self._tree = cKDTree(known.signatures, 16, balanced_tree=False, compact_nodes=False)
 
@@ -99,7 +105,7 @@ class Catalogue:
         rows_a, rows_b = np.repeat(sought.members, hits, axis=1), self._members.take(found, 1)
         seeds = Seeds.from_pairs(a, self._b, rows_a, rows_b)
         noise, tilt = seeds.variance * seeds.density, seeds.tilt
-        prior = -0.5 * np.log(noise * tilt * tilt / 1e-3)
+        prior = -0.5 * np.log(noise * tilt * tilt / _USUAL_NOISE)  # tight and untilted is likelier
         kept = np.flatnonzero((noise < _NOISIEST) & (tilt < most_tilt))
         if len(self._b) > SMALL:  # seeds abound, and without a raster each is dear to check
             kept = kept[np.argsort(-prior[kept])[: 100 + len(kept) // 4]]

@@ -19,10 +19,11 @@ _HOPELESS = 0.12
 
 POOL = 800  # a large set lends this many points near the seed, and as many from all over
 _CURVATURE = 0.1  # of a strong perspective: the bend at A's typical radius, as a share of it
-_ROUNDS = 50
+_ROUNDS, _LONGEST_CYCLE = 50, 4
 _PACE = 3  # the factor by which the admitted points may grow in one round
 _SECURE, _SETBACKS = 15.0, 2  # below this score, a map may fail to improve only so often
 _LEAST_DEPTH = 0.05  # relative to the centre's; points at the horizon have no image
+_CLEARLY_BETTER = 3.0  # log false alarms
 _STEP = 1e-6
 
 
@@ -104,7 +105,16 @@ def grow(start: Start, a: Cloud, b: Cloud, noisiest: float) -> Growth | None:
                 log_false_alarms=alarms,
             )
         )
-    return min(growths, key=lambda growth: growth.log_false_alarms, default=None)
+    return best_of(growths) if growths else None
+
+
+def best_of(growths: list[Growth]) -> Growth:
+    """The first, unless a later one is clearly better: a few false pairs more always help a bit."""
+    best = growths[0]
+    for growth in growths[1:]:
+        if growth.log_false_alarms < best.log_false_alarms - _CLEARLY_BETTER:
+            best = growth
+    return best
 
 
 def _resting_states(ready: Start, offsets: Floats, b: Cloud, noisiest: float) -> Iterator[Round]:
@@ -112,7 +122,7 @@ def _resting_states(ready: Start, offsets: Floats, b: Cloud, noisiest: float) ->
     basis = monomials(offsets, most_terms(min(len(offsets), len(b))))
     most_bend = (_CURVATURE * squared_lengths(offsets)) ** 2
     last, setbacks, rested_at = None, 0, 0.0
-    for rounds_left in reversed(range(_ROUNDS)):
+    for done in range(_ROUNDS):
         now = fit_round(ready, basis, b, last)
         if now is None or not now.noise < noisiest:
             return
@@ -121,7 +131,9 @@ def _resting_states(ready: Start, offsets: Floats, b: Cloud, noisiest: float) ->
             return
         doubt = now.doubt(basis, most_bend)
         rows = _admitted(now, doubt)
-        if not rounds_left or (last and now.is_like(last) and len(rows) <= 1.02 * len(now.rows)):
+        if done >= _ROUNDS - _LONGEST_CYCLE:  # a false pair can come and go for ever
+            yield now
+        elif last and now.is_like(last) and len(rows) <= 1.02 * len(now.rows):
             if now.count < rested_at + 1:  # the last leap gained nothing
                 return
             yield now

@@ -8,14 +8,15 @@ from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.model_choice import choose_model, squared_lengths
 from tiepoint.algorithms.point_matching import guesses
 from tiepoint.algorithms.point_matching.growth import Growth
-from tiepoint.algorithms.point_matching.ladder import Batch
 from tiepoint.algorithms.point_matching.point_set import PointSet
+from tiepoint.algorithms.point_matching.seeds import Batch
 from tiepoint.algorithms.transform import apply, jacobian
 
 _ROUGH = 0.1  # share of B's typical radius by which a click or a guess may miss
 _PARTNERS = (12, 400)  # the fewest and the most that an anchor is tried with
 _SLACK = 0.04  # share by which its linear part may be off
 _ON_TARGET = 0.2  # squared spacings
+_SHARE = 0.4  # of points with partners: people click when a problem is hard
 _ANCHORS = 32
 _PIVOT_CLICKS = 3
 _PIVOTS = (3, 5)  # points tried around a click, in A and in B
@@ -40,8 +41,8 @@ class Clicks:
         a, b = self._a.cloud, self._b.cloud
         near_a, near_b = a.nearest(self.at_a, _PIVOTS[0]), b.nearest(self.at_b, _PIVOTS[1])
         for anchors, partners in zip(near_a[:_PIVOT_CLICKS], near_b, strict=False):
-            yield Batch(guesses.about_pivots(a, b, anchors[:1], partners[:1]), 0.4, a)
-            yield Batch(guesses.about_pivots(a, b, anchors, partners), 0.4, a)
+            yield Batch(guesses.about_pivots(a, b, anchors[:1], partners[:1]), _SHARE, a)
+            yield Batch(guesses.about_pivots(a, b, anchors, partners), _SHARE, a)
 
     def miss(self, growth: Growth) -> float:
         """The RMS distance between where a map puts the clicks and where the person did."""
@@ -83,8 +84,8 @@ def near_map(matrix: Floats, a: PointSet, b: PointSet, anchors: Indices) -> Iter
     seeds = guesses.with_linear(a.cloud, b.cloud, anchors, partners, linear, _SLACK)
     misses = squared_lengths(b.cloud.points[partners] - images[:, None]).ravel()
     on_target = misses * seeds.density < _ON_TARGET
-    yield Batch(seeds[on_target], 0.4, a.cloud)
-    yield Batch(seeds[~on_target], 0.4, a.cloud)
+    yield Batch(seeds[on_target], _SHARE, a.cloud)
+    yield Batch(seeds[~on_target], _SHARE, a.cloud)
 
 
 def _rms(gaps: Floats) -> float:

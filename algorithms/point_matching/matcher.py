@@ -86,25 +86,25 @@ class _Job:
         # Degenerate seeds give infinities, which fail every check: cheaper than testing for each.
         with np.errstate(all="ignore"):
             if by_levsort:
-                search.try_start(start_by_levsort(a, b))
+                search.findings.try_start(start_by_levsort(a, b))
             else:
                 self._follow_hints_and_climb(search, a, b, clicks)
             search.look_for_repeats()
         pairings = []
-        for growth in search.found or search.near_misses():
+        for growth in search.findings.candidates():
             self.progress("Pairing points")
             if pairing := pair_up(growth, a, b, options.model):
                 pairings.append(pairing)
-        return judge.decide(pairings) if search.found and pairings else judge.unproven(pairings)
+        return judge.decide(pairings)
 
     def _follow_hints_and_climb(
         self, search: Search, a: PointSet, b: PointSet, clicks: Clicks | None
     ) -> None:
         """The ladder is climbed in any case, as a hint may be wrong or have rivals."""
-        ladder = Ladder(a, b, self.effort)
+        ladder = Ladder(a, b, self.effort, self.progress)
         if clicks:
             search.try_until_found(clicks.along_plain_map())
-            if len(clicks.at_a) < 3 or not search.found:
+            if len(clicks.at_a) < 3 or not search.findings.proven:
                 search.try_until_found(clicks.pivoting(), _MAPS_THROUGH_A_CLICK)
         if self.guess is not None:
             search.try_until_found(near_guess(self.guess, a, b))

@@ -6,7 +6,7 @@ from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.model_choice import choose_model, squared_lengths
 from tiepoint.algorithms.point_matching.cloud import Cloud
-from tiepoint.algorithms.point_matching.growth import POOL, Growth, grow
+from tiepoint.algorithms.point_matching.growth import POOL, Growth, best_of, grow
 from tiepoint.algorithms.point_matching.rounds import TIGHT, Start
 from tiepoint.algorithms.transform import apply, homography_slopes
 
@@ -34,7 +34,7 @@ def grow_and_repair(start: Start, a: Cloud, b: Cloud, noisiest: float) -> Growth
         if growth.share < _SPARSE and growth.noise > TIGHT:
             starts.append(_narrowed(growth, a))
         others = [other for start in starts if start and (other := grow(start, a, b, noisiest))]
-        best = min([growth, *others], key=lambda other: other.log_false_alarms)
+        best = best_of([growth, *others])
         if best.log_false_alarms > growth.log_false_alarms - _PROMISING:
             return best
         growth = best

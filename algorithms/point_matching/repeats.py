@@ -7,15 +7,15 @@ import numpy as np
 from tiepoint.algorithms.point_matching import guesses
 from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud, squared
 from tiepoint.algorithms.point_matching.growth import Growth
-from tiepoint.algorithms.point_matching.ladder import Batch
-from tiepoint.algorithms.point_matching.seeds import Seeds
+from tiepoint.algorithms.point_matching.seeds import Batch, Seeds
 
 _SHORT_SHIFTS = 5
 _FAR_SHIFTS = 1000  # in a larger set, constellations find the copies that lie farther off
-_TURNED_ANCHORS, _TURNED_PARTNERS = 4, 16
+_TURNED_ANCHORS, _TURNED_PARTNERS = 8, 20
 _SLACK = 0.02
 _COPY_SHARE = 0.8  # of the found map's share of partners, that a copy is expected to have
 _EXPECTED_HITS = 5
+_GATE, _GATE_SLACK = 12, 0.008  # so many noise variances, and so many squared spacings
 _MOST_PROBES = 16
 
 
@@ -48,7 +48,7 @@ def _as_sharp_as(growth: Growth, seeds: Seeds, a: Cloud, b: Cloud) -> Batch:
     ring = np.ascontiguousarray(a.rings(seeds.members[0], probes + 1).T)
     predicted = seeds.at(a.z.take(ring[1:]) - a.z.take(ring[0]))
     misses = squared(b.snap(predicted, seeds.density)[0] - predicted)
-    gate = 12 * growth.variance + 0.008 / growth.density
+    gate = _GATE * growth.variance + _GATE_SLACK / growth.density
     hits = (misses < gate).sum(0)
     least = (len(ring) - 1) * growth.share / 2
     return Batch(seeds[hits >= least], _COPY_SHARE * growth.share, a)

@@ -1,27 +1,16 @@
-"""Seeds, which are small local maps, and the local check that judges thousands of them at once."""
+"""Seeds: small local maps, held in arrays so that thousands are fitted at once."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
-from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, as_points, squared
-from tiepoint.algorithms.point_matching.rounds import Start
+from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, squared
 
 # Variances are in squared spacings of B.
 _LEAST_VARIANCE = 5e-5
 _USUAL_VARIANCE = 3e-3
-# The neighbours seen by each stage's end, and the score to go on, as a share of chance's best.
-_STAGES = ((17, 0.0), (41, 0.4), (100, 1.0))
-_SURVIVING = 8  # one seed in so many goes on to the next stage
-_FEWEST_SURVIVORS = 24
-_CONVINCING = 6.0  # log odds beyond the best that chance gives, at which the check stops early
-_SPARSE = 0.3  # share of partners at which the stages need wider rings to meet any
-_LAST_CHANCE = 0.7  # the same, where a small set has no more neighbours to offer
-_TOO_FEW_TO_CHECK = 10
-_GROWN_PER_BATCH = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,60 +141,10 @@ class Seeds:
         )
 
 
-def check_locally(seeds: Seeds, a: Cloud, b: Cloud, share: float) -> list[Start]:
-    """The few seeds that predict the points around them, if about `share` have partners.
-
-    Each stage scores the maps on neighbours that they have not been fitted to, then refits the
-    best. So the score stays an honest likelihood ratio, and chance reaches log(number of seeds).
-    """
-    chance, seen = math.log(max(len(seeds), 1)), 1
-    is_tiny = min(len(a), len(b)) < _TOO_FEW_TO_CHECK
-    for usual_reach, progress in _STAGES:
-        reach = usual_reach if share > _SPARSE else usual_reach * 3 // 2
-        if not len(seeds):
-            return []
-        least = -np.inf if is_tiny else chance * (progress if reach < len(a) else _LAST_CHANCE)
-        seeds = _check_ring(seeds, a, b, share, slice(seen, reach), least)
-        seen = reach
-        if seen >= len(a) or (len(seeds) and seeds.score[0] > chance + _CONVINCING):
-            break
-    return (
-        _starts(seeds[np.arange(min(len(seeds), _GROWN_PER_BATCH))], a, seen) if len(seeds) else []
-    )
-
-
-def _check_ring(
-    seeds: Seeds, a: Cloud, b: Cloud, share: float, ranks: slice, least: float
-) -> Seeds:
-    """The best seeds, best first, after scoring and refitting on the neighbours of these ranks."""
-    ring = np.ascontiguousarray(a.rings(seeds.members[0], ranks.stop)[:, ranks].T)
-    offsets = a.z.take(ring) - a.z[seeds.members[0]]
-    predicted = seeds.at(offsets)
-    nearest, density = b.snap(predicted, seeds.density)
-    misses = nearest - predicted
-    sharpness = 1 / (seeds.variance * (1 + seeds.leverage(offsets)))
-    falloff = 1 / (1 + squared(misses) * sharpness / 8)  # Student's, with 8 degrees of freedom
-    squared_falloff = falloff * falloff
-    odds = squared_falloff * squared_falloff * falloff * sharpness
-    odds *= share / (2 * math.pi) / density
-    ratios = odds + (1 - share)
-    if ranks.start == 1:
-        for member in seeds.members[1:]:
-            used = ring == member
-            odds[used], ratios[used] = 0, 1
-    score = seeds.score + np.log(ratios).sum(0)
-    best = np.flatnonzero(score > least)
-    if not len(best):
-        return seeds[best]
-    best = best[np.argsort(-score[best])[: max(len(seeds) // _SURVIVING, _FEWEST_SURVIVORS)]]
-    weights = odds.take(best, 1) / ratios.take(best, 1)
-    survivors = replace(seeds, score=score)[best]
-    return survivors.refitted(offsets.take(best, 1), misses.take(best, 1), weights * weights)
-
-
-def _starts(seeds: Seeds, a: Cloud, reach: int) -> list[Start]:
-    rings = a.rings(seeds.members[0], reach).T
-    offsets = a.z[rings] - a.z[seeds.members[0]]
-    predicted = as_points(seeds.at(offsets)).astype(float)
-    spread = seeds.variance * (1 + np.abs(seeds.leverage(offsets))).astype(float)
-    return [Start(rings[:, i], predicted[:, i], spread[:, i]) for i in range(len(seeds))]
+@dataclass(frozen=True, eq=False)
+class Batch:
+    seeds: Seeds
+    share: float
+    """The share of points with partners that the local check should expect."""
+    a: Cloud
+    """A's cloud, or the stretched view of it in which the seeds live."""

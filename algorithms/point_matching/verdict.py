@@ -59,7 +59,7 @@ class Judge:
                 )
         return None
 
-    def unproven(self, near_misses: list[Pairing]) -> Result:
+    def _unproven(self, near_misses: list[Pairing]) -> Result:
         for pairing in near_misses:
             if pairing.fits_model:
                 reason = f"{_agreement(pairing)}, too few to rule out chance: check them by eye."
@@ -74,15 +74,19 @@ class Judge:
             "B better than chance would: if they do overlap, place two or three pairs by hand."
         )
 
-    def decide(self, proven: list[Pairing]) -> Result:
-        best, *rivals = contenders(proven, self.clicks)
+    def decide(self, pairings: list[Pairing]) -> Result:
+        if not any(pairing.growth.is_proven for pairing in pairings):
+            return self._unproven(pairings)
+        best, *rivals = contenders(pairings, self.clicks)
         if not best.fits_model:
             return self._misfit(best)
         if flaw := self._poor_layout(best):
             reason = f"{_agreement(best)}, but they {flaw}: place a pair away from them to check."
             return self.result(best, Verdict.UNVERIFIED, reason)
+        if not rivals and not best.growth.is_proven:
+            return self._unproven([best])
         if not rivals:
-            return self.result(best, Verdict.RELIABLE, self._proof(best, len(proven) > 1))
+            return self.result(best, Verdict.RELIABLE, self._proof(best, len(pairings) > 1))
         advice = "place a pair" if self.clicks is None else "place more pairs, far apart,"
         reason = (
             f"The pattern repeats or is symmetric, so {len(best.pairs):,} pairs agree on this map "

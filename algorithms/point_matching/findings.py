@@ -1,0 +1,86 @@
+"""The distinct maps that a search has proven so far."""
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.model_choice import squared_lengths
+from tiepoint.algorithms.point_matching.cloud import Cloud
+from tiepoint.algorithms.point_matching.growth import Growth, best_of
+from tiepoint.algorithms.point_matching.repairs import grow_and_repair, join
+from tiepoint.algorithms.point_matching.rounds import Start
+
+# Variances and distances are in squared spacings of B.
+_SAME_PLACE = 0.3
+_NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance: so many times the map's, and so much
+
+_MOSTLY = 0.75
+_HARD_TO_PROVE = 10  # points
+_PLAUSIBLE = 3.0  # log false alarms
+_ABOUT_AS_GOOD = 7.0  # difference in log false alarms
+
+
+class Findings:
+    def __init__(self, a: Cloud, b: Cloud) -> None:
+        self._a, self._b = a, b
+        self.proven: list[Growth] = []
+        self._best_unproven: Growth | None = None
+
+    @property
+    def noisiest(self) -> float:
+        """The variance beyond which a map is no rival to those that are proven."""
+        noise = max((growth.noise for growth in self.proven), default=np.inf)
+        return _NOISIER * noise + _NOISE_ALLOWED
+
+    def try_start(self, start: Start) -> bool:
+        """Grow it, and say whether that proved a new map."""
+        points = self._a.points[start.rows]
+        for growth in self.proven:
+            if lands_on(growth, points, start.predicted, growth.density).mean() > _MOSTLY:
+                return False
+        grown = grow_and_repair(start, self._a, self._b, self.noisiest)
+        if grown is None or not len(grown.rows):
+            return False
+        if grown.is_proven:
+            return self._add(grown)
+        self._best_unproven = best_of([self._best_unproven or grown, grown])
+        return False
+
+    def candidates(self) -> list[Growth]:
+        """The maps for the verdict to weigh, which may include one that fell short of a proof.
+
+        A rival need only be about as good as the best. And a handful of points may well be unable
+        to prove a map that is right.
+        """
+        if self.proven:
+            least = min(growth.log_false_alarms for growth in self.proven)
+            limit = min(least + _ABOUT_AS_GOOD, 0)
+        else:
+            limit = _PLAUSIBLE if min(len(self._a), len(self._b)) < _HARD_TO_PROVE else -np.inf
+        extra = self._best_unproven
+        if extra is None or extra.log_false_alarms >= limit:
+            return self.proven
+        is_new = not any(_share_pairs(extra, growth) for growth in self.proven)
+        return [*self.proven, extra] if is_new else self.proven
+
+    def _add(self, growth: Growth) -> bool:
+        for i, other in enumerate(self.proven):
+            if _share_pairs(growth, other):
+                self.proven[i] = best_of([other, growth])
+                return False
+            if whole := join(growth, other, self._a, self._b):
+                self.proven[i] = whole
+                return True
+        self.proven.append(growth)
+        return True
+
+
+def lands_on(growth: Growth, points: Floats, targets: Floats, density: float | Floats) -> Mask:
+    """Whether the map puts each point (…×2) so near its target that they would pair alike."""
+    mapped = growth.at(points.reshape(-1, 2)).reshape(points.shape)
+    return squared_lengths(mapped - targets) * density < _SAME_PLACE
+
+
+def _share_pairs(first: Growth, second: Growth) -> bool:
+    """Whether they are one map, grown twice. Distinct maps share at most a line of pairs."""
+    _, i, j = np.intersect1d(first.rows, second.rows, assume_unique=True, return_indices=True)
+    return bool(np.count_nonzero(first.partners[i] == second.partners[j]) > max(len(i) / 2, 3))

@@ -1,0 +1,78 @@
+"""The local check: thousands of seeds are judged at once on the points around them."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tiepoint.algorithms.clustering_matrix import pair_likelihoods
+from tiepoint.algorithms.point_matching.cloud import Cloud, as_points, squared
+from tiepoint.algorithms.point_matching.rounds import Start
+from tiepoint.algorithms.point_matching.seeds import Batch, Seeds
+
+# The neighbours seen by each stage's end, and the score to go on, as a share of chance's best.
+_STAGES = ((17, 0.0), (41, 0.4), (100, 1.0))
+_SURVIVING = 8  # one seed in so many goes on to the next stage
+_FEWEST_SURVIVORS = 24
+_CONVINCING = 6.0  # log odds beyond the best that chance gives, at which the check stops early
+_SPARSE = 0.3  # share of partners at which the stages need wider rings to meet any
+_LAST_CHANCE = 0.7  # the same, where a small set has no more neighbours to offer
+_TOO_FEW_TO_CHECK = 10
+_GROWN_PER_BATCH = 3
+
+
+def check_locally(batch: Batch, b: Cloud) -> list[Start]:
+    """The few seeds that predict the points around them, best first.
+
+    Each stage scores the maps on neighbours that they have not been fitted to, then refits the
+    best. So the score stays an honest likelihood ratio, and chance reaches log(number of seeds).
+    """
+    seeds, a, share = batch.seeds, batch.a, batch.share
+    chance, seen = math.log(max(len(seeds), 1)), 1
+    is_tiny = min(len(a), len(b)) < _TOO_FEW_TO_CHECK
+    for usual_reach, hurdle in _STAGES:
+        reach = usual_reach if share > _SPARSE else usual_reach * 3 // 2
+        if not len(seeds):
+            return []
+        least = -np.inf if is_tiny else chance * (hurdle if reach < len(a) else _LAST_CHANCE)
+        seeds = _check_ring(seeds, a, b, share, slice(seen, reach), least)
+        seen = reach
+        if seen >= len(a) or (len(seeds) and seeds.score[0] > chance + _CONVINCING):
+            break
+    return (
+        _starts(seeds[np.arange(min(len(seeds), _GROWN_PER_BATCH))], a, seen) if len(seeds) else []
+    )
+
+
+def _check_ring(
+    seeds: Seeds, a: Cloud, b: Cloud, share: float, ranks: slice, least: float
+) -> Seeds:
+    """The best seeds, best first, after scoring and refitting on the neighbours of these ranks."""
+    ring = np.ascontiguousarray(a.rings(seeds.members[0], ranks.stop)[:, ranks].T)
+    offsets = a.z.take(ring) - a.z[seeds.members[0]]
+    predicted = seeds.at(offsets)
+    nearest, density = b.snap(predicted, seeds.density)
+    misses = nearest - predicted
+    spread = seeds.variance * (1 + seeds.leverage(offsets))
+    odds = pair_likelihoods(squared(misses), spread) * (share / density)
+    ratios = odds + (1 - share)
+    if ranks.start == 1:  # the points that a seed was made from are no evidence for it
+        for member in seeds.members[1:]:
+            used = ring == member
+            odds[used], ratios[used] = 0, 1
+    score = seeds.score + np.log(ratios).sum(0)
+    best = np.flatnonzero(score > least)
+    if not len(best):
+        return seeds[best]
+    best = best[np.argsort(-score[best])[: max(len(seeds) // _SURVIVING, _FEWEST_SURVIVORS)]]
+    weights = odds.take(best, 1) / ratios.take(best, 1)
+    survivors = replace(seeds, score=score)[best]
+    return survivors.refitted(offsets.take(best, 1), misses.take(best, 1), weights * weights)
+
+
+def _starts(seeds: Seeds, a: Cloud, reach: int) -> list[Start]:
+    rings = a.rings(seeds.members[0], reach).T
+    offsets = a.z[rings] - a.z[seeds.members[0]]
+    predicted = as_points(seeds.at(offsets)).astype(float)
+    spread = seeds.variance * (1 + np.abs(seeds.leverage(offsets))).astype(float)
+    return [Start(rings[:, i], predicted[:, i], spread[:, i]) for i in range(len(seeds))]
