@@ -13,7 +13,6 @@ from tiepoint.algorithms.model_choice import squared_lengths
 Complexes = NDArray[np.complexfloating]
 
 CLOSE = 8  # neighbours that measure the local density
-_TABLE_WIDTH = 17  # enough for the first constellations and the first local check
 SMALL = 20_000  # points up to which tables and a raster of the whole set pay for themselves
 _CELLS_PER_SPACING = 6
 _PAINTED_CELLS = 4  # the radius within which the raster knows the nearest point
@@ -53,11 +52,14 @@ class Cloud:
         """Each row itself and then its neighbours, `count` in all if there are so many."""
         count = min(count, len(self))
         if count > self._table.shape[1]:
-            if len(self) > SMALL or (count > _TABLE_WIDTH and 2 * len(rows) < len(self)):
+            if len(self) > SMALL or (count > CLOSE + 1 and 2 * len(rows) < len(self)):
                 return self.nearest(self.points[rows], count)
-            least = _TABLE_WIDTH if len(self) < 1000 else CLOSE + 1
-            self._table = self.nearest(self.points, max(count, least))
+            self.tabulate(max(count, CLOSE + 1))
         return self._table[rows, :count]
+
+    def tabulate(self, count: int) -> None:
+        """Work out every point's ring now, rather than once for each width that is asked for."""
+        self._table = self.nearest(self.points, count)
 
     def density(self, rows: Indices) -> Floats:
         """Points per unit area around each of the rows."""

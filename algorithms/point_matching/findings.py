@@ -26,7 +26,7 @@ class Findings:
         self._best_unproven: Growth | None = None
 
     @property
-    def noisiest(self) -> float:
+    def _noisiest(self) -> float:
         """The variance beyond which a map is no rival to those that are proven."""
         noise = max((growth.noise for growth in self.proven), default=np.inf)
         return _NOISIER * noise + _NOISE_ALLOWED
@@ -37,7 +37,7 @@ class Findings:
         for growth in self.proven:
             if lands_on(growth, points, start.predicted, growth.density).mean() > _MOSTLY:
                 return False
-        grown = grow_and_repair(start, self._a, self._b, self.noisiest)
+        grown = grow_and_repair(start, self._a, self._b, self._noisiest)
         if grown is None or not len(grown.rows):
             return False
         if grown.is_proven:

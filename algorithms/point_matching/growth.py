@@ -50,6 +50,10 @@ class Growth:
         return self.log_false_alarms < PROOF
 
     @property
+    def is_affine(self) -> bool:
+        return self.horizon is None and not self.polynomial.is_curved
+
+    @property
     def noise(self) -> float:
         """The variance in squared spacings."""
         return self.variance * self.density

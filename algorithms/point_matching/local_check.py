@@ -10,8 +10,9 @@ from tiepoint.algorithms.point_matching.cloud import Cloud, as_points, squared
 from tiepoint.algorithms.point_matching.rounds import Start
 from tiepoint.algorithms.point_matching.seeds import Batch, Seeds
 
+FIRST_RING = 17
 # The neighbours seen by each stage's end, and the score to go on, as a share of chance's best.
-_STAGES = ((17, 0.0), (41, 0.4), (100, 1.0))
+_STAGES = ((FIRST_RING, 0.0), (41, 0.4), (100, 1.0))
 _SURVIVING = 8  # one seed in so many goes on to the next stage
 _FEWEST_SURVIVORS = 24
 _CONVINCING = 6.0  # log odds beyond the best that chance gives, at which the check stops early

@@ -11,7 +11,7 @@ from tiepoint.algorithms.point_matching.constellations import SIZE
 from tiepoint.algorithms.point_matching.findings import Findings, lands_on
 from tiepoint.algorithms.point_matching.growth import POOL, Growth
 from tiepoint.algorithms.point_matching.ladder import Ladder
-from tiepoint.algorithms.point_matching.local_check import check_locally
+from tiepoint.algorithms.point_matching.local_check import FIRST_RING, check_locally
 from tiepoint.algorithms.point_matching.seeds import Batch
 from tiepoint.algorithms.progress import Progress
 
@@ -20,6 +20,7 @@ _CONFIRMATIONS = 10
 _ROOM_FOR_A_COPY = 1.25  # times the points in the overlap
 _CLUTTERED = 0.6  # share with partners, below which true constellations come in clumps
 _MOST_CLUMPED = 2.5
+_LOOSEST, _LOOSE_SLACK = 3, 8e-4  # a rival's seeds: so many times the map's variance, and so much
 _BLURRED = 0.002  # variance in squared spacings, at which half of them fail the local check
 
 
@@ -29,6 +30,8 @@ class Search:
         self.findings = Findings(a, b)
         self._found = self.findings.proven
         self._confirmations = 0
+        if len(a) <= POOL:
+            a.tabulate(FIRST_RING)
 
     def try_until_found(self, batches: Iterator[Batch], most: int = 1) -> None:
         """Stop after the first batch that proves any new maps, of which `most` are wanted."""
@@ -71,7 +74,7 @@ class Search:
         seeds = batch.seeds
         is_constellation = len(seeds.members) == SIZE
         if is_constellation:
-            seeds = seeds[seeds.variance * seeds.density < self.findings.noisiest / 2]
+            seeds = seeds[seeds.variance * seeds.density < _LOOSEST * growth.noise + _LOOSE_SLACK]
         probes = seeds.members if is_constellation else batch.a.rings(seeds.members[0], 4).T
         targets = as_points(seeds.at(batch.a.z[probes] - batch.a.z[probes[0]]))
         agree = np.asarray(lands_on(growth, self._a.points[probes], targets, seeds.density).all(0))

@@ -103,6 +103,8 @@ class Judge:
         growth, a, b = pairing.growth, self.a, self.b
         if least_variance(b.cloud.points[growth.partners]) < _THIN * growth.variance:
             return "lie along one line, which leaves the map open across it"
+        if len(pairing.pairs) > (1 - _MUCH_OF_THE_OVERLAP) * len(a.cloud):
+            return None
         sample = a.cloud.points[a.cloud.shuffled[:_SAMPLE]]
         images = b.to_cloud(apply(pairing.matrix, a.from_cloud(sample)))
         edges = np.sort(b.cloud.points[b.cloud.shuffled[:_SAMPLE]], axis=0)
@@ -119,11 +121,15 @@ class Judge:
             clauses.append("it disagrees with the known pairs, so check those")
         elif self.clicks and has_others:
             clauses.append("the known pairs chose it among others that fit")
-        from_a = self.a.given.take(pairing.pairs[:, 0], 0)
-        from_b = self.b.given.take(pairing.pairs[:, 1], 0)
-        if leftover := describe_leftover(pairing.matrix, from_a, from_b):
+        if leftover := self._leftover(pairing):
             clauses.append(leftover)
         return "; ".join(clauses) + "."
+
+    def _leftover(self, pairing: Pairing) -> str | None:
+        if pairing.growth.is_affine:
+            return None
+        rows_a, rows_b = pairing.pairs.T
+        return describe_leftover(pairing.matrix, self.a.given[rows_a], self.b.given[rows_b])
 
     def _misfit(self, pairing: Pairing) -> Result:
         reason = (
