@@ -45,9 +45,7 @@ def run(folder, paths, cores):
             worked |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
     seconds, megabytes = time.perf_counter() - start, peak / 2**20
     share = sum(worked.values()) / seconds / cores  # well under 100% on a busy computer
-    print(
-        f"{len(paths)} pairs, {cores} cores at {share:.0%}: {seconds:.1f} s, {megabytes:.0f} MB"
-    )
+    print(f"{len(paths)} pairs, {cores} cores at {share:.0%}: {seconds:.1f} s, {megabytes:.0f} MB")
     return seconds, megabytes
 
 

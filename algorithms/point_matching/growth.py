@@ -21,6 +21,7 @@ POOL = 800  # a large set lends this many points near the seed, and as many from
 _CURVATURE = 0.1  # of a strong perspective: the bend at A's typical radius, as a share of it
 _ROUNDS, _LONGEST_CYCLE = 50, 4
 _PACE = 3  # the factor by which the admitted points may grow in one round
+_CREEPING, _NEXT_TO_NONE = 1.2, 1.02  # such factors
 _SECURE, _SETBACKS = 15.0, 2  # below this score, a map may fail to improve only so often
 _LEAST_DEPTH = 0.05  # relative to the centre's; points at the horizon have no image
 _CLEARLY_BETTER = 3.0  # log false alarms
@@ -137,12 +138,12 @@ def _resting_states(ready: Start, offsets: Floats, b: Cloud, noisiest: float) ->
         rows = _admitted(now, doubt)
         if done >= _ROUNDS - _LONGEST_CYCLE:  # a false pair can come and go for ever
             yield now
-        elif last and now.is_like(last) and len(rows) <= 1.02 * len(now.rows):
+        elif last and now.is_like(last) and len(rows) <= _CREEPING * len(now.rows):
             if now.count < rested_at + 1:  # the last leap gained nothing
                 return
             yield now
-            rested_at, safe, rows = now.count, len(rows), _leap(now, doubt, rows)
-            if len(rows) <= 1.02 * safe:
+            rested_at, rows = now.count, _leap(now, doubt, rows)
+            if len(rows) <= _NEXT_TO_NONE * len(now.rows):
                 return
         ready, last = now.next_start(rows, basis, doubt), now
 

@@ -98,7 +98,8 @@ class Ladder:
         hits = _HITS * min(1 + count_b // (_LOPSIDED * count_a), _MOST_EXTRA_HITS)
         done, size = 0, max(_FIRST_BATCH, len(catalogue) // 10)
         while done < count_a and len(catalogue):
-            end = min(done + 1 + min(size, _LARGEST_BATCH) // groups, count_a)
+            step = 1 + min(size, _LARGEST_BATCH) // groups
+            end = done + step if done + 1.5 * step < count_a else count_a
             sought = constellations(a, a.shuffled[done:end], rung.neighbours)
             yield Batch(catalogue.seeds(a, sought, hits, rung.most_tilt), rung.share, a)
             done, size = end, 2 * size

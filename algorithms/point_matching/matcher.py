@@ -1,8 +1,11 @@
 """The entry point: from two tables of positions to a result."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Method, Model, Verdict
@@ -20,6 +23,7 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
 
 _DEFAULTS = Options()
+_THREADED = 5000  # points
 _STRONGEST = (40, 200)
 _MAPS_THROUGH_A_CLICK = 8  # a square lattice's turns and mirrors
 _UNMOVED = 2e-3  # spacings; two measurements of a real point differ by more
@@ -49,8 +53,21 @@ def match_point_sets(
     Raises:
         InputError: A set has the wrong shape, or more points than the limit.
     """
-    job = _Job(options, effort, guess, progress)
     set_a, set_b = PointSet(a, strength_a, "A"), PointSet(b, strength_b, "B")
+    # The matrices are so narrow that waking a second thread costs more than it saves.
+    is_threaded = max(len(a), len(b)) > _THREADED
+    with _thread_pools().limit(limits=1, user_api="blas") if is_threaded else nullcontext():
+        result = _match_in_stages(set_a, set_b, _Job(options, effort, guess, progress))
+    return replace(result, points_a=a, points_b=b)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _match_in_stages(set_a: PointSet, set_b: PointSet, job: "_Job") -> Result:
+    options = job.options
     if options.method == Method.LEVSORT:
         return job.match(set_a, set_b)
     strong = _match_strongest(set_a, set_b, job)
@@ -61,7 +78,7 @@ def match_point_sets(
         result = strong
     if not len(options.known_pairs):
         result = _match_what_moved(result, set_a, set_b, job) or result
-    return replace(result, points_a=a, points_b=b)
+    return result
 
 
 @dataclass(frozen=True, eq=False)

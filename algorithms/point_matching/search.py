@@ -18,8 +18,9 @@ from tiepoint.algorithms.progress import Progress
 _ENOUGH_MAPS = 4  # to show that a scene is ambiguous
 _CONFIRMATIONS = 10
 _ROOM_FOR_A_COPY = 1.25  # times the points in the overlap
-_CLUTTERED = 0.6  # share with partners, below which true constellations come in clumps
+_CLUTTERED = 0.5  # share with partners, below which true constellations come in clumps
 _MOST_CLUMPED = 2.5
+_HANDICAP = 3.0
 _LOOSEST, _LOOSE_SLACK = 3, 8e-4  # a rival's seeds: so many times the map's variance, and so much
 _BLURRED = 0.002  # variance in squared spacings, at which half of them fail the local check
 
@@ -79,7 +80,11 @@ class Search:
         targets = as_points(seeds.at(batch.a.z[probes] - batch.a.z[probes[0]]))
         agree = np.asarray(lands_on(growth, self._a.points[probes], targets, seeds.density).all(0))
         self._confirmations += is_constellation * int(agree.sum())
-        return replace(batch, seeds=seeds[~agree])
+        # The rival of a clear map is clear too, so its seeds can afford a handicap.
+        clarity = min(-growth.log_false_alarms / len(growth.rows) * growth.share, 1) / len(
+            self._found
+        )
+        return replace(batch, seeds=replace(seeds, score=seeds.score - _HANDICAP * clarity)[~agree])
 
     def _a_rival_would_have_shown(self) -> bool:
         return len(self._found) >= _ENOUGH_MAPS or (
