@@ -88,12 +88,7 @@ class Ladder:
         count_a, count_b = _sample_sizes(len(a), len(self._b), most)
         if not count_a:
             return
-        if rung.neighbours not in self._catalogues:
-            centres = np.sort(self._b.shuffled[:count_b])
-            self._catalogues[rung.neighbours] = Catalogue(
-                self._b, centres, rung.neighbours, self._progress
-            )
-        catalogue = self._catalogues[rung.neighbours]
+        catalogue = self._catalogue(rung.neighbours, count_b)
         # A huge catalogue holds more lookalikes, and a few centres can afford to try them.
         hits = _HITS * min(1 + count_b // (_LOPSIDED * count_a), _MOST_EXTRA_HITS)
         done, size = 0, max(_FIRST_BATCH, len(catalogue) // 10)
@@ -103,6 +98,14 @@ class Ladder:
             sought = constellations(a, a.shuffled[done:end], rung.neighbours)
             yield Batch(catalogue.seeds(a, sought, hits, rung.most_tilt), rung.share, a)
             done, size = end, 2 * size
+
+    def _catalogue(self, neighbours: int, centres: int) -> Catalogue:
+        if len(self._b) <= _SHARED_CENTRES:  # one serves both easy rungs, and the first better
+            neighbours = max(neighbours, _EASY[-1].neighbours)
+        if neighbours not in self._catalogues:
+            rows = np.sort(self._b.shuffled[:centres])
+            self._catalogues[neighbours] = Catalogue(self._b, rows, neighbours, self._progress)
+        return self._catalogues[neighbours]
 
     def _outline(self) -> Iterator[Batch]:
         """Sets that cover the same field, however noisy their positions."""

@@ -16,7 +16,7 @@ from tiepoint.algorithms.point_matching.seeds import Batch
 from tiepoint.algorithms.progress import Progress
 
 _ENOUGH_MAPS = 4  # to show that a scene is ambiguous
-_CONFIRMATIONS = 10
+_CONFIRMATIONS = 8
 _ROOM_FOR_A_COPY = 1.25  # times the points in the overlap
 _CLUTTERED = 0.5  # share with partners, below which true constellations come in clumps
 _MOST_CLUMPED = 2.5
