@@ -3,9 +3,11 @@
 import argparse
 import time
 
+import cv2
 import numpy as np
 from image_scenes import SIZE, Pair, view
 from structure_scenes import sections, sensors
+from threadpoolctl import threadpool_limits
 
 from tiepoint.vision.image import Plane
 from tiepoint.vision.pyramid import Pyramid
@@ -38,11 +40,11 @@ FAMILIES = {
 
 
 def measure(pair):
-    """Seconds, whether a map was vouched for, whether it is right, and the evidence."""
+    """Processor seconds, whether a map was vouched for, whether it is right, and the evidence."""
     images = [Pyramid.of(Plane(pixels)) for pixels in (pair.a, pair.b)]
-    start = time.perf_counter()
+    start = time.process_time()
     match = find_by_structure(*images)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     if match is None:
         return seconds, False, False, -np.inf
     right = pair.matrix is not None and pair.error(match.matrix) < TOLERANCE * max(pair.b.shape)
@@ -53,6 +55,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10, help="pairs in each family")
     seeds = range(parser.parse_args().seeds)
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
     print(f"{'family':26}solved wrong  median ms  evidence")
     for name, generate in FAMILIES.items():
         runs = [measure(generate(seed)) for seed in seeds]
