@@ -15,7 +15,7 @@ from tiepoint.vision.margins import inside_margins
 
 PREPARING = "Preparing the images"
 
-_STRIP_PIXELS = 1 << 20  # converted at a time, so that a huge image is never copied whole
+_STRIP_PIXELS = 1 << 18  # converted at a time, so that a huge image is never copied whole
 _SAMPLE_SIDE = 128  # the tone range is read from about this many rows and columns
 _NO_DATA = 1e30
 _LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)

@@ -46,7 +46,6 @@ class Spots:
 @dataclass(frozen=True, eq=False)
 class _Level:
     response: Floats
-    highest_near: Floats
     blur: float
     stride: int
 
@@ -56,17 +55,14 @@ def detect_spots(image: WorkingImage, polarity: int) -> Spots:
     if min(image.grey.shape) < _SMALLEST_SIDE:
         return Spots(np.empty((0, 2)), np.empty(0), np.empty(0))
     threshold = _SIGNIFICANT * _FILTER_GAIN * _noise(image)
-    levels = list(_levels(image.grey, polarity))
-    found = []
-    for level in levels:
-        at, response = _peaks(level, max(threshold / level.blur, _FAINTEST))
-        best = _beats_other_scales(at, response, level, levels)
-        found.append(np.column_stack([at, np.full(len(at), level.blur), response])[best])
-    table = np.concatenate(found)
-    # Response times size is how far a spot stands above the noise, and ranks saturated stars too.
-    spots = Spots(
-        apply(image.to_full, table[:, :2]), table[:, 2] * image.step, table[:, 2:].prod(1)
-    )
+    # Fresh memory costs as much as the filters that fill it, so they share one buffer.
+    scratch = np.empty(image.grey.size, np.float32)
+    levels = list(_levels(image.grey, polarity, scratch))
+    found = [_peaks(level, max(threshold / level.blur, _FAINTEST), scratch) for level in levels]
+    at, heights, blurs = map(np.concatenate, zip(*found, strict=True))
+    # Height times size is how far a spot stands above the noise, and ranks saturated stars too.
+    spots = Spots(apply(image.to_full, at), blurs * image.step, heights * blurs)
+    spots = spots.take(_beats_other_scales(at, heights, blurs, levels))
     spots = spots.take(np.argsort(-spots.strength, kind="stable"))
     return spots.take(image.clearance_at(spots.points) > 1 + 2 * spots.sizes / image.step)
 
@@ -80,29 +76,29 @@ def _noise(image: WorkingImage) -> float:
     return float(np.median(np.abs(grain[usable]))) / 0.6745 if usable.any() else 0.0
 
 
-def _levels(grey: Floats, polarity: int) -> Iterator[_Level]:
+def _levels(grey: Floats, polarity: int, scratch: Floats) -> Iterator[_Level]:
     """Two levels an octave, each the image at one blur less the image at twice that."""
-    blurs, stride = (1.0, math.sqrt(2)), 1
-    inner = [_blurred(grey, blur) for blur in blurs]
-    while min(inner[0].shape) >= _SMALLEST_SIDE:
-        for index, blur in enumerate(blurs):
-            outer = _blurred(inner[index], blur * math.sqrt(3))
-            response = inner[index] - outer if polarity > 0 else outer - inner[index]
-            highest = np.asarray(cv2.dilate(response, np.ones((3, 3), np.uint8)), np.float32)
-            yield _Level(response, highest, blur * stride, stride)
+    for blur in (1.0, math.sqrt(2)):
+        inner, stride = _blurred(grey, blur, np.empty(grey.shape, np.float32)), 1
+        while min(inner.shape) >= _SMALLEST_SIDE:
+            outer = _blurred(inner, blur * math.sqrt(3), scratch[: inner.size].reshape(inner.shape))
             halved = cv2.resize(outer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST)
-            inner[index] = np.asarray(halved)
-        stride *= 2
+            cv2.addWeighted(inner, polarity, outer, -polarity, 0, dst=inner)
+            yield _Level(inner, blur * stride, stride)
+            inner, stride = np.asarray(halved), 2 * stride
 
 
-def _blurred(grey: Floats, blur: float) -> Floats:
-    return np.asarray(cv2.GaussianBlur(grey, (2 * round(3 * blur) + 1,) * 2, blur))
+def _blurred(grey: Floats, blur: float, into: Floats) -> Floats:
+    cv2.GaussianBlur(grey, (2 * round(3 * blur) + 1,) * 2, blur, dst=into)
+    return into
 
 
-def _peaks(level: _Level, threshold: float) -> tuple[Floats, Floats]:
-    """The positions and heights of a level's round peaks, clear of the image's edge."""
+def _peaks(level: _Level, threshold: float, scratch: Floats) -> tuple[Floats, Floats, Floats]:
+    """The positions, heights and blurs of a level's round peaks, clear of the image's edge."""
     response = level.response
-    tops = np.flatnonzero((response == level.highest_near) & (response > threshold))
+    highest = scratch[: response.size].reshape(response.shape)
+    cv2.dilate(response, np.ones((3, 3), np.uint8), dst=highest)
+    tops = np.flatnonzero(response >= np.maximum(highest, threshold, out=highest))
     if len(tops) > _PER_LEVEL:
         tops = tops[np.argsort(-response.flat[tops], kind="stable")[:_PER_LEVEL]]
     at = np.column_stack(np.divmod(tops, response.shape[1]))
@@ -115,14 +111,18 @@ def _peaks(level: _Level, threshold: float) -> tuple[Floats, Floats]:
         for centre, steps, side in zip((y, x), _RING, response.shape, strict=True)
     )
     keep = (roundness > _LEAST_ROUNDNESS) & (-response[ring_y, ring_x].min(1) < _ECHO * heights)
-    return (np.column_stack([x, y]) + offsets)[keep] * level.stride, heights[keep]
+    at = (np.column_stack([x, y]) + offsets)[keep] * level.stride
+    return at, heights[keep], np.full(len(at), level.blur)
 
 
-def _beats_other_scales(at: Floats, response: Floats, own: _Level, levels: list[_Level]) -> Mask:
+def _beats_other_scales(at: Floats, heights: Floats, blurs: Floats, levels: list[_Level]) -> Mask:
+    """Whether each peak tops the levels from an octave below its own to three above, nearby."""
     best = np.ones(len(at), bool)
     for level in levels:
-        if level is not own and own.blur / 2.1 < level.blur < own.blur * 8.1:
-            last = np.array(level.response.shape[::-1]) - 1
-            x, y = np.minimum((at / level.stride + 0.5).astype(int), last).T
-            best &= response >= level.highest_near[y, x]
+        ratio = level.blur / blurs
+        rows = np.flatnonzero(best & (ratio > 0.49) & (ratio < 8.1) & (ratio != 1))
+        around = sliding_window_view(level.response, (3, 3))
+        last = np.array(around.shape[1::-1]) - 1
+        x, y = (at[rows] / level.stride - 0.5).astype(int).clip(0, last).T
+        best[rows] = heights[rows] >= around[y, x].max((1, 2))
     return best
