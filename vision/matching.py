@@ -10,6 +10,7 @@ from tiepoint.algorithms.choices import Detector, Method, Verdict
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.vision.features.route import COARSE, FINE, FINEST, STEEP, TILTED
 from tiepoint.vision.image import Plane
 from tiepoint.vision.overlays import without_overlay
@@ -41,7 +42,8 @@ def match_planes(
     first, second = in_parallel(Pyramid.of, (a, b), PREPARING, progress)
     images = first, second
     for _ in range(_MOST_OVERLAYS):
-        result = _first_proof(Search(*images, options, progress))
+        with one_blas_thread():
+            result = _first_proof(Search(*images, options, progress))
         cleaned = None if result.matrix is None else without_overlay(result, *images)
         if cleaned is None:
             return result
