@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, FiniteFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt, model_validator
 
 from tiepoint.algorithms.choices import Detector, Method, Model, Verdict
 from tiepoint.project.regions import Side
@@ -11,11 +11,6 @@ VERSION = 1
 
 Point = tuple[FiniteFloat, FiniteFloat]
 Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
-
-
-class Header(BaseModel):
-    format: Literal["tiepoint-project"]
-    version: PositiveInt
 
 
 class StoredInput(BaseModel):
@@ -76,7 +71,10 @@ class StoredResult(BaseModel):
         return self
 
 
-class StoredProject(Header):
+class StoredProject(BaseModel):
+    format: Literal["tiepoint-project"]
+    version: PositiveInt = Field(le=VERSION)
+    """Ahead of the rest, so that a newer file's first complaint is about its version."""
     a: StoredInput | None
     b: StoredInput | None
     settings: StoredSettings

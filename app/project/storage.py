@@ -18,7 +18,7 @@ from tiepoint.formats.atomic import write_file
 from tiepoint.project.inputs import Input, digest_of, open_input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import Region, Side
-from tiepoint.project.schema import VERSION, Header, StoredInput, StoredProject, StoredResult
+from tiepoint.project.schema import VERSION, StoredInput, StoredProject, StoredResult
 from tiepoint.project.state import Project, Settings
 
 
@@ -77,17 +77,16 @@ def load_project(path: Path, located: Mapping[Side, Path] | None = None) -> Proj
 
 def _parse(path: Path) -> StoredProject:
     try:
-        content = path.read_bytes()
-        if (version := Header.model_validate_json(content).version) > VERSION:
-            raise InputError(
-                f"{path} was saved by a newer Tiepoint (project version {version}; this one reads "
-                f"up to {VERSION}). Update Tiepoint to open it."
-            )
-        return StoredProject.model_validate_json(content)
+        return StoredProject.model_validate_json(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     except ValidationError as error:
         first = error.errors()[0]
+        if (first["loc"], first["type"]) == (("version",), "less_than_equal"):
+            raise InputError(
+                f"{path} was saved by a newer Tiepoint (project version {first['input']}; this one "
+                f"reads up to {VERSION}). Update Tiepoint to open it."
+            ) from error
         where = ".".join(map(str, first["loc"])) or "the file"
         raise InputError(
             f"{path} is not a Tiepoint project, or is damaged ({where}: {first['msg']})."
