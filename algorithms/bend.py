@@ -82,11 +82,12 @@ def fit_polynomial(basis: Floats, targets: Floats, weights: Floats, floor: float
     # One factorisation serves every degree, as each whitened term explains its own share.
     parts = whitener @ (weighted @ targets)
     total = float(weights @ squared_lengths(targets))
-    left = (total * (1 + 100 * _RIDGE) + count * floor - squared_lengths(parts).cumsum()).tolist()
+    unexplained = np.maximum(total - squared_lengths(parts).cumsum(), 0)
+    left = (unexplained + (100 * _RIDGE * total + count * floor + 1e-300)).tolist()
     flat = _TERMS[0]
     terms, best = flat, 0.0
     for size in _TERMS[1 : _TERMS.index(len(basis)) + 1]:
-        ratio = left[flat - 1] / max(left[size - 1], 1e-300)
+        ratio = left[flat - 1] / left[size - 1]
         if (gain := advantage(ratio, 2 * (size - flat), 2 * (count - size))) > best:
             terms, best = size, gain
     return Polynomial(whitener[:terms, :terms].T @ parts[:terms], whitener)

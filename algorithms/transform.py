@@ -81,6 +81,7 @@ def _turn_and_scale(spread: Floats, cross: Floats, keep_size: bool) -> Floats:
     return np.array([[turn.real, -hand * turn.imag], [turn.imag, hand * turn.real]])
 
 
+@np.errstate(all="ignore")  # a point on the horizon gives infinities, which end in a FitError
 def _homography(a: Floats, b: Floats, share: Floats) -> Floats:
     """Gauss-Newton on the distances in B, started from the algebraic fit. a and b are centred."""
     size_a, size_b = (np.sqrt(share @ (p * p).sum(1)) or 1 for p in (a, b))

@@ -62,7 +62,7 @@ class Ladder:
         """The rungs that are cheap enough to climb in search of a rival too."""
         for rung in _EASY:
             yield from self._climb(rung, self._a)
-        yield from self._outline()
+        yield from self.outline()
         yield from self.unturned()
         if self._effort >= Effort.NORMAL:
             yield from self._climb(_MIDDLE, self._a)
@@ -107,7 +107,7 @@ class Ladder:
             self._catalogues[neighbours] = Catalogue(self._b, rows, neighbours, self._progress)
         return self._catalogues[neighbours]
 
-    def _outline(self) -> Iterator[Batch]:
+    def outline(self) -> Iterator[Batch]:
         """Sets that cover the same field, however noisy their positions."""
         rows = np.arange(len(self._a)), np.arange(len(self._b))
         partners = min(3 * math.isqrt(len(self._b)), _OUTLINE_PARTNERS)

@@ -105,7 +105,7 @@ def fit_round(ready: Start, basis: Floats, b: Cloud, last: Round | None) -> Roun
     if not count > _FEWEST_PAIRS:
         return None
 
-    weights = chances * steadiness(misses, spread)
+    weights = chances * steadiness(misses, spread) + 1e-300
     weights *= count / weights.sum()
     pulls = weights.sum(1)
     means = (

@@ -43,6 +43,8 @@ class Search:
         self._try_until(self._a_rival_would_have_shown, ladder.lower())
         self._try_until(lambda: bool(self._found), ladder.stretched())
         self._try_until(self._need_not_go_deep, ladder.deep())
+        if len(self._found) >= _ENOUGH_MAPS:  # of a lattice's maps, offer those that overlap most
+            self.try_until_found(ladder.outline(), _ENOUGH_MAPS)
 
     def look_for_repeats(self) -> None:
         """Try the best map shifted, turned and mirrored: a lattice, a copy or a symmetry."""
