@@ -33,7 +33,7 @@ class Pictures(QObject):
         super().__init__(document)
         self._document, self._jobs = document, jobs
         self._ready: dict[Image, Picture] = {}
-        self._asked: dict[Side, _Shown | None] = {}
+        self._building: _Shown | None = None
         document.settled.connect(self._prepare)
 
     def of(self, side: Side) -> Picture | None:
@@ -52,19 +52,19 @@ class Pictures(QObject):
         return opened.source, opened.page, opened.channel
 
     def _prepare(self) -> None:
+        """One image at a time, which leaves a core for the interface thread."""
         self._ready = {kept.shown[0]: kept for side in SIDES if (kept := self.of(side))}
-        for side in SIDES:
-            wanted, picture = self._wanted(side), self.of(side)
-            if wanted == self._asked.get(side):
-                continue
-            self._asked[side] = wanted
-            if wanted is None or (picture and picture.shown == wanted):
-                self._jobs.cancel(f"picture {side}")
-            else:
-                self._jobs.run(f"picture {side}", partial(_build, wanted), self._store)
+        done = [picture.shown for picture in self._ready.values()]
+        missing = next((w for side in SIDES if (w := self._wanted(side)) and w not in done), None)
+        if missing is None:
+            self._jobs.cancel("picture")
+        elif missing != self._building:
+            self._jobs.run("picture", partial(_build, missing), self._store)
+        self._building = missing
 
     def _store(self, picture: Picture) -> None:
         self._ready[picture.shown[0]] = picture
+        self._prepare()
         self.changed.emit()
 
 
