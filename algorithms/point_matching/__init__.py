@@ -1,6 +1,6 @@
 """Local LevSort: matching two point sets from their positions alone.
 
-Start at `matcher`, and see docs/point-matching.md for the method. The steps, in order:
+Start at `matcher` and its `job`; docs/point-matching.md explains the method. The steps, in order:
 
     point_set, cloud    each set's usable points, their neighbours and their density
     constellations      LevSort on five points at a time, which proposes `seeds`

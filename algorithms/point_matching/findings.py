@@ -27,9 +27,8 @@ class Findings:
 
     @property
     def _noisiest(self) -> float:
-        """The variance beyond which a map is no rival to those that are proven."""
-        noise = max((growth.noise for growth in self.proven), default=np.inf)
-        return _NOISIER * noise + _NOISE_ALLOWED
+        """The variance beyond which a map is no rival to the best one."""
+        return _NOISIER * best_of(self.proven).noise + _NOISE_ALLOWED if self.proven else np.inf
 
     def try_start(self, start: Start) -> bool:
         """Grow it, and say whether that proved a new map."""
@@ -52,15 +51,14 @@ class Findings:
         to prove a map that is right.
         """
         if self.proven:
-            least = min(growth.log_false_alarms for growth in self.proven)
-            limit = min(least + _ABOUT_AS_GOOD, 0)
+            limit = min(best_of(self.proven).log_false_alarms + _ABOUT_AS_GOOD, 0)
         else:
             limit = _PLAUSIBLE if min(len(self._a), len(self._b)) < _HARD_TO_PROVE else -np.inf
+        maps = [growth for growth in self.proven if growth.noise <= self._noisiest]
         extra = self._best_unproven
         if extra is None or extra.log_false_alarms >= limit:
-            return self.proven
-        is_new = not any(_share_pairs(extra, growth) for growth in self.proven)
-        return [*self.proven, extra] if is_new else self.proven
+            return maps
+        return maps if any(_share_pairs(extra, growth) for growth in maps) else [*maps, extra]
 
     def _add(self, growth: Growth) -> bool:
         for i, other in enumerate(self.proven):

@@ -10,7 +10,7 @@ from tiepoint.algorithms.point_matching import guesses
 from tiepoint.algorithms.point_matching.growth import Growth
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.point_matching.seeds import Batch
-from tiepoint.algorithms.transform import apply, jacobian
+from tiepoint.algorithms.transform import apply, jacobian, pairs_needed
 
 _ROUGH = 0.1  # share of B's typical radius by which a click or a guess may miss
 _PARTNERS = (12, 400)  # the fewest and the most that an anchor is tried with
@@ -20,7 +20,8 @@ _SHARE = 0.4  # of points with partners: people click when a problem is hard
 _ANCHORS = 32
 _PIVOT_CLICKS = 3
 _PIVOTS = (3, 5)  # points tried around a click, in A and in B
-_SAME_TURN = 0.15  # relative difference between two linear maps of one size
+_HIT = 0.1  # squared spacings; a click that misses by more might mean the next point
+_SAME_TURN = 0.1  # relative difference between two linear maps of one size
 
 
 class Clicks:
@@ -29,8 +30,9 @@ class Clicks:
     def __init__(self, known_pairs: Floats, a: PointSet, b: PointSet) -> None:
         self._a, self._b = a, b
         self.at_a, self.at_b = a.to_cloud(known_pairs[:, :2]), b.to_cloud(known_pairs[:, 2:])
-        self._plain = choose_model(known_pairs[:, :2], known_pairs[:, 2:])[1]
-        """The map that the clicks alone would give: a shift for one, a similarity for two."""
+        # The map that the clicks alone would give: a shift for one, a similarity for two.
+        model, self._plain = choose_model(known_pairs[:, :2], known_pairs[:, 2:])
+        self.check_each_other = len(known_pairs) > pairs_needed(model)
 
     def along_plain_map(self) -> Iterator[Batch]:
         anchors = self._a.cloud.nearest(self.at_a, 1 + _ANCHORS // len(self.at_a)).T.ravel()
@@ -57,7 +59,9 @@ class Clicks:
         return apart > max(3 * self.miss(growth), 0.5 * growth.density**-0.5)
 
     def suggest(self, growth: Growth) -> bool:
-        """Whether the map turns and shears as the plain one does, at whatever scale."""
+        """Whether the map hits every click, and turns and shears as the plain one does."""
+        if squared_lengths(growth.at(self.at_a) - self.at_b).max() * growth.density > _HIT:
+            return False
         centre = self.at_a.mean(0, keepdims=True)
         plain = jacobian(self._plain, self._a.from_cloud(centre))
         found, plain = (m / np.linalg.norm(m) for m in (growth.slopes(centre), plain))

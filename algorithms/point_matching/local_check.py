@@ -13,11 +13,11 @@ from tiepoint.algorithms.point_matching.seeds import Batch, Seeds
 FIRST_RING = 17
 # The neighbours seen by each stage's end, and the score to go on, as a share of chance's best.
 _STAGES = ((FIRST_RING, 0.0), (41, 0.4), (100, 1.0))
+_LAST_CHANCE = 0.7  # that share, where a small set has no more neighbours to offer
+_SPARSE = 0.3  # share of partners at which the stages need wider rings to meet any
 _SURVIVING = 8  # one seed in so many goes on to the next stage
 _FEWEST_SURVIVORS = 24
 _CONVINCING = 6.0  # log odds beyond the best that chance gives, at which the check stops early
-_SPARSE = 0.3  # share of partners at which the stages need wider rings to meet any
-_LAST_CHANCE = 0.7  # the same, where a small set has no more neighbours to offer
 _TOO_FEW_TO_CHECK = 10
 _GROWN_PER_BATCH = 3
 
@@ -40,9 +40,8 @@ def check_locally(batch: Batch, b: Cloud) -> list[Start]:
         seen = reach
         if seen >= len(a) or (len(seeds) and seeds.score[0] > chance + _CONVINCING):
             break
-    return (
-        _starts(seeds[np.arange(min(len(seeds), _GROWN_PER_BATCH))], a, seen) if len(seeds) else []
-    )
+    best = np.arange(min(len(seeds), _GROWN_PER_BATCH))
+    return _starts(seeds[best], a, seen) if len(best) else []
 
 
 def _check_ring(

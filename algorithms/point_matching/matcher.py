@@ -1,31 +1,26 @@
 """The entry point: from two tables of positions to a result."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.choices import Method, Model, Verdict
+from tiepoint.algorithms.choices import Method, Verdict
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching.constellations import SIZE
-from tiepoint.algorithms.point_matching.few_points import match_few
-from tiepoint.algorithms.point_matching.hints import Clicks, near_guess
-from tiepoint.algorithms.point_matching.ladder import Effort, Ladder
-from tiepoint.algorithms.point_matching.pairing import pair_up
+from tiepoint.algorithms.point_matching.job import Job
+from tiepoint.algorithms.point_matching.ladder import Effort
 from tiepoint.algorithms.point_matching.point_set import PointSet
-from tiepoint.algorithms.point_matching.search import Search
-from tiepoint.algorithms.point_matching.verdict import Judge
-from tiepoint.algorithms.point_matching.whole_sets import start_by_levsort
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
 
 _DEFAULTS = Options()
 _THREADED = 5000  # points
 _STRONGEST = (40, 200)
-_MAPS_THROUGH_A_CLICK = 8  # a square lattice's turns and mirrors
+_MOSTLY = 0.8
 _UNMOVED = 2e-3  # spacings; two measurements of a real point differ by more
 
 
@@ -57,7 +52,7 @@ def match_point_sets(
     # The matrices are so narrow that waking a second thread costs more than it saves.
     is_threaded = max(len(a), len(b)) > _THREADED
     with _thread_pools().limit(limits=1, user_api="blas") if is_threaded else nullcontext():
-        result = _match_in_stages(set_a, set_b, _Job(options, effort, guess, progress))
+        result = _match_in_stages(set_a, set_b, Job(options, effort, guess, progress))
     return replace(result, points_a=a, points_b=b)
 
 
@@ -66,7 +61,7 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _match_in_stages(set_a: PointSet, set_b: PointSet, job: "_Job") -> Result:
+def _match_in_stages(set_a: PointSet, set_b: PointSet, job: Job) -> Result:
     options = job.options
     if options.method == Method.LEVSORT:
         return job.match(set_a, set_b)
@@ -81,56 +76,7 @@ def _match_in_stages(set_a: PointSet, set_b: PointSet, job: "_Job") -> Result:
     return result
 
 
-@dataclass(frozen=True, eq=False)
-class _Job:
-    options: Options
-    effort: Effort
-    guess: Floats | None
-    progress: Progress
-
-    def match(self, a: PointSet, b: PointSet) -> Result:
-        self.progress("Matching positions")
-        options = self.options
-        by_levsort = options.method == Method.LEVSORT
-        clicks = Clicks(options.known_pairs, a, b) if len(options.known_pairs) else None
-        judge = Judge(a, b, "levsort" if by_levsort else "positions", clicks)
-        if refusal := judge.unsearchable():
-            return refusal
-        if min(len(a.cloud), len(b.cloud)) < SIZE:
-            return match_few(judge, options)
-
-        search = Search(a.cloud, b.cloud, self.progress)
-        # Degenerate seeds give infinities, which fail every check: cheaper than testing for each.
-        with np.errstate(all="ignore"):
-            if by_levsort:
-                search.findings.try_start(start_by_levsort(a, b))
-            else:
-                self._follow_hints_and_climb(search, a, b, clicks)
-            search.look_for_repeats()
-        pairings = []
-        for growth in search.findings.candidates():
-            self.progress("Pairing points")
-            if pairing := pair_up(growth, a, b, options.model):
-                pairings.append(pairing)
-        return judge.decide(pairings)
-
-    def _follow_hints_and_climb(
-        self, search: Search, a: PointSet, b: PointSet, clicks: Clicks | None
-    ) -> None:
-        """The ladder is climbed in any case, as a hint may be wrong or have rivals."""
-        ladder = Ladder(a, b, self.effort, self.progress)
-        if clicks:
-            search.try_until_found(clicks.along_plain_map())
-            if len(clicks.at_a) < 3 or not search.findings.proven:
-                search.try_until_found(clicks.pivoting(), _MAPS_THROUGH_A_CLICK)
-        if self.guess is not None:
-            search.try_until_found(near_guess(self.guess, a, b))
-        if self.options.model == Model.TRANSLATION:
-            search.try_until_found(ladder.unturned())
-        search.climb(ladder)
-
-
-def _match_strongest(a: PointSet, b: PointSet, job: _Job) -> Result | None:
+def _match_strongest(a: PointSet, b: PointSet, job: Job) -> Result | None:
     """Strong keypoints are the likeliest to be in both sets, and at similar densities."""
     fewer, more = sorted((len(a.cloud), len(b.cloud)))
     if fewer < SIZE or (a.strength is None and b.strength is None):
@@ -144,12 +90,12 @@ def _match_strongest(a: PointSet, b: PointSet, job: _Job) -> Result | None:
     return None
 
 
-def _match_what_moved(result: Result, a: PointSet, b: PointSet, job: _Job) -> Result | None:
+def _match_what_moved(result: Result, a: PointSet, b: PointSet, job: Job) -> Result | None:
     """Hot pixels have the very same coordinates in both sets. Prefer a map of the other points."""
     for still in (result, *result.rivals):
         rows_a, rows_b = still.pairs[:: 1 + len(still.pairs) // 100].T
         gaps = np.abs(a.given[rows_a] - b.given[rows_b]).max(1, initial=0)
-        if len(gaps) < SIZE or np.mean(gaps < _UNMOVED * b.cloud.spacing * b.size) < 0.8:
+        if len(gaps) < SIZE or np.mean(gaps < _UNMOVED * b.cloud.spacing * b.size) < _MOSTLY:
             continue
         rest = a.without(still.pairs[:, 0]), b.without(still.pairs[:, 1])
         moved = replace(job, effort=min(job.effort, Effort.NORMAL), guess=None).match(*rest)

@@ -15,41 +15,50 @@ _REPAIRS = 3
 _PATCH = 17
 _PATCHY = 1.8  # times the variance that pairs strewn at random would show between patches
 _FEW = 25  # pairs, among which two false ones can hide each other
-_SPARSE = 0.45
-_CLEARLY_LESS = 0.5
+_SPARSE = 0.45  # share with partners
+_NEARLY_ALL = 0.9
+_CLEARLY_LESS = 0.5  # of the map's variance, that a trimmed fit must beat to be worth growing
 _FEWEST_FOR_PERSPECTIVE = 9
 _FOURS = 48  # if a third of the pairs are false, all are spoilt once in 40,000 times
 
 
 def grow_and_repair(start: Start, a: Cloud, b: Cloud, noisiest: float) -> Growth | None:
+    """`grow`, then second starts for as long as they improve the map a great deal."""
     growth = grow(start, a, b, noisiest)
     if growth is None or growth.log_false_alarms > _PROMISING:
         return growth
     for _ in range(_REPAIRS):
-        starts = [_sound_core(growth, a)]
-        is_suspect = starts[0] is not None or growth.polynomial.is_curved
-        if is_suspect or growth.noise > TIGHT or len(growth.rows) < _FEW:
-            to_beat = np.inf if is_suspect else _CLEARLY_LESS * growth.variance
-            starts.append(_from_better_half(growth.rows, growth.partners, a, b, to_beat))
-        if growth.share < _SPARSE and growth.noise > TIGHT:
-            starts.append(_narrowed(growth, a))
-        others = [other for start in starts if start and (other := grow(start, a, b, noisiest))]
-        best = best_of([growth, *others])
+        others = [grow(again, a, b, noisiest) for again in _second_starts(growth, a, b)]
+        best = best_of([growth, *filter(None, others)])
         if best.log_false_alarms > growth.log_false_alarms - _PROMISING:
             return best
         growth = best
     return growth
 
 
+def _second_starts(growth: Growth, a: Cloud, b: Cloud) -> list[Start]:
+    """Each repair is tried only on the symptoms that call for it, so a clean map costs none."""
+    starts = [core := _sound_core(growth, a)]
+    is_suspect = core is not None or growth.polynomial.is_curved
+    if is_suspect or growth.noise > TIGHT or len(growth.rows) < _FEW:
+        to_beat = np.inf if is_suspect else _CLEARLY_LESS * growth.variance
+        starts.append(_from_better_half(growth.rows, growth.partners, a, b, to_beat))
+    if growth.share < _SPARSE and growth.noise > TIGHT:
+        starts.append(_narrowed(growth, a))
+    return [start for start in starts if start]
+
+
 def join(first: Growth, second: Growth, a: Cloud, b: Cloud) -> Growth | None:
     """One map in perspective through the pairs of two that hold in separate parts, if one fits."""
     rows, partners = np.r_[first.rows, second.rows], np.r_[first.partners, second.partners]
-    if min(len(np.unique(rows)), len(np.unique(partners))) < 0.9 * len(rows):
+    if min(len(np.unique(rows)), len(np.unique(partners))) < _NEARLY_ALL * len(rows):
         return None
     start = _from_better_half(rows, partners, a, b, np.inf)
     whole = grow_and_repair(start, a, b, np.inf) if start else None
     least = min(first.log_false_alarms, second.log_false_alarms)
-    is_whole = whole and whole.log_false_alarms < least and len(whole.rows) > 0.9 * len(rows)
+    is_whole = (
+        whole and whole.log_false_alarms < least and len(whole.rows) > _NEARLY_ALL * len(rows)
+    )
     return whole if is_whole else None
 
 

@@ -9,7 +9,8 @@ from tiepoint.algorithms.point_matching.pairing import Pairing
 
 _COMPARABLE = 0.6  # of the best map's pairs, or of the share of its overlap that it pairs
 _SLIVER = 0.25  # of the best map's pairs, below which even a perfect overlap is no rival
-_NO_FEWER = 0.97
+_NO_FEWER, _NEARLY_THE_BEST = 0.97, 0.7  # shares of another map's pairs
+_PARALLEL = 0.1  # relative difference between two linear maps
 _LATTICE_STEP = 3.0  # spacings
 
 
@@ -20,19 +21,29 @@ def contenders(pairings: list[Pairing], clicks: Clicks | None) -> list[Pairing]:
     least_overlap = 0 if is_lattice else _SLIVER
     comparable = [p for p in ranked if _is_comparable(p, ranked[0], least_overlap)]
     left = [pairing for pairing in comparable if pairing.fits_model] or comparable
-    if len(ranked) == 1:
-        return left
     if not is_lattice:
         # Clicks may also pick a weaker map, such as one moving part of the scene.
         pool = ranked if len(left) == len(comparable) else left
         return (clicks and _through(clicks, pool)) or left
-    # A lattice has more maps than were found, so outlasting those proves nothing.
+    # A lattice has more maps than were found, so outlasting those that were proves nothing.
     through = _through(clicks, left) if clicks else []
-    for pairing in through:
-        plain = clicks is not None and clicks.suggest(pairing.growth)
-        if plain and len(pairing.pairs) >= _NO_FEWER * len(through[0].pairs):
-            return [pairing]
+    if clicks and (chosen := _meant_on_a_lattice(clicks, through, ranked[0])):
+        return [chosen]
     return list(dict.fromkeys(through + left + comparable))
+
+
+def _meant_on_a_lattice(clicks: Clicks, through: list[Pairing], best: Pairing) -> Pairing | None:
+    """The plainest map through the clicks, if no other map through them has more pairs.
+
+    Some map of a lattice passes through any few clicks, even wrong ones. So clicks that do not
+    check each other only choose among maps that are nearly the best anyway.
+    """
+    least = 0 if clicks.check_each_other else _NEARLY_THE_BEST * len(best.pairs)
+    for pairing in through:
+        is_enough = len(pairing.pairs) >= max(least, _NO_FEWER * len(through[0].pairs))
+        if is_enough and clicks.suggest(pairing.growth):
+            return pairing
+    return None
 
 
 def _is_comparable(pairing: Pairing, best: Pairing, least_overlap: float) -> bool:
@@ -54,10 +65,8 @@ def _is_lattice(pairings: list[Pairing]) -> bool:
     for first, second in combinations([pairing.growth for pairing in pairings], 2):
         centre, spacing = first.centre[None], first.density**-0.5
         slopes = first.slopes(centre)
-        parallel = np.linalg.norm(slopes - second.slopes(centre)) < 0.1 * np.linalg.norm(slopes)
-        if (
-            parallel
-            and np.linalg.norm(first.at(centre) - second.at(centre)) < _LATTICE_STEP * spacing
-        ):
+        turned = np.linalg.norm(slopes - second.slopes(centre)) / np.linalg.norm(slopes)
+        shifted = np.linalg.norm(first.at(centre) - second.at(centre)) / spacing
+        if turned < _PARALLEL and shifted < _LATTICE_STEP:
             return True
     return False

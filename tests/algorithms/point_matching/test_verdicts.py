@@ -160,6 +160,13 @@ def test_wrong_pairs_prove_nothing(count):
     assert with_pairs(*unrelated_sets(0, problems.uniform, 60, 60), wrong).verdict == "no-match"
 
 
+@pytest.mark.parametrize("model", [Model.AUTO, Model.TRANSLATION])
+def test_one_pair_that_is_many_cells_off_does_not_decide_a_grid(model):
+    problem = make_problem(0, layout=problems.grid, outliers=0, matrix=SHIFT)
+    known = clicks(problem, [[230, 370]]) + np.array([0, 0, 7 * 1000 / 16, 0])
+    assert with_pairs(problem.a, problem.b, known, model=model).verdict == "ambiguous"
+
+
 def test_a_guess_does_not_decide_between_rivals():
     problem, b = doubled(0)
     assert match_point_sets(problem.a, b, guess=problem.matrix).verdict == "ambiguous"
