@@ -77,20 +77,26 @@ def _noise(image: WorkingImage) -> float:
 
 
 def _levels(grey: Floats, polarity: int, scratch: Floats) -> Iterator[_Level]:
-    """Two levels an octave, each the image at one blur less the image at twice that."""
-    for blur in (1.0, math.sqrt(2)):
-        inner, stride = _blurred(grey, blur, np.empty(grey.shape, np.float32)), 1
-        while min(inner.shape) >= _SMALLEST_SIDE:
+    """Each is the image at one blur less the image at twice that.
+
+    There are two an octave, but for the first, which costs as much as all the rest.
+    """
+    octave, stride = [(1.0, _blurred(grey, 1.0))], 1
+    while min(octave[0][1].shape) >= _SMALLEST_SIDE:
+        halved = []
+        for blur, inner in octave:
             outer = _blurred(inner, blur * math.sqrt(3), scratch[: inner.size].reshape(inner.shape))
-            halved = cv2.resize(outer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST)
+            smaller = cv2.resize(outer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST)
+            halved.append((blur, np.asarray(smaller)))
             cv2.addWeighted(inner, polarity, outer, -polarity, 0, dst=inner)
             yield _Level(inner, blur * stride, stride)
-            inner, stride = np.asarray(halved), 2 * stride
+        if stride == 1:
+            halved.append((math.sqrt(2), _blurred(halved[0][1], 1.0)))
+        octave, stride = halved, 2 * stride
 
 
-def _blurred(grey: Floats, blur: float, into: Floats) -> Floats:
-    cv2.GaussianBlur(grey, (2 * round(3 * blur) + 1,) * 2, blur, dst=into)
-    return into
+def _blurred(grey: Floats, blur: float, into: Floats | None = None) -> Floats:
+    return np.asarray(cv2.GaussianBlur(grey, (2 * round(3 * blur) + 1,) * 2, blur, dst=into))
 
 
 def _peaks(level: _Level, threshold: float, scratch: Floats) -> tuple[Floats, Floats, Floats]:

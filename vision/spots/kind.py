@@ -18,8 +18,8 @@ def spottiness(image: Pyramid) -> float:
 
     It is the share of the image's curvature that is round, less that which is round the other way.
     """
-    smooth = cv2.GaussianBlur(image.despeckled.reduced(_SIDE).grey, (0, 0), 1.2)
-    xx, xy, yy = (cv2.Sobel(smooth, -1, 2 - down, down).astype(float) for down in range(3))
+    smooth = cv2.GaussianBlur(image.despeckled.reduced(_SIDE).grey.clip(-1e6, 1e6), (0, 0), 1.2)
+    xx, xy, yy = (cv2.Sobel(smooth, -1, 2 - down, down) for down in range(3))
     energy = xx * xx + 2 * xy * xy + yy * yy
     round_part = (xx + yy) * np.maximum(xx * yy - xy * xy, 0)
     return float(-math.sqrt(2) * round_part.sum() / ((energy * np.sqrt(energy)).sum() + 1e-30))
