@@ -24,6 +24,8 @@ _SCREENFUL = 800  # a map is as rough as clicks on an image shown this many pixe
 _SAME_TONES = 0.7  # the correlation that shows the same thing in the same kind of image
 _SAME_EDGES = 0.4  # and in the directions of edges, which chance matches less easily
 _HOMING = 0.1  # share of its score that a likeness loses at the rim, so that the nearest one wins
+_SHARP = 0.3  # expected error, in patch pixels, up to which aligning the tones helps
+_MOST_STRETCH = 100
 _SPOT_RADIUS = 32
 _RING = 3.2 * np.exp(2j * np.pi * np.arange(20) / 20)  # around a spot, in units of its size
 _ISOLATED = 0.6  # a spot's height over the high part of its ring, as a share of that over the low
@@ -36,7 +38,7 @@ def snap_partner(a: Plane, b: Plane, matrix: Floats, at_a: ArrayLike) -> Floats 
         guess, linear = apply(matrix, at), jacobian(matrix, at)
     if not (np.isfinite(linear).all() and _holds(a, at) and _holds(b, guess)):
         return None
-    if not np.linalg.cond(linear[0]) < 100:
+    if not np.linalg.cond(linear[0]) < _MOST_STRETCH:
         return None
     axes = common_axes(linear)
     widest = max(b.pixels.shape[:2]) / _SCREENFUL / np.linalg.norm(linear @ axes, axis=1).min()
@@ -88,7 +90,7 @@ def _edge_directions(patches: Floats) -> Floats:
 def _polished(a: Plane, b: Plane, at: Floats, near: Floats, axes: Floats, linear: Floats) -> Floats:
     cut = partial(sample_plane, b, axes=linear @ axes, radius=_RADIUS)
     moved, doubt = align(sample_plane(a, at, axes, _RADIUS), cut, near, linear @ axes)
-    return moved if doubt[0] < 0.3 else near
+    return moved if doubt[0] < _SHARP else near
 
 
 def snap_to_spot(plane: Plane, at: ArrayLike, radius: float) -> Floats | None:

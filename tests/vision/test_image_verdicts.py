@@ -171,6 +171,15 @@ def test_a_regular_grid_is_ambiguous_until_pairs_are_placed(kind):
     assert pair.error(result.matrix) < 0.5
 
 
+@pytest.mark.parametrize(("cell", "turn"), [(14, 130), (9, 50), (20, 200)])
+def test_a_fine_chessboard_in_perspective_is_never_vouched_for(cell, turn):
+    board = tiled(np.kron([[40.0, 210], [210, 40]], np.ones((cell, cell))))
+    crop = affine(np.eye(2), np.array([-190, -170]))
+    matrix = view(turn, tilt=1.2, size=SMALL) @ [[1, 0, 0], [0, 1, 0], [4e-4, 0, 1]]
+    a, b = (grainy(warped(board, m, SMALL), seed) for seed, m in enumerate((crop, matrix @ crop)))
+    assert tiepoint.match_images(a, b).verdict != "reliable"
+
+
 def test_one_pair_decides_a_pattern_that_has_no_symmetry():
     pair, at = grid_pair("wallpaper"), np.array([150.0, 120.0])
     result = tiepoint.match_images(pair.a, pair.b, known_pairs=[[*at, *apply(pair.matrix, at) + 3]])

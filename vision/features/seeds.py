@@ -114,9 +114,8 @@ def _follow(matrix: Floats, a: Floats, b: Floats, tolerance: float) -> Mask:
         misses = apply(matrix, a) - b
         size = squared_lengths(b[1:] - b[0]).mean(0)
         near = squared_lengths(misses[0]) < (tolerance / _TIP) ** 2 * size
-        return np.asarray(
-            near & (squared_lengths(misses[1:] - misses[0]).mean(0) < _FRAME_SLACK**2 * size)
-        )
+        alike = squared_lengths(misses[1:] - misses[0]).mean(0) < _FRAME_SLACK**2 * size
+    return np.asarray(near & alike)
 
 
 def _places(points: Floats) -> int:

@@ -24,13 +24,15 @@ ALIKE = 0.55  # a weaker peak is neither for nor against the map
 _AGREES = 1.3  # canvas pixels
 _CHANCE = math.pi * _AGREES**2 / (2 * SEARCH - 1) ** 2
 _PROOF = 6.0  # one false alarm in a million
-_HOPELESS = -4.0
+_HOPELESS = -4.0  # evidence that unrelated images often reach
 _ROUNDS = 8
 _FEWEST = 6  # agreeing patches to go on from
-_FOR_HOMOGRAPHY = 12
+_FOR_HOMOGRAPHY = 12  # fewer patches give a wild perspective
 _REACH = 2.0  # each round covers this many times the span of the patches so far
 _LEAST_REACH = 40  # but at least this many pixels each way
-_MOST_STRETCH = 100.0
+_MOST_STRETCH = 100.0  # two grazing views at right angles reach about 50
+_WIDER, _STRONGER = 1.3, 0.15  # gains in area and in evidence that are worth another round
+_SPANNED, _AGREEING = 0.75, 0.8  # shares of the overlap and of the patches that leave none to gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,16 +112,17 @@ def grow(
 
 
 def _is_wider(new: Support, old: Support) -> bool:
-    return new.is_proof and new.area > 1.3 * old.area
+    return new.is_proof and new.area > _WIDER * old.area
 
 
 def _has_stalled(new: Support, old: Support) -> bool:
-    return new.evidence < old.evidence + max(0.15 * old.evidence, 0.5) and not _is_wider(new, old)
+    gain = new.evidence - old.evidence
+    return gain < max(_STRONGER * old.evidence, 0.5) and not _is_wider(new, old)
 
 
 def _is_complete(support: Support, shared: Floats) -> bool:
-    spans = np.ptp(support.a[support.agrees], axis=0) > 0.75 * np.ptp(shared, axis=0)
-    return bool(spans.all() and support.is_proof and support.agrees.mean() > 0.8)
+    spans = np.ptp(support.a[support.agrees], axis=0) > _SPANNED * np.ptp(shared, axis=0)
+    return bool(spans.all() and support.is_proof and support.agrees.mean() > _AGREEING)
 
 
 def _is_plausible(matrix: Floats, at: Floats) -> bool:
@@ -174,7 +177,7 @@ def _consensus(sought: Floats, found: Floats) -> Floats | None:
 
 
 def _evidence(trials: int, successes: int) -> float:
-    """Any four patches fix a map; the rest agree with it by chance."""
+    """Any four patches fix a map; Chernoff's bound limits how many more agree by chance."""
     n, k = trials - 4, successes - 4
     if k <= n * _CHANCE:
         return -math.log10(math.comb(trials, 4))
