@@ -83,11 +83,11 @@ def _levels(grey: Floats, polarity: int, scratch: Floats) -> Iterator[_Level]:
     """
     octave, stride = [(1.0, _blurred(grey, 1.0))], 1
     while min(octave[0][1].shape) >= _SMALLEST_SIDE:
-        halved = []
+        halved: list[tuple[float, Floats]] = []
         for blur, inner in octave:
             outer = _blurred(inner, blur * math.sqrt(3), scratch[: inner.size].reshape(inner.shape))
             smaller = cv2.resize(outer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST)
-            halved.append((blur, np.asarray(smaller)))
+            halved.append((blur, np.asarray(smaller, np.float32)))
             cv2.addWeighted(inner, polarity, outer, -polarity, 0, dst=inner)
             yield _Level(inner, blur * stride, stride)
         if stride == 1:
