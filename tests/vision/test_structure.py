@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import pytest
@@ -228,3 +230,19 @@ def test_the_public_function_gives_the_same_reliable_map_each_time():
     assert (first.verdict, first.route) == ("reliable", "structure")
     assert pair.error(first.matrix) < 1
     assert np.array_equal(first.matrix, second.matrix)
+
+
+def wall(seed):
+    """The same courses of bricks for every seed, with the joints in other places."""
+    rng, picture = np.random.default_rng(seed), np.full((420, 560), 100, np.uint8)
+    courses = np.cumsum(np.random.default_rng(0).integers(18, 40, 16)).tolist()
+    for top, bottom in pairwise(courses):
+        cv2.line(picture, (0, top), (560, top), 200, 3)
+        for joint in np.cumsum(rng.integers(30, 90, 12)).tolist():
+            cv2.line(picture, (joint, top), (joint, bottom), 200, 3)
+    return grainy(cv2.GaussianBlur(picture, (0, 0), 1), seed, 5)
+
+
+@pytest.mark.parametrize("seed", [0, 4, 10])
+def test_stripes_that_line_up_only_across_prove_nothing(seed):
+    assert not is_proved(find(wall(seed), wall(seed + 1)))

@@ -17,6 +17,7 @@ _EDGES = Grid(side=168, block=14, reach=7, shading=False, perspective=True)
 _SHADED = Grid(side=168, block=16, reach=8, shading=True, perspective=True)
 _FINE = Grid(side=280, block=20, reach=6, shading=False, perspective=True)
 _PROOF = 3.0  # at most one false alarm in a thousand pairs
+_PINNED = 2.0  # and of the pairs that share their stripes, one in a hundred
 _HOPELESS = -5.0  # evidence from which no finer look is taken
 _SETTLED = 1.5  # pixels of the canvas that the blocks may still move, RMS
 _MOST_ROUNDS = 4
@@ -33,7 +34,12 @@ class Look:
 
     @property
     def is_proof(self) -> bool:
-        return self.evidence.overall >= _PROOF and self.evidence.widespread >= _PROOF
+        evidence = self.evidence
+        return (
+            evidence.overall >= _PROOF
+            and evidence.widespread >= _PROOF
+            and evidence.pinned >= _PINNED
+        )
 
     @property
     def is_settled(self) -> bool:

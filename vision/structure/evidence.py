@@ -7,6 +7,7 @@ could have been found bounds the number of false alarms.
 """
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import cv2
@@ -26,6 +27,7 @@ _SKEW_RANGE = 0.3  # the stretch, shear or perspective that refinement can reach
 _EVEN = 0.6  # in even texture a block holds about this share of the fullest one nearby
 _ONE_PLACE = 0.25  # share of the blocks
 _BAND_DIRECTIONS = 8
+_SLIDE_DIRECTIONS, _SLIDES = 8, 7
 _RIM_DEPTH = 0.9  # blocks
 _OUTLINE_WIDTH = 6  # pixels over which the cues feel an edge
 
@@ -34,9 +36,10 @@ class Evidence:
     """In powers of ten: 3 means once in a thousand pairs of unrelated images."""
 
     def __init__(self, agreement: Agreement) -> None:
-        self._blocks = agreement.blocks
-        trust = MATCHING_SHARE * _cornerness(self._blocks.scores)
-        self._gains = np.log10(1 + trust * (agreement.support - 1)) * _own_share(self._blocks)
+        self._agreement, self._blocks = agreement, agreement.blocks
+        self._trust = MATCHING_SHARE * _cornerness(self._blocks.scores)
+        self._share = _own_share(self._blocks)
+        self._gains = self._log_odds(agreement.support)
         self.overall = float(self._gains.sum()) - _log_maps(agreement)
         """Against finding a map this good anywhere in the search."""
 
@@ -51,6 +54,26 @@ class Evidence:
         outline = gains[_on_rim(blocks) | _beside_backdrop(blocks)].sum()
         places = outline, _best_band(blocks.centres, gains), _best_patch(blocks.centres, gains)
         return float(gains.sum() - max(places))
+
+    @cached_property
+    def pinned(self) -> float:
+        """This map's odds against itself slid along a line, in the direction where they are least.
+
+        Lines of text, rows of bricks and furrows line up across, wherever they lie along.
+        """
+        agreement = self._agreement
+        slides = np.linspace(-1, 1, _SLIDES) * self._blocks.shifts.max()
+        least = math.inf
+        for angle in np.arange(_SLIDE_DIRECTIONS) * np.pi / _SLIDE_DIRECTIONS:
+            line = np.outer(slides, [np.cos(angle), np.sin(angle)])
+            slid = [replace(agreement, expected=agreement.expected + step) for step in line]
+            in_window = sum(each.gate.sum(2).prod(1) for each in slid)
+            along = sum(each.support for each in slid) / (in_window + 1e-9)
+            least = min(least, float(self._log_odds(agreement.support / (along + 1e-9)).sum()))
+        return least - _log_maps(agreement) / 2  # half of the map's parameters act along the line
+
+    def _log_odds(self, support: Floats) -> Floats:
+        return np.asarray(np.log10(1 + self._trust * (support - 1)) * self._share)
 
 
 def _cornerness(scores: Floats) -> Floats:
