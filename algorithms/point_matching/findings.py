@@ -2,15 +2,12 @@
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
-from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.growth import Growth, best_of
 from tiepoint.algorithms.point_matching.repairs import grow_and_repair, join
 from tiepoint.algorithms.point_matching.rounds import Start
 
-# Variances and distances are in squared spacings of B.
-_SAME_PLACE = 0.3
+# Variances are in squared spacings of B.
 _NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance: so many times the map's, and so much
 
 _MOSTLY = 0.75
@@ -34,7 +31,7 @@ class Findings:
         """Grow it, and say whether that proved a new map."""
         points = self._a.points[start.rows]
         for growth in self.proven:
-            if lands_on(growth, points, start.predicted, growth.density).mean() > _MOSTLY:
+            if growth.puts(points, start.predicted, growth.density).mean() > _MOSTLY:
                 return False
         grown = grow_and_repair(start, self._a, self._b, self._noisiest)
         if grown is None or not len(grown.rows):
@@ -70,12 +67,6 @@ class Findings:
                 return True
         self.proven.append(growth)
         return True
-
-
-def lands_on(growth: Growth, points: Floats, targets: Floats, density: float | Floats) -> Mask:
-    """Whether the map puts each point (…×2) so near its target that they would pair alike."""
-    mapped = growth.at(points.reshape(-1, 2)).reshape(points.shape)
-    return squared_lengths(mapped - targets) * density < _SAME_PLACE
 
 
 def _share_pairs(first: Growth, second: Growth) -> bool:

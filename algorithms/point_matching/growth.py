@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.bend import Polynomial, monomials, most_terms
 from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.algorithms.point_matching.cloud import Cloud
@@ -16,6 +16,7 @@ from tiepoint.algorithms.point_matching.rounds import Round, Start, fit_round
 _SAFE = 0.02  # the map's own variance at a point, up to which its nearest point means something
 _LONGEST_LEAP = 0.3  # the same, for crossing a gap once nothing safe is left
 _HOPELESS = 0.12
+_SAME_PLACE = 0.3
 
 POOL = 800  # a large set lends this many points near the seed, and as many from all over
 _CURVATURE = 0.1  # of a strong perspective: the bend at A's typical radius, as a share of it
@@ -61,6 +62,11 @@ class Growth:
 
     def at(self, points: Floats) -> Floats:
         return self.polynomial.at(self._basis(points))
+
+    def puts(self, points: Floats, targets: Floats, density: float | Floats) -> Mask:
+        """Whether the map puts each point (…×2) so near its target that they would pair alike."""
+        mapped = self.at(points.reshape(-1, 2)).reshape(points.shape)
+        return squared_lengths(mapped - targets) * density < _SAME_PLACE
 
     def slopes(self, points: Floats) -> Floats:
         """The local linear map (n×2×2) at each point."""

@@ -46,7 +46,9 @@ _MOST_GROUPS = {Effort.QUICK: 60_000, Effort.NORMAL: 250_000, Effort.FULL: 600_0
 _FIRST_BATCH, _LARGEST_BATCH = 500, 12_000  # groups
 _HITS = 2  # lookalikes in B that each constellation is tried against
 _LOPSIDED, _MOST_EXTRA_HITS = 100, 32
-_OUTLINE_ANCHORS, _OUTLINE_PARTNERS, _OUTLINE_SLACK = 16, 400, 0.05
+_ANCHORS, _MORE_ANCHORS = 16, 60  # for the outline
+_OUTLINE_PARTNERS, _OUTLINE_SLACK = 400, 0.05
+_OUTLINE_SAY = 0.2  # most of its seeds near a map are too rough to lead there
 _SHIFTS = {Effort.QUICK: 2000, Effort.NORMAL: 8000, Effort.FULL: 18_000}
 _SHIFT_PARTNERS, _SHIFT_SLACK = 3000, 0.01
 _LIKE_UNITS = 5  # ratio of spacings within which the sets may share a scale
@@ -63,8 +65,8 @@ class Ladder:
         for rung in _EASY:
             yield from self._climb(rung, self._a)
         yield from self.outline()
-        yield from self.unturned()
         if self._effort >= Effort.NORMAL:
+            yield from self.outline(_MORE_ANCHORS, _MIDDLE.share)
             yield from self._climb(_MIDDLE, self._a)
 
     def stretched(self) -> Iterator[Batch]:
@@ -96,7 +98,7 @@ class Ladder:
             step = 1 + min(size, _LARGEST_BATCH) // groups
             end = done + step if done + 1.5 * step < count_a else count_a
             sought = constellations(a, a.shuffled[done:end], rung.neighbours)
-            yield Batch(catalogue.seeds(a, sought, hits, rung.most_tilt), rung.share, a)
+            yield Batch(catalogue.seeds(a, sought, hits, rung.most_tilt), rung.share, a, say=1.0)
             done, size = end, 2 * size
 
     def _catalogue(self, neighbours: int, centres: int) -> Catalogue:
@@ -107,14 +109,12 @@ class Ladder:
             self._catalogues[neighbours] = Catalogue(self._b, rows, neighbours, self._progress)
         return self._catalogues[neighbours]
 
-    def outline(self) -> Iterator[Batch]:
+    def outline(self, anchors: int = _ANCHORS, share: float = _EASY[0].share) -> Iterator[Batch]:
         """Sets that cover the same field, however noisy their positions."""
         rows = np.arange(len(self._a)), np.arange(len(self._b))
         partners = min(3 * math.isqrt(len(self._b)), _OUTLINE_PARTNERS)
-        seeds = guesses.by_outline(
-            self._a, self._b, rows, _OUTLINE_ANCHORS, partners, _OUTLINE_SLACK
-        )
-        yield Batch(seeds, _EASY[0].share, self._a)
+        seeds = guesses.by_outline(self._a, self._b, rows, anchors, partners, _OUTLINE_SLACK)
+        yield Batch(seeds, share, self._a, _OUTLINE_SAY)
 
     def unturned(self) -> Iterator[Batch]:
         """A plain shift in the caller's units, however many points lack a partner."""

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from tiepoint.algorithms.arrays import Mask
 from tiepoint.algorithms.clustering_matrix import pair_likelihoods
 from tiepoint.algorithms.point_matching.cloud import Cloud, as_points, squared
+from tiepoint.algorithms.point_matching.growth import Growth
 from tiepoint.algorithms.point_matching.rounds import Start
 from tiepoint.algorithms.point_matching.seeds import Batch, Seeds
 
@@ -20,10 +22,11 @@ _FEWEST_SURVIVORS = 24
 _CONVINCING = 6.0  # log odds beyond the best that chance gives, at which the check stops early
 _TOO_FEW_TO_CHECK = 10
 _GROWN_PER_BATCH = 3
+_PROBES = 4
 
 
-def check_locally(batch: Batch, b: Cloud) -> list[Start]:
-    """The few seeds that predict the points around them, best first.
+def check_locally(batch: Batch, b: Cloud, known: list[Growth]) -> list[Start]:
+    """The few seeds that predict the points around them and lead to no `known` map, best first.
 
     Each stage scores the maps on neighbours that they have not been fitted to, then refits the
     best. So the score stays an honest likelihood ratio, and chance reaches log(number of seeds).
@@ -38,10 +41,21 @@ def check_locally(batch: Batch, b: Cloud) -> list[Start]:
         least = -np.inf if is_tiny else chance * (hurdle if reach < len(a) else _LAST_CHANCE)
         seeds = _check_ring(seeds, a, b, share, slice(seen, reach), least)
         seen = reach
+        for growth in known:  # refitting draws seeds that were merely near a map onto it
+            seeds = seeds[~agree_with(growth, seeds, a)]
         if seen >= len(a) or (len(seeds) and seeds.score[0] > chance + _CONVINCING):
             break
     best = np.arange(min(len(seeds), _GROWN_PER_BATCH))
     return _starts(seeds[best], a, seen) if len(best) else []
+
+
+def agree_with(growth: Growth, seeds: Seeds, a: Cloud) -> Mask:
+    """Which seeds put their centre and its nearest neighbours where the map does."""
+    if not len(seeds):
+        return np.zeros(0, bool)
+    probes = a.rings(seeds.members[0], _PROBES).T
+    targets = as_points(seeds.at(a.z[probes] - a.z[probes[0]]))
+    return np.asarray(growth.puts(a.points[probes], targets, seeds.density).all(0))
 
 
 def _check_ring(

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from tiepoint.algorithms.point_matching import repeats
-from tiepoint.algorithms.point_matching.cloud import Cloud, as_points
+from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.constellations import SIZE
-from tiepoint.algorithms.point_matching.findings import Findings, lands_on
+from tiepoint.algorithms.point_matching.findings import Findings
 from tiepoint.algorithms.point_matching.growth import POOL, Growth
 from tiepoint.algorithms.point_matching.ladder import Ladder
-from tiepoint.algorithms.point_matching.local_check import FIRST_RING, check_locally
+from tiepoint.algorithms.point_matching.local_check import FIRST_RING, agree_with, check_locally
 from tiepoint.algorithms.point_matching.seeds import Batch
 from tiepoint.algorithms.progress import Progress
 
@@ -30,7 +31,7 @@ class Search:
         self._a, self._b, self._progress = a, b, progress
         self.findings = Findings(a, b)
         self._found = self.findings.proven
-        self._confirmations = 0
+        self._confirmations = 0.0
         if len(a) <= POOL:
             a.tabulate(FIRST_RING)
 
@@ -41,8 +42,10 @@ class Search:
 
     def climb(self, ladder: Ladder) -> None:
         self._try_until(self._a_rival_would_have_shown, ladder.lower())
-        self._try_until(lambda: bool(self._found), ladder.stretched())
-        self._try_until(self._need_not_go_deep, ladder.deep())
+        self._try_until(lambda: bool(self._found), chain(ladder.unturned(), ladder.stretched()))
+        # The deep rungs cost ten times the rest: too dear for a mere check, unless a copy fits.
+        if not self._found or self._has_room_for_a_copy(self._found[0]):
+            self._try_until(self._need_not_go_deep, ladder.deep())
         if len(self._found) >= _ENOUGH_MAPS:  # of a lattice's maps, offer those that overlap most
             self.try_until_found(ladder.outline(), _ENOUGH_MAPS)
 
@@ -65,23 +68,22 @@ class Search:
         excluded: list[Growth] = []
         for _ in range(most):
             self._progress("Looking for rival maps" if self._found else "Matching positions")
+            if self._found and batch.a is not self._a:  # a stretched view, which only finds
+                return
             for growth in self._found:
                 if len(batch.seeds) and growth not in excluded:
                     batch = self._without(growth, batch)
                     excluded.append(growth)
-            if not any(map(self.findings.try_start, check_locally(batch, self._b))):
+            if not any(map(self.findings.try_start, check_locally(batch, self._b, self._found))):
                 return
 
     def _without(self, growth: Growth, batch: Batch) -> Batch:
         """The seeds that could lead to a rival of this map. Those that confirm it are counted."""
         seeds = batch.seeds
-        is_constellation = len(seeds.members) == SIZE
-        if is_constellation:
+        if len(seeds.members) == SIZE:  # a constellation's own fit shows its noise
             seeds = seeds[seeds.variance * seeds.density < _LOOSEST * growth.noise + _LOOSE_SLACK]
-        probes = seeds.members if is_constellation else batch.a.rings(seeds.members[0], 4).T
-        targets = as_points(seeds.at(batch.a.z[probes] - batch.a.z[probes[0]]))
-        agree = np.asarray(lands_on(growth, self._a.points[probes], targets, seeds.density).all(0))
-        self._confirmations += is_constellation * int(agree.sum())
+        agree = agree_with(growth, seeds, batch.a)
+        self._confirmations += batch.say * int(agree.sum())
         # The rival of a clear map is clear too, so its seeds can afford a handicap.
         clarity = min(-growth.log_false_alarms / len(growth.rows) * growth.share, 1) / len(
             self._found
@@ -101,13 +103,23 @@ class Search:
         return only.noise > _BLURRED or only.share > _CLUTTERED or self._a_rival_would_have_shown()
 
     def _confirmations_needed(self, growth: Growth) -> float:
-        """How many constellations must agree with a map for a rival to have had some too."""
+        """How many seeds must agree with a map for a rival to have had some too."""
+        needed = _CONFIRMATIONS * min(max(_CLUTTERED / growth.share, 1) ** 2, _MOST_CLUMPED)
+        if self._has_room_for_a_copy(growth):
+            return needed * (1.5 + growth.noise / _BLURRED)
+        return needed / 2 if self._merely_meet(self._overlap(growth)) else needed
+
+    def _has_room_for_a_copy(self, growth: Growth) -> bool:
+        """Whether one set lies mostly within the other, which has enough left over to repeat it."""
+        overlap, larger = self._overlap(growth), max(len(self._a), len(self._b))
+        return not self._merely_meet(overlap) and larger > _ROOM_FOR_A_COPY * overlap
+
+    def _merely_meet(self, overlap: float) -> bool:
+        """Two fields that share only an edge or a corner are seldom symmetric."""
+        return overlap < min(len(self._a), len(self._b)) / 2
+
+    def _overlap(self, growth: Growth) -> float:
+        """About how many points of A land among B's."""
         is_inside = np.zeros(len(self._a), bool)
         is_inside[growth.inside] = True
-        overlap = len(self._a) * is_inside[self._a.shuffled[:POOL]].mean()
-        smaller, larger = sorted((len(self._a), len(self._b)))
-        needed = _CONFIRMATIONS * min(max(_CLUTTERED / growth.share, 1) ** 2, _MOST_CLUMPED)
-        if overlap < smaller / 2:  # two fields that merely meet are seldom symmetric
-            return needed / 2
-        has_room_for_a_copy = larger > _ROOM_FOR_A_COPY * overlap
-        return needed * (1.5 + growth.noise / _BLURRED) if has_room_for_a_copy else needed
+        return len(self._a) * float(is_inside[self._a.shuffled[:POOL]].mean())

@@ -148,3 +148,5 @@ class Batch:
     """The share of points with partners that the local check should expect."""
     a: Cloud
     """A's cloud, or the stretched view of it in which the seeds live."""
+    say: float = 0.0
+    """How much a seed that agrees with a map assures that a rival would have seeds here too."""
