@@ -126,8 +126,9 @@ class MainWindow(QMainWindow):
     def _turn_page(self) -> None:
         project = self.workspace.document.project
         working = bool(project.a or project.b)
-        self.welcome.setVisible(not working)
+        self.welcome.hide()  # it needs more height than the images, and would squash the plots
         self.stage.setVisible(working)
         self.docks.set_visible(working)
+        self.welcome.setVisible(not working)
         self._strip.setVisible(working)
         self.stage.views["a"].setFocus()

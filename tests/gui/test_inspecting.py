@@ -241,6 +241,13 @@ def test_theme_and_layout_are_remembered(matched, town):
     again.dispose()
 
 
+def test_the_plots_keep_their_height_through_closing_and_opening(matched, town):
+    height = matched.window.docks.plots.height()
+    matched.press("Ctrl+W")
+    matched.begin(town.matched)
+    assert matched.window.docks.plots.height() == height > 140
+
+
 def test_no_two_commands_share_a_key(app):
     actions = app.workspace.actions.findChildren(QAction)
     keys = [key.toString() for action in actions for key in action.shortcuts()]
