@@ -51,17 +51,17 @@ def whole_window(app):
 def overlay(app):
     open_example(app, "stars")
     app.press("2", "W")
-    app.scroll(app.views["overlay"], (300, 120), 3)
-    app.press("N")
+    app.scroll(app.views["overlay"], (480, 200), 4)
     save(app, "guide-overlay", app.window.verdict, app.window.stage)
     app.press("W")
 
 
 def placing(app):
-    """Seven pairs by hand, one of them wrong."""
-    matrix = open_example(app, "town")
+    """Ten pairs by hand, one of them wrong."""
+    matrix = open_example(app, "cells")
     found = app.project.pairs.a
     wanted = [(250, 180), (480, 130), (700, 220), (300, 380), (700, 400), (330, 560), (520, 600)]
+    wanted += [(500, 350), (600, 480), (400, 250)]
     points = np.array([found[np.linalg.norm(found - at, axis=1).argmin()] for at in wanted])
     partners = apply(matrix, points)
     partners[3] += (28, -20)
@@ -70,6 +70,7 @@ def placing(app):
         app.click_point("a", a)
         app.click_point("b", b)
     app.choose("select_suspects")
+    assert app.selected == [3], "the guide says that the wrong pair is pointed out"
     app.leave(app.views["b"])
     app.hover(app.views["a"], app.place("a", found[len(found) // 2]))
     save(app, "guide-placing", app.window.verdict, app.window.docks.plots)
