@@ -5,9 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.denoising import Denoised, as_wide_table, hard_threshold, soft_threshold
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.noise_floor import denoise
+from tiepoint.algorithms.estimators.denoising import (
+    Denoised,
+    as_wide_table,
+    hard_threshold,
+    soft_threshold,
+)
+from tiepoint.algorithms.estimators.noise_floor import denoise
 from tiepoint.analysis.choices import TITLES, Denoiser
 from tiepoint.analysis.report import Report, naming_files
 from tiepoint.formats.tables.numeric import NumericTable

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.embedding import Embedding
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.estimators.embedding import Embedding
 from tiepoint.algorithms.progress import Progress
 from tiepoint.analysis.choices import Embedder
 from tiepoint.analysis.embedding import embed

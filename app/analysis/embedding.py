@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.embedding import NOT_ALIGNABLE, Embedding, TablePair
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.estimators.embedding import NOT_ALIGNABLE, Embedding, TablePair
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.analysis.choices import TITLES, Embedder
 from tiepoint.analysis.report import Report, naming_files

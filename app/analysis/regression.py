@@ -7,11 +7,11 @@ from math import lgamma
 
 import numpy as np
 
-from tiepoint.algorithms.alternation import clear_rows
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.estimators.alternation import clear_rows
+from tiepoint.algorithms.estimators.maximum_likelihood import clustering_mle, permutation_mle
 from tiepoint.algorithms.leverage_sort import levsort
-from tiepoint.algorithms.maximum_likelihood import clustering_mle, permutation_mle
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.regression import Regression, as_tables
 from tiepoint.algorithms.tables import EPSILON, column_basis, require_variation

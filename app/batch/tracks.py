@@ -9,7 +9,7 @@ from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.noise_floor import denoise
+from tiepoint.algorithms.estimators.noise_floor import denoise
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.transform import apply
 from tiepoint.batch.folder import DENOISED_TRACKS, TRACKS

@@ -11,7 +11,7 @@ from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.choices import Detector, Method, Model, Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.review import Review, review_pairs
+from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import apply, pairs_needed
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.project.inputs import Input

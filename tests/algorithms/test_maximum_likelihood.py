@@ -5,8 +5,8 @@ import pytest
 
 from tiepoint import InputError
 from tiepoint.algorithms import clustering_mle, permutation_mle
-from tiepoint.algorithms.alternation import clear_rows
 from tiepoint.algorithms.errors import Cancelled
+from tiepoint.algorithms.estimators.alternation import clear_rows
 from tiepoint.resources.simulations import shuffled_model
 
 ESTIMATORS = [permutation_mle, clustering_mle]

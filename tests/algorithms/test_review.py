@@ -3,7 +3,7 @@ import pytest
 
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.review import review_pairs
+from tiepoint.algorithms.review.judging import review_pairs
 from tiepoint.algorithms.transform import apply
 
 MAP = np.array([[0.9, -0.3, 180], [0.2, 0.75, 20], [0, 0, 1]])

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.kernels import (
+from tiepoint.algorithms.estimators.kernels import (
     into_kernel,
     leading_svd,
     squared_bandwidth,

@@ -10,8 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.denoising import Denoised, as_wide_table, bulk_levels, noise_threshold
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.estimators.denoising import (
+    Denoised,
+    as_wide_table,
+    bulk_levels,
+    noise_threshold,
+)
 from tiepoint.algorithms.tables import EPSILON, numerical_rank
 
 _STEP_TO_TWO_VALUES = 100  # a bulk of b values, being better evidence, needs the (b−1)th root

@@ -7,10 +7,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.choices import Model, Verdict
-from tiepoint.algorithms.consensus import Consensus, find_consensus
-from tiepoint.algorithms.coverage import Gap, distinct_count, find_gap
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.review.consensus import Consensus, find_consensus
+from tiepoint.algorithms.review.coverage import Gap, distinct_count, find_gap
 from tiepoint.algorithms.transform import apply, pairs_needed
 from tiepoint.algorithms.uncertainty import map_leverage
 

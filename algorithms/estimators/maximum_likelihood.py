@@ -11,15 +11,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import null_space
 
-from tiepoint.algorithms.alternation import Assign, Fit, alternate, assign_nearest, clear_rows
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.exhaustive import exact_clustering, exact_permutation
+from tiepoint.algorithms.estimators.alternation import (
+    Assign,
+    Fit,
+    alternate,
+    assign_nearest,
+    clear_rows,
+)
+from tiepoint.algorithms.estimators.exhaustive import exact_clustering, exact_permutation
+from tiepoint.algorithms.estimators.one_to_one import assign_one_to_one
+from tiepoint.algorithms.estimators.starts import anchored_starts, matched_starts, random_starts
 from tiepoint.algorithms.leverage_sort import levsort
-from tiepoint.algorithms.one_to_one import assign_one_to_one
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.regression import Regression, as_tables, least_squares, require_equal_sizes
-from tiepoint.algorithms.starts import anchored_starts, matched_starts, random_starts
 from tiepoint.algorithms.tables import column_basis, require_variation
 
 MAX_SEARCHED = 10_000_000  # rows times the rank of A; the search holds several copies

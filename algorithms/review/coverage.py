@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.consensus import Consensus
+from tiepoint.algorithms.review.consensus import Consensus
 from tiepoint.algorithms.transform import apply
 from tiepoint.algorithms.uncertainty import map_leverage
 

@@ -1,0 +1,1 @@
+"""The two papers' estimators other than LevSort: maximum likelihood, denoising and embedding."""
