@@ -8,15 +8,16 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.model_choice import fit_or_choose, squared_lengths
-from tiepoint.algorithms.transform import PARAMETERS, apply
+from tiepoint.algorithms.transform import PARAMETERS, apply, homography_slopes, pairs_needed
 from tiepoint.algorithms.uncertainty import map_leverage
 
 _FALSE_ACCUSATIONS = 0.01  # expected number of sound pairs that are doubted, per list
-_TRIPLES = 200  # with half the pairs wrong, all are spoilt once in 10¹¹ times
-_JUDGES = 200  # pairs on which a triple's map is scored
+_SAMPLES = 200  # with half the pairs wrong, all are spoilt less than once in 10⁵ times
+_JUDGES = 200  # pairs on which a sample's map is scored
 _FEWEST_TO_DOUBT = 5  # with fewer, any one of the pairs could be the wrong one
 _MANY = 200  # from here on, no single pair has the leverage to matter
 _ROUNDS = 8
+_FAR_TIGHTER = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +38,17 @@ def find_consensus(
     """
     if len(a) < _FEWEST_TO_DOUBT:
         return _fitted(Model.AUTO, a, b, np.ones(len(a), bool))
-    model = start[0] if start else Model.AUTO
-    misses = _squared_misses(start[1], a, b) if start else _misses_of_best_triple(a, b)
+    if start:
+        return _grown(start[0], _squared_misses(start[1], a, b), a, b, slack)
+    found = _grown(Model.AUTO, _misses_of_best_sample(Model.AFFINE, a, b), a, b, slack)
+    if found.noise <= slack or len(a) <= _FEWEST_TO_DOUBT:
+        return found
+    # Perspective looks like noise to an affine map, and a slip can hide in that noise.
+    steep = _grown(Model.AUTO, _misses_of_best_sample(Model.HOMOGRAPHY, a, b), a, b, slack)
+    return steep if _FAR_TIGHTER * steep.noise < found.noise else found
+
+
+def _grown(model: Model, misses: Floats, a: Floats, b: Floats, slack: float) -> Consensus:
     half = (len(a) + 4) // 2
     # The best half alone would understate the noise, so start from a few times its reach.
     reach = np.sqrt(np.partition(misses, half - 1)[half - 1]) * (2 if len(a) < _MANY else 4)
@@ -55,17 +65,24 @@ def _squared_misses(matrix: Floats, a: Floats, b: Floats) -> Floats:
     return squared_lengths(apply(matrix, a) - b)
 
 
-def _misses_of_best_triple(a: Floats, b: Floats) -> Floats:
-    """Least median of squares over the affine maps through three pairs."""
-    rng = np.random.default_rng(0)
-    design = np.column_stack([(a - a.mean(0)) / (np.ptp(a, axis=0).max() or 1), np.ones(len(a))])
+def _misses_of_best_sample(model: Model, a: Floats, b: Floats) -> Floats:
+    """Least median of squares over the maps through as few pairs as fix the model."""
+    rng, needed, size_b = (
+        np.random.default_rng(0),
+        pairs_needed(model),
+        np.ptp(b, axis=0).max() or 1,
+    )
+    a, b = (a - a.mean(0)) / (np.ptp(a, axis=0).max() or 1), (b - b.mean(0)) / size_b
+    # In these rows a map is linear in its entries, and the misses are about the true ones.
+    rows = homography_slopes(np.diag([0.0, 0.0, 1.0]), a, b)[..., : PARAMETERS[model]]
     judges = rng.permutation(len(a))[:_JUDGES]
-    triples = judges[rng.random((_TRIPLES, len(judges))).argpartition(2)[:, :3]]
-    maps = np.linalg.pinv(design[triples]) @ b[triples]
-    misses = squared_lengths(design[judges] @ maps - b[judges])
-    middle = (len(judges) + 4) // 2 - 1
+    samples = judges[rng.random((_SAMPLES, len(judges))).argpartition(needed)[:, :needed]]
+    equations = rows[samples].reshape(_SAMPLES, 2 * needed, -1)
+    maps = (np.linalg.pinv(equations) @ b[samples].reshape(_SAMPLES, -1, 1))[..., 0]
+    misses = squared_lengths(np.moveaxis(rows[judges] @ maps.T, 2, 0) - b[judges])
+    middle = (len(judges) + needed + 1) // 2 - 1
     best = maps[np.partition(misses, middle)[:, middle].argmin()]
-    return squared_lengths(design @ best - b)
+    return squared_lengths(rows @ best - b) * size_b**2
 
 
 def _fitted(model: Model, a: Floats, b: Floats, agreeing: Mask) -> Consensus:

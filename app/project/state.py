@@ -79,11 +79,18 @@ class Project:
             used.a,
             used.b,
             self.settings.model,
-            bounds=(a.bounds, b.bounds),
+            bounds=(self._bounds_in_use("a", a), self._bounds_in_use("b", b)),
             resolution=b.resolution,
             by_hand=used.by_hand,
             found=self.found,
         )
+
+    def _bounds_in_use(self, side: Side, opened: Input) -> Floats:
+        kept = [r.outline for r in self.regions if r.side == side and not r.ignore]
+        if not kept:
+            return opened.bounds
+        corners = np.vstack(kept)
+        return np.array([corners.min(0), corners.max(0)])
 
     @property
     def result(self) -> Result | None:

@@ -119,3 +119,28 @@ def test_four_corners_of_a_steep_view_give_a_homography():
     result = review(a, b).result
     assert (result.model, result.verdict) == ("homography", "unverified")
     assert result.rms < 1e-6
+
+
+def test_six_rough_pairs_keep_their_turn_and_are_not_vouched_for():
+    a = np.array([[55, 150], [170, 160], [115, 137], [110, 185], [75, 191], [160, 190.0]])
+    b = np.array([[62, 140], [185, 139], [125, 125], [123, 178], [85, 180], [175, 175.0]])
+    assert review(a[:4], b[:4]).result.model == "similarity"
+    result = review(a, b).result
+    assert (result.model, result.verdict) == ("similarity", "unverified")
+
+
+def test_a_bad_pair_is_named_before_a_poor_layout():
+    a = SPREAD / 10
+    b = clicked(a, noise=0.2)
+    b[3] += 400
+    assert "1 pair disagrees" in review(a, b).result.reason
+
+
+@pytest.mark.parametrize("count", [7, 8])
+@pytest.mark.parametrize("slip", [0, 4, 6])
+def test_a_slip_does_not_hide_behind_perspective(count, slip):
+    a = SPREAD[:count]
+    b = clicked(a, noise=0.3, matrix=MAP + np.array([[0, 0, 0], [0, 0, 0], [1e-4, -3e-4, 0]]))
+    b[slip] += [30, -16]
+    reviewed = review(a, b)
+    assert (reviewed.result.verdict, reviewed.suspects.tolist()) == ("unverified", [slip])
