@@ -21,6 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "them. With no command, open the window.",
         epilog="Exit status: 0 for a reliable match, 1 for any other verdict, 2 for bad input.",
     )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    parser.set_defaults(run=_print_version)  # a command sets its own
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="tiepoint")
     for module in _COMMANDS:
         module.register(commands)
@@ -34,6 +36,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _BAD_INPUT
     except KeyboardInterrupt:
         return _INTERRUPTED
+
+
+def _print_version(_: argparse.Namespace) -> int:
+    from importlib.metadata import version
+
+    print(f"Tiepoint {version('tiepoint')}")
+    return 0
 
 
 def _is_file_name(word: str) -> bool:

@@ -1,6 +1,7 @@
 """Reading A and B as the command line asks: page, channel, columns and mask."""
 
 import argparse
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,7 +41,14 @@ def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "Source"]]
 
 def _part_to_match(source: "Source", side: str, arguments: argparse.Namespace) -> "Source":
     from tiepoint.arguments import masked, plane_of
+    from tiepoint.vision.image import Image
 
     page, channel, mask = (getattr(arguments, f"{n}_{side}") for n in ("page", "channel", "mask"))
+    if isinstance(source, Image) and channel is None and source.channels > 1 and not source.is_rgb:
+        print(
+            f"{side.upper()} has {source.channels} channels. Matching the first; "
+            f"--channel-{side} picks another.",
+            file=sys.stderr,
+        )
     source = plane_of(source, page - 1, None if channel is None else channel - 1)
     return masked(source, mask, f"The mask {mask}")
