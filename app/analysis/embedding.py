@@ -14,6 +14,7 @@ from tiepoint.analysis.report import Report, naming_files
 from tiepoint.formats.tables.numeric import NumericTable
 
 _BY_POSITION = "The tables share no column name, so their columns were paired in order."
+_STILL_MIXES = "The embedding drops what only one table has, so it can mix them more than that."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,7 +40,8 @@ def embed_tables(
         summary=[
             f"{TITLES[method]} embedding of {len(found.x):,} rows of X and {len(found.y):,} of Y.",
             f"Columns: {x.values.shape[1]:,}. Components: {components}.",
-            f"Separation {found.separation:.2f} (near 0.5 if the tables mix, 1 if they lie apart).",
+            f"Separation before embedding: {found.separation:.2f} (0.5 is mixed, 1 is apart).",
+            *([_STILL_MIXES] if method == Embedder.DUO_LANDMARK and not warnings else []),
         ],
         warnings=[*warnings, _BY_POSITION] if names_x and names_y and not by_name else warnings,
         fields={"method": str(method), **vars(found)},

@@ -62,10 +62,10 @@ class EmbeddingPanel(QWidget):
 
     def _show(self, embedded: DescriptorEmbedding) -> None:
         found = embedded.found
-        apart = ": the two sets lie apart, and may share nothing" if found.separation == 1 else ""
+        apart = ", so the two sets lie apart and may share nothing" if found.separation == 1 else ""
         self.status.setText(
             f"{len(found.x):,} dots for A, {len(found.y):,} triangles for B. "
-            f"Separation {found.separation:.2f}{apart}."
+            f"Separation before embedding: {found.separation:.2f}{apart}."
         )
         self.plot.show_embedding(embedded)
 

@@ -178,5 +178,5 @@ def test_embed_warns_of_tables_that_lie_apart(capsys, rng):
     shell = 100 * y / np.linalg.norm(y, axis=1, keepdims=True)
     assert main(["embed", saved("x.csv", x), saved("y.csv", shell)]) == 0
     printed = capsys.readouterr()
-    assert "Separation 1.00" in printed.out
+    assert "Separation before embedding: 1.00" in printed.out
     assert "may not be alignable" in printed.err

@@ -86,6 +86,7 @@ def test_embed_plots_both_tables_with_any_number_of_components(app, open_tool):
     assert dialog.report.found.y.shape == (90, 1)
     assert plotted(first) == {"X": 70, "Y": 90}
     assert not second.isVisible()
+    assert "Separation before embedding" in " ".join(dialog.report.summary)
 
 
 @pytest.mark.parametrize(
