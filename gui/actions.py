@@ -90,6 +90,7 @@ class Actions(QObject):
         met = {
             Need.AN_INPUT: bool(project.a or project.b),
             Need.BOTH_INPUTS: bool(project.a and project.b),
+            Need.TWO_IMAGES: project.has_two_images,
             Need.A_RESULT: result is not None,
             Need.A_MAP: result is not None and result.matrix is not None,
             Need.PAIRS: len(pairs) > 0,

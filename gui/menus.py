@@ -15,6 +15,7 @@ class Need(Enum):
     NOTHING = auto()
     AN_INPUT = auto()
     BOTH_INPUTS = auto()
+    TWO_IMAGES = auto()
     A_RESULT = auto()
     A_MAP = auto()
     PAIRS = auto()
@@ -124,7 +125,7 @@ _MATCH = (
 _VIEW = (
     Command("overlay", "&Overlay", "Show A warped onto B, or go back to side by side", "O", "overlay", _BOTH),
     Menu("Overlay &Mode", tuple(
-        Command(f"mix_{mix.name.lower()}", mix, f"Overlay A on B: {mix.lower()}", str(key), needs=_BOTH)
+        Command(f"mix_{mix.name.lower()}", mix, f"Overlay A on B: {mix.lower()}", str(key), needs=Need.TWO_IMAGES)
         for key, mix in enumerate(Mix, 1)
     )),
     None,

@@ -17,6 +17,8 @@ from PySide6.QtWidgets import (
     QWidgetAction,
 )
 
+from tiepoint.gui.guard import guarded
+
 Layout = TypeVar("Layout", bound=QBoxLayout)
 Widget = TypeVar("Widget", bound=QWidget)
 
@@ -117,12 +119,14 @@ class ElidedLabel(QLabel):
             self.setText(text)
             self.setToolTip(plain_tip(text))
 
+    @guarded
     def paintEvent(self, event: QPaintEvent) -> None:
-        room = int(self.width() * (1 + 0.8 * (self._lines - 1)))  # wrapping wastes a little
+        area = self.contentsRect()
+        room = int(area.width() * (1 + 0.8 * (self._lines - 1)))  # wrapping wastes a little
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, room)
         wrapping = Qt.TextFlag.TextWordWrap if self._lines > 1 else 0
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment() | wrapping, text)
+            painter.drawText(area, self.alignment() | wrapping, text)
 
 
 class Refresher(QObject):

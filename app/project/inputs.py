@@ -42,6 +42,11 @@ class Input:
         )
 
     @property
+    def world(self) -> Floats | None:
+        """3×3, from (x, y) to map coordinates, for a georeferenced image."""
+        return self.source.world if isinstance(self.source, Image) else None
+
+    @property
     def chosen(self) -> Source:
         """The table, or the image's chosen page and channel."""
         return plane_of(self.source, self.page, self.channel)
@@ -74,8 +79,7 @@ class Input:
 
     @property
     def decimals(self) -> int:
-        """Enough to show a tenth of a step."""
-        return max(1, 1 - round(math.log10(self.step)))
+        return decimals_for(self.step)
 
     def holds(self, at: Floats) -> bool:
         """Whether a position is on the image. A table has no edge."""
@@ -88,6 +92,11 @@ def open_input(path: Path, columns: tuple[str, str] | None = None) -> Input:
     from tiepoint.formats.sources import read_source
 
     return Input(read_source(path, columns), path.absolute(), digest_of(path), columns)
+
+
+def decimals_for(step: float) -> int:
+    """Enough to show a tenth of a step."""
+    return max(1, 1 - round(math.log10(step)))
 
 
 def digest_of(path: Path) -> str:

@@ -13,10 +13,21 @@ Point = tuple[FiniteFloat, FiniteFloat]
 Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 
 
+class StoredCalibration(BaseModel):
+    """The fields are those of `Image`."""
+
+    pixel_size: Point | None
+    unit: str
+    world: tuple[Row, Row, Row] | None
+    crs: str
+
+
 class StoredInput(BaseModel):
     path: str
     """Relative to the project file, with forward slashes."""
     sha256: str
+    calibration: StoredCalibration | None
+    """None for a table."""
     columns: tuple[str, str] | None
     page: NonNegativeInt
     channel: NonNegativeInt | None

@@ -17,8 +17,10 @@ from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import Region, Side
+from tiepoint.vision.image import Image
 
 _SQUASHED = 1e-8  # a map that narrows A this much puts it on a line
+_SAME_PLACE = 2  # pixels by which one keypoint can move between runs with other settings
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ class Project:
             return ""
         alike = self.a and self.b and self.a.path.name == self.b.path.name
         return f"{opened.path.parent.name}/{opened.path.name}" if alike else opened.path.name
+
+    @property
+    def has_two_images(self) -> bool:
+        return all(opened and isinstance(opened.source, Image) for opened in (self.a, self.b))
 
     def opened(self, side: Side) -> Input:
         return self.both()[side == "b"]
@@ -243,6 +249,3 @@ class Project:
         reach = np.repeat([opened.resolution for opened in self.both()], 2) * _SAME_PLACE
         proposed = np.hstack([found.matched_a, found.matched_b])
         return np.asarray(KDTree(taken / reach).query(proposed / reach, p=np.inf)[0] > 1)
-
-
-_SAME_PLACE = 2  # pixels by which one keypoint can move between runs with other settings

@@ -1,8 +1,7 @@
 """Projects to and from `.tiepoint` files. Slow on large work: call off the interface thread."""
 
-import os
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +12,12 @@ from pydantic_core import to_json
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
-from tiepoint.arguments import plane_of
 from tiepoint.formats.atomic import write_file
-from tiepoint.project.inputs import Input, digest_of, open_input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import Region, Side
-from tiepoint.project.schema import VERSION, StoredInput, StoredProject, StoredResult
+from tiepoint.project.reopening import Remedy, input_fields, reopen
+from tiepoint.project.schema import VERSION, StoredProject, StoredResult
 from tiepoint.project.state import Project, Settings
-
-
-class InputNotFound(InputError):
-    """A project's image or table has moved or changed. Load again, with it in `located`."""
-
-    def __init__(self, side: Side, path: Path, *, changed: bool) -> None:
-        what = "has changed since the project was saved" if changed else "is no longer there"
-        super().__init__(f"{path} ({side.upper()}) {what}.")
-        self.side, self.path, self.changed = side, path, changed
 
 
 def save_project(project: Project, path: Path) -> None:
@@ -36,8 +25,8 @@ def save_project(project: Project, path: Path) -> None:
     content = {
         "format": "tiepoint-project",
         "version": VERSION,
-        "a": _input_fields(project.a, folder) if project.a else None,
-        "b": _input_fields(project.b, folder) if project.b else None,
+        "a": input_fields(project.a, folder) if project.a else None,
+        "b": input_fields(project.b, folder) if project.b else None,
         "settings": asdict(project.settings),
         "regions": [vars(region) for region in project.regions],
         "pairs": vars(project.pairs),
@@ -50,12 +39,12 @@ def save_project(project: Project, path: Path) -> None:
     write_file(path, text, overwrite=True, inputs=inputs)
 
 
-def load_project(path: Path, located: Mapping[Side, Path] | None = None) -> Project:
-    """Read a project and its inputs. A file in `located` is used even if its contents differ."""
-    stored, folder, located = _parse(path), path.resolve().parent, located or {}
+def load_project(path: Path, remedies: Mapping[Side, Remedy] | None = None) -> Project:
+    """Read a project and its inputs. Raises `InputDiffers` for an input that needs a remedy."""
+    stored, folder, remedies = _parse(path), path.resolve().parent, remedies or {}
     pairs = stored.pairs
-    a = _reopen("a", stored.a, folder, located.get("a")) if stored.a else None
-    b = _reopen("b", stored.b, folder, located.get("b")) if stored.b else None
+    a = reopen("a", stored.a, folder, remedies.get("a", Remedy())) if stored.a else None
+    b = reopen("b", stored.b, folder, remedies.get("b", Remedy())) if stored.b else None
     return Project(
         a and a.beside(b),
         b and b.beside(a),
@@ -91,26 +80,6 @@ def _parse(path: Path) -> StoredProject:
         raise InputError(
             f"{path} is not a Tiepoint project, or is damaged ({where}: {first['msg']})."
         ) from error
-
-
-def _input_fields(opened: Input, folder: Path) -> dict[str, Any]:
-    path = opened.path.parent.resolve() / opened.path.name
-    if path.anchor == folder.anchor:  # no relative path leads to another Windows drive
-        path = Path(os.path.relpath(path, folder))
-    chosen = {name: getattr(opened, name) for name in ("columns", "page", "channel", "keypoints")}
-    return {"path": path.as_posix(), "sha256": opened.digest, **chosen}
-
-
-def _reopen(side: Side, stored: StoredInput, folder: Path, located: Path | None) -> Input:
-    path = located or Path(os.path.normpath(folder / stored.path))
-    if not path.is_file():
-        raise InputNotFound(side, path, changed=False)
-    if not located and digest_of(path) != stored.sha256:
-        raise InputNotFound(side, path, changed=True)
-    opened = open_input(path, stored.columns)
-    plane_of(opened.source, stored.page, stored.channel)  # refuses a file that lacks that plane
-    keypoints = None if stored.keypoints is None else _points(stored.keypoints)
-    return replace(opened, page=stored.page, channel=stored.channel, keypoints=keypoints)
 
 
 def _result_fields(result: Result) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Opening inputs, examples and projects. What is open stays until its successor has loaded."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ from tiepoint.project.state import Project
 from tiepoint.resources.examples import EXAMPLES, Example
 
 if TYPE_CHECKING:
-    from tiepoint.project.storage import InputNotFound
+    from tiepoint.project.reopening import InputDiffers, Remedy
 
 _JOBS = ("open", *(f"open {side}" for side in SIDES))
 
@@ -53,27 +54,31 @@ class Opening(QObject):
         self,
         path: Path,
         then: Callable[[Project], object],
-        located: Mapping[Side, Path] | None = None,
+        remedies: "Mapping[Side, Remedy] | None" = None,
     ) -> None:
+        given = remedies or {}
+
         def read(_: Progress) -> Project:
             from tiepoint.project.storage import load_project
 
-            return prepared(load_project(path, located))
+            return prepared(load_project(path, given))
 
         def failed(error: Exception) -> None:
-            from tiepoint.project.storage import InputNotFound
+            from tiepoint.project.reopening import InputDiffers, Remedy
 
-            if not isinstance(error, InputNotFound):
+            if not isinstance(error, InputDiffers):
                 self._workspace.notices.report(error)
                 return
-            self._locate(error, partial(retry, error.side))
-
-        def retry(side: Side, at: Path) -> None:
-            self.open_project(path, then, {**(located or {}), side: at})
+            side = error.side
+            self._ask_remedy(
+                error,
+                given.get(side, Remedy()),
+                lambda remedy: self.open_project(path, then, {**given, side: remedy}),
+            )
 
         def start(project: Project) -> None:
             then(project)
-            if located:
+            if given:
                 self._workspace.document.note_unsaved()
 
         self._load("open", path.name, read, start, failed)
@@ -153,15 +158,29 @@ class Opening(QObject):
         if path is None:
             self._matching.start()
 
-    def _locate(self, missing: "InputNotFound", retry: Callable[[Path], object]) -> None:
-        def browse() -> None:
-            title = f"Locate {missing.path.name}"
-            dialogs.choose_files(self._workspace, title, _kinds(), lambda paths: retry(paths[0]))
+    def _ask_remedy(
+        self, problem: "InputDiffers", so_far: "Remedy", retry: "Callable[[Remedy], object]"
+    ) -> None:
+        from tiepoint.project.reopening import Remedy, Trouble
 
-        answers: dict[str, Callable[[], object]] = {"Locate…": browse}
-        if missing.changed:
-            answers["Use It Anyway"] = partial(retry, missing.path)
-        dialogs.ask(self._workspace.window, f"{missing} The pairs were placed on it.", answers)
+        def browse() -> None:
+            title = f"Locate {problem.path.name}"
+            dialogs.choose_files(
+                self._workspace, title, _kinds(), lambda paths: retry(Remedy(paths[0]))
+            )
+
+        answers: dict[Trouble, dict[str, Callable[[], object]]] = {
+            Trouble.MISSING: {"Locate…": browse},
+            Trouble.CONTENTS: {
+                "Locate…": browse,
+                "Use It Anyway": partial(retry, replace(so_far, any_contents=True)),
+            },
+            Trouble.CALIBRATION: {
+                "Keep as Saved": partial(retry, replace(so_far, saved_calibration=True)),
+                "Use as It Is Now": partial(retry, replace(so_far, saved_calibration=False)),
+            },
+        }
+        dialogs.ask(self._workspace.window, str(problem), answers[problem.trouble])
 
 
 def _kinds() -> dict[str, Sequence[str]]:

@@ -19,11 +19,8 @@ from tiepoint.project.regions import OTHER, Side
 class Placing(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.window)
-        self._workspace, self._document, self._draft = (
-            workspace,
-            workspace.document,
-            workspace.draft,
-        )
+        self._workspace, self._document = workspace, workspace.document
+        self._draft = workspace.draft
         self._inputs: tuple[object, ...] = ()
         workspace.actions.bind(accept=self._accept)
         workspace.tool.changed.connect(lambda: self._draft.set(None))

@@ -1,7 +1,9 @@
 """Autosave, and offering the work of a window that never closed properly."""
 
 import uuid
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QObject, QTimer
@@ -19,7 +21,8 @@ class _Slot:
     """An autosave, with a lock that tells other windows whether its owner still runs."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._origin = path, path.with_suffix(".origin")
+        self.path = path
+        self._origin, self._title = path.with_suffix(".origin"), path.with_suffix(".title")
         self.lock = QLockFile(str(path.with_suffix(".lock")))
         self.lock.setStaleLockTime(0)  # stale only if its process is gone
 
@@ -28,16 +31,21 @@ class _Slot:
         """The project file that the work belongs in."""
         return Path(self._origin.read_text(encoding="utf-8")) if self._origin.exists() else None
 
-    def store(self, project: Project, origin: Path | None) -> None:
+    @property
+    def title(self) -> str:
+        return self._title.read_text(encoding="utf-8") if self._title.exists() else self.path.name
+
+    def store(self, project: Project, origin: Path | None, title: str) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.lock.tryLock(0)
         self._origin.unlink(missing_ok=True)
+        self._title.write_text(title, encoding="utf-8")
         write(project, self.path)
         if origin:
             self._origin.write_text(str(origin.absolute()), encoding="utf-8")
 
     def empty(self) -> None:
-        for path in (self.path, self._origin):
+        for path in (self.path, self._origin, self._title):
             path.unlink(missing_ok=True)
         self.lock.unlock()
 
@@ -60,7 +68,10 @@ class Recovery(QObject):
             return
         orphan.lock.unlock()
         when = datetime.fromtimestamp(orphan.path.stat().st_mtime)
-        question = f"Tiepoint stopped with unsaved work from {when:%d %B, %H:%M}. Recover it?"
+        question = (
+            f"Tiepoint stopped with unsaved work on {orphan.title}, "
+            f"from {when.day} {when:%B, %H:%M}. Recover it?"
+        )
         answers = {"Recover": lambda: self._recover(orphan), "Discard": orphan.empty}
         dialogs.ask(self._workspace.window, question, answers, refusal="Later")
 
@@ -73,7 +84,7 @@ class Recovery(QObject):
         def start(project: Project) -> None:
             # Take the file over, so that the work is on disk at every moment.
             old, self._slot = self._slot, orphan
-            self._workspace.jobs.run("autosave", lambda _: old.empty(), lambda _: None)
+            self._in_turn(old.empty)
             orphan.lock.tryLock(0)
             self._workspace.document.start(project, orphan.origin)
             self._workspace.document.note_unsaved()
@@ -85,10 +96,9 @@ class Recovery(QObject):
             self._timer.start()
 
     def _autosave(self) -> None:
-        document, slot = self._workspace.document, self._slot
-        project, origin, unsaved = document.latest, document.path, document.unsaved
-        self._workspace.jobs.run(
-            "autosave",
-            lambda _: slot.store(project, origin) if unsaved else slot.empty(),
-            lambda _: None,
-        )
+        document = self._workspace.document
+        store = partial(self._slot.store, document.latest, document.path, document.title)
+        self._in_turn(store if document.unsaved else self._slot.empty)
+
+    def _in_turn(self, work: Callable[[], None]) -> None:
+        self._workspace.jobs.run("autosave", lambda _: work(), lambda _: None)

@@ -7,7 +7,6 @@ from PySide6.QtCore import QObject
 
 from tiepoint.gui import dialogs
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import SIDES
 from tiepoint.project.state import Project
 
 SUFFIX = ".tiepoint"
@@ -33,7 +32,9 @@ class Saving(QObject):
             then()
             return
         answers = {"Save": lambda: self.save(lambda: self.before_leaving(then)), "Discard": then}
-        dialogs.ask(self._workspace.window, f"Save your work on {self._name()} first?", answers)
+        dialogs.ask(
+            self._workspace.window, f"Save your work on {self._document.title} first?", answers
+        )
 
     def save(self, then: Callable[[], object] = lambda: None) -> None:
         if self._document.path:
@@ -73,16 +74,13 @@ class Saving(QObject):
             self._workspace.notices.tell(f"Saved {path}.")
             then()
 
+        self._workspace.notices.withdraw()
         self._workspace.jobs.run(f"save {path}", lambda _: write(project, path), done)
 
     def _close(self) -> None:
         self.before_leaving(lambda: self._document.start(Project()))
 
-    def _name(self) -> str:
-        project, path = self._document.latest, self._document.path
-        return path.name if path else " and ".join(filter(None, map(project.name, SIDES)))
-
     def _retitle(self) -> None:
-        name = self._name()
+        name = self._document.title
         self._workspace.window.setWindowTitle(f"{name}[*] – Tiepoint" if name else "Tiepoint[*]")
         self._workspace.window.setWindowModified(self._document.unsaved)

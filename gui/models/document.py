@@ -10,6 +10,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from tiepoint.display.measures import Measures, prepared
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.jobs import Jobs
+from tiepoint.project.regions import SIDES
 from tiepoint.project.state import Project
 
 _UNDO_STEPS = 500
@@ -39,6 +40,12 @@ class Document(QObject):
         self._next_preview: Project | None = None
         self.generation = 0
         """Counts the pieces of work that have been open, to tell them apart."""
+
+    @property
+    def title(self) -> str:
+        """The project file's name, or else the inputs'."""
+        names = filter(None, map(self.latest.name, SIDES))
+        return self.path.name if self.path else " and ".join(names)
 
     @property
     def previewing(self) -> bool:

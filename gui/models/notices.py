@@ -11,13 +11,18 @@ class Notices(QObject):
     told = Signal(str)
     """Good news, shown briefly."""
     warned = Signal(str)
-    """A problem, shown until it is dismissed."""
+    """A problem, shown until it is dismissed or out of date."""
+    withdrawn = Signal()
 
     def tell(self, text: str) -> None:
         self.told.emit(text)
 
     def warn(self, text: str) -> None:
         self.warned.emit(text)
+
+    def withdraw(self) -> None:
+        """Before an attempt whose own outcome must not be mistaken for the last one's."""
+        self.withdrawn.emit()
 
     def report(self, error: BaseException) -> None:
         if isinstance(error, InputError):

@@ -54,12 +54,12 @@ class Comparison(QWidget):
         for line, trial in enumerate(trials):
             result = trial.result
             texts = (
-                *(
-                    wording.spelt(trial.method),
-                    wording.VERDICTS[result.verdict],
-                    f"{len(result.pairs):,}",
-                ),
-                *(wording.length(result.rms, unit), f"{trial.seconds:.2f} s", result.reason),
+                wording.spelt(trial.method),
+                wording.VERDICTS[result.verdict],
+                f"{len(result.pairs):,}",
+                wording.length(result.rms, unit),
+                f"{trial.seconds:.2f} s",
+                result.reason,
             )
             for column, text in enumerate(texts):
                 item = QTableWidgetItem(text)
@@ -67,10 +67,8 @@ class Comparison(QWidget):
                 self.table.setItem(line, column, item)
 
     def _use(self) -> None:
-        trial, document = (
-            self._workspace.trials.value[self.table.currentRow()],
-            self._workspace.document,
-        )
+        trial = self._workspace.trials.value[self.table.currentRow()]
+        document = self._workspace.document
         project = document.project.with_settings(method=trial.method).with_found(trial.result)
         self._workspace.selection.clear()
         document.edit(f"Use {wording.spelt(trial.method)} Result", project, by_hand=False)

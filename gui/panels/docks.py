@@ -31,6 +31,7 @@ class PlotTabs(QTabWidget):
         super().__init__()
         self._workspace = workspace
         self.built: dict[str, QWidget] = {}
+        self.setMinimumHeight(10 * self.fontMetrics().height())  # any less cannot be read
         for title in PLOT_TABS:
             self.addTab(QWidget(), title)
         Refresher(self, self.build_current, self.currentChanged)

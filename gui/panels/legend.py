@@ -8,6 +8,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from tiepoint.display.keypoints import keypoints_of
+from tiepoint.gui.guard import guarded
 from tiepoint.gui.panels import wording
 from tiepoint.gui.views import markers
 from tiepoint.gui.workspace import Workspace
@@ -25,6 +26,7 @@ class Legend(QWidget):
         self._entries: dict[str, markers.Marker] = {}
         workspace.document.settled.connect(self._refresh)
 
+    @guarded
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

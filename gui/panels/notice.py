@@ -23,6 +23,8 @@ class NoticeBar(QFrame):
         self.dismiss.clicked.connect(self.hide)
         workspace.document.replaced.connect(self.hide)
         workspace.document.settled.connect(self._expire)
+        workspace.notices.told.connect(self._expire)
+        workspace.notices.withdrawn.connect(self.hide)
         workspace.notices.warned.connect(self._show)
 
     def _show(self, text: str) -> None:

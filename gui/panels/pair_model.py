@@ -143,8 +143,6 @@ class PairModel(QAbstractTableModel):
             side, axis = COORDINATES[column]
             return np.argsort(measures.points(side)[:, axis])
         keys = {Column.ON: measures.kinds, Column.NUMBER: pairs.numbers, Column.NAME: pairs.names}
-        return (
-            np.argsort(keys[column], kind="stable")
-            if column in keys
-            else np.argsort(measures.lengths)
-        )
+        if column in keys:
+            return np.argsort(keys[column], kind="stable")
+        return np.argsort(measures.lengths)

@@ -1,10 +1,10 @@
 """The status bar: what is under the pointer, what a click will do, and what is running."""
 
-import numpy as np
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from tiepoint.gui.models.look import Tool
+from tiepoint.gui.panels import wording
 from tiepoint.gui.panels.legend import Legend
 from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.widgets import ElidedLabel, label, text_button
@@ -23,14 +23,18 @@ class StatusBar(QStatusBar):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(sizeGripEnabled=False)
         self._workspace = workspace
-        self.readout, self.hint, self.job = ElidedLabel(), ElidedLabel("muted"), label()
+        self.readout, self.hint, self.job = label(), ElidedLabel("muted"), label()
+        self.readout.setMinimumWidth(1)  # or a long one would widen the window
+        # Against the right, where it stays still as the readout grows and shrinks.
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.hint.setContentsMargins(12, 0, 18, 0)
         self.setContentsMargins(6, 0, 4, 0)
         self._legend = Legend(workspace)
         self._busy = QProgressBar(maximum=0, textVisible=False)
         self._busy.setFixedSize(90, 10)
         self.cancel = text_button("Cancel", "Stop (Esc)")
-        self.addWidget(self.readout, 2)
-        self.addWidget(self.hint, 3)
+        self.addWidget(self.readout)
+        self.addWidget(self.hint, 1)
         for widget in (self.job, self._busy, self.cancel):
             self.addPermanentWidget(widget)
         self.addPermanentWidget(self._legend)
@@ -45,20 +49,14 @@ class StatusBar(QStatusBar):
         self._show_job()
 
     def read_out(self, view: ImageView) -> None:
-        """Show the position and the value under the pointer."""
         side = view.sides[0]
         opened = self._workspace.document.project.input(side)
         if view.pointer is None or opened is None:
-            self.readout.setText("")
+            self.readout.clear()
             return
-        x, y = at = view.frame.locate(side, view.pointer)
-        digits = opened.decimals
         zoom = f" at {100 * view.camera.zoom:.0f}%" if opened.plane else ""
-        text = f"{side.upper()}{zoom}   x {x:z.{digits}f}   y {y:z.{digits}f}"
-        if opened.plane and opened.holds(at):
-            values = np.atleast_1d(opened.plane.pixels[round(y), round(x)]).tolist()
-            text += "   value " + ", ".join(f"{value:.6g}" for value in values)
-        self.readout.setText(text)
+        place = wording.place(opened, view.frame.locate(side, view.pointer))
+        self.readout.setText(f"{side.upper()}{zoom}   {place}")
 
     def _show_job(self) -> None:
         status = self._workspace.jobs.status

@@ -43,7 +43,9 @@ class VerdictStrip(QWidget):
             colour = colours.get(result.verdict, theme.doubtful)
             self._show_word(wording.VERDICTS[result.verdict], result.verdict, colour)
             which = f"Map {project.rival + 1} of {len(result.rivals) + 1}:  " * bool(result.rivals)
-            lines = which + wording.summary(result, document.measures.unit), result.reason
+            summary = which + wording.summary(result, document.measures.unit)
+            failed = result.verdict == Verdict.NO_MATCH
+            lines = wording.untried_planes(project) if failed else summary, result.reason
         elif matching:
             self._show_word("Matching", "waiting", theme.muted)
             lines = "", "Looking for the pairs and the map. Esc cancels."

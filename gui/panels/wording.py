@@ -1,11 +1,21 @@
-"""Results in a few words."""
+"""Inputs and results in a few words."""
 
 import math
 from enum import StrEnum
 
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import apply
 from tiepoint.display.measures import Kind
+from tiepoint.display.sampling import scale_at
+from tiepoint.formats.records import PointTable, Source
+from tiepoint.project.inputs import Input, decimals_for
+from tiepoint.project.regions import SIDES
+from tiepoint.project.state import Project
+from tiepoint.vision.image import Image
 
 VERDICTS = {
     Verdict.RELIABLE: "Reliable",
@@ -51,3 +61,37 @@ def summary(result: Result, unit: str) -> str:
     model = f"{result.model}, mirrored" if result.reading.mirrored else str(result.model)
     parts = (counted(len(result.pairs), "pair"), f"{length(result.rms, unit)} RMS", model)
     return "  ·  ".join((*parts, _ROUTES.get(result.route, result.route)))
+
+
+def untried_planes(project: Project) -> str:
+    """Advice after a failed match, if an image has channels or pages that it did not look at."""
+    untried = []
+    for side in SIDES:
+        opened = project.opened(side)
+        if isinstance(image := opened.source, Image):
+            in_colour = image.is_rgb and opened.channel is None
+            counts = {"channel": 1 if in_colour else image.channels, "page": image.pages}
+            if kinds := " or ".join(kind for kind, count in counts.items() if count > 1):
+                untried.append(f"another {kinds} of {side.upper()}")
+    return f"Try {', or '.join(untried)}: only what is on show was matched." if untried else ""
+
+
+def contents(source: Source) -> str:
+    if isinstance(source, PointTable):
+        return counted(len(source.points), "point")
+    (width, height), depth = source.size, source.pixels.dtype
+    values = "floating point" if depth.kind == "f" else f"{8 * depth.itemsize}-bit"
+    return f"{width} × {height}, {values}{'' if source.world is None else ', georeferenced'}"
+
+
+def place(opened: Input, at: Floats) -> str:
+    """A position, with its map coordinates and the pixel's value if it has them."""
+    x, y = at
+    parts = [f"x {x:z.{opened.decimals}f}", f"y {y:z.{opened.decimals}f}"]
+    if opened.world is not None:
+        decimals = decimals_for(scale_at(opened.world, at) or 1)
+        parts.append("map " + ", ".join(f"{n:z.{decimals}f}" for n in apply(opened.world, at)))
+    if opened.plane and opened.holds(at):
+        values = np.atleast_1d(opened.plane.pixels[round(y), round(x)]).tolist()
+        parts.append("value " + ", ".join(f"{value:.6g}" for value in values))
+    return "   ".join(parts)

@@ -3,8 +3,8 @@
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QWidget
 
-from tiepoint.formats.records import PointTable, Source
 from tiepoint.gui.models.look import Mix
+from tiepoint.gui.panels import wording
 from tiepoint.gui.views.contrast_form import ContrastForm
 from tiepoint.gui.widgets import (
     ElidedLabel,
@@ -17,6 +17,7 @@ from tiepoint.gui.widgets import (
 )
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import SIDES, Side
+from tiepoint.project.state import Project
 from tiepoint.vision.image import Image
 
 _HEIGHT = 30
@@ -60,7 +61,7 @@ class InputHeader(QWidget):
         project = self._workspace.document.project
         opened, name = project.input(self._side), project.name(self._side)
         image = opened.source if opened and isinstance(opened.source, Image) else None
-        self.name.show_text(f"{name}   {_describe(opened.source)}" if opened else "")
+        self.name.show_text(f"{name}   {wording.contents(opened.source)}" if opened else "")
         self._contrast_action.setEnabled(image is not None)
         self._contrast_button.setVisible(image is not None)
         self.page.setVisible(image is not None and image.pages > 1)
@@ -88,10 +89,10 @@ class OverlayHeader(QWidget):
         self.mix = tipped(QComboBox(), "How to show A and B at once (keys 1 to 6)")
         self.mix.addItems(list(Mix))
         self.amount = slider(100, 200)
-        self._meaning, self._note = label(style="muted"), ElidedLabel("muted")
+        self._meaning, self.note = label(style="muted"), ElidedLabel("muted")
         badge = label("A on B", style="side")
         badge.setFixedHeight(_HEIGHT - 10)
-        row = arrange(QHBoxLayout(self), badge, self.mix, self._meaning, self.amount, self._note)
+        row = arrange(QHBoxLayout(self), badge, self.mix, self._meaning, self.amount, self.note)
         row.setContentsMargins(6, 0, 4, 0)
         row.setStretch(4, 1)
         for side in SIDES:
@@ -105,27 +106,25 @@ class OverlayHeader(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        look = self._workspace.look.value
+        look, project = self._workspace.look.value, self._workspace.document.project
         self.mix.setCurrentText(look.mix)
         with QSignalBlocker(self.amount):
             self.amount.setValue(round(100 * look.amount))
         self._meaning.setText(_AMOUNTS.get(look.mix, ""))
+        self.mix.setVisible(project.has_two_images)
         for widget in (self._meaning, self.amount):
-            widget.setVisible(look.mix in _AMOUNTS)
-        if self._workspace.document.project.matrix is None:
-            self._note.show_text("There is no map yet, so A is shown as it is.")
-        else:
-            key = "A is magenta and B is green: where they agree, it is grey."
-            self._note.show_text(key if look.mix == Mix.MAGENTA_GREEN else "")
+            widget.setVisible(project.has_two_images and look.mix in _AMOUNTS)
+        self.note.show_text(_note(project, look.mix))
 
 
-def _describe(source: Source) -> str:
-    if isinstance(source, PointTable):
-        return f"{len(source.points):,} points"
-    depth = source.pixels.dtype
-    return "{} × {}, ".format(*source.size) + (
-        "floating point" if depth.kind == "f" else f"{8 * depth.itemsize}-bit"
-    )
+def _note(project: Project, mix: Mix) -> str:
+    if project.matrix is None:
+        return "There is no map yet, so A is shown as it is."
+    if not project.has_two_images:
+        return "A white + is where the map puts a point of A. The other markers are B's."
+    if mix == Mix.MAGENTA_GREEN:
+        return "A is magenta and B is green: where they agree, it is grey."
+    return ""
 
 
 def _channels(image: Image) -> dict[str, int | None]:

@@ -73,8 +73,8 @@ class ImageView(Canvas):
     @property
     def divider(self) -> float | None:
         """Where A gives way to B across the screen, if this view is swiping."""
-        look = self._workspace.look.value
-        swiping = len(self.sides) > 1 and look.mix == Mix.SWIPE
+        look, project = self._workspace.look.value, self._workspace.document.project
+        swiping = len(self.sides) > 1 and look.mix == Mix.SWIPE and project.has_two_images
         return look.amount * self.width() if swiping else None
 
     def show_outline(self, corners: Floats | None) -> None:

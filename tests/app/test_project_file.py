@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,8 +12,9 @@ from tiepoint import InputError
 from tiepoint.algorithms.choices import Model
 from tiepoint.project.inputs import open_input
 from tiepoint.project.regions import Region
+from tiepoint.project.reopening import InputDiffers, Remedy, Trouble
 from tiepoint.project.state import Project
-from tiepoint.project.storage import InputNotFound, load_project, save_project
+from tiepoint.project.storage import load_project, save_project
 
 VERSION_1 = Path(__file__).parent / "version-1"
 numbers = st.floats(-1e9, 1e9)
@@ -84,20 +86,71 @@ def test_a_newer_version_is_refused(saved):
         load_project(saved)
 
 
+def trouble_with(path, **remedies):
+    with pytest.raises(InputDiffers) as caught:
+        load_project(path, remedies)
+    return caught.value.side, caught.value.trouble
+
+
 def test_a_moved_input_is_noticed_and_can_be_located(saved):
     moved = (saved.parent / "b.csv").rename(saved.parent.parent / "elsewhere.csv")
-    with pytest.raises(InputNotFound) as caught:
-        load_project(saved)
-    assert (caught.value.side, caught.value.changed) == ("b", False)
-    save_project(load_project(saved, {"b": moved}), saved)
+    assert trouble_with(saved) == ("b", Trouble.MISSING)
+    save_project(load_project(saved, {"b": Remedy(moved)}), saved)
     assert json.loads(saved.read_bytes())["b"]["path"] == "../elsewhere.csv"
 
 
 def test_a_changed_input_is_noticed(saved):
     with (saved.parent / "a.csv").open("a") as table:
         table.write("1,2\n")
-    with pytest.raises(InputNotFound, match=r"a\.csv \(A\) has changed"):
-        load_project(saved)
+    assert trouble_with(saved) == ("a", Trouble.CONTENTS)
+
+
+def test_locating_the_wrong_file_is_noticed(saved):
+    assert trouble_with(saved, b=Remedy(saved.parent / "a.csv")) == ("b", Trouble.CONTENTS)
+
+
+def write_image(path, microns):
+    calibration = {"resolution": (1 / microns,) * 2, "metadata": {"unit": "um"}}
+    tifffile.imwrite(path, np.eye(8, dtype=np.uint8), imagej=True, **calibration)
+
+
+@pytest.fixture
+def placed(tmp_path):
+    """A project of two calibrated images, with a world file and a coordinate system for B."""
+    for name in ("a.tif", "b.tif"):
+        write_image(tmp_path / name, 0.5)
+    (tmp_path / "b.tfw").write_text("0.3 0 0 -0.3 500000.1 4100000.7")
+    (tmp_path / "b.prj").write_text('PROJCS["Local"]')
+    project = Project(open_input(tmp_path / "a.tif"), open_input(tmp_path / "b.tif"))
+    save_project(project, tmp_path / "work.tiepoint")
+    return tmp_path / "work.tiepoint"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("b.tfw", None), ("b.tfw", "1 0 0 -1 7 7"), ("b.prj", None)]
+)
+def test_a_lost_or_changed_georeference_is_noticed_and_can_be_kept(placed, name, text):
+    def georeference(**remedies):
+        image = load_project(placed, remedies).b.source
+        return np.asarray(image.world).tolist(), image.crs
+
+    before, sidecar = georeference(), placed.with_name(name)
+    sidecar.write_text(text) if text else sidecar.unlink()
+    assert trouble_with(placed) == ("b", Trouble.CALIBRATION)
+    assert georeference(b=Remedy(saved_calibration=True)) == before
+    assert georeference(b=Remedy(saved_calibration=False)) != before
+
+
+def test_a_world_file_exported_for_a_raises_no_question(placed):
+    placed.with_name("a.tfw").write_text("1 0 0 -1 7 7")
+    assert load_project(placed).a.world[0, 2] == 7
+
+
+def test_a_changed_pixel_size_is_noticed_and_can_be_kept(placed):
+    write_image(placed.with_name("a.tif"), 2)
+    assert trouble_with(placed, a=Remedy(any_contents=True)) == ("a", Trouble.CALIBRATION)
+    kept = load_project(placed, {"a": Remedy(any_contents=True, saved_calibration=True)})
+    assert kept.a.source.pixel_size == (0.5, 0.5)
 
 
 def test_a_project_never_replaces_its_input(saved):

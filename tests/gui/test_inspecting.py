@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDockWidget
 from window_driver import CTRL, SHIFT, Driver
@@ -160,6 +161,15 @@ def test_each_overlay_mode_looks_different_and_shows_agreement(matched):
     app.wait_for(lambda: (app.pixels(view) != first).any(), seconds=10)
 
 
+def test_the_overlay_of_tables_explains_its_markers_and_offers_no_mixing(app, tables):
+    app.open(*tables)
+    app.press("O")
+    header = app.window.stage.overlay_header
+    assert header.note.text().startswith("A white +")
+    assert not header.mix.isVisible()
+    assert not app.workspace.actions["mix_swipe"].isEnabled()
+
+
 def test_the_swipes_divider_is_dragged(matched):
     view = matched.views["overlay"]
     matched.press("4")
@@ -246,6 +256,13 @@ def test_the_plots_keep_their_height_through_closing_and_opening(matched, town):
     matched.press("Ctrl+W")
     matched.begin(town.matched)
     assert matched.window.docks.plots.height() == height > 140
+
+
+def test_the_plots_cannot_be_squashed_past_reading(matched):
+    plots = matched.window.docks.plots
+    matched.window.resizeDocks([plots.parent()], [30], Qt.Orientation.Vertical)
+    matched.flush()
+    assert plots.built["Residuals"].offsets.box.height() > 50
 
 
 def test_no_two_commands_share_a_key(app):

@@ -10,6 +10,8 @@ import pytest
 
 from tiepoint.gui.views.image_view import ImageView
 from tiepoint.project import running
+from tiepoint.project.inputs import open_input
+from tiepoint.project.storage import save_project
 
 
 @pytest.fixture
@@ -94,6 +96,10 @@ def test_a_full_disk_loses_neither_the_file_nor_the_work(app, saved, monkeypatch
     assert "space" in app.notice
     assert saved.read_bytes() == before
     assert (app.window.isVisible(), app.window.isWindowModified(), disabled(app)) == (True, True, 2)
+    monkeypatch.undo()
+    app.press("Ctrl+S")
+    app.settle()
+    assert (app.notice, app.window.isWindowModified()) == ("", False)
 
 
 def test_a_moved_input_is_located(app, saved, tables, tmp_path):
@@ -110,10 +116,28 @@ def test_a_moved_input_is_located(app, saved, tables, tmp_path):
 def test_a_changed_input_is_noticed(app, saved, tables):
     tables[0].write_text(tables[0].read_text() + "1,2\n")
     app.open(saved)
-    assert "has changed" in app.dialog.text()
+    assert "differs from" in app.dialog.text()
     app.answer("Use It Anyway")
     app.settle()
     assert len(app.project.a.source.points) == 81
+
+
+def test_an_image_located_without_its_world_file_can_keep_its_map_coordinates(app, town, tmp_path):
+    b = Path(shutil.copy(town.paths[1], tmp_path))
+    b.with_suffix(".pgw").write_text("0.5 0 0 -0.5 500000 4100000")
+    save_project(town.project.with_input("b", open_input(b)), tmp_path / "work.tiepoint")
+    moved = b.rename(tmp_path / "moved.png")
+    app.open(tmp_path / "work.tiepoint")
+    app.answer("Locate…")
+    app.give_file(moved)
+    app.settle()
+    assert "no world file" in app.dialog.text()
+    app.answer("Keep as Saved")
+    app.settle()
+    names = [header.name.text() for header in app.window.stage.headers.values()]
+    assert ["georeferenced" in name for name in names] == [False, True]
+    app.hover(app.views["b"], app.place("b", (200, 300)))
+    assert "map 500100.0, 4099850.0" in app.window.status.readout.text()
 
 
 def test_a_table_of_one_point_can_be_edited(app, write_table):
@@ -181,6 +205,7 @@ def test_work_is_offered_again_after_a_kill_but_not_while_its_window_runs(app, t
         finally:
             other.kill()
     app.window.recovery.offer()
+    assert "a.csv and b.csv" in app.dialog.text()
     app.answer("Recover")
     app.settle()
     assert (len(app.project.pairs), app.window.isWindowModified()) == (79, True)

@@ -109,6 +109,7 @@ def test_page_and_channel_choose_what_is_shown_and_matched(app, town, tmp_path):
     tifffile.imwrite(tmp_path / "stack.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
     app.open(tmp_path / "stack.tif", town.paths[1])
     assert app.verdict == "No match"
+    assert "Try another channel or page of A:" in app.window.verdict.summary.text()
     header, blank = app.window.stage.headers["a"], app.pixels(app.views["a"])
     header.page.setFocus()
     app.press("Up")

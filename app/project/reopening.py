@@ -1,0 +1,106 @@
+"""Finding a saved project's inputs again, and noticing what has happened to them since."""
+
+import os
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tiepoint.algorithms.errors import InputError
+from tiepoint.arguments import plane_of
+from tiepoint.formats.records import Source
+from tiepoint.project.inputs import Input, digest_of, open_input
+from tiepoint.project.regions import Side
+from tiepoint.project.schema import StoredCalibration, StoredInput
+from tiepoint.vision.image import Image
+
+
+class Trouble(Enum):
+    MISSING = auto()
+    CONTENTS = auto()
+    CALIBRATION = auto()
+    """The pixel size or the georeference, which may be in a world file beside the image."""
+
+
+class InputDiffers(InputError):
+    """An input is not as it was when the project was saved. Load again, with a `Remedy`."""
+
+    def __init__(self, side: Side, path: Path, trouble: Trouble, what: str) -> None:
+        super().__init__(f"{path} ({side.upper()}) {what}")
+        self.side, self.path, self.trouble = side, path, trouble
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """What a person has answered about one input so far."""
+
+    path: Path | None = None
+    any_contents: bool = False
+    saved_calibration: bool | None = None
+    """Whether to use the project's calibration or the file's; None until they are asked."""
+
+
+def input_fields(opened: Input, folder: Path) -> dict[str, Any]:
+    """Those of `StoredInput`, for a project in this folder."""
+    path = opened.path.parent.resolve() / opened.path.name
+    if path.anchor == folder.anchor:  # no relative path leads to another Windows drive
+        path = Path(os.path.relpath(path, folder))
+    chosen = {name: getattr(opened, name) for name in ("columns", "page", "channel", "keypoints")}
+    calibration = _calibration(opened.source)
+    return {"path": path.as_posix(), "sha256": opened.digest, "calibration": calibration, **chosen}
+
+
+def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Input:
+    path = remedy.path or Path(os.path.normpath(folder / stored.path))
+    if not path.is_file():
+        raise InputDiffers(side, path, Trouble.MISSING, "is no longer there.")
+    if not remedy.any_contents and digest_of(path) != stored.sha256:
+        what = "differs from the file that the project was saved with, so the pairs may not fit it."
+        raise InputDiffers(side, path, Trouble.CONTENTS, what)
+    opened = open_input(path, stored.columns)
+    plane_of(opened.source, stored.page, stored.channel)  # refuses a file that lacks that plane
+    return replace(
+        opened,
+        source=_calibrated(side, opened, stored.calibration, remedy),
+        page=stored.page,
+        channel=stored.channel,
+        keypoints=None if stored.keypoints is None else np.reshape(stored.keypoints, (-1, 2)),
+    )
+
+
+def _calibration(source: Source) -> StoredCalibration | None:
+    if not isinstance(source, Image):
+        return None
+    world: Any = None if source.world is None else np.nan_to_num(source.world).tolist()
+    return StoredCalibration(
+        pixel_size=source.pixel_size, unit=source.unit, world=world, crs=source.crs
+    )
+
+
+def _calibrated(
+    side: Side, opened: Input, saved: StoredCalibration | None, remedy: Remedy
+) -> Source:
+    image, now = opened.source, _calibration(opened.source)
+    if not isinstance(image, Image) or saved is None or now is None:
+        return image
+    if side == "a":  # it gets its place from B, and each export of a world file changes that
+        saved = saved.model_copy(update={"world": now.world, "crs": now.crs})
+    if saved == now or remedy.saved_calibration is False:
+        return image
+    if remedy.saved_calibration is None:
+        what = f"{_change(saved, now)}, which changes the coordinates that are exported."
+        raise InputDiffers(side, opened.path, Trouble.CALIBRATION, what)
+    world = None if saved.world is None else np.array(saved.world)
+    return replace(image, pixel_size=saved.pixel_size, unit=saved.unit, world=world, crs=saved.crs)
+
+
+def _change(saved: StoredCalibration, now: StoredCalibration) -> str:
+    if saved.world and not now.world:
+        return "was georeferenced when the project was saved, but now has no world file beside it"
+    if saved.world != now.world:
+        return "has a new georeference since the project was saved"
+    if saved.crs != now.crs:
+        return "has lost or changed its coordinate system (.prj) since the project was saved"
+    return "has another pixel size than when the project was saved"
