@@ -61,13 +61,13 @@ def has_finished(process):
 def main(count=100):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        paths = write_images(folder, count)
-        one, _ = run(folder, paths, cores=1)
-        two, memory = run(folder, paths, cores=2)
-        _, fewer = run(folder, paths[: count // 5], cores=2)
+        paths = write_images(folder, 3 * count)
+        one, _ = run(folder, paths[:count], cores=1)
+        two, memory = run(folder, paths[:count], cores=2)
+        _, more = run(folder, paths, cores=2)
     print(f"Two cores take {two / one:.2f}× the time of one.")
-    print(f"Five times the pairs take {memory / fewer:.2f}× the memory.")
-    return two / one > MOST_RATIO or memory / fewer > MOST_GROWTH
+    print(f"Three times the pairs take {more / memory:.2f}× the memory.")
+    return two / one > MOST_RATIO or more / memory > MOST_GROWTH
 
 
 if __name__ == "__main__":

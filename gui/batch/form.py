@@ -10,7 +10,7 @@ from tiepoint.algorithms.options import Options
 from tiepoint.batch.plan import Part, Task
 from tiepoint.formats.exports import BATCH_FORMATS, FORMATS
 from tiepoint.gui.export.forms import SOURCE_KINDS, FileList, PathField, suggested_path
-from tiepoint.gui.panels.toolbar import spelt
+from tiepoint.gui.panels.wording import spelt
 from tiepoint.gui.widgets import arrange, label, tipped
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.inputs import Input

@@ -45,7 +45,7 @@ def suggested_path(workspace: Workspace, ending: str) -> Path:
     """Named after A and beside it, unless it is one of the examples."""
     project = workspace.document.project
     opened = project.a or project.b
-    if opened is None or opened.path.is_relative_to(workspace.home):
+    if opened is None or opened.path.parent == workspace.examples_folder:
         return Path.home() / f"{opened.path.stem if opened else 'tiepoint'}{ending}"
     return opened.path.with_name(opened.path.stem + ending)
 
