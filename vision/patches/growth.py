@@ -24,6 +24,9 @@ ALIKE = 0.55  # a weaker peak is neither for nor against the map
 _AGREES = 1.3  # canvas pixels
 _CHANCE = math.pi * _AGREES**2 / (2 * SEARCH - 1) ** 2
 _PROOF = 6.0  # one false alarm in a million
+_CHANCE_IN_LINE = 0.3  # that a patch on the right row agrees: 2.6 px of 11, and the fit's help
+_PINNED = 3.0  # evidence that the patches do more than find their rows
+_DIRECTIONS = np.array([[math.cos(n * math.pi / 16), math.sin(n * math.pi / 16)] for n in range(16)])
 _HOPELESS = -4.0  # evidence that unrelated images often reach
 _ROUNDS = 8
 _FEWEST = 6  # agreeing patches to go on from
@@ -55,6 +58,8 @@ class Support:
     agrees: Mask
     evidence: float
     """Minus log10 of the number of maps this well supported that chance would give."""
+    pinned: float
+    """The same if chance already put each patch on the right line, as in text or brickwork."""
 
     @cached_property
     def a(self) -> Floats:
@@ -77,7 +82,7 @@ class Support:
 
     @property
     def is_proof(self) -> bool:
-        return self.evidence >= _PROOF
+        return self.evidence >= _PROOF and self.pinned >= _PINNED
 
     @property
     def area(self) -> float:
@@ -156,13 +161,16 @@ def _fit(patches: Survey, tried: int) -> Support | None:
     correction = _consensus(patches.sought[alike], patches.found[alike])
     if correction is None:
         return None
-    misses = np.linalg.norm(apply(correction, patches.sought) - patches.found, axis=1)
-    agrees = alike & (misses < _AGREES)
-    if agrees.sum() < _FEWEST:
+    misses = apply(correction, patches.sought) - patches.found
+    agrees = alike & (np.linalg.norm(misses, axis=1) < _AGREES)
+    trials, successes = int(alike.sum()), int(agrees.sum())
+    if successes < _FEWEST:
         return None
     matrix = patches.to_b @ correction @ np.linalg.inv(patches.to_a)
-    evidence = _evidence(int(alike.sum()), int(agrees.sum())) - math.log10(tried)
-    return Support(matrix, patches, agrees, evidence)
+    evidence = _surprise(trials, successes, _CHANCE) - math.log10(math.comb(trials, 4) * tried)
+    in_line = int((np.abs(misses[alike] @ _DIRECTIONS.T) < _AGREES).sum(0).max())
+    pinned = _surprise(in_line, successes, _CHANCE_IN_LINE)
+    return Support(matrix, patches, agrees, evidence, pinned)
 
 
 def _consensus(sought: Floats, found: Floats) -> Floats | None:
@@ -176,12 +184,12 @@ def _consensus(sought: Floats, found: Floats) -> Floats | None:
     return np.vstack([rows, [0, 0, 1]])
 
 
-def _evidence(trials: int, successes: int) -> float:
+def _surprise(trials: int, successes: int, chance: float) -> float:
     """Any four patches fix a map; Chernoff's bound limits how many more agree by chance."""
     n, k = trials - 4, successes - 4
-    if k <= n * _CHANCE:
-        return -math.log10(math.comb(trials, 4))
-    surprise = k * math.log10(k / (n * _CHANCE))
+    if k <= n * chance:
+        return 0.0
+    surprise = k * math.log10(k / (n * chance))
     if k < n:
-        surprise += (n - k) * math.log10((n - k) / (n * (1 - _CHANCE)))
-    return surprise - math.log10(math.comb(trials, 4))
+        surprise += (n - k) * math.log10((n - k) / (n * (1 - chance)))
+    return surprise
