@@ -3,6 +3,7 @@
 python benchmarks/points.py problems    solved, wrong and time for each kind of problem
 python benchmarks/points.py astroalign  side by side on astroalign's home ground
 python benchmarks/points.py scaling     time and memory from a thousand points to a million
+python benchmarks/points.py symmetry    how often a symmetric scene's second map is noticed
 python benchmarks/points.py unrelated   verdicts on 1,000 pairs of unrelated sets
 """
 
@@ -17,6 +18,7 @@ import numpy as np
 import tiepoint
 from tiepoint.algorithms.point_matching import problems
 from tiepoint.algorithms.point_matching.problems import make_problem, random_map, unrelated_sets
+from tiepoint.algorithms.transform import apply
 
 SOLVED, WRONG = 1.5, 4.5  # the map's RMS error, in standard deviations of the noise
 KINDS = {
@@ -106,6 +108,29 @@ def run_scaling(seeds):
     return seconds[-1] <= 15 * seconds[-2] and peak < 2000
 
 
+def butterfly(rng, count):
+    wing = rng.random((count // 2, 2)) * [0.5, 1]
+    return np.vstack([wing, wing * [-1, 1] + [1, 0]])
+
+
+def run_symmetry(seeds):
+    """Each set sees part of a mirror-symmetric scene, and clutter of its own."""
+    for clutter, noise in ((0.2, 1), (0.1, 7), (0.45, 1)):
+        verdicts = Counter()
+        for seed in seeds or range(50):
+            rng = np.random.default_rng(seed)
+            scene = butterfly(rng, 140)
+            a, b = (
+                1000 * np.where(rng.random((140, 1)) < clutter, rng.random((140, 2)), scene)
+                for _ in "ab"
+            )
+            b = apply(random_map(rng, 1.3), rng.normal(b, noise))
+            verdicts[str(tiepoint.match_points(a, b).verdict)] += 1
+        unpaired, spacing = 1 - (1 - clutter) ** 2, 1000 / 140**0.5
+        print(f"{unpaired:.0%} outliers, noise of {noise / spacing:.0%}: {dict(verdicts)}")
+    return True
+
+
 def run_unrelated(seeds):
     """Sets of 6 to 500 points, every other pair of equal size."""
     verdicts, seconds = {layout: Counter() for layout in LAYOUTS}, []
@@ -133,6 +158,7 @@ def main():
         "problems": run_problems,
         "astroalign": run_astroalign,
         "scaling": run_scaling,
+        "symmetry": run_symmetry,
         "unrelated": run_unrelated,
     }
     parser = argparse.ArgumentParser(
