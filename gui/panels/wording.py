@@ -65,15 +65,18 @@ def summary(result: Result, unit: str) -> str:
 
 def untried_planes(project: Project) -> str:
     """Advice after a failed match, if an image has channels or pages that it did not look at."""
-    untried = []
-    for side in SIDES:
-        opened = project.opened(side)
-        if isinstance(image := opened.source, Image):
-            in_colour = image.is_rgb and opened.channel is None
-            counts = {"channel": 1 if in_colour else image.channels, "page": image.pages}
-            if kinds := " or ".join(kind for kind, count in counts.items() if count > 1):
-                untried.append(f"another {kinds} of {side.upper()}")
-    return f"Try {', or '.join(untried)}: only what is on show was matched." if untried else ""
+    untried = {side.upper(): _choices(project.opened(side)) for side in SIDES}
+    sides = " or ".join(side for side, choices in untried.items() if choices)
+    kinds = " or ".join(sorted(set().union(*untried.values())))
+    return f"Try another {kinds} of {sides}: only what is on show was matched." if sides else ""
+
+
+def _choices(opened: Input) -> set[str]:
+    if not isinstance(image := opened.source, Image):
+        return set()
+    in_colour = image.is_rgb and opened.channel is None
+    counts = {"channel": 1 if in_colour else image.channels, "page": image.pages}
+    return {kind for kind, count in counts.items() if count > 1}
 
 
 def contents(source: Source) -> str:

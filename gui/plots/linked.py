@@ -6,6 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QVBoxLayout
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.measures import Kind
@@ -14,7 +15,7 @@ from tiepoint.gui.plots.axes import ink_axes
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views.image_view import REACH
 from tiepoint.gui.views.markers import SELECTED
-from tiepoint.gui.widgets import Refresher
+from tiepoint.gui.widgets import Refresher, arrange, label
 from tiepoint.gui.workspace import Workspace
 
 _MOST_DOTS = 600  # an even sample, which keeps every outlier and fills in on zoom
@@ -69,6 +70,9 @@ class LinkedPlot(pg.PlotWidget):
         self.setToolTip(
             f"{tip}\nClick or drag a box to select. Scroll to zoom; double-click to reset."
         )
+        self.placeholder = label(f"{title}\nNothing to plot yet", style="muted")
+        self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        arrange(QVBoxLayout(self), self.placeholder)
         self.hideButtons()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # so that arrow keys go on nudging
         self.getPlotItem().layout.setContentsMargins(2, 8, 10, 2)
@@ -113,9 +117,9 @@ class LinkedPlot(pg.PlotWidget):
         self._redraw.ask_within(_DRAG_PACE_MS if self.workspace.document.previewing else 0)
 
     def _draw(self) -> None:
+        self.getPlotItem().setVisible(self.has_values())
+        self.placeholder.setVisible(not self.has_values())
         self.draw()
-        for name in self._labels:
-            self.getAxis(name).setStyle(showValues=self.has_values())
         self.mark_selection()
 
     def _click(self, values: Floats, modifiers: Qt.KeyboardModifier) -> None:

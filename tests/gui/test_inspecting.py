@@ -258,6 +258,13 @@ def test_the_plots_keep_their_height_through_closing_and_opening(matched, town):
     assert matched.window.docks.plots.height() == height > 140
 
 
+def test_a_plot_says_when_there_is_nothing_in_it(unmatched, town):
+    plot = unmatched.show_tab("Residuals").histogram
+    assert (plot.placeholder.isVisible(), plot.box.isVisible()) == (True, False)
+    unmatched.begin(town.matched)
+    assert (plot.placeholder.isVisible(), plot.box.isVisible()) == (False, True)
+
+
 def test_the_plots_cannot_be_squashed_past_reading(matched):
     plots = matched.window.docks.plots
     matched.window.resizeDocks([plots.parent()], [30], Qt.Orientation.Vertical)
