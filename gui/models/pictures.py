@@ -36,6 +36,10 @@ class Pictures(QObject):
         self._building: _Shown | None = None
         document.settled.connect(self._prepare)
 
+    @property
+    def pending(self) -> bool:
+        return self._jobs.is_running("picture")
+
     def of(self, side: Side) -> Picture | None:
         """None for a table. While another page is being prepared, the last one stays on show."""
         wanted = self._wanted(side)

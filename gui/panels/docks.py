@@ -35,6 +35,8 @@ class PlotTabs(QTabWidget):
         for title in PLOT_TABS:
             self.addTab(QWidget(), title)
         Refresher(self, self.build_current, self.currentChanged)
+        workspace.document.replaced.connect(self._wait_for_pictures)
+        Refresher(self, self._stop_waiting, workspace.jobs.changed)
 
     def show_tab(self, title: str) -> None:
         self.setCurrentIndex(list(PLOT_TABS).index(title))
@@ -43,6 +45,17 @@ class PlotTabs(QTabWidget):
         if (title := self.tabText(self.currentIndex())) not in self.built:
             self.built[title] = resolve_name(PLOT_TABS[title])(self._workspace)
             arrange(QVBoxLayout(self.currentWidget()), self.built[title])
+
+    def _wait_for_pictures(self) -> None:
+        """New work is drawn in two goes, images first: all at once, it would hold the window."""
+        if self._workspace.pictures.pending:
+            for page in self.built.values():
+                page.hide()
+
+    def _stop_waiting(self) -> None:
+        if not self._workspace.pictures.pending:
+            for page in self.built.values():
+                page.show()
 
 
 class _TitleBar(QWidget):

@@ -265,6 +265,16 @@ def test_a_plot_says_when_there_is_nothing_in_it(unmatched, town):
     assert (plot.placeholder.isVisible(), plot.box.isVisible()) == (False, True)
 
 
+def test_new_works_plots_are_drawn_after_its_images(app, town, tables):
+    app.open(*tables)
+    plots = app.show_tab("Residuals")
+    app.document.start(town.matched)
+    assert not plots.isVisible()
+    app.settle()
+    assert plots.isVisible()
+    assert len(plots.offsets.values) == len(town.matched.pairs)
+
+
 def test_the_plots_cannot_be_squashed_past_reading(matched):
     plots = matched.window.docks.plots
     matched.window.resizeDocks([plots.parent()], [30], Qt.Orientation.Vertical)
