@@ -32,7 +32,7 @@ class EmbeddingPanel(QWidget):
         self.plot, self.method = DescriptorPlot(workspace), method_box(Embedder)
         self.status = label(wrap=True)
         side = QWidget()
-        side.setFixedWidth(15 * self.fontMetrics().height())
+        side.setFixedWidth(21 * self.fontMetrics().height())
         caution = label(_CAUTION, style="muted", wrap=True)
         arrange(QVBoxLayout(side), self.method, self.status, caution, None, margin=8)
         arrange(QHBoxLayout(self), self.plot, side, gap=0)

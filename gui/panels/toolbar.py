@@ -4,7 +4,15 @@ from enum import StrEnum
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QFormLayout, QSizePolicy, QSpinBox, QToolBar, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QSizePolicy,
+    QSpinBox,
+    QToolBar,
+    QToolButton,
+    QWidget,
+)
 
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.gui.panels.wording import spelt as spelt
@@ -97,4 +105,7 @@ class Toolbar(QToolBar):
             self.keypoints.setValue(settings.keypoints or 0)
 
     def _ink(self) -> None:
-        self._show.setIcon(icon("show", self._workspace.theme.value.text))
+        ink = self._workspace.theme.value.text
+        self._show.setIcon(icon("show", ink))
+        for overflow in self.findChildren(QToolButton, "qt_toolbar_ext_button"):
+            overflow.setIcon(icon("next", ink))  # Qt's own is black in any theme

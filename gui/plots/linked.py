@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QVBoxLayout
+from PySide6.QtWidgets import QSizePolicy, QVBoxLayout
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.measures import Kind
@@ -73,6 +73,7 @@ class LinkedPlot(pg.PlotWidget):
         self.placeholder = label(f"{title}\nNothing to plot yet", style="muted")
         self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         arrange(QVBoxLayout(self), self.placeholder)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)  # equal shares
         self.hideButtons()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # so that arrow keys go on nudging
         self.getPlotItem().layout.setContentsMargins(2, 8, 10, 2)

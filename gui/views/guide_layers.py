@@ -21,7 +21,8 @@ _LONGEST_ARROW = 150
 _ARROW_COLOUR = "#ffd9a0"
 _HEAD = 5 * np.exp(0.45j)  # a barb's length and angle
 _WITHIN_COLOUR, _IGNORE_COLOUR = "#ffffff", "#ff7a33"
-_WANTED = markers.Marker(markers.Shape.SIGHT, "#ffffff", 12)
+_TAG_GAP = 14
+_WANTED = markers.Marker(markers.Shape.SIGHT, "#ffffff", 13, 2.4)
 
 
 def paint_arrows(painter: QPainter, frame: Frame, measures: Measures, rows: Indices) -> None:
@@ -71,7 +72,7 @@ def paint_wanted_pair(painter: QPainter, frame: Frame, measures: Measures, look:
     if frame.shows("a", at):
         place = frame.place("a", at)
         _WANTED.draw(painter, place[None])
-        markers.tag(painter, point(place) + QPointF(12, 12), text, frame.rect)
+        _tag_mark(painter, frame, place, text)
 
 
 def paint_regions(painter: QPainter, frame: Frame, project: Project) -> None:
@@ -119,11 +120,13 @@ def paint_draft(painter: QPainter, frame: Frame, draft: Draft) -> None:
         markers.SIGHT.draw(painter, place[None])
         if side == draft.proposed:
             text = "Enter accepts" if draft.snapped else "A guess: click the right spot"
-            markers.tag(painter, point(place) + QPointF(14, 14), text, frame.rect)
+            _tag_mark(painter, frame, place, text)
 
 
 def paint_scales(painter: QPainter, frame: Frame, measures: Measures, look: Look) -> None:
-    """Say what the colours and the arrows' lengths stand for."""
+    """In B: say what the colours and the arrows' lengths stand for."""
+    if frame.main != "b":
+        return
     unit, bottom = measures.unit, frame.size[1] - 26
     scales = []
     if look.colouring == Colouring.LEVERAGE:
@@ -142,11 +145,18 @@ def paint_scales(painter: QPainter, frame: Frame, measures: Measures, look: Look
         painter.fillRect(bar, gradient)
         markers.tag(painter, QPointF(68, bottom), text, frame.rect)
         bottom -= 24
-    if look.arrows and frame.main == "b" and measures.typical_limit:
+    if look.arrows and measures.typical_limit:
         times = _ARROW_LENGTH / measures.typical_limit / frame.to_screen["b"][0, 0]
         rounded = round(times, 1 - math.floor(math.log10(times)))
         text = f"Arrows: residuals × {rounded:g}"
         markers.tag(painter, QPointF(6, bottom), text, frame.rect, _ARROW_COLOUR)
+
+
+def _tag_mark(painter: QPainter, frame: Frame, place: Floats, text: str) -> None:
+    """Under a mark or, near the bottom, where it would be pushed onto the mark, over it."""
+    reach = _TAG_GAP + painter.fontMetrics().height() + 4
+    down = _TAG_GAP if place[1] + 2 * reach < frame.size[1] else -reach
+    markers.tag(painter, point(place) + QPointF(_TAG_GAP, down), text, frame.rect)
 
 
 def _surroundings(frame: Frame) -> QPainterPath:

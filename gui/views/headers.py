@@ -41,6 +41,7 @@ class InputHeader(QWidget):
         self.page.setKeyboardTracking(False)
         self.page.setToolTip("The page to show and to match")
         self.channel = tipped(QComboBox(), "The channel to show and to match")
+        self.channel.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.contrast = ContrastForm(workspace.pictures, side)
         self._contrast_action = workspace.actions[f"contrast_{side}"]
         self._contrast_button = popup_button(self._contrast_action, self.contrast)

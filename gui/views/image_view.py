@@ -116,9 +116,9 @@ class ImageView(Canvas):
         rows = pair_layers.drawn_rows(workspace, frame)
         if look.error_map:
             guide_layers.paint_error_map(painter, frame, measures)
+        guide_layers.paint_regions(painter, frame, measures.project)
         if self.divider is not None:
             guide_layers.paint_divider(painter, frame, self.divider)
-        guide_layers.paint_regions(painter, frame, measures.project)
         pair_layers.paint_unmatched(painter, frame, workspace)
         if other := self.neighbour:
             corner = other.mapToGlobal(QPoint()) - self.mapToGlobal(QPoint())
@@ -129,8 +129,8 @@ class ImageView(Canvas):
         if look.arrows:
             guide_layers.paint_arrows(painter, frame, measures, rows)
         pair_layers.paint_selection(painter, frame, workspace)
-        guide_layers.paint_wanted_pair(painter, frame, measures, look)
         guide_layers.paint_scales(painter, frame, measures, look)
+        guide_layers.paint_wanted_pair(painter, frame, measures, look)
         if workspace.draft.value:
             guide_layers.paint_draft(painter, frame, workspace.draft.value)
         if self.neighbour and self.hasFocus() and workspace.selection.single is not None:

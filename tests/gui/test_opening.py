@@ -119,6 +119,15 @@ def test_page_and_channel_choose_what_is_shown_and_matched(app, town, tmp_path):
     assert np.abs(app.pixels(app.views["a"]) - blank).mean() > 30
 
 
+def test_the_channel_list_widens_for_longer_names(matched, tmp_path):
+    planes = np.zeros((2, 8, 8), np.uint8)
+    tifffile.imwrite(tmp_path / "two.tif", planes, imagej=True, metadata={"axes": "CYX"})
+    box = matched.window.stage.headers["a"].channel
+    for_colour = box.width()
+    matched.open(tmp_path / "two.tif")
+    assert box.width() > for_colour
+
+
 def test_the_toolbar_sets_method_model_detector_and_keypoints(app, tables):
     app.open(*tables)
     toolbar = app.window.toolbar
