@@ -75,9 +75,7 @@ class Measures:
     @cached_property
     def drawing_order(self) -> Indices:
         """The rows, such that those drawn first are the notable ones and then an even spread."""
-        return self.notable_first(spread_order(self.points("a"), self.project.pairs.numbers))
-
-    def notable_first(self, rows: Indices) -> Indices:
+        rows = spread_order(self.points("a"), self.project.pairs.numbers)
         return rows[np.argsort(self.kinds[rows], kind="stable")]
 
     @cached_property

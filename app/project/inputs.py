@@ -36,15 +36,18 @@ class Input:
         return self if source is self.source else replace(self, source=source, as_read=as_read)
 
     @property
+    def image(self) -> Image | None:
+        """None for a table."""
+        return self.source if isinstance(self.source, Image) else None
+
+    @property
     def plane(self) -> Plane | None:
-        return (
-            self.source.plane(self.page, self.channel) if isinstance(self.source, Image) else None
-        )
+        return self.image.plane(self.page, self.channel) if self.image else None
 
     @property
     def world(self) -> Floats | None:
         """3×3, from (x, y) to map coordinates, for a georeferenced image."""
-        return self.source.world if isinstance(self.source, Image) else None
+        return self.image.world if self.image else None
 
     @property
     def chosen(self) -> Source:
@@ -66,16 +69,12 @@ class Input:
     @property
     def resolution(self) -> float:
         """The distance below which a person cannot tell two positions apart."""
-        if isinstance(self.source, Image):
-            return 1.0
-        return 1e-6 * self.extent
+        return 1.0 if self.image else 1e-6 * self.extent
 
     @property
     def step(self) -> float:
         """A pixel or, for a table, the power of ten that is about a thousandth of its extent."""
-        if isinstance(self.source, Image):
-            return 1.0
-        return float(10 ** np.round(np.log10(self.extent) - 3))
+        return 1.0 if self.image else float(10 ** np.round(np.log10(self.extent) - 3))
 
     @property
     def decimals(self) -> int:
@@ -84,7 +83,7 @@ class Input:
     def holds(self, at: Floats) -> bool:
         """Whether a position is on the image. A table has no edge."""
         on_image = (at > self.bounds[0]).all() and (at < self.bounds[1]).all()
-        return bool(on_image) or isinstance(self.source, PointTable)
+        return bool(on_image) or not self.image
 
 
 def open_input(path: Path, columns: tuple[str, str] | None = None) -> Input:

@@ -48,7 +48,7 @@ def input_fields(opened: Input, folder: Path) -> dict[str, Any]:
     if path.anchor == folder.anchor:  # no relative path leads to another Windows drive
         path = Path(os.path.relpath(path, folder))
     chosen = {name: getattr(opened, name) for name in ("columns", "page", "channel", "keypoints")}
-    calibration = _calibration(opened.source)
+    calibration = _calibration(opened.image) if opened.image else None
     return {"path": path.as_posix(), "sha256": opened.digest, "calibration": calibration, **chosen}
 
 
@@ -70,21 +70,19 @@ def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Inp
     )
 
 
-def _calibration(source: Source) -> StoredCalibration | None:
-    if not isinstance(source, Image):
-        return None
-    world: Any = None if source.world is None else np.nan_to_num(source.world).tolist()
+def _calibration(image: Image) -> StoredCalibration:
+    world: Any = None if image.world is None else np.nan_to_num(image.world).tolist()
     return StoredCalibration(
-        pixel_size=source.pixel_size, unit=source.unit, world=world, crs=source.crs
+        pixel_size=image.pixel_size, unit=image.unit, world=world, crs=image.crs
     )
 
 
 def _calibrated(
     side: Side, opened: Input, saved: StoredCalibration | None, remedy: Remedy
 ) -> Source:
-    image, now = opened.source, _calibration(opened.source)
-    if not isinstance(image, Image) or saved is None or now is None:
-        return image
+    if (image := opened.image) is None or saved is None:
+        return opened.source
+    now = _calibration(image)
     if side == "a":  # it gets its place from B, and each export of a world file changes that
         saved = saved.model_copy(update={"world": now.world, "crs": now.crs})
     if saved == now or remedy.saved_calibration is False:

@@ -36,9 +36,9 @@ def find(project: Project, progress: Progress = silent) -> Result:
 
 def compare_methods(project: Project, progress: Progress = silent) -> list[Trial]:
     """Run every method that suits the two inputs."""
-    has_table = any(isinstance(opened.source, PointTable) for opened in project.both())
+    every = [method for method in Method if method != Method.AUTO]
     trials = []
-    for method in POINT_METHODS if has_table else [m for m in Method if m != Method.AUTO]:
+    for method in every if project.has_two_images else POINT_METHODS:
         start = time.perf_counter()
         result = find(project.with_settings(method=method), progress)
         trials.append(Trial(method, result, time.perf_counter() - start))

@@ -17,7 +17,6 @@ from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import Region, Side
-from tiepoint.vision.image import Image
 
 _SQUASHED = 1e-8  # a map that narrows A this much puts it on a line
 _SAME_PLACE = 2  # pixels by which one keypoint can move between runs with other settings
@@ -59,7 +58,7 @@ class Project:
 
     @property
     def has_two_images(self) -> bool:
-        return all(opened and isinstance(opened.source, Image) for opened in (self.a, self.b))
+        return bool(self.a and self.a.image and self.b and self.b.image)
 
     def opened(self, side: Side) -> Input:
         return self.both()[side == "b"]

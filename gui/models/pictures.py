@@ -51,9 +51,7 @@ class Pictures(QObject):
 
     def _wanted(self, side: Side) -> _Shown | None:
         opened = self._document.project.input(side)
-        if opened is None or not isinstance(opened.source, Image):
-            return None
-        return opened.source, opened.page, opened.channel
+        return (opened.image, opened.page, opened.channel) if opened and opened.image else None
 
     def _prepare(self) -> None:
         """One image at a time, which leaves a core for the interface thread."""

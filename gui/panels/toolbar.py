@@ -15,12 +15,17 @@ from PySide6.QtWidgets import (
 )
 
 from tiepoint.algorithms.choices import Detector, Method, Model
-from tiepoint.gui.panels.wording import spelt as spelt
+from tiepoint.gui.panels.wording import spelt
 from tiepoint.gui.theme import icon
 from tiepoint.gui.widgets import label, popup_button, tipped, tool_button
 from tiepoint.gui.workspace import Workspace
 
 _MOST_KEYPOINTS = 100_000
+_CHOICES: dict[str, tuple[type[StrEnum], str]] = {
+    "method": (Method, "How to find the pairs. Auto tries each in turn"),
+    "model": (Model, "The kind of map. Auto takes the simplest that fits"),
+    "detector": (Detector, "Keypoints for LevSort and Clustering"),
+}
 
 
 class Toolbar(QToolBar):
@@ -33,15 +38,7 @@ class Toolbar(QToolBar):
         self._workspace = workspace
         self.toggleViewAction().setVisible(False)
         self.buttons: dict[str, QWidget] = {}
-        self.choices = {
-            "method": self._choice(
-                "method", Method, "How to find the pairs. Auto tries each in turn"
-            ),
-            "model": self._choice(
-                "model", Model, "The kind of map. Auto takes the simplest that fits"
-            ),
-            "detector": self._choice("detector", Detector, "Keypoints for LevSort and Clustering"),
-        }
+        self.choices = {name: self._choice(name, *_CHOICES[name]) for name in _CHOICES}
         for name in ("method", "model"):
             for index, action in enumerate(workspace.actions.menus[name.title()].actions()):
                 self.choices[name].setItemData(index, action.toolTip(), Qt.ItemDataRole.ToolTipRole)

@@ -15,7 +15,6 @@ from tiepoint.formats.records import PointTable, Source
 from tiepoint.project.inputs import Input, decimals_for
 from tiepoint.project.regions import SIDES
 from tiepoint.project.state import Project
-from tiepoint.vision.image import Image
 
 VERDICTS = {
     Verdict.RELIABLE: "Reliable",
@@ -72,7 +71,7 @@ def untried_planes(project: Project) -> str:
 
 
 def _choices(opened: Input) -> set[str]:
-    if not isinstance(image := opened.source, Image):
+    if (image := opened.image) is None:
         return set()
     in_colour = image.is_rgb and opened.channel is None
     counts = {"channel": 1 if in_colour else image.channels, "page": image.pages}

@@ -87,7 +87,7 @@ class LinkedPlot(pg.PlotWidget):
         Refresher(self, self.ink, workspace.theme.changed)
         self._redraw = Refresher(self, self._draw, workspace.theme.changed)
         workspace.document.changed.connect(self._follow)
-        self._remark = Refresher(self, self.mark_selection, workspace.selection.changed)
+        Refresher(self, self.mark_selection, workspace.selection.changed)
 
     def ink(self) -> None:
         ink_axes(self, self.workspace.theme.value, self._labels)

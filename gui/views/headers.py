@@ -61,7 +61,7 @@ class InputHeader(QWidget):
     def _refresh(self) -> None:
         project = self._workspace.document.project
         opened, name = project.input(self._side), project.name(self._side)
-        image = opened.source if opened and isinstance(opened.source, Image) else None
+        image = opened.image if opened else None
         self.name.show_text(f"{name}   {wording.contents(opened.source)}" if opened else "")
         self._contrast_action.setEnabled(image is not None)
         self._contrast_button.setVisible(image is not None)

@@ -6,7 +6,6 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.display.sampling import inside, nearest
-from tiepoint.formats.records import PointTable
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.look import Mix, Tool
 from tiepoint.gui.views import guide_layers, markers, pair_layers
@@ -58,7 +57,7 @@ class ImageView(Canvas):
     def fitting_camera(self) -> Camera:
         if (opened := self._workspace.document.project.input(self.sides[0])) is None:
             return Camera(np.zeros(2), 1)
-        margin = _TABLE_MARGIN if isinstance(opened.source, PointTable) else 1
+        margin = 1 if opened.image else _TABLE_MARGIN
         return Camera.fitting(opened.bounds, margin * self.extent)
 
     def pair_at(self, at: Floats) -> tuple[int, Side] | None:

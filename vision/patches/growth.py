@@ -26,7 +26,9 @@ _CHANCE = math.pi * _AGREES**2 / (2 * SEARCH - 1) ** 2
 _PROOF = 6.0  # one false alarm in a million
 _CHANCE_IN_LINE = 0.3  # that a patch on the right row agrees: 2.6 px of 11, and the fit's help
 _PINNED = 3.0  # evidence that the patches do more than find their rows
-_DIRECTIONS = np.array([[math.cos(n * math.pi / 16), math.sin(n * math.pi / 16)] for n in range(16)])
+_DIRECTIONS = np.array(
+    [[math.cos(n * math.pi / 16), math.sin(n * math.pi / 16)] for n in range(16)]
+)
 _HOPELESS = -4.0  # evidence that unrelated images often reach
 _ROUNDS = 8
 _FEWEST = 6  # agreeing patches to go on from
