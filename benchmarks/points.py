@@ -115,7 +115,7 @@ def butterfly(rng, count):
 
 def run_symmetry(seeds):
     """Each set sees part of a mirror-symmetric scene, and clutter of its own."""
-    for clutter, noise in ((0.2, 1), (0.1, 7), (0.45, 1)):
+    for clutter, noise in ((0.2, 1), (0.1, 7), (0.3, 1), (0.45, 1)):
         verdicts = Counter()
         for seed in seeds or range(50):
             rng = np.random.default_rng(seed)

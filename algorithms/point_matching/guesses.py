@@ -17,11 +17,30 @@ def with_linear(
     a: Cloud, b: Cloud, anchors: Indices, partners: Indices, linear: Floats, slack: float
 ) -> Seeds:
     """Each anchor sent to each of its partners (a row for each) by a 2×2 map (or one for each)."""
-    across, down = np.moveaxis(as_complex(np.swapaxes(linear, -1, -2)), -1, 0)
-    parts = np.stack([across - 1j * down, across + 1j * down]).reshape(2, -1, 1) / 2
-    parts = np.broadcast_to(parts, (2, *partners.shape)).reshape(2, -1)
     rows = np.repeat(anchors, partners.shape[1]), partners.ravel()
-    return Seeds.from_linear(a, b, rows, parts, slack)
+    return Seeds.from_linear(a, b, rows, _for_each(partners, linear), slack)
+
+
+def flipped(
+    a: Cloud,
+    b: Cloud,
+    pairs: tuple[Indices, Indices],
+    others: Indices,
+    linear: Floats,
+    slack: float,
+) -> Seeds:
+    """Each pair's anchor sent to other partners instead, by a half turn or a mirror of its map.
+
+    One swapped point fixes either. The mirror is a true one in A, or else in B.
+    """
+    local = _for_each(others, linear)
+    step_b = (b.z[others] - b.z[pairs[1], None]).ravel()
+    back = _inverted(local)
+    step_a = back[0] * step_b + back[1] * step_b.conj()
+    in_a, in_b = (np.array([0 * s, -np.exp(2j * np.angle(s))]) for s in (step_a, step_b))
+    flips = np.hstack([-local, _composed(local, in_a), _composed(in_b, local)])
+    rows = np.tile(np.repeat(pairs[0], others.shape[1]), 3), np.tile(others.ravel(), 3)
+    return Seeds.from_linear(a, b, rows, flips, slack)
 
 
 def by_outline(
@@ -59,6 +78,13 @@ def about_pivots(a: Cloud, b: Cloud, anchors: Indices, partners: Indices) -> See
     rows_a, rows_b = np.repeat(rows_a, rows_b.shape[1], 1), np.tile(rows_b, rows_a.shape[1])
     seeds = Seeds.from_pairs(a, b, rows_a, rows_b)
     return seeds[seeds.tilt < _STEEPEST_PIVOT]
+
+
+def _for_each(partners: Indices, linear: Floats) -> Complexes:
+    """A 2×2 map, or one for each row of partners, as (direct, mirrored) for every partner."""
+    across, down = np.moveaxis(as_complex(np.swapaxes(linear, -1, -2)), -1, 0)
+    parts = np.stack([across - 1j * down, across + 1j * down]).reshape(2, -1, 1) / 2
+    return np.broadcast_to(parts, (2, *partners.shape)).reshape(2, -1)
 
 
 def _whitened(z: Complexes) -> tuple[Complexes, Complexes]:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tiepoint.algorithms.arrays import Indices
 from tiepoint.algorithms.point_matching import guesses
 from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud, squared
 from tiepoint.algorithms.point_matching.growth import Growth
@@ -13,6 +14,7 @@ _SHORT_SHIFTS = 5
 _FAR_SHIFTS = 1000  # in a larger set, constellations find the copies that lie farther off
 _TURNED_ANCHORS, _TURNED_PARTNERS = 8, 20
 _SLACK = 0.02
+_CLUTTERED = 0.43  # share with partners
 _COPY_SHARE = 0.8  # of the found map's share of partners, that a copy is expected to have
 _EXPECTED_HITS = 5
 _GATE, _GATE_SLACK = 12, 0.008  # so many noise variances, and so many squared spacings
@@ -24,6 +26,8 @@ def anywhere(growth: Growth, a: Cloud, b: Cloud) -> Batch:
     shifted = _shifted(growth, a, b, _FAR_SHIFTS if len(b) <= SMALL else _FAR_SHIFTS // 5)
     pairs = growth.rows, growth.partners
     turned = guesses.by_outline(a, b, pairs, _TURNED_ANCHORS, _TURNED_PARTNERS, _SLACK)
+    if growth.share < _CLUTTERED and len(b) <= _FAR_SHIFTS:
+        turned += _flipped(growth, a, b)
     return _as_sharp_as(growth, shifted + turned, a, b)
 
 
@@ -33,13 +37,24 @@ def next_door(growth: Growth, a: Cloud, b: Cloud) -> Batch:
 
 
 def _shifted(growth: Growth, a: Cloud, b: Cloud, shifts: int) -> Seeds:
-    """Enough anchors for one to have a partner in a copy too, each sent to many points of B."""
-    spread = np.linspace(0, len(growth.rows) - 1, 2 + int(3 / growth.share))
-    anchors = growth.rows[spread.astype(int)]
+    anchors = growth.rows[_anchor_pairs(growth)]
     points = a.points[anchors]
     everyone = np.broadcast_to(np.arange(len(b)), (len(anchors), len(b)))
     partners = everyone if len(b) <= shifts else b.nearest(growth.at(points), shifts)
     return guesses.with_linear(a, b, anchors, partners, growth.slopes(points), _SLACK)
+
+
+def _flipped(growth: Growth, a: Cloud, b: Cloud) -> Seeds:
+    """In clutter the pairs are a lopsided sample of the scene, whose outline shows no symmetry."""
+    chosen = _anchor_pairs(growth)
+    pairs = growth.rows[chosen], growth.partners[chosen]
+    everyone = np.broadcast_to(np.arange(len(b)), (len(chosen), len(b)))
+    return guesses.flipped(a, b, pairs, everyone, growth.slopes(a.points[pairs[0]]), _SLACK)
+
+
+def _anchor_pairs(growth: Growth) -> Indices:
+    """Enough of the map's pairs for one's A point to have a partner under a rival too."""
+    return np.linspace(0, len(growth.rows) - 1, 2 + int(3 / growth.share)).astype(int)
 
 
 def _as_sharp_as(growth: Growth, seeds: Seeds, a: Cloud, b: Cloud) -> Batch:

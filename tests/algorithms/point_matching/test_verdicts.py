@@ -199,3 +199,24 @@ def test_a_handful_of_precise_points_can_be_proven(count, seed):
     problem = make_problem(seed, count, outliers=0, noise=0.001)
     assert is_right(problem, match_point_sets(problem.a, problem.b))
     assert match_point_sets(problem.a, make_problem(seed + 9, count).b).verdict != "reliable"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_symmetry_is_noticed_under_heavy_clutter(seed):
+    rng = np.random.default_rng(seed)
+    wing = rng.uniform(0, 500, (70, 2))
+    scene = np.vstack([wing, wing * [-1, 1]])
+    clutter = rng.uniform([-500, 0], [500, 500], (2, 140, 2))
+    a, b = np.where(rng.random((2, 140, 1)) < 0.45, clutter, scene)
+    assert (
+        match_point_sets(a, apply(random_map(rng, 1.3), rng.normal(b, 0.7))).verdict == "ambiguous"
+    )
+
+
+def test_sets_that_only_keep_to_the_same_rows_do_not_match():
+    rng = np.random.default_rng(0)
+    rows = np.cumsum(rng.choice([22, 35, 50], 14))
+    a, b = np.stack(
+        [rng.uniform(0, 1000, (2, 400)), rng.normal(rng.choice(rows, (2, 400)), 0.7)], -1
+    )
+    assert match_point_sets(a, b, effort=Effort.NORMAL).verdict == "no-match"
