@@ -50,7 +50,8 @@ class TransformPanel(QWidget):
             self.reading.setText("There is no map yet.")
         else:
             where = "" if is_affine(matrix) else "At the centre: "
-            text = f"{where}{result.reading}".replace(" -", "\N{NO-BREAK SPACE}−")
+            clauses = f"{where}{result.reading}".replace("-", "−").split(", ")
+            text = ", ".join(clause.replace(" ", "\N{NO-BREAK SPACE}") for clause in clauses)
             self.reading.setText(text[0].upper() + text[1:])
 
     def _entry(self, matrix: Floats, row: int, column: int) -> str:

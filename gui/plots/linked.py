@@ -85,7 +85,7 @@ class LinkedPlot(pg.PlotWidget):
         workspace.document.replaced.connect(self._unzoom)
         workspace.figures[title] = self
         Refresher(self, self.ink, workspace.theme.changed)
-        self._redraw = Refresher(self, self._draw, workspace.theme.changed)
+        self._redraw = Refresher(self, self._draw)
         workspace.document.changed.connect(self._follow)
         Refresher(self, self.mark_selection, workspace.selection.changed)
 
