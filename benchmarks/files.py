@@ -33,6 +33,15 @@ def tables(folder, rng):
         lambda: np.loadtxt(path, **plain),
     )
 
+    flawed = folder / "flawed.csv"
+    flawed.write_text(path.read_text() + "1.5,,2.5\n1.5,2.5,3.5\nTotal,1,2\n")
+    compare(
+        "The same, with a late blank and a total",
+        lambda: read_source(flawed),
+        "the clean table",
+        lambda: read_source(path),
+    )
+
     def by_csv():
         with path.open(newline="") as file:
             rows = csv.DictReader(file, delimiter=";")

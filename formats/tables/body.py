@@ -3,18 +3,20 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, filterfalse, islice
+from operator import methodcaller
 from pathlib import Path
+from string import whitespace
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.tables.cells import SWAP_MARKS, marks_that_fit
+from tiepoint.formats.tables.cells import SWAP_MARKS, marks_that_fit, to_number
 from tiepoint.formats.tables.lines import BLANKS, is_comment, lines_of, split
 from tiepoint.formats.tables.table import Row
 
@@ -44,31 +46,39 @@ class Body:
 
     def plain_numbers(self, columns: Sequence[int], mark: str) -> Floats | None:
         """Those columns at NumPy's speed, or None if any row needs the care that `rows` takes."""
-        if not columns or mark in ("", self.separator) or not self._ends_plainly():
+        if not columns or mark in ("", self.separator) or not (text := self._up_to_last_row()):
             return None
-        text = self.text.translate(SWAP_MARKS) if mark == "," else self.text
-        lines = islice(lines_of(text), self.first_line - 1, None)
-        numeric = set(columns)
+        text = text.translate(SWAP_MARKS) if mark == "," else text
+        numeric, filler = set(columns), f'{self.separator}"{whitespace}'
         kinds = [(str(i), "f8" if i in numeric else "U1") for i in range(len(self.header))]
         delimiter = None if self.separator == BLANKS else self.separator
-        try:
-            cells = np.loadtxt(
-                filterfalse(is_comment, lines) if "#" in text else lines,
-                kinds,
-                comments=None,
-                delimiter=delimiter,
-                quotechar='"',
-                ndmin=1,
-            )
-        except ValueError:
-            return None
-        return np.array([cells[str(column)] for column in columns]).T
+        lenient: dict[int | str, Callable[[str], float]] = dict.fromkeys(columns, _any_number)
+        for converters in None, lenient:
+            lines: Iterator[str] = islice(lines_of(text), self.first_line - 1, None)
+            if converters:
+                lines = filter(methodcaller("strip", filler), lines)
+            with suppress(ValueError):
+                cells = np.loadtxt(
+                    filterfalse(is_comment, lines) if "#" in text else lines,
+                    kinds,
+                    comments=None,
+                    delimiter=delimiter,
+                    converters=converters,
+                    quotechar='"',
+                    ndmin=1,
+                )
+                return np.array([cells[str(column)] for column in columns]).T
+        return None
 
-    def _ends_plainly(self) -> bool:
-        """With no total, and in no open quotation."""
-        last_line = self.text.rstrip()[-csv.field_size_limit() :].splitlines()[-1]
-        rows = split([last_line], self.separator)
-        return self.text.count('"') % 2 == 0 and any(self._is_data(cells) for _, cells in rows)
+    def _up_to_last_row(self) -> str:
+        """The text less the totals and notes that end it; empty if a quotation leaves doubt."""
+        end = len(self.text)
+        for line in reversed(list(lines_of(self.text[-csv.field_size_limit() :]))):
+            if any(self._is_data(cells) for _, cells in split([line], self.separator)):
+                is_open = self.text.count('"', 0, end) % 2 or self.text.count('"', end) % 2
+                return "" if is_open else self.text[:end]
+            end -= len(line)
+        return ""
 
     def _all_rows(self) -> Iterator[Row]:
         line = self.first_line
@@ -104,3 +114,11 @@ class Body:
                 f"but the table has {width} columns.{hint}"
             )
         return line, (cells + [""] * width)[:width]
+
+
+def _any_number(cell: str) -> float:
+    """Also for a cell that is blank, or has thousands separators."""
+    try:
+        return float(cell)
+    except ValueError:
+        return to_number(cell, ".")

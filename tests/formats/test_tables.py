@@ -258,3 +258,11 @@ def test_numeric_tables_drop_labels_and_row_numbers_but_no_gap(saved):
 def test_text_is_kept_from_being_a_formula_reversibly(text):
     assert not as_text(text).lstrip(" ").startswith(("=", "+", "-", "@", "\t"))
     assert from_text(as_text(text)) == text
+
+
+@pytest.mark.parametrize("marks", [",.", ";,"])
+def test_blank_cells_and_totals_are_read_in_bulk_as_they_are_row_by_row(marks):
+    text = "id,x,y\na,1.5,2\nb,,4\n,,\nc,NA,\n\nd,1 234.5,6\nTotal,1236,12\nSaved today\n\n"
+    table = parse_table(text.translate(str.maketrans(",.", marks)), Path("points.csv"))
+    np.testing.assert_array_equal(table.values, [[1.5, 2], [np.nan, 4], [np.nan] * 2, [1234.5, 6]])
+    np.testing.assert_array_equal(table.values, replace(table, values=None).numbers([1, 2]))
