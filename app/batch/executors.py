@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from tiepoint.algorithms.errors import InputError
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+# Otherwise glibc returns each job's memory to the system, and the next job faults it in again.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 _CONNECT_SECONDS = 10
 
 
@@ -23,7 +25,7 @@ def local_executor(workers: int | None, jobs: int) -> Iterator[tuple[Executor, i
     count = min(cores, jobs)
     executor = loky.ProcessPoolExecutor(
         count,
-        env=dict.fromkeys(_THREAD_LIMITS, str(cores // count)),
+        env=dict.fromkeys(_THREAD_LIMITS, str(cores // count)) | _KEEP_MEMORY,
         initializer=_follow_parent,
         initargs=(os.getpid(),),
     )
