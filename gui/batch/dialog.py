@@ -1,4 +1,4 @@
-"""Running a batch. The dialog stays beside the window, so that its rows can be opened in turn."""
+"""Running a batch. The dialog keeps its rows when hidden, so that they can be opened in turn."""
 
 from functools import partial
 
@@ -146,6 +146,9 @@ class BatchDialog(QDialog):
 
             return project_for(task, row)
 
-        workspace.jobs.run(
-            "open", load, workspace.project_wanted.emit, label=f"Opening {row.input.name}"
-        )
+        def present(project: Project) -> None:
+            self.hide()  # a dialog stays in front of its window, where it would cover the pair
+            workspace.project_wanted.emit(project)
+            workspace.notices.tell("File ▸ Batch brings the list back.")
+
+        workspace.jobs.run("open", load, present, label=f"Opening {row.input.name}")
