@@ -69,7 +69,7 @@ def apply_map(
     files = {
         target: partial(write, path, target) for path, target in zip(paths, targets, strict=True)
     }
-    return write_files(files, overwrite=overwrite, inputs=protected)
+    return write_files(files, overwrite=overwrite, inputs=protected, progress=progress)
 
 
 def _load_map(path: Path) -> SavedMap:
@@ -106,4 +106,4 @@ def _mapped_image(
         )
     if saved.a.unit:
         raise InputError(f"The map starts from {saved.a.unit}, not from pixels of {image.path}.")
-    return image_content(warped(image, saved.matrix, saved.b.frame, nearest, progress), target)
+    return image_content(warped(image, saved.matrix, saved.b, nearest, progress), target)

@@ -1,12 +1,15 @@
 """The one way in which files are written: whole, or not at all."""
 
+import io
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.progress import Progress, silent
 
 Content = str | bytes | Callable[[BinaryIO], object]
 """Text (written as UTF-8), bytes, or a function that writes to an open file."""
@@ -30,7 +33,11 @@ def write_file(
 
 
 def write_files(
-    files: Mapping[Path, Content], *, overwrite: bool, inputs: Collection[Path | None] = ()
+    files: Mapping[Path, Content],
+    *,
+    overwrite: bool,
+    inputs: Collection[Path | None] = (),
+    progress: Progress = silent,
 ) -> list[Path]:
     """Write each file under a temporary name, and rename them only once all are on the disk."""
     check_destinations(files, overwrite=overwrite, inputs=inputs)
@@ -38,7 +45,7 @@ def write_files(
     try:
         for path, content in files.items():
             drafts[path] = path.resolve().with_name(DRAFTS.replace("*", os.urandom(8).hex()))
-            _write_draft(drafts[path], content)
+            _write_draft(drafts[path], content, partial(progress, path.name))
             if path.exists():
                 shutil.copymode(path, drafts[path])
         for path, draft in drafts.items():
@@ -106,8 +113,14 @@ def _check_replaceable(path: Path, inputs: Collection[Path | None]) -> None:
         raise InputError(f"Cannot write {path}: it is read-only.")
 
 
-def _write_draft(draft: Path, content: Content) -> None:
-    with draft.open("wb") as file:
+def _write_draft(draft: Path, content: Content, tick: Callable[[], None]) -> None:
+    class Stoppable(io.BufferedWriter):
+        def write(self, data: Any) -> int:
+            tick()  # a large image is compressed as it is written, which takes seconds
+            return super().write(data)
+
+    with Stoppable(io.FileIO(os.fspath(draft), "wb")) as file:
         write_content(file, content)
         file.flush()
         os.fsync(file.fileno())
+    tick()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files, write_files
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ class Format:
     """The first is the usual one. Where formats share a suffix, it means the first of them."""
     states_verdict: bool = False
     several_files: bool = False
+    is_slow: bool = False
+    """Then `files` also takes a progress function."""
 
 
 _WORLD = (".wld", ".tfw", ".jgw", ".pgw", ".bpw", ".tifw", ".jpgw", ".pngw")
@@ -35,7 +38,7 @@ _TABLE = (
     Format("json", "JSON", "the whole result, whose map can be applied to other files",
            (".json",), states_verdict=True),
     Format("warped", "Warped image", "A in B's frame, at full depth and with every channel",
-           _IMAGE),
+           _IMAGE, is_slow=True),
     Format("html", "HTML report", "one page with the images, the map and the residuals",
            (".html", ".htm"), states_verdict=True),
     Format("npz", "NumPy", "keypoints and matches as SuperGlue saves them, and the map",
@@ -86,12 +89,14 @@ def export(
     *,
     overwrite: bool = False,
     doubtful: bool = False,
+    progress: Progress = silent,
 ) -> list[Path]:
     """Write a match, and return the paths written: some formats take several files.
 
     A result that is not reliable goes only into formats that state the verdict, unless `doubtful`.
     """
-    return export_all(match, [(Path(path), format)], overwrite=overwrite, doubtful=doubtful)
+    targets = [(Path(path), format)]
+    return export_all(match, targets, overwrite=overwrite, doubtful=doubtful, progress=progress)
 
 
 def export_all(
@@ -101,6 +106,7 @@ def export_all(
     overwrite: bool = False,
     doubtful: bool = False,
     inputs: Iterable[Path | None] = (),
+    progress: Progress = silent,
 ) -> list[Path]:
     """Write several (path, format) exports, all or none. `inputs` are other files to protect."""
     from tiepoint.formats.matchfiles.common import all_pairs, input_paths
@@ -112,13 +118,13 @@ def export_all(
         chosen = format_for(path, name)
         if has_content and not chosen.states_verdict:
             check_trust(match.result.verdict, match.result.reason, path, doubtful)
-        more = importlib.import_module(f"tiepoint.formats.matchfiles.{chosen.name}").files(
-            match, path
-        )
+        module = importlib.import_module(f"tiepoint.formats.matchfiles.{chosen.name}")
+        more = module.files(match, path, progress) if chosen.is_slow else module.files(match, path)
         if clash := files.keys() & more.keys():
             raise InputError(f"Two exports would both be written to {clash.pop()}.")
         files |= more
-    return write_files(files, overwrite=overwrite, inputs=[*input_paths(match), *inputs])
+    protected = [*input_paths(match), *inputs]
+    return write_files(files, overwrite=overwrite, inputs=protected, progress=progress)
 
 
 def check_trust(verdict: Verdict, reason: str, path: Path, doubtful: bool) -> None:

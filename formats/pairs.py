@@ -6,31 +6,38 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.matchfiles import bigwarp, csv, hugin, json, qgis
 from tiepoint.formats.records import ControlPoints, Source
 from tiepoint.formats.tables.loading import load_table
 from tiepoint.formats.tables.table import Table
+from tiepoint.vision.image import Image
 
 PAIR_PATTERNS = ("*.csv", "*.json", "*.points", "*.pto", "*.tsv", "*.txt", "*.xlsx")
+_FAR = 0.5  # of the image's longer side; other programs let a landmark lie a little outside
+_LEAST_SPAN = 3  # pixels; degrees or millimetres, taken for pixels, huddle in fewer
 
 
 def read_pairs(path: Path | str, a: Source | None = None, b: Source | None = None) -> ControlPoints:
     """Pairs in our coordinates, without those that are only half placed.
 
     A and B give the pixel size, map coordinates and orientation that the file's program saw.
+    Pairs that lie on the images under no reading of their numbers are refused.
     """
     path = Path(path)
-    if path.suffix.lower() == ".json":
-        pairs = json.read(path)
-    elif path.suffix.lower() == ".pto":
-        pairs = hugin.read(path, a, b)
-    else:
-        pairs = _from_table(load_table(path), a, b)
-    whole = np.isfinite(np.hstack([pairs.a, pairs.b])).all(1)
-    if not whole.any():
-        raise InputError(f"{path} holds no pairs between A and B.")
-    names = tuple(compress(pairs.names, whole))
-    return ControlPoints(pairs.a[whole], pairs.b[whole], pairs.enabled[whole], names)
+    usual, *others = _readings(path, a, b)
+    if not (misfit := _misfit(usual, a, b)):
+        return usual
+    if a and b and not _misfit(_readings(path, b, a)[0], b, a):
+        raise InputError(f"{path} {misfit}. Its pairs fit the other way round: swap A and B.")
+    for pairs in others:
+        span = min(np.ptp(points, axis=0).max() for points in (pairs.a, pairs.b))
+        if span >= _LEAST_SPAN and not _misfit(pairs, a, b):
+            return pairs
+    raise InputError(
+        f"{path} {misfit}. It was made for other images, or for these with another pixel size or "
+        "georeference. Open the images as they were then, with any world files, or correct it."
+    )
 
 
 def refuse_pair_file(table: Table) -> None:
@@ -41,15 +48,52 @@ def refuse_pair_file(table: Table) -> None:
         )
 
 
-def _from_table(table: Table, a: Source | None, b: Source | None) -> ControlPoints:
+def _readings(path: Path, a: Source | None, b: Source | None) -> list[ControlPoints]:
+    """What the file's numbers may mean, the likeliest first."""
+    if kind := image_kind(path):
+        raise InputError(f"{path} is an image ({kind}), not a list of pairs. Open it as A or B.")
+    if path.suffix.lower() == ".json":
+        readings = [json.read(path)]
+    elif path.suffix.lower() == ".pto":
+        readings = [hugin.read(path, a, b)]
+    else:
+        readings = _from_table(load_table(path), a, b)
+    return [_fully_placed(pairs, path) for pairs in readings]
+
+
+def _fully_placed(pairs: ControlPoints, path: Path) -> ControlPoints:
+    whole = np.isfinite(np.hstack([pairs.a, pairs.b])).all(1)
+    if not whole.any():
+        raise InputError(f"{path} holds no pairs between A and B.")
+    names = tuple(compress(pairs.names, whole))
+    return ControlPoints(pairs.a[whole], pairs.b[whole], pairs.enabled[whole], names)
+
+
+def _misfit(pairs: ControlPoints, a: Source | None, b: Source | None) -> str:
+    """How the pairs miss an image, to follow the file's name; empty if they lie on both."""
+    counted = pairs.enabled if pairs.enabled.any() else ~pairs.enabled
+    for side, points, image in (("A", pairs.a[counted], a), ("B", pairs.b[counted], b)):
+        if not isinstance(image, Image):
+            continue
+        beyond = np.maximum(-1 - points, points - image.size).max(1)
+        if np.median(beyond) > 0 or beyond.max() > _FAR * max(image.size):
+            (x, y), (width, height) = points[beyond.argmax()], image.size
+            return (
+                f"puts {(beyond > 0).sum()} of {len(points)} points outside {image.path or side} "
+                f"({width} × {height} pixels), as far as ({x:.0f}, {y:.0f})"
+            )
+    return ""
+
+
+def _from_table(table: Table, a: Source | None, b: Source | None) -> list[ControlPoints]:
     if columns := csv.position_columns(table):
-        return csv.read(table, columns)
+        return [csv.read(table, columns)]
     if columns := qgis.position_columns(table):
-        return qgis.read(table, columns, a, b)
+        return qgis.readings(table, columns, a, b)
     if bigwarp.recognises(table):
-        return bigwarp.read(table, a, b)
+        return bigwarp.readings(table, a, b)
     if len(table.numeric) == 4 and not any(table.header):
-        return csv.read(table, list(table.numeric))
+        return [csv.read(table, list(table.numeric))]
     raise InputError(
         f"{table.path} is not a list of pairs from Tiepoint, BigWarp, QGIS or Hugin. "
         "A table of your own needs the columns xa, ya, xb and yb."

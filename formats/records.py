@@ -25,6 +25,8 @@ class PointTable:
 
 
 Source = Image | PointTable
+PlaneChoice = tuple[int, int | None]
+"""A page and a channel, as `Image.plane` takes them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,3 +49,5 @@ class Match:
     b: Source
     listed: ControlPoints | None = None
     """The edited list, whose enabled rows are the result's pairs; None if nothing was edited."""
+    planes: tuple[PlaneChoice, PlaneChoice] = ((0, None), (0, None))
+    """What was matched of A and of B."""

@@ -35,6 +35,13 @@ class Space:
             Frame((int(width) + 1, int(height) + 1), *pixel), False, source.unit, source.path
         )
 
+    def frame_for(self, image: Image) -> Frame:
+        """A table has no edge, so an image warped to it keeps its size, or grows to hold it."""
+        if self.is_image:
+            return self.frame
+        width, height = map(max, self.frame.size, image.size)
+        return replace(self.frame, size=(width, height))
+
 
 @dataclass(frozen=True, eq=False)
 class SavedMap:

@@ -76,8 +76,6 @@ def load(path: Path) -> "Image | Table":
             f"{path} is named like an image, but its content is not one that Tiepoint reads "
             "(JPEG, PNG, WebP, BMP, AVIF, PNM, TIFF or FITS)."
         )
-    if path.suffix.lower() == ".pto":
-        raise InputError(f"{path} is a Hugin project. Open its images, then import its pairs.")
     from tiepoint.formats.tables.loading import load_table
 
     return load_table(path)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tiepoint.algorithms.options import Options
+from tiepoint.formats.records import PlaneChoice
 from tiepoint.formats.sources import Columns
 
 ERROR = "error"
@@ -18,6 +19,10 @@ class Part:
     channel: int | None = None
     columns: Columns | None = None
     mask: Path | None = None
+
+    @property
+    def plane(self) -> PlaneChoice:
+        return self.page, self.channel
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
@@ -13,68 +14,95 @@ from tiepoint.algorithms.estimators.noise_floor import denoise
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.transform import apply
 from tiepoint.batch.folder import DENOISED_TRACKS, TRACKS
-from tiepoint.batch.plan import Row, Task
+from tiepoint.batch.plan import Part, Row, Task
+from tiepoint.batch.worker import part_to_match
 from tiepoint.formats.atomic import remove_files, write_file
 from tiepoint.formats.matchfiles.json import read, read_map
+from tiepoint.formats.sources import read_source
 from tiepoint.formats.tables.numeric import numbers_content
+from tiepoint.vision.image import Image, Plane
+from tiepoint.vision.tracking import locate
 
 _SAME_POINT = 1.5  # pixels by which refinement can move one reference keypoint between frames
+
+
+class _Frame(NamedTuple):
+    input: Path
+    result: Path
+    pairs: int
 
 
 def write_tracks(task: Task, rows: Sequence[Row], progress: Progress) -> str:
     """Write the table raw and denoised, from the reliable frames, and say how that went."""
     remove_files(task.folder / name for name in (TRACKS, DENOISED_TRACKS))
-    results = [
-        row.result
+    frames = [
+        _Frame(row.input, row.result, row.pairs)
         for row in rows
         if row.result and row.verdict == Verdict.RELIABLE and not row.input.samefile(task.reference)
     ]
-    if not results:
+    if not frames:
         return "There are no tracks, since no frame was matched reliably."
-    table = _tracks(results, progress)
+    table = _tracks(task, frames, progress)
     if not len(table):
-        return f"There are no tracks, since no point is seen in all {len(results)} frames."
-    names = [
-        f"{axis} {name}" for name in ("(reference)", *(r.stem for r in results)) for axis in "xy"
-    ]
+        return f"There are no tracks, since no point is seen in all {len(frames)} frames."
+    stems = ["(reference)", *(frame.result.stem for frame in frames)]
+    names = [f"{axis} {stem}" for stem in stems for axis in "xy"]
 
     def write(name: str, values: Floats) -> None:
         path = task.folder / name
         write_file(path, numbers_content(path, names, values), overwrite=False)
 
     write(TRACKS, table)
-    found = f"{TRACKS} holds {len(table)} points seen in all {len(results)} reliable frames."
+    found = f"{TRACKS} holds {len(table)} points seen in all {len(frames)} reliable frames."
     try:
         denoised = denoise(table)
-    except InputError as error:
-        return f"{found} That table, Y, was not denoised. {error}"
+    except InputError:
+        return (
+            f"{found} They were not denoised, since their noise could not be told apart from "
+            "their motion. That takes many points, in several frames that are no copies."
+        )
     write(DENOISED_TRACKS, denoised.table)
     level = f"noise of {denoised.sigma:.3g} per axis around rank {denoised.rank}"
     return f"{found} {DENOISED_TRACKS} has them without the {level}."
 
 
-def _tracks(results: Sequence[Path], progress: Progress) -> Floats:
+def _tracks(task: Task, frames: Sequence[_Frame], progress: Progress) -> Floats:
     """x and y in the reference and then in each frame, for the points that all of them show."""
-    anchors = np.unique(read(results[0]).b, axis=0)
+    anchors = np.unique(read(max(frames, key=lambda frame: frame.pairs).result).b, axis=0)
+    reference = _plane(task.reference, task.reference_part)
     alive, columns = np.arange(len(anchors)), [anchors]
-    for path in results:
-        progress("Collecting the tracks")
-        pairs, saved = read(path), read_map(path)
-        reach = _SAME_POINT if saved.b.is_image else 0
-        rows, partners = _mutually_nearest(anchors[alive], pairs.b, reach)
-        alive = alive[rows]
-        # Each pair says where its own reference point lies; move that by the step to the anchor.
-        back = np.linalg.inv(saved.matrix)
-        step = apply(back, anchors[alive]) - apply(back, pairs.b[partners])
+    for number, frame in enumerate(frames, 1):
+        progress(f"Tracking frame {number} of {len(frames)}")
+        places = _places(anchors[alive], reference, frame, task.input_part)
         columns.append(np.empty_like(anchors))
-        columns[-1][alive] = pairs.a[partners] + step
+        columns[-1][alive] = places
+        alive = alive[np.isfinite(places).all(1)]
         if not len(alive):
             break
     return np.hstack([column[alive] for column in columns])
 
 
-def _mutually_nearest(a: Floats, b: Floats, reach: float) -> tuple[Indices, Indices]:
-    distances, partners = nearest_rows(b, a)
-    back = nearest_rows(a, b)[1]
-    rows = np.flatnonzero((distances <= reach) & (back[partners] == np.arange(len(a))))
-    return rows, partners[rows]
+def _places(anchors: Floats, reference: Plane | None, frame: _Frame, part: Part) -> Floats:
+    """Where a frame shows the reference's points; NaN where it does not.
+
+    Each match picks its own keypoints, so pixels are compared wherever there are any. The frame's
+    pairs serve for tables, and for images that look too unlike.
+    """
+    pairs, back = read(frame.result), np.linalg.inv(read_map(frame.result).matrix)
+    distances, nearest = nearest_rows(pairs.b, anchors)
+    # The nearest pair knows of any local distortion; the map gives the step from it to the anchor.
+    guesses = pairs.a[nearest] + apply(back, anchors) - apply(back, pairs.b[nearest])
+    if reference and (plane := _plane(frame.input, part)):
+        measured = locate(reference, plane, back, anchors, guesses)
+        if measured is not None:
+            return measured
+    mutual = nearest_rows(anchors, pairs.b)[1][nearest] == np.arange(len(anchors))
+    paired = mutual & (distances <= (_SAME_POINT if reference else 0))
+    return np.where(paired[:, None], guesses, np.nan)
+
+
+def _plane(path: Path, part: Part) -> Plane | None:
+    source = read_source(path, part.columns)
+    if isinstance(source, Image) and isinstance(chosen := part_to_match(source, part), Image):
+        return chosen.plane()
+    return None

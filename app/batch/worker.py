@@ -38,7 +38,7 @@ def run_job(job: Job) -> Row:
 
 
 def part_to_match(source: Source, part: Part) -> Source:
-    return masked(plane_of(source, part.page, part.channel), part.mask, f"The mask {part.mask}")
+    return masked(plane_of(source, *part.plane), part.mask, f"The mask {part.mask}")
 
 
 def _match(job: Job) -> Match:
@@ -47,7 +47,8 @@ def _match(job: Job) -> Match:
     b = _reference(task.reference, task.reference_part.columns, task.reference.stat().st_mtime_ns)
     a, b = in_units_of(a, b), in_units_of(b, a)
     parts = part_to_match(a, task.input_part), part_to_match(b, task.reference_part)
-    return Match(with_whole_tables(match_sources(*parts, task.options), a, b), a, b)
+    result = with_whole_tables(match_sources(*parts, task.options), a, b)
+    return Match(result, a, b, planes=(task.input_part.plane, task.reference_part.plane))
 
 
 @lru_cache(maxsize=1)

@@ -1,6 +1,7 @@
 """`tiepoint batch`."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.cli.options import add_match_options, options_from
-from tiepoint.cli.sides import add_side_options
+from tiepoint.cli.sides import add_side_options, chosen_plane
 from tiepoint.formats.exports import BATCH_FORMATS
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # This process only hands out jobs, and idle BLAS threads would spin while its workers start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from tqdm import tqdm
 
     from tiepoint.batch.plan import ERROR
@@ -86,11 +89,8 @@ def _task(arguments: argparse.Namespace) -> "Task":
 def _part(arguments: argparse.Namespace, side: str) -> "Part":
     from tiepoint.batch.plan import Part
 
-    names = ("page", "channel", "columns", "mask")
-    page, channel, columns, mask = (getattr(arguments, f"{name}_{side}") for name in names)
-    return Part(
-        page - 1, None if channel is None else channel - 1, columns and tuple(columns), mask
-    )
+    columns, mask = (getattr(arguments, f"{name}_{side}") for name in ("columns", "mask"))
+    return Part(*chosen_plane(arguments, side), columns and tuple(columns), mask)
 
 
 def _line(row: "Row") -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.cli.options import add_match_options, options_from, stage_line
-from tiepoint.cli.sides import add_side_options, read_sides
+from tiepoint.cli.sides import add_side_options, chosen_plane, read_sides
 from tiepoint.formats.atomic import check_destinations
 from tiepoint.formats.exports import FORMATS, DoubtfulResult, export_all, format_for
 
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         options = replace(options, known_pairs=np.hstack([known.a, known.b])[known.enabled])
     with stage_line() as progress:
         result = with_whole_tables(match_sources(chosen_a, chosen_b, options, progress), a, b)
-    match = Match(result, a, b)
+    match = Match(result, a, b, planes=(chosen_plane(arguments, "a"), chosen_plane(arguments, "b")))
 
     if arguments.json:
         from tiepoint.formats.matchfiles.json import json_text, match_fields

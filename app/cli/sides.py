@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tiepoint.algorithms.errors import InputError
 
 if TYPE_CHECKING:
-    from tiepoint.formats.records import Source
+    from tiepoint.formats.records import PlaneChoice, Source
 
 
 def add_side_options(parser: argparse.ArgumentParser) -> None:
@@ -39,16 +39,20 @@ def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "Source"]]
     return [(whole, _part_to_match(whole, side, arguments)) for side, whole in wholes.items()]
 
 
+def chosen_plane(arguments: argparse.Namespace, side: str) -> "PlaneChoice":
+    page, channel = (getattr(arguments, f"{name}_{side}") for name in ("page", "channel"))
+    return page - 1, None if channel is None else channel - 1
+
+
 def _part_to_match(source: "Source", side: str, arguments: argparse.Namespace) -> "Source":
     from tiepoint.arguments import masked, plane_of
     from tiepoint.vision.image import Image
 
-    page, channel, mask = (getattr(arguments, f"{n}_{side}") for n in ("page", "channel", "mask"))
+    (page, channel), mask = chosen_plane(arguments, side), getattr(arguments, f"mask_{side}")
     if isinstance(source, Image) and channel is None and source.channels > 1 and not source.is_rgb:
         print(
             f"{side.upper()} has {source.channels} channels. Matching the first; "
             f"--channel-{side} picks another.",
             file=sys.stderr,
         )
-    source = plane_of(source, page - 1, None if channel is None else channel - 1)
-    return masked(source, mask, f"The mask {mask}")
+    return masked(plane_of(source, page, channel), mask, f"The mask {mask}")

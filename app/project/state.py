@@ -143,7 +143,8 @@ class Project:
             raise InputError("There is nothing to export yet. Match, or place some pairs, first.")
         pairs = self.pairs
         listed = ControlPoints(pairs.a, pairs.b, pairs.enabled, tuple(pairs.names))
-        return Match(self.result, a.source, b.source, listed if pairs.touched.any() else None)
+        edited, planes = pairs.touched.any(), ((a.page, a.channel), (b.page, b.channel))
+        return Match(self.result, a.source, b.source, listed if edited else None, planes)
 
     # Inputs and settings
 

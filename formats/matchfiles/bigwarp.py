@@ -38,12 +38,16 @@ def recognises(table: Table) -> bool:
     return len(first) == _COLUMNS_2D and not any(table.header[2:])
 
 
-def read(table: Table, a: Source | None, b: Source | None) -> ControlPoints:
+def readings(table: Table, a: Source | None, b: Source | None) -> list[ControlPoints]:
+    """In physical units, and in pixels, as when the images had no pixel size in BigWarp."""
     values = table.numbers(range(2, _COLUMNS_2D))
     values[np.isinf(values)] = np.nan  # a point that is not placed yet
     names = tuple(from_text(cells[0]) for _, cells in table.rows())
     pairs = ControlPoints(values[:, :2], values[:, 2:], switches(table, 1), names)
-    return converted(pairs, np.linalg.inv(_calibrated(a)), np.linalg.inv(_calibrated(b)))
+    return [
+        converted(pairs, np.linalg.inv(space(a)), np.linalg.inv(space(b)))
+        for space in (_calibrated, as_stored)
+    ]
 
 
 def _calibrated(source: Source | None) -> Floats:

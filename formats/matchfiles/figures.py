@@ -9,7 +9,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import affine, apply
-from tiepoint.formats.records import Source
+from tiepoint.formats.records import PlaneChoice, Source
 from tiepoint.vision.image import Image
 from tiepoint.vision.working_image import working_image
 
@@ -26,10 +26,10 @@ class Thumbnail:
     """3×3, from the source's (x, y) to these pixels."""
 
     @classmethod
-    def of(cls, source: Source) -> "Thumbnail":
+    def of(cls, source: Source, plane: PlaneChoice) -> "Thumbnail":
         if not isinstance(source, Image):
             return cls._of_points(source.points[np.isfinite(source.points).all(1)])
-        small = working_image(source.plane()).reduced(_SIDE)
+        small = working_image(source.plane(*plane)).reduced(_SIDE)
         zoom = _SIDE / max(small.grey.shape)
         size = [max(1, round(side * zoom)) for side in small.grey.shape[::-1]]
         grey = cv2.resize((small.grey.clip(0, 1) * small.usable * 255).astype(np.uint8), size)

@@ -13,7 +13,7 @@ from tiepoint.algorithms.transform import apply
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN, all_pairs
 from tiepoint.formats.matchfiles.figures import Thumbnail, overlay, residual_plots, side_by_side
-from tiepoint.formats.records import Match, Source
+from tiepoint.formats.records import Match, PlaneChoice, Source
 from tiepoint.vision.image import Image
 
 _LISTED_PAIRS = 100
@@ -21,7 +21,9 @@ _LISTED_PAIRS = 100
 
 def files(match: Match, path: Path) -> Files:
     page = package_files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    result, a, b = match.result, Thumbnail.of(match.a), Thumbnail.of(match.b)
+    result, sources = match.result, (match.a, match.b)
+    a, b = map(Thumbnail.of, sources, match.planes)
+    name_a, name_b = map(_name_and_plane, sources, match.planes)
     sections = [side_by_side(a, b, result)]
     if result.matrix is not None:
         sections += [_map(result), overlay(a, b, result), residual_plots(result), _pairs(match)]
@@ -33,8 +35,8 @@ def files(match: Match, path: Path) -> Files:
         inputs=_table(
             ("", "Input", "Size", "Keypoints"),
             [
-                ("A", _name(match.a, "An array"), _size(match.a), len(result.points_a)),
-                ("B", _name(match.b, "An array"), _size(match.b), len(result.points_b)),
+                ("A", name_a, _size(match.a), len(result.points_a)),
+                ("B", name_b, _size(match.b), len(result.points_b)),
             ],
         ),
         sections="\n".join(sections),
@@ -45,6 +47,15 @@ def files(match: Match, path: Path) -> Files:
 def _name(source: Source, otherwise: str) -> str:
     """Without the folder, since reports are passed on."""
     return source.path.name if source.path else otherwise
+
+
+def _name_and_plane(source: Source, plane: PlaneChoice) -> str:
+    words, (page, channel) = _name(source, "An array"), plane
+    if isinstance(source, Image) and source.pages > 1:
+        words += f", page {page + 1}"
+    if isinstance(source, Image) and source.plane(*plane).pixels.ndim == 2 and source.channels > 1:
+        words += f", channel {(channel or 0) + 1}"
+    return words
 
 
 def _size(source: Source) -> str:

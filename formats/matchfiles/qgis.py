@@ -1,11 +1,13 @@
 """The QGIS Georeferencer's ground control points. A is the source raster and B the map."""
 
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.transform import apply
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.images.crs import is_geokeys
 from tiepoint.formats.images.sidecars import as_placed_now
@@ -16,6 +18,7 @@ from tiepoint.formats.tables.table import Table
 from tiepoint.vision.image import Image
 
 _HEADER = ("mapX", "mapY", "sourceX", "sourceY", "enable", "dX", "dY", "residual")
+_DECISIVE = 5  # times nearer; where A and B have different map projections, neither reading is near
 
 
 def files(match: Match, path: Path) -> Files:
@@ -32,18 +35,30 @@ def position_columns(table: Table) -> list[int] | None:
     return table.find_all(("sourceX", "pixelX"), ("sourceY", "pixelY"), ("mapX",), ("mapY",))
 
 
-def read(table: Table, columns: list[int], a: Source | None, b: Source | None) -> ControlPoints:
+def readings(
+    table: Table, columns: list[int], a: Source | None, b: Source | None
+) -> list[ControlPoints]:
+    """Likeliest first. The file does not say if it is older than either image's georeference."""
     values, enabled = table.numbers(columns), switches(table, table.find("enable"))
     pairs = ControlPoints(values[:, :2], values[:, 2:], enabled, ("",) * len(values))
-    pairs = converted(pairs, np.linalg.inv(_source_space(a)), np.linalg.inv(as_mapped(b)))
-    if isinstance(b, Image) and b.world is None and len(values):
-        inside = ((pairs.b > -1) & (pairs.b < b.size)).all(1)
-        if not inside.any():
-            raise InputError(
-                f"{table.path} holds map coordinates, but {b.path or 'B'} is not georeferenced. "
-                "Open a GeoTIFF, or an image with a world file, as B."
-            )
-    return pairs
+    sources = [_source_space(a), as_mapped(_unplaced(a))]
+    if _explains(sources[0] @ np.linalg.inv(sources[1]), pairs):
+        sources.reverse()
+    return [
+        converted(pairs, np.linalg.inv(source), np.linalg.inv(as_mapped(reference)))
+        for source, reference in product(sources, (b, _unplaced(b)))
+    ]
+
+
+def _explains(placing: Floats, pairs: ControlPoints) -> bool:
+    """Whether A's georeference takes the source points to the map: then they are still pixels."""
+    misses = np.abs([apply(placing, pairs.a) - pairs.b, pairs.a - pairs.b])[:, pairs.enabled]
+    placed, as_they_are = np.nansum(misses, axis=(1, 2))
+    return bool(_DECISIVE * placed < as_they_are)
+
+
+def _unplaced(source: Source | None) -> Source | None:
+    return replace(source, world=None) if isinstance(source, Image) else source
 
 
 def _source_space(a: Source | None) -> Floats:

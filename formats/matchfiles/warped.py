@@ -11,21 +11,21 @@ from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.common import required_matrix
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import Space
-from tiepoint.vision.frame import Frame
 from tiepoint.vision.image import Image
 from tiepoint.vision.warp import warp
 
 
-def files(match: Match, path: Path) -> Files:
+def files(match: Match, path: Path, progress: Progress = silent) -> Files:
     if not isinstance(match.a, Image):
         raise InputError(f"Cannot write {path}: A is a table of points, not an image to warp.")
-    image = warped(match.a, required_matrix(match, path), Space.of(match.b).frame)
+    image = warped(match.a, required_matrix(match, path), Space.of(match.b), progress=progress)
     return {path: image_content(image, path)}
 
 
 def warped(
-    image: Image, matrix: Floats, frame: Frame, nearest: bool = False, progress: Progress = silent
+    image: Image, matrix: Floats, space: Space, nearest: bool = False, progress: Progress = silent
 ) -> Image:
     """`warp`, held to the size limits of the images that we read."""
+    frame = space.frame_for(image)
     check_size("The warped image", *frame.size, image.pixels[:, 0, 0].nbytes)
     return warp(image, matrix, frame, nearest=nearest, progress=progress)

@@ -7,14 +7,23 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.exports import FORMATS
 from tiepoint.formats.opening import SPREADSHEET_SUFFIXES, first_bytes, read_text, reading
 from tiepoint.formats.tables.cells import csv_text
 from tiepoint.formats.tables.table import Row, Table
 from tiepoint.formats.tables.text import parse_table
 
+_NO_TABLES = {
+    ".tiepoint": "a Tiepoint project. Open it on its own, or apply its map to other files",
+    ".pto": "a Hugin project. Open its images, then import its pairs",
+    ".json": "JSON, not an image or a table. If it is a result from Tiepoint, apply its map to "
+    "other files, or open its two inputs and import its pairs",
+}
+
 
 def load_table(path: Path) -> Table:
     start = first_bytes(path)
+    _refuse_other_kinds(path)
     if start.startswith(b"\x93NUMPY"):
         with reading(path, "NumPy"):
             return array_table(np.load(path, allow_pickle=False), path)
@@ -28,6 +37,19 @@ def load_table(path: Path) -> Table:
     if start.startswith((b"PK", b"\xd0\xcf")) and path.suffix.lower() in SPREADSHEET_SUFFIXES:
         return _spreadsheet(path)
     return parse_table(read_text(path), path)
+
+
+def _refuse_other_kinds(path: Path) -> None:
+    """Files that hold numbers, and would otherwise be blamed for the layout of their rows."""
+    suffix = path.suffix.lower()
+    if suffix in _NO_TABLES:
+        raise InputError(f"{path} is {_NO_TABLES[suffix]}.")
+    for name in ("html", "opencv", "world", "itk"):
+        if suffix in FORMATS[name].suffixes:
+            raise InputError(
+                f"{path} holds a map or a report ({FORMATS[name].title}), not an image, points "
+                "or pairs. Choose the image or table that it belongs to."
+            )
 
 
 def array_table(array: Pixels, path: Path, header: Sequence[str] = ()) -> Table:

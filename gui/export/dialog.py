@@ -63,8 +63,8 @@ class ExportDialog(QDialog):
         workspace.settings.setValue(_LAST_FORMAT, chosen.name)
 
         def start(path: Path) -> None:
-            def work(_: Progress, **answers: Any) -> list[Path]:
-                return export(match, path, chosen.name, **answers)
+            def work(progress: Progress, **answers: Any) -> list[Path]:
+                return export(match, path, chosen.name, progress=progress, **answers)
 
             # The file dialog has asked about this path, but knows of no other file.
             write_asking(workspace, f"export {path}", work, overwrite=not chosen.several_files)

@@ -100,3 +100,15 @@ def test_what_would_be_wrong_is_refused(match, tmp_path, capsys, arguments, caus
     assert main(["apply", *arguments.split()]) == 2
     assert cause in capsys.readouterr().err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(("size", "expected"), [((200, 190), (200, 190)), ((120, 40), (120, 158))])
+def test_an_image_mapped_to_a_table_keeps_its_size_or_grows_to_hold_it(
+    match, tmp_path, size, expected
+):
+    tables = PointTable(POINTS_A), PointTable(match.result.points_b)
+    export(Match(match.result, *tables), "tables.json")
+    save(tmp_path / "wide.png", lit(size, LIT_A))
+    mapped = read_source(apply_map("tables.json", "wide.png", "out.tif")[0])
+    assert mapped.size == expected
+    np.testing.assert_allclose(brightest(mapped.pixels), LIT_B)

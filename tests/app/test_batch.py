@@ -1,9 +1,12 @@
 import csv
+import re
 import shutil
+from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import tifffile
@@ -12,16 +15,20 @@ from matches import save, unavailable
 
 import tiepoint
 from tiepoint import InputError
-from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.choices import Method, Model
 from tiepoint.algorithms.errors import Cancelled
 from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.progress import silent
 from tiepoint.algorithms.transform import apply
 from tiepoint.batch.folder import Job
-from tiepoint.batch.plan import Task
+from tiepoint.batch.plan import Part, Task
+from tiepoint.batch.reviewing import project_for
 from tiepoint.batch.running import executors_for, run_batch
 from tiepoint.batch.scheduling import run_jobs
+from tiepoint.batch.tracks import write_tracks
 from tiepoint.cli import main
 from tiepoint.formats.atomic import AlreadyExists
+from tiepoint.formats.exports import export
 from tiepoint.formats.tables.numeric import read_numbers
 from tiepoint.resources.examples import scenes
 
@@ -164,7 +171,9 @@ def test_tracks_come_raw_and_denoised_with_the_noise_level(tmp_path):
 def test_tracks_that_cannot_be_denoised_say_so(tmp_path):
     reference, frames = save_frames(tmp_path, 1)
     frames.append(Path(shutil.copy(frames[0], tmp_path / "copy.csv")))
-    assert "not denoised" in run(reference, frames, tmp_path / "out", tracks=True).tracks
+    message = run(reference, frames, tmp_path / "out", tracks=True).tracks
+    assert "not denoised" in message
+    assert not re.search(r"\bY\b|give the noise level", message)
     assert [path.name for path in (tmp_path / "out").glob("tracks*")] == ["tracks.csv"]
 
 
@@ -182,3 +191,43 @@ def test_a_dask_cluster_runs_the_same_jobs(tmp_path):
         assert sum(worker.state.executed_count for worker in cluster.workers.values()) == 4
     assert_right(report.rows[:3])
     assert report.rows[3].verdict == "error"
+
+
+@pytest.mark.parametrize("scene", [scenes.stars, scenes.town])
+def test_images_give_tracks_whichever_route_matched_each_frame(tmp_path, scene):
+    pixels, rng, size = scene().a, np.random.default_rng(0), (480, 400)
+    views = [cv2.getRotationMatrix2D((240, 200), 7 * i, 1 + i / 20) for i in range(4)]
+    reference, *frames = (tmp_path / f"{i}.tif" for i in range(4))
+    for path, view in zip((reference, *frames), views, strict=True):
+        seen = cv2.warpAffine(pixels, view, size, flags=cv2.INTER_CUBIC)
+        tifffile.imwrite(path, (seen + rng.normal(0, 2, seen.shape)).clip(0).astype(np.uint16))
+    tasks = [
+        Task(reference, tmp_path / method, Options(Method(method)))
+        for method in ("auto", "features", "clustering")
+    ]
+    rows = [run_batch(t, [f], one_thread).rows[0] for t, f in zip(tasks, frames, strict=True)]
+    assert "all 3 reliable frames" in write_tracks(tasks[0], rows, silent)
+    table = read_numbers(tmp_path / "auto" / "tracks.csv").values
+    truth = np.hstack([table[:, :2] @ view[:, :2].T + view[:, 2] for view in views])
+    assert len(table) >= 30
+    assert np.abs(table - truth).max() < 0.5
+
+
+def test_reports_show_the_page_and_channel_that_were_matched(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    town = cv2.cvtColor(scenes.town().a, cv2.COLOR_RGB2GRAY)
+    for name, pixels in (("a", town[20:320, 30:430]), ("b", town[:300, :400])):
+        stack = np.zeros((3, 2, *pixels.shape), np.uint8)
+        stack[2, 1] = pixels
+        tifffile.imwrite(f"{name}.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
+    planes = ["--page-a=3", "--page-b=3", "--channel-a=2", "--channel-b=2"]
+    assert main(["match", "a.tif", "b.tif", "-o", "command.html", *planes]) == 0
+    parts = {"input_part": Part(2, 1), "reference_part": Part(2, 1)}
+    (row,) = run(Path("b.tif"), [Path("a.tif")], Path("out"), formats=("html",), **parts).rows
+    export(project_for(Task(Path("b.tif"), Path("out"), **parts), row).as_match(), "window.html")
+    for path in ("command.html", "out/html/a.html", "window.html"):
+        page = Path(path).read_text(encoding="utf-8")
+        assert "a.tif, page 3, channel 2" in page
+        pictures = re.findall(r'base64,([^"]+)', page)[:2]
+        greys = [cv2.imdecode(np.frombuffer(b64decode(each), np.uint8), 0) for each in pictures]
+        assert [grey.std() > 20 for grey in greys] == [True, True]

@@ -25,6 +25,7 @@ from matches import (
 import tiepoint
 from tiepoint import InputError, read_pairs, read_source
 from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.errors import Cancelled
 from tiepoint.formats.exports import FORMATS, DoubtfulResult, export, export_all
 from tiepoint.formats.matchfiles.json import read_result
 from tiepoint.formats.records import ControlPoints, Match, PointTable
@@ -166,7 +167,7 @@ def test_a_german_locale_changes_no_file_and_no_digit(tmp_path):
         name: write(match, tmp_path, name, overwrite=True)[0] for name in ("csv", "json", "hugin")
     }
     for path in paths.values():
-        assert read_pairs(path, match.a, match.b).a[0, 0] == 5412345.678
+        assert read_pairs(path).a[0, 0] == 5412345.678
     contents = []
     for setting in ("de_DE.UTF-8", "C"):
         locale.setlocale(locale.LC_NUMERIC, setting)
@@ -288,3 +289,20 @@ def test_a_world_file_that_would_be_ignored_is_refused(match, tmp_path):
 def test_an_unknown_suffix_lists_the_formats(match, tmp_path):
     with pytest.raises(InputError, match=r"out\.xyz.*csv, json"):
         export(match, tmp_path / "out.xyz")
+
+
+@pytest.mark.parametrize(
+    ("name", "stage"),
+    [("w.tif", "Warping"), ("w.tif", "w.tif"), ("w.fits", "w.fits"), ("pairs.csv", "pairs.csv")],
+)
+def test_a_cancelled_export_stops_and_leaves_the_old_file(tmp_path, name, stage):
+    def stop(reached):
+        if reached == stage:
+            raise Cancelled
+
+    match = lit_match(tmp_path)
+    (tmp_path / name).write_text("old")
+    with pytest.raises(Cancelled):
+        export(match, tmp_path / name, overwrite=True, progress=stop)
+    assert {path.name for path in tmp_path.iterdir()} == {"a.png", "b.png", name}
+    assert (tmp_path / name).read_text() == "old"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from matches import lit_match, result_for
+from matches import POINTS_A, lit_match, result_for
 
 from tiepoint import InputError, read_pairs, read_source
 from tiepoint.formats.exports import FORMATS, export
@@ -97,7 +97,7 @@ def test_map_coordinates_are_not_taken_for_pixels_of_a_plain_image(tmp_path):
     (tmp_path / "a.points").write_text(
         "mapX,mapY,pixelX,pixelY,enable\n1346774,6278169,1.5,-2.5,1\n"
     )
-    with pytest.raises(InputError, match=r"b\.png is not georeferenced"):
+    with pytest.raises(InputError, match=r"outside .*b\.png.*georeference"):
         read_pairs(tmp_path / "a.points", match.a, match.b)
 
 
@@ -119,3 +119,63 @@ def test_a_table_of_ones_own_is_read(tmp_path, text):
     (tmp_path / "pairs.txt").write_text(text)
     pairs = read_pairs(tmp_path / "pairs.txt")
     assert (pairs.a.tolist(), pairs.b.tolist()) == ([[1, 2]], [[3, 4]])
+
+
+@pytest.mark.parametrize("shift", [(5e5, 41e5), (0, 0)], ids=["far away", "near the pixels"])
+def test_qgis_points_import_alike_before_and_after_a_world_file_for_a(tmp_path, shift):
+    matrix = np.array([[1, 0, 2], [0, 1, 1], [0, 0, 1.0]])
+    match = replace(lit_match(tmp_path), result=result_for(matrix))
+    world = np.array([[1, 0, shift[0]], [0, -1, shift[1]], [0, 0, 1]])
+    match = replace(match, b=replace(match.b, world=world))
+    for name in ("before.points", "a.pgw", "after.points"):
+        export(match, tmp_path / name)
+    assert (tmp_path / "before.points").read_text() != (tmp_path / "after.points").read_text()
+    for name in ("before.points", "after.points"):
+        np.testing.assert_allclose(read_pairs(tmp_path / name, match.a, match.b).a, POINTS_A)
+
+
+def test_qgis_points_that_need_a_lost_world_file_are_refused(tmp_path):
+    match = lit_match(tmp_path)
+    placed = replace(match.a, world=np.array([[2, 0, 5e5], [0, -2, 41e5], [0, 0, 1]]), path=None)
+    export(replace(match, a=placed), tmp_path / "a.points")
+    with pytest.raises(InputError, match=r"6 of 6 points outside .*a\.png.*world files"):
+        read_pairs(tmp_path / "a.points", match.a, match.b)
+
+
+def test_bigwarp_landmarks_in_pixels_are_read_so_where_physical_units_miss(tmp_path):
+    match = lit_match(tmp_path, ".tif")
+    export(match, tmp_path / "landmarks.csv", "bigwarp")
+    a, b = (replace(image, pixel_size=(0.1, 0.1), unit="µm") for image in (match.a, match.b))
+    np.testing.assert_allclose(read_pairs(tmp_path / "landmarks.csv", a, b).a, POINTS_A)
+
+
+@pytest.mark.parametrize("format", ["csv", "json", "bigwarp", "qgis", "hugin"])
+def test_pairs_of_larger_images_are_refused(tmp_path, format):
+    match, path = lit_match(tmp_path), tmp_path / f"pairs{FORMATS[format].suffixes[0]}"
+    export(replace(match, result=result_for(points=20 * POINTS_A)), path, format)
+    with pytest.raises(InputError, match=r"outside .*a\.png \(56 × 40 pixels\).*other images"):
+        read_pairs(path, match.a, match.b)
+
+
+def test_pairs_that_fit_the_other_way_round_say_so(tmp_path):
+    match = lit_match(tmp_path)
+    export(match, tmp_path / "pairs.csv")
+    with pytest.raises(InputError, match="swap A and B"):
+        read_pairs(tmp_path / "pairs.csv", match.b, match.a)
+
+
+@pytest.mark.parametrize(
+    ("name", "reader", "cause"),
+    [
+        ("map.json", read_source, "is JSON, not an image or a table"),
+        ("map.tfm", read_source, r"holds a map or a report \(ITK"),
+        ("map.html", read_source, r"holds a map or a report \(HTML"),
+        ("map.yml", read_pairs, r"holds a map or a report \(OpenCV"),
+        ("map.wld", read_pairs, r"holds a map or a report \(World"),
+        ("map.tif", read_pairs, r"is an image \(TIFF\), not a list of pairs"),
+    ],
+)
+def test_an_export_given_in_the_wrong_place_is_named_for_what_it_is(tmp_path, name, reader, cause):
+    export(lit_match(tmp_path), tmp_path / name)
+    with pytest.raises(InputError, match=f"{name} {cause}"):
+        reader(tmp_path / name)

@@ -1,16 +1,22 @@
+import threading
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import tifffile
 from matches import LIT_B, POINTS_A, brightest, lit_match
-from PySide6.QtGui import QImage
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QTextDocumentFragment
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QWidget
 
 from tiepoint import read_pairs
 from tiepoint.formats.exports import FORMATS, export
+from tiepoint.gui.panels.pair_model import Column
+from tiepoint.gui.widgets import plain_tip
 from tiepoint.project.inputs import open_input
 from tiepoint.project.state import Project
+from tiepoint.vision.warp import warp
 
 
 @pytest.fixture
@@ -22,13 +28,17 @@ def match(app, tmp_path):
     return match
 
 
-def export_as(app, format, path):
+def start_export(app, format, path):
     app.push(app.window.toolbar.buttons["export"])
     formats = app.dialog.formats
     item = formats.topLevelItem(list(FORMATS).index(format))
     app.click(formats.viewport(), formats.visualItemRect(item).center().toTuple())
     app.push(app.dialog.go)
     app.give_file(path)
+
+
+def export_as(app, format, path):
+    start_export(app, format, path)
     app.settle()
 
 
@@ -129,3 +139,35 @@ def test_every_figure_on_show_is_saved_as_png_and_svg(app, match, tmp_path):
         drawing = ElementTree.parse(tmp_path / f"figure{number}.svg")
         assert drawing.findtext("{*}title") == title
         assert drawing.findall(".//{*}text") or drawing.findall(".//{*}image")
+
+
+def test_cancel_stops_an_export_that_has_started(app, match, tmp_path, monkeypatch):
+    started, cancelled = threading.Event(), threading.Event()
+
+    def held(*arguments, **options):
+        started.set()
+        cancelled.wait(10)
+        return warp(*arguments, **options)
+
+    monkeypatch.setattr("tiepoint.formats.matchfiles.warped.warp", held)
+    start_export(app, "warped", tmp_path / "warped.tif")
+    app.wait_for(started.is_set)
+    app.workspace.jobs.cancel_shown()
+    cancelled.set()
+    app.workspace.jobs.shut_down()
+    assert not (tmp_path / "warped.tif").exists()
+
+
+def test_a_name_like_markup_stays_text_in_the_table_and_in_tooltips(app, match):
+    def ink(name):
+        app.document.edit("Rename", app.project.with_name(0, name))
+        app.settle()
+        app.cell_place(0, Column.NAME)
+        return app.pixels(app.table.viewport())
+
+    assert not np.array_equal(ink(""), ink("<b>"))  # as markup, the tag would draw nothing
+    index = app.table.pairs.index(app.table.pairs.line_of(0), Column.NAME)
+    assert index.data() == "<b>"
+    tips = [widget.toolTip() for widget in app.window.findChildren(QWidget)]
+    assert not any("<b>" in tip for tip in [*tips, index.data(Qt.ItemDataRole.ToolTipRole) or ""])
+    assert QTextDocumentFragment.fromHtml(plain_tip("<b>")).toPlainText() == "<b>"
