@@ -44,6 +44,7 @@ def levsort(a: ArrayLike, y: ArrayLike) -> Regression:
     coefficients, rank = least_squares(a[rows[sure]], y[sure])
     ranking.require_fixed_map(rank)
     exact = conditions.ExactFit(a, coefficients, basis_y, scores_y)
+    exact.narrow_to(rows[sure], y[sure])
     _settle_near_ties(exact, y, rows)
     return Regression(rows, coefficients, certified=True)
 

@@ -7,6 +7,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.tables import EPSILON, Basis
 
 _EXACT = 5e-7  # of a column's size: admits single-precision rounding, and no measurement noise
+_FINEST = 1e-11  # of a column's size: admits double-precision rounding
 _ROUNDINGS = 32  # how many rounding errors a score can gather from a well-conditioned table
 _CHANCE = 1e-6  # a tie less likely than this to be a coincidence belongs to the data
 _MARGIN = 100  # a rank is sure if its gaps are this many times the disagreement of A and Y
@@ -64,6 +65,11 @@ class ExactFit:
         self._a, self._coefficients = a, coefficients
         largest_possible = basis_y.norms * np.sqrt(scores_y.max())  # value in each column of Y
         self._tolerance = _EXACT * largest_possible
+
+    def narrow_to(self, rows: Indices, y: Floats) -> None:
+        """Allow only the rounding that these sure pairs show, which tells close rows apart."""
+        shown = _MARGIN * np.abs(self.mapped(rows) - y).max(axis=0)
+        self._tolerance = np.clip(shown, _FINEST / _EXACT * self._tolerance, self._tolerance)
 
     def mapped(self, rows: Indices) -> Floats:
         return self._a.take(rows, axis=0) @ self._coefficients

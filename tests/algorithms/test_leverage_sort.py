@@ -166,3 +166,13 @@ def test_unusable_tables_get_the_reason(y, cause):
 def test_importing_levsort_does_not_load_scipy():
     code = "import sys, tiepoint.algorithms.leverage_sort; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_close_neighbours_in_map_coordinates_are_not_swapped(seed):
+    rng = np.random.default_rng(seed)
+    places = rng.normal(0, 1000, (950, 2))
+    places = np.vstack([places, rng.normal(places[:50], 0.01)])
+    a = np.column_stack([places + np.array([5.4e6, 4.1e5]), np.ones(1000)])
+    y, rows, _ = shuffled(a)
+    assert np.array_equal(levsort(a, y).rows, rows)
