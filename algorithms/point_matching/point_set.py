@@ -10,6 +10,7 @@ from tiepoint.algorithms.point_matching.cloud import Cloud
 
 MOST_POINTS = 5_000_000
 _FARTHEST = 1e6  # typical radii; a point beyond is a code for "missing", and would overflow
+_WIDEST = 1e60  # its fourth power is still a float
 _FLAT = 1e-10  # variance, in squared typical radii, across points that lie on a line
 
 
@@ -30,6 +31,10 @@ class PointSet:
         z -= complex(*self.centre)
         radii = np.abs(z)
         self.size = _middle(radii[radii > 0]) or 1.0
+        if not 1 / _WIDEST < self.size < _WIDEST:
+            raise InputError(
+                f"{name} spans {self.size:.0e}, too extreme to compute with. Rescale it."
+            )
         z /= self.size
         strips = np.floor(z.imag * (math.sqrt(len(z)) / 16))
         order = np.argsort(4 * strips + np.arctan(z.real))

@@ -102,6 +102,8 @@ def test_wrong_shapes_and_sizes_are_errors():
         match_point_sets(np.zeros((5, 3)), PROBLEM.b)
     with pytest.raises(InputError, match="B has 100 points but 3 strengths"):
         match_point_sets(PROBLEM.a, PROBLEM.b, strength_b=np.ones(3))
+    with pytest.raises(InputError, match="Rescale it"):
+        match_point_sets(PROBLEM.a * 1e-200, PROBLEM.b)
     with pytest.raises(InputError, match="limit is 5,000,000"):
         match_point_sets(np.broadcast_to(0.0, (MOST_POINTS + 1, 2)), PROBLEM.b)
 
