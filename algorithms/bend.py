@@ -93,7 +93,7 @@ def fit_polynomial(basis: Floats, targets: Floats, weights: Floats, floor: float
     return Polynomial(whitener[:terms, :terms].T @ parts[:terms], whitener)
 
 
-def describe_leftover(matrix: Floats, a: Floats, b: Floats) -> str | None:
+def describe_leftover(matrix: Floats, a: Floats, b: Floats, unit: str = "") -> str | None:
     """A clause for `reason` if the map leaves a pattern in the pairs' residuals, else None.
 
     It starts in lower case and has no full stop: "the model leaves a radial pattern of …".
@@ -111,7 +111,7 @@ def describe_leftover(matrix: Floats, a: Floats, b: Floats) -> str | None:
     sizes = squared_lengths(pattern)
     if sizes.sum() < _WORTH_SAYING * squared_lengths(residuals).sum():
         return None
-    size = f"up to {np.sqrt(sizes.max()):.2g} in the residuals"
+    size = f"up to {np.sqrt(sizes.max()):.2g}{unit} in the residuals"
     if _radial_share(b, pattern) > _MOSTLY_RADIAL:
         return f"the model leaves a radial pattern of {size}, like lens distortion"
     return f"the model leaves a smooth pattern of {size}, like deformation or distortion"

@@ -112,7 +112,7 @@ def _explained(result: Result) -> Result:
     assert result.matrix is not None
     mirror = " with a mirror" if result.reading and result.reading.mirrored else ""
     reason = f"{len(result.pairs)} pairs agree on one {result.model} map{mirror}, far beyond chance"
-    leftover = describe_leftover(result.matrix, result.matched_a, result.matched_b)
+    leftover = describe_leftover(result.matrix, result.matched_a, result.matched_b, " px")
     return replace(result, reason=f"{reason}; {leftover}." if leftover else f"{reason}.")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import islice, product
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Detector, Method, Verdict
@@ -13,7 +13,7 @@ from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.vision.features.route import COARSE, FINE, FINEST, STEEP, TILTED
 from tiepoint.vision.image import Plane
-from tiepoint.vision.overlays import without_overlay
+from tiepoint.vision.overlays import Overlay, find_overlay
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.search import Search
@@ -25,7 +25,8 @@ Attempt = Callable[[], Result | None]
 
 _DEFAULTS = Options()
 _SMALLEST_SIDE = 16
-_MOST_OVERLAYS = 3
+_SAME_MAP = 1.0  # pixels
+_BRIEFLY = 3  # attempts
 _LATER_STAGES = (FINE, TILTED, STEEP, FINEST)
 _TRIED = {
     Method.AUTO: "Tried features (also mirrored, in negative and tilted), spots and structure",
@@ -40,26 +41,42 @@ def match_planes(
 ) -> Result:
     """Find the map from A to B, the pairs behind it, and whether to trust it."""
     first, second = in_parallel(Pyramid.of, (a, b), PREPARING, progress)
-    images = first, second
-    for _ in range(_MOST_OVERLAYS):
-        with one_blas_thread():
-            result = _first_proof(Search(*images, options, progress))
-        cleaned = None if result.matrix is None else without_overlay(result, *images)
-        if cleaned is None:
-            return result
-        images = cleaned
-    return _no_match(
-        f"Only captions or scale bars match; {_ADVICE}.", Search(*images, options, progress)
-    )
-
-
-def _first_proof(search: Search) -> Result:
-    if reason := _why_hopeless(search.a, "A") or _why_hopeless(search.b, "B"):
+    search = Search(first, second, options, progress)
+    if reason := _why_hopeless(first, "A") or _why_hopeless(second, "B"):
         return _no_match(reason, search)
-    for attempt in _attempts(search):
-        if result := attempt():
-            return result
-    return _short_of_proof(search)
+    with one_blas_thread():
+        result = _first_proof(search) or _short_of_proof(search)
+        overlay = find_overlay(result, first, second)
+        return _despite(overlay, result, search) if overlay else result
+
+
+def _first_proof(search: Search, attempts: int | None = None) -> Result | None:
+    return next(filter(None, (attempt() for attempt in islice(_attempts(search), attempts))), None)
+
+
+def _despite(overlay: Overlay, first: Result, search: Search) -> Result:
+    """Search again without the marks. What they alone prove stands only if they may be scenery."""
+    stands = first.matrix is not None and (
+        overlay.may_be_scenery(_only_spots(search)) or search.follows_clicks(first)
+    )
+    attempts = _BRIEFLY if stands else None
+    second = _first_proof(search.on(*overlay.masked()), attempts)
+    # The gaps in a mask are alike in both images, and can pass for spots.
+    if second and not stands and not (second.route == "spots" and overlay.carries(second)):
+        return first if _confirms(second, first) else second
+    if overlay.is_dense and not (second and overlay.lies_over(second)):
+        second = _first_proof(search.on(*overlay.painted_out()), attempts)
+    if second and overlay.lies_over(second):
+        return second
+    if stands or first.matrix is None:
+        return first
+    marks = "Only marks at a fixed place in the frame match, such as a caption, watermark or dust"
+    return _no_match(f"{marks}; {_ADVICE}.", search)
+
+
+def _confirms(second: Result, first: Result) -> bool:
+    """Whether the first result's pairs, which are the sharper, follow the second map too."""
+    return first.verdict == second.verdict and replace(first, matrix=second.matrix).rms < _SAME_MAP
 
 
 def _short_of_proof(search: Search) -> Result:
@@ -105,6 +122,7 @@ def _attempts(search: Search) -> Iterator[Attempt]:
             yield partial(search.spots, Depth.FULL)
         case Method.CLUSTERING:
             yield from (partial(search.spots, depth) for depth in (Depth.QUICK, Depth.FULL))
+            yield search.by_position.with_lone_pixels
             yield from _other_polarities(search)
 
 
@@ -114,6 +132,7 @@ def _likeliest_first(search: Search) -> Iterator[Attempt]:
     if _only_spots(search):
         yield from (partial(spots, Depth.QUICK), search.clicks, partial(features, COARSE))
         yield from (partial(spots, Depth.FULL), partial(features, FINE), search.structure)
+        yield search.by_position.with_lone_pixels
         return
     yield from (search.clicks, partial(features, COARSE))
     if more_spotty > SOME_SPOTS:
@@ -125,6 +144,7 @@ def _likeliest_first(search: Search) -> Iterator[Attempt]:
         yield from _other_polarities(search)
     else:
         yield partial(spots, Depth.QUICK)
+    yield search.by_position.with_lone_pixels
 
 
 def _only_spots(search: Search) -> bool:

@@ -1,48 +1,164 @@
-"""Captions, scale bars and logos that a program has drawn near the edges of both images."""
+"""Marks that keep their place in the frame: captions, watermarks, graticules and dust.
+
+They match each other perfectly, while the scene between them does not match at all.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.transform import affine
+from tiepoint.vision.comparison import Comparison, widened
 from tiepoint.vision.pyramid import Pyramid
+from tiepoint.vision.working_image import WorkingImage
 
-_STILL = 0.75  # working pixels by which the pairs of one plain shift may differ
-_STILL_PAIRS = 0.35  # share of a result's pairs
-_SAME_FRAME = 0.5  # share of the smaller image; neighbours in a mosaic share less
-_RIM = 0.25  # share of the frame, on each side, that overlays keep to
-_STRAY = 0.03  # share of the still pairs that may lie within the rim by chance
-_SCENE_KEYPOINTS = 5  # with fewer within the rim, there was nothing to pair
-_REACH = 0.04  # share of the image's side that is hidden around each of an overlay's points
+_GLANCE, _SIDE = 140, 480  # canvases
+_SAME_SIZE = 0.02  # by how much a map of marks onto marks may seem to change lengths
+_STILL = 0.4  # working pixels by which a mark may seem to move
+_STILL_PAIRS = 0.05  # share of the pairs; so few can already bend the map of a slight move
+_SAME_FRAME = 0.7  # ratio of the images' sides
+_BEYOND_CHANCE = 2.0  # times as much as chance would share
+_DIFFERS = 0.1  # unshared detail, as a share of the shared
+_DIFFERS_AMONG_RULES = 0.002  # a few stars on a banded sensor
+_AS_MUCH = 0.7  # share of the overlay that a map must bring together, to rest on it
+_FRINGE = 3  # side of the square that is hidden around each shared pixel
+_NEIGHBOURHOOD, _BACKDROP = 49, 21  # sides, in canvas pixels
+_DENSE = 0.15  # share of the frame
+_WIDESPREAD = 0.35  # share of the frame
+_UNCHANGED = 0.15  # share of all detail
+_SAME_TONES = 0.1  # variance of the backdrops' difference, as a share of their own
 
 
-def without_overlay(result: Result, a: Pyramid, b: Pyramid) -> tuple[Pyramid, Pyramid] | None:
-    """If the result rests on an overlay, both images with it masked.
+@dataclass(frozen=True, eq=False)
+class Overlay:
+    """The detail that two images share at a fixed place in the frame, while the rest differs."""
 
-    An overlay's pairs share one plain shift and keep to the rim, while the keypoints in the
-    middle of the frame find no partner.
-    """
-    moves = result.matched_b - result.matched_a
-    shift = np.median(moves, axis=0)
-    still = np.abs(moves - shift).max(1) < _STILL * a.base.step
-    low, high = np.maximum(0, -shift), np.minimum(a.size, b.size - shift)
-    smaller = min(a.size.prod(), b.size.prod())
-    if still.mean() < _STILL_PAIRS or (high - low).prod() < _SAME_FRAME * smaller:
+    a: Pyramid
+    b: Pyramid
+    shift: Floats
+    seen: Comparison
+
+    def carries(self, result: Result) -> bool:
+        """Whether a map of the result, such as a graticule's symmetry, may owe its proof to it."""
+        is_still = any(_has_still_pairs(r, self.shift, self.a) for r in (result, *result.rivals))
+        return is_still or any(map(self._maps_onto_itself, _rigid_maps(result)))
+
+    def _maps_onto_itself(self, matrix: Floats) -> bool:
+        seen = Comparison(self.a, self.b, matrix, _SIDE)
+        marks = self.seen.shared & seen.views[1].usable
+        return _differs(seen) and (seen.shared & marks).sum() > _AS_MUCH * marks.sum()
+
+    def lies_over(self, result: Result) -> bool:
+        """Whether the result explains detail all over the frame, and not one thing passing by."""
+        assert result.matrix is not None
+        explained = Comparison(self.a, self.b, result.matrix, _SIDE).shared & ~self.seen.shared
+        return _is_widespread(explained) and not self.carries(result)
+
+    @property
+    def is_dense(self) -> bool:
+        return bool(self.seen.shared.mean() > _DENSE)
+
+    def may_be_scenery(self, are_spots: bool) -> bool:
+        """Two aligned channels may share only some spots, and a still camera's scene may change."""
+        if self.seen.is_ruled:
+            return False
+        return (are_spots and _is_widespread(self.seen.shared)) or self._is_partly_unchanged()
+
+    def _is_partly_unchanged(self) -> bool:
+        """Whether a good part of the frame is the same in both, backdrop and all."""
+        shared, unshared = self.seen.shared, np.logical_or(*self.seen.unshared)
+        same, other = (
+            cv2.blur(np.float32(1) * x, (_NEIGHBOURHOOD,) * 2) for x in (shared, unshared)
+        )
+        calm = shared & (other < _DIFFERS * same)
+        if calm.sum() <= _UNCHANGED * (calm.sum() + unshared.sum()) or not _is_widespread(calm):
+            return False
+        (aa, ab), (_, bb) = np.cov([backdrop[calm] for backdrop in self._backdrops])
+        return bool(ab >= (1 - _SAME_TONES) * np.sqrt(aa * bb))
+
+    def painted_out(self) -> list[Pyramid]:
+        """Both images with their backdrop over the marks. Bold marks leave a trace."""
+        images = []
+        for image, view, backdrop in zip(
+            (self.a, self.b), self.seen.views, self._backdrops, strict=True
+        ):
+            grey = np.where(self._marks(image, view), _on(image, view, backdrop), image.base.grey)
+            images.append(image.with_base(replace(image.base, grey=grey)))
+        return images
+
+    def masked(self) -> list[Pyramid]:
+        """Both images without the marks. Dense marks leave too little between them."""
+        return [
+            image.with_base(image.base.without(self._marks(image, view)))
+            for image, view in zip((self.a, self.b), self.seen.views, strict=True)
+        ]
+
+    def _marks(self, image: Pyramid, view: WorkingImage) -> Mask:
+        return _on(image, view, np.float32(1) * widened(self.seen.shared, _FRINGE)) > 0.5
+
+    @cached_property
+    def _backdrops(self) -> list[Floats]:
+        levels = ((255 * view.grey.clip(0, 1)).astype(np.uint8) for view in self.seen.views)
+        return [cv2.medianBlur(each, _BACKDROP) / np.float32(255) for each in levels]
+
+
+def find_overlay(result: Result, a: Pyramid, b: Pyramid) -> Overlay | None:
+    """The overlay that may have given this result, or kept the search from finding any."""
+    if (np.minimum(a.size, b.size) < _SAME_FRAME * np.maximum(a.size, b.size)).any():
         return None
-
-    def in_middle(points: Floats) -> Mask:
-        return np.asarray((np.abs((points - low) / (high - low) - 0.5) < 0.5 - _RIM).all(1))
-
-    overlay = result.matched_a[still]
-    scene = min(in_middle(result.points_a).sum(), in_middle(result.points_b - shift).sum())
-    if in_middle(overlay).mean() > _STRAY or scene < _SCENE_KEYPOINTS:
+    # In frames of two sizes, marks keep to an edge or to the middle.
+    shifts = np.outer([0, 0.5, 1], b.size - a.size)
+    moves = np.median(result.matched_b - result.matched_a, axis=0) if len(result.pairs) else 0
+    shift = shifts[np.abs(shifts - moves).argmin(0), [0, 1]]
+    is_still = _has_still_pairs(result, shift, a)
+    # Patches on marks pair exactly, unlike those of two sensors.
+    is_loose = result.route == "features" and result.noise > 2 * _STILL * a.base.step
+    if result.matrix is not None and not is_still and (is_loose or not _rigid_maps(result)):
         return None
-    return _hiding(a, overlay), _hiding(b, overlay + shift)
+    for side in (_SIDE,) if is_still or result.rivals else (_GLANCE, _SIDE):
+        seen = Comparison(a, b, affine(np.eye(2), shift), side)
+        if not _differs(seen) or seen.shared.sum() <= _BEYOND_CHANCE * seen.by_chance.sum():
+            return None
+    overlay = Overlay(a, b, shift, seen)
+    return overlay if result.matrix is None or overlay.carries(result) else None
 
 
-def _hiding(image: Pyramid, points: Floats) -> Pyramid:
-    hidden = np.zeros(image.base.grey.shape, np.uint8)
-    for x, y in apply(np.linalg.inv(image.base.to_full), points).astype(int).tolist():
-        cv2.circle(hidden, (x, y), round(_REACH * max(hidden.shape)), 1, cv2.FILLED)
-    return image.with_base(image.base.without(hidden.view(bool)))
+def _has_still_pairs(result: Result, shift: Floats, a: Pyramid) -> bool:
+    """Whether some pairs stay exactly in place, and not as a part of a wider scatter."""
+    misses = np.abs(result.matched_b - result.matched_a - shift).max(1) / (_STILL * a.base.step)
+    still, nearly = (np.count_nonzero(misses < reach) for reach in (1, 4))
+    return bool(still > max(_STILL_PAIRS * len(misses), nearly / 2))
+
+
+def _rigid_maps(result: Result) -> list[Floats]:
+    """The maps that could take marks onto marks."""
+    return [
+        each.matrix
+        for each in (result, *result.rivals)
+        if each.matrix is not None
+        and each.linear is not None
+        and np.abs(np.linalg.svd(each.linear, compute_uv=False) - 1).max() < _SAME_SIZE
+    ]
+
+
+def _differs(seen: Comparison) -> bool:
+    """Both must have detail of their own: a longer exposure merely shows more."""
+    own, shared = min(own.sum() for own in seen.unshared), seen.shared.sum()
+    return bool(own > _DIFFERS * shared or (own > _DIFFERS_AMONG_RULES * shared and seen.is_ruled))
+
+
+def _is_widespread(mask: Mask) -> bool:
+    """By the area of the rectangle that has the same spread."""
+    moments = cv2.moments(mask.view(np.uint8))
+    spread = np.sqrt(abs(moments["mu20"] * moments["mu02"] - moments["mu11"] ** 2))
+    return bool(12 * spread > _WIDESPREAD * mask.size * moments["m00"])
+
+
+def _on(image: Pyramid, view: WorkingImage, values: Floats) -> Floats:
+    """Values on a view's canvas, carried to the image's working pixels."""
+    to_base = np.linalg.inv(image.base.to_full) @ view.to_full
+    return np.asarray(cv2.warpAffine(values, to_base[:2], image.base.grey.shape[::-1]))

@@ -10,6 +10,7 @@ from tiepoint.algorithms.choices import Method, Verdict
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import apply
 from tiepoint.vision.conclusion import Finding, conclude, with_keypoints
 from tiepoint.vision.extrapolation import hull_area, sway
 from tiepoint.vision.features.route import FeatureSearch, Stage
@@ -34,6 +35,9 @@ class Search:
         self._blocks: tuple[Floats, Floats] = np.empty((0, 2)), np.empty((0, 2))
         self.too_local: Result | None = None
         """A map that is proven on too small a part to be trusted on the rest."""
+
+    def on(self, a: Pyramid, b: Pyramid) -> "Search":
+        return Search(a, b, self.options, self._progress)
 
     def clicks(self) -> Result | None:
         return self._widened(from_clicks(self._prover))
@@ -62,6 +66,13 @@ class Search:
             return a, b
         spots = self.by_position.unproven
         return (spots.points_a, spots.points_b) if spots else self._blocks
+
+    def follows_clicks(self, result: Result) -> bool:
+        known = self.options.known_pairs
+        if result.matrix is None or not len(known):
+            return False
+        misses = np.linalg.norm(apply(result.matrix, known[:, :2]) - known[:, 2:], axis=1)
+        return bool(np.median(misses) < self._prover.click)
 
     @cached_property
     def _by_structure(self) -> list[Finding]:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
 from tiepoint.algorithms.progress import Progress, silent
@@ -18,6 +19,8 @@ PREPARING = "Preparing the images"
 _STRIP_PIXELS = 1 << 18  # converted at a time, so that a huge image is never copied whole
 _SAMPLE_SIDE = 128  # the tone range is read from about this many rows and columns
 _NO_DATA = 1e30
+_NOISE_SAMPLES = 5000
+_NOISE_KERNEL = np.array([1, -2, 1], np.float32) / math.sqrt(6)
 _LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
 
 
@@ -41,6 +44,16 @@ class WorkingImage:
         if self.usable.all():
             return np.broadcast_to(np.float32(1e9), self.usable.shape)
         return np.asarray(cv2.distanceTransform(self.usable.view(np.uint8), cv2.DIST_L2, 3))
+
+    @cached_property
+    def noise(self) -> float:
+        """The standard deviation of the grain."""
+        stride = 1 + int(math.sqrt(self.grey.size / _NOISE_SAMPLES))
+        usable = self.usable[1:-1:stride, 1:-1:stride]
+        if not usable.any():
+            return 0.0
+        windows = sliding_window_view(self.grey, (3, 3))[::stride, ::stride]
+        return float(np.median(np.abs(windows @ _NOISE_KERNEL @ _NOISE_KERNEL)[usable])) / 0.6745
 
     def clearance_at(self, points: Floats) -> Floats:
         """`clearance` at points (n×2) of the plane; zero beyond the image."""

@@ -22,6 +22,23 @@ def captioned(image):
     return image
 
 
+def page(seed):
+    rng, image = np.random.default_rng(seed), np.full((300, 420), 235, np.uint8)
+    for y in range(25, 295, 22):
+        line = "".join(rng.choice(list("etaoinshrdlucmfw   "), 70))
+        cv2.putText(image, line, (10, y), 0, 0.55, 20, 1, cv2.LINE_AA)
+    return image
+
+
+def wall(seed):
+    rng, image = np.random.default_rng(seed), np.full(SMALL[::-1], 100, np.uint8)
+    for top in range(5, SMALL[1], 26):
+        image[top : top + 3] = 200
+        for x in np.cumsum(rng.integers(30, 90, 10)):
+            image[top : top + 26, x : x + 3] = 200
+    return grainy(cv2.GaussianBlur(image, (0, 0), 1), seed, 5)
+
+
 def sharing_hot_pixels():
     a, b = (stars(view(), seed, SMALL, count=100, hot=200).a for seed in (0, 1))
     return a, np.where((a > 2999) & (cv2.medianBlur(a, 3) < 600), a, b)
@@ -38,6 +55,8 @@ UNRELATED = {
     "dots and caption": lambda: [captioned(grainy(x / 8, 0)) for x in UNRELATED["dots"]()],
     "moved caption": lambda: (captioned(photo(1, SMALL)), captioned(photo(2, SMALL))[8:]),
     "same hot pixels": sharing_hot_pixels,
+    "pages of text": lambda: (page(0), page(1)),
+    "brick walls": lambda: (wall(0), wall(1)),
 }
 
 
@@ -46,9 +65,18 @@ def test_unrelated_images_do_not_match(kind):
     result = tiepoint.match_images(*UNRELATED[kind]())
     assert result.verdict == "no-match"
     assert result.matrix is None
-    assert "Tried" in result.reason
+    assert result.reason.startswith(("Tried", "Only marks"))
     assert "three rough pairs" in result.reason
     assert len(result.points_a) > 0 < len(result.points_b)
+
+
+@pytest.mark.parametrize("method", ["clustering", "features"])
+def test_a_page_of_text_matches_its_own_scan(method):
+    matrix = view(turn=4, scale=0.9, size=(420, 300))
+    pair = Pair(page(0), grainy(warped(page(0), matrix), 0), matrix)
+    result = tiepoint.match_images(pair.a, pair.b, method=method)
+    assert result.verdict == "reliable"
+    assert pair.error(result.matrix) < 0.3
 
 
 def test_known_pairs_do_not_make_unrelated_images_match():

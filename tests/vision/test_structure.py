@@ -172,27 +172,6 @@ def test_a_map_that_contradicts_the_known_pair_is_not_proved():
     assert not is_proved(find(pair.a, pair.b, known_pairs=np.array([[100.0, 100, 400, 300]])))
 
 
-def test_a_guess_is_refined_beyond_the_tilts_that_are_searched():
-    pair = sensors(view(turn=30, tilt=1.8))
-    assert_solved(pair, guess=view(turn=2, scale=1.02, shift=(7, -6)) @ pair.matrix)
-
-
-@pytest.mark.parametrize(
-    "guess",
-    [
-        view(turn=90),
-        view(shift=(5000, 0)),
-        view(scale=1000),
-        view(tilt=500),
-        np.diag([1.0, 0, 1]),
-        np.array([[1, 0, 0], [0, 1, 0], [-0.004, 0, 1]]),
-    ],
-)
-def test_a_wrong_guess_is_not_proved(guess):
-    pair = sensors(np.eye(3))
-    assert not is_proved(find(pair.a, pair.b, guess=guess))
-
-
 def test_a_mask_chooses_between_parts_that_moved_differently():
     moved = view(shift=(0, 40))
     a, b = photo(0), radar(photo(0))

@@ -102,5 +102,7 @@ class Prover:
         own, finest = (np.linalg.norm(x, axis=0).min() for x in (support.axes, common_axes(linear)))
         pairs = np.concatenate([patches, keypoints])
         pairs = refine(self.a, self.b, support.matrix, pairs, own / finest, self.progress)
+        # SIFT repeats a keypoint for each of its orientations, and in each view.
+        pairs = pairs[np.sort(np.unique(pairs[:, :2].round() @ [1, 1j], return_index=True)[1])]
         reach = float(np.linalg.norm(linear @ support.axes, 2))
         return Finding.near("features", support.matrix, pairs, reach)

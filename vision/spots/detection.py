@@ -23,8 +23,6 @@ _LEAST_ROUNDNESS = 0.55  # passes spots up to about three times as long as wide
 _PER_LEVEL = 20_000
 _RING = np.array([[4, 3, 0, -3, -4, -3, 0, 3], [0, 3, 4, 3, 0, -3, -4, -3]])
 _ECHO = 2.0  # a peak beside a trough this many times deeper is only its echo
-_NOISE_SAMPLES = 5000
-_NOISE_KERNEL = np.array([1, -2, 1], np.float32) / math.sqrt(6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +52,7 @@ def detect_spots(image: WorkingImage, polarity: int) -> Spots:
     """The spots brighter (polarity 1) or darker (−1) than their surroundings."""
     if min(image.grey.shape) < _SMALLEST_SIDE:
         return Spots(np.empty((0, 2)), np.empty(0), np.empty(0))
-    threshold = _SIGNIFICANT * _FILTER_GAIN * _noise(image)
+    threshold = _SIGNIFICANT * _FILTER_GAIN * image.noise
     # Fresh memory costs as much as the filters that fill it, so they share one buffer.
     scratch = np.empty(image.grey.size, np.float32)
     levels = list(_levels(image.grey, polarity, scratch))
@@ -65,15 +63,6 @@ def detect_spots(image: WorkingImage, polarity: int) -> Spots:
     spots = spots.take(_beats_other_scales(at, heights, blurs, levels))
     spots = spots.take(np.argsort(-spots.strength, kind="stable"))
     return spots.take(image.clearance_at(spots.points) > 1 + 2 * spots.sizes / image.step)
-
-
-def _noise(image: WorkingImage) -> float:
-    stride = 1 + int(math.sqrt(image.grey.size / _NOISE_SAMPLES))
-    grain = (
-        sliding_window_view(image.grey, (3, 3))[::stride, ::stride] @ _NOISE_KERNEL @ _NOISE_KERNEL
-    )
-    usable = image.usable[1:-1:stride, 1:-1:stride]
-    return float(np.median(np.abs(grain[usable]))) / 0.6745 if usable.any() else 0.0
 
 
 def _levels(grey: Floats, polarity: int, scratch: Floats) -> Iterator[_Level]:

@@ -21,6 +21,8 @@ _SIFT_VIEWS = Views("Finding features", 800)
 class Keypoints:
     image: Pyramid
     spots: Spots
+    with_lone: Spots
+    """The same and the lone pixels, which are taken for defects at first."""
     polarity: int
     """1 for bright spots, −1 for dark ones, 0 for SIFT's keypoints."""
 
@@ -39,7 +41,7 @@ def keypoints_of(image: Pyramid, polarity: int, options: Options) -> Keypoints:
         # SIFT repeats a keypoint for each of its orientations.
         rows = np.sort(np.unique(found.points, axis=0, return_index=True)[1])[:limit]
         spots = Spots(found.points[rows], np.zeros(len(rows)), found.strength[rows])
-        return Keypoints(image, spots, 0)
+        return Keypoints(image, spots, spots, 0)
     spots = detect_spots(image.base, polarity).take(slice(limit + _MOST_SPOTS))
-    spots = spots.take(~is_hot_pixel(image.plane, spots, polarity, image.base.step))
-    return Keypoints(image, spots.take(slice(limit)), polarity)
+    wide = spots.take(~is_hot_pixel(image.plane, spots, polarity, image.base.step))
+    return Keypoints(image, wide.take(slice(limit)), spots.take(slice(limit)), polarity)

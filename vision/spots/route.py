@@ -18,9 +18,13 @@ from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.spots.detection import STAGE
 from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
 from tiepoint.vision.spots.kind import polarity_of, spottiness
+from tiepoint.vision.spots.rows import is_pinned
 from tiepoint.vision.working_image import PREPARING
 
 _ABOVE_CHANCE = 5.0  # times as often as chance, that faint keypoints must find partners
+_MOSTLY_LONE = 1.3  # times as many spots, with the lone pixels
+_ROUNDED = 0.02  # pixels; pairs of so sharp stars typically miss by more
+_PROVEN = Verdict.RELIABLE, Verdict.AMBIGUOUS
 _LEAST_REACH = 1.0  # pixels
 
 
@@ -49,12 +53,24 @@ class SpotSearch:
         """`flips` has 1 for an image's likelier polarity, and −1 for the other."""
         a, b = self._keypoints(flips)
         result = self._match(a, b, depth)
-        if result.verdict not in (Verdict.RELIABLE, Verdict.AMBIGUOUS):
+        if result.verdict not in _PROVEN:
             if flips == (1, 1):
                 self.unproven = result
             return None
-        if self._options.method == Method.LEVSORT:
-            return result
+        return result if self._options.method == Method.LEVSORT else self._concluded(result, a, b)
+
+    def with_lone_pixels(self) -> Result | None:
+        """Stars as sharp as hot pixels. Those, though, move by whole pixels or not at all."""
+        sides = self._keypoints((1, 1))
+        if any(len(side.with_lone) <= _MOSTLY_LONE * len(side.spots) for side in sides):
+            return None
+        a, b = (_without_fixed(own, other) for own, other in (sides, sides[::-1]))
+        result = self._match(a, b, Depth.QUICK)
+        if result.verdict not in _PROVEN or np.median(np.abs(result.residuals)) < _ROUNDED:
+            return None
+        return self._concluded(result, a, b)
+
+    def _concluded(self, result: Result, a: Keypoints, b: Keypoints) -> Result:
         findings = [_extended(found, a, b, self._progress) for found in (result, *result.rivals)]
         result = conclude(findings, self._options)
         return with_keypoints(result, a.spots.points, b.spots.points, self._options.keypoints)
@@ -85,7 +101,23 @@ class SpotSearch:
             effort=Effort[depth.name],
             progress=self._progress,
         )
-        return result if plain else replace(result, route="spots")
+        if plain:
+            return result
+        if result.verdict in _PROVEN and not is_pinned(result):
+            return Result(
+                verdict=Verdict.NO_MATCH,
+                reason="The spots lie in rows that line up, but do not match along them.",
+                route="spots",
+                points_a=result.points_a,
+                points_b=result.points_b,
+            )
+        return replace(result, route="spots")
+
+
+def _without_fixed(own: Keypoints, other: Keypoints) -> Keypoints:
+    """All spots, lone pixels too, but for those on the same pixel as one of the other image."""
+    mine, theirs = (side.with_lone.points.round() @ [1, 1j] for side in (own, other))
+    return replace(own, spots=own.with_lone.take(~np.isin(mine, theirs)))
 
 
 def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) -> Finding:

@@ -35,24 +35,19 @@ def find_by_structure(
     a: Pyramid,
     b: Pyramid,
     *,
-    guess: Floats | None = None,
     known_pairs: Floats | None = None,
     progress: Progress = silent,
 ) -> StructureMatch | None:
     """The best map found, proved or not; None if there was nothing to compare.
 
-    With `guess`, a rough 3×3 map, only that is refined and verified. `known_pairs` are rough
-    rows of (xa, ya, xb, yb), which the map must fit.
+    `known_pairs` are rough rows of (xa, ya, xb, yb), which the map must fit.
     """
     scenes = Scene(a), Scene(b)
     if any(scene.side < _SMALLEST_SIDE * scene.finest_step for scene in scenes):
         return None
     clicks = Clicks(np.empty((0, 4)) if known_pairs is None else known_pairs)
     search = _Search(*scenes, clicks, progress)
-    if guess is None:
-        search.run()
-    else:
-        search.follow([guess])
+    search.run()
     return search.result()
 
 
@@ -80,17 +75,17 @@ class _Search:
 
     def run(self) -> None:
         """Try the likeliest scales first. At the first proof, look for its rivals and stop."""
-        self.follow(self._clicks.maps())
+        self._follow(self._clicks.maps())
         for scales, count in _stages(self._a, self._b):
             if self._is_proved():
                 break
             for scale in scales:
                 self._scan(scale)
-            self.follow(self._untried(count))
+            self._follow(self._untried(count))
         if self._is_proved():
             self._challenge(self._looks[0])
 
-    def follow(self, matrices: list[Floats]) -> None:
+    def _follow(self, matrices: list[Floats]) -> None:
         """Glance at the rough maps, and climb from the most promising until one is proved."""
         for matrix in matrices:
             if self._glance(matrix):
