@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, as_numbers
 from tiepoint.algorithms.errors import InputError
 
 EPSILON = float(np.finfo(float).eps)
@@ -38,12 +38,7 @@ class Basis(NamedTuple):
 
 def as_table(values: ArrayLike, name: str) -> Floats:
     """A finite, non-empty n×d array; a vector becomes one column."""
-    try:
-        given = np.asarray(values)
-    except ValueError as error:
-        raise InputError(f"{name} has rows of different lengths.") from error
-    if given.dtype.kind not in "biuf":
-        raise InputError(f"{name} must hold real numbers, but its type is {given.dtype}.")
+    given = as_numbers(values, name)
     if given.ndim not in (1, 2) or not given.size:
         raise InputError(f"{name} must have rows and columns, but its shape is {given.shape}.")
     if given.size > MAX_CELLS:
@@ -51,8 +46,6 @@ def as_table(values: ArrayLike, name: str) -> Floats:
             f"{name} is too large for memory: it has {given.size:,} values and the limit is "
             f"{MAX_CELLS:,}. Use fewer rows or columns."
         )
-    if isinstance(values, np.ma.MaskedArray):
-        given = np.where(np.ma.getmaskarray(values), np.nan, given)
     table = given.astype(float, copy=False).reshape(len(given), -1)
     if not np.isfinite(table).all():
         row, column = np.argwhere(~np.isfinite(table))[0] + 1

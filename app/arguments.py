@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.arrays import Pixels
+from tiepoint.algorithms.arrays import Pixels, as_numbers
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
@@ -33,7 +33,7 @@ def as_source(given: Given, name: str, kind: type[Source] | None = None) -> Sour
             what = "an image" if isinstance(given, Image) else "a point table"
             raise InputError(f"{name} is {what}. Use tiepoint.match, which takes either kind.")
         return given
-    array = _numbers(given, name)
+    array = as_numbers(given, name)
     if kind is PointTable or (kind is None and array.shape[1:] == (2,)):
         return _table(array, name)
     return _image(array, name)
@@ -62,7 +62,9 @@ def masked(source: Source, mask: MaskLike | None, name: str) -> Source:
     """The source less what a mask rules out: an image's pixels, or a table's points."""
     if mask is None:
         return source
-    usable = _read_mask(mask) if isinstance(mask, str | os.PathLike) else _numbers(mask, name) != 0
+    usable = (
+        _read_mask(mask) if isinstance(mask, str | os.PathLike) else as_numbers(mask, name) != 0
+    )
     if isinstance(source, PointTable):
         allowed = _points_allowed(source, usable, name)
         return replace(source, points=np.where(allowed[:, None], source.points, np.nan))
@@ -80,7 +82,7 @@ def as_options(
 ) -> Options:
     if keypoints is not None and not (isinstance(keypoints, Integral) and keypoints > 0):
         raise InputError(f"keypoints must be a whole number above 0, not {keypoints!r}.")
-    known = np.atleast_2d(_numbers(() if known_pairs is None else known_pairs, "known_pairs"))
+    known = np.atleast_2d(as_numbers(() if known_pairs is None else known_pairs, "known_pairs"))
     if known.size and (known.shape[1:] != (4,) or not np.isfinite(known).all()):
         raise InputError("known_pairs must be k×4 rows of finite numbers: xa, ya, xb, yb.")
     return Options(
@@ -100,18 +102,6 @@ def _choice(choices: type[Choice], word: str) -> Choice:
         raise InputError(
             f"No {name} is called {word!r}. Choose from {', '.join(choices)}."
         ) from None
-
-
-def _numbers(given: object, name: str) -> Pixels:
-    try:
-        array = np.asarray(given)
-    except ValueError as error:
-        raise InputError(f"{name} has rows of unequal length.") from error
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{name} must hold real numbers, not {array.dtype.name} values.")
-    if isinstance(given, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(given), np.nan, array)
-    return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
 def _table(array: Pixels, name: str) -> PointTable:

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import numpy as np
 from astropy.io import fits
 
+from tiepoint.algorithms.arrays import in_native_order
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.opening import reading
@@ -46,5 +47,4 @@ def _image(unit: fits.ImageHDU, path: Path) -> Image:
     check_size(path, width, height, math.prod(planes) * abs(unit.header["BITPIX"]) // 8)
     is_rgb = planes == [3]
     cube = unit.data.reshape(-1, 3 if is_rgb else 1, height, width)
-    native = cube.astype(cube.dtype.newbyteorder("="), copy=False)
-    return Image(np.moveaxis(native, 1, 3), is_rgb, path=path)
+    return Image(np.moveaxis(in_native_order(cube), 1, 3), is_rgb, path=path)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Pixels
+from tiepoint.algorithms.arrays import Pixels, is_real
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.exports import FORMATS
 from tiepoint.formats.opening import SPREADSHEET_SUFFIXES, first_bytes, read_text, reading
@@ -70,7 +70,7 @@ def array_table(array: Pixels, path: Path, header: Sequence[str] = ()) -> Table:
 
 
 def is_numeric(array: Pixels, dimensions: int) -> bool:
-    return array.ndim == dimensions and array.dtype.kind in "biuf"
+    return array.ndim == dimensions and is_real(array)
 
 
 def _imagej_roi(path: Path) -> Table:

@@ -150,7 +150,7 @@ def test_noise_is_named(sigma, n, m):
     [
         ([[1, 2], [3, np.nan], [5, 6]], "row 2, column 2"),
         (np.ma.masked_equal([[1, 2], [3, 4], [5, 6]], 3), "row 2, column 1"),
-        ([[1, 2], [3]], "different lengths"),
+        ([[1, 2], [3]], "unequal length"),
         ([["a", "b"]], "real numbers"),
         ([[1j, 2]], "real numbers"),
         (np.empty((0, 2)), "rows and columns"),
