@@ -14,7 +14,7 @@ from tiepoint.algorithms.arrays import Pixels, as_numbers
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
-from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.records import PlaneChoice, PointTable, Source
 from tiepoint.vision.image import Image
 
 MaskLike = str | os.PathLike[str] | ArrayLike
@@ -46,6 +46,15 @@ def in_units_of(source: Source, other: Source) -> Source:
 
         return in_pixels_of(source, other)
     return source
+
+
+def in_same_units(a: Source, b: Source) -> tuple[Source, Source]:
+    return in_units_of(a, b), in_units_of(b, a)
+
+
+def part_of(source: Source, plane: PlaneChoice, mask: Path | None) -> Source:
+    """What is matched of a file: one page and channel, less what the mask rules out."""
+    return masked(plane_of(source, *plane), mask, f"The mask {mask}")
 
 
 def plane_of(source: Source, page: int, channel: int | None) -> Source:

@@ -5,7 +5,7 @@ from pathlib import Path
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
-from tiepoint.arguments import Given, as_source, in_units_of
+from tiepoint.arguments import Given, as_source, in_same_units
 from tiepoint.formats import exports
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import SavedMap
@@ -52,5 +52,4 @@ def warp(result: Result, a: Given, b: Given, *, nearest: bool = False) -> Pixels
 
 
 def _match(result: Result, a: Given, b: Given) -> Match:
-    a, b = as_source(a, "A"), as_source(b, "B")
-    return Match(result, in_units_of(a, b), in_units_of(b, a))
+    return Match(result, *in_same_units(as_source(a, "A"), as_source(b, "B")))

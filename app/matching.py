@@ -10,7 +10,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
-from tiepoint.arguments import Given, MaskLike, as_options, as_source, in_units_of, masked
+from tiepoint.arguments import Given, MaskLike, as_options, as_source, in_same_units, masked
 from tiepoint.formats.records import PointTable, Source
 from tiepoint.vision.image import Image
 
@@ -59,8 +59,7 @@ def match(
         InputError: An input cannot be used. The message names it and the cause.
     """
     options = as_options(method, model, detector, keypoints, known_pairs)
-    a, b = as_source(a, "A"), as_source(b, "B")
-    a, b = in_units_of(a, b), in_units_of(b, a)
+    a, b = in_same_units(as_source(a, "A"), as_source(b, "B"))
     result = match_sources(
         masked(a, mask_a, "mask_a"), masked(b, mask_b, "mask_b"), options, progress
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
-from tiepoint.arguments import in_units_of, masked, plane_of
+from tiepoint.arguments import in_same_units, part_of
 from tiepoint.batch.folder import Job
 from tiepoint.batch.plan import ERROR, Part, Row
 from tiepoint.formats.atomic import remove_files
@@ -38,14 +38,14 @@ def run_job(job: Job) -> Row:
 
 
 def part_to_match(source: Source, part: Part) -> Source:
-    return masked(plane_of(source, *part.plane), part.mask, f"The mask {part.mask}")
+    return part_of(source, part.plane, part.mask)
 
 
 def _match(job: Job) -> Match:
     task = job.task
     a = read_source(job.path, task.input_part.columns)
     b = _reference(task.reference, task.reference_part.columns, task.reference.stat().st_mtime_ns)
-    a, b = in_units_of(a, b), in_units_of(b, a)
+    a, b = in_same_units(a, b)
     parts = part_to_match(a, task.input_part), part_to_match(b, task.reference_part)
     result = with_whole_tables(match_sources(*parts, task.options), a, b)
     return Match(result, a, b, planes=(task.input_part.plane, task.reference_part.plane))

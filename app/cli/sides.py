@@ -23,7 +23,7 @@ def add_side_options(parser: argparse.ArgumentParser) -> None:
 
 def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "Source"]]:
     """For A and for B, the whole input and the part of it to match."""
-    from tiepoint.arguments import in_units_of
+    from tiepoint.arguments import in_same_units
     from tiepoint.formats.sources import UnknownColumns, read_source
 
     def read(side: str) -> "Source":
@@ -35,8 +35,8 @@ def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "Source"]]
 
     with ThreadPoolExecutor() as pool:  # decoders release the GIL
         a, b = pool.map(read, "ab")
-    wholes = {"a": in_units_of(a, b), "b": in_units_of(b, a)}
-    return [(whole, _part_to_match(whole, side, arguments)) for side, whole in wholes.items()]
+    a, b = in_same_units(a, b)
+    return [(a, _part_to_match(a, "a", arguments)), (b, _part_to_match(b, "b", arguments))]
 
 
 def chosen_plane(arguments: argparse.Namespace, side: str) -> "PlaneChoice":
@@ -45,7 +45,7 @@ def chosen_plane(arguments: argparse.Namespace, side: str) -> "PlaneChoice":
 
 
 def _part_to_match(source: "Source", side: str, arguments: argparse.Namespace) -> "Source":
-    from tiepoint.arguments import masked, plane_of
+    from tiepoint.arguments import part_of
     from tiepoint.vision.image import Image
 
     (page, channel), mask = chosen_plane(arguments, side), getattr(arguments, f"mask_{side}")
@@ -55,4 +55,4 @@ def _part_to_match(source: "Source", side: str, arguments: argparse.Namespace) -
             f"--channel-{side} picks another.",
             file=sys.stderr,
         )
-    return masked(plane_of(source, page, channel), mask, f"The mask {mask}")
+    return part_of(source, (page, channel), mask)
