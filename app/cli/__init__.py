@@ -7,9 +7,10 @@ from pathlib import Path
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.cli import analysis, apply, batch, match
+from tiepoint.cli.options import BAD_INPUT
 
 _COMMANDS = (match, batch, apply, analysis)  # each adds its subcommands with `register`
-_BAD_INPUT, _INTERRUPTED = 2, 130
+_INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -33,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(chosen.run(chosen))
     except InputError as error:
         print(f"tiepoint: {error}", file=sys.stderr)
-        return _BAD_INPUT
+        return BAD_INPUT
     except KeyboardInterrupt:
         return _INTERRUPTED
 

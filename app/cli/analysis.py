@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tiepoint.algorithms.progress import Progress
 from tiepoint.analysis.choices import Denoiser, Embedder, Regressor
-from tiepoint.cli.options import stage_line
+from tiepoint.cli.options import add_command, stage_line
 from tiepoint.formats.atomic import check_destinations
 
 if TYPE_CHECKING:
@@ -23,23 +23,23 @@ Analyse = Callable[[list["NumericTable"], argparse.Namespace, Progress], "Report
 def register(commands: "argparse._SubParsersAction[Any]") -> None:
     about = "find which row of A each row of Y came from, and the linear map between them"
     tables = {"A": "the known table", "Y": "A's rows, shuffled and mapped"}
-    add = _add_command(commands, "regress", about, tables, Regressor, _regress).add_argument
+    add = _add_analysis(commands, "regress", about, tables, Regressor, _regress).add_argument
     add("--shift", action="store_true", help="allow a constant to be added to each column of Y")
 
     about = "remove the noise from a wide table of low rank"
     tables = {"Y": "the noisy table, of three columns or more"}
-    add = _add_command(commands, "denoise", about, tables, Denoiser, _denoise).add_argument
+    add = _add_analysis(commands, "denoise", about, tables, Denoiser, _denoise).add_argument
     add("--sigma", type=float, help="the noise's standard deviation (default: estimate it)")
 
     about = "place the rows of two tables in one space, by what the tables have in common"
     tables = {"X": "a table", "Y": "a table with the same columns, and any number of rows"}
-    add = _add_command(commands, "embed", about, tables, Embedder, _embed).add_argument
+    add = _add_analysis(commands, "embed", about, tables, Embedder, _embed).add_argument
     add("--components", metavar="N", type=int, default=3, help="of the space (default: 3)")
     bandwidth = "of the distances, as the kernel's width (default: 0.5)"
     add("--quantile", metavar="Q", type=float, default=0.5, help=bandwidth)
 
 
-def _add_command(
+def _add_analysis(
     commands: "argparse._SubParsersAction[argparse.ArgumentParser]",
     name: str,
     about: str,
@@ -47,8 +47,7 @@ def _add_command(
     methods: type[StrEnum],
     analyse: Analyse,
 ) -> argparse.ArgumentParser:
-    parser = commands.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
-    parser.set_defaults(run=partial(_run, analyse))
+    parser = add_command(commands, name, partial(_run, analyse), about)
     add = parser.add_argument
     for letter, text in tables.items():
         add("paths", metavar=letter, type=Path, action="append", help=text)

@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from tiepoint.algorithms.errors import InputError
-from tiepoint.cli.options import stage_line
+from tiepoint.cli.options import DOUBTFUL_HINT, add_command, stage_line
 from tiepoint.formats.exports import DoubtfulResult
 
 
 def register(commands: "argparse._SubParsersAction[Any]") -> None:
     about = "apply a saved map to other images and point tables"
-    parser = commands.add_parser("apply", help=about, description=f"{about.capitalize()}.")
-    parser.set_defaults(run=run)
+    parser = add_command(commands, "apply", run, about)
     add = parser.add_argument
     add("map", metavar="MAP", type=Path, help="a JSON export or a .tiepoint project")
     add("inputs", metavar="FILE", type=Path, nargs="+", help="images or tables in A's frame")
@@ -44,6 +43,6 @@ def run(arguments: argparse.Namespace) -> int:
     except UnknownColumns as error:
         raise InputError(f"{error} Name them with --columns X Y.") from error
     except DoubtfulResult as error:
-        raise InputError(f"{error} --doubtful writes it anyway.") from error
+        raise InputError(f"{error} {DOUBTFUL_HINT}") from error
     print(*written, sep="\n")
     return 0

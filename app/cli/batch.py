@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
-from tiepoint.cli.options import add_match_options, options_from
+from tiepoint.cli.options import BAD_INPUT, add_command, add_match_options, options_from
 from tiepoint.cli.sides import add_side_options, chosen_plane
 from tiepoint.formats.exports import BATCH_FORMATS
 
@@ -18,13 +18,8 @@ if TYPE_CHECKING:
 
 def register(commands: "argparse._SubParsersAction[Any]") -> None:
     about = "match many images or point tables to one reference"
-    parser = commands.add_parser(
-        "batch",
-        help=about,
-        description=f"{about.capitalize()}. Each IMAGE is an A, and the reference is B. "
-        "Run the same command again to resume.",
-    )
-    parser.set_defaults(run=run)
+    details = "Each IMAGE is an A, and the reference is B. Run the same command again to resume."
+    parser = add_command(commands, "batch", run, about, details)
     parser.add_argument("reference", metavar="REFERENCE", type=Path)
     parser.add_argument("inputs", metavar="IMAGE", type=Path, nargs="+", help="files or folders")
 
@@ -73,14 +68,14 @@ def run(arguments: argparse.Namespace) -> int:
     verdicts = {row.verdict for row in report.rows}
     if ERROR in verdicts or any(row.note for row in report.rows):
         print("tiepoint: some files could not be read or written; see above.", file=sys.stderr)
-        return 2
+        return BAD_INPUT
     return 0 if verdicts == {Verdict.RELIABLE} else 1
 
 
 def _task(arguments: argparse.Namespace) -> "Task":
     from tiepoint.batch.plan import Task
 
-    formats = (*arguments.format, *["warped"] * arguments.aligned)
+    formats = (*arguments.format, "warped") if arguments.aligned else tuple(arguments.format)
     parts = _part(arguments, "a"), _part(arguments, "b")
     options = options_from(arguments)
     return Task(arguments.reference, arguments.output, options, *parts, formats, arguments.tracks)

@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
-from tiepoint.cli.options import add_match_options, options_from, stage_line
+from tiepoint.cli.options import (
+    DOUBTFUL_HINT,
+    add_command,
+    add_match_options,
+    options_from,
+    stage_line,
+)
 from tiepoint.cli.sides import add_side_options, chosen_plane, read_sides
 from tiepoint.formats.atomic import check_destinations
 from tiepoint.formats.exports import FORMATS, DoubtfulResult, export_all, format_for
@@ -19,8 +25,7 @@ if TYPE_CHECKING:
 
 def register(commands: "argparse._SubParsersAction[Any]") -> None:
     about = "match two images or point tables and print a summary"
-    parser = commands.add_parser("match", help=about, description=f"{about.capitalize()}.")
-    parser.set_defaults(run=run)
+    parser = add_command(commands, "match", run, about)
     parser.add_argument("a", metavar="A", type=Path, help="the moving image or point table")
     parser.add_argument("b", metavar="B", type=Path, help="the reference")
 
@@ -63,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
 
         print(json_text(match_fields(match)), end="")
     else:
-        print(summary(result))
+        print(_summary(result))
     try:
         flags = {"overwrite": arguments.overwrite, "doubtful": arguments.doubtful}
         for path in export_all(match, targets, inputs=inputs, **flags):
@@ -71,12 +76,12 @@ def run(arguments: argparse.Namespace) -> int:
     except InputError as error:
         if result.verdict == Verdict.RELIABLE:
             raise
-        hint = " --doubtful writes it anyway." if isinstance(error, DoubtfulResult) else ""
+        hint = f" {DOUBTFUL_HINT}" if isinstance(error, DoubtfulResult) else ""
         print(f"tiepoint: {error}{hint}", file=sys.stderr)
     return 0 if result.verdict == Verdict.RELIABLE else 1
 
 
-def summary(result: "Result") -> str:
+def _summary(result: "Result") -> str:
     lines = [f"{result.verdict}: {result.reason}"]
     if result.matrix is not None:
         lines += [

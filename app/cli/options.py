@@ -1,16 +1,34 @@
-"""What the commands that match have in common."""
+"""What the commands have in common."""
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.progress import Progress, silent
 
 if TYPE_CHECKING:
     from tiepoint.algorithms.options import Options
+
+
+BAD_INPUT = 2
+"""The exit status, which is also argparse's."""
+DOUBTFUL_HINT = "--doubtful writes it anyway."
+
+
+def add_command(
+    commands: "argparse._SubParsersAction[Any]",
+    name: str,
+    run: Callable[[argparse.Namespace], int],
+    about: str,
+    details: str = "",
+) -> argparse.ArgumentParser:
+    description = f"{about[0].upper()}{about[1:]}. {details}".rstrip()
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=about, description=description)
+    parser.set_defaults(run=run)
+    return parser
 
 
 def add_match_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
