@@ -20,9 +20,9 @@ class Example:
 
     def draw(self) -> "Scene":
         # Imported late: the empty window lists the examples without loading OpenCV.
-        scenes = import_module("tiepoint.resources.examples.scenes")
-        draw: Callable[[], Scene] = getattr(scenes, self.name)
-        return draw()
+        from tiepoint.resources.examples.scenes import SCENES
+
+        return SCENES[self.name]()
 
 
 EXAMPLES = {

@@ -79,6 +79,9 @@ def paper() -> Scene:
     return Scene(a, b, matrix, (keypoints, rng.permutation(apply(matrix, keypoints))))
 
 
+SCENES = {"stars": stars, "cells": cells, "town": town, "paper": paper}
+
+
 def _turn(degrees: float) -> Floats:
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     return np.array([[cos, -sin], [sin, cos]])
