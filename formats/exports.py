@@ -10,6 +10,7 @@ from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files, write_files
+from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
 
 if TYPE_CHECKING:
     from tiepoint.formats.records import Match
@@ -30,7 +31,7 @@ class Format:
 
 
 _WORLD = (".wld", ".tfw", ".jgw", ".pgw", ".bpw", ".tifw", ".jpgw", ".pngw")
-_IMAGE = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".fits", ".fit", ".fts")
+_IMAGE = (*TIFF_SUFFIXES, ".png", ".jpg", ".jpeg", ".webp", ".bmp", *FITS_SUFFIXES)
 # fmt: off
 _TABLE = (
     Format("csv", "CSV table", "the pairs and their residuals, below the map",

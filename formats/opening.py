@@ -9,7 +9,6 @@ import webencodings
 from tiepoint.algorithms.errors import InputError
 
 MAX_TEXT_BYTES = 2 * 2**30
-SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
 
 
 @contextmanager

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.sidecars import with_sidecars
-from tiepoint.formats.opening import SPREADSHEET_SUFFIXES, reading
+from tiepoint.formats.opening import reading
 from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.suffixes import IMAGE_SUFFIXES, TABLE_SUFFIXES
 from tiepoint.formats.tables.columns import Columns, UnknownColumns
 from tiepoint.formats.units import pixel_in
 from tiepoint.vision.image import Image
@@ -24,23 +25,8 @@ if TYPE_CHECKING:
 __all__ = ["Columns", "UnknownColumns"]  # offered here beside this module's own names
 
 PathLike = str | os.PathLike[str]
-_IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".png", ".webp", ".bmp", ".avif", ".pgm", ".ppm", ".tif", ".tiff"),
-    *(".fits", ".fit", ".fts", ".fz", ".fits.gz"),
-)
-_TABLE_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".dat",
-    ".cat",
-    ".npy",
-    ".npz",
-    ".roi",
-    *SPREADSHEET_SUFFIXES,
-)
-IMAGE_PATTERNS = tuple(f"*{suffix}" for suffix in _IMAGE_SUFFIXES)
-TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in _TABLE_SUFFIXES)
+IMAGE_PATTERNS = tuple(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
+TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in TABLE_SUFFIXES)
 
 
 def read_source(path: PathLike, columns: Columns | None = None) -> Source:
@@ -71,7 +57,7 @@ def load(path: Path) -> "Image | Table":
         from tiepoint.formats.images.common import read_common
 
         return with_sidecars(read_common(path, kind), path)
-    if path.suffix.lower() in _IMAGE_SUFFIXES:
+    if path.suffix.lower() in IMAGE_SUFFIXES:
         raise InputError(
             f"{path} is named like an image, but its content is not one that Tiepoint reads "
             "(JPEG, PNG, WebP, BMP, AVIF, PNM, TIFF or FITS)."
@@ -102,7 +88,7 @@ def listed_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
 def _sources_in(folder: Path) -> list[Path]:
     with reading(folder, "folder"):
         visible = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    for suffixes in _IMAGE_SUFFIXES, _TABLE_SUFFIXES:
+    for suffixes in IMAGE_SUFFIXES, TABLE_SUFFIXES:
         if found := [path for path in visible if path.name.lower().endswith(suffixes)]:
             return found
     raise InputError(f"The folder {folder} holds no images or tables.")

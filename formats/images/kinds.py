@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from tiepoint.formats.opening import first_bytes
+from tiepoint.formats.suffixes import FITS_SUFFIXES
 
 _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
@@ -26,4 +27,4 @@ def image_kind(path: Path) -> str | None:
 
 def lossless_suffix(path: Path) -> str:
     """For an image made from that one: a format that holds any depth, page and channel."""
-    return ".fits" if {".fits", ".fit", ".fts"} & {s.lower() for s in path.suffixes} else ".tif"
+    return ".fits" if any(each.lower() in FITS_SUFFIXES for each in path.suffixes) else ".tif"

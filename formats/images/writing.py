@@ -9,6 +9,7 @@ import numpy as np
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Content
 from tiepoint.formats.images.transparency import has_alpha
+from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
 from tiepoint.vision.image import Image
 
 _DEPTHS = {
@@ -22,11 +23,11 @@ _DEPTHS = {
 
 def image_content(image: Image, path: Path) -> Content:
     suffix = path.suffix.lower()
-    if suffix in (".tif", ".tiff"):
+    if suffix in TIFF_SUFFIXES:
         from tiepoint.formats.images.tiff import write_tiff
 
         return partial(write_tiff, image=image)
-    if suffix in (".fits", ".fit", ".fts"):
+    if suffix in FITS_SUFFIXES:
         from tiepoint.formats.images.fits import write_fits
 
         return partial(write_fits, image=image)

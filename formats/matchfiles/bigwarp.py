@@ -9,6 +9,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import as_stored, converted, required_pairs, switches
 from tiepoint.formats.records import ControlPoints, Match, Source
+from tiepoint.formats.suffixes import TIFF_SUFFIXES
 from tiepoint.formats.tables.cells import as_text, csv_text, from_text
 from tiepoint.formats.tables.table import Table
 from tiepoint.vision.image import Image
@@ -55,6 +56,6 @@ def _calibrated(source: Source | None) -> Floats:
     stored = as_stored(source)
     if not isinstance(source, Image) or source.pixel_size is None:
         return stored
-    if source.path and source.path.suffix.lower() not in (".tif", ".tiff"):
+    if source.path and source.path.suffix.lower() not in TIFF_SUFFIXES:
         return stored
     return np.diag(np.abs(stored[:, :2]) @ source.pixel_size + [0, 0, 1]) @ stored

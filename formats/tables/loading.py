@@ -8,7 +8,8 @@ import numpy as np
 from tiepoint.algorithms.arrays import Pixels, is_real
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.exports import FORMATS
-from tiepoint.formats.opening import SPREADSHEET_SUFFIXES, first_bytes, read_text, reading
+from tiepoint.formats.opening import first_bytes, read_text, reading
+from tiepoint.formats.suffixes import SPREADSHEET_SUFFIXES
 from tiepoint.formats.tables.cells import csv_text
 from tiepoint.formats.tables.table import Row, Table
 from tiepoint.formats.tables.text import parse_table

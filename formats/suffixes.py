@@ -1,0 +1,15 @@
+"""The endings of the file names that Tiepoint reads, in lower case."""
+
+TIFF_SUFFIXES = (".tif", ".tiff")
+FITS_SUFFIXES = (".fits", ".fit", ".fts")
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".png", ".webp", ".bmp", ".avif", ".pgm", ".ppm"),
+    *TIFF_SUFFIXES,
+    *FITS_SUFFIXES,
+    *(".fz", ".fits.gz"),
+)
+SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
+TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".dat", ".cat", ".npy", ".npz", ".roi"),
+    *SPREADSHEET_SUFFIXES,
+)
