@@ -32,8 +32,7 @@ class Basis(NamedTuple):
 
     @property
     def leverage(self) -> Floats:
-        scores: Floats = np.einsum("ij,ij->i", self.u, self.u)
-        return scores
+        return squared_row_norms(self.u)
 
 
 def as_table(values: ArrayLike, name: str) -> Floats:
@@ -80,6 +79,11 @@ def column_basis(table: Floats, max_rank: int | None = None) -> Basis:
     weights = (vt[: len(kept)] / units).T / kept
     # Forming U from V makes each of its rows as precise as the table's own row, however small.
     return Basis(table @ weights, weights, norms, float(kept[0] / kept[-1]) if len(kept) else 1)
+
+
+def squared_row_norms(table: Floats) -> Floats:
+    norms: Floats = np.einsum("ij,ij->i", table, table)
+    return norms
 
 
 def numerical_rank(singular: Floats, shape: tuple[int, ...]) -> int:

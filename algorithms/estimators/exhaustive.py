@@ -9,7 +9,7 @@ from scipy.linalg import qr
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.leverage_sort import pair_by_rank
-from tiepoint.algorithms.tables import column_basis
+from tiepoint.algorithms.tables import column_basis, squared_row_norms
 
 _MAX_ORDERED = 8  # rows of Y, all 8! orders of which are held in memory
 _MAX_SELECTIONS = 4000  # each costs a decomposition
@@ -46,7 +46,7 @@ def _best_of(a: Floats, y: Floats, selections: Iterable[tuple[int, ...]]) -> Ind
     most, rows = -1.0, np.empty(len(y), np.intp)
     for selection in selections:
         projected = (reordered @ column_basis(a[list(selection)]).u).reshape(len(orders), -1)
-        explained = np.einsum("ij,ij->i", projected, projected)
+        explained = squared_row_norms(projected)
         if explained.max() > most:
             most, rows[orders[explained.argmax()]] = explained.max(), selection
     return rows

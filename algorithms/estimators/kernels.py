@@ -6,6 +6,7 @@ from scipy.sparse.linalg import LinearOperator, svds
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress
+from tiepoint.algorithms.tables import squared_row_norms
 
 MAX_KERNEL_CELLS = 250_000_000  # 2 GB, and as much again while the quantile is found
 _DENSE_SIDE = 100  # up to here a full SVD is as quick as an iterative one
@@ -19,8 +20,8 @@ def squared_distances(x: Floats, y: Floats) -> Floats:
             f"The tables are too large for memory: they need {len(x):,}×{len(y):,} distances and "
             f"the limit is {MAX_KERNEL_CELLS:,}. Use a sample of the rows."
         )
-    left = np.column_stack([-2 * x, np.einsum("ij,ij->i", x, x), np.ones(len(x))])
-    right = np.column_stack([y, np.ones(len(y)), np.einsum("ij,ij->i", y, y)])
+    left = np.column_stack([-2 * x, squared_row_norms(x), np.ones(len(x))])
+    right = np.column_stack([y, np.ones(len(y)), squared_row_norms(y)])
     return left @ right.T
 
 

@@ -9,6 +9,7 @@ from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching import Effort, match_point_sets
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.regression import least_squares
+from tiepoint.algorithms.tables import squared_row_norms
 
 _ANCHOR_POOL = 24  # anchors come from this many rows of Y per dimension, the most outlying ones
 _PROBE_ROUNDS = (3, 8, 32)  # rows of Y tried against each surviving map, in turn
@@ -74,7 +75,7 @@ def matched_starts(a: Floats, plane: Floats, y: Floats, progress: Progress) -> F
 
 def _spread_rows(basis: Floats, count: int, rng: np.random.Generator) -> Indices:
     """Outlying rows in different directions: few rows resemble them, and they fix a map well."""
-    leverage = np.einsum("ij,ij->i", basis, basis)
+    leverage = squared_row_norms(basis)
     pool = np.argsort(-leverage)[: _ANCHOR_POOL * count]
     weighted = basis[pool] * rng.uniform(0.5, 1, (len(pool), 1))  # so that each try differs
     order = qr(weighted.T, mode="r", pivoting=True)[1]
@@ -85,7 +86,7 @@ def _spread_rows(basis: Floats, count: int, rng: np.random.Generator) -> Indices
 def _similar_tuples(a: Floats, anchors: Floats, width: int, progress: Progress) -> Indices:
     """A beam search for tuples of A's rows whose inner products are those of the anchors."""
     wanted = anchors @ anchors.T
-    leverage = np.einsum("ij,ij->i", a, a)
+    leverage = squared_row_norms(a)
     tuples, costs = np.empty((1, 0), np.intp), np.zeros(1)
     for step in range(len(anchors)):
         progress("Searching for first guesses")

@@ -67,12 +67,9 @@ def _squared_misses(matrix: Floats, a: Floats, b: Floats) -> Floats:
 
 def _misses_of_best_sample(model: Model, a: Floats, b: Floats) -> Floats:
     """Least median of squares over the maps through as few pairs as fix the model."""
-    rng, needed, size_b = (
-        np.random.default_rng(0),
-        pairs_needed(model),
-        np.ptp(b, axis=0).max() or 1,
-    )
-    a, b = (a - a.mean(0)) / (np.ptp(a, axis=0).max() or 1), (b - b.mean(0)) / size_b
+    rng, needed = np.random.default_rng(0), pairs_needed(model)
+    size_a, size_b = (np.ptp(points, axis=0).max() or 1 for points in (a, b))
+    a, b = (a - a.mean(0)) / size_a, (b - b.mean(0)) / size_b
     # In these rows a map is linear in its entries, and the misses are about the true ones.
     rows = homography_slopes(np.diag([0.0, 0.0, 1.0]), a, b)[..., : PARAMETERS[model]]
     judges = rng.permutation(len(a))[:_JUDGES]

@@ -16,7 +16,8 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.regression import Regression, as_tables
 from tiepoint.algorithms.tables import EPSILON, column_basis, require_variation
 from tiepoint.analysis.choices import TITLES, Regressor
-from tiepoint.analysis.report import Report, column_names, naming_files
+from tiepoint.analysis.report import Report, naming_files
+from tiepoint.formats.tables.columns import column_names
 from tiepoint.formats.tables.numeric import NumericTable
 
 _MAX_FALSE_ALARMS = 1e-3  # pairings of unrelated tables that would fit as well
@@ -61,7 +62,7 @@ class _Model:
     def __init__(self, a: NumericTable, y: NumericTable, shift: bool, progress: Progress) -> None:
         self._a, self._y = as_tables(a.values, y.values)
         require_variation(self._y, "Y")
-        self._names_a, self._names_y = column_names(a), column_names(y)
+        self._names_a, self._names_y = _names(a), _names(y)
         self._shift, self._progress = shift, progress
         if shift:
             self._a, self._names_a = _with_ones(self._a), (*self._names_a, "shift")
@@ -150,6 +151,10 @@ class _Model:
         yield " " * 12 + "".join(f"{name:>14.13}" for name in self._names_y[:_SHOWN])
         for name, row in zip(self._names_a[:_SHOWN], fit.coefficients[:, :_SHOWN], strict=False):
             yield f"{name:12.12}" + "".join(f"{value:14.7g}" for value in row)
+
+
+def _names(table: NumericTable) -> tuple[str, ...]:
+    return column_names(table.names or [""] * table.values.shape[1])
 
 
 def _with_ones(table: Floats) -> Floats:

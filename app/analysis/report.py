@@ -39,10 +39,6 @@ class Report:
         return np.hstack([values[:, :count].astype(int), values[:, count:]], dtype=object)
 
 
-def column_names(table: NumericTable) -> tuple[str, ...]:
-    return table.names or tuple(f"column {i + 1}" for i in range(table.values.shape[1]))
-
-
 @contextmanager
 def naming_files(**tables: NumericTable) -> Iterator[None]:
     """The estimators call their tables by a letter: tell the reader of an error which is which."""

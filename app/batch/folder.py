@@ -85,7 +85,7 @@ class _Claim:
         return [Job(task, path, name) for path, name in named if name]
 
     def files(self, task: Task, paths: Iterable[Path]) -> set[Path]:
-        tables = [SUMMARY, *[TRACKS, DENOISED_TRACKS] * self.tracks]
+        tables = [SUMMARY, TRACKS, DENOISED_TRACKS] if self.tracks else [SUMMARY]
         per_input = (path for job in self.jobs(task, paths) for path in job.outputs())
         return {*(task.folder / name for name in tables), *per_input}
 

@@ -105,8 +105,9 @@ def run_batch(
 
 def _checked(task: Task) -> Task:
     """Refuses what would fail for every input. Paths become absolute, for workers elsewhere."""
-    for name in set(task.formats) - {"warped", *BATCH_FORMATS}:
-        raise InputError(f"A batch cannot write “{name}”. Choose from: {', '.join(BATCH_FORMATS)}.")
+    if unknown := set(task.formats) - {"warped", *BATCH_FORMATS}:
+        known = ", ".join(BATCH_FORMATS)
+        raise InputError(f"A batch cannot write “{min(unknown)}”. Choose from: {known}.")
     part_to_match(read_source(task.reference, task.reference_part.columns), task.reference_part)
 
     def located(part: Part) -> Part:

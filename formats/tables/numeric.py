@@ -32,7 +32,8 @@ def read_numbers(path: Path) -> NumericTable:
     if not columns:
         raise InputError(f"{path} has no column of numbers.")
     values = table.numbers(columns)
-    for row, column in np.argwhere(~np.isfinite(values))[:1].tolist():
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0].tolist()
         line, _ = next(islice(table.rows(), row, None))
         raise InputError(
             f"{path}, line {line}: the value in {table.names[columns[column]]} is missing or "

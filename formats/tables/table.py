@@ -11,6 +11,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.tables.cells import SWAP_MARKS, to_number
+from tiepoint.formats.tables.columns import column_names
 
 Row = tuple[int, list[str]]
 """A line number and the cells on that line."""
@@ -32,8 +33,7 @@ class Table:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """What to call the columns in front of a person."""
-        return tuple(name or f"column {i + 1}" for i, name in enumerate(self.header))
+        return column_names(self.header)
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that the table has, in any case or spacing."""
