@@ -1,8 +1,6 @@
 """The Examples menu: pairs of images drawn from a seed, each with its true map."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from tiepoint.algorithms.choices import Method
