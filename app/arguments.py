@@ -71,9 +71,10 @@ def masked(source: Source, mask: MaskLike | None, name: str) -> Source:
     """The source less what a mask rules out: an image's pixels, or a table's points."""
     if mask is None:
         return source
-    usable = (
-        _read_mask(mask) if isinstance(mask, str | os.PathLike) else as_numbers(mask, name) != 0
-    )
+    if isinstance(mask, str | os.PathLike):
+        usable = _read_mask(mask)
+    else:
+        usable = _lit(as_numbers(mask, name))
     if isinstance(source, PointTable):
         allowed = _points_allowed(source, usable, name)
         return replace(source, points=np.where(allowed[:, None], source.points, np.nan))
@@ -132,8 +133,13 @@ def _read_mask(path: str | os.PathLike[str]) -> Pixels:
     image = as_source(path, "The mask")
     if not isinstance(image, Image):
         raise InputError(f"{image.path} is a table, but a mask must be an image.")
-    lit = np.asarray(np.nan_to_num(image.pixels[0]).any(axis=2))
+    lit = np.asarray(_lit(image.pixels[0]).any(axis=2))
     return lit if image.usable is None else lit & image.usable
+
+
+def _lit(mask: Pixels) -> Pixels:
+    """A missing value rules a place out, as zero does."""
+    return np.asarray(np.nan_to_num(mask) != 0)
 
 
 def _points_allowed(table: PointTable, usable: Pixels, name: str) -> Pixels:

@@ -31,7 +31,15 @@ def test_an_image_matches_a_table_either_way_round():
     assert backwards == pytest.approx(np.linalg.inv(MAP[:2, :2]), abs=1e-3)
 
 
-@pytest.mark.parametrize("mask", [A[:, 0] < 299.5, np.tile(np.arange(501) < 300, (501, 1))])
+@pytest.mark.parametrize(
+    "mask",
+    [
+        A[:, 0] < 299.5,
+        np.tile(np.arange(501) < 300, (501, 1)),
+        np.where(A[:, 0] < 299.5, 1, np.nan),
+        np.ma.masked_where(A[:, 0] >= 299.5, np.ones(len(A))),
+    ],
+)
 def test_a_mask_hides_points_but_keeps_their_rows(mask):
     result = tiepoint.match_points(A, B, mask_a=mask)
     assert sorted(result.pairs[:, 0]) == np.flatnonzero(A[:, 0] < 299.5).tolist()
