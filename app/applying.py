@@ -9,13 +9,13 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Content, make_folder, write_content, write_files
 from tiepoint.formats.exports import check_trust
-from tiepoint.formats.images.kinds import image_kind, lossless_suffix
+from tiepoint.formats.images.kinds import lossless_suffix
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.json import read_map
 from tiepoint.formats.matchfiles.warped import warped
 from tiepoint.formats.naming import unique_stems
 from tiepoint.formats.saved_map import SavedMap
-from tiepoint.formats.sources import Columns, PathLike, listed_paths, load
+from tiepoint.formats.sources import Columns, PathLike, holds_image, listed_paths, load
 from tiepoint.formats.tables.mapping import mapped_table
 from tiepoint.vision.image import Image
 
@@ -92,7 +92,7 @@ def _targets_in(folder: Path, paths: list[Path]) -> list[Path]:
 def _suffix_for(path: Path) -> str:
     if path.suffix.lower() == ".npy":
         return ".npy"
-    return lossless_suffix(path) if image_kind(path) and path.suffix != ".cat" else ".csv"
+    return lossless_suffix(path) if holds_image(path) else ".csv"
 
 
 def _mapped_image(

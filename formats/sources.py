@@ -67,6 +67,16 @@ def load(path: Path) -> "Image | Table":
     return load_table(path)
 
 
+def holds_image(path: Path) -> bool:
+    """Whether `load` would give an image, without decoding it."""
+    kind = image_kind(path)
+    if kind == "FITS":
+        from tiepoint.formats.images.fits import holds_picture
+
+        return holds_picture(path)
+    return kind is not None
+
+
 def in_pixels_of(table: PointTable, image: Image) -> PointTable:
     """A table in a physical unit, converted by the image's pixel size."""
     if not table.unit:

@@ -2,6 +2,8 @@
 
 import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,15 +21,9 @@ from tiepoint.vision.image import Image
 
 def read_fits(path: Path) -> Image | Table:
     """The first image in the file, or else its last table, which is where catalogues stand."""
-    # Real headers break the standard in many harmless ways, and astropy warns of each.
-    with (
-        reading(path, "FITS"),
-        warnings.catch_warnings(action="ignore"),
-        path.open("rb") as file,
-        fits.open(file, memmap=False) as units,
-    ):
+    with _opened(path) as units:
         for unit in units:
-            if unit.is_image and len(unit.shape) >= 2:
+            if _is_picture(unit):
                 return _image(unit, path)
         if not isinstance(units[-1], fits.BinTableHDU | fits.TableHDU):
             raise InputError(f"{path} holds neither an image nor a table.")
@@ -36,10 +32,32 @@ def read_fits(path: Path) -> Image | Table:
         return array_table(np.column_stack([catalogue[name] for name in names]), path, names)
 
 
+def holds_picture(path: Path) -> bool:
+    """From the headers alone."""
+    with _opened(path) as units:
+        return any(map(_is_picture, units))
+
+
 def write_fits(file: BinaryIO, image: Image) -> None:
     cube = np.moveaxis(image.pixels, 3, 1)
     cube = cube.squeeze(tuple(axis for axis in (0, 1) if cube.shape[axis] == 1))
     fits.PrimaryHDU(cube.astype(np.float32) if cube.dtype == np.float16 else cube).writeto(file)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[fits.HDUList]:
+    # Real headers break the standard in many harmless ways, and astropy warns of each.
+    with (
+        reading(path, "FITS"),
+        warnings.catch_warnings(action="ignore"),
+        path.open("rb") as file,
+        fits.open(file, memmap=False) as units,
+    ):
+        yield units
+
+
+def _is_picture(unit: fits.ImageHDU) -> bool:
+    return bool(unit.is_image and len(unit.shape) >= 2)
 
 
 def _image(unit: fits.ImageHDU, path: Path) -> Image:

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tifffile
+from astropy.io import fits
 from matches import LIT_A, LIT_B, POINTS_A, SIZE_A, brightest, lit, lit_match, result_for, save
 
 from tiepoint import InputError, apply_map, read_source
@@ -112,3 +113,18 @@ def test_an_image_mapped_to_a_table_keeps_its_size_or_grows_to_hold_it(
     mapped = read_source(apply_map("tables.json", "wide.png", "out.tif")[0])
     assert mapped.size == expected
     np.testing.assert_allclose(brightest(mapped.pixels), LIT_B)
+
+
+@pytest.mark.parametrize("name", ["list.fits", "list.cat", "LIST.CAT"])
+def test_a_fits_catalogue_goes_into_a_folder_as_a_table(match, name):
+    fits.writeto(name, np.rec.fromarrays(np.transpose([LIT_A]), names="x,y"))
+    (path,) = apply_map("map.json", name, "out")
+    assert path.suffix == ".csv"
+    np.testing.assert_allclose(read_source(path).points, [LIT_B])
+
+
+def test_a_fits_image_goes_into_a_folder_as_one(match):
+    fits.writeto("sky.fits", read_source("a.png").pixels[0, ..., 0])
+    (path,) = apply_map("map.json", "sky.fits", "out")
+    assert path.suffix == ".fits"
+    np.testing.assert_allclose(brightest(read_source(path).pixels), LIT_B)
