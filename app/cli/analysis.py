@@ -61,10 +61,12 @@ def _add_analysis(
 
 def _run(analyse: Analyse, arguments: argparse.Namespace) -> int:
     from tiepoint.formats.matchfiles.json import json_text
-    from tiepoint.formats.tables.numeric import read_numbers
+    from tiepoint.formats.tables.numeric import check_table_name, read_numbers
 
     protection = {"overwrite": arguments.overwrite, "inputs": arguments.paths}
-    check_destinations([arguments.output] if arguments.output else [], **protection)
+    if arguments.output:
+        check_table_name(arguments.output)
+        check_destinations([arguments.output], **protection)
     with stage_line() as progress:
         report = analyse([read_numbers(path) for path in arguments.paths], arguments, progress)
     print(json_text(report.json_fields()).rstrip() if arguments.json else "\n".join(report.summary))

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.transform import apply
 from tiepoint.formats.atomic import Content
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.tables.cells import as_text, csv_text, marks_that_fit, to_number
 from tiepoint.formats.tables.columns import Columns
-from tiepoint.formats.tables.numeric import numbers_content
+from tiepoint.formats.tables.numeric import check_table_name, numbers_content
 from tiepoint.formats.tables.points import find_positions
 from tiepoint.formats.tables.table import Table
 from tiepoint.formats.units import pixel_in
@@ -21,8 +20,7 @@ from tiepoint.formats.units import pixel_in
 
 def mapped_table(table: Table, saved: SavedMap, columns: Columns | None, path: Path) -> Content:
     """Positions in pixels keep their names and origin, so that the table's own tool reads them."""
-    if path.suffix.lower() not in (".csv", ".npy"):
-        raise InputError(f"Cannot write {path}: name a table .csv or .npy.")
+    check_table_name(path)
     found, header = find_positions(table, columns), list(table.header)
     frame = saved.a.frame
     scale = pixel_in(found.unit, frame.pixel_size, frame.unit, table.path, saved.a.path)

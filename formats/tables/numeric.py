@@ -45,7 +45,13 @@ def read_numbers(path: Path) -> NumericTable:
 
 def numbers_content(path: Path, names: Sequence[str], values: Floats) -> Content:
     """What to hand to `formats.atomic`: NumPy's format for a .npy path, else CSV."""
+    check_table_name(path)
     if path.suffix.lower() == ".npy":
         return partial(np.save, arr=values)
     header = [map(as_text, names)] if names else []
     return csv_text(chain(header, (row.tolist() for row in values)))
+
+
+def check_table_name(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".npy"):
+        raise InputError(f"Cannot write {path}: name a table .csv or .npy.")

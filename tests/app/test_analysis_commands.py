@@ -180,3 +180,11 @@ def test_embed_warns_of_tables_that_lie_apart(capsys, rng):
     printed = capsys.readouterr()
     assert "Separation before embedding: 1.00" in printed.out
     assert "may not be alignable" in printed.err
+
+
+def test_a_name_that_promises_another_format_is_refused_before_the_work(rng, tmp_path, capsys):
+    table = saved("x.csv", rng.normal(size=(40, 4)))
+    assert main(["embed", table, table, "-o", "out.xlsx"]) == 2
+    out, errors = capsys.readouterr()
+    assert (out, (tmp_path / "out.xlsx").exists()) == ("", False)
+    assert "name a table .csv or .npy" in errors
