@@ -14,6 +14,10 @@ def nearest_rows(
     Both are len(y) long for one row, and len(y)×count for more. Where no row is `within` reach,
     the distance is infinite.
     """
-    tree = cKDTree(predicted, leafsize=16, balanced_tree=False, compact_nodes=False)
-    distances, rows = tree.query(y, count, distance_upper_bound=within)
+    distances, rows = quick_tree(predicted).query(y, count, distance_upper_bound=within)
     return np.asarray(distances), np.asarray(rows)
+
+
+def quick_tree(rows: Floats) -> cKDTree:
+    """Left unbalanced, which makes it quicker to build."""
+    return cKDTree(rows, leafsize=16, balanced_tree=False, compact_nodes=False)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
 from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.assignment import quick_tree
 from tiepoint.algorithms.model_choice import squared_lengths
 
 Complexes = NDArray[np.complexfloating]
@@ -36,7 +37,7 @@ class Cloud:
 
     @cached_property
     def tree(self) -> cKDTree:
-        return cKDTree(self.points, leafsize=16, balanced_tree=False, compact_nodes=False)
+        return quick_tree(self.points)
 
     @cached_property
     def shuffled(self) -> Indices:

@@ -9,9 +9,9 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.assignment import quick_tree
 from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud, Complexes, squared
 from tiepoint.algorithms.point_matching.seeds import Seeds
 from tiepoint.algorithms.progress import Progress, silent
@@ -93,7 +93,7 @@ class Catalogue:
         self._b = b
         known = constellations(b, centres, neighbours, progress)
         self._members = known.members
-        self._tree = cKDTree(known.signatures, 16, balanced_tree=False, compact_nodes=False)
+        self._tree = quick_tree(known.signatures)
 
     def __len__(self) -> int:
         return int(self._members.shape[1])

@@ -14,6 +14,7 @@ from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import apply
 
 _TRIED = 6  # points of the larger set
+_STIFF_MODELS = {1: Model.TRANSLATION, 2: Model.TRANSLATION, 3: Model.SIMILARITY}  # by point count
 
 
 def match_few(judge: Judge, options: Options) -> Result:
@@ -21,9 +22,7 @@ def match_few(judge: Judge, options: Options) -> Result:
     a, b = judge.a, judge.b
     rows_a, rows_b = (np.sort(side.row_of(side.strongest(_TRIED))) for side in (a, b))
     count = min(len(rows_a), len(rows_b))
-    stiff = {1: Model.TRANSLATION, 2: Model.TRANSLATION, 3: Model.SIMILARITY}.get(
-        count, Model.AFFINE
-    )
+    stiff = _STIFF_MODELS.get(count, Model.AFFINE)
     if options.model in (Model.TRANSLATION, Model.RIGID, Model.SIMILARITY):
         stiff = options.model
 

@@ -119,11 +119,8 @@ class Ladder:
     def unturned(self) -> Iterator[Batch]:
         """A plain shift in the caller's units, however many points lack a partner."""
         a, b = self._sets
-        if (
-            not 1 / _LIKE_UNITS
-            < self._a.spacing * a.size / (self._b.spacing * b.size)
-            < _LIKE_UNITS
-        ):
+        spacing_ratio = self._a.spacing * a.size / (self._b.spacing * b.size)
+        if not 1 / _LIKE_UNITS < spacing_ratio < _LIKE_UNITS:
             return
         everyone = b.strongest(_SHIFT_PARTNERS)
         anchors = a.strongest(max(_SHIFTS[self._effort] // len(everyone), 1))

@@ -2,10 +2,8 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Method, Verdict
@@ -16,6 +14,7 @@ from tiepoint.algorithms.point_matching.ladder import Effort
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.threads import one_blas_thread
 
 _DEFAULTS = Options()
 _THREADED = 5000  # points
@@ -51,14 +50,9 @@ def match_point_sets(
     set_a, set_b = PointSet(a, strength_a, "A"), PointSet(b, strength_b, "B")
     # The matrices are so narrow that waking a second thread costs more than it saves.
     is_threaded = max(len(a), len(b)) > _THREADED
-    with _thread_pools().limit(limits=1, user_api="blas") if is_threaded else nullcontext():
+    with one_blas_thread() if is_threaded else nullcontext():
         result = _match_in_stages(set_a, set_b, Job(options, effort, guess, progress))
     return replace(result, points_a=a, points_b=b)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _match_in_stages(set_a: PointSet, set_b: PointSet, job: Job) -> Result:
