@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, as_numbers
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.reading import Reading, read_linear
@@ -76,7 +76,10 @@ class Result:
         """The map's expected RMS error in B's units at positions (n×2) of A, if the model holds."""
         if self.matrix is None or self.model is None:
             raise InputError(f"There is no map to predict errors for. {self.reason}")
-        at = np.asarray(positions, float).reshape(-1, 2)
+        given = as_numbers(positions, "positions")
+        if given.size and given.shape[-1:] != (2,):
+            raise InputError(f"positions must be rows of (x, y), but its shape is {given.shape}.")
+        at = given.astype(float, copy=False).reshape(-1, 2)
         return self.noise * np.sqrt(2 * map_leverage(self.model, self.matrix, self.matched_a, at))
 
     def inverted(self) -> "Result":

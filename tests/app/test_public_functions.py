@@ -57,6 +57,7 @@ def test_a_mask_hides_points_but_keeps_their_rows(mask):
         (lambda: tiepoint.match(A, B, method="best"), "No method is called 'best'"),
         (lambda: tiepoint.match(A, B, method="features"), "needs two images"),
         (lambda: tiepoint.match(A, B, known_pairs=[[1, 2, 3]]), "known_pairs must be k×4"),
+        (lambda: tiepoint.match(A, B).predicted_error(A.T), r"rows of \(x, y\)"),
         (lambda: tiepoint.match(A, B, keypoints=0), "keypoints must be a whole number"),
         (lambda: tiepoint.match(np.ones((9, 9)), B, mask_a=np.ones((4, 4))), "mask_a has shape"),
     ],
