@@ -11,6 +11,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Content
+from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.tables.cells import as_text, csv_text, from_text
 from tiepoint.formats.tables.loading import load_table
 
@@ -26,6 +27,10 @@ class NumericTable:
 
 def read_numbers(path: Path) -> NumericTable:
     """The numeric columns, without an unnamed first column that only numbers the rows."""
+    if kind := image_kind(path):
+        raise InputError(
+            f"{path} is in the {kind} format. Save the numbers as CSV or .npy instead."
+        )
     table = load_table(path)
     has_names = any(table.header)
     columns = [i for i in table.numeric if i or table.header[0] or not has_names]

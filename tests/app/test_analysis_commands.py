@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tiepoint.algorithms import duo_landmark, joint_kernel_pca, joint_pca, sqrt_lasso, svt
 from tiepoint.cli import main
@@ -188,3 +189,9 @@ def test_a_name_that_promises_another_format_is_refused_before_the_work(rng, tmp
     out, errors = capsys.readouterr()
     assert (out, (tmp_path / "out.xlsx").exists()) == ("", False)
     assert "name a table .csv or .npy" in errors
+
+
+def test_an_image_given_as_a_table_is_named_as_one(capsys):
+    Image.new("L", (8, 8)).save("scan.png")
+    assert main(["denoise", "scan.png"]) == 2
+    assert "scan.png is in the PNG format" in capsys.readouterr().err
