@@ -74,12 +74,12 @@ def _from_better_half(
     from_a, targets = a.points[rows], b.points[partners]
     try:
         misses = _misses_of_best_four(from_a - from_a.mean(0), targets - targets.mean(0))
-        better = np.argsort(misses)[: len(rows) // 2 + 3]
-        if not misses[better[len(better) * 2 // 3]] < to_beat:
-            return None
-        offsets, targets = from_a[better] - from_a[better[0]], targets[better]
     except np.linalg.LinAlgError:
         return None
+    better = np.argsort(misses)[: len(rows) // 2 + 3]
+    if not misses[better[len(better) * 2 // 3]] < to_beat:
+        return None
+    offsets, targets = from_a[better] - from_a[better[0]], targets[better]
     model, matrix = choose_model(offsets, targets)
     predicted = apply(matrix, offsets)
     spread = np.full(len(better), squared_lengths(targets - predicted).mean() + 1e-30)

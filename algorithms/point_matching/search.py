@@ -85,9 +85,8 @@ class Search:
         agree = agree_with(growth, seeds, batch.a)
         self._confirmations += batch.say * int(agree.sum())
         # The rival of a clear map is clear too, so its seeds can afford a handicap.
-        clarity = min(-growth.log_false_alarms / len(growth.rows) * growth.share, 1) / len(
-            self._found
-        )
+        clarity = min(-growth.log_false_alarms / len(growth.rows) * growth.share, 1)
+        clarity /= len(self._found)
         return replace(batch, seeds=replace(seeds, score=seeds.score - _HANDICAP * clarity)[~agree])
 
     def _a_rival_would_have_shown(self) -> bool:

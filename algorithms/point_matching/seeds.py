@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, squared
+from tiepoint.algorithms.transform import PARAMETERS
 
 # Variances are in squared spacings of B.
 _LEAST_VARIANCE = 5e-5
@@ -43,7 +45,18 @@ class Seeds:
         zero, none = np.zeros_like(origin), np.zeros(len(origin), np.float32)
         density = b.density(rows_b[0])
         blank = cls(
-            rows_a, origin, zero, zero, density, none, zero, none, zero, none, none - 6, none
+            members=rows_a,
+            origin=origin,
+            direct=zero,
+            mirrored=zero,
+            density=density,
+            count=none,
+            sum_offsets=zero,
+            sum_lengths=none,
+            sum_squares=zero,
+            sum_misses=none,
+            freedom=none - PARAMETERS[Model.AFFINE],
+            score=none,
         )
         return blank.refitted(offsets, b.z[rows_b] - origin, np.ones(offsets.shape, np.float32))
 
@@ -58,20 +71,19 @@ class Seeds:
         density = b.density(rows[1])
         variance = _USUAL_VARIANCE / density
         lengths = 2 * variance / (slack**2 * (squared(direct) + squared(mirrored)))
-        members, misses, freedom = rows[0][None], 4 * variance, 4 * one
         return cls(
-            members,
-            origin,
-            direct,
-            mirrored,
-            density,
-            one,
-            zero,
-            lengths,
-            zero,
-            misses,
-            freedom,
-            0 * one,
+            members=rows[0][None],
+            origin=origin,
+            direct=direct,
+            mirrored=mirrored,
+            density=density,
+            count=one,
+            sum_offsets=zero,
+            sum_lengths=lengths,
+            sum_squares=zero,
+            sum_misses=4 * variance,
+            freedom=4 * one,
+            score=0 * one,
         )
 
     def __len__(self) -> int:
