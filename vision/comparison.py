@@ -42,7 +42,7 @@ class Comparison:
     @cached_property
     def unshared(self) -> list[Mask]:
         """For each image, its plain detail that the other lacks."""
-        apart = (self._likeness < _UNLIKE) & ~widened(self.shared, _WINDOW) & self._usable
+        apart = (np.abs(self._likeness) < _UNLIKE) & ~widened(self.shared, _WINDOW) & self._usable
         return [apart & (energy > _PLAINLY) for energy in self._energies]
 
     @cached_property

@@ -16,21 +16,22 @@ from tiepoint.vision.comparison import Comparison, widened
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.working_image import WorkingImage
 
-_GLANCE, _SIDE = 140, 480  # canvases
+_GLANCE, _SIDE = 140, 480  # canvases; the small one spares most pairs the large one
 _SAME_SIZE = 0.02  # by how much a map of marks onto marks may seem to change lengths
 _STILL = 0.4  # working pixels by which a mark may seem to move
-_STILL_PAIRS = 0.05  # share of the pairs; so few can already bend the map of a slight move
-_SAME_FRAME = 0.7  # ratio of the images' sides
+_SOME, _MANY = 0.05, 0.2  # shares of the pairs, which can bend a slight move or prove a map
+_RIM = 0.15  # share of the frame, on each side, that captions keep to
+_STRAY = 0.03  # share of a caption that may seem to lie within the rim
 _BEYOND_CHANCE = 2.0  # times as much as chance would share
 _DIFFERS = 0.1  # unshared detail, as a share of the shared
-_DIFFERS_AMONG_RULES = 0.002  # a few stars on a banded sensor
+_DIFFERS_AT_ALL = 0.002  # a few stars, under a caption or on a banded sensor
 _AS_MUCH = 0.7  # share of the overlay that a map must bring together, to rest on it
 _FRINGE = 3  # side of the square that is hidden around each shared pixel
 _NEIGHBOURHOOD, _BACKDROP = 49, 21  # sides, in canvas pixels
-_DENSE = 0.15  # share of the frame
+_DENSE = 0.15  # share of the frame, beyond which a mask may leave no room for patches
 _WIDESPREAD = 0.35  # share of the frame
 _UNCHANGED = 0.15  # share of all detail
-_SAME_TONES = 0.1  # variance of the backdrops' difference, as a share of their own
+_SAME_TONES = 0.9  # correlation of the backdrops
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +45,8 @@ class Overlay:
 
     def carries(self, result: Result) -> bool:
         """Whether a map of the result, such as a graticule's symmetry, may owe its proof to it."""
-        is_still = any(_has_still_pairs(r, self.shift, self.a) for r in (result, *result.rivals))
-        return is_still or any(map(self._maps_onto_itself, _rigid_maps(result)))
+        still = max(_still_share(each, self.shift, self.a) for each in (result, *result.rivals))
+        return still >= _SOME or any(map(self._maps_onto_itself, _rigid_maps(result)))
 
     def _maps_onto_itself(self, matrix: Floats) -> bool:
         seen = Comparison(self.a, self.b, matrix, _SIDE)
@@ -64,7 +65,7 @@ class Overlay:
 
     def may_be_scenery(self, are_spots: bool) -> bool:
         """Two aligned channels may share only some spots, and a still camera's scene may change."""
-        if self.seen.is_ruled:
+        if _is_drawn(self.seen):
             return False
         return (are_spots and _is_widespread(self.seen.shared)) or self._is_partly_unchanged()
 
@@ -78,7 +79,7 @@ class Overlay:
         if calm.sum() <= _UNCHANGED * (calm.sum() + unshared.sum()) or not _is_widespread(calm):
             return False
         (aa, ab), (_, bb) = np.cov([backdrop[calm] for backdrop in self._backdrops])
-        return bool(ab >= (1 - _SAME_TONES) * np.sqrt(aa * bb))
+        return bool(ab >= _SAME_TONES * np.sqrt(aa * bb))
 
     def painted_out(self) -> list[Pyramid]:
         """Both images with their backdrop over the marks. Bold marks leave a trace."""
@@ -108,30 +109,39 @@ class Overlay:
 
 def find_overlay(result: Result, a: Pyramid, b: Pyramid) -> Overlay | None:
     """The overlay that may have given this result, or kept the search from finding any."""
-    if (np.minimum(a.size, b.size) < _SAME_FRAME * np.maximum(a.size, b.size)).any():
-        return None
-    # In frames of two sizes, marks keep to an edge or to the middle.
-    shifts = np.outer([0, 0.5, 1], b.size - a.size)
-    moves = np.median(result.matched_b - result.matched_a, axis=0) if len(result.pairs) else 0
-    shift = shifts[np.abs(shifts - moves).argmin(0), [0, 1]]
-    is_still = _has_still_pairs(result, shift, a)
+    shift = _shift_of_marks(result, a, b)
+    still = _still_share(result, shift, a)
     # Patches on marks pair exactly, unlike those of two sensors.
     is_loose = result.route == "features" and result.noise > 2 * _STILL * a.base.step
-    if result.matrix is not None and not is_still and (is_loose or not _rigid_maps(result)):
+    if result.matrix is not None and still < _SOME and (is_loose or not _rigid_maps(result)):
         return None
-    for side in (_SIDE,) if is_still or result.rivals else (_GLANCE, _SIDE):
+    for side in (_SIDE,) if still >= _SOME or result.rivals else (_GLANCE, _SIDE):
         seen = Comparison(a, b, affine(np.eye(2), shift), side)
-        if not _differs(seen) or seen.shared.sum() <= _BEYOND_CHANCE * seen.by_chance.sum():
+        if not _differs(seen):
+            return None
+        if still < _MANY and seen.shared.sum() <= _BEYOND_CHANCE * seen.by_chance.sum():
             return None
     overlay = Overlay(a, b, shift, seen)
     return overlay if result.matrix is None or overlay.carries(result) else None
 
 
-def _has_still_pairs(result: Result, shift: Floats, a: Pyramid) -> bool:
-    """Whether some pairs stay exactly in place, and not as a part of a wider scatter."""
+def _shift_of_marks(result: Result, a: Pyramid, b: Pyramid) -> Floats:
+    """Marks keep to an edge or the middle of the frame, unless a captioned image was cropped."""
+    if not len(result.pairs):
+        return np.zeros(2)
+    move: Floats = np.median(result.matched_b - result.matched_a, axis=0)
+    on_rim = (np.abs(result.matched_a / a.size - 0.5) > 0.5 - _RIM).any(1)
+    if on_rim.mean() > 1 - _MANY and (np.abs(move) < _RIM * a.size).all():
+        return move
+    shifts = np.outer([0, 0.5, 1], b.size - a.size)
+    return np.asarray(shifts[np.abs(shifts - move).argmin(0), [0, 1]])
+
+
+def _still_share(result: Result, shift: Floats, a: Pyramid) -> float:
+    """The share of pairs that stay exactly in place; 0 if they are part of a wider scatter."""
     misses = np.abs(result.matched_b - result.matched_a - shift).max(1) / (_STILL * a.base.step)
-    still, nearly = (np.count_nonzero(misses < reach) for reach in (1, 4))
-    return bool(still > max(_STILL_PAIRS * len(misses), nearly / 2))
+    still, nearly = (int(np.count_nonzero(misses < reach)) for reach in (1, 4))
+    return still / len(misses) if still > nearly / 2 else 0.0
 
 
 def _rigid_maps(result: Result) -> list[Floats]:
@@ -148,7 +158,15 @@ def _rigid_maps(result: Result) -> list[Floats]:
 def _differs(seen: Comparison) -> bool:
     """Both must have detail of their own: a longer exposure merely shows more."""
     own, shared = min(own.sum() for own in seen.unshared), seen.shared.sum()
-    return bool(own > _DIFFERS * shared or (own > _DIFFERS_AMONG_RULES * shared and seen.is_ruled))
+    return bool(own > _DIFFERS * shared or (own > _DIFFERS_AT_ALL * shared and _is_drawn(seen)))
+
+
+def _is_drawn(seen: Comparison) -> bool:
+    """Whether what is shared is ruled or keeps to the rim, as scenery hardly ever does."""
+    middle = tuple(slice(round(_RIM * n), round((1 - _RIM) * n)) for n in seen.shared.shape)
+    own = min(own[middle].sum() for own in seen.unshared)
+    strays = max(_DIFFERS * own, _STRAY * seen.shared.sum()) if own else 0
+    return bool(seen.shared[middle].sum() < strays) or seen.is_ruled
 
 
 def _is_widespread(mask: Mask) -> bool:

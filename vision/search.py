@@ -46,7 +46,17 @@ class Search:
         return self._widened(self._prover.from_seeds(self._features.seeds(stage), stage.patience))
 
     def spots(self, depth: Depth, flips: tuple[int, ...] = (1, 1)) -> Result | None:
-        return self.by_position.attempt(depth, flips)
+        result = self.by_position.attempt(depth, flips)
+        if result is None or result.rivals or self.options.method != Method.AUTO:
+            return result
+        # Spots that have not moved are set aside as defects, which may leave only a passer-by.
+        area = hull_area(result.matched_a)
+        if (self.a.size == self.b.size).all() and area < _WELL_SPREAD * self.a.size.prod():
+            corners = self.a.corners()
+            still = self._prover.from_seeds([Seed(np.eye(3), corners, corners)])
+            if still and _AS_WIDE * still[0].area > area:
+                return self._concluded(still)
+        return result
 
     def structure(self) -> Result | None:
         findings = self._by_structure

@@ -51,12 +51,28 @@ def test_a_banded_sensor_does_not_match_two_skies():
     assert tiepoint.match_images(a, b).verdict == "no-match"
 
 
+@pytest.mark.parametrize("cropped", [0, 25])
+def test_captions_do_not_match_two_sparse_skies(cropped):
+    a, b = (grainy(stars(np.eye(3), seed, SMALL, count=40).a / 8, seed) for seed in (3, 4))
+    for image in (a, b):
+        for y in (20, SMALL[1] - 10):
+            cv2.putText(image, "2026-03-04 12:31 CAM 2", (30, y), 0, 0.6, 255, 1, cv2.LINE_AA)
+    assert tiepoint.match_images(a, b[:, cropped:]).verdict == "no-match"
+
+
 @pytest.mark.parametrize("moved", [False, True])
 def test_a_still_camera_gives_the_identity_whatever_passes_by(moved):
     a, b = photo(0).copy(), photo(0).copy()
     a[180:380, 60:300] = photo(1)[:200, :240]
     b[180:380, 120:360] = photo(1 if moved else 2)[:200, :240]
     assert_solved(Pair(grainy(a, 0), grainy(b, 1), np.eye(3)))
+
+
+def test_a_still_sky_outvotes_a_cluster_that_moves():
+    rng = np.random.default_rng(0)
+    sky, cluster = rng.random((300, 2)) * SMALL, rng.uniform(80, 170, (30, 2))
+    a, b = (dots(np.r_[sky, cluster + move], 9000, 1.5, move, SMALL) for move in (0, 40))
+    assert_solved(Pair(a, b, np.eye(3)))
 
 
 def test_aligned_channels_that_share_a_third_of_their_spots_give_the_identity():
