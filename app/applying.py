@@ -74,9 +74,13 @@ def apply_map(
 
 def _load_map(path: Path) -> SavedMap:
     if path.suffix.lower() == ".tiepoint":
+        from tiepoint.project.reopening import InputDiffers
         from tiepoint.project.storage import load_project
 
-        return SavedMap.of(load_project(path).as_match())
+        try:
+            return SavedMap.of(load_project(path).as_match())
+        except InputDiffers as error:
+            raise InputError(f"{error} Open {path} in the window to settle that.") from error
     if path.suffix.lower() != ".json":
         raise InputError(f"{path} is no saved map. Use a JSON export or a .tiepoint project.")
     return read_map(path)

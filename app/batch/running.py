@@ -52,7 +52,8 @@ def match_batch(
         progress: Called often with the count so far. Raise from it to stop.
     """
     options = as_options(method, model, detector, keypoints)
-    wanted = (*formats, "warped") if aligned else tuple(formats)
+    names = (formats,) if isinstance(formats, str) else tuple(formats)
+    wanted = (*names, "warped") if aligned else names
     task = Task(Path(reference), Path(folder), options, formats=wanted, tracks=tracks)
     return run_batch(
         task,
