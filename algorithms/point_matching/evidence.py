@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
-from tiepoint.algorithms.point_matching.cloud import CLOSE, Cloud, Complexes, squared
+from tiepoint.algorithms.point_matching.cloud import CLOSE, Cloud, squared
+from tiepoint.algorithms.point_matching.rows import share_in_rows
 
 PROOF = math.log(1e-3)
 INSIDE = 1.5  # squared spacings from the nearest point, within which lie 99% of a set's positions
@@ -13,8 +14,6 @@ _AFFINE_TERMS = 3
 _LEAST_CHANCE = 1e-4  # however close a hit, it alone proves no more than this
 _TWINS = 0.04  # squared spacings within which two points are no independent witnesses
 _LINE_POINTS = 7
-_DIRECTIONS = 30
-_SURE = 6  # deviations of a count; most neighbours are counted from both ends
 _ALL_BUT_SURE = 0.999
 _LINE_LIKE = 0.93  # |Σd²| / Σ|d|² of a point's nearest neighbours: 1 on a line, 0 if round
 
@@ -60,24 +59,12 @@ def _expected_by_chance(
     in_plane = b.density(partners) * np.maximum(np.pi * misses, b.pixel_area)
     # A line laid on a line has only one dimension to miss in.
     on_line = np.abs((offsets * offsets).sum(1)) > _LINE_LIKE * lengths.sum(1)
-    in_line = np.maximum(on_line, _share_in_rows(offsets)) * offsets.shape[1]
+    in_line = np.maximum(on_line, share_in_rows(offsets)) * offsets.shape[1]
     # Evenly spaced along it, as letters are, its points leave no gaps to miss in.
     along_line = -np.log1p(-np.minimum(in_line * np.sqrt(misses / lengths[:, -1]), _ALL_BUT_SURE))
     # Once one of two twins has hit one of two twins, the other is bound to land close.
     by_twin = _has_twin(a, rows) * misses / lengths[:, 0]
     return np.asarray(np.maximum(in_plane, np.maximum(along_line, by_twin)))
-
-
-def _share_in_rows(offsets: Complexes) -> float:
-    """The share of all neighbours that lie in one direction, beyond what chance would put there.
-
-    Parallel rows, as on two pages of text, line up across wherever the points lie along them.
-    """
-    directions = (np.angle(offsets).ravel() / np.pi * _DIRECTIONS + _DIRECTIONS).astype(int)
-    counts = np.bincount(directions % _DIRECTIONS, minlength=_DIRECTIONS)
-    most = int((counts + np.roll(counts, 1) + np.roll(counts, -1)).max())
-    even = 3 * directions.size / _DIRECTIONS
-    return (most - even) / directions.size if most > even + _SURE * (math.sqrt(even) + 1) else 0.0
 
 
 def _has_twin(a: Cloud, rows: Indices) -> Mask:

@@ -13,6 +13,7 @@ from tiepoint.algorithms.point_matching.hints import Clicks, near_guess
 from tiepoint.algorithms.point_matching.ladder import Effort, Ladder
 from tiepoint.algorithms.point_matching.pairing import pair_up
 from tiepoint.algorithms.point_matching.point_set import PointSet
+from tiepoint.algorithms.point_matching.rows import rests_on_rows
 from tiepoint.algorithms.point_matching.search import Search
 from tiepoint.algorithms.point_matching.verdict import Judge
 from tiepoint.algorithms.point_matching.whole_sets import start_by_levsort
@@ -53,7 +54,12 @@ class Job:
             self.progress("Pairing points")
             if pairing := pair_up(growth, a, b, options.model):
                 pairings.append(pairing)
-        return judge.decide(pairings)
+        result = judge.decide(pairings)
+        if result.matrix is not None and rests_on_rows(result, a, b):
+            return judge.refusal(
+                "The points lie in rows that line up, but do not match along them."
+            )
+        return result
 
     def _follow_hints_and_climb(
         self, search: Search, a: PointSet, b: PointSet, clicks: Clicks | None

@@ -18,7 +18,6 @@ from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.spots.detection import STAGE
 from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
 from tiepoint.vision.spots.kind import polarity_of, spottiness
-from tiepoint.vision.spots.rows import is_pinned
 from tiepoint.vision.working_image import PREPARING
 
 _ABOVE_CHANCE = 5.0  # times as often as chance, that faint keypoints must find partners
@@ -101,17 +100,7 @@ class SpotSearch:
             effort=Effort[depth.name],
             progress=self._progress,
         )
-        if plain:
-            return result
-        if result.verdict in _PROVEN and not is_pinned(result):
-            return Result(
-                verdict=Verdict.NO_MATCH,
-                reason="The spots lie in rows that line up, but do not match along them.",
-                route="spots",
-                points_a=result.points_a,
-                points_b=result.points_b,
-            )
-        return replace(result, route="spots")
+        return result if plain else replace(result, route="spots")
 
 
 def _without_fixed(own: Keypoints, other: Keypoints) -> Keypoints:

@@ -220,3 +220,12 @@ def test_sets_that_only_keep_to_the_same_rows_do_not_match():
         [rng.uniform(0, 1000, (2, 400)), rng.normal(rng.choice(rows, (2, 400)), 0.7)], -1
     )
     assert match_point_sets(a, b, effort=Effort.NORMAL).verdict == "no-match"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_letters_of_two_pages_do_not_match(seed):
+    rng = np.random.default_rng(seed)
+    across = np.cumsum(rng.choice([9, 10, 11, 13, 20], (2, 10, 35)), axis=2)
+    down = rng.normal(np.cumsum(rng.choice([22, 35, 50], 10))[:, None], 1.5, across.shape)
+    a, b = np.stack([rng.normal(across, 0.4), down], -1).reshape(2, -1, 2)
+    assert match_point_sets(a, b, effort=Effort.QUICK).verdict == "no-match"
