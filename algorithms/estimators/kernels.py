@@ -11,6 +11,7 @@ from tiepoint.algorithms.tables import squared_row_norms
 MAX_KERNEL_CELLS = 250_000_000  # 2 GB, and as much again while the quantile is found
 _DENSE_SIDE = 100  # up to here a full SVD is as quick as an iterative one
 _ROUNDING = 1e-12  # of the largest squared distance: anything smaller is a distance of zero
+_TOLERANCE = 1e-6  # SciPy squares it, so the vectors keep about twelve digits
 
 
 def squared_distances(x: Floats, y: Floats) -> Floats:
@@ -50,7 +51,7 @@ def leading_svd(matrix: Floats, count: int, progress: Progress) -> tuple[Floats,
     if min(matrix.shape) <= max(_DENSE_SIDE, 4 * count):
         u, singular, vt = np.linalg.svd(matrix, full_matrices=False)
     else:
-        u, singular, vt = svds(_reporting(matrix, progress), count, rng=0)
+        u, singular, vt = svds(_reporting(matrix, progress), count, tol=_TOLERANCE, rng=0)
     order = np.argsort(-singular)[:count]
     signs = np.sign(u[np.abs(u[:, order]).argmax(axis=0), order])
     return u[:, order] * signs, singular[order], vt[order].T * signs
