@@ -19,6 +19,7 @@ from tiepoint.algorithms.threads import one_blas_thread
 _DEFAULTS = Options()
 _THREADED = 5000  # points
 _STRONGEST = (40, 200)
+_UNEQUAL = ((60, 250), (60, 1000), (30, 500), (40, 2000))  # for a field 4 to 50 times larger
 _MOSTLY = 0.8
 _UNMOVED = 2e-3  # spacings; two measurements of a real point differ by more
 
@@ -75,9 +76,12 @@ def _match_strongest(a: PointSet, b: PointSet, job: Job) -> Result | None:
     fewer, more = sorted((len(a.cloud), len(b.cloud)))
     if fewer < SIZE or (a.strength is None and b.strength is None):
         return None
-    for count in sorted({min(count, fewer) for count in _STRONGEST}):
-        thin_a, thin_b = a.thinned(count), b.thinned(count)
-        if max(len(thin_a.cloud), len(thin_b.cloud)) <= more / 2:
+    counts = [(count, count) for count in sorted({min(count, fewer) for count in _STRONGEST})]
+    if job.effort > Effort.QUICK:  # if one field is a small part of the other, it has fewer
+        counts += [both for few, many in _UNEQUAL for both in ((few, many), (many, few))]
+    for count_a, count_b in counts:
+        thin_a, thin_b = a.thinned(count_a), b.thinned(count_b)
+        if len(thin_a.cloud) + len(thin_b.cloud) <= more:
             result = replace(job, effort=Effort.QUICK).match(thin_a, thin_b)
             if result.verdict == Verdict.RELIABLE:
                 return result

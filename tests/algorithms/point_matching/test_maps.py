@@ -208,3 +208,15 @@ def test_progress_can_stop_the_search():
         match_point_sets(
             *problems.unrelated_sets(0, problems.uniform, 300, 300), progress=stop_soon
         )
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_deep_list_of_a_small_field_is_found_in_a_wide_one(swapped):
+    rng = np.random.default_rng(0)
+    sky = rng.uniform(0, 1000, (40_000, 2))  # brightest first
+    wide, deep = sky[:2500], rng.normal(5 * sky[(np.abs(sky - 400) < 125).all(1)], 0.2)
+    a, b = (wide, deep) if swapped else (deep, wide)
+    strengths = {"strength_a": -np.arange(len(a)), "strength_b": -np.arange(len(b))}
+    result = match_point_sets(a, b, effort=Effort.NORMAL, **strengths)
+    assert result.verdict == "reliable"
+    assert result.linear == pytest.approx(np.eye(2) * (5 if swapped else 0.2), abs=0.002)
