@@ -76,10 +76,16 @@ def masked(source: Source, mask: MaskLike | None, name: str) -> Source:
     else:
         usable = _lit(as_numbers(mask, name))
     if isinstance(source, PointTable):
-        allowed = _points_allowed(source, usable, name)
-        return replace(source, points=np.where(allowed[:, None], source.points, np.nan))
-    if usable.shape != source.size[::-1]:
+        usable = _points_allowed(source, usable, name)
+    elif usable.shape != source.size[::-1]:
         raise InputError(f"{name} has shape {usable.shape}, but its image has {source.size[::-1]}.")
+    return limited_to(source, usable)
+
+
+def limited_to(source: Source, usable: Pixels) -> Source:
+    """Only the usable pixels of an image, or rows of a table. The other rows become NaN."""
+    if isinstance(source, PointTable):
+        return replace(source, points=np.where(usable[:, None], source.points, np.nan))
     return replace(source, usable=usable if source.usable is None else usable & source.usable)
 
 

@@ -1,12 +1,13 @@
 """Outlines that a person draws to match within, or to ignore."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.arguments import limited_to
 from tiepoint.formats.records import PointTable, Source
 
 Side = Literal["a", "b"]
@@ -46,11 +47,10 @@ def restricted(source: Source, regions: Sequence[Region]) -> Source:
         allowed = np.full(len(source.points), starts_usable)
         for region in ignored_last:
             allowed[region.contains(source.points)] = not region.ignore
-        return replace(source, points=np.where(allowed[:, None], source.points, np.nan))
+        return limited_to(source, allowed)
     import cv2
 
     canvas = np.full(source.size[::-1], starts_usable, np.uint8)
     for region in ignored_last:
         cv2.fillPoly(canvas, [region.outline.round().astype(np.int32)], int(not region.ignore))
-    usable = canvas.view(bool)
-    return replace(source, usable=usable if source.usable is None else usable & source.usable)
+    return limited_to(source, canvas.view(bool))

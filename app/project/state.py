@@ -16,7 +16,7 @@ from tiepoint.algorithms.transform import apply, pairs_needed
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
-from tiepoint.project.regions import Region, Side
+from tiepoint.project.regions import OTHER, Region, Side
 
 _SQUASHED = 1e-8  # a map that narrows A this much puts it on a line
 _SAME_PLACE = 2  # pixels by which one keypoint can move between runs with other settings
@@ -78,22 +78,21 @@ class Project:
     @cached_property
     def review(self) -> Review:
         """The enabled pairs' own fit, verdict, suspects and advice."""
-        a, b = self.both()
         used = self.pairs.take(self.enabled_rows)
         return review_pairs(
             used.a,
             used.b,
             self.settings.model,
-            bounds=(self._bounds_in_use("a", a), self._bounds_in_use("b", b)),
-            resolution=b.resolution,
+            bounds=(self._bounds_in_use("a"), self._bounds_in_use("b")),
+            resolution=self.opened("b").resolution,
             by_hand=used.by_hand,
             found=self.found,
         )
 
-    def _bounds_in_use(self, side: Side, opened: Input) -> Floats:
+    def _bounds_in_use(self, side: Side) -> Floats:
         kept = [r.outline for r in self.regions if r.side == side and not r.ignore]
         if not kept:
-            return opened.bounds
+            return self.opened(side).bounds
         corners = np.vstack(kept)
         return np.array([corners.min(0), corners.max(0)])
 
@@ -175,7 +174,7 @@ class Project:
             self,
             a=self.b,
             b=self.a,
-            regions=tuple(replace(r, side="b" if r.side == "a" else "a") for r in self.regions),
+            regions=tuple(replace(r, side=OTHER[r.side]) for r in self.regions),
             pairs=replace(self.pairs, a=self.pairs.b, b=self.pairs.a),
             found=self.found.inverted() if self.found else None,
             rejected=np.roll(self.rejected, 2, axis=1),
