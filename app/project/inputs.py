@@ -86,11 +86,14 @@ class Input:
         return bool(on_image) or not self.image
 
 
-def open_input(path: Path, columns: tuple[str, str] | None = None) -> Input:
-    """Read an image or a point table. Slow: call it off the interface thread."""
+def open_input(path: Path, columns: tuple[str, str] | None = None, digest: str = "") -> Input:
+    """Read an image or a point table. Slow: call it off the interface thread.
+
+    A `digest` that was just checked spares reading the file for it again.
+    """
     from tiepoint.formats.sources import read_source
 
-    return Input(read_source(path, columns), path.absolute(), digest_of(path), columns)
+    return Input(read_source(path, columns), path.absolute(), digest or digest_of(path), columns)
 
 
 def decimals_for(step: float) -> int:

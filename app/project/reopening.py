@@ -59,7 +59,7 @@ def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Inp
     if not remedy.any_contents and digest_of(path) != stored.sha256:
         what = "differs from the file that the project was saved with, so the pairs may not fit it."
         raise InputDiffers(side, path, Trouble.CONTENTS, what)
-    opened = open_input(path, stored.columns)
+    opened = open_input(path, stored.columns, "" if remedy.any_contents else stored.sha256)
     plane_of(opened.source, stored.page, stored.channel)  # refuses a file that lacks that plane
     return replace(
         opened,
