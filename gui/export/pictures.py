@@ -33,6 +33,7 @@ class PictureDialog(QDialog):
         self.figure.setToolTip("The views and plots that are on show")
         self.kind.addItems(["PNG", "SVG"])
         buttons, self.go = button_row(self, "Save…")
+        self.go.setEnabled(self.figure.count() > 0)
         form = QFormLayout(self)
         form.addRow("View or plot", self.figure)
         form.addRow("Format", self.kind)

@@ -166,3 +166,19 @@ def test_the_panel_says_why_it_is_empty(app, tables, tmp_path):
     app.open(tmp_path / "a.png", tmp_path / "b.png")
     assert "A has too few keypoints" in show_panel(app).status.text()
     assert not app.notice
+
+
+def test_a_tool_s_plot_is_saved_with_no_input_open(app, open_tool, tmp_path):
+    app.choose("save_picture")
+    assert not app.dialog.go.isEnabled()
+    app.dialog.reject()
+    app.flush()
+    tool = open_tool("denoise", DenoiseDialog)
+    app.push(tool.example_button)
+    app.settle()
+    app.choose("save_picture")
+    app.push(app.dialog.go)
+    app.give_file(tmp_path / "spectrum")
+    app.settle()
+    with Image.open(tmp_path / "spectrum.png") as picture:
+        assert len(np.unique(picture)) > 5
