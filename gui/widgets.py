@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QMenu,
+    QPushButton,
     QSizePolicy,
     QSlider,
     QToolButton,
@@ -56,6 +57,12 @@ def slider(steps: int, width: int) -> QSlider:
     result.setPageStep(steps // 10)
     result.setFixedWidth(width)
     return result
+
+
+def push_button(text: str, action: Callable[[], object]) -> QPushButton:
+    button = QPushButton(text, autoDefault=False)
+    button.clicked.connect(lambda: action())
+    return button
 
 
 def text_button(text: str, tip: str) -> QToolButton:

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 
 class Workspace(QObject):
-    open_wanted = Signal(list)
-    """Emit it with one or two inputs, or a project, to open them as the File menu would."""
     project_wanted = Signal(object)
     """Emit it with a ready-made `Project`, to show that with the result it has."""
 

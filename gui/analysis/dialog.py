@@ -13,7 +13,6 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QPlainTextEdit,
     QProgressBar,
-    QPushButton,
     QVBoxLayout,
     QWidget,
 )
@@ -25,7 +24,7 @@ from tiepoint.formats.sources import TABLE_PATTERNS
 from tiepoint.formats.tables.numeric import NumericTable, read_numbers
 from tiepoint.gui.analysis.plots import R, ReportPlots
 from tiepoint.gui.dialogs import choose_destination, choose_files
-from tiepoint.gui.widgets import ElidedLabel, arrange, label
+from tiepoint.gui.widgets import ElidedLabel, arrange, label, push_button
 from tiepoint.gui.workspace import Workspace
 
 Analyse = Callable[[list[NumericTable], Progress], R]
@@ -57,16 +56,17 @@ class AnalysisDialog(QDialog, Generic[R]):
         self._sources: dict[str, Path | NumericTable] = {}
         self.names = {letter: ElidedLabel() for letter in self._letters}
         self.choosers = {
-            letter: _button("Choose…", partial(self._choose, letter)) for letter in self._letters
+            letter: push_button("Choose…", partial(self._choose, letter))
+            for letter in self._letters
         }
         self.method = method_box(self.methods)
         self.summary = QPlainTextEdit(readOnly=True)
         self.summary.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.warning = label(style="notice", wrap=True)
         self._busy = QProgressBar(maximum=0, textVisible=False)
-        self.example_button = _button("Try an Example", self._use_example)
-        self.run_button = _button("Run", self._run_or_cancel)
-        self.save_button = _button("Save Table…", self._ask_where)
+        self.example_button = push_button("Try an Example", self._use_example)
+        self.run_button = push_button("Run", self._run_or_cancel)
+        self.save_button = push_button("Save Table…", self._ask_where)
         self.figure = self.plots()
         self._lay_out()
         self.method.currentIndexChanged.connect(self.run)
@@ -121,7 +121,7 @@ class AnalysisDialog(QDialog, Generic[R]):
         top = arrange(QHBoxLayout(), form, self.summary, gap=12)
         top.setStretch(0, 2)
         top.setStretch(1, 3)
-        close = _button("Close", self.reject)
+        close = push_button("Close", self.reject)
         actions = (self.example_button, None, self._busy, self.run_button, self.save_button, close)
         about = label(self.about, style="muted", wrap=True)
         parts = (about, top, self.warning, self.figure, arrange(QHBoxLayout(), *actions))
@@ -192,9 +192,3 @@ class AnalysisDialog(QDialog, Generic[R]):
             label="Saving",
             failed=self._fail,
         )
-
-
-def _button(text: str, pressed: Callable[[], object]) -> QPushButton:
-    button = QPushButton(text, autoDefault=False)
-    button.clicked.connect(lambda: pressed())
-    return button

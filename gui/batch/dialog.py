@@ -14,8 +14,7 @@ from tiepoint.formats.sources import listed_paths
 from tiepoint.gui import dialogs
 from tiepoint.gui.batch.form import BatchForm
 from tiepoint.gui.batch.rows import SORT_ROLE, WIDTHS, BatchRows
-from tiepoint.gui.export.forms import push_button
-from tiepoint.gui.widgets import arrange, label
+from tiepoint.gui.widgets import arrange, label, push_button
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.state import Project
 

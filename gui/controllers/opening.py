@@ -29,7 +29,6 @@ class Opening(QObject):
     def __init__(self, workspace: Workspace, saving: Saving, matching: Matching) -> None:
         super().__init__(workspace.window)
         self._workspace, self._saving, self._matching = workspace, saving, matching
-        workspace.open_wanted.connect(self.open_paths)
         workspace.project_wanted.connect(self._adopt)
         workspace.actions.bind(
             open=self._choose,

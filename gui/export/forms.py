@@ -1,6 +1,6 @@
 """Parts that the dialogs for files share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -19,16 +19,10 @@ from PySide6.QtWidgets import (
 
 from tiepoint.formats.sources import IMAGE_PATTERNS, TABLE_PATTERNS
 from tiepoint.gui import dialogs
-from tiepoint.gui.widgets import arrange
+from tiepoint.gui.widgets import arrange, push_button
 from tiepoint.gui.workspace import Workspace
 
 SOURCE_KINDS = {"Images and tables": (*IMAGE_PATTERNS, *TABLE_PATTERNS)}
-
-
-def push_button(text: str, action: Callable[[], object]) -> QPushButton:
-    button = QPushButton(text, autoDefault=False)
-    button.clicked.connect(lambda: action())
-    return button
 
 
 def button_row(dialog: QDialog, go: str) -> tuple[QDialogButtonBox, QPushButton]:
