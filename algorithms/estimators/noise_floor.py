@@ -5,6 +5,7 @@ and, after it, the shape that noise has; without that proof the table is refused
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -70,7 +71,7 @@ class _Spectrum:
     def steps_down(self, rank: int) -> bool:
         long, short = self._bulk_shape(rank)
         step = max(_STEP_TO_TWO_VALUES ** (1 / (short - 1)), 1 + _SMALL_BULK / (long * short))
-        threshold = noise_threshold(self._level(rank), self.shape)
+        threshold = noise_threshold(self._levels[rank], self.shape)
         return bool(self.values[rank - 1] >= max(step * self.values[rank], threshold))
 
     def is_cliff(self, rank: int) -> bool:
@@ -86,13 +87,14 @@ class _Spectrum:
     def _stray(self, rank: int) -> float:
         """The RMS distance of the bulk from the law of noise, in units of the noise level."""
         law = _noise_law(*self._bulk_shape(rank))
-        return float(np.sqrt(np.mean(np.square(self.values[rank:] / self._level(rank) - law))))
+        return float(np.sqrt(np.mean(np.square(self.values[rank:] / self._levels[rank] - law))))
 
     def _bulk_shape(self, rank: int) -> tuple[int, int]:
         return max(self.shape) - rank, min(self.shape) - rank
 
-    def _level(self, rank: int) -> float:
-        return float(bulk_levels(self.values, self.shape)[rank])
+    @cached_property
+    def _levels(self) -> Floats:
+        return bulk_levels(self.values, self.shape)
 
 
 def _signal_rank(spectrum: _Spectrum, u: Floats, vt: Floats) -> int:

@@ -1,6 +1,7 @@
 """A caller's rows, and the way between them and the cloud that is searched."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -78,9 +79,13 @@ class PointSet:
 
     def strongest(self, count: int) -> Indices:
         """Points of the cloud, strongest first; in no telling order if there are no strengths."""
+        return self._by_strength[:count]
+
+    @cached_property
+    def _by_strength(self) -> Indices:
         if self.strength is None:
-            return self.cloud.shuffled[:count]
-        return np.argsort(-self.strength, kind="stable")[:count]
+            return self.cloud.shuffled
+        return np.argsort(-self.strength, kind="stable")
 
 
 def least_variance(points: Floats) -> float:

@@ -37,10 +37,9 @@ class Editing(QObject):
         hit = view.pair_at(at)
         self._selection.pick([hit[0]] if hit else [], modifiers)
 
-    def movable_at(self, view: ImageView, at: Floats) -> tuple[int, Side] | None:
+    def is_movable(self, row: int) -> bool:
         """An automatic pair must be selected first, or panning among many would move them."""
-        hit, by_hand = view.pair_at(at), self._document.latest.pairs.by_hand
-        return hit if hit and (self._selection.mask[hit[0]] or by_hand[hit[0]]) else None
+        return bool(self._selection.mask[row] or self._document.latest.pairs.by_hand[row])
 
     def drag_point(self, view: ImageView, drag: Drag, row: int, side: Side) -> None:
         document, start = self._document, self._document.latest

@@ -78,7 +78,7 @@ class Pointing(QObject):
             self._editing.drag_box(view, drag)
         elif side := self._placing.side_at(view, drag.start):
             self._placing.drag_point(view, drag, side)
-        elif hit := self._editing.movable_at(view, drag.start):
+        elif (hit := view.pair_at(drag.start)) and self._editing.is_movable(hit[0]):
             self._editing.drag_point(view, drag, *hit)
         elif _on_divider(view, drag.start):
             drag.moved = partial(self._swipe, view)
@@ -120,11 +120,12 @@ class Pointing(QObject):
     def _cursor_for(self, view: ImageView, at: Floats | None) -> Qt.CursorShape:
         selecting = self._tool.value == Tool.SELECT
         if at is not None and self._tool.value not in _REGION_TOOLS:
-            if self._editing.movable_at(view, at):
+            hit = view.pair_at(at)
+            if hit and self._editing.is_movable(hit[0]):
                 return _Cursor.SizeAllCursor
             if _on_divider(view, at):
                 return _Cursor.SplitHCursor
-            if selecting and view.pair_at(at):
+            if selecting and hit:
                 return _Cursor.PointingHandCursor
         return _Cursor.ArrowCursor if selecting else _Cursor.CrossCursor
 
