@@ -40,7 +40,7 @@ class SpotSearch:
 
     def __init__(self, a: Pyramid, b: Pyramid, options: Options, progress: Progress) -> None:
         self._images, self._options, self._progress = (a, b), options, progress
-        self._detected: dict[tuple[int, ...], list[Keypoints]] = {}
+        self._detected: dict[tuple[int, int], Keypoints] = {}  # by side and polarity
         self.unproven: Result | None = None
         """What the likeliest keypoints gave, short of a proof."""
 
@@ -75,15 +75,17 @@ class SpotSearch:
         return with_keypoints(result, a.spots.points, b.spots.points, self._options.keypoints)
 
     def _keypoints(self, flips: tuple[int, ...]) -> list[Keypoints]:
-        if flips not in self._detected:
-            polarities = np.multiply(flips, [polarity_of(score) for score in self.spottiness])
-            self._detected[flips] = in_parallel(
-                lambda side: keypoints_of(self._images[side], int(polarities[side]), self._options),
-                range(2),
-                STAGE,
-                self._progress,
-            )
-        return self._detected[flips]
+        wanted = [
+            (side, flip * polarity_of(self.spottiness[side])) for side, flip in enumerate(flips)
+        ]
+        if missing := [key for key in wanted if key not in self._detected]:
+            found = in_parallel(self._detect, missing, STAGE, self._progress)
+            self._detected.update(zip(missing, found, strict=True))
+        return [self._detected[key] for key in wanted]
+
+    def _detect(self, key: tuple[int, int]) -> Keypoints:
+        side, polarity = key
+        return keypoints_of(self._images[side], polarity, self._options)
 
     def _match(self, a: Keypoints, b: Keypoints, depth: Depth) -> Result:
         from tiepoint.algorithms.point_matching import Effort, match_point_sets
