@@ -11,6 +11,7 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.transform import affine, apply, is_affine, jacobian
 from tiepoint.vision.frame import Frame
 from tiepoint.vision.image import Image
+from tiepoint.vision.working_image import enlargement
 
 MAX_SCALE = 500  # light against electron microscopy reaches about 100; beyond lie mistakes of units
 _TILE = 1024  # bounds the working memory, and the time between two reports of progress
@@ -92,7 +93,7 @@ def _warp_plane(
         size = np.array(source.shape[1::-1])
         source = cv2.resize(source, (size // reduction).tolist(), interpolation=cv2.INTER_AREA)
         factors = source.shape[1::-1] / size
-        inverse = affine(np.diag(factors), (factors - 1) / 2) @ inverse
+        inverse = enlargement(*factors) @ inverse
     for top, left in product(*(range(0, length, _TILE) for length in target.shape[:2])):
         progress("Warping")
         tile = target[top : top + _TILE, left : left + _TILE]

@@ -11,7 +11,7 @@ from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import affine, apply
 from tiepoint.formats.records import PlaneChoice, Source
 from tiepoint.vision.image import Image
-from tiepoint.vision.working_image import working_image
+from tiepoint.vision.working_image import enlargement, working_image
 
 _SIDE, _GAP = 900, 20  # a picture's longer side, and the space between two
 _PLOT, _MARGIN = 300, 50
@@ -34,7 +34,7 @@ class Thumbnail:
         size = [max(1, round(side * zoom)) for side in small.grey.shape[::-1]]
         grey = cv2.resize((small.grey.clip(0, 1) * small.usable * 255).astype(np.uint8), size)
         zooms = np.divide(size, small.grey.shape[::-1])
-        return cls(grey, affine(np.diag(zooms), (zooms - 1) / 2) @ np.linalg.inv(small.to_full))
+        return cls(grey, enlargement(*zooms) @ np.linalg.inv(small.to_full))
 
     @classmethod
     def _of_points(cls, points: Floats) -> "Thumbnail":
