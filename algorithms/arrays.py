@@ -32,3 +32,33 @@ def is_real(array: Pixels) -> bool:
 
 def in_native_order(array: Pixels) -> Pixels:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def squared_lengths(vectors: Floats) -> Floats:
+    """Along the last axis. For so few coordinates, adding them up beats NumPy's reductions."""
+    lengths: Floats = vectors[..., 0] ** 2
+    for axis in range(1, vectors.shape[-1]):
+        lengths += vectors[..., axis] ** 2
+    return lengths
+
+
+def rms_length(vectors: Floats) -> float:
+    return float(np.sqrt(squared_lengths(vectors).mean()))
+
+
+def median_length(vectors: Floats) -> float:
+    return float(np.sqrt(np.median(squared_lengths(vectors))))
+
+
+def first_of_each(keys: Pixels) -> Indices:
+    """The row at which each distinct key, a number or a row of them, first occurs; in order."""
+    return np.sort(np.unique(keys, axis=0 if keys.ndim > 1 else None, return_index=True)[1])
+
+
+def as_positions(given: object, dimensions: int) -> Floats:
+    """A caller's points, …×d."""
+    points = as_numbers(given, "positions").astype(float, copy=False)
+    if points.size and points.shape[-1:] != (dimensions,):
+        axes = ", ".join("xyz"[:dimensions])
+        raise InputError(f"positions must be rows of ({axes}), but its shape is {points.shape}.")
+    return points if points.size else points.reshape(-1, dimensions)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.model_choice import advantage, rounding_error, squared_lengths
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.model_choice import advantage, rounding_error
 
 _TERMS = (3, 6, 10, 15, 21)  # of the polynomials in x and y of degree 1 to 5
 _PAIRS_PER_TERM = 2.5  # with fewer, a polynomial follows the noise

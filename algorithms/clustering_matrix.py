@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.bend import fit_polynomial, monomials, most_terms
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.model_choice import fit_or_choose, rounding_error, squared_lengths
-from tiepoint.algorithms.transform import PARAMETERS, apply
+from tiepoint.algorithms.fitting import PARAMETERS
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.model_choice import fit_or_choose, rounding_error
 
 _ROUNDS = 30
 _SETTLED = 0.03  # relative change of the variance at which the rounds stop

@@ -5,10 +5,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.transform import PARAMETERS, apply, fit
+from tiepoint.algorithms.fitting import PARAMETERS, fit
+from tiepoint.algorithms.matrices import apply
 
 _HURDLE = 6.0  # with the price per parameter, noise alone wins under 1 time in 200
 _LEAST_PRICE = 2.3
@@ -95,8 +96,3 @@ def rounding_error(a: Floats, b: Floats) -> float:
     size_a, size_b = (float(np.abs(p - p[0]).max()) for p in (a, b))
     from_a = float(np.abs(a[0]).max()) * size_b / size_a if size_a else 0.0
     return (_ROUNDING * (float(np.abs(b[0]).max()) + from_a + size_b)) ** 2 + 1e-300
-
-
-def squared_lengths(vectors: Floats) -> Floats:
-    lengths: Floats = vectors[..., 0] ** 2 + vectors[..., 1] ** 2
-    return lengths

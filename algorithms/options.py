@@ -1,19 +1,38 @@
 """What a user can ask of a match."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from numbers import Integral
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Detector, Method, Model
+from tiepoint.algorithms.errors import InputError
 
 
-@dataclass(frozen=True, eq=False)
-class Options:
+@dataclass(frozen=True)
+class Settings:
+    """The choices that a project or a batch keeps from one match to the next."""
+
     method: Method = Method.AUTO
     model: Model = Model.AUTO
     detector: Detector = Detector.AUTO
     keypoints: int | None = None
     """The most keypoints to detect in each image; None lets each route decide."""
+
+    def __post_init__(self) -> None:
+        count = self.keypoints
+        if count is not None and not (isinstance(count, Integral) and count > 0):
+            raise InputError(f"keypoints must be a whole number above 0, not {count!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Options(Settings):
+    """The settings, and the hints for one match."""
+
     known_pairs: Floats = field(default_factory=lambda: np.empty((0, 4)))
     """k×4 rows of (xa, ya, xb, yb). They may be rough clicks, and need not lie on keypoints."""
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**{each.name: getattr(self, each.name) for each in fields(Settings)})

@@ -1,17 +1,31 @@
 """What every method returns."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.arrays import Floats, Indices, as_numbers
+from tiepoint.algorithms.arrays import Floats, Indices, as_positions, rms_length
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.fitting import PARAMETERS
+from tiepoint.algorithms.matrices import jacobian
 from tiepoint.algorithms.reading import Reading, read_linear
-from tiepoint.algorithms.transform import PARAMETERS, apply, jacobian
+from tiepoint.algorithms.transform import Transform
 from tiepoint.algorithms.uncertainty import map_leverage
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One stage of a search, and why it ended, in words for a person."""
+
+    stage: str
+    outcome: str
+
+    def __str__(self) -> str:
+        return f"{self.stage}: {self.outcome}"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,14 +40,23 @@ class Result:
     points_a: Floats = field(repr=False)
     points_b: Floats = field(repr=False)
     model: Model | None = None
-    matrix: Floats | None = None
-    """3×3, from A to B; None when there is no map."""
+    transform: Transform | None = None
+    """From A to B; None when there is no map."""
+    evidence: float = math.nan
+    """−log10 of the number of false alarms: of maps this well supported that chance would give."""
     pairs: Indices = field(default_factory=lambda: np.empty((0, 2), np.intp), repr=False)
     """k×2 rows of `points_a` and `points_b`. One A point may serve several B points."""
     probabilities: Floats = field(default_factory=lambda: np.empty(0), repr=False)
     """For each pair, the probability that it is a true one if the map is right."""
     rivals: tuple["Result", ...] = field(default=(), repr=False)
     """For an ambiguous result, the other maps that fit about as well."""
+    attempts: tuple[Attempt, ...] = field(default=(), repr=False)
+    """What was tried, in order."""
+
+    @property
+    def matrix(self) -> Floats | None:
+        """3×3, from A to B; None when there is no map."""
+        return self.transform.flat.matrix if self.transform else None
 
     @cached_property
     def matched_a(self) -> Floats:
@@ -57,14 +80,16 @@ class Result:
     @cached_property
     def residuals(self) -> Floats:
         """k×2, B minus mapped A; NaN when there is no map."""
-        if self.matrix is None:
-            return np.full((len(self.pairs), 2), np.nan)
-        return self.matched_b - apply(self.matrix, self.matched_a)
+        return self.residuals_of(self.matched_a, self.matched_b)
+
+    def residuals_of(self, a: Floats, b: Floats) -> Floats:
+        """The same for any pairs (a[i], b[i]), such as those that are switched off."""
+        return b - self.transform(a) if self.transform else np.full_like(b, np.nan)
 
     @cached_property
     def rms(self) -> float:
         """The root mean square length of the residuals; NaN when there are none."""
-        return float(np.sqrt(2 * np.mean(self.residuals**2))) if len(self.pairs) else np.nan
+        return rms_length(self.residuals) if len(self.pairs) else np.nan
 
     @cached_property
     def noise(self) -> float:
@@ -76,10 +101,7 @@ class Result:
         """The map's expected RMS error in B's units at positions (n×2) of A, if the model holds."""
         if self.matrix is None or self.model is None:
             raise InputError(f"There is no map to predict errors for. {self.reason}")
-        given = as_numbers(positions, "positions")
-        if given.size and given.shape[-1:] != (2,):
-            raise InputError(f"positions must be rows of (x, y), but its shape is {given.shape}.")
-        at = given.astype(float, copy=False).reshape(-1, 2)
+        at = as_positions(positions, 2).reshape(-1, 2)
         return self.noise * np.sqrt(2 * map_leverage(self.model, self.matrix, self.matched_a, at))
 
     def inverted(self) -> "Result":
@@ -88,7 +110,7 @@ class Result:
             self,
             points_a=self.points_b,
             points_b=self.points_a,
-            matrix=None if self.matrix is None else np.linalg.inv(self.matrix),
+            transform=self.transform and self.transform.inverse,
             pairs=self.pairs[:, ::-1],
             rivals=tuple(rival.inverted() for rival in self.rivals),
         )

@@ -1,112 +1,103 @@
-"""Maps of the plane as 3×3 matrices: fit, apply, differentiate."""
+"""A map from one space to another, as every view, export, warp and stored file takes it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.errors import FitError
-
-PARAMETERS = {
-    Model.TRANSLATION: 2,
-    Model.RIGID: 3,
-    Model.SIMILARITY: 4,
-    Model.AFFINE: 6,
-    Model.HOMOGRAPHY: 8,
-}
-_FLAT = 1e-12  # ratio of variances below which points lie on a line
+from tiepoint.algorithms import matrices
+from tiepoint.algorithms.arrays import Floats, Mask, as_positions
 
 
-def pairs_needed(model: Model) -> int:
-    return (PARAMETERS[model] + 1) // 2
+class Transform(ABC):
+    """Call it on points (…×d). `transform.inverse(points)` goes the other way."""
+
+    @abstractmethod
+    def __call__(self, points: ArrayLike) -> Floats: ...
+
+    @property
+    @abstractmethod
+    def inverse(self) -> "Transform": ...
+
+    @property
+    @abstractmethod
+    def flat(self) -> "Projective":
+        """The nearest map that one matrix can hold."""
+
+    @abstractmethod
+    def jacobian(self, at: Floats) -> Floats:
+        """The local linear map (…×d×d) at points (…×d)."""
+
+    def is_valid(self, points: Floats) -> Mask:
+        """Whether each point has an image: in perspective, those beyond the horizon have none."""
+        return matrices.depth(self.flat.matrix, points) > 0
+
+    def scale_at(self, at: Floats) -> float:
+        """How much the map magnifies lengths about one point."""
+        return float(abs(np.linalg.det(self.jacobian(at))) ** (1 / len(at)))
+
+    def then(self, following: "Transform") -> "Transform":
+        if isinstance(self, Projective) and isinstance(following, Projective):
+            return Projective(following.matrix @ self.matrix)
+        return Composed(self, following)
 
 
-def apply(matrix: Floats, points: Floats) -> Floats:
-    """Map points (…×2) through a 3×3 matrix."""
-    mapped: Floats = points @ matrix[:2, :2].T + matrix[:2, 2]
-    if not is_affine(matrix) or matrix[2, 2] != 1:
-        mapped /= (points @ matrix[2, :2] + matrix[2, 2])[..., None]
-    return mapped
+@dataclass(frozen=True, eq=False)
+class Projective(Transform):
+    """Any flat map, from a translation to a homography."""
+
+    matrix: Floats
+    """(d+1)×(d+1), signed so that the points that it is meant for have a positive depth."""
+
+    def __call__(self, points: ArrayLike) -> Floats:
+        return matrices.apply(self.matrix, as_positions(points, len(self.matrix) - 1))
+
+    @cached_property
+    def inverse(self) -> "Projective":
+        return Projective(np.linalg.inv(self.matrix))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Projective) and np.array_equal(self.matrix, other.matrix)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.matrix.flat))
+
+    @property
+    def flat(self) -> "Projective":
+        return self
+
+    def jacobian(self, at: Floats) -> Floats:
+        return matrices.jacobian(self.matrix, at)
+
+    @property
+    def is_affine(self) -> bool:
+        return matrices.is_affine(self.matrix)
+
+    def facing(self, point: Floats) -> "Projective":
+        """The same map, valid on the side of the horizon on which the point lies."""
+        return Projective(-self.matrix) if matrices.depth(self.matrix, point) < 0 else self
 
 
-def is_affine(matrix: Floats) -> bool:
-    return bool(matrix[2, 0] == 0 and matrix[2, 1] == 0)
+@dataclass(frozen=True)
+class Composed(Transform):
+    first: Transform
+    second: Transform
+
+    def __call__(self, points: ArrayLike) -> Floats:
+        return self.second(self.first(points))
+
+    @property
+    def inverse(self) -> Transform:
+        return Composed(self.second.inverse, self.first.inverse)
+
+    @property
+    def flat(self) -> Projective:
+        return Projective(self.second.flat.matrix @ self.first.flat.matrix)
+
+    def jacobian(self, at: Floats) -> Floats:
+        return self.second.jacobian(self.first(at)) @ self.first.jacobian(at)
 
 
-def jacobian(matrix: Floats, at: Floats) -> Floats:
-    """The local linear map (…×2×2) at points (…×2) of A."""
-    depth = np.asarray(at @ matrix[2, :2] + matrix[2, 2])[..., None, None]
-    local: Floats = (matrix[:2, :2] - apply(matrix, at)[..., None] * matrix[2, :2]) / depth
-    return local
-
-
-def affine(linear: Floats, shift: Floats) -> Floats:
-    matrix = np.eye(3)
-    matrix[:2, :2], matrix[:2, 2] = linear, shift
-    return matrix
-
-
-def fit(model: Model, a: Floats, b: Floats, weights: Floats | None = None) -> Floats:
-    """The least-squares map from a to b (both n×2). Raises FitError if they do not fix one."""
-    if len(a) < pairs_needed(model):
-        raise FitError(f"The {model} model needs {pairs_needed(model)} pairs; there are {len(a)}.")
-    share = np.full(len(a), 1 / len(a)) if weights is None else weights / weights.sum()
-    centre_a, centre_b = share @ a, share @ b
-    if model == Model.TRANSLATION:
-        return affine(np.eye(2), centre_b - centre_a)
-    a, b = a - centre_a, b - centre_b
-    weighted = a.T * share
-    spread, cross = weighted @ a, (weighted @ b).T
-    if model in (Model.RIGID, Model.SIMILARITY):
-        linear = _turn_and_scale(spread, cross, keep_size=model == Model.RIGID)
-        return affine(linear, centre_b - linear @ centre_a)
-    (xx, xy), (_, yy) = spread.tolist()
-    determinant = xx * yy - xy * xy
-    if not determinant > _FLAT * (xx + yy) ** 2:
-        raise FitError(f"The pairs lie on one line, which does not fix the {model} model.")
-    if model == Model.AFFINE:
-        linear = cross @ np.array([[yy, -xy], [-xy, xx]]) / determinant
-        return affine(linear, centre_b - linear @ centre_a)
-    matrix = affine(np.eye(2), centre_b) @ _homography(a, b, share) @ affine(np.eye(2), -centre_a)
-    return matrix / (abs(matrix[2, 2]) or 1)
-
-
-def _turn_and_scale(spread: Floats, cross: Floats, keep_size: bool) -> Floats:
-    (p, q), (r, s) = cross.tolist()
-    direct, mirrored = complex(p + s, r - q), complex(p - s, r + q)
-    # Pairs on one line fit both hands equally well: then assume no mirror.
-    hand, turn = (-1, mirrored) if abs(mirrored) > abs(direct) * (1 + 1e-9) else (1, direct)
-    if turn == 0:
-        raise FitError("The pairs all start or end at one point, which fixes no turn.")
-    turn /= abs(turn) if keep_size else spread[0, 0] + spread[1, 1]
-    return np.array([[turn.real, -hand * turn.imag], [turn.imag, hand * turn.real]])
-
-
-@np.errstate(all="ignore")  # a point on the horizon gives infinities, which end in a FitError
-def _homography(a: Floats, b: Floats, share: Floats) -> Floats:
-    """Gauss-Newton on the distances in B, started from the algebraic fit. a and b are centred."""
-    size_a, size_b = (np.sqrt(share @ (p * p).sum(1)) or 1 for p in (a, b))
-    a, b = a / size_a, b / size_b
-    matrix, target, mapped = np.diag([0.0, 0.0, 1.0]), b, b
-    for _ in range(8):
-        rows = homography_slopes(matrix, a, mapped).reshape(-1, 8)
-        weighted = rows.T * np.repeat(share, 2)
-        normal = weighted @ rows
-        extremes = np.linalg.eigvalsh(normal)[[0, -1]] if np.isfinite(normal).all() else (0, 1)
-        if not extremes[0] > _FLAT * extremes[1]:
-            raise FitError("A homography needs four pairs with no three on one line.")
-        step = np.linalg.solve(normal, weighted @ target.ravel())
-        matrix.flat[:8] += step
-        if np.abs(step).max() < 1e-7:
-            break
-        mapped = apply(matrix, a)
-        target = b - mapped
-    return np.asarray(np.diag([size_b, size_b, 1]) @ matrix @ np.diag([1 / size_a, 1 / size_a, 1]))
-
-
-def homography_slopes(matrix: Floats, a: Floats, mapped: Floats) -> Floats:
-    """How each mapped point (n×2) moves with the matrix's first eight entries: n×2×8."""
-    scaled = np.column_stack([a, np.ones(len(a))]) / (a @ matrix[2, :2] + matrix[2, 2])[:, None]
-    slopes = np.zeros((len(a), 2, 8))
-    slopes[:, 0, :3] = slopes[:, 1, 3:6] = scaled
-    slopes[:, :, 6:] = -mapped[:, :, None] * scaled[:, None, :2]
-    return slopes
+IDENTITY = Projective(np.eye(3))

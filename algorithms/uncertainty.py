@@ -4,7 +4,8 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.transform import PARAMETERS, affine, apply, homography_slopes
+from tiepoint.algorithms.fitting import PARAMETERS, homography_jacobian
+from tiepoint.algorithms.matrices import affine, apply, translation
 
 
 def map_leverage(model: Model, matrix: Floats, fitted: Floats, at: Floats) -> Floats:
@@ -14,7 +15,7 @@ def map_leverage(model: Model, matrix: Floats, fitted: Floats, at: Floats) -> Fl
     """
     centre = fitted.mean(0)
     size = np.sqrt(((fitted - centre) ** 2).sum(1).mean()) or 1.0
-    local = affine(np.eye(2), -apply(matrix, centre)) @ matrix @ affine(size * np.eye(2), centre)
+    local = translation(-apply(matrix, centre)) @ matrix @ affine(size * np.eye(2), centre)
     local /= local[2, 2]
     local[:2] /= np.linalg.norm(local[:2, :2]) or 1.0
     known, asked = (_slopes(model, local, (p - centre) / size) for p in (fitted, at))
@@ -27,7 +28,7 @@ def _slopes(model: Model, matrix: Floats, points: Floats) -> Floats:
     """How the mapped coordinates move with each of the model's parameters: 2n×p."""
     mapped, count = apply(matrix, points), PARAMETERS[model]
     if model in (Model.AFFINE, Model.HOMOGRAPHY):
-        slopes = homography_slopes(matrix, points, mapped)
+        slopes = homography_jacobian(matrix, points, mapped)
     else:
         slopes = np.zeros((len(points), 2, 4))
         slopes[:, :, :2] = np.eye(2)

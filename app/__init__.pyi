@@ -1,5 +1,6 @@
 from .algorithms.errors import InputError as InputError
 from .algorithms.result import Result as Result
+from .algorithms.transform import Transform as Transform
 from .applying import apply_map as apply_map
 from .batch.running import match_batch as match_batch
 from .exporting import export as export

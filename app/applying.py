@@ -110,4 +110,4 @@ def _mapped_image(
         )
     if saved.a.unit:
         raise InputError(f"The map starts from {saved.a.unit}, not from pixels of {image.path}.")
-    return image_content(warped(image, saved.matrix, saved.b, nearest, progress), target)
+    return image_content(warped(image, saved.transform, saved.b, nearest, progress), target)

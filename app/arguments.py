@@ -3,7 +3,6 @@
 import os
 from dataclasses import replace
 from enum import StrEnum
-from numbers import Integral
 from pathlib import Path
 from typing import TypeVar
 
@@ -96,8 +95,6 @@ def as_options(
     keypoints: int | None,
     known_pairs: ArrayLike | None = None,
 ) -> Options:
-    if keypoints is not None and not (isinstance(keypoints, Integral) and keypoints > 0):
-        raise InputError(f"keypoints must be a whole number above 0, not {keypoints!r}.")
     known = np.atleast_2d(as_numbers(() if known_pairs is None else known_pairs, "known_pairs"))
     if known.size and (known.shape[1:] != (4,) or not np.isfinite(known).all()):
         raise InputError("known_pairs must be k×4 rows of finite numbers: xa, ya, xb, yb.")

@@ -47,7 +47,7 @@ def warp(result: Result, a: Given, b: Given, *, nearest: bool = False) -> Pixels
     if not isinstance(match.a, Image):
         raise InputError("A is a table of points, not an image to warp.")
     saved = SavedMap.of(match)
-    pixels = warped(match.a, saved.matrix, saved.b, nearest).pixels
+    pixels = warped(match.a, saved.transform, saved.b, nearest).pixels
     return pixels.squeeze(tuple(axis for axis in (0, 3) if pixels.shape[axis] == 1))
 
 

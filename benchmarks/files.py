@@ -10,6 +10,7 @@ import numpy as np
 import tifffile
 
 from tiepoint import read_source
+from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.frame import Frame
 from tiepoint.vision.image import Image
 from tiepoint.vision.warp import warp
@@ -74,7 +75,7 @@ def images(folder, rng):
     matrix = np.vstack([cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), 20, 1.1), [0, 0, 1]])
     compare(
         "Warping 25 megapixels of colour",
-        lambda: warp(Image(colour[None], is_rgb=True), matrix, Frame((SIDE, SIDE))),
+        lambda: warp(Image(colour[None], is_rgb=True), Projective(matrix), Frame((SIDE, SIDE))),
         "cv2.warpAffine",
         lambda: cv2.warpAffine(colour, matrix[:2], (SIDE, SIDE)),
     )

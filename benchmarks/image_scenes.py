@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.resources.examples.town import draw_town
 
 SIZE = (560, 420)

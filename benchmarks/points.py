@@ -16,9 +16,9 @@ from collections import Counter
 import numpy as np
 
 import tiepoint
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.point_matching import problems
 from tiepoint.algorithms.point_matching.problems import make_problem, random_map, unrelated_sets
-from tiepoint.algorithms.transform import apply
 
 SOLVED, WRONG = 1.5, 4.5  # the map's RMS error, in standard deviations of the noise
 KINDS = {

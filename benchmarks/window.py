@@ -3,6 +3,7 @@
     xvfb-run -s "-screen 0 1920x1080x24" python benchmarks/window.py
 
 Two 1-megapixel images with 200 pairs stand beside two of 100 megapixels with 20,000. A frame runs
+from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
 from a mouse or key event until the views, the table and the plots have all been repainted.
 """
 
@@ -19,8 +20,9 @@ import tifffile
 from PySide6.QtWidgets import QApplication
 
 from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.transform import Projective
 from tiepoint.gui.application import start
 from tiepoint.project.inputs import open_input
 from tiepoint.project.state import Project
@@ -56,7 +58,7 @@ def write_project(folder, side, count, model):
         points_a=a,
         points_b=b,
         model=model,
-        matrix=matrix,
+        transform=Projective(matrix),
         pairs=np.repeat(np.arange(count)[:, None], 2, axis=1),
         probabilities=np.ones(count),
     )

@@ -11,7 +11,7 @@ import numpy as np
 from PySide6.QtCore import QPoint, QRect
 from PySide6.QtWidgets import QApplication
 
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.matrices import apply
 from tiepoint.gui.help import shortcuts_markdown
 from tiepoint.project.state import Project
 from tiepoint.resources.examples import EXAMPLES

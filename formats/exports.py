@@ -113,7 +113,7 @@ def export_all(
     from tiepoint.formats.matchfiles.common import all_pairs, input_paths
 
     # With nothing to write, each format gives its own refusal, which no answer can override.
-    has_content = match.result.matrix is not None or all_pairs(match).enabled.any()
+    has_content = match.result.transform is not None or all_pairs(match).enabled.any()
     files: Files = {}
     for path, name in targets:
         chosen = format_for(path, name)

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.records import Match, Source
 from tiepoint.vision.frame import Frame
 from tiepoint.vision.image import Image
@@ -45,7 +45,7 @@ class Space:
 
 @dataclass(frozen=True, eq=False)
 class SavedMap:
-    matrix: Floats
+    transform: Transform
     verdict: Verdict
     reason: str
     a: Space
@@ -54,11 +54,11 @@ class SavedMap:
     @classmethod
     def of(cls, match: Match) -> Self:
         result = match.result
-        if result.matrix is None:
+        if result.transform is None:
             raise InputError(f"There is no map to apply. {result.reason}")
         return cls(
-            result.matrix, result.verdict, result.reason, Space.of(match.a), Space.of(match.b)
+            result.transform, result.verdict, result.reason, Space.of(match.a), Space.of(match.b)
         )
 
     def inverted(self) -> Self:
-        return replace(self, matrix=np.linalg.inv(self.matrix), a=self.b, b=self.a)
+        return replace(self, transform=self.transform.inverse, a=self.b, b=self.a)

@@ -92,7 +92,7 @@ class Actions(QObject):
             Need.BOTH_INPUTS: bool(project.a and project.b),
             Need.TWO_IMAGES: project.has_two_images,
             Need.A_RESULT: result is not None,
-            Need.A_MAP: result is not None and result.matrix is not None,
+            Need.A_MAP: result is not None and result.transform is not None,
             Need.PAIRS: len(pairs) > 0,
             Need.HAND_PAIRS: bool((pairs.by_hand & pairs.enabled).any()),
             Need.A_SELECTION: len(self._workspace.selection.rows) > 0,

@@ -26,7 +26,7 @@ from tiepoint.gui.panels.toolbar import Toolbar
 from tiepoint.gui.panels.verdict import VerdictStrip
 from tiepoint.gui.panels.welcome import Welcome
 from tiepoint.gui.theme import icon
-from tiepoint.gui.views.stage import Stage
+from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.widgets import arrange, styled
 from tiepoint.gui.workspace import Workspace
 
@@ -56,7 +56,7 @@ class MainWindow(QMainWindow):
         self.addToolBar(self._strip)
 
         self.notice, self.welcome = NoticeBar(workspace), Welcome(workspace.actions)
-        self.stage = Stage(workspace)
+        self.stage = ViewStack(workspace)
         centre = QWidget()
         self.setCentralWidget(centre)
         column = arrange(QVBoxLayout(centre), self.notice, gap=0)

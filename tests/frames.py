@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.batch.plan import Row
 
 POINTS = np.random.default_rng(0).uniform(0, 500, (80, 2))

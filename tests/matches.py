@@ -7,8 +7,9 @@ import PIL.Image
 import pytest
 
 from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.transform import Projective
 from tiepoint.formats.records import Match
 from tiepoint.formats.sources import read_source
 
@@ -27,7 +28,7 @@ def result_for(matrix=QUARTER_TURN, points=POINTS_A, **changes):
         "points_a": points,
         "points_b": apply(matrix, points),
         "model": Model.HOMOGRAPHY if matrix[2, :2].any() else Model.AFFINE,
-        "matrix": matrix,
+        "transform": Projective(matrix),
         "pairs": np.column_stack([np.arange(len(points))] * 2),
     }
     return Result(**fields | changes)

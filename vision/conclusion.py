@@ -8,10 +8,11 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.bend import describe_leftover
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.clustering_matrix import fit_clustering
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.extrapolation import hull_area
 
 _LEAST_NOISE = 0.03  # pixels; interpolation alone moves a pair this far
@@ -91,14 +92,14 @@ def _fitted(finding: Finding, wanted: Model) -> Result:
         points_a=a[true],
         points_b=b[true],
         model=clustering.model,
-        matrix=clustering.matrix,
+        transform=Projective(clustering.matrix),
         pairs=np.column_stack([np.arange(true.sum())] * 2),
         probabilities=clustering.probabilities[true],
     )
     if wanted == Model.AUTO:
         return _explained(free)
     model, matrix = fit_or_choose(wanted, a[true], b[true])
-    asked = replace(free, model=model, matrix=matrix)
+    asked = replace(free, model=model, transform=Projective(matrix))
     if asked.rms < max(_TOO_STIFF * free.rms, _TOLERABLE):
         return _explained(asked)
     reason = (

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.model_choice import fit_or_choose, squared_lengths
+from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
 
 _KEPT = 0.7  # share of the pairs in each refit
 

@@ -76,7 +76,10 @@ def _despite(overlay: Overlay, first: Result, search: Search) -> Result:
 
 def _confirms(second: Result, first: Result) -> bool:
     """Whether the first result's pairs, which are the sharper, follow the second map too."""
-    return first.verdict == second.verdict and replace(first, matrix=second.matrix).rms < _SAME_MAP
+    return (
+        first.verdict == second.verdict
+        and replace(first, transform=second.transform).rms < _SAME_MAP
+    )
 
 
 def _short_of_proof(search: Search) -> Result:

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.matrices import translation
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import affine
 from tiepoint.vision.comparison import Comparison, widened
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.working_image import WorkingImage
@@ -116,7 +116,7 @@ def find_overlay(result: Result, a: Pyramid, b: Pyramid) -> Overlay | None:
     if result.matrix is not None and still < _SOME and (is_loose or not _rigid_maps(result)):
         return None
     for side in (_SIDE,) if still >= _SOME or result.rivals else (_GLANCE, _SIDE):
-        seen = Comparison(a, b, affine(np.eye(2), shift), side)
+        seen = Comparison(a, b, translation(shift), side)
         if not _differs(seen):
             return None
         if still < _MANY and seen.shared.sum() <= _BEYOND_CHANCE * seen.by_chance.sum():

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.matrices import affine, apply, jacobian
 from tiepoint.algorithms.progress import Progress, silent
-from tiepoint.algorithms.transform import affine, apply, jacobian
 from tiepoint.vision.image import Plane
 from tiepoint.vision.working_image import WorkingImage, enlargement, working_image
 

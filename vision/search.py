@@ -7,10 +7,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Method, Verdict
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
 from tiepoint.vision.conclusion import Finding, conclude, with_keypoints
 from tiepoint.vision.extrapolation import hull_area, sway
 from tiepoint.vision.features.route import FeatureSearch, Stage

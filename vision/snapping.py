@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats, Mask
-from tiepoint.algorithms.transform import affine, apply, jacobian
+from tiepoint.algorithms.matrices import affine, apply
+from tiepoint.algorithms.transform import Transform
 from tiepoint.vision.image import Plane
 from tiepoint.vision.patches.correlation import correlate, gradients, is_corner, peaks
 from tiepoint.vision.patches.refinement import align
@@ -31,11 +32,11 @@ _RING = 3.2 * np.exp(2j * np.pi * np.arange(20) / 20)  # around a spot, in units
 _ISOLATED = 0.6  # a spot's height over the high part of its ring, as a share of that over the low
 
 
-def snap_partner(a: Plane, b: Plane, matrix: Floats, at_a: ArrayLike) -> Floats | None:
+def snap_partner(a: Plane, b: Plane, transform: Transform, at_a: ArrayLike) -> Floats | None:
     """The place in B that looks like `at_a` in A, near where the map puts it; None if unsure."""
     at = np.asarray(at_a, float).reshape(1, 2)
     with np.errstate(all="ignore"):
-        guess, linear = apply(matrix, at), jacobian(matrix, at)
+        guess, linear = transform(at), transform.jacobian(at)
     if not (np.isfinite(linear).all() and _holds(a, at) and _holds(b, guess)):
         return None
     if not np.linalg.cond(linear[0]) < _MOST_STRETCH:

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
-from tiepoint.algorithms.transform import jacobian
+from tiepoint.algorithms.transform import Transform
 from tiepoint.vision.image import Plane
 from tiepoint.vision.patches.refinement import align
 from tiepoint.vision.patches.sampling import sample_plane
@@ -17,13 +17,15 @@ _SHARP = 0.3  # the typical expected error, in patch pixels, up to which a zoom 
 _MOST_DOUBT = 3.0  # times that typical error
 
 
-def locate(a: Plane, b: Plane, matrix: Floats, points: Floats, guesses: Floats) -> Floats | None:
+def locate(
+    a: Plane, b: Plane, transform: Transform, points: Floats, guesses: Floats
+) -> Floats | None:
     """Where B shows A's points (n×2), each within a pixel or two of its guess; NaN if unseen.
 
     None if the images look too unlike. One zoom serves all points, so that a spot that has gone
     is not placed by its neighbours.
     """
-    linear = jacobian(matrix, points)
+    linear = transform.jacobian(points)
     finest = np.broadcast_to(common_axes(np.median(linear, axis=0)), linear.shape)
     for zoom in _ZOOMS:
         axes_a, axes_b = zoom * finest, zoom * linear @ finest

@@ -7,8 +7,9 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.matrices import apply, is_affine, jacobian, translation
 from tiepoint.algorithms.progress import Progress, silent
-from tiepoint.algorithms.transform import affine, apply, is_affine, jacobian
+from tiepoint.algorithms.transform import Transform
 from tiepoint.vision.frame import Frame
 from tiepoint.vision.image import Image
 from tiepoint.vision.working_image import enlargement
@@ -21,18 +22,18 @@ _OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
 
 def warp(
     image: Image,
-    matrix: Floats,
+    transform: Transform,
     frame: Frame,
     *,
     nearest: bool = False,
     progress: Progress = silent,
 ) -> Image:
-    """`matrix` takes the image to the frame. Pixels that the image does not cover are zero.
+    """`transform` takes the image to the frame. Pixels that the image does not cover are zero.
 
     Values are interpolated linearly, and averaged where the map shrinks the image by half or more.
     `nearest` only copies them, as labels and masks need.
     """
-    inverse, scale = _inverse_and_scale(matrix, image, frame)
+    inverse, scale = _inverse_and_scale(transform.flat.matrix, image, frame)
     if is_affine(inverse) and np.array_equal(inverse, inverse.round()) and scale >= 1:
         nearest = True  # whole pixels land on whole pixels: copying is exact, and spreads no NaN
     reduction = 1 if nearest else max(1, min(int(_NEARLY / scale), *image.size))
@@ -97,7 +98,7 @@ def _warp_plane(
     for top, left in product(*(range(0, length, _TILE) for length in target.shape[:2])):
         progress("Warping")
         tile = target[top : top + _TILE, left : left + _TILE]
-        _warp_tile(source, tile, inverse @ affine(np.eye(2), np.array([left, top])), nearest)
+        _warp_tile(source, tile, inverse @ translation(np.array([left, top])), nearest)
 
 
 def _warp_tile(source: Pixels, tile: Pixels, inverse: Floats, nearest: bool) -> None:
@@ -110,7 +111,7 @@ def _warp_tile(source: Pixels, tile: Pixels, inverse: Floats, nearest: bool) -> 
         is_inside = bool(((reach >= 0) & (reach + 1 <= size)).all())
         low, high = np.clip([reach.min(0) - 1, reach.max(0) + 2], 0, size).astype(int)
         source = source[low[1] : high[1], low[0] : high[0]]
-        inverse = affine(np.eye(2), -low) @ inverse
+        inverse = translation(-low) @ inverse
     if not source.size or not in_front.any():
         return
     # Replicating the border and then cutting at the edge keeps the outer pixels at full brightness.

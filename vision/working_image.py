@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
+from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.progress import Progress, silent
-from tiepoint.algorithms.transform import affine, apply
 from tiepoint.vision.image import Plane
 from tiepoint.vision.margins import inside_margins
 

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.assignment import quick_tree
-from tiepoint.algorithms.model_choice import squared_lengths
 
 Complexes = NDArray[np.complexfloating]
 

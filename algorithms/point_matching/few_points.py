@@ -5,13 +5,14 @@ from itertools import permutations
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.choices import Model, Verdict
-from tiepoint.algorithms.model_choice import fit_or_choose, squared_lengths
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching.verdict import Judge
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.transform import Projective
 
 _TRIED = 6  # points of the larger set
 _STIFF_MODELS = {1: Model.TRANSLATION, 2: Model.TRANSLATION, 3: Model.SIMILARITY}  # by point count
@@ -50,7 +51,7 @@ def match_few(judge: Judge, options: Options) -> Result:
         judge.refusal(reason),
         verdict=Verdict.UNVERIFIED,
         model=model,
-        matrix=matrix,
+        transform=Projective(matrix),
         pairs=pairs,
         probabilities=np.ones(count),
     )

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.bend import Polynomial, monomials, most_terms
-from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.evidence import INSIDE, PROOF, log_false_alarms
 from tiepoint.algorithms.point_matching.rounds import Round, Start, fit_round

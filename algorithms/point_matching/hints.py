@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.model_choice import choose_model, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
+from tiepoint.algorithms.fitting import pairs_needed
+from tiepoint.algorithms.matrices import apply, jacobian
+from tiepoint.algorithms.model_choice import choose_model
 from tiepoint.algorithms.point_matching import guesses
 from tiepoint.algorithms.point_matching.growth import Growth
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.point_matching.seeds import Batch
-from tiepoint.algorithms.transform import apply, jacobian, pairs_needed
 
 _ROUGH = 0.1  # share of B's typical radius by which a click or a guess may miss
 _PARTNERS = (12, 400)  # the fewest and the most that an anchor is tried with

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.clustering_matrix import pair_probabilities
-from tiepoint.algorithms.model_choice import choose_model, fit_or_choose, squared_lengths
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
 from tiepoint.algorithms.point_matching.growth import Growth
 from tiepoint.algorithms.point_matching.point_set import PointSet
-from tiepoint.algorithms.transform import apply
 
 _CANDIDATES = 2  # rows of A that each row of B chooses between
 _FARTHEST = 8.0  # standard deviations

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.model_choice import squared_lengths
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
+from tiepoint.algorithms.matrices import affine, apply
 
 Layout = Callable[[Generator, int], Floats]
 """Draws about so many points on the unit square."""

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.model_choice import choose_model, squared_lengths
+from tiepoint.algorithms.fitting import homography_jacobian
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.model_choice import choose_model
 from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.growth import POOL, Growth, best_of, grow
 from tiepoint.algorithms.point_matching.rounds import TIGHT, Start
-from tiepoint.algorithms.transform import apply, homography_slopes
 
 _PROMISING = 10.0  # log false alarms
 _REPAIRS = 3
@@ -90,7 +91,7 @@ def _from_better_half(
 def _misses_of_best_four(a: Floats, b: Floats) -> Floats:
     """Least median of squares over homographies through four pairs. a and b are centred."""
     fours = np.random.default_rng(0).random((_FOURS, len(a))).argpartition(4)[:, :4]
-    equations = homography_slopes(np.diag([0.0, 0.0, 1.0]), a, b)[fours].reshape(-1, 8, 8)
+    equations = homography_jacobian(np.diag([0.0, 0.0, 1.0]), a, b)[fours].reshape(-1, 8, 8)
     entries = np.linalg.solve(equations + 1e-12 * np.eye(8), b[fours].reshape(-1, 8, 1))[..., 0]
     matrices = np.column_stack([entries, np.ones(_FOURS)]).reshape(-1, 3, 3)
     x, y, depth = (matrices @ np.vstack([a.T, np.ones(len(a))])).swapaxes(0, 1)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.bend import Polynomial, fit_polynomial
 from tiepoint.algorithms.clustering_matrix import pair_likelihoods, steadiness
-from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.evidence import INSIDE
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.point_matching.cloud import Complexes
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
 
 _DIRECTIONS = 30
 _SURE = 6  # deviations of a count; most neighbours are counted from both ends

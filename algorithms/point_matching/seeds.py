@@ -7,8 +7,8 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.fitting import PARAMETERS
 from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, squared
-from tiepoint.algorithms.transform import PARAMETERS
 
 # Variances are in squared spacings of B.
 _LEAST_VARIANCE = 5e-5

@@ -6,13 +6,14 @@ import numpy as np
 
 from tiepoint.algorithms.bend import describe_leftover
 from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.point_matching.constellations import SIZE
 from tiepoint.algorithms.point_matching.hints import Clicks
 from tiepoint.algorithms.point_matching.pairing import Pairing
 from tiepoint.algorithms.point_matching.point_set import PointSet, least_variance
 from tiepoint.algorithms.point_matching.rivals import contenders
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.transform import Projective
 
 _MOST_RIVALS = 7
 _SAMPLE = 300
@@ -43,7 +44,8 @@ class Judge:
             self.refusal(reason),
             verdict=verdict,
             model=pairing.model,
-            matrix=pairing.matrix,
+            transform=Projective(pairing.matrix),
+            evidence=-pairing.growth.log_false_alarms / np.log(10),
             pairs=pairing.pairs,
             probabilities=pairing.probabilities,
         )

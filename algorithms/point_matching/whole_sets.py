@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from tiepoint.algorithms.arrays import squared_lengths
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.leverage_sort import leverage_scores, pair_by_rank
-from tiepoint.algorithms.model_choice import fit_or_choose, squared_lengths
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.point_matching.rounds import Start
-from tiepoint.algorithms.transform import apply
 
 _CHECKED = 500
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.model_choice import fit_or_choose, squared_lengths
-from tiepoint.algorithms.transform import PARAMETERS, apply, homography_slopes, pairs_needed
+from tiepoint.algorithms.fitting import PARAMETERS, homography_jacobian, pairs_needed
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.uncertainty import map_leverage
 
 _FALSE_ACCUSATIONS = 0.01  # expected number of sound pairs that are doubted, per list
@@ -71,7 +72,7 @@ def _misses_of_best_sample(model: Model, a: Floats, b: Floats) -> Floats:
     size_a, size_b = (np.ptp(points, axis=0).max() or 1 for points in (a, b))
     a, b = (a - a.mean(0)) / size_a, (b - b.mean(0)) / size_b
     # In these rows a map is linear in its entries, and the misses are about the true ones.
-    rows = homography_slopes(np.diag([0.0, 0.0, 1.0]), a, b)[..., : PARAMETERS[model]]
+    rows = homography_jacobian(np.diag([0.0, 0.0, 1.0]), a, b)[..., : PARAMETERS[model]]
     judges = rng.permutation(len(a))[:_JUDGES]
     samples = judges[rng.random((_SAMPLES, len(judges))).argpartition(needed)[:, :needed]]
     equations = rows[samples].reshape(_SAMPLES, 2 * needed, -1)

@@ -6,8 +6,8 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.review.consensus import Consensus
-from tiepoint.algorithms.transform import apply
 from tiepoint.algorithms.uncertainty import map_leverage
 
 _WORST_LEVERAGE = 16  # where the map is four times less sure than a single pair

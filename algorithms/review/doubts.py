@@ -6,9 +6,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.review.consensus import Consensus
 from tiepoint.algorithms.review.coverage import Gap, distinct_count
-from tiepoint.algorithms.transform import PARAMETERS, apply, pairs_needed
 from tiepoint.algorithms.uncertainty import map_leverage
 
 SLACK = 2.0  # pixels by which a pair may miss and still be beyond doubt

@@ -6,12 +6,14 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.review import doubts
 from tiepoint.algorithms.review.consensus import Consensus, find_consensus
 from tiepoint.algorithms.review.coverage import Gap, find_gap
-from tiepoint.algorithms.transform import PARAMETERS, apply, pairs_needed
+from tiepoint.algorithms.transform import Projective
 
 _CLICK_NOISE = 0.5  # pixels per axis, for a pair placed with care
 _LEAST_WEIGHT = 0.05  # a placed pair always has a say, however precise the others are
@@ -78,7 +80,9 @@ def review_pairs(
         reason=reason,
         route=found.route if found and automatic else "hand",
         model=fitted,
-        matrix=matrix,
+        transform=Projective(matrix),
+        evidence=found.evidence if found and proven and automatic else np.nan,
+        attempts=found.attempts if found else (),
         points_a=a,
         points_b=b,
         pairs=np.repeat(np.arange(len(a))[:, None], 2, axis=1),

@@ -14,14 +14,14 @@ from tiepoint.algorithms.estimators.denoising import (
 )
 from tiepoint.algorithms.estimators.noise_floor import denoise
 from tiepoint.analysis.choices import TITLES, Denoiser
-from tiepoint.analysis.report import Report, naming_files
+from tiepoint.analysis.report import AnalysisReport, naming_files
 from tiepoint.formats.tables.numeric import NumericTable
 
 _ROUNDING = 1e-9  # of the table's norm
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class DenoisingReport(Report):
+class DenoisingReport(AnalysisReport):
     found: Denoised
 
 

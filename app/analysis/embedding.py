@@ -10,7 +10,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.estimators.embedding import NOT_ALIGNABLE, Embedding, TablePair
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.analysis.choices import TITLES, Embedder
-from tiepoint.analysis.report import Report, naming_files
+from tiepoint.analysis.report import AnalysisReport, naming_files
 from tiepoint.formats.tables.numeric import NumericTable
 
 _BY_POSITION = "The tables share no column name, so their columns were paired in order."
@@ -18,7 +18,7 @@ _STILL_MIXES = "The embedding drops what only one table has, so it can mix them 
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class EmbeddingReport(Report):
+class EmbeddingReport(AnalysisReport):
     found: Embedding
 
 

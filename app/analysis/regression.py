@@ -16,7 +16,7 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.regression import Regression, as_tables
 from tiepoint.algorithms.tables import EPSILON, column_basis, require_variation
 from tiepoint.analysis.choices import TITLES, Regressor
-from tiepoint.analysis.report import Report, naming_files
+from tiepoint.analysis.report import AnalysisReport, naming_files
 from tiepoint.formats.tables.columns import column_names
 from tiepoint.formats.tables.numeric import NumericTable
 
@@ -26,7 +26,7 @@ _SHOWN = 8  # rows and columns of X in a summary
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class RegressionReport(Report):
+class RegressionReport(AnalysisReport):
     scores_a: Floats
     scores_y: Floats
     """Leverage scores; those of Y over no more directions than A has."""

@@ -15,7 +15,7 @@ from tiepoint.formats.tables.numeric import NumericTable, numbers_content
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Report:
+class AnalysisReport:
     summary: Sequence[str]
     warnings: Sequence[str] = ()
     fields: dict[str, Any]

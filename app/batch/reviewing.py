@@ -6,15 +6,12 @@ from pathlib import Path
 from tiepoint.batch.plan import Part, Row, Task
 from tiepoint.formats.matchfiles.json import read_result
 from tiepoint.project.inputs import Input, open_input
-from tiepoint.project.state import Project, Settings
+from tiepoint.project.state import Project
 
 
 def project_for(task: Task, row: Row) -> Project:
     """With the result that the batch found, and the settings that found it."""
-    options = task.options
-    project = Project(
-        settings=Settings(options.method, options.model, options.detector, options.keypoints)
-    )
+    project = Project(settings=task.options.settings)
     project = project.with_input("a", _opened(row.input, task.input_part))
     project = project.with_input("b", _opened(task.reference, task.reference_part))
     return project.with_found(read_result(row.result)) if row.result else project

@@ -12,7 +12,6 @@ from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.estimators.noise_floor import denoise
 from tiepoint.algorithms.progress import Progress
-from tiepoint.algorithms.transform import apply
 from tiepoint.batch.folder import DENOISED_TRACKS, TRACKS
 from tiepoint.batch.plan import Part, Row, Task
 from tiepoint.batch.worker import part_to_match
@@ -88,10 +87,10 @@ def _places(anchors: Floats, reference: Plane | None, frame: _Frame, part: Part)
     Each match picks its own keypoints, so pixels are compared wherever there are any. The frame's
     pairs serve for tables, and for images that look too unlike.
     """
-    pairs, back = read(frame.result), np.linalg.inv(read_map(frame.result).matrix)
+    pairs, back = read(frame.result), read_map(frame.result).transform.inverse
     distances, nearest = nearest_rows(pairs.b, anchors)
     # The nearest pair knows of any local distortion; the map gives the step from it to the anchor.
-    guesses = pairs.a[nearest] + apply(back, anchors) - apply(back, pairs.b[nearest])
+    guesses = pairs.a[nearest] + back(anchors) - back(pairs.b[nearest])
     if reference and (plane := _plane(frame.input, part)):
         measured = locate(reference, plane, back, anchors, guesses)
         if measured is not None:

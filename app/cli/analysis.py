@@ -14,10 +14,10 @@ from tiepoint.cli.options import add_command, stage_line
 from tiepoint.formats.atomic import check_destinations
 
 if TYPE_CHECKING:
-    from tiepoint.analysis.report import Report
+    from tiepoint.analysis.report import AnalysisReport
     from tiepoint.formats.tables.numeric import NumericTable
 
-Analyse = Callable[[list["NumericTable"], argparse.Namespace, Progress], "Report"]
+Analyse = Callable[[list["NumericTable"], argparse.Namespace, Progress], "AnalysisReport"]
 
 
 def register(commands: "argparse._SubParsersAction[Any]") -> None:
@@ -80,21 +80,27 @@ def _run(analyse: Analyse, arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _regress(tables: list["NumericTable"], chosen: argparse.Namespace, tell: Progress) -> "Report":
+def _regress(
+    tables: list["NumericTable"], chosen: argparse.Namespace, tell: Progress
+) -> "AnalysisReport":
     from tiepoint.analysis.regression import regress_tables
 
     a, y = tables
     return regress_tables(a, y, Regressor(chosen.method), shift=chosen.shift, progress=tell)
 
 
-def _denoise(tables: list["NumericTable"], chosen: argparse.Namespace, tell: Progress) -> "Report":
+def _denoise(
+    tables: list["NumericTable"], chosen: argparse.Namespace, tell: Progress
+) -> "AnalysisReport":
     from tiepoint.analysis.denoising import denoise_table
 
     tell("Denoising")
     return denoise_table(tables[0], Denoiser(chosen.method), chosen.sigma)
 
 
-def _embed(tables: list["NumericTable"], chosen: argparse.Namespace, tell: Progress) -> "Report":
+def _embed(
+    tables: list["NumericTable"], chosen: argparse.Namespace, tell: Progress
+) -> "AnalysisReport":
     from tiepoint.analysis.embedding import embed_tables
 
     x, y = tables

@@ -15,7 +15,7 @@ from tiepoint.project.state import Project
 _CURVE_POINTS = 500
 
 
-class Cloud:
+class ScoredPoints:
     """Points whose leverage scores are scaled by their count, so that unequal sets compare."""
 
     def __init__(self, points: Floats) -> None:
@@ -49,30 +49,30 @@ class Cloud:
         return columns.mean(1), (axes * spans / np.sqrt(np.where(spans, variances, 1))).T
 
 
-class Keypoints:
+class ShownKeypoints:
     def __init__(self, points: Floats, matched: Indices | None = None) -> None:
-        self.all = Cloud(points)
+        self.all = ScoredPoints(points)
         rest = points if matched is None else np.delete(points, matched, axis=0)
         self.unmatched = rest[spread_order(rest)]
         """In an order whose every beginning covers them evenly."""
 
 
 # Keypoints outlive the edits of a project, and can be a million: work them out once.
-_FOUND: WeakKeyDictionary[Result, dict[Side, Keypoints]] = WeakKeyDictionary()
-_LISTED: WeakKeyDictionary[PointTable, Keypoints] = WeakKeyDictionary()
+_FOUND: WeakKeyDictionary[Result, dict[Side, ShownKeypoints]] = WeakKeyDictionary()
+_LISTED: WeakKeyDictionary[PointTable, ShownKeypoints] = WeakKeyDictionary()
 
 
-def keypoints_of(project: Project, side: Side) -> Keypoints | None:
+def keypoints_of(project: Project, side: Side) -> ShownKeypoints | None:
     """Those of the last automatic run or, before any, a table's rows."""
     if found := project.found:
         if found not in _FOUND:
             _FOUND[found] = {
-                "a": Keypoints(found.points_a, found.pairs[:, 0]),
-                "b": Keypoints(found.points_b, found.pairs[:, 1]),
+                "a": ShownKeypoints(found.points_a, found.pairs[:, 0]),
+                "b": ShownKeypoints(found.points_b, found.pairs[:, 1]),
             }
         return _FOUND[found][side]
     if (opened := project.input(side)) and isinstance(table := opened.source, PointTable):
         if table not in _LISTED:
-            _LISTED[table] = Keypoints(table.points)
+            _LISTED[table] = ShownKeypoints(table.points)
         return _LISTED[table]
     return None

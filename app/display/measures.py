@@ -8,9 +8,10 @@ from typing import Self
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine
+from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.algorithms.uncertainty import map_leverage
-from tiepoint.display.keypoints import Cloud, keypoints_of
+from tiepoint.display.keypoints import ScoredPoints, keypoints_of
 from tiepoint.display.sampling import inside, spread_order
 from tiepoint.formats.records import PointTable
 from tiepoint.project.regions import Side
@@ -34,7 +35,7 @@ class Kind(IntEnum):
 class ErrorMap:
     values: Floats
     """The map's predicted RMS error in B's units, on a square grid over A."""
-    grid_to_a: Floats
+    grid_to_a: Transform
     worst: Floats
     """Where in A, within what B shows too, another pair would help most."""
 
@@ -101,7 +102,7 @@ class Measures:
         """Each pair's pull on the map, from 0 to 1; NaN with no map."""
         return self._map_leverage(self.points("a"))
 
-    def cloud(self, side: Side) -> Cloud:
+    def cloud(self, side: Side) -> ScoredPoints:
         """All of a side's keypoints or, if none were detected, its paired points."""
         keypoints = keypoints_of(self.project, side)
         return keypoints.all if keypoints and len(keypoints.all.points) else self._paired[side]
@@ -121,29 +122,30 @@ class Measures:
     def error_map(self) -> ErrorMap | None:
         """None until there are more pairs than the map uses up."""
         result = self.project.result
-        if self.project.matrix is None or result is None or not np.isfinite(result.noise):
+        if self.project.transform is None or result is None or not np.isfinite(result.noise):
             return None
         a, b = self.project.both()
         cell = np.maximum(np.ptp(a.bounds, axis=0), a.resolution) / _ERROR_GRID
-        grid_to_a = affine(np.diag(cell), a.bounds[0] + cell / 2)
-        places = apply(
-            grid_to_a, np.indices((_ERROR_GRID, _ERROR_GRID), float)[::-1].reshape(2, -1).T
-        )
+        grid_to_a = Projective(affine(np.diag(cell), a.bounds[0] + cell / 2))
+        places = grid_to_a(np.indices((_ERROR_GRID, _ERROR_GRID), float)[::-1].reshape(2, -1).T)
         leverage = self._map_leverage(places)
         shared = inside(places, _inner(a.bounds))
-        shared &= inside(apply(self.project.matrix, places), _inner(b.bounds))
+        shared &= inside(self.project.transform(places), _inner(b.bounds))
         values = result.noise * np.sqrt(2 * leverage).reshape(_ERROR_GRID, _ERROR_GRID)
         return ErrorMap(values, grid_to_a, places[(leverage * shared).argmax()])
 
     @cached_property
-    def _paired(self) -> dict[Side, Cloud]:
+    def _paired(self) -> dict[Side, ScoredPoints]:
         pairs, rows = self.project.pairs, self.project.enabled_rows
-        return {"a": Cloud(pairs.a.take(rows, axis=0)), "b": Cloud(pairs.b.take(rows, axis=0))}
+        return {
+            "a": ScoredPoints(pairs.a.take(rows, axis=0)),
+            "b": ScoredPoints(pairs.b.take(rows, axis=0)),
+        }
 
     def _map_leverage(self, at: Floats) -> Floats:
         result = self.project.result
         if (
-            self.project.matrix is None
+            self.project.transform is None
             or result is None
             or not result.model
             or not len(result.pairs)
@@ -151,7 +153,7 @@ class Measures:
             return np.full(len(at), np.nan)
         sample = result.matched_a[:: 1 + len(result.pairs) // _LAYOUT_SAMPLE]
         share = len(sample) / len(result.pairs)
-        return share * map_leverage(result.model, self.project.matrix, sample, at)
+        return share * map_leverage(result.model, self.project.transform.flat.matrix, sample, at)
 
 
 def prepared(project: Project) -> Project:

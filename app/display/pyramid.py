@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Pixels
-from tiepoint.algorithms.transform import affine, apply, is_affine
+from tiepoint.algorithms.matrices import affine, apply, is_affine, translation
+from tiepoint.algorithms.transform import Transform
 from tiepoint.display.contrast import Contrast, Tint, automatic_contrast
-from tiepoint.display.sampling import scale_at
 from tiepoint.vision.image import Plane
 
 _SMALLEST_SIDE = 256
@@ -39,17 +39,17 @@ class Pyramid:
 
     def render(
         self,
-        to_screen: Floats,
+        to_screen: Transform,
         size: tuple[int, int],
         contrast: Contrast,
         tint: Tint | None = None,
     ) -> Pixels:
         """RGBA bytes of the given width and height, all zero where there is no image.
 
-        `to_screen` (3×3) takes the image's coordinates to the output's, both by pixel centres.
+        `to_screen` takes the image's coordinates to the output's, both by pixel centres.
         """
-        from_screen = np.linalg.inv(to_screen)
-        stride = scale_at(from_screen, np.array(size) / 2)
+        from_screen = to_screen.inverse.flat.matrix
+        stride = to_screen.inverse.scale_at(np.array(size) / 2)
         level = int(np.clip(np.log2(stride) + 0.25, 0, len(self._levels) - 1))
         step = 2**level
         from_screen = affine(np.eye(2) / step, np.full(2, 0.5 / step - 0.5)) @ from_screen
@@ -57,7 +57,7 @@ class Pyramid:
         part = self._levels[level][rows, columns]
         if not part.size:
             return np.zeros((size[1], size[0], 4), np.uint8)
-        from_screen = affine(np.eye(2), -np.array([columns.start, rows.start])) @ from_screen
+        from_screen = translation(-np.array([columns.start, rows.start])) @ from_screen
         smoothing = cv2.INTER_NEAREST if stride < 1 / _CRISP_ZOOM else cv2.INTER_LINEAR
         shades = _shade(_warp(part, from_screen, size, smoothing, cv2.BORDER_REPLICATE), contrast)
         if self._usable is None:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
-from tiepoint.algorithms.transform import jacobian
 
 _LEVELS = 8  # the finest grid has 256 × 256 cells
 _SCRAMBLE = 40503  # 2¹⁶ over the golden ratio: consecutive numbers land far apart
@@ -35,11 +34,6 @@ def spread_order(points: Floats, numbers: Indices | None = None) -> Indices:
 def _cells(values: Floats) -> Indices:
     scale = (2**_LEVELS - 1) / (np.ptp(values) or 1)
     return np.asarray((values - values.min()) * scale).astype(np.intp)
-
-
-def scale_at(matrix: Floats, at: Floats) -> float:
-    """How much a map magnifies about a point."""
-    return float(np.sqrt(abs(np.linalg.det(jacobian(matrix, at)))))
 
 
 def inside(points: Floats, box: Floats) -> Mask:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import cv2
 
+from tiepoint.algorithms.options import Settings
 from tiepoint.formats.atomic import make_folder, write_file
 from tiepoint.project.inputs import open_input
-from tiepoint.project.state import Project, Settings
+from tiepoint.project.state import Project
 from tiepoint.resources.examples import Example
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine, translation
+from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.formats.records import PointTable
 from tiepoint.project.inputs import Input
 from tiepoint.project.regions import OTHER, Side
@@ -25,12 +26,11 @@ class Prediction:
 def predict_partner(project: Project, side: Side, at: Floats, snapping: bool = True) -> Prediction:
     """The partner, on the other side, of a point clicked on `side`. Works with no map too."""
     here, there = project.opened(side), project.opened(OTHER[side])
-    matrix = project.map_from(side)
-    matrix = _frame_to_frame(here, there) if matrix is None else matrix
+    transform = project.map_from(side) or _frame_to_frame(here, there)
     # Two patches that look alike are evidence. A row near where a poor map points is not.
     can_confirm = snapping and (project.map_is_usable or bool(here.plane and there.plane))
-    partner = _best_fit(here, there, matrix, at) if can_confirm else None
-    return Prediction(apply(matrix, at) if partner is None else partner, partner is not None)
+    partner = _best_fit(here, there, transform, at) if can_confirm else None
+    return Prediction(transform(at) if partner is None else partner, partner is not None)
 
 
 def settle_partner(
@@ -38,9 +38,9 @@ def settle_partner(
 ) -> Floats:
     """A rough click on `side` for the partner of `first`, made precise if the data allows."""
     here, there = project.opened(OTHER[side]), project.opened(side)
-    matrix = project.map_from(OTHER[side])
-    if matrix is not None and project.map_is_usable and here.plane and there.plane:
-        through_click = affine(np.eye(2), clicked - apply(matrix, first)) @ matrix
+    transform = project.map_from(OTHER[side])
+    if transform is not None and project.map_is_usable and here.plane and there.plane:
+        through_click = transform.then(Projective(translation(clicked - transform(first))))
         fitted = _best_fit(here, there, through_click, first)
         if fitted is not None and np.linalg.norm(fitted - clicked) <= reach:
             return fitted
@@ -61,14 +61,14 @@ def snap(opened: Input, at: Floats, radius: float) -> Floats | None:
     )
 
 
-def _best_fit(here: Input, there: Input, matrix: Floats, at: Floats) -> Floats | None:
+def _best_fit(here: Input, there: Input, transform: Transform, at: Floats) -> Floats | None:
     if here.plane and there.plane:
         from tiepoint.vision.snapping import snap_partner
 
-        return snap_partner(here.plane, there.plane, matrix, at)
-    return snap(there, apply(matrix, at), _PARTNER_REACH * there.step)
+        return snap_partner(here.plane, there.plane, transform, at)
+    return snap(there, transform(at), _PARTNER_REACH * there.step)
 
 
-def _frame_to_frame(here: Input, there: Input) -> Floats:
+def _frame_to_frame(here: Input, there: Input) -> Transform:
     scales = np.ptp(there.bounds, axis=0) / np.maximum(np.ptp(here.bounds, axis=0), here.resolution)
-    return affine(np.diag(scales), there.bounds[0] - scales * here.bounds[0])
+    return Projective(affine(np.diag(scales), there.bounds[0] - scales * here.bounds[0]))

@@ -1,13 +1,24 @@
 """The layout of a `.tiepoint` file."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    FiniteFloat,
+    NonNegativeInt,
+    PlainValidator,
+    PositiveInt,
+    model_validator,
+)
 
-from tiepoint.algorithms.choices import Detector, Method, Model, Verdict
+from tiepoint.algorithms.options import Settings
+from tiepoint.algorithms.result import Result
+from tiepoint.formats.stored_result import result_from
 from tiepoint.project.regions import Side
 
-VERSION = 1
+VERSION = 2
+"""Version 1 lacks only fields that have defaults."""
 
 Point = tuple[FiniteFloat, FiniteFloat]
 Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
@@ -34,13 +45,6 @@ class StoredInput(BaseModel):
     keypoints: list[Point] | None
 
 
-class StoredSettings(BaseModel):
-    method: Method
-    model: Model
-    detector: Detector
-    keypoints: PositiveInt | None
-
-
 class StoredRegion(BaseModel):
     side: Side
     outline: list[Point]
@@ -62,35 +66,15 @@ class StoredPairs(BaseModel):
         return self
 
 
-class StoredResult(BaseModel):
-    verdict: Verdict
-    reason: str
-    route: str
-    model: Model | None
-    matrix: tuple[Row, Row, Row] | None
-    points_a: list[tuple[float | None, float | None]]
-    """A table's missing values are null."""
-    points_b: list[tuple[float | None, float | None]]
-    pairs: list[tuple[NonNegativeInt, NonNegativeInt]]
-    probabilities: list[float | None]
-    rivals: list["StoredResult"]
-
-    @model_validator(mode="after")
-    def pairs_exist(self) -> Self:
-        if any(a >= len(self.points_a) or b >= len(self.points_b) for a, b in self.pairs):
-            raise ValueError("a pair refers to a keypoint that is not listed")
-        return self
-
-
 class StoredProject(BaseModel):
     format: Literal["tiepoint-project"]
     version: PositiveInt = Field(le=VERSION)
     """Ahead of the rest, so that a newer file's first complaint is about its version."""
     a: StoredInput | None
     b: StoredInput | None
-    settings: StoredSettings
+    settings: Settings
     regions: list[StoredRegion]
     pairs: StoredPairs
     rejected: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]]
     edited: bool
-    found: StoredResult | None
+    found: Annotated[Result, PlainValidator(result_from)] | None

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
-from tiepoint.algorithms.choices import Detector, Method, Model, Verdict
+from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.fitting import pairs_needed
+from tiepoint.algorithms.options import Settings
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.review.judging import Review, review_pairs
-from tiepoint.algorithms.transform import apply, pairs_needed
+from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
@@ -22,19 +24,11 @@ _SQUASHED = 1e-8  # a map that narrows A this much puts it on a line
 _SAME_PLACE = 2  # pixels by which one keypoint can move between runs with other settings
 
 
-@dataclass(frozen=True)
-class Settings:
-    method: Method = Method.AUTO
-    model: Model = Model.AUTO
-    detector: Detector = Detector.AUTO
-    keypoints: int | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Project:
     a: Input | None = None
     b: Input | None = None
-    settings: Settings = Settings()
+    settings: Settings = field(default_factory=Settings)
     regions: tuple[Region, ...] = ()
     pairs: Pairs = field(default_factory=Pairs)
     found: Result | None = None
@@ -102,24 +96,21 @@ class Project:
         return self.review.result if self.edited and self.a and self.b else self.found
 
     @cached_property
-    def matrix(self) -> Floats | None:
-        """The map from A to B, if one can be inverted, signed so that the pairs lie in front."""
+    def transform(self) -> Transform | None:
+        """The map from A to B, if there is one that can be inverted."""
         linear = self.result.linear if self.result else None
         if self.result is None or linear is None or not np.isfinite(linear).all():
             return None
         widest, narrowest = np.linalg.svd(linear, compute_uv=False)
-        if self.result.matrix is None or not narrowest > _SQUASHED * widest:
-            return None
-        depths = self.result.matched_a[:1] @ self.result.matrix[2, :2] + self.result.matrix[2, 2]
-        return -self.result.matrix if (depths < 0).any() else self.result.matrix
+        return self.result.transform if narrowest > _SQUASHED * widest else None
 
-    def map_from(self, side: Side) -> Floats | None:
-        return self.matrix if side == "a" or self.matrix is None else np.linalg.inv(self.matrix)
+    def map_from(self, side: Side) -> Transform | None:
+        return self.transform if side == "a" else self.transform and self.transform.inverse
 
     @property
     def map_is_usable(self) -> bool:
         """Whether the map holds away from the pairs: one or two clicks say little about it."""
-        if self.matrix is None or self.result is None:
+        if self.transform is None or self.result is None:
             return False
         enough = len(self.result.pairs) >= pairs_needed(Model.AFFINE)
         return enough or self.result.verdict == Verdict.RELIABLE
@@ -127,9 +118,9 @@ class Project:
     @cached_property
     def residuals(self) -> Floats:
         """B minus mapped A for every row of `pairs`, disabled ones too; NaN with no map."""
-        if self.result is None or self.result.matrix is None:
+        if self.result is None:
             return np.full((len(self.pairs), 2), np.nan)
-        return self.pairs.b - apply(self.result.matrix, self.pairs.a)
+        return self.result.residuals_of(self.pairs.a, self.pairs.b)
 
     @cached_property
     def suspects(self) -> Indices:

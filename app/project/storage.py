@@ -11,13 +11,13 @@ from pydantic_core import to_json
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import write_file
+from tiepoint.formats.stored_result import result_fields
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import Region, Side
 from tiepoint.project.reopening import Remedy, input_fields, reopen
-from tiepoint.project.schema import VERSION, StoredProject, StoredResult
-from tiepoint.project.state import Project, Settings
+from tiepoint.project.schema import VERSION, StoredProject
+from tiepoint.project.state import Project
 
 
 def save_project(project: Project, path: Path) -> None:
@@ -32,7 +32,7 @@ def save_project(project: Project, path: Path) -> None:
         "pairs": vars(project.pairs),
         "rejected": project.rejected,
         "edited": project.edited,
-        "found": _result_fields(project.found) if project.found else None,
+        "found": result_fields(project.found) if project.found else None,
     }
     text = to_json(content, inf_nan_mode="null", fallback=lambda array: array.tolist())
     inputs = [opened.path for opened in (project.a, project.b) if opened]
@@ -48,7 +48,7 @@ def load_project(path: Path, remedies: Mapping[Side, Remedy] | None = None) -> P
     return Project(
         a and a.beside(b),
         b and b.beside(a),
-        Settings(**dict(stored.settings)),
+        stored.settings,
         tuple(Region(r.side, _points(r.outline), r.ignore) for r in stored.regions),
         Pairs(
             _points(pairs.a),
@@ -58,7 +58,7 @@ def load_project(path: Path, remedies: Mapping[Side, Remedy] | None = None) -> P
             np.array(pairs.by_hand, bool),
             np.array(pairs.names, object),
         ),
-        _result(stored.found) if stored.found else None,
+        stored.found,
         np.array(stored.rejected, float).reshape(-1, 4),
         stored.edited,
     )
@@ -80,26 +80,6 @@ def _parse(path: Path) -> StoredProject:
         raise InputError(
             f"{path} is not a Tiepoint project, or is damaged ({where}: {first['msg']})."
         ) from error
-
-
-def _result_fields(result: Result) -> dict[str, Any]:
-    content = {name: getattr(result, name) for name in StoredResult.model_fields}
-    return content | {"rivals": [_result_fields(rival) for rival in result.rivals]}
-
-
-def _result(stored: StoredResult) -> Result:
-    return Result(
-        verdict=stored.verdict,
-        reason=stored.reason,
-        route=stored.route,
-        model=stored.model,
-        matrix=None if stored.matrix is None else np.array(stored.matrix),
-        points_a=_points(stored.points_a),
-        points_b=_points(stored.points_b),
-        pairs=np.array(stored.pairs, np.intp).reshape(-1, 2),
-        probabilities=np.array(stored.probabilities, float),
-        rivals=tuple(_result(rival) for rival in stored.rivals),
-    )
 
 
 def _points(rows: list[Any]) -> Floats:

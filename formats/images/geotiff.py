@@ -6,7 +6,7 @@ import numpy as np
 from tifffile import TiffPage
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import affine
+from tiepoint.algorithms.matrices import affine, translation
 from tiepoint.formats.images.crs import (
     KEYS_TAG,
     NUMBERS_TAG,
@@ -20,7 +20,7 @@ from tiepoint.vision.image import Image
 
 _TRANSFORMATION_TAG = 34264
 _PIXEL_IS_AREA, _PIXEL_IS_POINT = 1, 2
-_TO_CORNER = affine(np.eye(2), np.array([0.5, 0.5]))
+_TO_CORNER = translation(np.array([0.5, 0.5]))
 
 
 def read_geotiff(page: TiffPage) -> tuple[Floats | None, str]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.transform import apply, is_affine
+from tiepoint.algorithms.matrices import apply, is_affine
+from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.images.sidecars import find_world_file
 from tiepoint.formats.records import ControlPoints, Match, PointTable, Source
@@ -56,14 +57,14 @@ def stored_pairs(match: Match, path: Path) -> tuple[Floats, Floats]:
     return pairs.a[pairs.enabled], pairs.b[pairs.enabled]
 
 
-def required_matrix(match: Match, path: Path) -> Floats:
-    if match.result.matrix is None:
+def required_transform(match: Match, path: Path) -> Transform:
+    if match.result.transform is None:
         raise InputError(f"There is no map to write to {path}. {match.result.reason}")
-    return match.result.matrix
+    return match.result.transform
 
 
 def affine_matrix(match: Match, path: Path) -> Floats:
-    matrix = required_matrix(match, path)
+    matrix = required_transform(match, path).flat.matrix
     if not is_affine(matrix):
         raise InputError(
             f"{path} can hold an affine map, but this one is a homography. "

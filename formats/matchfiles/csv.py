@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tiepoint.algorithms.transform import apply
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN, all_pairs, spaced, switches
 from tiepoint.formats.records import ControlPoints, Match
@@ -16,10 +15,8 @@ _SPELLINGS = (("xa", "ax", "x1"), ("ya", "ay", "y1"), ("xb", "bx", "x2"), ("yb",
 
 
 def files(match: Match, path: Path) -> Files:
-    pairs, matrix = all_pairs(match), match.result.matrix
-    residuals = (
-        np.full_like(pairs.a, np.nan) if matrix is None else pairs.b - apply(matrix, pairs.a)
-    )
+    pairs = all_pairs(match)
+    residuals = match.result.residuals_of(pairs.a, pairs.b)
     numbers = np.hstack([pairs.a, pairs.b, residuals]).tolist()
     rows = [
         [*values, int(enabled), as_text(name)]

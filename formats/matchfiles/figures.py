@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Pixels
+from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import affine, apply
 from tiepoint.formats.records import PlaneChoice, Source
 from tiepoint.vision.image import Image
 from tiepoint.vision.working_image import enlargement, working_image

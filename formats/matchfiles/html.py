@@ -9,7 +9,6 @@ from string import Template
 import numpy as np
 
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN, all_pairs
 from tiepoint.formats.matchfiles.figures import Thumbnail, overlay, residual_plots, side_by_side
@@ -79,9 +78,8 @@ def _map(result: Result) -> str:
 
 
 def _pairs(match: Match) -> str:
-    assert match.result.matrix is not None
     pairs = all_pairs(match)
-    lengths = np.hypot(*(pairs.b - apply(match.result.matrix, pairs.a)).T)
+    lengths = np.hypot(*match.result.residuals_of(pairs.a, pairs.b).T)
     numbers = np.column_stack([pairs.a, pairs.b, lengths])
     rows = [
         [

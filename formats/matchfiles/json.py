@@ -1,7 +1,6 @@
 """Our JSON: the result's fields under their public names, and what they refer to."""
 
 import json
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Pixels
-from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
@@ -18,10 +16,11 @@ from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN
 from tiepoint.formats.opening import read_text, reading
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.formats.saved_map import SavedMap, Space
+from tiepoint.formats.stored_result import plain, result_fields, result_from, transform_from
 from tiepoint.formats.units import unit_named
 from tiepoint.vision.frame import Frame
 
-VERSION = 1
+VERSION = 2
 
 
 def files(match: Match, path: Path) -> Files:
@@ -46,26 +45,6 @@ def match_fields(match: Match) -> dict[str, Any]:
             "names": pairs.names,
         }
     return fields
-
-
-def result_fields(result: Result) -> dict[str, Any]:
-    """Ready for `json.dumps`: lists for arrays, and None for what is not finite."""
-    return {
-        "verdict": str(result.verdict),
-        "reason": result.reason,
-        "route": result.route,
-        "model": result.model and str(result.model),
-        "matrix": _plain(result.matrix),
-        "linear": _plain(result.linear),
-        "rms": result.rms if math.isfinite(result.rms) else None,
-        "noise": result.noise if math.isfinite(result.noise) else None,
-        "points_a": _plain(result.points_a),
-        "points_b": _plain(result.points_b),
-        "pairs": _plain(result.pairs),
-        "residuals": _plain(result.residuals),
-        "probabilities": _plain(result.probabilities),
-        "rivals": [result_fields(rival) for rival in result.rivals],
-    }
 
 
 @contextmanager
@@ -101,36 +80,17 @@ def read(path: Path) -> ControlPoints:
 
 def read_result(path: Path) -> Result:
     with opened(path) as fields:
-        return _result(fields)
+        return result_from(fields)
 
 
 def read_map(path: Path) -> SavedMap:
     with opened(path) as fields:
-        if fields["matrix"] is None:
+        if (transform := transform_from(fields)) is None:
             raise InputError(f"{path} holds no map. {fields['reason']}")
-        matrix = np.array(fields["matrix"], float).reshape(3, 3)
-        if not np.isfinite(matrix).all() or not np.linalg.det(matrix):
+        if not np.linalg.det(transform.flat.matrix):
             raise InputError(f"{path} holds a matrix that is no map of the plane.")
         a, b = _space(fields["a"]), _space(fields["b"])
-        return SavedMap(matrix, Verdict(fields["verdict"]), fields["reason"], a, b)
-
-
-def _result(fields: dict[str, Any]) -> Result:
-    def rows(name: str, kind: type) -> Pixels:
-        return np.array(fields[name], kind).reshape(-1, 2)
-
-    return Result(
-        verdict=Verdict(fields["verdict"]),
-        reason=fields["reason"],
-        route=fields["route"],
-        points_a=rows("points_a", float),
-        points_b=rows("points_b", float),
-        model=fields["model"] and Model(fields["model"]),
-        matrix=fields["matrix"] and np.array(fields["matrix"], float),
-        pairs=rows("pairs", np.intp),
-        probabilities=np.array(fields["probabilities"], float),
-        rivals=tuple(map(_result, fields["rivals"])),
-    )
+        return SavedMap(transform, Verdict(fields["verdict"]), fields["reason"], a, b)
 
 
 def _space_fields(space: Space) -> dict[str, Any]:
@@ -139,7 +99,7 @@ def _space_fields(space: Space) -> dict[str, Any]:
         "kind": "image" if space.is_image else "points",
         "coordinates": space.unit or "pixels",
         **vars(space.frame),
-        "world": _plain(space.frame.world),
+        "world": plain(space.frame.world),
     }
 
 
@@ -155,12 +115,3 @@ def _space(fields: dict[str, Any]) -> Space:
     )
     unit, path = unit_named(fields["coordinates"]) or "", fields["path"] and Path(fields["path"])
     return Space(frame, fields["kind"] == "image", unit, path)
-
-
-def _plain(array: Pixels | None) -> Any:
-    if array is None:
-        return None
-    finite = np.isfinite(array)
-    return (
-        array if finite.all() else np.where(finite, array.astype(object), np.array(None))
-    ).tolist()

@@ -3,22 +3,21 @@
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import ORIGIN, required_matrix
+from tiepoint.formats.matchfiles.common import ORIGIN, required_transform
 from tiepoint.formats.records import Match
 
 
 def files(match: Match, path: Path) -> Files:
-    result, matrix = match.result, required_matrix(match, path)
+    result, flat = match.result, required_transform(match, path).flat
     storage = cv2.FileStorage(".yml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
     storage.write("verdict", str(result.verdict))
     storage.write("reason", result.reason)
     storage.write("model", str(result.model))
     storage.write("origin", ORIGIN)
-    storage.write("a_to_b", matrix)
-    storage.write("b_to_a", np.linalg.inv(matrix))
+    storage.write("a_to_b", flat.matrix)
+    storage.write("b_to_a", flat.inverse.matrix)
     storage.write("points_a", result.matched_a)
     storage.write("points_b", result.matched_b)
     return {path: storage.releaseAndGetString()}

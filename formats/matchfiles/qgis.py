@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.images.crs import is_geokeys
 from tiepoint.formats.images.sidecars import as_placed_now

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import apply
 from tiepoint.formats.atomic import Content
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.tables.cells import as_text, csv_text, marks_that_fit, to_number
@@ -25,7 +24,7 @@ def mapped_table(table: Table, saved: SavedMap, columns: Columns | None, path: P
     frame = saved.a.frame
     scale = pixel_in(found.unit, frame.pixel_size, frame.unit, table.path, saved.a.path)
     with np.errstate(divide="ignore", invalid="ignore"):
-        points = apply(saved.matrix, found.points / scale)
+        points = saved.transform(found.points / scale)
     if found.unit or saved.b.unit:
         for column, axis in zip(found.columns, "xy", strict=True):
             header[column] = f"{axis} [{saved.b.unit or 'px'}]"

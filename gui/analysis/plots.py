@@ -9,13 +9,13 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.analysis.denoising import DenoisingReport
 from tiepoint.analysis.embedding import EmbeddingReport
 from tiepoint.analysis.regression import RegressionReport
-from tiepoint.analysis.report import Report
+from tiepoint.analysis.report import AnalysisReport
 from tiepoint.gui.analysis.chart import Chart
 from tiepoint.gui.theme import Theme
 from tiepoint.gui.widgets import arrange
 from tiepoint.gui.workspace import Workspace
 
-R = TypeVar("R", bound=Report)
+R = TypeVar("R", bound=AnalysisReport)
 
 
 class ReportPlots(QWidget, Generic[R]):

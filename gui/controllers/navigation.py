@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.gui.views.camera import Camera
-from tiepoint.gui.views.stage import Stage
+from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import OTHER, SIDES, Side
 
@@ -15,7 +15,7 @@ _KEY_ZOOM = 1.5
 
 
 class Navigation(QObject):
-    def __init__(self, workspace: Workspace, stage: Stage) -> None:
+    def __init__(self, workspace: Workspace, stage: ViewStack) -> None:
         super().__init__(workspace.window)
         self._workspace, self._stage, self._document = workspace, stage, workspace.document
         self._sources: list[object] = []
@@ -39,9 +39,9 @@ class Navigation(QObject):
 
     def _lead(self, side: Side) -> None:
         project, views = self._document.project, self._stage.views
-        matrix = project.map_from(side)
-        if self._workspace.look.value.linked and matrix is not None and project.map_is_usable:
-            views[OTHER[side]].set_camera(views[side].camera.through(matrix))
+        transform = project.map_from(side)
+        if self._workspace.look.value.linked and transform is not None and project.map_is_usable:
+            views[OTHER[side]].set_camera(views[side].camera.through(transform))
 
     def _keep_place(self) -> None:
         """The overlay takes up where B's view left off, and the other way round."""

@@ -13,7 +13,7 @@ from tiepoint.gui.controllers.regions import Regions
 from tiepoint.gui.models.look import Tool
 from tiepoint.gui.views.canvas import Drag
 from tiepoint.gui.views.image_view import REACH, ImageView
-from tiepoint.gui.views.stage import Stage
+from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.workspace import Workspace
 
 _Key, _Cursor = Qt.KeyboardModifier, Qt.CursorShape
@@ -26,7 +26,7 @@ class Pointing(QObject):
     def __init__(
         self,
         workspace: Workspace,
-        stage: Stage,
+        stage: ViewStack,
         editing: Editing,
         placing: Placing,
         regions: Regions,

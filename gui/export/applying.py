@@ -24,7 +24,7 @@ class ApplyDialog(QDialog):
         self.setWindowTitle("Apply a map to other files")
         self.setMinimumWidth(620)
         self._workspace, project = workspace, workspace.document.project
-        has_map = project.result is not None and project.result.matrix is not None
+        has_map = project.result is not None and project.result.transform is not None
         self._own_map = SavedMap.of(project.as_match()) if has_map else None
 
         self.map = PathField(workspace, "Saved map", {"Maps": ("*.json", "*.tiepoint")})

@@ -17,7 +17,7 @@ from tiepoint.gui.workspace import Workspace
 _TITLES = ("Method", "Verdict", "Pairs", "RMS residual", "Time", "Reason")
 
 
-class Comparison(QWidget):
+class ComparisonPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace

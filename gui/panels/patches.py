@@ -6,7 +6,8 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import affine, jacobian
+from tiepoint.algorithms.matrices import affine
+from tiepoint.algorithms.transform import Projective
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.panels import wording
@@ -42,15 +43,15 @@ class Patches(QWidget):
             return {}
         measures = self._workspace.document.measures
         linear: dict[Side, Floats] = {"a": np.eye(2), "b": np.eye(2)}
-        if measures.project.matrix is not None and measures.project.map_is_usable:
-            linear["a"] = jacobian(measures.project.matrix, points["a"])
+        if measures.project.transform is not None and measures.project.map_is_usable:
+            linear["a"] = measures.project.transform.jacobian(points["a"])
         size = np.array([(self.width() - _GAP) // 2, self.height()], float)
         b = measures.project.opened("b")
         field = (_FIELD if b.plane else _TABLE_FIELD) * b.extent
         frames = {}
         for side in SIDES:
             scaled = self._zoom * size[0] / field * linear[side]
-            to_screen = affine(scaled, size / 2 - scaled @ points[side])
+            to_screen = Projective(affine(scaled, size / 2 - scaled @ points[side]))
             frames[side] = Frame({side: to_screen}, size, self.devicePixelRatioF())
         return frames
 

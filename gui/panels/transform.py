@@ -7,7 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import is_affine
+from tiepoint.algorithms.matrices import is_affine
 from tiepoint.gui.widgets import Refresher, arrange, label, tool_button
 from tiepoint.gui.workspace import Workspace
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.transform import Projective
 from tiepoint.display.measures import Kind
-from tiepoint.display.sampling import scale_at
 from tiepoint.formats.records import PointTable, Source
 from tiepoint.project.inputs import Input, decimals_for
 from tiepoint.project.regions import SIDES
@@ -91,7 +91,7 @@ def place(opened: Input, at: Floats) -> str:
     x, y = at
     parts = [f"x {x:z.{opened.decimals}f}", f"y {y:z.{opened.decimals}f}"]
     if opened.world is not None:
-        decimals = decimals_for(scale_at(opened.world, at) or 1)
+        decimals = decimals_for(Projective(opened.world).scale_at(at) or 1)
         parts.append("map " + ", ".join(f"{n:z.{decimals}f}" for n in apply(opened.world, at)))
     if opened.plane and opened.holds(at):
         values = np.atleast_1d(opened.plane.pixels[round(y), round(x)]).tolist()

@@ -94,7 +94,7 @@ class LinkedPlot(pg.PlotWidget):
         self.getAxis("left").setWidth(3.8 * self.fontMetrics().height())  # steady during a drag
 
     def has_values(self) -> bool:
-        return self.workspace.document.project.matrix is not None
+        return self.workspace.document.project.transform is not None
 
     def draw(self) -> None:
         raise NotImplementedError

@@ -4,7 +4,8 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QImage, QPainter, QRegion
 
-from tiepoint.algorithms.transform import affine
+from tiepoint.algorithms.matrices import affine
+from tiepoint.algorithms.transform import Projective
 from tiepoint.display.contrast import Tint
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.models.pictures import Picture, Pictures
@@ -41,7 +42,7 @@ class Backdrop:
         self._last.clear()
 
     def _layer(self, picture: Picture, frame: Frame, side: Side, tint: Tint | None) -> QImage:
-        key = (picture, tint, frame.to_screen[side].tobytes(), frame.size.tobytes(), frame.ratio)
+        key = (picture, tint, frame.to_screen[side], frame.size.tobytes(), frame.ratio)
         if self._last.get(side, (None,))[0] != key:
             self._last[side] = key, _rendered(picture, frame, side, tint)
         return self._last[side][1]
@@ -49,7 +50,7 @@ class Backdrop:
 
 def _rendered(picture: Picture, frame: Frame, side: Side, tint: Tint | None) -> QImage:
     width, height = np.rint(frame.size * frame.ratio).astype(int).tolist()
-    to_device = affine(frame.ratio * np.eye(2), np.full(2, -0.5)) @ frame.to_screen[side]
+    to_device = frame.to_screen[side].then(Projective(affine(frame.ratio * np.eye(2), -0.5)))
     rgba = picture.pyramid.render(to_device, (width, height), picture.contrast, tint)
     borrowed = QImage(rgba.data, width, height, QImage.Format.Format_RGBA8888_Premultiplied)
     return borrowed.convertToFormat(_FORMAT)

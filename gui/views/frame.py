@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QPolygonF, QTransform
+from PySide6.QtGui import QPolygonF
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.transform import affine, apply
-from tiepoint.display.sampling import inside, scale_at
+from tiepoint.algorithms.matrices import affine
+from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.display.sampling import inside
 from tiepoint.project.regions import Side
 
 _FIRST_BATCH = 2048
@@ -16,8 +17,8 @@ _FIRST_BATCH = 2048
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    to_screen: dict[Side, Floats]
-    """3×3 for each side on show. The first is the one that the view's camera moves over."""
+    to_screen: dict[Side, Transform]
+    """For each side on show. The first is the one that the view's camera moves over."""
     size: Floats
     ratio: float
     """Device pixels for each screen pixel."""
@@ -31,13 +32,13 @@ class Frame:
         return QRectF(0, 0, *self.size.tolist())
 
     def place(self, side: Side, points: Floats) -> Floats:
-        return apply(self.to_screen[side], points)
+        return self.to_screen[side](points)
 
     def locate(self, side: Side, on_screen: Floats) -> Floats:
-        return apply(np.linalg.inv(self.to_screen[side]), on_screen)
+        return self.to_screen[side].inverse(on_screen)
 
     def zoom(self, side: Side, at: Floats) -> float:
-        return scale_at(self.to_screen[side], at)
+        return self.to_screen[side].scale_at(at)
 
     def shows(self, side: Side, point: Floats) -> bool:
         return len(self.first_in_view(side, point[None], np.zeros(1, int), 1)) > 0
@@ -53,8 +54,10 @@ class Frame:
 
     def magnified(self, about: Floats, factor: float, size: Floats) -> "Frame":
         """A frame of another size, centred on a place of this one."""
-        lens = affine(factor * np.eye(2), size / 2 - factor * about)
-        return Frame({side: lens @ m for side, m in self.to_screen.items()}, size, self.ratio)
+        lens = Projective(affine(factor * np.eye(2), size / 2 - factor * about))
+        return Frame(
+            {side: each.then(lens) for side, each in self.to_screen.items()}, size, self.ratio
+        )
 
 
 def point(xy: Floats) -> QPointF:
@@ -63,7 +66,3 @@ def point(xy: Floats) -> QPointF:
 
 def polygon(points: Floats) -> QPolygonF:
     return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
-
-
-def transform(matrix: Floats) -> QTransform:
-    return QTransform(*matrix.T.ravel().tolist())

@@ -7,15 +7,15 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPainterPath
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.transform import affine
 from tiepoint.display.measures import Measures
 from tiepoint.gui.models.look import Colouring, Draft, Look
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views import markers
-from tiepoint.gui.views.frame import Frame, point, polygon, transform
+from tiepoint.gui.views.frame import Frame, point, polygon
 from tiepoint.gui.views.pair_layers import TOP_SCORE
 from tiepoint.project.state import Project
 
+_SHADE_CELL = 6  # screen pixels that share one shade of the error map
 _ARROW_LENGTH = 24  # screen pixels, for a large but ordinary residual
 _LONGEST_ARROW = 150
 _ARROW_COLOUR = "#ffd9a0"
@@ -41,20 +41,23 @@ def paint_arrows(painter: QPainter, frame: Frame, measures: Measures, rows: Indi
 
 
 def paint_error_map(painter: QPainter, frame: Frame, measures: Measures) -> None:
-    if (errors := measures.error_map) is None or measures.project.matrix is None:
+    if (errors := measures.error_map) is None or (a_to_b := measures.project.transform) is None:
         return
-    a_to_screen = frame.to_screen[frame.main] @ (
-        np.eye(3) if frame.main == "a" else measures.project.matrix
-    )
+    to_main = errors.grid_to_a if frame.main == "a" else errors.grid_to_a.then(a_to_b)
+    columns, rows = np.ceil(frame.size / _SHADE_CELL).astype(int).tolist()
+    on_screen = (np.indices((rows, columns))[::-1].transpose(1, 2, 0) + 0.5) * _SHADE_CELL
+    cell = np.rint(to_main.then(frame.to_screen[frame.main]).inverse(on_screen))
+    on_grid = ((cell >= 0) & (cell < len(errors.values))).all(2)
+    x, y = cell[on_grid].astype(int).T
     shares = (errors.values - errors.values.min()) / (np.ptp(errors.values) or 1)
     colours = np.array([QColor(colour).rgb() for colour in markers.ramp()], np.uint32)
-    cells = colours[np.rint(np.nan_to_num(shares) * (len(colours) - 1)).astype(int)]
+    cells = np.zeros((rows, columns), np.uint32)
+    cells[on_grid] = colours[np.rint(np.nan_to_num(shares[y, x]) * (len(colours) - 1)).astype(int)]
     painter.save()
     painter.setOpacity(0.5)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-    corner_to_centre = affine(np.eye(2), np.full(2, -0.5))
-    painter.setTransform(transform(a_to_screen @ errors.grid_to_a @ corner_to_centre), True)
-    painter.drawImage(0, 0, QImage(cells.data, len(cells), len(cells), QImage.Format.Format_RGB32))
+    painter.scale(_SHADE_CELL, _SHADE_CELL)
+    painter.drawImage(0, 0, QImage(cells.data, columns, rows, QImage.Format.Format_ARGB32))
     painter.restore()
 
 
@@ -146,7 +149,7 @@ def paint_scales(painter: QPainter, frame: Frame, measures: Measures, look: Look
         markers.tag(painter, QPointF(68, bottom), text, frame.rect)
         bottom -= 24
     if look.arrows and measures.typical_limit:
-        times = _ARROW_LENGTH / measures.typical_limit / frame.to_screen["b"][0, 0]
+        times = _ARROW_LENGTH / measures.typical_limit / frame.zoom("b", np.zeros(2))
         rounded = round(times, 1 - math.floor(math.log10(times)))
         text = f"Arrows: residuals × {rounded:g}"
         markers.tag(painter, QPointF(6, bottom), text, frame.rect, _ARROW_COLOUR)

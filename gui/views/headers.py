@@ -119,7 +119,7 @@ class OverlayHeader(QWidget):
 
 
 def _note(project: Project, mix: Mix) -> str:
-    if project.matrix is None:
+    if project.transform is None:
         return "There is no map yet, so A is shown as it is."
     if not project.has_two_images:
         return "A white + is where the map puts a point of A. The other markers are B's."

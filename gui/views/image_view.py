@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.transform import IDENTITY
 from tiepoint.display.sampling import inside, nearest
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.look import Mix, Tool
@@ -50,8 +51,8 @@ class ImageView(Canvas):
     def frame(self) -> Frame:
         to_screen = {self.sides[0]: self.camera.to_screen(self.extent)}
         if len(self.sides) > 1:
-            matrix = self._workspace.document.project.matrix
-            to_screen["a"] = to_screen["b"] @ (np.eye(3) if matrix is None else matrix)
+            a_to_b = self._workspace.document.project.transform or IDENTITY
+            to_screen["a"] = a_to_b.then(to_screen["b"])
         return Frame(to_screen, self.extent, self.devicePixelRatioF())
 
     def fitting_camera(self) -> Camera:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from tiepoint.algorithms.arrays import Floats, Pixels
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine, apply, translation
 from tiepoint.resources.examples.town import draw_town
 
 _SIZE = (960, 720)
@@ -58,9 +58,9 @@ def cells() -> Scene:
 def town() -> Scene:
     rng = np.random.default_rng(3)
     ground = draw_town(rng, 1600)
-    crop = affine(np.eye(2), _CENTRE - 799.5)
-    lean = affine(np.eye(2), _CENTRE) @ [[1, 0, 0], [0, 1, 0], [1e-4, -3e-4, 1]]
-    matrix = lean @ affine(np.eye(2), -_CENTRE) @ _about_centre(-24, np.diag([1.1, 0.95]), (20, 10))
+    crop = translation(_CENTRE - 799.5)
+    lean = translation(_CENTRE) @ [[1, 0, 0], [0, 1, 0], [1e-4, -3e-4, 1]]
+    matrix = lean @ translation(-_CENTRE) @ _about_centre(-24, np.diag([1.1, 0.95]), (20, 10))
     a, b = (
         cv2.warpPerspective(ground, view, _SIZE, flags=cv2.INTER_CUBIC)
         for view in (crop, matrix @ crop)

@@ -11,8 +11,9 @@ from tiepoint.algorithms.bend import describe_leftover
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.clustering_matrix import fit_clustering
 from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.fitting import fit
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
-from tiepoint.algorithms.transform import apply, fit
 
 MAPS = {
     Model.TRANSLATION: [[1, 0, 5], [0, 1, -7], [0, 0, 1]],

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.review.judging import review_pairs
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.transform import Projective
 
 MAP = np.array([[0.9, -0.3, 180], [0.2, 0.75, 20], [0, 0, 1]])
 FRAME = np.array([[0, 0], [1000, 1000.0]])
@@ -27,7 +28,12 @@ def review(a, b, model=Model.AUTO, found=None, placed=0):
 def automatic(count, verdict=Verdict.RELIABLE):
     a = np.random.default_rng(1).uniform(0, 1000, (count, 2))
     b = clicked(a, noise=0.1)
-    fields = {"reason": "Found.", "route": "spots", "model": Model.AFFINE, "matrix": MAP}
+    fields = {
+        "reason": "Found.",
+        "route": "spots",
+        "model": Model.AFFINE,
+        "transform": Projective(MAP),
+    }
     return a, b, Result(verdict=verdict, points_a=a, points_b=b, **fields)
 
 

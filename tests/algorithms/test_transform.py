@@ -3,8 +3,9 @@ import pytest
 
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.fitting import PARAMETERS, fit
+from tiepoint.algorithms.matrices import apply, jacobian
 from tiepoint.algorithms.reading import read_linear
-from tiepoint.algorithms.transform import PARAMETERS, apply, fit, jacobian
 from tiepoint.algorithms.uncertainty import map_leverage
 
 MAPS = {

@@ -17,9 +17,9 @@ import tiepoint
 from tiepoint import InputError
 from tiepoint.algorithms.choices import Method, Model
 from tiepoint.algorithms.errors import Cancelled
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import silent
-from tiepoint.algorithms.transform import apply
 from tiepoint.batch.folder import Job
 from tiepoint.batch.plan import Part, Task
 from tiepoint.batch.reviewing import project_for

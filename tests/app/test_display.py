@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from tiepoint.algorithms import leverage_scores
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine, apply
+from tiepoint.algorithms.transform import IDENTITY, Projective
 from tiepoint.display.contrast import Contrast
-from tiepoint.display.keypoints import Cloud
+from tiepoint.display.keypoints import ScoredPoints
 from tiepoint.display.pyramid import Pyramid
 from tiepoint.display.sampling import spread_order
 from tiepoint.vision.image import Plane
@@ -18,7 +19,7 @@ def test_a_spot_is_drawn_where_the_map_puts_it_at_every_level(zoom):
     pyramid = Pyramid(Plane(np.exp(-((x - spot[0]) ** 2 + (y - spot[1]) ** 2) / (2 * width**2))))
     linear = zoom * np.array([[0.8, -0.6], [0.6, 0.8]])
     to_screen = affine(linear, np.array([60.3, 50.6]) - linear @ spot)
-    shown = pyramid.render(to_screen, (120, 110), Contrast(0, 1))[..., 0]
+    shown = pyramid.render(Projective(to_screen), (120, 110), Contrast(0, 1))[..., 0]
     centre = [(shown * axis).sum() / shown.sum() for axis in np.indices(shown.shape)[::-1]]
     np.testing.assert_allclose(centre, apply(to_screen, spot), atol=0.1)
 
@@ -26,7 +27,7 @@ def test_a_spot_is_drawn_where_the_map_puts_it_at_every_level(zoom):
 @pytest.mark.parametrize("kind", [np.uint8, np.int8, np.uint16, np.int32, np.float16, np.float64])
 def test_a_narrow_range_of_any_type_fills_the_screens_range(kind):
     pyramid = Pyramid(Plane(np.tile(np.arange(100, 120), (20, 1)).astype(kind)))
-    shown = pyramid.render(np.eye(3), (20, 20), pyramid.contrast)
+    shown = pyramid.render(IDENTITY, (20, 20), pyramid.contrast)
     assert (shown[0, 0, 0], shown[0, -1, 0]) == (0, 255)
 
 
@@ -34,7 +35,7 @@ def test_missing_pixels_are_clear_and_nan_does_not_spread():
     pixels, usable = np.ones((600, 600)), np.ones((600, 600), bool)
     pixels[::4, ::4], pixels[1, 1], usable[:, :300] = np.nan, 0, False
     shown = Pyramid(Plane(pixels, usable)).render(
-        np.diag([0.25, 0.25, 1]), (200, 150), Contrast(0, 1)
+        Projective(np.diag([0.25, 0.25, 1])), (200, 150), Contrast(0, 1)
     )
     assert shown[75, [30, 110, 180], 3].tolist() == [0, 255, 0]
     assert shown[75, 110, 0] > 230
@@ -43,7 +44,9 @@ def test_missing_pixels_are_clear_and_nan_does_not_spread():
 def test_nothing_is_drawn_beyond_a_homographys_horizon():
     tilt = np.array([[1, 0, 0], [0, 1, 0], [0, -0.05, 1]])  # rows past 20 are behind the camera
     to_screen = affine(np.eye(2), np.full(2, 100.0)) @ tilt
-    shown = Pyramid(Plane(np.ones((100, 100)))).render(to_screen, (200, 200), Contrast(0, 1))
+    shown = Pyramid(Plane(np.ones((100, 100)))).render(
+        Projective(to_screen), (200, 200), Contrast(0, 1)
+    )
     assert shown[100:].any()
     assert not shown[:99].any()
 
@@ -61,5 +64,5 @@ def test_a_sample_reaches_sparse_corners_and_barely_changes_when_a_point_goes():
 def test_plotted_scores_are_the_papers_leverage_scores_times_the_count():
     points = np.random.default_rng(0).normal(size=(50, 2)) @ [[3, 1], [0, 2]] + 1e4
     expected = 50 * leverage_scores(points - points.mean(0))
-    np.testing.assert_allclose(Cloud(points).scores(points), expected)
-    np.testing.assert_allclose(Cloud(points).curve[:, 1], np.sort(expected))
+    np.testing.assert_allclose(ScoredPoints(points).scores(points), expected)
+    np.testing.assert_allclose(ScoredPoints(points).curve[:, 1], np.sort(expected))

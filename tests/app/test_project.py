@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tiepoint.algorithms.choices import Method, Model
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.records import PointTable
 from tiepoint.project.examples import open_example
 from tiepoint.project.inputs import Input

@@ -43,10 +43,21 @@ def test_the_version_1_sample_opens_whole(saved):
     assert project.result.linear == pytest.approx(np.array([[0, -2], [1.5, 0]]), abs=0.01)
 
 
-def test_saving_what_was_loaded_changes_nothing(saved):
-    before = json.loads(saved.read_bytes())
+def holds(newer, older):
+    if isinstance(older, dict):
+        return all(holds(newer[key], value) for key, value in older.items() if key != "version")
+    if isinstance(older, list):
+        return len(newer) == len(older) and all(map(holds, newer, older))
+    return newer == older
+
+
+def test_saving_what_was_loaded_loses_nothing(saved):
+    version_1 = json.loads(saved.read_bytes())
     save_project(load_project(saved), saved)
-    assert json.loads(saved.read_bytes()) == before
+    current = json.loads(saved.read_bytes())
+    assert holds(current, version_1)
+    save_project(load_project(saved), saved)
+    assert json.loads(saved.read_bytes()) == current
 
 
 @given(st.lists(st.tuples(points, points, st.booleans(), st.text()), max_size=6), st.booleans())
@@ -81,7 +92,7 @@ def test_a_damaged_file_opens_or_is_refused_by_name(scratch, data):
 
 
 def test_a_newer_version_is_refused(saved):
-    saved.write_text('{"format": "tiepoint-project", "version": 2}')
+    saved.write_text('{"format": "tiepoint-project", "version": 3}')
     with pytest.raises(InputError, match=r"sample\.tiepoint was saved by a newer Tiepoint"):
         load_project(saved)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tiepoint
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.matrices import apply
 from tiepoint.resources.examples import EXAMPLES
 
 MAP = np.array([[0.8, 0.5, 30], [0.4, -1.1, 700], [0, 0, 1]])

@@ -14,7 +14,7 @@ from matches import LIT_A, SIZE_A, brightest, lit, save
 
 import tiepoint
 from tiepoint import InputError, read_source
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.atomic import write_file
 from tiepoint.formats.images.writing import image_content
 from tiepoint.resources.examples import scenes

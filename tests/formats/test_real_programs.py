@@ -15,7 +15,7 @@ import tifffile
 from matches import LIT_A, LIT_B, SIZE_B, as_stored, brightest, lit_match, unavailable
 
 from tiepoint import read_source
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.exports import export
 from tiepoint.formats.records import Match
 

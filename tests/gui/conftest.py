@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from window_driver import Driver
 
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.matrices import apply
 from tiepoint.project.inputs import open_input
 from tiepoint.project.running import find
 from tiepoint.project.state import Project

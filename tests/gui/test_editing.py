@@ -121,14 +121,14 @@ def test_the_map_follows_a_drag_live_and_one_undo_takes_it_back(matched):
         app.pull(view, grip + np.array([offset, 0]))
     app.settle()
     moved = (30 / view.camera.zoom, 0)
-    assert not np.allclose(app.project.matrix, before.matrix)
+    assert not np.allclose(app.project.result.matrix, before.result.matrix)
     app.wait_for(lambda: np.allclose(plots.offsets.values[row], moved, atol=1), seconds=10)
     app.release(view, grip + np.array([30, 0]))
     np.testing.assert_allclose(app.project.pairs.b[row] - before.pairs.b[row], moved, atol=1e-6)
     assert app.project.suspects.tolist() == [row]
     assert app.document.history.count() == steps + 1
     app.press("Ctrl+Z")
-    assert (app.project.matrix == before.matrix).all()
+    assert (app.project.result.matrix == before.result.matrix).all()
 
 
 def test_a_drag_in_the_overlay_moves_the_point_that_was_gripped(unmatched, town):
@@ -228,7 +228,7 @@ def test_a_freehand_region_decides_between_rivals(app, write_table):
     app.drag(app.views["b"], *app.place("b", outline), keys=SHIFT)
     app.settle()
     assert app.verdict == "Reliable"
-    assert app.project.matrix[0, 2] == pytest.approx(400)
+    assert app.project.result.matrix[0, 2] == pytest.approx(400)
 
 
 def test_two_swapped_pairs_of_eight_are_pointed_out(unmatched, town):

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDockWidget
 from window_driver import CTRL, SHIFT, Driver
 
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.matrices import apply
 from tiepoint.display.sampling import inside
 from tiepoint.gui.help import shortcuts_markdown
 from tiepoint.gui.panels.pair_model import Column
@@ -212,15 +212,15 @@ def test_rival_maps_are_stepped_through_and_one_is_chosen(app, write_table):
     app.open(
         write_table("a.csv", points), write_table("b.csv", [*points, *points + np.array([400, 0])])
     )
-    strip, first = app.window.verdict, app.project.matrix
+    strip, first = app.window.verdict, app.project.result.matrix
     assert (app.verdict, strip.summary.text()[:10]) == ("Ambiguous", "Map 1 of 2")
     app.push(strip.offers["next_rival"])
     assert strip.summary.text().startswith("Map 2 of 2")
     app.push(strip.offers["choose_rival"])
     assert app.verdict == "Reliable"
-    assert abs(apply(app.project.matrix, points[0]) - apply(first, points[0]))[0] == pytest.approx(
-        400
-    )
+    assert abs(apply(app.project.result.matrix, points[0]) - apply(first, points[0]))[
+        0
+    ] == pytest.approx(400)
 
 
 def test_methods_are_compared_and_a_result_can_be_taken(app, tables):

@@ -151,9 +151,9 @@ def test_the_matrix_is_copied_in_full_precision(matched):
 
 
 def test_swapping_inverts_the_map(matched):
-    before = matched.project.matrix
+    before = matched.project.result.matrix
     matched.push(matched.window.toolbar.buttons["swap"])
-    product = matched.project.matrix @ before
+    product = matched.project.result.matrix @ before
     np.testing.assert_allclose(product / product[2, 2], np.eye(3), atol=1e-6)
 
 

@@ -6,7 +6,7 @@ import pytest
 from image_scenes import SIZE, Pair, dots, grainy, photo, photos, stars, view, warped
 
 import tiepoint
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine, apply
 
 SMALL = (320, 260)
 

@@ -7,7 +7,7 @@ from image_scenes import SIZE, Pair, dots, grainy, photo, photos, stars, view, w
 
 import tiepoint
 from tiepoint.algorithms.errors import Cancelled
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine, apply
 
 
 def solved(pair, within, **options):

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from image_scenes import dots, photo, photos, view
 
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine, apply
+from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.image import Plane
 from tiepoint.vision.snapping import snap_partner, snap_to_spot
 
@@ -14,7 +15,7 @@ def misses(a, b, matrix):
     """How far each of some corners snaps from its true partner; NaN if it does not snap."""
     corners = cv2.goodFeaturesToTrack(photo()[110:310, 180:380], 15, 0.05, 15)[:, 0]
     clicks = corners + np.array([180.3, 110.6])
-    found = [snap_partner(Plane(a), Plane(b), ROUGHNESS @ matrix, at) for at in clicks]
+    found = [snap_partner(Plane(a), Plane(b), Projective(ROUGHNESS @ matrix), at) for at in clicks]
     partners = np.array([[np.nan] * 2 if at is None else at for at in found])
     return np.linalg.norm(partners - apply(matrix, clicks), axis=1)
 
@@ -42,7 +43,7 @@ def test_an_unrelated_image_seldom_offers_a_partner():
     ids=["outside A", "outside B", "no map"],
 )
 def test_there_is_no_partner_beyond_the_images(matrix, at):
-    assert snap_partner(Plane(photo()), Plane(photo()), matrix, at) is None
+    assert snap_partner(Plane(photo()), Plane(photo()), Projective(matrix), at) is None
 
 
 @pytest.mark.parametrize("sign", [1, -1])

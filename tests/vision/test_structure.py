@@ -8,7 +8,7 @@ from structure_scenes import radar, sections, sensors
 
 import tiepoint
 from tiepoint.algorithms.errors import Cancelled
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.vision.image import Plane
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.structure.search import find_by_structure

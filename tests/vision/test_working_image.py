@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from image_scenes import dots, photo, view, warped
 
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.descriptors import describe
 from tiepoint.vision.image import Plane
 from tiepoint.vision.pyramid import Pyramid

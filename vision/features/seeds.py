@@ -10,10 +10,10 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.model_choice import fit_or_choose, squared_lengths
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine, apply
+from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.vision.features.lookup import Matches
 from tiepoint.vision.patches.growth import Seed
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
-from tiepoint.algorithms.transform import affine, apply, jacobian
+from tiepoint.algorithms.matrices import apply, jacobian, translation
 from tiepoint.vision.working_image import WorkingImage
 
 _TILE = 720  # the longest side given to one call, which cannot be cancelled
@@ -71,7 +71,7 @@ def tiles(image: WorkingImage) -> Iterator[WorkingImage]:
         own = np.zeros(image.grey[window].shape, bool)
         core = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
         own[core] = image.usable[rows, columns]
-        to_full = image.to_full @ affine(np.eye(2), np.array([left, top], float))
+        to_full = image.to_full @ translation(np.array([left, top], float))
         yield WorkingImage(image.grey[window], own, to_full)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.fitting import fit
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.review.consensus import find_consensus
-from tiepoint.algorithms.transform import apply, fit
 from tiepoint.vision.conclusion import Finding
 from tiepoint.vision.patches.growth import CANVAS, Seed, grow
 from tiepoint.vision.patches.proof import Prover

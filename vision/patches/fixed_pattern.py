@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tiepoint.algorithms.transform import affine
+from tiepoint.algorithms.matrices import translation
 from tiepoint.vision.patches.growth import ALIKE, CANVAS, Support
 from tiepoint.vision.patches.survey import overlap, survey
 from tiepoint.vision.pyramid import Pyramid
@@ -18,7 +18,7 @@ def is_fixed_pattern(a: Pyramid, b: Pyramid, support: Support) -> bool:
     shift = np.median(moves, axis=0)
     if np.median(np.abs((moves - shift) @ np.linalg.inv(support.axes).T).max(1)) > _STILL:
         return False
-    matrix = affine(np.eye(2), shift)
+    matrix = translation(shift)
     shared = overlap(a, b, matrix, a.size / 2)
     if len(shared) < 3:
         return True

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.matrices import apply, jacobian
 from tiepoint.algorithms.progress import Progress
-from tiepoint.algorithms.transform import apply, jacobian
 from tiepoint.vision.patches.survey import RADIUS, SEARCH, Survey, common_axes, overlap, survey
 from tiepoint.vision.pyramid import Pyramid
 

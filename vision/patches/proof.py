@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.matrices import apply, jacobian, translation
 from tiepoint.algorithms.progress import Progress
-from tiepoint.algorithms.transform import affine, apply, jacobian
 from tiepoint.vision.conclusion import Finding
 from tiepoint.vision.patches.fixed_pattern import is_fixed_pattern
 from tiepoint.vision.patches.growth import Seed, Support, grow
@@ -84,7 +84,7 @@ class Prover:
 
     def _through_clicks(self, matrix: Floats) -> Seed:
         a, b = self.known_pairs[:, :2], self.known_pairs[:, 2:]
-        return Seed(affine(np.eye(2), np.median(b - apply(matrix, a), axis=0)) @ matrix, a, b)
+        return Seed(translation(np.median(b - apply(matrix, a), axis=0)) @ matrix, a, b)
 
     def _nearest_to_clicks(self, supports: list[Support]) -> list[Support]:
         a, b = self.known_pairs[:, :2], self.known_pairs[:, 2:]

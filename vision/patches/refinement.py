@@ -9,8 +9,9 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.fitting import fit
+from tiepoint.algorithms.matrices import apply, jacobian
 from tiepoint.algorithms.progress import Progress
-from tiepoint.algorithms.transform import apply, fit, jacobian
 from tiepoint.vision.patches.correlation import gradients, normalised
 from tiepoint.vision.patches.sampling import sample
 from tiepoint.vision.patches.survey import common_axes

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import apply, translation
 from tiepoint.vision.patches.growth import Seed, Support
 from tiepoint.vision.patches.survey import RADIUS, SEARCH, cut
 
@@ -35,6 +35,6 @@ def repeats(support: Support) -> Iterator[Seed]:
     lengths = np.linalg.norm(moves, axis=1)
     anchors = at + 2 * _SAMPLE_RADIUS * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
     for row in [row for row in np.argsort(lengths) if lengths[row] > _ELSEWHERE][:_COPIES]:
-        matrix = support.matrix @ canvas.to_a @ affine(np.eye(2), moves[row])
+        matrix = support.matrix @ canvas.to_a @ translation(moves[row])
         a, b = apply(canvas.to_a, anchors), apply(matrix, anchors)
         yield Seed(matrix @ np.linalg.inv(canvas.to_a), a, b, among=_COPIES)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
-from tiepoint.algorithms.transform import apply, jacobian
+from tiepoint.algorithms.matrices import apply, jacobian
 from tiepoint.vision.patches.growth import Support
 from tiepoint.vision.patches.survey import RADIUS
 

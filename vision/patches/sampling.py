@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import apply, translation
 from tiepoint.vision.image import Plane
 from tiepoint.vision.pyramid import Pyramid, supersampling
 from tiepoint.vision.working_image import enlargement, is_measured, origin_of, to_grey
@@ -58,7 +58,7 @@ def sample_plane(plane: Plane, centres: Floats, axes: Floats, radius: int) -> Fl
     gap = math.ceil(2 * np.median(reaches) / _MOST_READ)
     across, down = supersampling(np.median(np.linalg.norm(axes, axis=1), axis=0) / gap)
     origin = origin_of(plane)
-    from_fine = affine(np.eye(2), np.full(2, -radius)) @ enlargement(1 / across, 1 / down)
+    from_fine = translation(np.full(2, -radius)) @ enlargement(1 / across, 1 / down)
     to_crops = np.concatenate([axes, (centres - lows)[:, :, None]], axis=2) @ from_fine / gap
     for patch, to_crop, (left, top), (right, bottom) in zip(
         patches, to_crops, lows, highs, strict=True

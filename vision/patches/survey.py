@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tiepoint.algorithms.arrays import Floats, Pixels
-from tiepoint.algorithms.transform import affine, apply, jacobian
+from tiepoint.algorithms.matrices import apply, jacobian, translation
 from tiepoint.vision.patches.correlation import correlate, is_corner, peaks
 from tiepoint.vision.pyramid import Pyramid, framing
 from tiepoint.vision.working_image import WorkingImage
@@ -79,7 +79,7 @@ def _canvas(
     steps = np.maximum(steps, np.sqrt(area / steps.prod()) * steps)
     to_a, (width, height) = framing(directions * steps, region)
     pad = RADIUS + SEARCH
-    return to_a @ affine(np.eye(2), np.full(2, -pad)), (width + 2 * pad, height + 2 * pad)
+    return to_a @ translation(np.full(2, -pad)), (width + 2 * pad, height + 2 * pad)
 
 
 def _detail(view: WorkingImage) -> Floats:

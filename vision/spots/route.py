@@ -8,10 +8,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Indices, Mask
 from tiepoint.algorithms.choices import Method, Model, Verdict
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import apply
 from tiepoint.vision.conclusion import Finding, conclude, with_keypoints
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid

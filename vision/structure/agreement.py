@@ -11,16 +11,10 @@ from operator import attrgetter
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.model_choice import squared_lengths
-from tiepoint.algorithms.transform import (
-    PARAMETERS,
-    fit,
-    homography_slopes,
-    is_affine,
-    pairs_needed,
-)
+from tiepoint.algorithms.fitting import PARAMETERS, fit, homography_jacobian, pairs_needed
+from tiepoint.algorithms.matrices import is_affine
 from tiepoint.vision.structure.blocks import Blocks
 
 _SHARPNESS = 2.0  # log odds for each standard deviation of correlation
@@ -111,7 +105,7 @@ def _fit(blocks: Blocks, odds: Floats, model: Model) -> Agreement:
     """EM from a wide gate finds faint agreement, but can settle between the blocks that match
     and a larger area that does not. So it also starts from the clearest peaks."""
     at = (blocks.centres - blocks.centres.mean(0)) / np.ptp(blocks.centres)
-    slopes = homography_slopes(np.eye(3), at, at)[..., : PARAMETERS[model]].copy()
+    slopes = homography_jacobian(np.eye(3), at, at)[..., : PARAMETERS[model]].copy()
     gradual = Agreement(blocks, odds, slopes, np.zeros_like(at), _NARROWING[0])
     for scatter in _NARROWING:
         gradual = replace(gradual, scatter=scatter).refitted()

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
-from tiepoint.algorithms.transform import affine, apply, jacobian
+from tiepoint.algorithms.matrices import affine, apply, jacobian
 from tiepoint.vision.structure.cues import Cues, resample
 from tiepoint.vision.structure.scene import Scene
 

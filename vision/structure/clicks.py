@@ -8,7 +8,8 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.transform import affine, apply, fit
+from tiepoint.algorithms.fitting import fit
+from tiepoint.algorithms.matrices import apply, translation
 
 _MIRROR = np.diag([1.0, -1, 1])
 
@@ -38,7 +39,7 @@ class Clicks:
         """Where a pattern repeats, the pairs and not the correlation say which repeat is meant."""
         if (anchor := self.anchor) is None:
             return matrix
-        return affine(np.eye(2), anchor[2:] - apply(matrix, anchor[:2])) @ matrix
+        return translation(anchor[2:] - apply(matrix, anchor[:2])) @ matrix
 
     def miss(self, matrix: Floats) -> float:
         """The median distance in B by which a map misses the pairs; 0 if there are none."""

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import affine
+from tiepoint.algorithms.matrices import translation
 from tiepoint.vision.structure.climb import Look
 from tiepoint.vision.structure.cues import correlation
 
@@ -27,4 +27,4 @@ def echoes(look: Look) -> list[Floats]:
     shifts = np.column_stack([columns - width // 2, rows - height // 2])
     shifts = shifts[np.argsort(-surface[rows, columns], kind="stable")]
     shifts = shifts[np.abs(shifts).max(1) > _APART][:_MOST_ECHOES]
-    return [affine(np.eye(2), shift * blocks.step) @ look.matrix for shift in shifts]
+    return [translation(shift * blocks.step) @ look.matrix for shift in shifts]

@@ -13,9 +13,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.model_choice import squared_lengths
 from tiepoint.vision.structure.agreement import Agreement
 from tiepoint.vision.structure.blocks import Blocks
 

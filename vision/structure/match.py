@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
-from tiepoint.algorithms.model_choice import squared_lengths
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
+from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.structure.agreement import Agreement
 from tiepoint.vision.structure.climb import Look
 from tiepoint.vision.structure.evidence import MATCHING_SHARE

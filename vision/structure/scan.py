@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Pixels
-from tiepoint.algorithms.transform import affine, apply
+from tiepoint.algorithms.matrices import affine, apply, translation
 from tiepoint.vision.structure.cues import correlation, resample
 from tiepoint.vision.structure.scene import Scene
 
@@ -107,5 +107,5 @@ def _peaks(a: _View, b: _View, anchor: Floats | None) -> Iterator[tuple[Floats, 
     surface = np.roll(surface, -first, (1, 0))
     for _ in range(_PEAKS_PER_POSE if anchor is None else 1):
         _, height, _, at = cv2.minMaxLoc(surface)
-        yield np.linalg.solve(b.from_full, affine(np.eye(2), first + at) @ a.from_full), height
+        yield np.linalg.solve(b.from_full, translation(first + at) @ a.from_full), height
         cv2.circle(surface, at, _PEAK_RADIUS, 0, cv2.FILLED)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import apply
+from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.pyramid import Pyramid
 
 _SAMPLES = 40  # along the side of a square image

@@ -6,10 +6,9 @@ from operator import attrgetter
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.model_choice import squared_lengths
+from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.progress import Progress, silent
-from tiepoint.algorithms.transform import apply
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.structure.blocks import overlap, scale_of
 from tiepoint.vision.structure.clicks import Clicks

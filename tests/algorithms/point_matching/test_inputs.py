@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.point_matching import Effort, match_point_sets
 from tiepoint.algorithms.point_matching.point_set import MOST_POINTS
 from tiepoint.algorithms.point_matching.problems import make_problem, random_map
-from tiepoint.algorithms.transform import apply
 
 seeds = st.integers(0, 2**32 - 1)
 PROBLEM = make_problem(0, 100)

@@ -5,10 +5,10 @@ import pytest
 
 from tiepoint.algorithms.choices import Method, Model
 from tiepoint.algorithms.errors import Cancelled
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching import Effort, match_point_sets, problems
 from tiepoint.algorithms.point_matching.problems import make_problem
-from tiepoint.algorithms.transform import apply
 
 SOLVABLE = {
     "usual": {},

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching import Effort, match_point_sets, problems
 from tiepoint.algorithms.point_matching.problems import make_problem, random_map, unrelated_sets
-from tiepoint.algorithms.transform import affine, apply
 
 LAYOUTS = ["uniform", "clusters", "doubles", "globular", "packed", "streets", "outline"]
 SHIFT = affine(np.eye(2), np.array([130.0, -40.0]))

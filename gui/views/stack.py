@@ -9,7 +9,7 @@ from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import SIDES
 
 
-class Stage(QStackedWidget):
+class ViewStack(QStackedWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace

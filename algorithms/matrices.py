@@ -1,0 +1,42 @@
+"""Bare homogeneous matrices, for the searches' inner loops and for changes of coordinates.
+
+A matrix is (d+1)×(d+1) for points of d coordinates. A map that leaves a search is a `Transform`.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tiepoint.algorithms.arrays import Floats
+
+
+def apply(matrix: Floats, points: Floats) -> Floats:
+    """Map points (…×d) through a matrix."""
+    mapped: Floats = points @ matrix[:-1, :-1].T + matrix[:-1, -1]
+    if not is_affine(matrix) or matrix[-1, -1] != 1:
+        mapped /= depth(matrix, points)[..., None]
+    return mapped
+
+
+def depth(matrix: Floats, points: Floats) -> Floats:
+    """The homogeneous coordinate of each mapped point. Its sign changes at the horizon."""
+    return np.asarray(points @ matrix[-1, :-1] + matrix[-1, -1])
+
+
+def is_affine(matrix: Floats) -> bool:
+    return not any(matrix[-1, :-1].tolist())
+
+
+def jacobian(matrix: Floats, at: Floats) -> Floats:
+    """The local linear map (…×d×d) at points (…×d)."""
+    linear = matrix[:-1, :-1] - apply(matrix, at)[..., None] * matrix[-1, :-1]
+    return np.asarray(linear / depth(matrix, at)[..., None, None])
+
+
+def affine(linear: Floats, shift: ArrayLike) -> Floats:
+    matrix = np.eye(len(linear) + 1)
+    matrix[:-1, :-1], matrix[:-1, -1] = linear, shift
+    return matrix
+
+
+def translation(shift: ArrayLike) -> Floats:
+    return affine(np.eye(np.size(shift)), shift)

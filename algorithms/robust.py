@@ -1,0 +1,63 @@
+"""Random sample consensus, for any model that is linear in its parameters."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.fitting import PARAMETERS, homography_jacobian, pairs_needed
+
+Cost = Callable[[Floats], Floats]
+"""From squared residuals (samples×n) to a cost for each sample."""
+
+_RIDGE = 1e-12  # lets a degenerate sample give a poor map rather than an error
+_SCORED = 200  # pairs that are enough to rank the samples' maps
+
+
+def sample_consensus(
+    design: Floats, targets: Floats, cost: Cost, samples: int, drawn_from: Indices
+) -> Floats:
+    """RANSAC: of the parameters through random minimal samples, those of least cost.
+
+    Pair i says that design[i] (d×p) @ parameters = targets[i] (d). The draws are always the same.
+    """
+    count, dimensions, parameters = design.shape
+    picks = drawn_from[_draws(samples, len(drawn_from), -(-parameters // dimensions))]
+    rows = design[picks].reshape(samples, -1, parameters)
+    normal = rows.mT @ rows + _RIDGE * np.eye(parameters)
+    fits = np.linalg.solve(normal, rows.mT @ targets[picks].reshape(samples, -1, 1))[..., 0]
+    predicted = (fits @ design.reshape(-1, parameters).T).reshape(samples, count, dimensions)
+    return np.asarray(fits[cost(squared_lengths(predicted - targets)).argmin()])
+
+
+def least_median_residuals(model: Model, a: Floats, b: Floats, samples: int) -> Floats:
+    """Each pair's squared residual under the affine map or homography of least median of squares.
+
+    The method is Rousseeuw's (1984). Residuals are algebraic, and close to the true ones.
+    """
+    size_a, size_b = (np.ptp(points, axis=0).max() or 1 for points in (a, b))
+    a, b = (a - a.mean(0)) / size_a, (b - b.mean(0)) / size_b
+    design = homography_jacobian(np.diag([0.0, 0.0, 1.0]), a, b)[..., : PARAMETERS[model]]
+    scored = np.linspace(0, len(a) - 1, min(len(a), _SCORED)).astype(int)
+    middle = (len(scored) + pairs_needed(model) + 1) // 2 - 1
+    best = sample_consensus(
+        design[scored],
+        b[scored],
+        lambda squares: np.partition(squares, middle)[:, middle],
+        samples,
+        np.arange(len(scored)),
+    )
+    return squared_lengths(design @ best - b) * size_b**2
+
+
+def truncated_squares(threshold: float) -> Cost:
+    """MSAC's cost (Torr and Zisserman, 2000): no residual counts for more than the threshold."""
+    return lambda squares: np.minimum(squares, threshold**2).sum(1)
+
+
+@cache
+def _draws(samples: int, population: int, size: int) -> Indices:
+    keys = np.random.default_rng(0).random((samples, population))
+    return keys.argpartition(size - 1)[:, :size].copy()

@@ -1,0 +1,83 @@
+"""A result as JSON values and back, for the JSON export and the project file alike."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Pixels
+from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.result import Attempt, Result
+from tiepoint.algorithms.transform import Projective, Transform
+
+
+def result_fields(result: Result) -> dict[str, Any]:
+    """Under their public names: lists for arrays, and None for what is not finite."""
+    return {
+        "verdict": str(result.verdict),
+        "reason": result.reason,
+        "route": result.route,
+        "model": result.model and str(result.model),
+        "matrix": plain(result.matrix),
+        "linear": plain(result.linear),
+        "rms": plain(result.rms),
+        "noise": plain(result.noise),
+        "evidence": plain(result.evidence),
+        "attempts": [vars(attempt) for attempt in result.attempts],
+        "points_a": plain(result.points_a),
+        "points_b": plain(result.points_b),
+        "pairs": plain(result.pairs),
+        "residuals": plain(result.residuals),
+        "probabilities": plain(result.probabilities),
+        "rivals": [result_fields(rival) for rival in result.rivals],
+    }
+
+
+def result_from(fields: Mapping[str, Any]) -> Result:
+    """Raises ValueError, with the cause, for fields that are missing or misshapen."""
+    try:
+        result = Result(
+            verdict=Verdict(fields["verdict"]),
+            reason=str(fields["reason"]),
+            route=str(fields["route"]),
+            points_a=_rows(fields["points_a"], float),
+            points_b=_rows(fields["points_b"], float),
+            model=fields["model"] and Model(fields["model"]),
+            transform=transform_from(fields),
+            evidence=math.nan if fields.get("evidence") is None else float(fields["evidence"]),
+            pairs=_rows(fields["pairs"], np.intp),
+            probabilities=np.array(fields["probabilities"], float),
+            rivals=tuple(map(result_from, fields["rivals"])),
+            attempts=tuple(Attempt(**attempt) for attempt in fields.get("attempts", ())),
+        )
+    except KeyError as error:
+        raise ValueError(f"it lacks the field {error}") from error
+    except TypeError as error:
+        raise ValueError(error) from error
+    if ((result.pairs < 0) | (result.pairs >= [len(result.points_a), len(result.points_b)])).any():
+        raise ValueError("a pair refers to a keypoint that is not listed")
+    return result
+
+
+def transform_from(fields: Mapping[str, Any]) -> Transform | None:
+    if fields["matrix"] is None:
+        return None
+    matrix = np.array(fields["matrix"], float).reshape(3, 3)
+    if not np.isfinite(matrix).all():
+        raise ValueError("its matrix is no map of the plane")
+    return Projective(matrix)
+
+
+def plain(values: Pixels | float | None) -> Any:
+    if values is None:
+        return None
+    array = np.asarray(values)
+    finite = np.isfinite(array)
+    if not finite.all():
+        array = np.where(finite, array.astype(object), np.array(None))
+    return array.tolist()
+
+
+def _rows(values: Any, kind: type) -> Pixels:
+    return np.array(values, kind).reshape(len(values), 2)
