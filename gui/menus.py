@@ -184,6 +184,6 @@ PLOT_TABS = {
     "Residuals": "tiepoint.gui.plots.residuals:ResidualPlots",
     "Leverage": "tiepoint.gui.plots.leverage:LeveragePlots",
     "Embedding": "tiepoint.gui.analysis.embedding_panel:EmbeddingPanel",
-    "Methods": "tiepoint.gui.panels.comparison:Comparison",
+    "Methods": "tiepoint.gui.panels.comparison:ComparisonPanel",
 }
 """Each is called with the workspace when its tab is first shown, and returns a widget."""
