@@ -36,7 +36,6 @@ def fit_clustering(
     *,
     noise: float,
     clutter: float | Floats,
-    rows_b: Indices | None = None,
     model: Model = Model.AUTO,
     least_noise: float = 0.0,
 ) -> Clustering:
@@ -50,7 +49,6 @@ def fit_clustering(
         noise: How far that map may miss, per axis. Err on the wide side.
         clutter: The density per unit area with which a false candidate's B end falls near its
             prediction, for all or for each: 1 / the area searched.
-        rows_b: Labels of the B points, if several candidates share one. At most one is true.
         model: The model to fit. If the pairs do not fix it, the one that they support.
         least_noise: The noise is never taken to be less than this.
 
@@ -59,10 +57,9 @@ def fit_clustering(
     """
     floor = max(rounding_error(a, b), least_noise**2)
     basis = monomials(a - a.mean(0), most_terms(len(a)))
-    points_b = len(b) if rows_b is None else np.count_nonzero(np.bincount(rows_b))
     variance, share = max(noise**2, floor), 0.5
     misses = squared_lengths(b - predicted)
-    weights = pair_probabilities(misses, variance, share, clutter, rows_b)
+    weights = pair_probabilities(misses, variance, share, clutter)
     for _ in range(_ROUNDS):
         live = np.flatnonzero(weights > _NEGLIGIBLE)
         if not len(live):
@@ -77,8 +74,8 @@ def fit_clustering(
         misses = squared_lengths(residuals)
         last = variance
         variance = max(float(pull @ misses[live]) / max(2 * count - used_up, 1), floor)
-        share = min(count / points_b, _SURE)
-        weights = pair_probabilities(misses, variance, share, clutter, rows_b)
+        share = min(count / len(b), _SURE)
+        weights = pair_probabilities(misses, variance, share, clutter)
         if abs(variance - last) <= _SETTLED * last:
             break
     return Clustering(fitted, matrix, float(np.sqrt(variance * _TAIL / (_TAIL - 2))), weights)

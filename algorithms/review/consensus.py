@@ -25,9 +25,9 @@ _FAR_TIGHTER = 4
 class Consensus:
     model: Model
     matrix: Floats
-    agreeing: Mask
+    inliers: Mask
     noise: float
-    """The agreeing pairs' standard deviation per axis; 0 if the fit uses them up."""
+    """The inliers' standard deviation per axis; 0 if the fit uses them up."""
 
 
 def find_consensus(
@@ -55,10 +55,10 @@ def _grown(model: Model, misses: Floats, a: Floats, b: Floats, slack: float) -> 
     reach = np.sqrt(np.partition(misses, half - 1)[half - 1]) * (2 if len(a) < _MANY else 4)
     found = _fitted(model, a, b, misses <= max(reach, slack) ** 2)
     for _ in range(_ROUNDS):
-        agreeing = found.agreeing | _predicted_by(found, a, b, slack)
-        if agreeing.sum() == found.agreeing.sum():
+        inliers = found.inliers | _predicted_by(found, a, b, slack)
+        if inliers.sum() == found.inliers.sum():
             break
-        found = _fitted(model, a, b, agreeing)
+        found = _fitted(model, a, b, inliers)
     return found
 
 
@@ -83,21 +83,21 @@ def _misses_of_best_sample(model: Model, a: Floats, b: Floats) -> Floats:
     return squared_lengths(rows @ best - b) * size_b**2
 
 
-def _fitted(model: Model, a: Floats, b: Floats, agreeing: Mask) -> Consensus:
-    a, b = a[agreeing], b[agreeing]
+def _fitted(model: Model, a: Floats, b: Floats, inliers: Mask) -> Consensus:
+    a, b = a[inliers], b[inliers]
     model, matrix = fit_or_choose(model, a, b)
     freedom = 2 * len(a) - PARAMETERS[model]
     noise = math.sqrt(_squared_misses(matrix, a, b).sum() / freedom) if freedom else 0.0
-    return Consensus(model, matrix, agreeing, noise)
+    return Consensus(model, matrix, inliers, noise)
 
 
 def _predicted_by(found: Consensus, a: Floats, b: Floats, slack: float) -> Mask:
     """An F test of each pair's miss against the noise and the map's own uncertainty there."""
-    freedom = 2 * int(found.agreeing.sum()) - PARAMETERS[found.model]
+    freedom = 2 * int(found.inliers.sum()) - PARAMETERS[found.model]
     if freedom == 0:
         return np.ones(len(a), bool)
     limit = freedom * ((len(a) / _FALSE_ACCUSATIONS) ** (2 / freedom) - 1) * found.noise**2
     misses = _squared_misses(found.matrix, a, b)
     if len(a) < _MANY:
-        misses /= 1 + map_leverage(found.model, found.matrix, a[found.agreeing], a)
+        misses /= 1 + map_leverage(found.model, found.matrix, a[found.inliers], a)
     return misses <= max(limit, slack**2)

@@ -32,14 +32,14 @@ def too_few(evidence: Floats, model: Model, gap: Gap | None) -> str | None:
 
 def chance_agreement(consensus: Consensus, bounds_b: Floats) -> str | None:
     """Bound how many sets of pairs would agree this well if each B point were put at random."""
-    count, agreeing = len(consensus.agreeing), int(consensus.agreeing.sum())
+    count, inliers = len(consensus.inliers), int(consensus.inliers.sum())
     used_up = pairs_needed(consensus.model)
     area = float(np.ptp(bounds_b, axis=0).prod())
     reach = math.pi * (3 * consensus.noise) ** 2
     if reach == 0:
         return None
-    subsets = math.lgamma(count + 1) - math.lgamma(agreeing + 1) - math.lgamma(count - agreeing + 1)
-    luck = (agreeing - used_up) * math.log(reach / max(area, reach))
+    subsets = math.lgamma(count + 1) - math.lgamma(inliers + 1) - math.lgamma(count - inliers + 1)
+    luck = (inliers - used_up) * math.log(reach / max(area, reach))
     if math.log(count) + subsets + luck < math.log(_FALSE_ALARMS):
         return None
     return "The pairs agree on no map: check those with the largest residuals."
@@ -47,12 +47,12 @@ def chance_agreement(consensus: Consensus, bounds_b: Floats) -> str | None:
 
 def hidden_slip(consensus: Consensus, a: Floats, resolution: float) -> str | None:
     """Among few pairs, a bad one passes for noise or is absorbed by the map."""
-    agreeing = a[consensus.agreeing]
-    if len(agreeing) >= _used_up(consensus.model) + _AMPLE_SPARE_PAIRS:
+    inliers = a[consensus.inliers]
+    if len(inliers) >= _used_up(consensus.model) + _AMPLE_SPARE_PAIRS:
         return None
     if consensus.noise > SLACK * resolution:
         return "The pairs scatter too much for so few to show a bad one: place more."
-    if map_leverage(consensus.model, consensus.matrix, agreeing, agreeing).max() > _UNCHECKED:
+    if map_leverage(consensus.model, consensus.matrix, inliers, inliers).max() > _UNCHECKED:
         return "The map rests on one pair that no other checks: place another near it."
     return None
 
@@ -66,7 +66,7 @@ def bend(
         return None
     if PARAMETERS[model] < PARAMETERS[consensus.model]:
         return f"The {model} model is too stiff for these pairs: choose {consensus.model} or Auto."
-    if not (suspects := int((~consensus.agreeing).sum())):
+    if not (suspects := int((~consensus.inliers).sum())):
         return None
     who = "1 pair disagrees" if suspects == 1 else f"{suspects} pairs disagree"
     return f"{who} with the rest, bending the map: move, disable or delete as marked."

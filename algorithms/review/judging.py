@@ -58,11 +58,11 @@ def review_pairs(
     weight = np.clip((consensus.noise / (_CLICK_NOISE * resolution)) ** 2, _LEAST_WEIGHT, 1)
     wanted = _model_to_show(consensus, a, b, resolution) if model == Model.AUTO else model
     fitted, matrix = fit_or_choose(wanted, a, b, np.where(by_hand, weight, 1.0))
-    gap = find_gap(model, consensus, a[consensus.agreeing], bounds)
+    gap = find_gap(model, consensus, a[consensus.inliers], bounds)
 
     # A search picks pairs for agreeing, so they prove nothing unless the search was a proof.
     proven = found is not None and found.verdict == Verdict.RELIABLE
-    evidence = consensus.agreeing & (by_hand | proven)
+    evidence = consensus.inliers & (by_hand | proven)
     if found and found.verdict == Verdict.AMBIGUOUS and automatic:
         verdict, reason = Verdict.AMBIGUOUS, found.reason
     elif doubt := (
@@ -86,10 +86,10 @@ def review_pairs(
         points_a=a,
         points_b=b,
         pairs=np.repeat(np.arange(len(a))[:, None], 2, axis=1),
-        probabilities=consensus.agreeing.astype(float),
+        probabilities=consensus.inliers.astype(float),
         rivals=found.rivals if found and verdict == Verdict.AMBIGUOUS else (),
     )
-    return Review(result, np.flatnonzero(~consensus.agreeing), gap)
+    return Review(result, np.flatnonzero(~consensus.inliers), gap)
 
 
 def _model_to_show(consensus: Consensus, a: Floats, b: Floats, resolution: float) -> Model:
@@ -97,14 +97,14 @@ def _model_to_show(consensus: Consensus, a: Floats, b: Floats, resolution: float
     if len(b) >= _SETTLED or consensus.noise <= doubts.SLACK * resolution:
         return consensus.model
     model = max(consensus.model, Model.SIMILARITY, key=PARAMETERS.__getitem__)
-    if len(b) > pairs_needed(Model.HOMOGRAPHY) + 1 or not consensus.agreeing.all():
+    if len(b) > pairs_needed(Model.HOMOGRAPHY) + 1 or not consensus.inliers.all():
         return model
     worst = np.abs(apply(fit_or_choose(model, a, b)[1], a) - b).max()
     return Model.HOMOGRAPHY if worst > _ROUGH_CLICK * np.ptp(b, axis=0).max() else model
 
 
 def _agreement(consensus: Consensus, model: Model) -> str:
-    agreeing, count = int(consensus.agreeing.sum()), len(consensus.agreeing)
-    if agreeing == count:
+    inliers, count = int(consensus.inliers.sum()), len(consensus.inliers)
+    if inliers == count:
         return f"After your edits, all {count} pairs agree on one {model} map."
-    return f"{agreeing} of {count} pairs agree on one {model} map; the marked ones barely move it."
+    return f"{inliers} of {count} pairs agree on one {model} map; the marked ones barely move it."

@@ -71,15 +71,6 @@ def test_em_tells_true_candidates_from_clutter():
     assert (found.probabilities[100:] > 0.5).sum() <= 3
 
 
-def test_candidates_for_one_point_of_b_share_its_probability():
-    a, b = noisy_pairs(Model.TRANSLATION, 50)
-    a, rows_b = np.vstack([a, a[:1]]), np.r_[np.arange(50), 0]
-    found = fit_clustering(
-        a, b[rows_b], a + np.array([5, -7]), noise=1, clutter=1e-6, rows_b=rows_b
-    )
-    assert found.probabilities[[0, 50]] == pytest.approx(0.5, abs=0.01)
-
-
 def test_em_refuses_a_map_that_no_candidate_is_near():
     a, b = noisy_pairs(Model.TRANSLATION, 50)
     with pytest.raises(FitError):

@@ -39,7 +39,7 @@ def _seeds(a: Floats, b: Floats, click: float) -> list[Seed]:
     matrices = []
     if len(a) > 2:
         consensus = find_consensus(a, b, click)
-        a, b = a[consensus.agreeing], b[consensus.agreeing]
+        a, b = a[consensus.inliers], b[consensus.inliers]
         matrices.append(consensus.matrix)
     for model, hand in _MODELS:
         with suppress(FitError):
