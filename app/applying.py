@@ -17,7 +17,7 @@ from tiepoint.formats.naming import unique_stems
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import Columns, PathLike, holds_image, listed_paths, load
 from tiepoint.formats.tables.mapping import mapped_table
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 
 def apply_map(
@@ -61,7 +61,7 @@ def apply_map(
     def write(path: Path, target: Path, file: BinaryIO) -> None:
         progress(f"Mapping {path.name}")
         source = load(path)
-        if isinstance(source, Image):
+        if isinstance(source, Raster):
             write_content(file, _mapped_image(source, directed, target, nearest, progress))
         else:
             write_content(file, mapped_table(source, directed, columns, target))
@@ -100,12 +100,12 @@ def _suffix_for(path: Path) -> str:
 
 
 def _mapped_image(
-    image: Image, saved: SavedMap, target: Path, nearest: bool, progress: Progress
+    image: Raster, saved: SavedMap, target: Path, nearest: bool, progress: Progress
 ) -> Content:
-    if saved.a.is_image and image.size != saved.a.frame.size:
+    if saved.a.is_image and image.size != saved.a.grid.size:
         raise InputError(
             "{} is {} × {} pixels, but the map starts from an image of {} × {}.".format(
-                image.path, *image.size, *saved.a.frame.size
+                image.path, *image.size, *saved.a.grid.size
             )
         )
     if saved.a.unit:

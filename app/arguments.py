@@ -14,7 +14,7 @@ from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
 from tiepoint.formats.records import PlaneChoice, PointTable, Source
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 MaskLike = str | os.PathLike[str] | ArrayLike
 Given = MaskLike | Source
@@ -27,9 +27,9 @@ def as_source(given: Given, name: str, kind: type[Source] | None = None) -> Sour
         from tiepoint.formats.sources import read_source
 
         name, given = os.fspath(given), read_source(Path(given))
-    if isinstance(given, Image | PointTable):
+    if isinstance(given, Raster | PointTable):
         if kind and not isinstance(given, kind):
-            what = "an image" if isinstance(given, Image) else "a point table"
+            what = "an image" if isinstance(given, Raster) else "a point table"
             raise InputError(f"{name} is {what}. Use tiepoint.match, which takes either kind.")
         return given
     array = as_numbers(given, name)
@@ -40,7 +40,7 @@ def as_source(given: Given, name: str, kind: type[Source] | None = None) -> Sour
 
 def in_units_of(source: Source, other: Source) -> Source:
     """A table in a physical unit, put into a calibrated image's pixels. All else stays as it is."""
-    if isinstance(source, PointTable) and isinstance(other, Image) and other.pixel_size:
+    if isinstance(source, PointTable) and isinstance(other, Raster) and other.pixel_size:
         from tiepoint.formats.sources import in_pixels_of
 
         return in_pixels_of(source, other)
@@ -123,18 +123,18 @@ def _table(array: Pixels, name: str) -> PointTable:
     return PointTable(array.astype(float).reshape(-1, 2))
 
 
-def _image(array: Pixels, name: str) -> Image:
+def _image(array: Pixels, name: str) -> Raster:
     pixels = array[..., None] if array.ndim == 2 else array
     if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or not pixels.size:
         raise InputError(f"{name} must be H×W or H×W×3 (RGB), but its shape is {array.shape}.")
     pixels = pixels.view(np.uint8) if pixels.dtype == bool else pixels
     opaque = pixels[..., 3] > 0 if pixels.shape[2] == 4 else None
-    return Image(pixels[None, ..., :3], is_rgb=pixels.shape[2] > 1, usable=opaque)
+    return Raster.of(pixels[None, ..., :3], is_rgb=pixels.shape[2] > 1, usable=opaque)
 
 
 def _read_mask(path: str | os.PathLike[str]) -> Pixels:
     image = as_source(path, "The mask")
-    if not isinstance(image, Image):
+    if not isinstance(image, Raster):
         raise InputError(f"{image.path} is a table, but a mask must be an image.")
     lit = np.asarray(_lit(image.pixels[0]).any(axis=2))
     return lit if image.usable is None else lit & image.usable

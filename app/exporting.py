@@ -10,7 +10,7 @@ from tiepoint.formats import exports
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import PathLike
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 
 def export(
@@ -44,7 +44,7 @@ def warp(result: Result, a: Given, b: Given, *, nearest: bool = False) -> Pixels
     from tiepoint.formats.matchfiles.warped import warped
 
     match = _match(result, a, b)
-    if not isinstance(match.a, Image):
+    if not isinstance(match.a, Raster):
         raise InputError("A is a table of points, not an image to warp.")
     saved = SavedMap.of(match)
     pixels = warped(match.a, saved.transform, saved.b, nearest).pixels

@@ -12,7 +12,7 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
 from tiepoint.arguments import Given, MaskLike, as_options, as_source, in_same_units, masked
 from tiepoint.formats.records import PointTable, Source
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 POINT_METHODS = (Method.LEVSORT, Method.CLUSTERING)
 
@@ -68,7 +68,7 @@ def match(
 
 def match_images(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
     """`match` for two images: paths, or H×W or H×W×3 (RGB) arrays of any numeric type."""
-    return match(as_source(a, "A", Image), as_source(b, "B", Image), **keywords)
+    return match(as_source(a, "A", Raster), as_source(b, "B", Raster), **keywords)
 
 
 def match_points(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
@@ -78,7 +78,7 @@ def match_points(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
 
 def match_sources(a: Source, b: Source, options: Options, progress: Progress = silent) -> Result:
     """Match inputs that are already read. Each matcher is imported only when it is needed."""
-    if isinstance(a, Image) and isinstance(b, Image):
+    if isinstance(a, Raster) and isinstance(b, Raster):
         from tiepoint.vision.matching import match_planes
 
         return match_planes(a.plane(), b.plane(), options, progress)
@@ -100,8 +100,8 @@ def match_sources(a: Source, b: Source, options: Options, progress: Progress = s
         )
     from tiepoint.vision.matching import match_plane_to_points
 
-    image, table = (a, b) if isinstance(a, Image) else (b, a)
-    assert isinstance(image, Image)
+    image, table = (a, b) if isinstance(a, Raster) else (b, a)
+    assert isinstance(image, Raster)
     assert isinstance(table, PointTable)
     return match_plane_to_points(
         image.plane(), table.points, table.strength, options, progress, plane_is_a=image is a

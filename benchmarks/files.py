@@ -11,8 +11,8 @@ import tifffile
 
 from tiepoint import read_source
 from tiepoint.algorithms.transform import Projective
-from tiepoint.vision.frame import Frame
-from tiepoint.vision.image import Image
+from tiepoint.vision.grid import Grid
+from tiepoint.vision.raster import Raster
 from tiepoint.vision.warp import warp
 
 ROWS, SIDE = 1_000_000, 5000
@@ -75,7 +75,7 @@ def images(folder, rng):
     matrix = np.vstack([cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), 20, 1.1), [0, 0, 1]])
     compare(
         "Warping 25 megapixels of colour",
-        lambda: warp(Image(colour[None], is_rgb=True), Projective(matrix), Frame((SIDE, SIDE))),
+        lambda: warp(Raster.of(colour[None], is_rgb=True), Projective(matrix), Grid((SIDE, SIDE))),
         "cv2.warpAffine",
         lambda: cv2.warpAffine(colour, matrix[:2], (SIDE, SIDE)),
     )

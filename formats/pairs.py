@@ -11,7 +11,7 @@ from tiepoint.formats.matchfiles import bigwarp, csv, hugin, json, qgis
 from tiepoint.formats.records import ControlPoints, Source
 from tiepoint.formats.tables.loading import load_table
 from tiepoint.formats.tables.table import Table
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 PAIR_PATTERNS = ("*.csv", "*.json", "*.points", "*.pto", "*.tsv", "*.txt", "*.xlsx")
 _FAR = 0.5  # of the image's longer side; other programs let a landmark lie a little outside
@@ -73,7 +73,7 @@ def _misfit(pairs: ControlPoints, a: Source | None, b: Source | None) -> str:
     """How the pairs miss an image, to follow the file's name; empty if they lie on both."""
     counted = pairs.enabled if pairs.enabled.any() else ~pairs.enabled
     for side, points, image in (("A", pairs.a[counted], a), ("B", pairs.b[counted], b)):
-        if not isinstance(image, Image):
+        if not isinstance(image, Raster):
             continue
         beyond = np.maximum(-1 - points, points - image.size).max(1)
         if np.median(beyond) > 0 or beyond.max() > _FAR * max(image.size):

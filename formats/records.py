@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.result import Result
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +24,9 @@ class PointTable:
     """The pixel size, and its unit, by which a physical unit was turned into pixels."""
 
 
-Source = Image | PointTable
+Source = Raster | PointTable
 PlaneChoice = tuple[int, int | None]
-"""A page and a channel, as `Image.plane` takes them."""
+"""A page and a channel, as `Raster.plane` takes them."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,15 +10,15 @@ from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.records import Match, Source
-from tiepoint.vision.frame import Frame
-from tiepoint.vision.image import Image
+from tiepoint.vision.grid import Grid
+from tiepoint.vision.raster import Raster
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
     """One side of a map."""
 
-    frame: Frame
+    grid: Grid
     """For a table, a pixel for each of its units, from zero to its furthest point."""
     is_image: bool
     unit: str
@@ -27,20 +27,18 @@ class Space:
 
     @classmethod
     def of(cls, source: Source) -> Self:
-        if isinstance(source, Image):
-            return cls(Frame.of(source), True, "", source.path)
+        if isinstance(source, Raster):
+            return cls(source.grid, True, "", source.path)
         width, height = np.ceil(source.points.max(0, initial=0, where=np.isfinite(source.points)))
         pixel = ((1.0, 1.0), source.unit) if source.unit else source.converted_by or (None, "")
-        return cls(
-            Frame((int(width) + 1, int(height) + 1), *pixel), False, source.unit, source.path
-        )
+        return cls(Grid((int(width) + 1, int(height) + 1), *pixel), False, source.unit, source.path)
 
-    def frame_for(self, image: Image) -> Frame:
+    def grid_for(self, image: Raster) -> Grid:
         """A table has no edge, so an image warped to it keeps its size, or grows to hold it."""
         if self.is_image:
-            return self.frame
-        width, height = map(max, self.frame.size, image.size)
-        return replace(self.frame, size=(width, height))
+            return self.grid
+        width, height = map(max, self.grid.size, image.size)
+        return replace(self.grid, size=(width, height))
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from tiepoint.formats.records import PointTable, Source
 from tiepoint.formats.suffixes import IMAGE_SUFFIXES, TABLE_SUFFIXES
 from tiepoint.formats.tables.columns import Columns, UnknownColumns
 from tiepoint.formats.units import pixel_in
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 if TYPE_CHECKING:
     from tiepoint.formats.tables.table import Table
@@ -32,7 +32,7 @@ TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in TABLE_SUFFIXES)
 def read_source(path: PathLike, columns: Columns | None = None) -> Source:
     """`columns` names a table's x and y. Without it, `UnknownColumns` may ask for them."""
     content = load(Path(path))
-    if isinstance(content, Image):
+    if isinstance(content, Raster):
         return content
     from tiepoint.formats.pairs import refuse_pair_file
     from tiepoint.formats.tables.points import read_points
@@ -42,7 +42,7 @@ def read_source(path: PathLike, columns: Columns | None = None) -> Source:
     return read_points(content, columns)
 
 
-def load(path: Path) -> "Image | Table":
+def load(path: Path) -> "Raster | Table":
     """An image, or a table with all of its columns."""
     kind = image_kind(path)
     if kind == "FITS":
@@ -77,7 +77,7 @@ def holds_image(path: Path) -> bool:
     return kind is not None
 
 
-def in_pixels_of(table: PointTable, image: Image) -> PointTable:
+def in_pixels_of(table: PointTable, image: Raster) -> PointTable:
     """A table in a physical unit, converted by the image's pixel size."""
     if not table.unit:
         return table

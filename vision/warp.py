@@ -10,8 +10,8 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply, is_affine, jacobian, translation
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.transform import Transform
-from tiepoint.vision.frame import Frame
-from tiepoint.vision.image import Image
+from tiepoint.vision.grid import Grid
+from tiepoint.vision.raster import Raster
 from tiepoint.vision.working_image import enlargement
 
 MAX_SCALE = 500  # light against electron microscopy reaches about 100; beyond lie mistakes of units
@@ -21,13 +21,13 @@ _OPENCV_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
 
 
 def warp(
-    image: Image,
+    image: Raster,
     transform: Transform,
-    frame: Frame,
+    frame: Grid,
     *,
     nearest: bool = False,
     progress: Progress = silent,
-) -> Image:
+) -> Raster:
     """`transform` takes the image to the frame. Pixels that the image does not cover are zero.
 
     Values are interpolated linearly, and averaged where the map shrinks the image by half or more.
@@ -47,10 +47,10 @@ def warp(
     if image.usable is not None:
         usable = np.zeros((height, width), bool)
         _warp_plane(image.usable[..., None], usable[..., None], inverse, 1, True, progress)
-    return frame.filled(pixels, image.is_rgb, usable)
+    return Raster(pixels, frame, image.is_rgb, usable)
 
 
-def _inverse_and_scale(matrix: Floats, image: Image, frame: Frame) -> tuple[Floats, float]:
+def _inverse_and_scale(matrix: Floats, image: Raster, frame: Grid) -> tuple[Floats, float]:
     """The map back from the frame, with positive depth in front, and the larger of its scales."""
     if not np.isfinite(matrix).all() or not np.linalg.det(matrix):
         raise InputError("The map flattens the image to a line. Check the pairs.")

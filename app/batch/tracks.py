@@ -19,7 +19,8 @@ from tiepoint.formats.atomic import remove_files, write_file
 from tiepoint.formats.matchfiles.json import read, read_map
 from tiepoint.formats.sources import read_source
 from tiepoint.formats.tables.numeric import numbers_content
-from tiepoint.vision.image import Image, Plane
+from tiepoint.vision.image import Plane
+from tiepoint.vision.raster import Raster
 from tiepoint.vision.tracking import locate
 
 _SAME_POINT = 1.5  # pixels by which refinement can move one reference keypoint between frames
@@ -102,6 +103,6 @@ def _places(anchors: Floats, reference: Plane | None, frame: _Frame, part: Part)
 
 def _plane(path: Path, part: Part) -> Plane | None:
     source = read_source(path, part.columns)
-    if isinstance(source, Image) and isinstance(chosen := part_to_match(source, part), Image):
+    if isinstance(source, Raster) and isinstance(chosen := part_to_match(source, part), Raster):
         return chosen.plane()
     return None

@@ -46,10 +46,10 @@ def chosen_plane(arguments: argparse.Namespace, side: str) -> "PlaneChoice":
 
 def _part_to_match(source: "Source", side: str, arguments: argparse.Namespace) -> "Source":
     from tiepoint.arguments import part_of
-    from tiepoint.vision.image import Image
+    from tiepoint.vision.raster import Raster
 
     (page, channel), mask = chosen_plane(arguments, side), getattr(arguments, f"mask_{side}")
-    if isinstance(source, Image) and channel is None and source.channels > 1 and not source.is_rgb:
+    if isinstance(source, Raster) and channel is None and source.channels > 1 and not source.is_rgb:
         print(
             f"{side.upper()} has {source.channels} channels. Matching the first; "
             f"--channel-{side} picks another.",

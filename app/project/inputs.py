@@ -12,7 +12,8 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.arguments import in_units_of, plane_of
 from tiepoint.formats.records import PointTable, Source
-from tiepoint.vision.image import Image, Plane
+from tiepoint.vision.image import Plane
+from tiepoint.vision.raster import Raster
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +37,9 @@ class Input:
         return self if source is self.source else replace(self, source=source, as_read=as_read)
 
     @property
-    def image(self) -> Image | None:
+    def image(self) -> Raster | None:
         """None for a table."""
-        return self.source if isinstance(self.source, Image) else None
+        return self.source if isinstance(self.source, Raster) else None
 
     @property
     def plane(self) -> Plane | None:

@@ -14,7 +14,7 @@ from tiepoint.formats.records import Source
 from tiepoint.project.inputs import Input, digest_of, open_input
 from tiepoint.project.regions import Side
 from tiepoint.project.schema import StoredCalibration, StoredInput
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 
 class Trouble(Enum):
@@ -70,7 +70,7 @@ def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Inp
     )
 
 
-def _calibration(image: Image) -> StoredCalibration:
+def _calibration(image: Raster) -> StoredCalibration:
     world: Any = None if image.world is None else np.nan_to_num(image.world).tolist()
     return StoredCalibration(
         pixel_size=image.pixel_size, unit=image.unit, world=world, crs=image.crs
@@ -91,7 +91,7 @@ def _calibrated(
         what = f"{_change(saved, now)}, which changes the coordinates that are exported."
         raise InputDiffers(side, opened.path, Trouble.CALIBRATION, what)
     world = None if saved.world is None else np.array(saved.world)
-    return replace(image, pixel_size=saved.pixel_size, unit=saved.unit, world=world, crs=saved.crs)
+    return image.placed(pixel_size=saved.pixel_size, unit=saved.unit, world=world, crs=saved.crs)
 
 
 def _change(saved: StoredCalibration, now: StoredCalibration) -> str:

@@ -25,7 +25,7 @@ Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 
 
 class StoredCalibration(BaseModel):
-    """The fields are those of `Image`."""
+    """The fields are those of `Grid`."""
 
     pixel_size: Point | None
     unit: str

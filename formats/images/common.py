@@ -15,7 +15,7 @@ from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.images.orientation import upright
 from tiepoint.formats.images.transparency import mask_or_none
 from tiepoint.formats.opening import reading
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 _PLUGINS = {
     "JPEG": "Jpeg",
@@ -37,7 +37,7 @@ def read_header(path: Path, kind: str) -> ImageFile:
     return header
 
 
-def read_common(path: Path, kind: str) -> Image:
+def read_common(path: Path, kind: str) -> Raster:
     header = read_header(path, kind)
     check_size(path, *header.size, len(header.getbands()))
     with reading(path, kind):
@@ -54,7 +54,9 @@ def read_common(path: Path, kind: str) -> Image:
         swap = cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
         cv2.cvtColor(pixels, swap, dst=pixels)
     size = _pixel_size(header)
-    stored = Image(pixels[None], pixels.shape[2] > 2, usable, path, size, "inch" if size else "")
+    stored = Raster.of(pixels[None], is_rgb=pixels.shape[2] > 2, usable=usable, path=path).placed(
+        pixel_size=size, unit="inch" if size else ""
+    )
     return upright(stored, _orientation(header))
 
 

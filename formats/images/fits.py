@@ -16,10 +16,10 @@ from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.opening import reading
 from tiepoint.formats.tables.loading import array_table, is_numeric
 from tiepoint.formats.tables.table import Table
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 
-def read_fits(path: Path) -> Image | Table:
+def read_fits(path: Path) -> Raster | Table:
     """The first image in the file, or else its last table, which is where catalogues stand."""
     with _opened(path) as units:
         for unit in units:
@@ -38,7 +38,7 @@ def holds_picture(path: Path) -> bool:
         return any(map(_is_picture, units))
 
 
-def write_fits(file: BinaryIO, image: Image) -> None:
+def write_fits(file: BinaryIO, image: Raster) -> None:
     cube = np.moveaxis(image.pixels, 3, 1)
     cube = cube.squeeze(tuple(axis for axis in (0, 1) if cube.shape[axis] == 1))
     fits.PrimaryHDU(cube.astype(np.float32) if cube.dtype == np.float16 else cube).writeto(file)
@@ -60,9 +60,9 @@ def _is_picture(unit: fits.ImageHDU) -> bool:
     return bool(unit.is_image and len(unit.shape) >= 2)
 
 
-def _image(unit: fits.ImageHDU, path: Path) -> Image:
+def _image(unit: fits.ImageHDU, path: Path) -> Raster:
     *planes, height, width = unit.shape
     check_size(path, width, height, math.prod(planes) * abs(unit.header["BITPIX"]) // 8)
     is_rgb = planes == [3]
     cube = unit.data.reshape(-1, 3 if is_rgb else 1, height, width)
-    return Image(np.moveaxis(in_native_order(cube), 1, 3), is_rgb, path=path)
+    return Raster.of(np.moveaxis(in_native_order(cube), 1, 3), is_rgb=is_rgb, path=path)

@@ -16,7 +16,7 @@ from tiepoint.formats.images.crs import (
     crs_from,
     keys_for,
 )
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 _TRANSFORMATION_TAG = 34264
 _PIXEL_IS_AREA, _PIXEL_IS_POINT = 1, 2
@@ -44,7 +44,7 @@ def read_geotiff(page: TiffPage) -> tuple[Floats | None, str]:
     return world if keys.get(RASTER_TYPE) == _PIXEL_IS_POINT else world @ _TO_CORNER, crs_from(keys)
 
 
-def geotiff_tags(image: Image) -> list[tuple[Any, ...]]:
+def geotiff_tags(image: Raster) -> list[tuple[Any, ...]]:
     if image.world is None:
         return []
     full = np.zeros((4, 4))

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Pixels
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 # Stored to upright: transpose if 5 or more, then reverse x or y.
 _TRANSPOSED, _REVERSED_X, _REVERSED_Y = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
 
 
-def upright(stored: Image, orientation: int) -> Image:
+def upright(stored: Raster, orientation: int) -> Raster:
     if orientation not in range(2, 9):
         return stored
     usable, pixel_size = stored.usable, stored.pixel_size
@@ -21,13 +21,17 @@ def upright(stored: Image, orientation: int) -> Image:
         stored,
         pixels=_turned(stored.pixels, orientation),
         usable=None if usable is None else _turned(usable[None], orientation)[0],
-        pixel_size=pixel_size,
+        grid=replace(
+            stored.grid,
+            size=stored.size[::-1] if orientation in _TRANSPOSED else stored.size,
+            pixel_size=pixel_size,
+        ),
         orientation=int(orientation),
     )
-    return image if image.world is None else replace(image, world=image.world @ to_stored(image))
+    return image if image.world is None else image.placed(world=image.world @ to_stored(image))
 
 
-def to_stored(image: Image) -> Floats:
+def to_stored(image: Raster) -> Floats:
     """3×3, from our (x, y) to the column and row in the file."""
     matrix = np.eye(3)
     for axis, reversing in enumerate((_REVERSED_X, _REVERSED_Y)):
@@ -36,7 +40,7 @@ def to_stored(image: Image) -> Floats:
     return matrix[[1, 0, 2]] if image.orientation in _TRANSPOSED else matrix
 
 
-def stored_size(image: Image) -> tuple[int, int]:
+def stored_size(image: Raster) -> tuple[int, int]:
     return image.size[::-1] if image.orientation in _TRANSPOSED else image.size
 
 

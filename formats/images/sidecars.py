@@ -1,6 +1,5 @@
 """The world file and the .prj that may lie beside an image."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.opening import read_text
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 
 def world_suffix(image: Path) -> str:
@@ -21,7 +20,7 @@ def find_world_file(image: Path) -> Path | None:
     return _beside(image, world_suffix(image), f"{image.suffix or '.'}w", ".wld")
 
 
-def with_sidecars(image: Image, path: Path) -> Image:
+def with_sidecars(image: Raster, path: Path) -> Raster:
     """As in GDAL, a GeoTIFF's own tags come before a world file."""
     if image.world is not None or not (world_file := find_world_file(path)):
         return image
@@ -37,7 +36,7 @@ def with_sidecars(image: Image, path: Path) -> Image:
         raise InputError(f"{world_file} gives pixels no size. Correct it, or move it away.")
     projection = _beside(path, ".prj")
     crs = " ".join(read_text(projection).split()) if projection else ""
-    return replace(image, world=world @ to_stored(image), crs=crs)
+    return image.placed(world=world @ to_stored(image), crs=crs)
 
 
 def has_own_place(path: Path) -> bool:
@@ -49,10 +48,10 @@ def has_own_place(path: Path) -> bool:
     return is_geotiff(path)
 
 
-def as_placed_now(image: Image) -> Image:
+def as_placed_now(image: Raster) -> Raster:
     """With the world file that may have been exported since the image was read."""
     if image.path and find_world_file(image.path) and not has_own_place(image.path):
-        return with_sidecars(replace(image, world=None), image.path)
+        return with_sidecars(image.placed(world=None), image.path)
     return image
 
 

@@ -17,7 +17,7 @@ from tiepoint.formats.images.orientation import upright
 from tiepoint.formats.images.transparency import has_alpha, mask_or_none
 from tiepoint.formats.opening import reading
 from tiepoint.formats.units import unit_named
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 Calibration = tuple[tuple[float, float] | None, str]
 _RESOLUTION_UNITS = {
@@ -29,7 +29,7 @@ _RESOLUTION_UNITS = {
 _IMAGEJ_TYPES = (np.uint8, np.uint16, np.float32)
 
 
-def read_tiff(path: Path) -> Image:
+def read_tiff(path: Path) -> Raster:
     with reading(path, "TIFF"), TiffFile(path) as tiff:
         if not tiff.series:
             raise InputError(f"{path} is a damaged or incomplete TIFF file: it has no pages.")
@@ -37,7 +37,10 @@ def read_tiff(path: Path) -> Image:
         pixels, is_rgb = _in_colour(_read_pixels(tiff, path), page)
         usable = _usable(pixels[0], page)
         world, crs = read_geotiff(page)
-        stored = Image(pixels, is_rgb, usable, path, *_calibration(tiff), world=world, crs=crs)
+        size, unit = _calibration(tiff)
+        stored = Raster.of(pixels, is_rgb=is_rgb, usable=usable, path=path).placed(
+            pixel_size=size, unit=unit, world=world, crs=crs
+        )
         return upright(stored, page.tags.valueof("Orientation", 1))
 
 
@@ -59,7 +62,7 @@ def _resolution(page: TiffPage) -> Calibration:
     return (1 / across, 1 / down), _RESOLUTION_UNITS.get(RESUNIT(page.resolutionunit), "")
 
 
-def write_tiff(file: BinaryIO, image: Image) -> None:
+def write_tiff(file: BinaryIO, image: Raster) -> None:
     """Several pages or channels go in ImageJ's layout, unless the image is a map."""
     pixels = image.pixels
     options: dict[str, Any] = {"photometric": "rgb" if image.is_rgb else "minisblack"}
@@ -85,7 +88,7 @@ def write_tiff(file: BinaryIO, image: Image) -> None:
     tifffile.imwrite(file, pixels, **options)
 
 
-def _suits_imagej(image: Image) -> bool:
+def _suits_imagej(image: Raster) -> bool:
     if image.world is not None or has_alpha(image) or image.pixels.nbytes >= 2**32 - 2**25:
         return False
     if image.is_rgb:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tiepoint.algorithms.arrays import Mask
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 
 def mask_or_none(usable: Mask) -> Mask | None:
@@ -11,7 +11,7 @@ def mask_or_none(usable: Mask) -> Mask | None:
     return usable if usable.any() and not usable.all() else None
 
 
-def has_alpha(image: Image) -> bool:
+def has_alpha(image: Raster) -> bool:
     if image.usable is None or image.channels != (4 if image.is_rgb else 2):
         return False
     return bool(np.all(image.usable <= (image.pixels[0, ..., -1] > 0)))

@@ -10,7 +10,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Content
 from tiepoint.formats.images.transparency import has_alpha
 from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 _DEPTHS = {
     ".png": ("uint8", "uint16"),
@@ -21,7 +21,7 @@ _DEPTHS = {
 }
 
 
-def image_content(image: Image, path: Path) -> Content:
+def image_content(image: Raster, path: Path) -> Content:
     suffix = path.suffix.lower()
     if suffix in TIFF_SUFFIXES:
         from tiepoint.formats.images.tiff import write_tiff
@@ -42,7 +42,7 @@ def image_content(image: Image, path: Path) -> Content:
     return data.tobytes()
 
 
-def _loss(image: Image, suffix: str) -> str:
+def _loss(image: Raster, suffix: str) -> str:
     if image.pages > 1:
         return f"{image.pages} pages"
     if image.pixels.dtype.name not in _DEPTHS[suffix]:

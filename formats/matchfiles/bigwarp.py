@@ -12,7 +12,7 @@ from tiepoint.formats.records import ControlPoints, Match, Source
 from tiepoint.formats.suffixes import TIFF_SUFFIXES
 from tiepoint.formats.tables.cells import as_text, csv_text, from_text
 from tiepoint.formats.tables.table import Table
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 _COLUMNS_2D, _COLUMNS_3D = 6, 8
 
@@ -54,7 +54,7 @@ def readings(table: Table, a: Source | None, b: Source | None) -> list[ControlPo
 def _calibrated(source: Source | None) -> Floats:
     """3×3, from our (x, y) to ImageJ's, which takes a pixel size from TIFF files alone."""
     stored = as_stored(source)
-    if not isinstance(source, Image) or source.pixel_size is None:
+    if not isinstance(source, Raster) or source.pixel_size is None:
         return stored
     if source.path and source.path.suffix.lower() not in TIFF_SUFFIXES:
         return stored

@@ -14,7 +14,7 @@ from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.images.sidecars import find_world_file
 from tiepoint.formats.records import ControlPoints, Match, PointTable, Source
 from tiepoint.formats.tables.table import Table
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 DIRECTION = "The matrix takes (x, y, 1) in A to B."
 ORIGIN = "x is the column, y the row; (0, 0) is the centre of the upright image's top-left pixel."
@@ -73,9 +73,9 @@ def affine_matrix(match: Match, path: Path) -> Floats:
     return np.asarray(matrix / matrix[2, 2])
 
 
-def image_files(match: Match, program: str) -> list[tuple[Image, Path]]:
+def image_files(match: Match, program: str) -> list[tuple[Raster, Path]]:
     """A and B with their paths, for a program that opens the images itself."""
-    found = [(s, s.path) for s in (match.a, match.b) if isinstance(s, Image) and s.path]
+    found = [(s, s.path) for s in (match.a, match.b) if isinstance(s, Raster) and s.path]
     if len(found) < 2:
         raise InputError(f"{program} opens the images itself, so both inputs must be image files.")
     return found
@@ -83,7 +83,7 @@ def image_files(match: Match, program: str) -> list[tuple[Image, Path]]:
 
 def as_stored(source: Source | None) -> Floats:
     """3×3, from our (x, y) to the column and row in the file."""
-    return to_stored(source) if isinstance(source, Image) else np.eye(3)
+    return to_stored(source) if isinstance(source, Raster) else np.eye(3)
 
 
 def as_mapped(source: Source | None) -> Floats:

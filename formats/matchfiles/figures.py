@@ -10,7 +10,7 @@ from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.records import PlaneChoice, Source
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 from tiepoint.vision.working_image import enlargement, working_image
 
 _SIDE, _GAP = 900, 20  # a picture's longer side, and the space between two
@@ -27,7 +27,7 @@ class Thumbnail:
 
     @classmethod
     def of(cls, source: Source, plane: PlaneChoice) -> "Thumbnail":
-        if not isinstance(source, Image):
+        if not isinstance(source, Raster):
             return cls._of_points(source.points[np.isfinite(source.points).all(1)])
         small = working_image(source.plane(*plane)).reduced(_SIDE)
         zoom = _SIDE / max(small.grey.shape)

@@ -13,7 +13,7 @@ from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN, all_pairs
 from tiepoint.formats.matchfiles.figures import Thumbnail, overlay, residual_plots, side_by_side
 from tiepoint.formats.records import Match, PlaneChoice, Source
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 _LISTED_PAIRS = 100
 
@@ -50,15 +50,15 @@ def _name(source: Source, otherwise: str) -> str:
 
 def _name_and_plane(source: Source, plane: PlaneChoice) -> str:
     words, (page, channel) = _name(source, "An array"), plane
-    if isinstance(source, Image) and source.pages > 1:
+    if isinstance(source, Raster) and source.pages > 1:
         words += f", page {page + 1}"
-    if isinstance(source, Image) and source.plane(*plane).pixels.ndim == 2 and source.channels > 1:
+    if isinstance(source, Raster) and source.plane(*plane).pixels.ndim == 2 and source.channels > 1:
         words += f", channel {(channel or 0) + 1}"
     return words
 
 
 def _size(source: Source) -> str:
-    if not isinstance(source, Image):
+    if not isinstance(source, Raster):
         return f"table in {source.unit}" if source.unit else "table"
     return "{} × {} pixels, {}".format(*source.size, source.pixels.dtype.name)
 

@@ -11,7 +11,7 @@ from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.tiff import read_resolution
 from tiepoint.formats.matchfiles.common import affine_matrix, as_stored, between, spaced
 from tiepoint.formats.records import Match, Source
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 _MILLIMETRES = {"inch": 25.4, "cm": 10.0}
 _JFIF_UNITS = {1: "inch", 2: "cm"}
@@ -34,7 +34,7 @@ def files(match: Match, path: Path) -> Files:
 
 def _physical(source: Source) -> Floats:
     """3×3, from our (x, y) to ITK's."""
-    if not isinstance(source, Image):
+    if not isinstance(source, Raster):
         return np.eye(3)
     if source.path is None:
         return np.diag([*(source.pixel_size or (1, 1)), 1.0])

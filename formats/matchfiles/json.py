@@ -18,7 +18,7 @@ from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.formats.saved_map import SavedMap, Space
 from tiepoint.formats.stored_result import plain, result_fields, result_from, transform_from
 from tiepoint.formats.units import unit_named
-from tiepoint.vision.frame import Frame
+from tiepoint.vision.grid import Grid
 
 VERSION = 2
 
@@ -98,20 +98,25 @@ def _space_fields(space: Space) -> dict[str, Any]:
         "path": space.path and str(space.path.absolute()),
         "kind": "image" if space.is_image else "points",
         "coordinates": space.unit or "pixels",
-        **vars(space.frame),
-        "world": plain(space.frame.world),
+        **vars(space.grid),
+        "control_points": plain(space.grid.control_points),
+        "world": plain(space.grid.world),
     }
 
 
 def _space(fields: dict[str, Any]) -> Space:
     width, height = map(int, fields["size"])
     pixel, world = fields["pixel_size"], fields["world"]
-    frame = Frame(
+    (x, y), ties = fields.get("origin", (0, 0)), fields.get("control_points")
+    grid = Grid(
         (width, height),
         pixel and (float(pixel[0]), float(pixel[1])),
         str(fields["unit"]),
         None if world is None else np.array(world, float).reshape(3, 3),
         str(fields["crs"]),
+        (float(x), float(y)),
+        None if ties is None else np.array(ties, float).reshape(-1, 5),
+        str(fields.get("wcs", "")),
     )
     unit, path = unit_named(fields["coordinates"]) or "", fields["path"] and Path(fields["path"])
-    return Space(frame, fields["kind"] == "image", unit, path)
+    return Space(grid, fields["kind"] == "image", unit, path)

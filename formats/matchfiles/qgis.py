@@ -1,6 +1,5 @@
 """The QGIS Georeferencer's ground control points. A is the source raster and B the map."""
 
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from tiepoint.formats.matchfiles.common import as_mapped, converted, required_pa
 from tiepoint.formats.records import ControlPoints, Match, Source
 from tiepoint.formats.tables.cells import csv_text
 from tiepoint.formats.tables.table import Table
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 _HEADER = ("mapX", "mapY", "sourceX", "sourceY", "enable", "dX", "dY", "residual")
 _DECISIVE = 5  # times nearer; where A and B have different map projections, neither reading is near
@@ -26,7 +25,7 @@ def files(match: Match, path: Path) -> Files:
     positions = np.hstack([pairs.b, pairs.a]).tolist()
     # QGIS works the residuals out again for the kind of transform that its user picks.
     rows = [[*row, int(on), 0, 0, 0] for row, on in zip(positions, pairs.enabled, strict=True)]
-    crs = match.b.crs if isinstance(match.b, Image) else ""
+    crs = match.b.crs if isinstance(match.b, Raster) else ""
     comment = f"#CRS: {crs}\r\n" if crs and not is_geokeys(crs) else ""
     return {path: comment + csv_text([_HEADER, *rows])}
 
@@ -58,9 +57,9 @@ def _explains(placing: Floats, pairs: ControlPoints) -> bool:
 
 
 def _unplaced(source: Source | None) -> Source | None:
-    return replace(source, world=None) if isinstance(source, Image) else source
+    return source.placed(world=None) if isinstance(source, Raster) else source
 
 
 def _source_space(a: Source | None) -> Floats:
     """QGIS gives source points in A's own map coordinates, if it has any."""
-    return as_mapped(as_placed_now(a) if isinstance(a, Image) else a)
+    return as_mapped(as_placed_now(a) if isinstance(a, Raster) else a)

@@ -21,7 +21,7 @@ def mapped_table(table: Table, saved: SavedMap, columns: Columns | None, path: P
     """Positions in pixels keep their names and origin, so that the table's own tool reads them."""
     check_table_name(path)
     found, header = find_positions(table, columns), list(table.header)
-    frame = saved.a.frame
+    frame = saved.a.grid
     scale = pixel_in(found.unit, frame.pixel_size, frame.unit, table.path, saved.a.path)
     with np.errstate(divide="ignore", invalid="ignore"):
         points = saved.transform(found.points / scale)

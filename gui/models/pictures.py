@@ -11,12 +11,12 @@ from tiepoint.display.contrast import Contrast
 from tiepoint.gui.jobs import Jobs
 from tiepoint.gui.models.document import Document
 from tiepoint.project.regions import SIDES, Side
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 if TYPE_CHECKING:
     from tiepoint.display.pyramid import Pyramid
 
-_Shown = tuple[Image, int, int | None]  # with its page and channel
+_Shown = tuple[Raster, int, int | None]  # with its page and channel
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Pictures(QObject):
     def __init__(self, document: Document, jobs: Jobs) -> None:
         super().__init__(document)
         self._document, self._jobs = document, jobs
-        self._ready: dict[Image, Picture] = {}
+        self._ready: dict[Raster, Picture] = {}
         self._building: _Shown | None = None
         document.settled.connect(self._prepare)
 

@@ -18,7 +18,7 @@ from tiepoint.gui.widgets import (
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import SIDES, Side
 from tiepoint.project.state import Project
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 _HEIGHT = 30
 _AMOUNTS = {
@@ -128,7 +128,7 @@ def _note(project: Project, mix: Mix) -> str:
     return ""
 
 
-def _channels(image: Image) -> dict[str, int | None]:
+def _channels(image: Raster) -> dict[str, int | None]:
     if image.is_rgb:
         return {"Colour": None, "Red": 0, "Green": 1, "Blue": 2}
     return {f"Channel {index + 1}": index for index in range(image.channels)}

@@ -18,7 +18,8 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.atomic import write_file
 from tiepoint.formats.images.writing import image_content
 from tiepoint.resources.examples import scenes
-from tiepoint.vision.image import Image
+from tiepoint.vision.grid import Grid
+from tiepoint.vision.raster import Raster
 
 
 def noise(*shape, dtype=np.uint16):
@@ -225,7 +226,9 @@ def test_a_written_tiff_reads_back_the_same(
     path = tmp_path_factory.getbasetemp() / "written.tif"
     world = np.array([[2, 0.5, 5412345.678], [0.25, -3, 900], [0, 0, 1]]) if mapped else None
     pixels, is_rgb = noise(pages, 6, 9, channels, dtype=dtype), rgb and channels in (3, 4)
-    image = Image(pixels, is_rgb, None, None, *calibration, world=world, crs="EPSG:32633" * mapped)
+    image = Raster(
+        pixels, Grid(pixels.shape[2:0:-1], *calibration, world, "EPSG:32633" * mapped), is_rgb
+    )
     write_file(path, image_content(image, path), overwrite=True)
     read = read_source(path)
     np.testing.assert_array_equal(read.pixels, pixels, strict=True)

@@ -10,7 +10,8 @@ from matches import POINTS_A, lit_match, result_for
 from tiepoint import InputError, read_pairs, read_source
 from tiepoint.formats.exports import FORMATS, export
 from tiepoint.formats.records import ControlPoints, Match
-from tiepoint.vision.image import Image
+from tiepoint.vision.grid import Grid
+from tiepoint.vision.raster import Raster
 
 coordinate = st.floats(0, 39)
 pair = st.tuples(
@@ -19,11 +20,15 @@ pair = st.tuples(
     st.sampled_from(["=1+1", "<b>", 'a, "b"', "#7", "# x", "星", "12", "Max"]),
 )
 image = st.builds(
-    Image,
+    Raster,
     st.just(np.zeros((1, 40, 56, 1))),
-    pixel_size=st.sampled_from([None, (0.16, 0.02)]),
+    st.builds(
+        Grid,
+        st.just((56, 40)),
+        pixel_size=st.sampled_from([None, (0.16, 0.02)]),
+        world=st.sampled_from([None, np.array([[2, 0.5, 5412345.678], [0.5, -2, 300], [0, 0, 1]])]),
+    ),
     orientation=st.integers(1, 8),
-    world=st.sampled_from([None, np.array([[2, 0.5, 5412345.678], [0.5, -2, 300], [0, 0, 1]])]),
 )
 
 
@@ -51,7 +56,7 @@ def test_exported_pairs_import_unchanged(tmp_path_factory, format, rows, a, b):
 @given(start=st.floats(0, 1), length=st.integers(0, 30), damage=st.text('0a,."\n{[-', max_size=3))
 def test_a_damaged_file_gives_pairs_or_a_message(tmp_path_factory, format, start, length, damage):
     path = tmp_path_factory.getbasetemp() / f"damaged{FORMATS[format].suffixes[0]}"
-    a, b = (Image(np.zeros((1, 4, 4, 1)), path=path.with_name(name)) for name in "ab")
+    a, b = (Raster.of(np.zeros((1, 4, 4, 1)), path=path.with_name(name)) for name in "ab")
     export(Match(result_for(), a, b), path, format, overwrite=True)
     text = path.read_text()
     cut = int(start * len(text))
@@ -107,7 +112,7 @@ def test_a_hugin_panorama_gives_the_points_between_the_two_open_images(tmp_path)
         "c n0 N1 x9 y9 X9 Y9 t0\nc n0 N2 x1 y2 X3 Y4 t0\nc n2 N0 x5 y6 X7 Y8 t0\n"
         "c n0 N2 x9 y9 X9 Y9 t1\n"
     )
-    a, b = (Image(np.zeros((1, 9, 9, 1)), path=Path(name)) for name in ("three.jpg", "one.jpg"))
+    a, b = (Raster.of(np.zeros((1, 9, 9, 1)), path=Path(name)) for name in ("three.jpg", "one.jpg"))
     pairs = read_pairs(tmp_path / "pano.pto", a, b)
     assert (pairs.a.tolist(), pairs.b.tolist()) == ([[3, 4], [5, 6]], [[1, 2], [7, 8]])
     with pytest.raises(InputError, match=r"3 images \(one.jpg, two x1.jpg, three.jpg\)"):

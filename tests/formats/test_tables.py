@@ -16,7 +16,7 @@ from tiepoint.formats.sources import UnknownColumns, in_pixels_of
 from tiepoint.formats.tables.cells import as_text, from_text
 from tiepoint.formats.tables.numeric import numbers_content, read_numbers
 from tiepoint.formats.tables.text import parse_table
-from tiepoint.vision.image import Image
+from tiepoint.vision.raster import Raster
 
 POINTS = [[1234.5, 20.25], [-7.75, 2048], [300, 0.5]]
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -205,10 +205,10 @@ def test_a_spreadsheets_own_file(tmp_path):
 
 def test_a_physical_unit_needs_the_images_pixel_size(saved):
     table, pixels = read_source(saved("x [nm],y [nm]\n320,100\n")), np.zeros((1, 4, 4, 1))
-    converted = in_pixels_of(table, Image(pixels, pixel_size=(0.16, 0.02), unit="µm"))
+    converted = in_pixels_of(table, Raster.of(pixels).placed(pixel_size=(0.16, 0.02), unit="µm"))
     np.testing.assert_allclose(converted.points, [[2, 5]])
     with pytest.raises(InputError, match=r"in nm.*pixel size"):
-        in_pixels_of(table, Image(pixels))
+        in_pixels_of(table, Raster.of(pixels))
 
 
 @given(

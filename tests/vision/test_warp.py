@@ -5,14 +5,14 @@ from matches import LIT_A, LIT_B, QUARTER_TURN, SIZE_A, SIZE_B, brightest, lit
 from tiepoint import InputError
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.transform import Projective
-from tiepoint.vision.frame import Frame
-from tiepoint.vision.image import Image
+from tiepoint.vision.grid import Grid
+from tiepoint.vision.raster import Raster
 from tiepoint.vision.warp import warp
 
 
 def warped(plane, matrix, size, **options):
     return (
-        warp(Image(plane[None, ..., None]), Projective(matrix), Frame(size), **options)
+        warp(Raster.of(plane[None, ..., None]), Projective(matrix), Grid(size), **options)
         .plane()
         .pixels
     )
@@ -22,7 +22,7 @@ def warped(plane, matrix, size, **options):
 def test_a_whole_pixel_turn_keeps_every_value_page_and_channel(dtype):
     pixels = np.random.default_rng(0).uniform(0, 120, (2, 5, 8, 6)).astype(dtype)
     turned = warp(
-        Image(pixels), Projective(np.array([[0.0, -1, 4], [1, 0, 0], [0, 0, 1]])), Frame((5, 8))
+        Raster.of(pixels), Projective(np.array([[0.0, -1, 4], [1, 0, 0], [0, 0, 1]])), Grid((5, 8))
     )
     np.testing.assert_array_equal(turned.pixels, np.rot90(pixels, -1, (1, 2)), strict=True)
 
@@ -31,7 +31,7 @@ def test_a_whole_pixel_turn_keeps_every_value_page_and_channel(dtype):
 @pytest.mark.parametrize("channels", [1, 2, 3])
 def test_values_between_pixels_are_interpolated(dtype, channels):
     ramp = np.tile(np.arange(0, 80, 8, dtype)[:, None], (1, 4, 1, channels))
-    out = warp(Image(ramp), Projective(affine(np.eye(2), [0.25, 0])), Frame((12, 4))).pixels
+    out = warp(Raster.of(ramp), Projective(affine(np.eye(2), [0.25, 0])), Grid((12, 4))).pixels
     assert out.dtype == dtype
     assert out[0, 1, :, -1].tolist() == [0, *range(6, 72, 8), 0, 0]
 

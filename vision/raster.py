@@ -1,0 +1,95 @@
+"""An image file's whole content: pixels along named axes, their grid, a mask and metadata."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from tiepoint.algorithms.arrays import Floats, Mask, Pixels
+from tiepoint.vision.grid import Grid
+from tiepoint.vision.image import Plane
+
+
+class Axis(NamedTuple):
+    name: str
+    """T, Z, P for scenes, or another of tifffile's letters."""
+    length: int
+    step: float | None = None
+    unit: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    pixels: Pixels
+    """Pages×H×W×channels, upright, at the file's own depth. It may be lazy, as in `Plane`."""
+    grid: Grid
+    is_rgb: bool = False
+    usable: Mask | None = None
+    """H×W, false where every page and channel is missing or to be ignored."""
+    nodata: float | None = None
+    """A value that marks a missing sample, as NaN always does."""
+    page_axes: tuple[Axis, ...] = ()
+    """What the pages count, the slowest axis first."""
+    overviews: tuple[Pixels, ...] = ()
+    path: Path | None = None
+    orientation: int = 1
+    """The EXIF orientation that was undone to make the pixels upright."""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    """All else that the file said, under the keys of `formats.images.metadata`."""
+
+    @classmethod
+    def of(cls, pixels: Pixels, **fields: Any) -> Self:
+        """On a grid that says nothing but its size."""
+        return cls(pixels, Grid((pixels.shape[2], pixels.shape[1])), **fields)
+
+    def placed(self, **fields: Any) -> Self:
+        """With these fields of its grid replaced."""
+        return replace(self, grid=replace(self.grid, **fields))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.grid.size
+
+    @property
+    def pixel_size(self) -> tuple[float, float] | None:
+        return self.grid.pixel_size
+
+    @property
+    def unit(self) -> str:
+        return self.grid.unit
+
+    @property
+    def world(self) -> Floats | None:
+        return self.grid.world
+
+    @property
+    def crs(self) -> str:
+        return self.grid.crs
+
+    @property
+    def pages(self) -> int:
+        return int(self.pixels.shape[0])
+
+    @property
+    def channels(self) -> int:
+        return int(self.pixels.shape[3])
+
+    @property
+    def axes(self) -> str:
+        """Such as "TZYXC"."""
+        return "".join(axis.name for axis in self.page_axes) + "YXC"
+
+    def plane(self, page: int = 0, channel: int | slice | None = None) -> Plane:
+        """One channel; by default all three of a colour image, or else the first."""
+        part = slice(3) if channel is None and self.is_rgb else channel or 0
+        pixels, *overviews = (each[page, ..., part] for each in (self.pixels, *self.overviews))
+        return Plane(pixels, self.usable, self.nodata, tuple(overviews))
+
+    def narrowed(self, page: int = 0, channel: int | None = None) -> Self:
+        """The same image holding that plane alone."""
+        is_rgb, first = channel is None and self.is_rgb, channel or 0
+        part = slice(page, page + 1), ..., slice(first, first + (3 if is_rgb else 1))
+        overviews = tuple(each[part] for each in self.overviews)
+        return replace(
+            self, pixels=self.pixels[part], overviews=overviews, is_rgb=is_rgb, page_axes=()
+        )
