@@ -45,6 +45,10 @@ def read_source(path: PathLike, columns: Columns | None = None) -> Source:
 def load(path: Path) -> "Raster | Table":
     """An image, or a table with all of its columns."""
     kind = image_kind(path)
+    if kind == "FITS" and not holds_image(path):
+        from tiepoint.formats.tables.loading import load_table
+
+        return load_table(path)
     if kind == "FITS":
         from tiepoint.formats.images.fits import read_fits
 

@@ -1,4 +1,4 @@
-"""FITS images and source lists. Row 0 is the first row stored, as in astropy and SExtractor."""
+"""FITS images. Row 0 is the first row stored, as in astropy and SExtractor."""
 
 import math
 import warnings
@@ -11,30 +11,20 @@ import numpy as np
 from astropy.io import fits
 
 from tiepoint.algorithms.arrays import in_native_order
-from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.opening import reading
-from tiepoint.formats.tables.loading import array_table, is_numeric
-from tiepoint.formats.tables.table import Table
 from tiepoint.vision.raster import Raster
 
 
-def read_fits(path: Path) -> Raster | Table:
-    """The first image in the file, or else its last table, which is where catalogues stand."""
-    with _opened(path) as units:
-        for unit in units:
-            if _is_picture(unit):
-                return _image(unit, path)
-        if not isinstance(units[-1], fits.BinTableHDU | fits.TableHDU):
-            raise InputError(f"{path} holds neither an image nor a table.")
-        catalogue = units[-1].data
-        names = [name for name in catalogue.names if is_numeric(catalogue[name], dimensions=1)]
-        return array_table(np.column_stack([catalogue[name] for name in names]), path, names)
+def read_fits(path: Path) -> Raster:
+    """The first image in a file that `holds_picture`."""
+    with opened_fits(path) as units:
+        return _image(next(filter(_is_picture, units)), path)
 
 
 def holds_picture(path: Path) -> bool:
     """From the headers alone."""
-    with _opened(path) as units:
+    with opened_fits(path) as units:
         return any(map(_is_picture, units))
 
 
@@ -45,7 +35,7 @@ def write_fits(file: BinaryIO, image: Raster) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[fits.HDUList]:
+def opened_fits(path: Path) -> Iterator[fits.HDUList]:
     # Real headers break the standard in many harmless ways, and astropy warns of each.
     with (
         reading(path, "FITS"),

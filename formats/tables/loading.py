@@ -1,17 +1,17 @@
 """Any file that holds a table, as a `Table`."""
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Pixels, is_real
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.exports import FORMATS
+from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.opening import first_bytes, read_text, reading
 from tiepoint.formats.suffixes import SPREADSHEET_SUFFIXES
+from tiepoint.formats.tables.arrays import array_table
 from tiepoint.formats.tables.cells import csv_text
-from tiepoint.formats.tables.table import Row, Table
+from tiepoint.formats.tables.table import Table
 from tiepoint.formats.tables.text import parse_table
 
 _NO_TABLES = {
@@ -25,6 +25,10 @@ _NO_TABLES = {
 def load_table(path: Path) -> Table:
     start = first_bytes(path)
     _refuse_other_kinds(path)
+    if image_kind(path) == "FITS":
+        from tiepoint.formats.tables.fits import read_catalogue
+
+        return read_catalogue(path)
     if start.startswith(b"\x93NUMPY"):
         with reading(path, "NumPy"):
             return array_table(np.load(path, allow_pickle=False), path)
@@ -51,27 +55,6 @@ def _refuse_other_kinds(path: Path) -> None:
                 f"{path} holds a map or a report ({FORMATS[name].title}), not an image, points "
                 "or pairs. Choose the image or table that it belongs to."
             )
-
-
-def array_table(array: Pixels, path: Path, header: Sequence[str] = ()) -> Table:
-    """From an n×d array, or from the numeric fields of a structured one."""
-    if array.dtype.names:
-        header = [name for name in array.dtype.names if is_numeric(array[name], dimensions=1)]
-        array = np.array([array[name] for name in header], float).T
-    if array.ndim == 1:
-        array = array[:, None]
-    if not is_numeric(array, dimensions=2) or not array.size:
-        raise InputError(f"{path} holds a {array.shape} array of {array.dtype}, not a table.")
-    values, width = array.astype(float), array.shape[1]
-
-    def rows() -> Iterator[Row]:
-        return ((i + 1, [str(value) for value in row.tolist()]) for i, row in enumerate(values))
-
-    return Table(path, tuple(header) or ("",) * width, tuple(range(width)), rows, values=values)
-
-
-def is_numeric(array: Pixels, dimensions: int) -> bool:
-    return array.ndim == dimensions and is_real(array)
 
 
 def _imagej_roi(path: Path) -> Table:

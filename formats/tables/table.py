@@ -49,6 +49,10 @@ class Table:
         found = [column for names in spellings if (column := self.find(*names)) is not None]
         return found if len(found) == len(spellings) else None
 
+    def cells(self, column: int) -> list[str]:
+        """One column as text, which loses no digit of a long number."""
+        return [cells[column] for _, cells in self.rows()]
+
     def numbers(self, columns: Sequence[int]) -> Floats:
         """n×len(columns), with NaN for missing values."""
         places = {column: place for place, column in enumerate(self.numeric)}
