@@ -62,7 +62,7 @@ def test_physical_units_are_converted_on_the_way_in_and_named_on_the_way_out(mat
     (tmp_path / "in.csv").write_text("x [nm],y [nm]\n1100,2600\n")
     with pytest.raises(InputError, match=r"a\.png does not state its pixel size"):
         apply_map("map.json", "in.csv", "out.csv")
-    calibrated = replace(match.a, pixel_size=(0.1, 0.1), unit="µm")
+    calibrated = match.a.placed(pixel_size=(0.1, 0.1), unit="µm")
     converted = in_pixels_of(PointTable(POINTS_A / 10, unit="µm"), calibrated)
     for a in (calibrated, converted):
         export(Match(match.result, a, PointTable(POINTS_A, unit="mm")), "map.json", overwrite=True)

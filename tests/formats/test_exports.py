@@ -281,7 +281,7 @@ def test_qgis_points_follow_a_world_file_that_was_just_exported(match, tmp_path)
 
 
 def test_a_world_file_that_would_be_ignored_is_refused(match, tmp_path):
-    export(replace(match, b=replace(match.b, world=np.eye(3))), tmp_path / "placed.tif")
+    export(replace(match, b=match.b.placed(world=np.eye(3))), tmp_path / "placed.tif")
     with pytest.raises(InputError, match="map coordinates of its own"):
         export(replace(match, a=read_source(tmp_path / "placed.tif")), tmp_path / "placed.tfw")
 

@@ -131,7 +131,7 @@ def test_qgis_points_import_alike_before_and_after_a_world_file_for_a(tmp_path, 
     matrix = np.array([[1, 0, 2], [0, 1, 1], [0, 0, 1.0]])
     match = replace(lit_match(tmp_path), result=result_for(matrix))
     world = np.array([[1, 0, shift[0]], [0, -1, shift[1]], [0, 0, 1]])
-    match = replace(match, b=replace(match.b, world=world))
+    match = replace(match, b=match.b.placed(world=world))
     for name in ("before.points", "a.pgw", "after.points"):
         export(match, tmp_path / name)
     assert (tmp_path / "before.points").read_text() != (tmp_path / "after.points").read_text()
@@ -141,7 +141,9 @@ def test_qgis_points_import_alike_before_and_after_a_world_file_for_a(tmp_path, 
 
 def test_qgis_points_that_need_a_lost_world_file_are_refused(tmp_path):
     match = lit_match(tmp_path)
-    placed = replace(match.a, world=np.array([[2, 0, 5e5], [0, -2, 41e5], [0, 0, 1]]), path=None)
+    placed = replace(match.a, path=None).placed(
+        world=np.array([[2, 0, 5e5], [0, -2, 41e5], [0, 0, 1]])
+    )
     export(replace(match, a=placed), tmp_path / "a.points")
     with pytest.raises(InputError, match=r"6 of 6 points outside .*a\.png.*world files"):
         read_pairs(tmp_path / "a.points", match.a, match.b)
@@ -150,7 +152,7 @@ def test_qgis_points_that_need_a_lost_world_file_are_refused(tmp_path):
 def test_bigwarp_landmarks_in_pixels_are_read_so_where_physical_units_miss(tmp_path):
     match = lit_match(tmp_path, ".tif")
     export(match, tmp_path / "landmarks.csv", "bigwarp")
-    a, b = (replace(image, pixel_size=(0.1, 0.1), unit="µm") for image in (match.a, match.b))
+    a, b = (image.placed(pixel_size=(0.1, 0.1), unit="µm") for image in (match.a, match.b))
     np.testing.assert_allclose(read_pairs(tmp_path / "landmarks.csv", a, b).a, POINTS_A)
 
 
