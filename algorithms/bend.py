@@ -1,4 +1,4 @@
-"""Smooth structure that a model leaves in its residuals, such as lens distortion."""
+"""Smooth deformation, such as lens distortion, as a polynomial of the degree that pairs support."""
 
 from dataclasses import dataclass
 
@@ -71,7 +71,7 @@ def most_terms(pairs: float) -> int:
 def fit_polynomial(basis: Floats, targets: Floats, weights: Floats, floor: float) -> Polynomial:
     """The polynomial of the degree that the targets (n×2) support.
 
-    Weights are probabilities. A mean squared miss below `floor` counts as no miss.
+    Weights are probabilities. A mean squared residual below `floor` counts as none.
     """
     count = float(weights.sum())
     basis = basis[: most_terms(count)]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats
 
+_TINY = 1e-15  # keeps the logs of a chance and of its complement finite
 _DIRECTIONS = 16
 _SLIDES = np.linspace(-1, 1, 7)
 
@@ -24,7 +25,7 @@ def binomial_evidence(
 
     Arrays give several thresholds, of which the best counts; `log_tests` must allow for them.
     """
-    hits, chance = np.atleast_1d(inliers), np.asarray(chance, float)
+    hits, chance = np.atleast_1d(inliers), np.clip(chance, _TINY, 1 - _TINY)
     steps = np.arange(1, hits.max() + 1)
     log_choices = np.append(0, np.log((trials + 1 - steps) / steps).cumsum())
     # Past its likeliest term, a binomial tail is at most a falling geometric series.

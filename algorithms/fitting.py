@@ -33,7 +33,7 @@ def fit(model: Model, a: Floats, b: Floats, weights: Floats | None = None) -> Fl
     weighted = a.T * share
     spread, cross = weighted @ a, (weighted @ b).T
     if model in (Model.RIGID, Model.SIMILARITY):
-        linear = _turn_and_scale(spread, cross, keep_size=model == Model.RIGID)
+        linear = _procrustes(spread, cross, keep_size=model == Model.RIGID)
         return affine(linear, centre_b - linear @ centre_a)
     (xx, xy), (_, yy) = spread.tolist()
     determinant = xx * yy - xy * xy
@@ -46,15 +46,20 @@ def fit(model: Model, a: Floats, b: Floats, weights: Floats | None = None) -> Fl
     return matrix / (abs(matrix[2, 2]) or 1)
 
 
-def _turn_and_scale(spread: Floats, cross: Floats, keep_size: bool) -> Floats:
+def _procrustes(spread: Floats, cross: Floats, keep_size: bool) -> Floats:
+    """Procrustes analysis of either handedness, from the 2×2 moments of A, and of B with A."""
     (p, q), (r, s) = cross.tolist()
     direct, mirrored = complex(p + s, r - q), complex(p - s, r + q)
-    # Pairs on one line fit both hands equally well: then assume no mirror.
-    hand, turn = (-1, mirrored) if abs(mirrored) > abs(direct) * (1 + 1e-9) else (1, direct)
-    if turn == 0:
+    # Pairs on one line fit either handedness equally well: then assume no mirror.
+    handedness, rotation = (
+        (-1, mirrored) if abs(mirrored) > abs(direct) * (1 + 1e-9) else (1, direct)
+    )
+    if rotation == 0:
         raise FitError("The pairs all start or end at one point, which fixes no turn.")
-    turn /= abs(turn) if keep_size else spread[0, 0] + spread[1, 1]
-    return np.array([[turn.real, -hand * turn.imag], [turn.imag, hand * turn.real]])
+    rotation /= abs(rotation) if keep_size else spread[0, 0] + spread[1, 1]
+    return np.array(
+        [[rotation.real, -handedness * rotation.imag], [rotation.imag, handedness * rotation.real]]
+    )
 
 
 @np.errstate(all="ignore")  # a point on the horizon gives infinities, which end in a FitError
@@ -82,7 +87,7 @@ def _homography(a: Floats, b: Floats, share: Floats) -> Floats:
 def homography_jacobian(matrix: Floats, a: Floats, mapped: Floats) -> Floats:
     """How each mapped point (n×2) moves with the matrix's first eight entries: n×2×8."""
     scaled = np.column_stack([a, np.ones(len(a))]) / (a @ matrix[2, :2] + matrix[2, 2])[:, None]
-    slopes = np.zeros((len(a), 2, 8))
-    slopes[:, 0, :3] = slopes[:, 1, 3:6] = scaled
-    slopes[:, :, 6:] = -mapped[:, :, None] * scaled[:, None, :2]
-    return slopes
+    jacobian = np.zeros((len(a), 2, 8))
+    jacobian[:, 0, :3] = jacobian[:, 1, 3:6] = scaled
+    jacobian[:, :, 6:] = -mapped[:, :, None] * scaled[:, None, :2]
+    return jacobian

@@ -54,20 +54,21 @@ def choose_model(a: Floats, b: Floats, weights: Floats | None = None) -> tuple[M
 def _hints_at_perspective(
     affine: Floats, a: Floats, b: Floats, share: Floats, freedom: float
 ) -> bool:
-    """Whether the first step from the affine map towards a homography explains anything.
+    """A score test: whether one Gauss-Newton step towards a homography explains anything.
 
     This spares most lists of pairs a fit that costs more than all the others together.
     """
     mapped, root = apply(affine, a), np.sqrt(share)[:, None]
-    misses, mapped = ((b - mapped) * root).ravel(), mapped - share @ mapped
+    residuals, mapped = ((b - mapped) * root).ravel(), mapped - share @ mapped
     design = np.column_stack([a - share @ a, np.ones(len(a))]) * root
-    slopes = (mapped[:, :, None] * design[:, None, :2]).reshape(-1, 4)
-    slopes -= design @ np.linalg.solve(design.T @ design, design.T @ slopes)
-    slopes = slopes.reshape(-1, 2)
-    (x, y), ((xx, xy), (_, yy)) = (misses @ slopes).tolist(), (slopes.T @ slopes).tolist()
+    jacobian = (mapped[:, :, None] * design[:, None, :2]).reshape(-1, 4)
+    jacobian -= design @ np.linalg.solve(design.T @ design, design.T @ jacobian)
+    jacobian = jacobian.reshape(-1, 2)
+    (x, y), ((xx, xy), (_, yy)) = (residuals @ jacobian).tolist(), (jacobian.T @ jacobian).tolist()
     explained = yy * x * x - 2 * xy * x * y + xx * y * y
     return (
-        bool(explained * freedom > _HINT * (xx * yy - xy * xy) * (misses @ misses)) or freedom < 8
+        bool(explained * freedom > _HINT * (xx * yy - xy * xy) * (residuals @ residuals))
+        or freedom < 8
     )
 
 
@@ -82,7 +83,7 @@ def fit_or_choose(
 
 
 def advantage(ratio: float, extra: int, freedom: float) -> float:
-    """Positive if `extra` parameters earn their place by dividing the squared misses by `ratio`.
+    """Positive if `extra` parameters earn their place by dividing the squared residuals by `ratio`.
 
     This is an F test in Bartlett's form, whose price per parameter grows with the data as BIC's
     does. `freedom` is the number of coordinates less the richer model's parameters.
@@ -92,7 +93,7 @@ def advantage(ratio: float, extra: int, freedom: float) -> float:
 
 
 def rounding_error(a: Floats, b: Floats) -> float:
-    """The squared miss in B that floating point alone can cause."""
+    """The squared residual in B that floating point alone can cause."""
     size_a, size_b = (float(np.abs(p - p[0]).max()) for p in (a, b))
     from_a = float(np.abs(a[0]).max()) * size_b / size_a if size_a else 0.0
     return (_ROUNDING * (float(np.abs(b[0]).max()) + from_a + size_b)) ** 2 + 1e-300

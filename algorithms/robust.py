@@ -1,7 +1,7 @@
 """Random sample consensus, for any model that is linear in its parameters."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from tiepoint.algorithms.fitting import PARAMETERS, homography_jacobian, pairs_n
 Cost = Callable[[Floats], Floats]
 """From squared residuals (samples×n) to a cost for each sample."""
 
-_RIDGE = 1e-12  # lets a degenerate sample give a poor map rather than an error
+_RIDGE = (
+    1e-12  # of each diagonal entry; lets a degenerate sample give a poor map rather than an error
+)
 _SCORED = 200  # pairs that are enough to rank the samples' maps
 
 
@@ -26,7 +28,8 @@ def sample_consensus(
     count, dimensions, parameters = design.shape
     picks = drawn_from[_draws(samples, len(drawn_from), -(-parameters // dimensions))]
     rows = design[picks].reshape(samples, -1, parameters)
-    normal = rows.mT @ rows + _RIDGE * np.eye(parameters)
+    normal = rows.mT @ rows
+    normal += _RIDGE * (normal + _RIDGE) * np.eye(parameters)
     fits = np.linalg.solve(normal, rows.mT @ targets[picks].reshape(samples, -1, 1))[..., 0]
     predicted = (fits @ design.reshape(-1, parameters).T).reshape(samples, count, dimensions)
     return np.asarray(fits[cost(squared_lengths(predicted - targets)).argmin()])
@@ -57,7 +60,7 @@ def truncated_squares(threshold: float) -> Cost:
     return lambda squares: np.minimum(squares, threshold**2).sum(1)
 
 
-@cache
+@lru_cache
 def _draws(samples: int, population: int, size: int) -> Indices:
     keys = np.random.default_rng(0).random((samples, population))
     return keys.argpartition(size - 1)[:, :size].copy()

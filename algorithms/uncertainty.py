@@ -1,4 +1,4 @@
-"""How well a set of pairs pins a map down at each position."""
+"""The standard error of a fitted map at each position, as a leverage."""
 
 import numpy as np
 
@@ -18,19 +18,19 @@ def map_leverage(model: Model, matrix: Floats, fitted: Floats, at: Floats) -> Fl
     local = translation(-apply(matrix, centre)) @ matrix @ affine(size * np.eye(2), centre)
     local /= local[2, 2]
     local[:2] /= np.linalg.norm(local[:2, :2]) or 1.0
-    known, asked = (_slopes(model, local, (p - centre) / size) for p in (fitted, at))
+    known, asked = (_parameter_jacobian(model, local, (p - centre) / size) for p in (fitted, at))
     covariance = np.linalg.pinv(known.T @ known, hermitian=True)
     leverage: Floats = ((asked @ covariance) * asked).sum(1).reshape(-1, 2).mean(1)
     return leverage
 
 
-def _slopes(model: Model, matrix: Floats, points: Floats) -> Floats:
+def _parameter_jacobian(model: Model, matrix: Floats, points: Floats) -> Floats:
     """How the mapped coordinates move with each of the model's parameters: 2n×p."""
     mapped, count = apply(matrix, points), PARAMETERS[model]
     if model in (Model.AFFINE, Model.HOMOGRAPHY):
-        slopes = homography_jacobian(matrix, points, mapped)
+        jacobian = homography_jacobian(matrix, points, mapped)
     else:
-        slopes = np.zeros((len(points), 2, 4))
-        slopes[:, :, :2] = np.eye(2)
-        slopes[:, :, 2], slopes[:, :, 3] = mapped[:, ::-1] * [-1, 1], mapped
-    return slopes[:, :, :count].reshape(-1, count)
+        jacobian = np.zeros((len(points), 2, 4))
+        jacobian[:, :, :2] = np.eye(2)
+        jacobian[:, :, 2], jacobian[:, :, 3] = mapped[:, ::-1] * [-1, 1], mapped
+    return jacobian[:, :, :count].reshape(-1, count)

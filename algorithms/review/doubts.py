@@ -4,26 +4,27 @@ import math
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, rms_length
 from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.false_alarms import binomial_evidence
 from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.review.consensus import Consensus
 from tiepoint.algorithms.review.coverage import Gap, distinct_count
 from tiepoint.algorithms.uncertainty import map_leverage
 
-SLACK = 2.0  # pixels by which a pair may miss and still be beyond doubt
+SLACK = 2.0  # pixels by which a pair may be off and still be an inlier
 _SPARE_PAIRS = 2  # beyond those that the map uses up; one alone could not say which is wrong
 _AMPLE_SPARE_PAIRS = 5
 _UNCHECKED = 0.97  # a leverage at which a pair's residual shows 3% of its error
-_FALSE_ALARMS = 1e-3
+_SIGNIFICANT = 3.0  # −log10 NFA
 
 
-def too_few(evidence: Floats, model: Model, gap: Gap | None) -> str | None:
+def too_few(witnesses: Floats, model: Model, gap: Gap | None) -> str | None:
     used_up = _used_up(model)
     needed = used_up + _SPARE_PAIRS
-    distinct = distinct_count(evidence, needed)
-    if gap and len(evidence) >= used_up:
+    distinct = distinct_count(witnesses, needed)
+    if gap and len(witnesses) >= used_up:
         return gap.advice
     if distinct < needed:
         return f"Too few pairs to check the map: place {needed - distinct} more."
@@ -31,16 +32,15 @@ def too_few(evidence: Floats, model: Model, gap: Gap | None) -> str | None:
 
 
 def chance_agreement(consensus: Consensus, bounds_b: Floats) -> str | None:
-    """Bound how many sets of pairs would agree this well if each B point were put at random."""
-    count, inliers = len(consensus.inliers), int(consensus.inliers.sum())
-    used_up = pairs_needed(consensus.model)
-    area = float(np.ptp(bounds_b, axis=0).prod())
-    reach = math.pi * (3 * consensus.noise) ** 2
-    if reach == 0:
+    """The a-contrario test, against B points that were each put anywhere within the bounds."""
+    if consensus.noise == 0:
         return None
-    subsets = math.lgamma(count + 1) - math.lgamma(inliers + 1) - math.lgamma(count - inliers + 1)
-    luck = (inliers - used_up) * math.log(reach / max(area, reach))
-    if math.log(count) + subsets + luck < math.log(_FALSE_ALARMS):
+    count, used_up = len(consensus.inliers), pairs_needed(consensus.model)
+    gate = math.pi * (3 * consensus.noise) ** 2
+    chance = gate / max(float(np.ptp(bounds_b, axis=0).prod()), gate)
+    log_tests = math.log10(count * math.comb(count, used_up))
+    witnesses = int(consensus.inliers.sum()) - used_up
+    if binomial_evidence(count - used_up, witnesses, chance, log_tests) > _SIGNIFICANT:
         return None
     return "The pairs agree on no map: check those with the largest residuals."
 
@@ -57,18 +57,18 @@ def hidden_slip(consensus: Consensus, a: Floats, resolution: float) -> str | Non
     return None
 
 
-def bend(
+def distorted_fit(
     consensus: Consensus, model: Model, matrix: Floats, a: Floats, resolution: float
 ) -> str | None:
-    """Whether suspects, or too stiff a model, pull the map away from what the rest say."""
-    pull = math.sqrt(2 * np.mean((apply(matrix, a) - apply(consensus.matrix, a)) ** 2))
-    if pull <= max(resolution, 1.5 * consensus.noise):
+    """Whether outliers, or too stiff a model, pull the map away from what the rest say."""
+    bias = rms_length(apply(matrix, a) - apply(consensus.matrix, a))
+    if bias <= max(resolution, 1.5 * consensus.noise):
         return None
     if PARAMETERS[model] < PARAMETERS[consensus.model]:
         return f"The {model} model is too stiff for these pairs: choose {consensus.model} or Auto."
-    if not (suspects := int((~consensus.inliers).sum())):
+    if not (outliers := int((~consensus.inliers).sum())):
         return None
-    who = "1 pair disagrees" if suspects == 1 else f"{suspects} pairs disagree"
+    who = "1 pair disagrees" if outliers == 1 else f"{outliers} pairs disagree"
     return f"{who} with the rest, bending the map: move, disable or delete as marked."
 
 

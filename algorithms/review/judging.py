@@ -60,14 +60,14 @@ def review_pairs(
     fitted, matrix = fit_or_choose(wanted, a, b, np.where(by_hand, weight, 1.0))
     gap = find_gap(model, consensus, a[consensus.inliers], bounds)
 
-    # A search picks pairs for agreeing, so they prove nothing unless the search was a proof.
-    proven = found is not None and found.verdict == Verdict.RELIABLE
-    evidence = consensus.inliers & (by_hand | proven)
+    # A search picks pairs for agreeing, so they are no evidence unless it verified its map.
+    verified = found is not None and found.verdict == Verdict.RELIABLE
+    witnesses = consensus.inliers & (by_hand | verified)
     if found and found.verdict == Verdict.AMBIGUOUS and automatic:
         verdict, reason = Verdict.AMBIGUOUS, found.reason
     elif doubt := (
-        doubts.bend(consensus, fitted, matrix, a, resolution)
-        or doubts.too_few(a[evidence], fitted, gap)
+        doubts.distorted_fit(consensus, fitted, matrix, a, resolution)
+        or doubts.too_few(a[witnesses], fitted, gap)
         or doubts.chance_agreement(consensus, bounds[1])
         or doubts.hidden_slip(consensus, a, resolution)
     ):
@@ -81,7 +81,7 @@ def review_pairs(
         route=found.route if found and automatic else "hand",
         model=fitted,
         transform=Projective(matrix),
-        evidence=found.evidence if found and proven and automatic else np.nan,
+        evidence=found.evidence if found and verified and automatic else np.nan,
         attempts=found.attempts if found else (),
         points_a=a,
         points_b=b,
