@@ -16,7 +16,7 @@ from tiepoint.formats.matchfiles.warped import warped
 from tiepoint.formats.naming import unique_stems
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import Columns, PathLike, holds_image, listed_paths, load
-from tiepoint.formats.tables.mapping import mapped_table
+from tiepoint.formats.tables.mapping import mapped_table, usual_table_suffix
 from tiepoint.vision.raster import Raster
 
 
@@ -94,9 +94,7 @@ def _targets_in(folder: Path, paths: list[Path]) -> list[Path]:
 
 
 def _suffix_for(path: Path) -> str:
-    if path.suffix.lower() == ".npy":
-        return ".npy"
-    return lossless_suffix(path) if holds_image(path) else ".csv"
+    return lossless_suffix(path) if holds_image(path) else usual_table_suffix(path)
 
 
 def _mapped_image(

@@ -41,9 +41,7 @@ def as_source(given: Given, name: str, kind: type[Source] | None = None) -> Sour
 def in_units_of(source: Source, other: Source) -> Source:
     """A table in a physical unit, put into a calibrated image's pixels. All else stays as it is."""
     if isinstance(source, PointTable) and isinstance(other, Raster) and other.pixel_size:
-        from tiepoint.formats.sources import in_pixels_of
-
-        return in_pixels_of(source, other)
+        return source.in_pixels(other.grid, other.path)
     return source
 
 

@@ -1,11 +1,23 @@
 """What files hold, apart from images."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.result import Result
+from tiepoint.formats.tables.conventions import Convention
+from tiepoint.formats.units import CALIBRATED, as_in_imagej, pixel_in
+from tiepoint.vision.grid import Grid
 from tiepoint.vision.raster import Raster
+
+
+class Identifiers(NamedTuple):
+    """What an input itself calls its rows, as text, which keeps every digit."""
+
+    name: str
+    values: Sequence[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +34,24 @@ class PointTable:
     path: Path | None = None
     converted_by: tuple[tuple[float, float], str] | None = None
     """The pixel size, and its unit, by which a physical unit was turned into pixels."""
+    convention: Convention = field(default_factory=Convention)
+    identify: Callable[[], Identifiers | None] | None = None
+    """Reads the table's IDs, which only some exports need."""
+
+    def in_pixels(self, grid: Grid, image: Path | None) -> Self:
+        """On that image's grid. A table that is in pixels already stays as it is."""
+        unit = self.unit or self.convention.unit_on(grid, self.points, self.path)
+        if not unit:
+            return self
+        pixel = pixel_in(unit, grid, self.path, image)
+        written = self.points if self.unit else self.points + self.convention.offset
+        points = self.convention.to_pixels(written, pixel, grid)
+        stated = (
+            as_in_imagej(grid.pixel_size or pixel, grid.unit)[1] if unit == CALIBRATED else unit
+        )
+        return replace(
+            self, points=points, unit="", converted_by=(pixel, stated), convention=Convention()
+        )
 
 
 Source = Raster | PointTable

@@ -5,7 +5,6 @@ Each reader is imported when a file needs it, since start-up counts in every mat
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,10 +12,9 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.sidecars import with_sidecars
 from tiepoint.formats.opening import reading
-from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.records import Source
 from tiepoint.formats.suffixes import IMAGE_SUFFIXES, TABLE_SUFFIXES
 from tiepoint.formats.tables.columns import Columns, UnknownColumns
-from tiepoint.formats.units import pixel_in
 from tiepoint.vision.raster import Raster
 
 if TYPE_CHECKING:
@@ -26,7 +24,7 @@ __all__ = ["Columns", "UnknownColumns"]  # offered here beside this module's own
 
 PathLike = str | os.PathLike[str]
 IMAGE_PATTERNS = tuple(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
-TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in TABLE_SUFFIXES)
+TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in (*TABLE_SUFFIXES, ".zip"))
 
 
 def read_source(path: PathLike, columns: Columns | None = None) -> Source:
@@ -79,14 +77,6 @@ def holds_image(path: Path) -> bool:
 
         return holds_picture(path)
     return kind is not None
-
-
-def in_pixels_of(table: PointTable, image: Raster) -> PointTable:
-    """A table in a physical unit, converted by the image's pixel size."""
-    if not table.unit:
-        return table
-    pixel = pixel_in(table.unit, image.pixel_size, image.unit, table.path, image.path)
-    return replace(table, points=table.points / pixel, unit="", converted_by=(pixel, table.unit))
 
 
 def listed_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:

@@ -9,7 +9,5 @@ IMAGE_SUFFIXES = (
     *(".fz", ".fits.gz"),
 )
 SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
-TABLE_SUFFIXES = (
-    *(".csv", ".tsv", ".txt", ".dat", ".cat", ".npy", ".npz", ".roi"),
-    *SPREADSHEET_SUFFIXES,
-)
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".cat")
+TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".npy", ".npz", ".roi", "roiset.zip", *SPREADSHEET_SUFFIXES)

@@ -1,11 +1,19 @@
 """Units of length, as files spell them."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tiepoint.algorithms.errors import InputError
 
+if TYPE_CHECKING:
+    from tiepoint.vision.grid import Grid
+
 METRES = {"nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "inch": 0.0254, "m": 1.0}
+CALIBRATED = "calibrated units"
+"""Whichever unit ImageJ had for the table's image, which its tables do not name."""
+_FINE = 1e-3  # cm; ImageJ shows smaller pixels in µm
 _SPELLINGS = {
+    CALIBRATED: (CALIBRATED,),
     "": ("px", "pix", "pixel"),
     "nm": ("nm", "nanometer", "nanometre"),
     # ImageJ escapes the micro sign, and a Windows code page turns it into U+FFFD.
@@ -29,19 +37,24 @@ def unit_named(text: str) -> str | None:
 
 
 def pixel_in(
-    unit: str,
-    pixel_size: tuple[float, float] | None,
-    pixel_unit: str,
-    table: Path | None,
-    image: Path | None,
+    unit: str, grid: "Grid", table: Path | None, image: Path | None
 ) -> tuple[float, float]:
     """An image's pixel in a table's unit, which is 1 if that is pixels. The paths name the two."""
     if not unit:
         return 1.0, 1.0
-    if pixel_size is None or pixel_unit not in METRES:
+    if grid.pixel_size and unit == CALIBRATED:
+        return as_in_imagej(grid.pixel_size, grid.unit)[0]
+    if grid.pixel_size is None or grid.unit not in METRES:
         raise InputError(
             f"{table or 'The table'} is in {unit}, but {image or 'the image'} does not state its "
             "pixel size. Calibrate the image, or save the table in pixels."
         )
-    factor = METRES[pixel_unit] / METRES[unit]
-    return pixel_size[0] * factor, pixel_size[1] * factor
+    factor = METRES[grid.unit] / METRES[unit]
+    return grid.pixel_size[0] * factor, grid.pixel_size[1] * factor
+
+
+def as_in_imagej(pixel: tuple[float, float], unit: str) -> tuple[tuple[float, float], str]:
+    """A file's pixel size and unit, as they are once ImageJ has opened it."""
+    if unit == "cm" and pixel[0] <= _FINE:
+        return (pixel[0] * 1e4, pixel[1] * 1e4), "µm"
+    return pixel, unit

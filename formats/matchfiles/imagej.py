@@ -22,7 +22,9 @@ def files(match: Match, path: Path) -> Files:
 
 
 def _results(points: Floats) -> str:
-    return csv_text([[" ", "X", "Y"], *([i, *xy] for i, xy in enumerate(points.tolist(), 1))])
+    """An area of 0 is how ImageJ's own tables tell points from centroids."""
+    rows = ([i, *xy, 0] for i, xy in enumerate(points.tolist(), 1))
+    return csv_text([[" ", "X", "Y", "Area"], *rows])
 
 
 def _selection(points: Floats, path: Path) -> bytes:

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 SWAP_MARKS = str.maketrans(",.", ".,")
 """Makes a decimal comma readable to `float`, and a point beside it unreadable."""
+ROUNDING = 1e-13
+"""The relative change that arithmetic alone can make to a position."""
 
 _MISSING = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none"})
 _GROUPING = " \u00a0\u202f'\u2019"
@@ -21,6 +23,8 @@ _NUMBER = {
 }
 _PLAIN = {mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other in (".,", ",.")}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# After a sign, a formula needs a name, a bracket, or a number and an operator: not +/- or -12:30.
+_FORMULA = re.compile(r"""\s*(=.|[-+@][-+@\s]*([^\W\d]|["'($[{]|[\d.].*[-+*/^&=<>(|!]))""", re.S)
 
 
 def is_missing(cell: str) -> bool:
@@ -66,10 +70,29 @@ def from_text(cell: str) -> str:
     return cell[1:] if as_text(cell[1:]) == cell else cell
 
 
-def csv_text(rows: Iterable[Iterable[object]], *, quote_all: bool = False) -> str:
+def carried(cell: str) -> str:
+    """A cell of the user's own table: as it is, unless a spreadsheet could run it."""
+    could_run = _FORMULA.match(cell) and not marks_that_fit(cell) and cell.casefold() != "-nan"
+    return as_text(cell) if could_run else cell
+
+
+def position_cell(value: float, before: float, cell: str, mark: str) -> str:
+    """The cell for a new value; the old one if it already says that."""
+    if math.isclose(value, before, rel_tol=ROUNDING) and math.isfinite(value):
+        return cell
+    if not math.isfinite(value):
+        return cell if math.isnan(before) else ""
+    return repr(value).replace(".", mark or ".")
+
+
+def csv_text(
+    rows: Iterable[Iterable[object]], *, quote_all: bool = False, separator: str = ","
+) -> str:
     """Floats come out at full precision, with a decimal point in every locale."""
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL).writerows(rows)
+    csv.writer(
+        text, delimiter=separator, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
+    ).writerows(rows)
     return text.getvalue()
 
 

@@ -1,13 +1,20 @@
 """FITS source lists: the file's last table, which is where catalogues stand."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
+import numpy as np
 from astropy.io import fits
 
+from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.fits import opened_fits
-from tiepoint.formats.tables.arrays import column_table
+from tiepoint.formats.tables.arrays import column_table, with_values
 from tiepoint.formats.tables.table import Table
+
+_BLOCK = 2880
+_OF_OLD_VALUES = ("TSCAL", "TZERO", "TNULL", "TDISP", "TDMIN", "TDMAX", "TLMIN", "TLMAX")
 
 
 def read_catalogue(path: Path) -> Table:
@@ -15,4 +22,65 @@ def read_catalogue(path: Path) -> Table:
         if not isinstance(units[-1], fits.BinTableHDU | fits.TableHDU):
             raise InputError(f"{path} holds neither an image nor a table.")
         rows = units[-1].data
-        return column_table([rows[name] for name in rows.names], path, rows.names)
+        return column_table([rows[name] for name in rows.names], path, rows.names, has_fields=True)
+
+
+def write_catalogue(
+    path: Path, names: Sequence[str], columns: tuple[int, int], points: Floats, file: BinaryIO
+) -> None:
+    """The file at `path`, with new names and values for those two columns.
+
+    The other bytes are copied, since astropy's own rewriting of a table rounds unsigned 64-bit
+    integers and loses arrays of varying length.
+    """
+    with opened_fits(path) as units:
+        table = units[-1]
+        place, header = table.fileinfo(), table.header.copy()
+        place["file"].seek(0)
+        before = place["file"].read(place["hdrLoc"])
+        place["file"].seek(place["datLoc"])
+        rows = np.frombuffer(place["file"].read(header["NAXIS1"] * header["NAXIS2"]), np.uint8)
+        rows, heap = rows.reshape(header["NAXIS2"], -1), place["file"].read(header["PCOUNT"])
+        fields = [table.data.dtype.fields[name] for name in table.data.dtype.names]
+        for column in sorted(columns, key=lambda column: -fields[column][1]):
+            values, old = points[:, columns.index(column)], table.data.field(column)
+            if with_values(old, values) is values:
+                kind, start = fields[column][:2]
+                rows = _spliced(rows, header, column + 1, start, kind.itemsize, values)
+            if names[column] != table.columns.names[column]:
+                header[f"TTYPE{column + 1}"] = names[column].replace("µ", "u")
+                header.remove(f"TUNIT{column + 1}", ignore_missing=True)
+        content = rows.tobytes() + heap
+        content += (b" " if _is_text(header) else b"\0") * (-len(content) % _BLOCK)
+        if "CHECKSUM" in header or "DATASUM" in header:
+            summed = type(table).fromstring(header.tostring().encode() + content)
+            summed.add_checksum()
+            header = summed.header
+    file.write(before + header.tostring().encode())
+    file.write(content)
+
+
+def _spliced(
+    rows: Pixels, header: fits.Header, number: int, start: int, width: int, values: Floats
+) -> Pixels:
+    """The rows' bytes with one field in double precision. Amends the header to match."""
+    for key in _OF_OLD_VALUES:
+        header.remove(f"{key}{number}", ignore_missing=True)
+    if _is_text(header):
+        header[f"TFORM{number}"], field = "E25.16", np.char.mod(b"%25.16E", values).astype("S25")
+        if not np.isfinite(values).all():
+            header[f"TNULL{number}"], field[~np.isfinite(values)] = "*", b"*".ljust(25)
+    else:
+        header[f"TFORM{number}"], field = "D", values.astype(">f8")
+    growth = field.itemsize - width
+    later = [key for key, first in header["TBCOL*"].items() if first > start + 1]
+    for key in ("NAXIS1", *later):
+        header[key] += growth
+    if "THEAP" in header:
+        header["THEAP"] += growth * len(rows)
+    new = field.view(np.uint8).reshape(len(rows), -1)
+    return np.hstack([rows[:, :start], new, rows[:, start + width :]])
+
+
+def _is_text(header: fits.Header) -> bool:
+    return bool(header["XTENSION"] == "TABLE")

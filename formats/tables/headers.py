@@ -12,9 +12,11 @@ _SEXTRACTOR_COLUMN = re.compile(r"#\s*(\d+)\s+([A-Za-z]\w*)(?:\s.*)?\s*")
 def find_header(above: list[str], separator: str, width: int) -> list[str]:
     """Empty names if the lines are only a title. `width` is that of the usual row of data."""
     comments = [line for line in above if is_comment(line)]
+    nearest = next(filter(str.strip, reversed(above)), "")
     return (
-        _numbered(comments, width)
+        (is_comment(nearest) and _numbered(comments, width))
         or _plain(above, separator, width)
+        or _numbered(comments, width)
         or _commented(comments, separator, width)
         or [""] * width
     )
@@ -27,7 +29,7 @@ def _numbered(comments: list[str], width: int) -> list[str]:
 
 
 def _plain(above: list[str], separator: str, width: int) -> list[str]:
-    rows = [_names(cells, separator) for _, cells in split(above, separator)]
+    rows = [names_in(cells, separator) for _, cells in split(above, separator)]
     if separator == BLANKS:  # any title has several words here; only a count tells it from names
         rows = [row for row in rows if len(row) == width or {"x", "y"} <= set(map(str.lower, row))]
     rows = [row for row in rows if sum(not is_missing(name) for name in row) >= min(width, 2)]
@@ -42,12 +44,12 @@ def _commented(comments: list[str], separator: str, width: int) -> list[str]:
     for line in reversed(comments):
         for each in (separator, ",", BLANKS):
             for _, cells in split([line.strip().lstrip("#")], each):
-                if len(names := _names(cells, each)) == width:
+                if len(names := names_in(cells, each)) == width:
                     return names
     return []
 
 
-def _names(cells: list[str], separator: str) -> list[str]:
+def names_in(cells: list[str], separator: str) -> list[str]:
     if len(cells) == 1 and separator != BLANKS:  # ThunderSTORM may quote its header as one cell
         cells = next(split([" ".join(cells[0].splitlines())], separator), (0, cells))[1]
     names: list[str] = []

@@ -18,6 +18,10 @@ def lines_of(text: str) -> Iterator[str]:
     return (line[0] for line in _LINE.finditer(text))
 
 
+def line_starts(text: str) -> list[int]:
+    return [line.start() for line in _LINE.finditer(text)]
+
+
 def is_comment(line: str) -> bool:
     return "#" in line and bool(_COMMENT.match(line))
 

@@ -1,5 +1,6 @@
 """Any file that holds a table, as a `Table`."""
 
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +38,10 @@ def load_table(path: Path) -> Table:
             if len(arrays) != 1:
                 raise InputError(f"{path} holds {len(arrays)} arrays. Save the table on its own.")
             return array_table(arrays[arrays.files[0]], path)
-    if start.startswith(b"Iout"):
-        return _imagej_roi(path)
+    if start.startswith(b"Iout") or (start.startswith(b"PK") and path.suffix.lower() == ".zip"):
+        from tiepoint.formats.tables.rois import read_rois
+
+        return read_rois(path)
     if start.startswith((b"PK", b"\xd0\xcf")) and path.suffix.lower() in SPREADSHEET_SUFFIXES:
         return _spreadsheet(path)
     return parse_table(read_text(path), path)
@@ -57,16 +60,6 @@ def _refuse_other_kinds(path: Path) -> None:
             )
 
 
-def _imagej_roi(path: Path) -> Table:
-    from roifile import ROI_TYPE, ImagejRoi
-
-    with reading(path, "ImageJ ROI"):
-        roi = ImagejRoi.frombytes(path.read_bytes())
-        if roi.roitype != ROI_TYPE.POINT:
-            raise InputError(f"{path} is a {roi.roitype.name.lower()} selection, not points.")
-        return array_table(np.asarray(roi.coordinates()), path, ("x", "y"))
-
-
 def _spreadsheet(path: Path) -> Table:
     """The first sheet that holds anything."""
     from python_calamine import CalamineWorkbook
@@ -81,4 +74,7 @@ def _spreadsheet(path: Path) -> Table:
         rows = next(
             (sheet.to_python(skip_empty_area=False) for sheet in sheets if sheet.height), []
         )
-    return parse_table(csv_text(rows), path)
+    # A spreadsheet keeps every number as a float, but shows 17 and not 17.0.
+    shown = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in r] for r in rows)
+    found = parse_table(csv_text(shown), path)
+    return Table(**{field.name: getattr(found, field.name) for field in fields(Table)})

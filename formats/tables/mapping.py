@@ -1,55 +1,134 @@
-"""A point table with its positions mapped and its other columns kept."""
+"""A point table with its positions mapped, and all else as it was."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Content
-from tiepoint.formats.saved_map import SavedMap
-from tiepoint.formats.tables.cells import as_text, csv_text, marks_that_fit, to_number
+from tiepoint.formats.images.kinds import image_kind
+from tiepoint.formats.records import PointTable
+from tiepoint.formats.saved_map import SavedMap, Space
+from tiepoint.formats.suffixes import FITS_SUFFIXES, TEXT_SUFFIXES
+from tiepoint.formats.tables.arrays import ArrayTable, with_values
+from tiepoint.formats.tables.cells import carried, csv_text, position_cell
 from tiepoint.formats.tables.columns import Columns
-from tiepoint.formats.tables.numeric import check_table_name, numbers_content
+from tiepoint.formats.tables.conventions import ImagejConvention, counts_from_corner
 from tiepoint.formats.tables.points import find_positions
+from tiepoint.formats.tables.rewriting import rewritten
 from tiepoint.formats.tables.table import Table
-from tiepoint.formats.units import pixel_in
+from tiepoint.formats.tables.text import TextTable
+from tiepoint.formats.units import CALIBRATED, pixel_in
+
+_LARGEST_EXACT = 2**53  # of whole numbers in floating point
 
 
 def mapped_table(table: Table, saved: SavedMap, columns: Columns | None, path: Path) -> Content:
-    """Positions in pixels keep their names and origin, so that the table's own tool reads them."""
-    check_table_name(path)
-    found, header = find_positions(table, columns), list(table.header)
-    frame = saved.a.grid
-    scale = pixel_in(found.unit, frame.pixel_size, frame.unit, table.path, saved.a.path)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        points = saved.transform(found.points / scale)
-    if found.unit or saved.b.unit:
-        for column, axis in zip(found.columns, "xy", strict=True):
-            header[column] = f"{axis} [{saved.b.unit or 'px'}]"
+    """Positions keep their names and origin if they can, so that the table's tool reads them."""
+    if table.omitted:
+        raise InputError(f"Cannot write {path}: a table cannot hold {table.omitted}.")
+    source, places = find_positions(table, columns)
+    if saved.a.unit:
+        start = source.points / pixel_in(source.unit, saved.a.grid, table.path, saved.a.path)
+        was_physical = bool(source.unit)
     else:
-        points += found.offset
-    if path.suffix.lower() == ".npy":
-        kept = sorted({*table.numeric, *found.columns})
-        values = table.numbers(kept)
-        values[:, [kept.index(column) for column in found.columns]] = points
-        return numbers_content(path, (), values)
-    names = [map(as_text, header)] if any(header) else []
-    return csv_text(chain(names, _rows(table, found.columns, points)))
+        converted = source.in_pixels(saved.a.grid, saved.a.path)
+        start, was_physical = converted.points, converted is not source
+    with np.errstate(divide="ignore", invalid="ignore"):
+        points = saved.transform(start)
+    header, points = _as_written(table, places, points, source, was_physical, saved.b)
+    return _content(table, header, places, points, path)
 
 
-def _rows(table: Table, columns: tuple[int, int], points: Floats) -> Iterator[list[object]]:
+def usual_table_suffix(path: Path) -> str:
+    """For a table made from that one: a format that holds all of its columns."""
+    if image_kind(path) == "FITS":
+        return ".fits"
+    return ".npy" if path.suffix.lower() == ".npy" else ".csv"
+
+
+def _as_written(
+    table: Table,
+    columns: tuple[int, int],
+    points: Floats,
+    source: PointTable,
+    was_physical: bool,
+    b: Space,
+) -> tuple[tuple[str, ...], Floats]:
+    """The header, and B's points as the table's program would write them under it."""
+    convention = source.convention
+    if b.unit == CALIBRATED:
+        return table.header, points
+    if not was_physical and not b.unit:
+        return table.header, points + convention.offset
+    if isinstance(convention, ImagejConvention) and b.grid.pixel_size and not b.unit:
+        pixel = pixel_in(CALIBRATED, b.grid, table.path, b.path)
+        return table.header, convention.from_pixels(points, pixel, b.grid)
+    names = dict(zip(columns, (f"{axis} [{b.unit or 'px'}]" for axis in "xy"), strict=True))
+    header = tuple(names.get(i, name) for i, name in enumerate(table.header))
+    return header, points + (0.5 if not b.unit and counts_from_corner(header, columns[0]) else 0)
+
+
+def _content(
+    table: Table, header: Sequence[str], columns: tuple[int, int], points: Floats, path: Path
+) -> Content:
+    suffix, is_fits = path.suffix.lower(), image_kind(table.path) == "FITS"
+    if is_fits and suffix in (*FITS_SUFFIXES, ".cat"):
+        from tiepoint.formats.tables.fits import write_catalogue
+
+        return partial(write_catalogue, table.path, header, columns, points)
+    if suffix == ".npy":
+        return partial(np.save, arr=_array(table, header, columns, points, path))
+    if suffix not in TEXT_SUFFIXES:
+        usual = ".fits, " if is_fits else ""
+        raise InputError(f"Cannot write {path}: name this table {usual}.csv, .tsv, .txt or .npy.")
+    if isinstance(table, TextTable):
+        return rewritten(table, header, columns, points, path)
+    rows = chain([list(map(carried, header))] * any(header), _rows(table, columns, points))
+    return csv_text(rows, separator="," if suffix == ".csv" else "\t")
+
+
+def _rows(table: Table, columns: tuple[int, int], points: Floats) -> Iterator[list[str]]:
     for (_, cells), point in zip(table.rows(), points.tolist(), strict=True):
-        row: list[object] = [_carried(cell, table.decimal) for cell in cells]
+        row = list(map(carried, cells))
         for column, value in zip(columns, point, strict=True):
-            row[column] = value if abs(value) < np.inf else ""
+            row[column] = position_cell(value, np.inf, "", table.decimal)
         yield row
 
 
-def _carried(cell: str, mark: str) -> str:
-    """A number gets a decimal point, as the new positions have. Text stays text."""
-    if mark == "," and "," in marks_that_fit(cell) and not cell.strip().isdecimal():
-        return repr(to_number(cell, mark))
-    safe = as_text(cell)
-    return cell if safe == cell or marks_that_fit(cell) else safe
+def _array(
+    table: Table, header: Sequence[str], columns: tuple[int, int], points: Floats, path: Path
+) -> np.ndarray:
+    """Records for a table of named types, and otherwise n×d numbers, if those can hold it."""
+    if isinstance(table, ArrayTable) and table.has_fields:
+        fields = list(table.columns)
+        for column, values in zip(columns, points.T, strict=True):
+            fields[column] = with_values(fields[column], values)
+        kinds = [(name, f.dtype, f.shape[1:]) for name, f in zip(header, fields, strict=True)]
+        if any(field.dtype.hasobject for field in fields):
+            raise InputError(f"Cannot write {path}: {table.path} has a column of varying length.")
+        return np.rec.fromarrays(fields, dtype=np.dtype(kinds))
+    kept = sorted({*table.numeric, *columns})
+    values = table.numbers(kept)
+    for column, name in enumerate(table.names):
+        if column in kept:
+            is_lost = column not in columns and _has_long_integers(table, column)
+        else:
+            is_lost = any(map(str.strip, table.cells(column)))
+        if is_lost:
+            raise InputError(
+                f"Cannot write {path}: an array of floats cannot hold “{name}” of {table.path}. "
+                "Name it .csv."
+            )
+    values[:, [kept.index(column) for column in columns]] = points
+    return values
+
+
+def _has_long_integers(table: Table, column: int) -> bool:
+    large = np.flatnonzero(np.abs(table.numbers([column])) >= _LARGEST_EXACT)
+    cells = table.cells(column) if len(large) else []
+    return any(cells[row].strip().lstrip("+-").isdecimal() for row in large)

@@ -1,14 +1,17 @@
 """Point tables: which columns are x and y, and in which unit and origin."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.records import PointTable
-from tiepoint.formats.tables.columns import Columns, UnknownColumns
+from tiepoint.formats.tables.columns import Columns, UnknownColumns, split_name
+from tiepoint.formats.tables.conventions import convention_of
+from tiepoint.formats.tables.identifiers import read_identifiers
 from tiepoint.formats.tables.table import Table
 from tiepoint.formats.units import METRES, unit_named
 
@@ -20,11 +23,8 @@ _POSITION_NAMES = (
     ("centroidx", "centroidy"),
     ("xcentroid", "ycentroid"),
     ("xm", "ym"),
-    ("axis3", "axis2"),
-    ("axis2", "axis1"),
-    ("axis1", "axis0"),
-    ("centroid2", "centroid1"),
-    ("centroid1", "centroid0"),
+)
+_OTHER_NAMES = (
     ("col", "row"),
     ("column", "row"),
     ("easting", "northing"),
@@ -37,74 +37,62 @@ _STRENGTH_NAMES = ("fluxauto", "fluxbest", "flux", "fluxaper", "intensity", "bri
 _MAGNITUDE_NAMES = ("magauto", "magbest", "mag", "magaper", "magnitude")
 
 
-@dataclass(frozen=True, eq=False)
-class Positions:
-    """Where every row of a table lies, and how the table writes that."""
-
-    points: Floats
-    """n×2 in our origin; not finite where a row has no position."""
-    columns: tuple[int, int]
-    offset: Floats | float
-    """What the table's tool adds to our coordinates."""
-    unit: str
-
-
 def read_points(table: Table, chosen: Columns | None = None) -> PointTable:
     """A row with no position stays, as NaN, so that pairs index the rows of the file."""
-    positions = find_positions(table, chosen)
-    placed = np.isfinite(positions.points).all(1, keepdims=True)
-    if not placed.any():
+    found, columns = find_positions(table, chosen)
+    if np.isnan(found.points).all():
         raise InputError(f"{table.path} has no row with both an x and a y.")
-    points = np.where(placed, positions.points, np.nan)
-    return PointTable(points, _strength(table), positions.unit, table.path)
+    identify = partial(read_identifiers, table, columns)
+    return replace(found, strength=_strength(table), identify=identify)
 
 
-def find_positions(table: Table, chosen: Columns | None = None) -> Positions:
-    x, y = _chosen_columns(table, chosen) if chosen else _position_columns(table)
-    unit, unit_y = (_split_name(table.header[column])[1] for column in (x, y))
-    values = table.numbers((x, y))
-    if unit and unit_y and unit != unit_y:
-        values[:, 1] *= METRES[unit_y] / METRES[unit]
-    offset = _origin_offset(table, x)
-    return Positions(values - offset, (x, y), offset, unit)
-
-
-def _split_name(name: str) -> tuple[str, str]:
-    """The letters and digits of a column's name, and its unit: “X [nm]” gives x and nm."""
-    words = re.findall(r"[^\s_./()\[\]-]+", name)
-    unit = unit_named(words[-1]) if len(words) > 1 else None
-    if unit is not None:
-        words.pop()
+def find_positions(
+    table: Table, chosen: Columns | None = None
+) -> tuple[PointTable, tuple[int, int]]:
+    """Where every row lies, and the columns that say so."""
+    if chosen:
+        (x, stated), (y, stated_y) = (_chosen_column(table, name) for name in chosen)
+        if x == y:
+            raise _unknown(table, "x and y are the same column")
+        if stated != stated_y:
+            raise _unknown(table, "x and y need the same unit")
     else:
-        words = re.findall(r"[^\W_]+", re.sub(r"\[.*\]|\(.*\)", "", name))
-    return "".join(words).casefold(), unit or ""
+        (x, y), stated = _position_columns(table), None
+    values = table.numbers((x, y))
+    values[~np.isfinite(values).all(1)] = np.nan
+    convention, unit = convention_of(table, x, y, values)
+    unit_y = split_name(table.header[y])[1]
+    if stated is not None:
+        convention, unit = convention.in_stated_unit(), stated
+    elif unit and unit_y and unit != unit_y:
+        values[:, 1] *= METRES[unit_y] / METRES[unit]
+    points = values if unit else values - convention.offset
+    return PointTable(points, unit=unit, path=table.path, convention=convention), (x, y)
 
 
 def _keys(table: Table) -> list[str]:
-    return [_split_name(name)[0] for name in table.header]
+    return [split_name(name)[0] for name in table.header]
 
 
 def _unknown(table: Table, cause: str) -> UnknownColumns:
     return UnknownColumns(table.path, tuple(table.names[i] for i in table.numeric), cause)
 
 
-def _chosen_columns(table: Table, chosen: Columns) -> tuple[int, int]:
-    found = []
-    for name in chosen:
-        column = table.find(name)
-        if column is None and name.isdecimal() and 1 <= int(name) <= len(table.header):
-            column = int(name) - 1
-        if column is None:
-            raise _unknown(table, f"there is no column “{name}”")
-        found.append(column)
-    if found[0] == found[1]:
-        raise _unknown(table, "x and y are the same column")
-    return found[0], found[1]
+def _chosen_column(table: Table, name: str) -> tuple[int, str | None]:
+    """And the unit that follows the name, if any does."""
+    if (column := table.find(name)) is not None:
+        return column, None
+    if name.isdecimal() and 1 <= int(name) <= len(table.header):
+        return int(name) - 1, None
+    bare, _, rest = name.rpartition("[")
+    if bare and (unit := unit_named(rest)) is not None:
+        return _chosen_column(table, bare.strip())[0], unit
+    raise _unknown(table, f"there is no column “{name}”")
 
 
 def _position_columns(table: Table) -> tuple[int, int]:
     keys = _keys(table)
-    for x, y in _POSITION_NAMES:
+    for x, y in (*_POSITION_NAMES, *_last_axes(keys), *_OTHER_NAMES):
         if x in keys and y in keys:
             if table.header.count(table.header[keys.index(x)]) > 1:
                 raise InputError(f"{table.path} has two columns named {x}. Rename one.")
@@ -131,15 +119,13 @@ def _position_columns(table: Table) -> tuple[int, int]:
     return candidates[0], candidates[1]
 
 
-def _origin_offset(table: Table, x: int) -> Floats | float:
-    name = table.header[x]
-    if name.upper().endswith("_IMAGE"):
-        return 1.0  # SExtractor counts pixels from 1
-    is_imagej = not table.header[0] or "XM" in table.header
-    if name in ("X", "XM") and is_imagej and "Area" in table.header:
-        # ImageJ measures centroids from a pixel's corner, and clicks, which have no area, as we do.
-        return np.where(table.numbers([table.header.index("Area")]) == 0, 0.0, 0.5)
-    return 0.5 if name == "XM" else 0.0
+def _last_axes(keys: list[str]) -> list[tuple[str, str]]:
+    """napari and scikit-image number their axes, however many there are, and end with y and x."""
+    return [
+        (f"{stem}{last}", f"{stem}{last - 1}")
+        for stem in ("axis", "centroid")
+        for last in reversed(range(1, len(keys)))
+    ]
 
 
 def _strength(table: Table) -> Floats | None:

@@ -1,8 +1,10 @@
 """Finding the table in a text file: its separator, its header, and where its rows start."""
 
 import csv
+import re
 from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
@@ -11,14 +13,19 @@ from tiepoint.formats.opening import reading
 from tiepoint.formats.tables.body import Body
 from tiepoint.formats.tables.cells import decimal_mark, is_missing, marks_that_fit
 from tiepoint.formats.tables.headers import find_header
-from tiepoint.formats.tables.lines import BLANKS, lines_of, split
+from tiepoint.formats.tables.lines import BLANKS, is_comment, lines_of, split
 from tiepoint.formats.tables.table import Row, Table
 
 _SEPARATORS = ("\t", ";", "|", ",", BLANKS)  # in order of preference
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200, 20_000  # how much is looked at to tell the layout
 
 
-def parse_table(text: str, path: Path) -> Table:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TextTable(Table):
+    separator: str
+
+
+def parse_table(text: str, path: Path) -> TextTable:
     samples = {separator: _sample(text, separator) for separator in _SEPARATORS}
     separator = max(samples, key=lambda candidate: _plausibility(samples[candidate], candidate))
     sample = samples[separator]
@@ -28,11 +35,22 @@ def parse_table(text: str, path: Path) -> Table:
     start = _first_data_row(sample, patterns)
     first_line, rows = sample[start][0], [cells for _, cells in sample[start:]]
     width = Counter(map(len, rows)).most_common(1)[0][0]
+    above = list(islice(lines_of(text), first_line - 1))
     with reading(path, "text"):
-        header = find_header(list(islice(lines_of(text), first_line - 1)), separator, width)
+        header = find_header(above, separator, width)
     body, mark = Body(path, text, separator, first_line, header), _decimal(rows, separator)
     numeric = _mostly_numeric(rows, len(header))
-    return Table(path, tuple(header), numeric, body.rows, mark, body.plain_numbers(numeric, mark))
+    return TextTable(
+        path,
+        tuple(header),
+        numeric,
+        body.rows,
+        mark,
+        body.plain_numbers(numeric, mark),
+        comments=tuple(filter(is_comment, above)),
+        starts_with_space=any(re.match(r'"? "?[,;|\t]"? ?\w', line) for line in above),
+        separator=separator,
+    )
 
 
 def _sample(text: str, separator: str) -> list[Row]:

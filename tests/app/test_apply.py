@@ -12,7 +12,6 @@ from tiepoint.algorithms.choices import Verdict
 from tiepoint.cli import main
 from tiepoint.formats.exports import export
 from tiepoint.formats.records import Match, PointTable
-from tiepoint.formats.sources import in_pixels_of
 from tiepoint.project.inputs import open_input
 from tiepoint.project.state import Project
 from tiepoint.project.storage import save_project
@@ -33,7 +32,7 @@ def test_images_and_tables_go_into_a_folder_without_colliding(match, tmp_path, c
     assert main(["apply", "map.json", "a.png", "other", "cells.csv", "-o", "out"]) == 0
     first, second, table = capsys.readouterr().out.splitlines()
     assert [tifffile.imread(path)[LIT_B[::-1]] for path in (first, second)] == [255, 127]
-    assert (tmp_path / table).read_text() == "name,y,x,area\n'=A1,40.0,38.0,2.5\nlost,,,-3.0\n"
+    assert (tmp_path / table).read_text() == "name;y;x;area\n'=A1;40,0;38,0;2,5\nlost;;;-3\n"
 
 
 def test_the_inverse_takes_b_to_a(match):
@@ -59,11 +58,11 @@ def test_a_table_keeps_its_tools_origin(match, tmp_path, text):
 
 
 def test_physical_units_are_converted_on_the_way_in_and_named_on_the_way_out(match, tmp_path):
-    (tmp_path / "in.csv").write_text("x [nm],y [nm]\n1100,2600\n")
+    (tmp_path / "in.csv").write_text("x [nm],y [nm]\n1150,2650\n")
     with pytest.raises(InputError, match=r"a\.png does not state its pixel size"):
         apply_map("map.json", "in.csv", "out.csv")
     calibrated = match.a.placed(pixel_size=(0.1, 0.1), unit="µm")
-    converted = in_pixels_of(PointTable(POINTS_A / 10, unit="µm"), calibrated)
+    converted = PointTable(POINTS_A / 10, unit="µm").in_pixels(calibrated.grid, None)
     for a in (calibrated, converted):
         export(Match(match.result, a, PointTable(POINTS_A, unit="mm")), "map.json", overwrite=True)
         table = read_source(apply_map("map.json", "in.csv", "out.csv", overwrite=True)[0])
@@ -119,7 +118,7 @@ def test_an_image_mapped_to_a_table_keeps_its_size_or_grows_to_hold_it(
 def test_a_fits_catalogue_goes_into_a_folder_as_a_table(match, name):
     fits.writeto(name, np.rec.fromarrays(np.transpose([LIT_A]), names="x,y"))
     (path,) = apply_map("map.json", name, "out")
-    assert path.suffix == ".csv"
+    assert path.suffix == ".fits"
     np.testing.assert_allclose(read_source(path).points, [LIT_B])
 
 

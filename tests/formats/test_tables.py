@@ -9,14 +9,15 @@ import pytest
 from astropy.io import fits
 from hypothesis import given
 from hypothesis import strategies as st
+from roifile import ROI_TYPE, ImagejRoi, roiwrite
 
 from tiepoint import InputError, read_source
 from tiepoint.formats.atomic import write_file
-from tiepoint.formats.sources import UnknownColumns, in_pixels_of
+from tiepoint.formats.sources import UnknownColumns
 from tiepoint.formats.tables.cells import as_text, from_text
 from tiepoint.formats.tables.numeric import numbers_content, read_numbers
 from tiepoint.formats.tables.text import parse_table
-from tiepoint.vision.raster import Raster
+from tiepoint.vision.grid import Grid
 
 POINTS = [[1234.5, 20.25], [-7.75, 2048], [300, 0.5]]
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -57,7 +58,23 @@ def rows(template, offset=0):
         pytest.param(
             "index,axis-0,axis-1,axis-2\n" + rows("{i},30,{y},{x}"), "", id="napari stack"
         ),
-        pytest.param("x\ty\tclass\tcolor\t\n" + rows("{x}\t{y}\t\t-65536"), "", id="QuPath points"),
+        pytest.param(
+            "x\ty\tclass\tcolor\t\n" + rows("{x}\t{y}\t\t-65536", 0.5), "", id="QuPath points"
+        ),
+        pytest.param("x\ty\t\n" + rows("{x}\t{y}", 0.5), "", id="QuPath plain points"),
+        pytest.param("Centroid X px\tCentroid Y px\n" + rows("{x}\t{y}", 0.5), "", id="QuPath px"),
+        pytest.param("frame,x [px],y [px]\n" + rows("1,{x},{y}", 0.5), "", id="ThunderSTORM px"),
+        pytest.param("x [px],y [px]\n" + rows("{x},{y}"), "", id="pixels"),
+        pytest.param("x,y,class\n" + rows("{x},{y},1"), "", id="classes"),
+        pytest.param(" ,Mean,X,Y\n" + rows("{i},9,{x},{y}", 0.5), "", id="ImageJ without areas"),
+        pytest.param(" ,X,Y\n" + rows("{i},{x:.3f},{y:.3f}", 0.5), "", id="ImageJ centroids alone"),
+        pytest.param(",Area,X,Y\n" + rows("{i},9,{x},{y}", 0.5), "", id="ImageJ trimmed"),
+        pytest.param(",X,Y,Area\n" + rows("{i},{x},{y},9"), "", id="pandas with areas"),
+        pytest.param(
+            "index,axis-0,axis-1,axis-2,axis-3,axis-4\n" + rows("{i},1,2,3,{y},{x}"),
+            "",
+            id="napari with five axes",
+        ),
         pytest.param(
             "Name\tCentroid X µm\tCentroid Y µm\n" + rows("cell {i}\t{x}\t{y}"), "µm", id="QuPath"
         ),
@@ -191,6 +208,32 @@ def test_numpy_and_fits_tables(tmp_path):
         read_source(tmp_path / "objects.npy")
 
 
+def test_a_roi_set_gives_its_points_and_the_centres_of_its_outlines(tmp_path):
+    clicks = ImagejRoi.frompoints(POINTS, name="beads")
+    clicks.roitype = ROI_TYPE.POINT
+    cell = ImagejRoi.frompoints([(10, 10), (11, 10), (16, 10), (16, 14), (10, 14)], name="cell")
+    box = ImagejRoi(roitype=ROI_TYPE.OVAL, left=2, top=4, right=5, bottom=9, name="oval")
+    roiwrite(tmp_path / "RoiSet.zip", [clicks, cell, box])
+    table = read_source(tmp_path / "RoiSet.zip")
+    np.testing.assert_array_equal(table.points, [*POINTS, (12.5, 11.5), (3, 6)])
+    assert table.identify().values == ["beads"] * 3 + ["cell", "oval"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("x,y,area,source_id", "{x},{y},{i},585349871319052572{i}", "585349871319052572{i}"),
+        (" ,Label,Area,X,Y", "{i},cells.tif,{i},{x},{y}", "{i}"),
+        (",HIP,x,y", "{i},00{i},{x},{y}", "00{i}"),
+        ("index,axis-0,axis-1,label", "{i},{y},{x},7{i}", "7{i}"),
+        ("time,x,y,count", "0.{i},{x},{y},{i}", None),
+    ],
+)
+def test_the_column_that_names_the_rows_is_found(saved, header, row, expected):
+    found = read_source(saved(f"{header}\n{rows(row)}")).identify()
+    assert (found and found.values) == (expected and rows(expected).split())
+
+
 def test_a_spreadsheets_own_file(tmp_path):
     cell = '<table:table-cell office:value-type="float" office:value="{}"/>'
     body = "".join(
@@ -204,11 +247,11 @@ def test_a_spreadsheets_own_file(tmp_path):
 
 
 def test_a_physical_unit_needs_the_images_pixel_size(saved):
-    table, pixels = read_source(saved("x [nm],y [nm]\n320,100\n")), np.zeros((1, 4, 4, 1))
-    converted = in_pixels_of(table, Raster.of(pixels).placed(pixel_size=(0.16, 0.02), unit="µm"))
+    table = read_source(saved("x (nm),y (nm)\n320,100\n"))
+    converted = table.in_pixels(Grid((4, 4), (0.16, 0.02), "µm"), None)
     np.testing.assert_allclose(converted.points, [[2, 5]])
     with pytest.raises(InputError, match=r"in nm.*pixel size"):
-        in_pixels_of(table, Raster.of(pixels))
+        table.in_pixels(Grid((4, 4)), None)
 
 
 @given(

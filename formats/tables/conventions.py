@@ -1,0 +1,139 @@
+"""Where each program puts its origin, and in which unit it writes positions."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.formats.tables.columns import Columns, UnknownColumns, split_name
+from tiepoint.formats.units import CALIBRATED, as_in_imagej
+from tiepoint.vision.grid import Grid
+
+if TYPE_CHECKING:
+    from tiepoint.formats.tables.table import Table
+
+_CORNER = 0.5
+_IMAGEJ_ONLY = {"XM", "StdDev", "IntDen", "RawIntDen", "Circ.", "Perim.", "%Area", "Feret", "BX"}
+_QUPATH_EXTRAS = {"c", "z", "t", "class", "name", "color", ""}
+_MOST_OF_IT = 0.75  # of an image's side
+
+
+@dataclass(frozen=True, eq=False)
+class Convention:
+    offset: Floats | float = 0.0
+    """The pixels that the program adds to our coordinates."""
+
+    def unit_on(self, grid: Grid, points: Floats, path: Path | None) -> str:
+        """The unit of a table that names none, once its image is known; empty for pixels."""
+        return ""
+
+    def to_pixels(self, written: Floats, pixel: tuple[float, float], grid: Grid) -> Floats:
+        """From a physical unit, in which a pixel has that size."""
+        return np.asarray(written / pixel - self.offset)
+
+    def in_stated_unit(self) -> Self:
+        """After a person has said what the unit is."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class ImagejConvention(Convention):
+    """ImageJ writes a calibrated image's physical units under the same bare names as pixels."""
+
+    areas: Floats | None = None
+    undecided: Columns | None = None
+    """The columns' names, while their unit is in doubt."""
+
+    def unit_on(self, grid: Grid, points: Floats, path: Path | None) -> str:
+        if not self.undecided or not grid.pixel_size:
+            return ""
+        pixel, unit = as_in_imagej(grid.pixel_size, grid.unit)
+        is_counted = self.areas is not None and np.nansum(self.areas) > 0
+        if is_counted and not _whole(np.array([pixel[0] * pixel[1]]), 1e-6):
+            return ""  # whole areas are counts of pixels
+        readings = points, self.to_pixels(points + self.offset, pixel, grid)
+        if np.allclose(*readings, atol=0.01, equal_nan=True):
+            return ""
+        as_pixels, as_physical = (_fit(reading, grid) for reading in readings)
+        if as_pixels != as_physical:
+            return CALIBRATED if as_physical > as_pixels else ""
+        names = tuple(f"{name} [{each}]" for each in (unit, "px") for name in self.undecided)
+        cause = f"ImageJ does not say whether these positions are in {unit} or in pixels"
+        raise UnknownColumns(path or Path(), names, cause)
+
+    def to_pixels(self, written: Floats, pixel: tuple[float, float], grid: Grid) -> Floats:
+        places = written / pixel + grid.origin
+        return np.asarray(places - (0 if self.areas is None and _whole(places) else self.offset))
+
+    def from_pixels(self, points: Floats, pixel: tuple[float, float], grid: Grid) -> Floats:
+        return np.asarray((points + self.offset - grid.origin) * pixel)
+
+    def in_stated_unit(self) -> Self:
+        return replace(self, undecided=None)
+
+
+def convention_of(table: "Table", x: int, y: int, written: Floats) -> tuple[Convention, str]:
+    """For positions in those columns; and their unit, which is empty for pixels or none."""
+    name, unit = table.header[x], split_name(table.header[x])[1]
+    if name.upper().endswith("_IMAGE"):
+        return Convention(1.0), unit  # SExtractor counts pixels from 1
+    if name in ("X", "XM") and _is_from_imagej(table, x):
+        return _imagej(table, x, y, written)
+    return Convention(_CORNER if counts_from_corner(table.header, x) else 0.0), unit
+
+
+def counts_from_corner(header: tuple[str, ...], x: int) -> bool:
+    """Whether this is ThunderSTORM's or QuPath's header."""
+    names = [name.casefold() for name in header]
+    if re.fullmatch(r"x \[\w+\]", names[x]):
+        return names[x] == "x [nm]" or "frame" in names
+    if names[:2] == ["x", "y"] and set(names[2:]) <= _QUPATH_EXTRAS:
+        return "color" in names or names[-1] == ""  # QuPath ends its header with a tab
+    return bool(re.fullmatch(r"centroid x \S+", names[x]))
+
+
+def _is_from_imagej(table: "Table", x: int) -> bool:
+    """Its rows are numbered from 1 under a space, where pandas has nothing and starts from 0."""
+    if _IMAGEJ_ONLY.intersection(table.header):
+        return True
+    if table.header[x] != "X":
+        return False
+    if table.header[0]:
+        return " ".join(table.header[:x]).removeprefix("Label ").startswith("Area Mean Min Max")
+    if table.starts_with_space:
+        return True
+    return "Area" in table.header[:x] and next(table.rows())[1][0].strip() == "1"
+
+
+def _imagej(table: "Table", x: int, y: int, written: Floats) -> tuple[Convention, str]:
+    """ImageJ measures centroids from a pixel's corner, and clicks, which have no area, as we do."""
+    names = table.header[x], table.header[y]
+    if "Area" not in table.header:
+        # With nothing measured, only ImageJ's fixed decimals tell its centroids from a plain list.
+        is_list = len(table.header) == 3 and names[0] == "X" and not _has_fixed_decimals(table, x)
+        offset = 0.0 if is_list or (names[0] == "X" and _whole(written, 0)) else _CORNER
+        return ImagejConvention(offset, None, names), ""
+    areas = table.numbers([table.header.index("Area")])
+    offsets = np.where(areas == 0, 0.0, _CORNER)
+    if _whole(areas, 0):
+        return ImagejConvention(offsets, areas, names), ""
+    return ImagejConvention(offsets, areas), CALIBRATED
+
+
+def _has_fixed_decimals(table: "Table", column: int) -> bool:
+    return len({len(re.sub(r"^[^.,]*", "", cell.strip())) for cell in table.cells(column)}) == 1
+
+
+def _whole(values: Floats, tolerance: float = 0.02) -> bool:
+    return not (np.abs(values - values.round()) > tolerance).any()
+
+
+def _fit(points: Floats, grid: Grid) -> int:
+    """0 for points that leave the image, 1 for those that lie on it, and 2 if they fill it."""
+    low, high = np.nanmin(points, 0), np.nanmax(points, 0)
+    if (low < -1).any() or (high > grid.size).any():
+        return 0
+    return 1 + bool(((high - low) / grid.size).max() > _MOST_OF_IT)
