@@ -20,7 +20,7 @@ _SWITCH_SECONDS = 0.0002
 _PAUSE_MS = 100  # by when the window has been placed and painted
 _NEEDED_SOON = (
     "tiepoint.formats.sources",
-    "tiepoint.display.pyramid",
+    "tiepoint.display.rendering",
     "tiepoint.project.running",
     "tiepoint.vision.matching",
     "tiepoint.vision.snapping",

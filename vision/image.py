@@ -58,6 +58,8 @@ class Plane:
         def halve(strip: Pixels) -> Pixels:
             return cv2.resize(strip, (width, max(1, len(strip) // 2)), interpolation=cv2.INTER_AREA)
 
+        if self.pixels.dtype == bool:  # a mask stays true only where all four pixels are
+            return Plane(halve(self.read(0, (0, 0, 2 * width, 2 * height))[0].view("u1") * 4) == 4)
         half = np.empty((height, width, *self.pixels.shape[2:]), working_type(self.pixels))
         kept = np.ones((height, width), bool)
         for top in range(0, height, rows := max(1, STRIP_PIXELS // width)):
@@ -65,7 +67,7 @@ class Plane:
             usable = without_nan(pixels, usable)
             half[top : top + rows] = filtered(halve, pixels, usable, half.dtype)
             if usable is not None:
-                kept[top : top + rows] = usable[::2, ::2]
+                kept[top : top + rows] = halve(usable.view("u1") * 4) >= 2
         return Plane(half, None if kept.all() else kept)
 
 

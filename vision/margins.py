@@ -6,7 +6,7 @@ Its outline matches any other outline of the same shape perfectly, and proves no
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.arrays import Floats, Mask, Pixels
 
 _SAME_TONE = 0.004  # one 8-bit level
 _PLAIN_RIM = 0.1  # share of the rim that must have one tone, for a margin to be looked for
@@ -37,7 +37,7 @@ def inside_margins(grey: Floats, usable: Mask) -> Mask:
     return core.view(bool)
 
 
-def _convex_outline(picture: Mask) -> cv2.typing.MatLike:
+def _convex_outline(picture: Mask) -> Pixels:
     rows = np.flatnonzero(picture.any(1))
     if not len(rows):
         return np.empty((0, 2), np.int32)

@@ -8,13 +8,14 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
-from tiepoint.algorithms.matrices import affine, apply, jacobian
+from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.progress import Progress, silent
+from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.image import Plane
+from tiepoint.vision.resampling import Resampler, supersampling
 from tiepoint.vision.working_image import WorkingImage, enlargement, working_image
 
 _SMALLEST_LEVEL = 16  # pixels along the longest side
-_MOST_SUPERSAMPLING = 8
 
 
 class Pyramid:
@@ -22,9 +23,9 @@ class Pyramid:
 
     def __init__(self, plane: Plane, base: WorkingImage) -> None:
         self.plane = plane
-        self.size = np.array(plane.pixels.shape[1::-1])
+        self.size = np.array(plane.size)
         self.base = base
-        self._levels = [base]
+        self._levels, self._planes = {0: base}, (Plane(base.grey), Plane(base.usable))
 
     @classmethod
     def of(cls, plane: Plane, progress: Progress = silent) -> "Pyramid":
@@ -48,10 +49,13 @@ class Pyramid:
 
     def level(self, step: float) -> WorkingImage:
         """The smallest level whose pixels are no larger than `step` pixels of the plane."""
-        depth = max(0, math.floor(math.log2(step / self.base.step) + 0.01))
-        while len(self._levels) <= depth and max(self._levels[-1].grey.shape) > _SMALLEST_LEVEL:
-            self._levels.append(self._levels[-1].halved())
-        return self._levels[min(depth, len(self._levels) - 1)]
+        deepest = math.ceil(math.log2(max(self.base.grey.shape) // (_SMALLEST_LEVEL + 1) + 1))
+        depth = min(max(0, math.floor(math.log2(step / self.base.step) + 0.01)), deepest)
+        if depth not in self._levels:
+            grey, usable = (each.read(depth)[0] for each in self._planes)
+            to_full = self.base.to_full @ enlargement(2**depth, 2**depth)
+            self._levels[depth] = WorkingImage(grey, usable, to_full)
+        return self._levels[depth]
 
     def step_for(self, side: float) -> float:
         """The pixel size that leaves about side² pixels, or that of the working image."""
@@ -66,36 +70,24 @@ class Pyramid:
         """Whether each point (n×2) lies on a usable part of the image."""
         return self.base.clearance_at(points) > 0
 
-    def render(self, to_full: Floats, size: tuple[int, int]) -> WorkingImage:
-        """The image as seen on a canvas whose pixels `to_full` maps to those of the plane."""
-        steps = np.linalg.norm(jacobian(to_full, np.array(size) / 2), axis=0)
+    def render(self, to_full: Transform | Floats, size: tuple[int, int]) -> WorkingImage:
+        """The image as seen on a canvas whose pixels `to_full` maps to those of the plane.
+
+        The result's own `to_full` is the flat part of a curved map.
+        """
+        centre = np.array(size) / 2
+        back = to_full if isinstance(to_full, Transform) else Projective(to_full).facing(centre)
+        steps = np.linalg.norm(back.flat.jacobian(centre), axis=0)
         level = self.level(steps.min())
-        to_level = np.linalg.inv(level.to_full) @ to_full
-        across, down = supersampling(steps / level.step)
-        fine = cv2.warpPerspective(
-            level.grey,
-            to_level @ enlargement(1 / across, 1 / down),
-            (size[0] * across, size[1] * down),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        usable = cv2.warpPerspective(
-            level.usable.view(np.uint8),
-            to_level,
-            size,
-            flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
-        )
-        grey = cv2.resize(fine, size, interpolation=cv2.INTER_AREA)
-        return WorkingImage(np.asarray(grey), usable.view(bool), to_full)
+        plane = Plane(level.grey, level.usable)
+        canvas = Resampler(back.then(Projective(level.to_full).inverse), size, plane.size).tile()
+        grey, usable = plane.read(0, canvas.window)
+        grey = canvas.linear(grey, supersampling(steps / level.step))
+        matrix = to_full.flat.matrix if isinstance(to_full, Transform) else to_full
+        return WorkingImage(grey, canvas.covered(usable), matrix)
 
     def corners(self) -> Floats:
         return np.asarray(self.size * np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) - 0.5)
-
-
-def supersampling(steps: Floats) -> tuple[int, int]:
-    """Samples to average along each side of a pixel that spans `steps` others, against aliasing."""
-    across, down = np.clip(np.ceil(steps - 0.5), 1, _MOST_SUPERSAMPLING).tolist()
-    return int(across), int(down)
 
 
 def framing(linear: Floats, points: Floats) -> tuple[Floats, tuple[int, int]]:

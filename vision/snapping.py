@@ -42,7 +42,7 @@ def snap_partner(a: Plane, b: Plane, transform: Transform, at_a: ArrayLike) -> F
     if not np.linalg.cond(linear[0]) < _MOST_STRETCH:
         return None
     axes = common_axes(linear)
-    widest = max(b.pixels.shape[:2]) / _SCREENFUL / np.linalg.norm(linear @ axes, axis=1).min()
+    widest = max(b.size) / _SCREENFUL / np.linalg.norm(linear @ axes, axis=1).min()
     zooms = np.geomspace(max(1, widest), 1, 1 + math.ceil(math.log(max(1, widest), 3)))
     for index, zoom in enumerate([*zooms, 2 * zooms[0]]):
         template = sample_plane(a, at, zoom * axes, _RADIUS)
@@ -56,7 +56,7 @@ def snap_partner(a: Plane, b: Plane, transform: Transform, at_a: ArrayLike) -> F
 
 
 def _holds(plane: Plane, points: Floats) -> bool:
-    return bool(((points >= -0.5) & (points <= np.array(plane.pixels.shape[1::-1]) - 0.5)).all())
+    return bool(((points >= -0.5) & (points <= np.array(plane.size) - 0.5)).all())
 
 
 def _search(template: Floats, window: Floats) -> Floats | None:

@@ -44,4 +44,4 @@ def locate(
 
 def _in_view(plane: Plane, centres: Floats, axes: Floats) -> Mask:
     reach = _RADIUS * np.abs(axes).sum(2)
-    return np.asarray(((centres >= reach) & (centres + reach < plane.pixels.shape[1::-1])).all(1))
+    return np.asarray(((centres >= reach) & (centres + reach < plane.size)).all(1))

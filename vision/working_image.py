@@ -11,12 +11,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.progress import Progress, silent
-from tiepoint.vision.image import Plane
+from tiepoint.vision.image import STRIP_PIXELS, Plane
 from tiepoint.vision.margins import inside_margins
 
 PREPARING = "Preparing the images"
 
-_STRIP_PIXELS = 1 << 18  # converted at a time, so that a huge image is never copied whole
 _SAMPLE_SIDE = 128  # the tone range is read from about this many rows and columns
 _NO_DATA = 1e30
 _NOISE_SAMPLES = 5000
@@ -68,13 +67,6 @@ class WorkingImage:
         usable = self.usable & ~hidden
         return WorkingImage(_fill_in(self.grey, usable), usable, self.to_full)
 
-    def halved(self) -> "WorkingImage":
-        height, width = (max(1, side // 2) for side in self.grey.shape)
-        even = np.s_[: 2 * height, : 2 * width]
-        grey = cv2.resize(self.grey[even], (width, height), interpolation=cv2.INTER_AREA)
-        usable = _shrink_mask(self.usable[even], (width, height))
-        return WorkingImage(np.asarray(grey), usable, self.to_full @ enlargement(2, 2))
-
     def reduced(self, longest: float) -> "WorkingImage":
         """This image with no side longer than `longest`. It is never enlarged."""
         height, width = self.grey.shape
@@ -90,10 +82,13 @@ class WorkingImage:
 def working_image(plane: Plane, longest: int = 2048, progress: Progress = silent) -> WorkingImage:
     """The plane reduced by the smallest whole factor that leaves no side longer than `longest`.
 
-    This reads every pixel once. For several sizes, call it once and use `reduced`.
+    This reads a whole level once. For several sizes, call it once and use `reduced`.
     """
-    factor = min(math.ceil(max(plane.pixels.shape[:2]) / longest), *plane.pixels.shape[:2])
-    grey, usable = _bin(plane, factor, progress)
+    factor = min(math.ceil(max(plane.size) / longest), *plane.size)
+    level = min(len(plane.overviews), factor.bit_length() - 1)
+    factor = math.ceil(factor / 2**level)
+    grey, usable = _bin(plane.level(level), factor, progress)
+    factor <<= level
     if not usable.any():
         return WorkingImage(np.zeros_like(grey), usable, enlargement(factor, factor))
     _stretch(grey, usable)
@@ -120,28 +115,26 @@ def is_measured(values: Pixels) -> Mask:
 
 def origin_of(plane: Plane) -> float:
     """A typical value, if the pixels have more digits than float32 keeps; otherwise zero."""
-    pixels = plane.pixels
-    if np.can_cast(pixels.dtype, np.float32):
+    if np.can_cast(plane.pixels.dtype, np.float32):
         return 0.0
-    sample = pixels[:: 1 + len(pixels) // 16, :: 1 + pixels.shape[1] // 16]
+    level = len(plane.overviews)
+    sample, usable = plane.read(level, gap=1 + (min(plane.size) >> level) // 16)
+    sample = sample if usable is None else sample[usable]
     sample = sample[is_measured(sample)]
     return float(np.median(sample)) if sample.size else 0.0
 
 
 def _bin(plane: Plane, factor: int, progress: Progress) -> tuple[Floats, Mask]:
-    height, width = (side // factor for side in plane.pixels.shape[:2])
+    width, height = (side // factor for side in plane.size)
     grey, usable = np.empty((height, width), np.float32), np.ones((height, width), bool)
-    rows, origin = max(1, _STRIP_PIXELS // (width * factor**2)), origin_of(plane)
+    rows, origin = max(1, STRIP_PIXELS // (width * factor**2)), origin_of(plane)
     for top in range(0, height, rows):
         progress(PREPARING)
         bottom = min(top + rows, height)
-        window, size = (
-            np.s_[top * factor : bottom * factor, : width * factor],
-            (width, bottom - top),
-        )
-        strip = to_grey(plane.pixels[window], origin)
-        if plane.usable is not None:
-            usable[top:bottom] = _shrink_mask(plane.usable[window], size)
+        pixels, known = plane.read(0, (0, top * factor, width * factor, bottom * factor))
+        strip, size = to_grey(pixels, origin), (width, bottom - top)
+        if known is not None:
+            usable[top:bottom] = _shrink_mask(known, size)
         grey[top:bottom] = cv2.resize(strip, size, interpolation=cv2.INTER_AREA)
     if plane.pixels.dtype.kind == "f":
         usable &= is_measured(grey)

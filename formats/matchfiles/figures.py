@@ -9,8 +9,11 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import Projective
 from tiepoint.formats.records import PlaneChoice, Source
+from tiepoint.vision.image import Plane
 from tiepoint.vision.raster import Raster
+from tiepoint.vision.resampling import Resampler
 from tiepoint.vision.working_image import enlargement, working_image
 
 _SIDE, _GAP = 900, 20  # a picture's longer side, and the space between two
@@ -66,10 +69,11 @@ def side_by_side(a: Thumbnail, b: Thumbnail, result: Result) -> str:
 
 
 def overlay(a: Thumbnail, b: Thumbnail, result: Result) -> str:
-    assert result.matrix is not None
+    assert result.transform is not None
     height, width = b.grey.shape
-    matrix = b.placement @ result.matrix @ np.linalg.inv(a.placement)
-    warped = cv2.warpPerspective(a.grey, matrix, (width, height))
+    to_b = Projective(a.placement).inverse.then(result.transform).then(Projective(b.placement))
+    canvas = Resampler(to_b.inverse, (width, height), Plane(a.grey).size).tile()
+    warped = canvas.linear(Plane(a.grey).read(0, canvas.window)[0]) * canvas.covered()
     body = _picture(np.dstack([warped, b.grey, warped]), 0)
     caption = "Warped A in magenta over B in green. Where they agree, the picture is grey or white."
     return "<h2>Overlay</h2>" + _figure(width, height, body, caption)

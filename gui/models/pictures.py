@@ -14,14 +14,14 @@ from tiepoint.project.regions import SIDES, Side
 from tiepoint.vision.raster import Raster
 
 if TYPE_CHECKING:
-    from tiepoint.display.pyramid import Pyramid
+    from tiepoint.display.rendering import Renderer
 
 _Shown = tuple[Raster, int, int | None]  # with its page and channel
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    pyramid: "Pyramid"
+    renderer: "Renderer"
     contrast: Contrast
     shown: _Shown
 
@@ -71,8 +71,8 @@ class Pictures(QObject):
 
 
 def _build(shown: _Shown, _: Progress) -> Picture:
-    from tiepoint.display.pyramid import Pyramid
+    from tiepoint.display.rendering import Renderer
 
     image, page, channel = shown
-    pyramid = Pyramid(image.plane(page, channel))
-    return Picture(pyramid, pyramid.contrast, shown)
+    renderer = Renderer(image.plane(page, channel))
+    return Picture(renderer, renderer.contrast, shown)

@@ -51,7 +51,7 @@ class Backdrop:
 def _rendered(picture: Picture, frame: Frame, side: Side, tint: Tint | None) -> QImage:
     width, height = np.rint(frame.size * frame.ratio).astype(int).tolist()
     to_device = frame.to_screen[side].then(Projective(affine(frame.ratio * np.eye(2), -0.5)))
-    rgba = picture.pyramid.render(to_device, (width, height), picture.contrast, tint)
+    rgba = picture.renderer.render(to_device, (width, height), picture.contrast, tint)
     borrowed = QImage(rgba.data, width, height, QImage.Format.Format_RGBA8888_Premultiplied)
     return borrowed.convertToFormat(_FORMAT)
 

@@ -36,7 +36,7 @@ class ContrastForm(QWidget):
     def _refresh(self) -> None:
         if (picture := self._pictures.of(self._side)) is None:
             return
-        contrast, (low, high) = picture.contrast, picture.pyramid.extremes
+        contrast, (low, high) = picture.contrast, picture.renderer.extremes
         for name, control in self.sliders.items():
             value = getattr(contrast, name)
             if name == "gamma":
@@ -50,7 +50,7 @@ class ContrastForm(QWidget):
 
     def _apply(self) -> None:
         if picture := self._pictures.of(self._side):
-            low, high = picture.pyramid.extremes
+            low, high = picture.renderer.extremes
             *ends, gamma = (control.value() / _STEPS for control in self.sliders.values())
             black, white = (low + (high - low) * share**_BOW for share in ends)
             gamma = _STRONGEST_GAMMA ** (2 * gamma - 1)
@@ -59,4 +59,4 @@ class ContrastForm(QWidget):
 
     def _reset(self) -> None:
         if picture := self._pictures.of(self._side):
-            self._pictures.set_contrast(self._side, picture.pyramid.contrast)
+            self._pictures.set_contrast(self._side, picture.renderer.contrast)

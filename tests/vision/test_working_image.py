@@ -13,7 +13,7 @@ def test_every_reduction_keeps_a_spot_where_it_is():
     centre = np.array([301.3, 187.8])
     plane = Plane(dots(centre[None], 30000, 12, 0, (703, 411)))
     base = working_image(plane, longest=300)
-    for image in (base, base.halved(), base.reduced(100)):
+    for image in (base, Pyramid(plane, base).level(2 * base.step), base.reduced(100)):
         weights = np.maximum(image.grey - 0.1, 0)
         at = (np.indices(weights.shape)[::-1] * weights).sum((1, 2)) / weights.sum()
         assert apply(image.to_full, at) == pytest.approx(centre, abs=0.2)

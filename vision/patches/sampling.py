@@ -2,13 +2,13 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.matrices import apply, translation
 from tiepoint.vision.image import Plane
-from tiepoint.vision.pyramid import Pyramid, supersampling
+from tiepoint.vision.pyramid import Pyramid
+from tiepoint.vision.resampling import interpolate, supersampling
 from tiepoint.vision.working_image import enlargement, is_measured, origin_of, to_grey
 
 _MOST_READ = 400  # pixels along a patch's side; a wider one is read with gaps
@@ -32,14 +32,8 @@ def sample(image: Pyramid, centres: Floats, axes: Floats, radius: int) -> Floats
     patches = np.empty((len(centres), side, side), np.float32)
     for start in range(0, len(centres), chunk := _MOST_ROWS // len(y)):
         places = grid @ frames[start : start + chunk].transpose(0, 2, 1)
-        fine = cv2.remap(
-            level.grey,
-            places.reshape(-1, len(x), 2),
-            None,
-            cv2.INTER_LINEAR,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        strip = cv2.resize(fine, (side, side * len(places)), interpolation=cv2.INTER_AREA)
+        where, size = (places.reshape(-1, len(x), 2), None), (side, side * len(places))
+        strip = interpolate(level.grey, where, size, (across, down))
         patches[start : start + chunk] = strip.reshape(-1, side, side)
     corners = (
         centres[:, None] + 0.8 * radius * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) @ axes.mT
@@ -63,17 +57,9 @@ def sample_plane(plane: Plane, centres: Floats, axes: Floats, radius: int) -> Fl
     for patch, to_crop, (left, top), (right, bottom) in zip(
         patches, to_crops, lows, highs, strict=True
     ):
-        window = np.s_[top:bottom:gap, left:right:gap]
-        pixels = plane.pixels[window]
-        if pixels.size and (plane.usable is None or plane.usable[window].all()):
-            fine = cv2.warpAffine(
-                to_grey(pixels, origin),
-                to_crop,
-                (side * across, side * down),
-                flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-                borderMode=cv2.BORDER_REPLICATE,
-            )
-            patch[:] = cv2.resize(fine, (side, side), interpolation=cv2.INTER_AREA)
+        pixels, usable = plane.read(0, (left, top, right, bottom), gap)
+        if pixels.size and (usable is None or usable.all()):
+            patch[:] = interpolate(to_grey(pixels, origin), to_crop, (side, side), (across, down))
     patches[~is_measured(patches).all((1, 2))] = 0
     patches -= patches.min((1, 2), keepdims=True)
     patches /= np.maximum(patches.max((1, 2), keepdims=True), np.finfo(np.float32).tiny)

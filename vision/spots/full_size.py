@@ -24,9 +24,13 @@ def is_hot_pixel(plane: Plane, spots: Spots, polarity: int, step: float) -> Mask
     if not hot.any():
         return hot
     span = np.arange(-int(step) - 2, int(step) + 3)
-    height, width = plane.pixels.shape[:2]
-    x, y = spots.points[hot].round().astype(int).T[:, :, None] + span
-    pixels = plane.pixels[y.clip(0, height - 1)[:, :, None], x.clip(0, width - 1)[:, None]]
+    x, y = (spots.points[hot].round().astype(int) + span[:, None, None]).T
+    x, y = x.clip(0, plane.size[0] - 1), y.clip(0, plane.size[1] - 1)
+    boxes = np.column_stack([x[:, 0], y[:, 0], x[:, -1] + 1, y[:, -1] + 1]).tolist()
+    pixels = [
+        plane.read(0, box)[0][rows, columns]
+        for box, rows, columns in zip(boxes, (y - y[:, :1])[..., None], x - x[:, :1], strict=True)
+    ]
     grey = np.nan_to_num(to_grey(np.concatenate(pixels), origin_of(plane)), posinf=0, neginf=0)
     windows = polarity * grey.reshape(len(x), -1).astype(float)
     windows -= np.median(windows, axis=1, keepdims=True)
