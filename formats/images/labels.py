@@ -1,0 +1,148 @@
+"""Telling label images, whose values are names, from pictures, whose values are tones.
+
+Labels are flat patches with edges that jump between unrelated values. A photograph is not flat; a
+posterised one is, but steps from each tone to the next; a binary mask has nothing to tell apart.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices, Pixels
+from tiepoint.formats.images.metadata import metadata_of
+from tiepoint.vision.image import STRIP_PIXELS, Plane
+from tiepoint.vision.raster import Raster
+
+_SAMPLED_ROWS = 32
+_SHORTEST_RUN = 2  # pixels of one value in a row, for the typical value
+_LEAST_JUMPS = 0.3  # share of a typical value's outline; numbered tiles have a half
+_MOSTLY = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    ids: Indices
+    """Ascending, without the background, which is zero or less."""
+    centroids: Floats
+    """n×2 (x, y)."""
+    areas: Floats
+
+
+def find_labels(image: Raster, page: int = 0, channel: int | None = None) -> Labels | None:
+    """The objects of a plane in which each has a value of its own; None for any other plane."""
+    stored = metadata_of(image).get("stored")
+    if stored and "palette" in stored.metadata and stored.pages == image.pages:
+        image, channel = stored, None
+    runs = _patches(image.plane(page, channel))
+    return runs.labels() if runs and runs.are_objects else None
+
+
+def holds_names(image: Raster, channel: int) -> bool:
+    """Whether a channel's values name objects or classes, so that a mean of two is nonsense."""
+    if image.is_rgb:
+        return False
+    pages = sorted({0, image.pages // 2, image.pages - 1})
+    found = (_patches(image.plane(page, channel)) for page in pages)
+    return any(runs and (runs.are_numbered or runs.are_objects) for runs in found)
+
+
+class _Runs:
+    """Rows as runs of one value, in reading order."""
+
+    def __init__(self, plane: Plane, strips: list[tuple[int, int]]) -> None:
+        self.width, starts, values, done = plane.size[0], [], [], 0
+        for top, bottom in strips:
+            pixels, usable = plane.read(0, (0, top, self.width, bottom))
+            named = pixels > 0 if usable is None else usable & (pixels > 0)
+            pixels = np.where(named, pixels, 0)
+            begins = np.ones(pixels.shape, bool)
+            begins[:, 1:] = pixels[:, 1:] != pixels[:, :-1]
+            at = np.flatnonzero(begins)
+            starts.append(done + at)
+            values.append(pixels.ravel()[at])
+            done += pixels.size
+        self.starts = np.concatenate(starts)
+        self.lengths = np.diff(self.starts, append=done)
+        self.values, self.ranks = np.unique(np.concatenate(values), return_inverse=True)
+        self.named = self.values > 0
+        self.areas = self._totals(self.lengths)
+
+    def _totals(self, amounts: Pixels) -> Floats:
+        return np.bincount(self.ranks, amounts).astype(float)
+
+    @property
+    def are_flat(self) -> bool:
+        whole = self.values.dtype.kind != "f" or (self.values < 2**53).all()
+        if not whole or (self.values != self.values.round()).any():
+            return False
+        typical = (self.areas / np.bincount(self.ranks))[self.named]
+        return bool(np.median(typical) >= _SHORTEST_RUN)
+
+    @cached_property
+    def _contacts(self) -> Indices:
+        """3×n: two runs that touch, each pair both ways, and the length of their border."""
+        runs, ends = np.arange(len(self.starts)), self.starts + self.lengths
+        after = runs[self.starts % self.width > 0]
+        found = [np.array([after, after - 1, np.ones_like(after)])]
+        for step in (-self.width, self.width):
+            own = runs[(self.starts + step >= 0) & (self.starts + step < ends[-1])]
+            beside = self.starts[own] + step
+            other = np.searchsorted(self.starts, beside, "right") - 1
+            border = np.minimum(self.lengths[own], ends[other] - beside)
+            is_new = (step < 0) | (self.starts[other] < beside)
+            found.append(np.array([own, other, border])[:, is_new])
+        contacts = np.hstack(found)
+        return np.hstack([contacts, contacts[[1, 0, 2]]])
+
+    @property
+    def jump(self) -> bool:
+        (own, other), borders = self.ranks[self._contacts[:2]], self._contacts[2]
+        edges, jumps = (np.bincount(own, borders * (abs(own - other) > gap)) for gap in (0, 1))
+        return bool((jumps / np.maximum(edges, 1))[self.named].mean() >= _LEAST_JUMPS)
+
+    @property
+    def are_numbered(self) -> bool:
+        """From about 1, with few gaps."""
+        return bool(self.named.sum() >= _MOSTLY * self.values[-1])
+
+    @property
+    def are_objects(self) -> bool:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        shares = self.areas / self.areas.sum()
+        if shares[self.named].max() > 0.5:
+            return False  # the ground of a drawing
+        is_wide = self.values.dtype.kind in "iu" and self.values.itemsize > 2
+        if not (self.are_numbered or is_wide or shares[~self.named].sum() > 0.02):
+            return False  # a small picture enlarged without smoothing
+        own, other = self._contacts[:2, np.equal(*self.ranks[self._contacts[:2]])]
+        graph = coo_array((np.ones(len(own)), (own, other)), shape=(len(self.ranks),) * 2)
+        pieces = connected_components(graph, directed=False)[1]
+        largest = np.zeros(len(self.values))
+        np.maximum.at(largest, self.ranks, np.bincount(pieces, self.lengths)[pieces])
+        return bool((largest >= _MOSTLY * self.areas)[self.named].mean() >= _MOSTLY)
+
+    def labels(self) -> Labels:
+        rows, columns = np.divmod(self.starts, self.width)
+        middles = columns + (self.lengths - 1) / 2, rows
+        centroids = np.column_stack([self._totals(each * self.lengths) for each in middles])
+        ids = self.values.astype(np.int64) if self.values.dtype.kind == "f" else self.values
+        areas = self.areas[self.named]
+        return Labels(ids[self.named], centroids[self.named] / areas[:, None], areas)
+
+
+def _patches(plane: Plane) -> _Runs | None:
+    """The plane's runs, if it is made of flat patches with unrelated values."""
+    (width, height), is_grey = plane.size, len(plane.pixels.shape) == 2
+    if not is_grey:
+        return None
+    rows = range(height // _SAMPLED_ROWS // 2, height, max(1, height // _SAMPLED_ROWS))
+    sample = _Runs(plane, [(row, row + 1) for row in rows])
+    is_busy = len(sample.starts) * _SHORTEST_RUN > sample.lengths.sum()
+    if is_busy or (sample.named.sum() > _SAMPLED_ROWS and not sample.are_flat):
+        return None  # nearly every picture ends here, having been barely read
+    step = max(1, STRIP_PIXELS // width)
+    runs = _Runs(plane, [(top, top + step) for top in range(0, height, step)])
+    return runs if runs.named.sum() > 1 and runs.are_flat and runs.jump else None

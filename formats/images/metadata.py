@@ -1,0 +1,59 @@
+"""What an image file says beside its pixels and its grid."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypedDict, Unpack, cast
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Pixels
+from tiepoint.vision.raster import Raster
+
+
+class Metadata(TypedDict, total=False):
+    """A key is present only if the file has that thing."""
+
+    channel_names: tuple[str, ...]
+    alpha: bool
+    """The last channel is transparency."""
+    palette: Pixels
+    """n×4 RGBA bytes, for which the pixels are indices."""
+    photometric: str
+    """TIFF's "miniswhite", or "separated" for CMYK."""
+    stored: Raster
+    """The indices or inks from which these colours were worked out."""
+    notes: str
+    """Free text."""
+    icc: bytes
+    exif: bytes
+    png_chunks: bytes
+    """Those of text and of colour space, whole."""
+    tiff_tags: dict[int, str]
+    layout: dict[str, int]
+    """The axes of a TIFF series and their lengths, as stored."""
+    imagej: dict[str, Any]
+    """ImageJ's fields, other than those of the axes and the grid."""
+    ome: str
+    """OME-XML, with an Image for each scene."""
+    scaling: tuple[tuple[float, float], ...]
+    """Each band's scale and offset."""
+    value_units: tuple[str, ...]
+    gdal_tags: tuple[dict[str, str], ...]
+    """Those of the file, and then of each band."""
+    cards: str
+    """A FITS header, without the cards of its structure and of its place on the sky."""
+    extensions: Callable[[], list[Any]]
+    """Reads a FITS file's units in order: None for this image, a `Raster` for another on its
+    grid, and astropy's own object for anything else."""
+    unread: str
+    """A part of the file that is not in the raster, so that no output could be whole."""
+
+
+def metadata_of(image: Raster) -> Metadata:
+    return cast(Metadata, image.metadata)
+
+
+def described(image: Raster, **more: Unpack[Metadata]) -> Raster:
+    """With those entries that are not empty."""
+    given = {key: value for key, value in more.items() if isinstance(value, np.ndarray) or value}
+    return replace(image, metadata={**image.metadata, **given})
