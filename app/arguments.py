@@ -60,7 +60,9 @@ def plane_of(source: Source, page: int, channel: int | None) -> Source:
         return source
     for what, index, count in (("page", page, source.pages), ("channel", channel, source.channels)):
         if not 0 <= (index or 0) < count:
-            raise InputError(f"{source.path} has no such {what}: it has {count} in all.")
+            raise InputError(
+                f"{source.path or 'The image'} has no such {what}: it has {count} in all."
+            )
     return source.narrowed(page, channel)
 
 

@@ -1,11 +1,12 @@
 """Results out of Python: to a file, or as a warped array."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
-from tiepoint.arguments import Given, as_source, in_same_units
+from tiepoint.arguments import Given, as_source, in_same_units, plane_of
 from tiepoint.formats import exports
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import SavedMap
@@ -20,6 +21,10 @@ def export(
     path: PathLike,
     format: str | None = None,
     *,
+    page_a: int = 0,
+    page_b: int = 0,
+    channel_a: int | None = None,
+    channel_b: int | None = None,
     overwrite: bool = False,
     doubtful: bool = False,
 ) -> list[Path]:
@@ -28,10 +33,13 @@ def export(
     Args:
         a, b: What was matched. Formats draw on their pixel size, map coordinates and names.
         format: A name from `tiepoint.formats.exports.FORMATS`; by default the suffix tells.
+        page_a, page_b, channel_a, channel_b: As given to `match`. The HTML report shows them.
         overwrite: Replace existing files, though never an input.
         doubtful: Write a result that is not reliable even where the format cannot show that.
     """
-    match = _match(result, a, b)
+    match = replace(_match(result, a, b), planes=((page_a, channel_a), (page_b, channel_b)))
+    for source, plane in zip((match.a, match.b), match.planes, strict=True):
+        plane_of(source, *plane)  # refuses one that the image lacks
     return exports.export(match, Path(path), format, overwrite=overwrite, doubtful=doubtful)
 
 

@@ -10,7 +10,15 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
-from tiepoint.arguments import Given, MaskLike, as_options, as_source, in_same_units, masked
+from tiepoint.arguments import (
+    Given,
+    MaskLike,
+    as_options,
+    as_source,
+    in_same_units,
+    masked,
+    plane_of,
+)
 from tiepoint.formats.records import PointTable, Source
 from tiepoint.vision.raster import Raster
 
@@ -23,6 +31,10 @@ class Keywords(TypedDict, total=False):
     known_pairs: ArrayLike | None
     mask_a: MaskLike | None
     mask_b: MaskLike | None
+    page_a: int
+    page_b: int
+    channel_a: int | None
+    channel_b: int | None
     method: str
     model: str
     detector: str
@@ -37,6 +49,10 @@ def match(
     known_pairs: ArrayLike | None = None,
     mask_a: MaskLike | None = None,
     mask_b: MaskLike | None = None,
+    page_a: int = 0,
+    page_b: int = 0,
+    channel_a: int | None = None,
+    channel_b: int | None = None,
     method: str = "auto",
     model: str = "auto",
     detector: str = "auto",
@@ -48,6 +64,8 @@ def match(
     Args:
         a, b: Each a path, an H×W or H×W×3 (RGB) image, or n×2 rows of (x, y).
         known_pairs: k×4 rows of (xa, ya, xb, yb) that guide the search. Rough clicks will do.
+            If they are reliable on their own, they are all kept, and the search adds to them.
+        page_a, page_b, channel_a, channel_b: What to match of each image, counting from 0.
         mask_a, mask_b: Images or paths, true where usable. A table also takes one value a row.
         method: "auto", "levsort", "clustering" or, for two images, "features" or "structure".
         model: "auto", "translation", "rigid", "similarity", "affine" or "homography".
@@ -60,10 +78,9 @@ def match(
     """
     options = as_options(method, model, detector, keypoints, known_pairs)
     a, b = in_same_units(as_source(a, "A"), as_source(b, "B"))
-    result = match_sources(
-        masked(a, mask_a, "mask_a"), masked(b, mask_b, "mask_b"), options, progress
-    )
-    return with_whole_tables(result, a, b)
+    part_a = masked(plane_of(a, page_a, channel_a), mask_a, "mask_a")
+    part_b = masked(plane_of(b, page_b, channel_b), mask_b, "mask_b")
+    return match_parts((a, b), (part_a, part_b), options, progress)
 
 
 def match_images(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
@@ -74,6 +91,21 @@ def match_images(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
 def match_points(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
     """`match` for two point tables: paths, or n×2 arrays. Their sizes may differ."""
     return match(as_source(a, "A", PointTable), as_source(b, "B", PointTable), **keywords)
+
+
+def match_parts(
+    whole: tuple[Source, Source],
+    parts: tuple[Source, Source],
+    options: Options,
+    progress: Progress = silent,
+) -> Result:
+    """Match a part of each input, such as a page or what a mask leaves, and answer for both."""
+    found = with_whole_tables(match_sources(*parts, options, progress), *whole)
+    if not len(options.known_pairs):
+        return found
+    from tiepoint.known_pairs import with_known_pairs
+
+    return with_known_pairs(found, options.known_pairs, *whole, options.model)
 
 
 def match_sources(a: Source, b: Source, options: Options, progress: Progress = silent) -> Result:

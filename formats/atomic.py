@@ -2,9 +2,14 @@
 
 import io
 import os
+import platform
+import re
 import shutil
+import time
+import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,11 +19,17 @@ from tiepoint.algorithms.progress import Progress, silent
 Content = str | bytes | Callable[[BinaryIO], object]
 """Text (written as UTF-8), bytes, or a function that writes to an open file."""
 Files = dict[Path, Content]
-DRAFTS = ".tiepoint-*.part"
-"""The names of files being written. Only a killed process leaves one behind."""
+_DRAFTS = ".tiepoint-*.part"
+_HOST = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
+_DRAFT_NAME = re.compile(r"\.tiepoint-(\w+)-(\d{1,9})-\w+\.part")  # host, process and chance
+_ABANDONED_SECONDS = 24 * 3600
 
 
-class AlreadyExists(InputError):
+class Unwritable(InputError):
+    """The system, or another file, keeps one from being written."""
+
+
+class AlreadyExists(Unwritable):
     """Files that are in the way, and that `overwrite` would replace."""
 
     def __init__(self, paths: list[Path], how: str = "already exists") -> None:
@@ -42,18 +53,27 @@ def write_files(
     """Write each file under a temporary name, and rename them only once all are on the disk."""
     check_destinations(files, overwrite=overwrite, inputs=inputs)
     drafts: dict[Path, Path] = {}
+    reserved: list[Path] = []
     try:
         for path, content in files.items():
-            drafts[path] = path.resolve().with_name(DRAFTS.replace("*", os.urandom(8).hex()))
+            name = _DRAFTS.replace("*", f"{_HOST}-{os.getpid()}-{os.urandom(8).hex()}")
+            drafts[path] = path.resolve().with_name(name)
+            _remove_abandoned_drafts(drafts[path].parent)
             _write_draft(drafts[path], content, partial(progress, path.name))
             if path.exists():
                 shutil.copymode(path, drafts[path])
+        for path in () if overwrite else drafts:
+            path.resolve().touch(exist_ok=False)  # another writer may have come first meanwhile
+            reserved.append(path.resolve())
         for path, draft in drafts.items():
             draft.replace(path.resolve())
+        reserved.clear()
+    except FileExistsError as error:
+        raise AlreadyExists([path]) from error
     except OSError as error:
         raise unwritable(path, error) from error
     finally:
-        for draft in filter(os.path.exists, drafts.values()):
+        for draft in filter(os.path.exists, [*drafts.values(), *reserved]):
             draft.unlink()
     return list(files)
 
@@ -100,8 +120,8 @@ def remove_files(paths: Iterable[Path]) -> None:
             raise unwritable(path, error) from error
 
 
-def unwritable(path: Path, error: OSError) -> InputError:
-    return InputError(f"Cannot write {path}: {error.strerror or error}.")
+def unwritable(path: Path, error: OSError) -> Unwritable:
+    return Unwritable(f"Cannot write {path}: {error.strerror or error}.")
 
 
 def _check_replaceable(path: Path, inputs: Collection[Path | None]) -> None:
@@ -120,7 +140,31 @@ def _write_draft(draft: Path, content: Content, tick: Callable[[], None]) -> Non
             return super().write(data)
 
     with Stoppable(io.FileIO(os.fspath(draft), "wb")) as file:
-        write_content(file, content)
+        try:
+            write_content(file, content)
+        except OSError as error:
+            if error.errno is None:  # NumPy tells how much it wrote; one more write tells why
+                os.lseek(file.fileno(), 0, os.SEEK_END)
+                for _ in range(2):  # the first may fill what room is left
+                    os.write(file.fileno(), bytes(1 << 16))
+            raise
         file.flush()
         os.fsync(file.fileno())
     tick()
+
+
+@cache  # once for each folder, which may come to hold any number of files
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Those that a killed process left behind."""
+    for draft in folder.glob(_DRAFTS):
+        import psutil
+
+        with suppress(OSError):
+            if not (writer := _DRAFT_NAME.fullmatch(draft.name)):
+                is_abandoned = True  # by version 0.1
+            elif writer[1] == _HOST:
+                is_abandoned = not psutil.pid_exists(int(writer[2]))
+            else:
+                is_abandoned = time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS
+            if is_abandoned:
+                draft.unlink()

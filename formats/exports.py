@@ -38,6 +38,8 @@ _TABLE = (
            (".csv",), states_verdict=True),
     Format("json", "JSON", "the whole result, whose map can be applied to other files",
            (".json",), states_verdict=True),
+    Format("allrows", "CSV with unmatched rows", "the pairs, and each row or label that is in none",
+           (".csv",), states_verdict=True),
     Format("warped", "Warped image", "A in B's frame, at full depth and with every channel",
            _IMAGE, is_slow=True),
     Format("html", "HTML report", "one page with the images, the map and the residuals",

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from tiepoint.algorithms.arrays import Floats, Mask
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.tables.conventions import Convention
 from tiepoint.formats.units import CALIBRATED, as_in_imagej, pixel_in
@@ -38,6 +40,16 @@ class PointTable:
     identify: Callable[[], Identifiers | None] | None = None
     """Reads the table's IDs, which only some exports need."""
 
+    def rows_at(self, positions: Floats, reach: float) -> Indices:
+        """The row at each position, or within reach and clearly the nearest; else -1."""
+        from scipy.spatial import KDTree
+
+        placed = np.flatnonzero(np.isfinite(self.points).all(1))
+        distances, nearest = KDTree(self.points[placed]).query(positions, 2)
+        first, second = np.transpose(distances)
+        is_on = (first <= reach) & (2 * first <= second)
+        return np.where(is_on, np.append(placed, -1)[np.asarray(nearest)[:, 0]], -1)
+
     def in_pixels(self, grid: Grid, image: Path | None) -> Self:
         """On that image's grid. A table that is in pixels already stays as it is."""
         unit = self.unit or self.convention.unit_on(grid, self.points, self.path)
@@ -57,6 +69,20 @@ class PointTable:
 Source = Raster | PointTable
 PlaneChoice = tuple[int, int | None]
 """A page and a channel, as `Raster.plane` takes them."""
+
+
+def bounds_of(source: Source) -> Floats:
+    """The top-left and bottom-right corners, 2×2."""
+    if isinstance(source, PointTable):
+        return np.array([np.nanmin(source.points, 0), np.nanmax(source.points, 0)])
+    return np.asarray(np.array([(0, 0), source.size]) - 0.5)
+
+
+def resolution_of(source: Source) -> float:
+    """The distance below which a person cannot tell two positions apart."""
+    if isinstance(source, PointTable):
+        return 1e-6 * (float(np.ptp(bounds_of(source), axis=0).max()) or 1.0)
+    return 1.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -97,7 +97,7 @@ class Actions(QObject):
             Need.HAND_PAIRS: bool((pairs.by_hand & pairs.enabled).any()),
             Need.A_SELECTION: len(self._workspace.selection.rows) > 0,
             Need.A_DRAFT: self._workspace.draft.value is not None,
-            Need.REGIONS: bool(project.regions),
+            Need.REGIONS: bool(project.regions or project.masks),
             Need.RIVALS: result is not None and bool(result.rivals),
         }
         for name, command in self._commands.items():

@@ -120,6 +120,7 @@ _MATCH = (
     Command("next_rival", "Next Map", "Show the next of the maps that fit about as well", "]", "next", Need.RIVALS),
     Command("choose_rival", "&Use This Map", "Take the map on show as the right one", needs=Need.RIVALS),
     None,
+    Command("attempts", "What Was &Tried", "List each stage of the last search, and why it ended", needs=Need.A_RESULT, opens="tiepoint.gui.attempts:show"),
     Command("compare", "C&ompare Methods", "Run every method on these inputs, and list the results", needs=_BOTH),
 )
 _VIEW = (

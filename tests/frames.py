@@ -1,12 +1,14 @@
 """A reference and frames with known maps, for the tests of batches."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.batch.plan import Row
 
+MAIN = Path(__file__).parents[1] / "main.py"
 POINTS = np.random.default_rng(0).uniform(0, 500, (80, 2))
 NOISE = 0.05
 

@@ -1,14 +1,16 @@
 """Where jobs run: in processes on this computer, or on a Dask cluster."""
 
+import logging
 import os
 import signal
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, Executor
+from contextlib import contextmanager, suppress
 
 from tiepoint.algorithms.errors import InputError
+from tiepoint.batch.plan import BatchStopped
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 # Otherwise glibc returns each job's memory to the system, and the next job faults it in again.
@@ -46,9 +48,22 @@ def cluster_executor(address: str, jobs: int) -> Iterator[tuple[Executor, int]]:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
-    with client:
+    log = logging.getLogger("distributed")
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)  # it prints a traceback for every call that fails
+    try:
         # A cluster that starts workers on demand may have none yet, so it is offered every job.
         yield client.get_executor(pure=False), jobs
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError):
+            raise
+        raise BatchStopped(
+            f"The Dask scheduler at {address} was lost. Run the same command again to resume."
+        ) from error
+    finally:
+        with suppress(OSError):
+            client.close(timeout=_CONNECT_SECONDS)
+        log.setLevel(level)
 
 
 def _follow_parent(parent: int) -> None:

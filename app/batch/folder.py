@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tiepoint.algorithms.errors import InputError
-from tiepoint.batch.plan import Row, Task
+from tiepoint.batch.plan import ERROR, BatchStopped, Row, Task
 from tiepoint.formats.atomic import (
-    DRAFTS,
     AlreadyExists,
     check_destinations,
     make_folder,
@@ -24,6 +24,7 @@ from tiepoint.formats.opening import read_text, reading
 SUMMARY, TRACKS, DENOISED_TRACKS = "summary.csv", "tracks.csv", "tracks-denoised.csv"
 _STATE = ".progress"
 _SUBFOLDERS = {name: name for name in FORMATS} | {"json": "maps", "warped": "aligned"}
+_UNSOUND = (OSError, ValueError, LookupError, TypeError)  # such a record counts as none
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,19 +41,33 @@ class Job:
 
     def finished_row(self) -> Row | None:
         """What an earlier run found, if the input is unchanged and its files are still there."""
-        try:
+        with suppress(*_UNSOUND):
             record = json.loads(self._record.read_bytes())
             present = all((self.task.folder / name).exists() for name in record["files"])
-            if record["stamp"] == self.stamp() and present:
-                return Row(**record["row"], input=self.path, result=self.target("json"))
-        except (OSError, ValueError, KeyError, TypeError):
-            pass  # without a sound record, the job is simply done again
+            if record["stamp"] == self.stamp() and record["files"] and present:
+                return self.recorded_row()
         return None
+
+    def recorded_row(self) -> Row | None:
+        """What any earlier run found, whatever has become of the input since."""
+        with suppress(*_UNSOUND):
+            row = Row(**json.loads(self._record.read_bytes())["row"], input=self.path)
+            if row.verdict == ERROR:
+                return row
+            return replace(row, result=path) if (path := self.target("json")).exists() else None
+        return None
+
+    def is_as_matched(self) -> bool:
+        """Whether the input is still the file that was matched."""
+        with suppress(*_UNSOUND):
+            return bool(json.loads(self._record.read_bytes())["stamp"][0] == self.stamp()[0])
+        return False
 
     def stamp(self) -> list[Any]:
         return [_fingerprint(self.path), list(self.task.formats)]
 
     def record(self, row: Row, stamp: list[Any], written: list[Path]) -> None:
+        """With nothing `written`, the row is kept for the summary, and the job is done again."""
         fields = {key: value for key, value in vars(row).items() if key not in ("input", "result")}
         names = [str(path.relative_to(self.task.folder)) for path in written]
         content = json.dumps({"stamp": stamp, "row": fields, "files": names})
@@ -79,6 +94,13 @@ class _Claim:
     formats: list[str]
     tracks: bool
 
+    def is_for(self, task: Task) -> bool:
+        """A setting that was added since the claim was written had its default."""
+        defaults = json.loads(_settings(Task(task.reference, task.folder)))[1:]
+        files, *choices = json.loads(self.settings)
+        completed = (usual | given for usual, given in zip(defaults, choices, strict=True))
+        return bool([files, *completed] == json.loads(_settings(task)))
+
     def jobs(self, task: Task, paths: Iterable[Path]) -> list[Job]:
         task = replace(task, formats=tuple(self.formats), tracks=self.tracks)
         named = ((path, self.names.get(str(path.resolve()))) for path in paths)
@@ -90,12 +112,15 @@ class _Claim:
         return {*(task.folder / name for name in tables), *per_input}
 
 
-def prepare(task: Task, paths: Sequence[Path], overwrite: bool) -> list[Job]:
-    """Claim the folder. A resumed run keeps the earlier names, and adds to the earlier outputs."""
+def prepare(task: Task, paths: Sequence[Path], overwrite: bool) -> tuple[list[Job], list[Job]]:
+    """Claim the folder. A resumed run keeps the earlier names, and adds to the earlier outputs.
+
+    Returns the jobs for these paths, and those for every input that the folder has had.
+    """
     claim_path = task.folder / _STATE / "batch.json"
     earlier = _read_claim(claim_path)
     kept = earlier if earlier and not overwrite else _Claim(_settings(task), {}, [], False)
-    if kept.settings != _settings(task):
+    if not kept.is_for(task):
         raise AlreadyExists([task.folder], "holds a batch with another reference or other settings")
     new = [path.resolve() for path in paths if str(path.resolve()) not in kept.names]
     names = kept.names | dict(
@@ -111,9 +136,25 @@ def prepare(task: Task, paths: Sequence[Path], overwrite: bool) -> list[Job]:
         remove_files([*owned, *claim_path.parent.glob("inputs/*.json")])
     for folder in {path.parent for path in wanted}:
         make_folder(folder)
-        remove_files(folder.glob(DRAFTS))
     write_file(claim_path, json.dumps(asdict(claim)), overwrite=True)
-    return claim.jobs(task, paths)
+    given = {str(path.resolve()): path for path in paths}
+    return claim.jobs(task, paths), claim.jobs(task, (given.get(key, Path(key)) for key in names))
+
+
+def reference_stamp(task: Task) -> list[Any]:
+    """Tells whether the reference or a mask has changed, on any computer that sees them."""
+    return [fingerprint[1:] for fingerprint in _shared_files(task)]
+
+
+def check_reference(task: Task) -> None:
+    with suppress(InputError):
+        if task.stamp in (None, reference_stamp(task)):
+            return
+    which = " or a mask" if task.input_part.mask or task.reference_part.mask else ""
+    raise BatchStopped(
+        f"The reference {task.reference}{which} changed while the batch ran, so it has stopped. "
+        "The rows so far belong to the earlier file. Start afresh, or in another folder."
+    )
 
 
 def _read_claim(path: Path) -> _Claim | None:
@@ -126,9 +167,13 @@ def _read_claim(path: Path) -> _Claim | None:
 def _settings(task: Task) -> str:
     """All that decides a result, apart from the input."""
     parts = (task.input_part, task.reference_part)
-    files = [_fingerprint(path) for path in (task.reference, *(p.mask for p in parts)) if path]
     options = vars(task.options) | {"known_pairs": task.options.known_pairs.tolist()}
-    return json.dumps([files, options, *map(asdict, parts)], default=str)
+    return json.dumps([_shared_files(task), options, *map(asdict, parts)], default=str)
+
+
+def _shared_files(task: Task) -> list[list[Any]]:
+    paths = task.reference, task.input_part.mask, task.reference_part.mask
+    return [_fingerprint(path) for path in paths if path]
 
 
 def _fingerprint(path: Path) -> list[Any]:

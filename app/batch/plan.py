@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
 from tiepoint.formats.records import PlaneChoice
 from tiepoint.formats.sources import Columns
 
 ERROR = "error"
 """In place of a verdict, for an input that could not be matched at all."""
+
+
+class BatchStopped(InputError):
+    """A fault that is no one input's, and so ends the batch."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class Task:
     """What to write for each input beside its JSON; "warped" gives the aligned images."""
     tracks: bool = False
     """Whether to write the table of points seen in every frame."""
+    stamp: list[Any] | None = None
+    """That of the reference and the masks, once the batch has started."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ class Row:
 @dataclass(frozen=True)
 class Report:
     rows: list[Row]
-    """In the order of the inputs."""
+    """In the order of the inputs. The summary also has those of earlier runs' other inputs."""
     summary: Path
     resumed: int
     """How many rows an earlier run had finished."""

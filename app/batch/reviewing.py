@@ -18,4 +18,9 @@ def project_for(task: Task, row: Row) -> Project:
 
 
 def _opened(path: Path, part: Part) -> Input:
-    return replace(open_input(path, part.columns), page=part.page, channel=part.channel)
+    return replace(
+        open_input(path, part.columns),
+        page=part.page,
+        channel=part.channel,
+        mask=part.mask and part.mask.absolute(),
+    )

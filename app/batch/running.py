@@ -10,7 +10,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.arguments import as_options
 from tiepoint.batch.executors import cluster_executor, local_executor
-from tiepoint.batch.folder import SUMMARY, prepare
+from tiepoint.batch.folder import SUMMARY, prepare, reference_stamp
 from tiepoint.batch.plan import Part, Report, Row, Task
 from tiepoint.batch.scheduling import Executors, run_jobs
 from tiepoint.batch.summary import summary_text
@@ -81,7 +81,7 @@ def run_batch(
 ) -> Report:
     """`on_row` gets each row as it finishes, after those that an earlier run finished."""
     task = _checked(task)
-    jobs = prepare(task, [path.absolute() for path in paths], overwrite)
+    jobs, all_jobs = prepare(task, [path.absolute() for path in paths], overwrite)
     rows = {job.path: row for job in jobs if (row := job.finished_row())}
     resumed, summary = len(rows), task.folder / SUMMARY
     for row in rows.values():
@@ -95,13 +95,17 @@ def run_batch(
                     on_row(row)
                 progress(f"Matched {len(rows)} of {len(jobs)}")
     finally:  # an interrupted run, too, leaves a summary of what it did
-        ordered = [rows[job.path] for job in jobs if job.path in rows]
-        write_file(summary, summary_text(ordered, task.folder), overwrite=True)
+        known = {job: row for job in all_jobs if (row := rows.get(job.path) or job.recorded_row())}
+        write_file(summary, summary_text([*known.values()], task.folder), overwrite=True)
+    ordered = [rows[job.path] for job in jobs]
     if not jobs[0].task.tracks:
         return Report(ordered, summary, resumed)
     from tiepoint.batch.tracks import write_tracks
 
-    return Report(ordered, summary, resumed, write_tracks(task, ordered, progress))
+    changed = {job.path for job in known if not job.is_as_matched()}
+    return Report(
+        ordered, summary, resumed, write_tracks(task, [*known.values()], progress, changed)
+    )
 
 
 def _checked(task: Task) -> Task:
@@ -109,6 +113,7 @@ def _checked(task: Task) -> Task:
     if unknown := set(task.formats) - {"warped", *BATCH_FORMATS}:
         known = ", ".join(BATCH_FORMATS)
         raise InputError(f"A batch cannot write “{min(unknown)}”. Choose from: {known}.")
+    stamp = reference_stamp(task)
     part_to_match(read_source(task.reference, task.reference_part.columns), task.reference_part)
 
     def located(part: Part) -> Part:
@@ -118,6 +123,7 @@ def _checked(task: Task) -> Task:
         task,
         reference=task.reference.absolute(),
         folder=task.folder.absolute(),
+        stamp=stamp,
         input_part=located(task.input_part),
         reference_part=located(task.reference_part),
     )

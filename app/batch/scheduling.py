@@ -2,11 +2,18 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    wait,
+)
 from contextlib import AbstractContextManager
 
 from tiepoint.batch.folder import Job
-from tiepoint.batch.plan import ERROR, Row
+from tiepoint.batch.plan import ERROR, BatchStopped, Row
 
 Executors = Callable[[int], AbstractContextManager[tuple[Executor, int]]]
 """Given a number of jobs, opens an executor and says how many it runs at once."""
@@ -51,6 +58,8 @@ def _until_broken(
                 except BrokenExecutor:
                     lost.append(job)
                     continue
+                except (BatchStopped, CancelledError):
+                    raise
                 except Exception as error:
                     row = Row(job.path, ERROR, f"Matching failed unexpectedly: {error!r}")
                 yield row

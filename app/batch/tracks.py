@@ -1,6 +1,6 @@
 """The points seen in every frame: a wide table of low rank, which a denoiser can improve."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +12,12 @@ from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.estimators.noise_floor import denoise
 from tiepoint.algorithms.progress import Progress
-from tiepoint.batch.folder import DENOISED_TRACKS, TRACKS
+from tiepoint.algorithms.result import Result
+from tiepoint.batch.folder import DENOISED_TRACKS, TRACKS, check_reference
 from tiepoint.batch.plan import Part, Row, Task
 from tiepoint.batch.worker import part_to_match
 from tiepoint.formats.atomic import remove_files, write_file
-from tiepoint.formats.matchfiles.json import read, read_map
+from tiepoint.formats.matchfiles.json import read_result
 from tiepoint.formats.sources import read_source
 from tiepoint.formats.tables.numeric import numbers_content
 from tiepoint.vision.image import Plane
@@ -27,22 +28,30 @@ _SAME_POINT = 1.5  # pixels by which refinement can move one reference keypoint 
 
 
 class _Frame(NamedTuple):
-    input: Path
+    input: Path | None
+    """None if it is no longer the file that was matched."""
     result: Path
     pairs: int
 
 
-def write_tracks(task: Task, rows: Sequence[Row], progress: Progress) -> str:
-    """Write the table raw and denoised, from the reliable frames, and say how that went."""
+def write_tracks(
+    task: Task, rows: Sequence[Row], progress: Progress, changed: Collection[Path] = ()
+) -> str:
+    """Write the table raw and denoised, from the reliable frames, and say how that went.
+
+    Inputs that have `changed` since an earlier run matched them are known by their pairs alone.
+    """
     remove_files(task.folder / name for name in (TRACKS, DENOISED_TRACKS))
     frames = [
-        _Frame(row.input, row.result, row.pairs)
+        _Frame(None if row.input in changed else row.input, row.result, row.pairs)
         for row in rows
-        if row.result and row.verdict == Verdict.RELIABLE and not row.input.samefile(task.reference)
+        if row.result and row.verdict == Verdict.RELIABLE
+        if row.input in changed or not row.input.samefile(task.reference)
     ]
     if not frames:
         return "There are no tracks, since no frame was matched reliably."
     table = _tracks(task, frames, progress)
+    check_reference(task)
     if not len(table):
         return f"There are no tracks, since no point is seen in all {len(frames)} frames."
     stems = ["(reference)", *(frame.result.stem for frame in frames)]
@@ -68,12 +77,16 @@ def write_tracks(task: Task, rows: Sequence[Row], progress: Progress) -> str:
 
 def _tracks(task: Task, frames: Sequence[_Frame], progress: Progress) -> Floats:
     """x and y in the reference and then in each frame, for the points that all of them show."""
-    anchors = np.unique(read(max(frames, key=lambda frame: frame.pairs).result).b, axis=0)
+    richest = max(frames, key=lambda frame: frame.pairs)
+    first = read_result(richest.result)
+    anchors = np.unique(first.matched_b, axis=0)
     reference = _plane(task.reference, task.reference_part)
     alive, columns = np.arange(len(anchors)), [anchors]
     for number, frame in enumerate(frames, 1):
         progress(f"Tracking frame {number} of {len(frames)}")
-        places = _places(anchors[alive], reference, frame, task.input_part)
+        result = first if frame is richest else read_result(frame.result)
+        plane = _plane(frame.input, task.input_part) if reference and frame.input else None
+        places = _places(anchors[alive], reference, plane, result)
         columns.append(np.empty_like(anchors))
         columns[-1][alive] = places
         alive = alive[np.isfinite(places).all(1)]
@@ -82,21 +95,24 @@ def _tracks(task: Task, frames: Sequence[_Frame], progress: Progress) -> Floats:
     return np.hstack([column[alive] for column in columns])
 
 
-def _places(anchors: Floats, reference: Plane | None, frame: _Frame, part: Part) -> Floats:
+def _places(
+    anchors: Floats, reference: Plane | None, plane: Plane | None, result: Result
+) -> Floats:
     """Where a frame shows the reference's points; NaN where it does not.
 
     Each match picks its own keypoints, so pixels are compared wherever there are any. The frame's
     pairs serve for tables, and for images that look too unlike.
     """
-    pairs, back = read(frame.result), read_map(frame.result).transform.inverse
-    distances, nearest = nearest_rows(pairs.b, anchors)
+    assert result.transform is not None
+    a, b, back = result.matched_a, result.matched_b, result.transform.inverse
+    distances, nearest = nearest_rows(b, anchors)
     # The nearest pair knows of any local distortion; the map gives the step from it to the anchor.
-    guesses = pairs.a[nearest] + back(anchors) - back(pairs.b[nearest])
-    if reference and (plane := _plane(frame.input, part)):
+    guesses = a[nearest] + back(anchors) - back(b[nearest])
+    if reference and plane:
         measured = locate(reference, plane, back, anchors, guesses)
         if measured is not None:
             return measured
-    mutual = nearest_rows(anchors, pairs.b)[1][nearest] == np.arange(len(anchors))
+    mutual = nearest_rows(anchors, b)[1][nearest] == np.arange(len(anchors))
     paired = mutual & (distances <= (_SAME_POINT if reference else 0))
     return np.where(paired[:, None], guesses, np.nan)
 

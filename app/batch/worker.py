@@ -2,21 +2,24 @@
 
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.arguments import in_same_units, part_of
-from tiepoint.batch.folder import Job
-from tiepoint.batch.plan import ERROR, Part, Row
+from tiepoint.batch.folder import Job, check_reference, reference_stamp
+from tiepoint.batch.plan import ERROR, BatchStopped, Part, Row
 from tiepoint.formats.atomic import remove_files
 from tiepoint.formats.exports import export
 from tiepoint.formats.records import Match, Source
 from tiepoint.formats.sources import Columns, read_source
-from tiepoint.matching import match_sources, with_whole_tables
+from tiepoint.matching import match_parts
 
 
 def run_job(job: Job) -> Row:
     """Writes the job's files itself, so that only a short row travels back."""
+    check_reference(job.task)
+    stamp: list[Any] = []
     try:
         remove_files(job.outputs())  # an aligned image must not outlive its verdict
         stamp = job.stamp()
@@ -30,11 +33,18 @@ def run_job(job: Job) -> Row:
                 if match.result.verdict == Verdict.RELIABLE:  # otherwise the verdict says why
                     notes.append(str(error))
         row = _row(job, match, " ".join(notes))
-        if not notes:  # the cause may be a full disk, so a later run should try again
-            job.record(row, stamp, written)
-        return row
+    except InputError as error:
+        row, written = Row(job.path, ERROR, str(error)), []
+    try:
+        check_reference(job.task)
+        # A note's cause may be a full disk, so a later run should try again.
+        job.record(row, stamp, [] if row.note else written)
+    except BatchStopped:
+        remove_files(written)
+        raise
     except InputError as error:
         return Row(job.path, ERROR, str(error))
+    return row
 
 
 def part_to_match(source: Source, part: Part) -> Source:
@@ -44,16 +54,16 @@ def part_to_match(source: Source, part: Part) -> Source:
 def _match(job: Job) -> Match:
     task = job.task
     a = read_source(job.path, task.input_part.columns)
-    b = _reference(task.reference, task.reference_part.columns, task.reference.stat().st_mtime_ns)
+    b = _reference(task.reference, task.reference_part.columns, str(reference_stamp(task)))
     a, b = in_same_units(a, b)
     parts = part_to_match(a, task.input_part), part_to_match(b, task.reference_part)
-    result = with_whole_tables(match_sources(*parts, task.options), a, b)
+    result = match_parts((a, b), parts, task.options)
     return Match(result, a, b, planes=(task.input_part.plane, task.reference_part.plane))
 
 
 @lru_cache(maxsize=1)
-def _reference(path: Path, columns: Columns | None, changed_at: int) -> Source:
-    """Read once in each process. A cluster's workers outlive a batch, hence `changed_at`."""
+def _reference(path: Path, columns: Columns | None, stamp: str) -> Source:
+    """Read once in each process. A cluster's workers outlive a batch, hence `stamp`."""
     return read_source(path, columns)
 
 

@@ -2,41 +2,60 @@
 
 import argparse
 import sys
+import traceback
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from typing import TextIO, cast
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.cli import analysis, apply, batch, match
 from tiepoint.cli.options import BAD_INPUT
+from tiepoint.cli.streams import Forgiving
 
 _COMMANDS = (match, batch, apply, analysis)  # each adds its subcommands with `register`
 _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    """Status 1 is a verdict, so no failure may end with it."""
+    output, errors = Forgiving(sys.stdout), Forgiving(sys.stderr)
+    with redirect_stdout(cast(TextIO, output)), redirect_stderr(cast(TextIO, errors)):
+        try:
+            status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        except InputError as error:
+            print(f"tiepoint: {error}", file=sys.stderr)
+            status = BAD_INPUT
+        except KeyboardInterrupt:
+            status = _INTERRUPTED
+        except Exception:
+            traceback.print_exc()
+            status = BAD_INPUT
+        output.flush()
+        if output.failure:
+            cause = output.failure.strerror
+            print(f"tiepoint: Cannot write to standard output: {cause}.", file=sys.stderr)
+        errors.flush()
+    return BAD_INPUT if output.failure else status
+
+
+def _run(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="tiepoint",
         usage="%(prog)s [A B | FILE.tiepoint]\n       %(prog)s COMMAND ...",
         description="Find which point is which in two images or point tables, and the map between "
         "them. With no command, open the window.",
-        epilog="Exit status: 0 for a reliable match, 1 for any other verdict, 2 for bad input.",
+        epilog="Exit status: 0 for a reliable match, 1 for any other verdict, 2 for an error.",
     )
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     parser.set_defaults(run=_print_version)  # a command sets its own
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="tiepoint")
     for module in _COMMANDS:
         module.register(commands)
-    try:
-        if not words or _is_file_name(words[0]):
-            return _open_window(parser, words)
-        chosen = parser.parse_args(words)
-        return int(chosen.run(chosen))
-    except InputError as error:
-        print(f"tiepoint: {error}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        return _INTERRUPTED
+    if not words or _is_file_name(words[0]):
+        return _open_window(parser, words)
+    chosen = parser.parse_args(words)
+    return int(chosen.run(chosen))
 
 
 def _print_version(_: argparse.Namespace) -> int:

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tiepoint.algorithms.choices import Verdict
-from tiepoint.algorithms.errors import InputError
 from tiepoint.cli.options import BAD_INPUT, add_command, add_match_options, options_from
-from tiepoint.cli.sides import add_side_options, chosen_plane
+from tiepoint.cli.sides import add_side_options, asking, chosen_plane
 from tiepoint.formats.exports import BATCH_FORMATS
 
 if TYPE_CHECKING:
@@ -60,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             report = run_batch(task, paths, executors, overwrite=arguments.overwrite, on_row=show)
         except UnknownColumns as error:
-            raise InputError(f"{error} Name them with --columns-b X Y.") from error
+            raise asking(error, "b") from error
     earlier = f" ({report.resumed} from an earlier run)" if report.resumed else ""
     print(f"{tally(report.rows)}{earlier}. The summary is in {report.summary}.")
     if report.tracks:

@@ -1,6 +1,7 @@
 """`tiepoint match`."""
 
 import argparse
+import math
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -16,11 +17,12 @@ from tiepoint.cli.options import (
     stage_line,
 )
 from tiepoint.cli.sides import add_side_options, chosen_plane, read_sides
-from tiepoint.formats.atomic import check_destinations
+from tiepoint.formats.atomic import Unwritable, check_destinations
 from tiepoint.formats.exports import FORMATS, DoubtfulResult, export_all, format_for
 
 if TYPE_CHECKING:
     from tiepoint.algorithms.result import Result
+    from tiepoint.formats.records import ControlPoints
 
 
 def register(commands: "argparse._SubParsersAction[Any]") -> None:
@@ -32,6 +34,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     output = parser.add_argument_group("output")
     add = output.add_argument
     add("--json", action="store_true", help="print the whole result as one JSON object")
+    add("-v", "--verbose", action="store_true", help="also print what was tried")
     add("-o", "--output", metavar="FILE", type=Path, help="export; the suffix picks the format")
     add("--format", metavar="NAME", choices=FORMATS, help=f"one of: {', '.join(FORMATS)}")
     add("--warped", metavar="IMAGE", type=Path, help="write A warped into B's frame")
@@ -47,22 +50,27 @@ def run(arguments: argparse.Namespace) -> int:
     import numpy as np
 
     from tiepoint.formats.records import Match
-    from tiepoint.matching import match_sources, with_whole_tables
+    from tiepoint.matching import match_parts
 
     targets = _targets(arguments)
     inputs = [getattr(arguments, name) for name in ("a", "b", "pairs", "mask_a", "mask_b")]
     check_destinations([path for path, _ in targets], overwrite=arguments.overwrite, inputs=inputs)
     options = options_from(arguments)
     (a, chosen_a), (b, chosen_b) = read_sides(arguments)
+    known = None
     if arguments.pairs:
         from tiepoint.formats.pairs import read_pairs
 
         known = read_pairs(arguments.pairs, a, b)
         options = replace(options, known_pairs=np.hstack([known.a, known.b])[known.enabled])
     with stage_line() as progress:
-        result = with_whole_tables(match_sources(chosen_a, chosen_b, options, progress), a, b)
-    match = Match(result, a, b, planes=(chosen_plane(arguments, "a"), chosen_plane(arguments, "b")))
+        result = match_parts((a, b), (chosen_a, chosen_b), options, progress)
+    planes = chosen_plane(arguments, "a"), chosen_plane(arguments, "b")
+    match = Match(result, a, b, known and _with_names(result, known, arguments.pairs), planes)
 
+    if arguments.verbose:
+        for attempt in result.attempts:
+            print(f"tried    {attempt}", file=sys.stderr if arguments.json else sys.stdout)
     if arguments.json:
         from tiepoint.formats.matchfiles.json import json_text, match_fields
 
@@ -74,11 +82,33 @@ def run(arguments: argparse.Namespace) -> int:
         for path in export_all(match, targets, inputs=inputs, **flags):
             print(f"Wrote {path}", file=sys.stderr)
     except InputError as error:
-        if result.verdict == Verdict.RELIABLE:
+        if result.verdict == Verdict.RELIABLE or isinstance(error, Unwritable):
             raise
         hint = f" {DOUBTFUL_HINT}" if isinstance(error, DoubtfulResult) else ""
         print(f"tiepoint: {error}{hint}", file=sys.stderr)
     return 0 if result.verdict == Verdict.RELIABLE else 1
+
+
+def _with_names(result: "Result", known: "ControlPoints", path: Path) -> "ControlPoints | None":
+    """The file's list and then the pairs that were found, if the result has kept the file's."""
+    import numpy as np
+
+    from tiepoint.formats.records import ControlPoints
+    from tiepoint.known_pairs import KEPT
+
+    count = int(known.enabled.sum())
+    if all(attempt.stage != KEPT for attempt in result.attempts):
+        why = "are not reliable on their own, so they only guided the search"
+        print(f"The {count} pairs of {path} {why}.", file=sys.stderr)
+        return None
+    added = len(result.pairs) - count
+    print(f"Kept the {count} pairs of {path}, and found {added} more.", file=sys.stderr)
+    return ControlPoints(
+        np.vstack([known.a, result.matched_a[count:]]),
+        np.vstack([known.b, result.matched_b[count:]]),
+        np.append(known.enabled, np.ones(added, bool)),
+        known.names + ("",) * added,
+    )
 
 
 def _summary(result: "Result") -> str:
@@ -89,6 +119,8 @@ def _summary(result: "Result") -> str:
             f"{len(result.points_b)} in B), RMS residual {result.rms:.3g}",
             f"map      {result.model}: {result.reading}",
         ]
+        if math.isfinite(result.evidence):
+            lines.append(f"evidence {result.evidence:.1f} (-log10 of the number of false alarms)")
         for label, row in zip(("A to B", "", ""), result.matrix + 0.0, strict=True):
             lines.append(f"{label:8}" + " ".join(f"{value: 17.10g}" for value in row))
     lines += [

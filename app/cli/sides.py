@@ -31,12 +31,19 @@ def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "Source"]]
         try:
             return read_source(getattr(arguments, side), columns and tuple(columns))
         except UnknownColumns as error:
-            raise InputError(f"{error} Name them with --columns-{side} X Y.") from error
+            raise asking(error, side) from error
 
     with ThreadPoolExecutor() as pool:  # decoders release the GIL
         a, b = pool.map(read, "ab")
-    a, b = in_same_units(a, b)
+    try:
+        a, b = in_same_units(a, b)
+    except UnknownColumns as error:
+        raise asking(error, "a" if error.path == arguments.a else "b") from error
     return [(a, _part_to_match(a, "a", arguments)), (b, _part_to_match(b, "b", arguments))]
+
+
+def asking(error: InputError, side: str) -> InputError:
+    return InputError(f"{error} Name them with --columns-{side} X Y.")
 
 
 def chosen_plane(arguments: argparse.Namespace, side: str) -> "PlaneChoice":

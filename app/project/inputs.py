@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.arguments import in_units_of, plane_of
-from tiepoint.formats.records import PointTable, Source
+from tiepoint.arguments import in_units_of, part_of
+from tiepoint.formats.records import Source, bounds_of, resolution_of
 from tiepoint.vision.image import Plane
 from tiepoint.vision.raster import Raster
 
@@ -27,6 +27,8 @@ class Input:
     channel: int | None = None
     keypoints: Floats | None = None
     """Keypoints that come with an image, for `levsort` and `clustering` to use."""
+    mask: Path | None = None
+    """An image that is black where this input is not to be matched."""
     as_read: Source | None = None
     """The table in its own unit, where `source` has it in the other side's pixels."""
 
@@ -52,25 +54,21 @@ class Input:
 
     @property
     def chosen(self) -> Source:
-        """The table, or the image's chosen page and channel."""
-        return plane_of(self.source, self.page, self.channel)
+        """The table, or the image's chosen page and channel, less what the mask rules out."""
+        return part_of(self.source, (self.page, self.channel), self.mask)
 
     @cached_property
     def bounds(self) -> Floats:
-        """The top-left and bottom-right corners, 2×2."""
-        if isinstance(self.source, PointTable):
-            return np.array([np.nanmin(self.source.points, 0), np.nanmax(self.source.points, 0)])
-        return np.asarray(np.array([(0, 0), self.source.size]) - 0.5)
+        return bounds_of(self.source)
 
     @property
     def extent(self) -> float:
         """The longer side; 1 for a table whose points all coincide."""
         return float(np.ptp(self.bounds, axis=0).max()) or 1.0
 
-    @property
+    @cached_property
     def resolution(self) -> float:
-        """The distance below which a person cannot tell two positions apart."""
-        return 1.0 if self.image else 1e-6 * self.extent
+        return resolution_of(self.source)
 
     @property
     def step(self) -> float:

@@ -44,12 +44,20 @@ class Remedy:
 
 def input_fields(opened: Input, folder: Path) -> dict[str, Any]:
     """Those of `StoredInput`, for a project in this folder."""
-    path = opened.path.parent.resolve() / opened.path.name
-    if path.anchor == folder.anchor:  # no relative path leads to another Windows drive
-        path = Path(os.path.relpath(path, folder))
     chosen = {name: getattr(opened, name) for name in ("columns", "page", "channel", "keypoints")}
     calibration = _calibration(opened.image) if opened.image else None
-    return {"path": path.as_posix(), "sha256": opened.digest, "calibration": calibration, **chosen}
+    paths = {
+        "path": _relative(opened.path, folder),
+        "mask": opened.mask and _relative(opened.mask, folder),
+    }
+    return {**paths, "sha256": opened.digest, "calibration": calibration, **chosen}
+
+
+def _relative(path: Path, folder: Path) -> str:
+    path = path.parent.resolve() / path.name
+    if path.anchor == folder.anchor:  # no relative path leads to another Windows drive
+        path = Path(os.path.relpath(path, folder))
+    return path.as_posix()
 
 
 def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Input:
@@ -65,6 +73,7 @@ def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Inp
         opened,
         source=_calibrated(side, opened, stored.calibration, remedy),
         page=stored.page,
+        mask=Path(os.path.normpath(folder / stored.mask)) if stored.mask else None,
         channel=stored.channel,
         keypoints=None if stored.keypoints is None else np.reshape(stored.keypoints, (-1, 2)),
     )

@@ -43,6 +43,8 @@ class StoredInput(BaseModel):
     page: NonNegativeInt
     channel: NonNegativeInt | None
     keypoints: list[Point] | None
+    mask: str | None = None
+    """As `path` is."""
 
 
 class StoredRegion(BaseModel):

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.fitting import pairs_needed
@@ -16,12 +17,12 @@ from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.records import ControlPoints, Match
+from tiepoint.known_pairs import clear_of
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import OTHER, Region, Side
 
 _SQUASHED = 1e-8  # a map that narrows A this much puts it on a line
-_SAME_PLACE = 2  # pixels by which one keypoint can move between runs with other settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +161,15 @@ class Project:
     def with_regions(self, regions: tuple[Region, ...]) -> Self:
         return replace(self, regions=regions)
 
+    @property
+    def masks(self) -> list[Path]:
+        return [opened.mask for opened in (self.a, self.b) if opened and opened.mask]
+
+    def unrestricted(self) -> Self:
+        """Without regions and masks."""
+        a, b = (replace(x, mask=None) if x and x.mask else x for x in (self.a, self.b))
+        return replace(self, a=a, b=b, regions=())
+
     def swapped(self) -> Self:
         return replace(
             self,
@@ -206,7 +216,8 @@ class Project:
     def with_found(self, found: Result) -> Self:
         """A new automatic result in place of the last. Every hand edit is kept."""
         kept = self.pairs.take(self.pairs.touched)
-        fresh = self._clear_of(found, np.vstack([kept.positions, self.rejected]))
+        taken = np.vstack([kept.positions, self.rejected])
+        fresh = clear_of(found, taken, *(opened.source for opened in self.both()))
         pairs = kept.extended(found.matched_a[fresh], found.matched_b[fresh], by_hand=False)
         edited = bool(kept.enabled.any() or not fresh.all())
         return replace(self, pairs=pairs, found=found, edited=edited, rival=0)
@@ -229,13 +240,3 @@ class Project:
         reason = f"You chose this map from {len(self.found.rivals) + 1} that fit about as well."
         chosen = replace(self.found, verdict=Verdict.RELIABLE, reason=reason, rivals=())
         return replace(self, found=chosen)
-
-    def _clear_of(self, found: Result, taken: Floats) -> Mask:
-        """Which of the found pairs are none of the taken ones (k×4), give or take the noise."""
-        if not len(taken) or not len(found.pairs):
-            return np.ones(len(found.pairs), bool)
-        from scipy.spatial import KDTree
-
-        reach = np.repeat([opened.resolution for opened in self.both()], 2) * _SAME_PLACE
-        proposed = np.hstack([found.matched_a, found.matched_b])
-        return np.asarray(KDTree(taken / reach).query(proposed / reach, p=np.inf)[0] > 1)

@@ -12,7 +12,10 @@ from pydantic_core import to_json
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import write_file
+from tiepoint.formats.records import PointTable
 from tiepoint.formats.stored_result import result_fields
+from tiepoint.formats.tables.conventions import ImagejConvention
+from tiepoint.project.inputs import Input, open_input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import Region, Side
 from tiepoint.project.reopening import Remedy, input_fields, reopen
@@ -36,7 +39,7 @@ def save_project(project: Project, path: Path) -> None:
     }
     text = to_json(content, inf_nan_mode="null", fallback=lambda array: array.tolist())
     inputs = [opened.path for opened in (project.a, project.b) if opened]
-    write_file(path, text, overwrite=True, inputs=inputs)
+    write_file(path, text, overwrite=True, inputs=[*inputs, *project.masks])
 
 
 def load_project(path: Path, remedies: Mapping[Side, Remedy] | None = None) -> Project:
@@ -45,6 +48,8 @@ def load_project(path: Path, remedies: Mapping[Side, Remedy] | None = None) -> P
     pairs = stored.pairs
     a = reopen("a", stored.a, folder, remedies.get("a", Remedy())) if stored.a else None
     b = reopen("b", stored.b, folder, remedies.get("b", Remedy())) if stored.b else None
+    if stored.version == 1:
+        a, b = (opened and _as_version_1_read(opened) for opened in (a, b))
     return Project(
         a and a.beside(b),
         b and b.beside(a),
@@ -62,6 +67,15 @@ def load_project(path: Path, remedies: Mapping[Side, Remedy] | None = None) -> P
         np.array(stored.rejected, float).reshape(-1, 4),
         stored.edited,
     )
+
+
+def _as_version_1_read(opened: Input) -> Input:
+    """It took ImageJ's positions for pixels in any table, and the saved pairs lie where it did."""
+    source = opened.source
+    if not isinstance(source, PointTable) or not isinstance(source.convention, ImagejConvention):
+        return opened
+    x, y = (f"{name} [px]" for name in source.convention.names)
+    return open_input(opened.path, (x, y), opened.digest)
 
 
 def _parse(path: Path) -> StoredProject:

@@ -7,23 +7,43 @@ import numpy as np
 
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN, all_pairs, spaced, switches
+from tiepoint.formats.matchfiles.rows import Ends, ends_of, row_columns
 from tiepoint.formats.records import ControlPoints, Match
-from tiepoint.formats.tables.cells import as_text, csv_text, from_text
+from tiepoint.formats.tables.cells import as_text, carried, csv_text, from_text
 from tiepoint.formats.tables.table import Table
 
 _SPELLINGS = (("xa", "ax", "x1"), ("ya", "ay", "y1"), ("xb", "bx", "x2"), ("yb", "by", "y2"))
+_HEADER = ("xa", "ya", "xb", "yb", "dx", "dy", "enabled", "name")
+
+Line = dict[str, object]
+"""A line's cells, by the names of their columns. The others are blank."""
 
 
 def files(match: Match, path: Path) -> Files:
+    sides = ends_of(match)
+    return {path: table_text(match, sides, pair_lines(match, sides))}
+
+
+def pair_lines(match: Match, sides: list[Ends]) -> list[Line]:
     pairs = all_pairs(match)
-    residuals = match.result.residuals_of(pairs.a, pairs.b)
-    numbers = np.hstack([pairs.a, pairs.b, residuals]).tolist()
-    rows = [
-        [*values, int(enabled), as_text(name)]
-        for values, enabled, name in zip(numbers, pairs.enabled, pairs.names, strict=True)
-    ]
-    header = ["xa", "ya", "xb", "yb", "dx", "dy", "enabled", "name"]
-    return {path: "".join(_comments(match)) + csv_text([header, *rows])}
+    numbers = np.hstack([pairs.a, pairs.b, match.result.residuals_of(pairs.a, pairs.b)]).T.tolist()
+    values = [*numbers, pairs.enabled.astype(int).tolist(), list(map(as_text, pairs.names))]
+    columns = dict(zip(_HEADER, values, strict=True)) | row_columns(sides)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def table_text(match: Match, sides: list[Ends], lines: list[Line]) -> str:
+    header = [*_HEADER, *row_columns(sides)]
+    rows = ([_cell(name, line.get(name)) for name in header] for line in lines)
+    # A bare # would start a comment for pandas, and cut the row short.
+    texts = (
+        csv_text([row], quote_all=any("#" in c for c in row if isinstance(c, str))) for row in rows
+    )
+    return "".join([*_comments(match, sides), csv_text([header]), *texts])
+
+
+def _cell(name: str, value: object) -> object:
+    return carried(value) if isinstance(value, str) and name != "name" else value
 
 
 def position_columns(table: Table) -> list[int] | None:
@@ -38,7 +58,7 @@ def read(table: Table, columns: list[int]) -> ControlPoints:
     )
 
 
-def _comments(match: Match) -> list[str]:
+def _comments(match: Match, sides: list[Ends]) -> list[str]:
     result = match.result
     facts = {
         "verdict": f"{result.verdict}. {result.reason}",
@@ -49,6 +69,12 @@ def _comments(match: Match) -> list[str]:
         "direction": f"{DIRECTION} dx and dy are B minus mapped A.",
         "origin": ORIGIN,
     }
+    for ends in sides:
+        facts[f"row_{ends.side}"] = (
+            f"The row of {ends.side.upper()} (counted from 0 below its header)."
+        )
+        if ends.identifiers:
+            facts[f"id_{ends.side}"] = f"That row's {ends.identifiers.name}."
     return [f"# {key}: {_inert(str(value))}\r\n" for key, value in facts.items()]
 
 

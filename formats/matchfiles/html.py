@@ -12,6 +12,7 @@ from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN, all_pairs
 from tiepoint.formats.matchfiles.figures import Thumbnail, overlay, residual_plots, side_by_side
+from tiepoint.formats.matchfiles.rows import ends_of, row_columns
 from tiepoint.formats.records import Match, PlaneChoice, Source
 from tiepoint.vision.raster import Raster
 
@@ -81,16 +82,21 @@ def _pairs(match: Match) -> str:
     pairs = all_pairs(match)
     lengths = np.hypot(*match.result.residuals_of(pairs.a, pairs.b).T)
     numbers = np.column_stack([pairs.a, pairs.b, lengths])
+    known = row_columns(ends_of(match))
     rows = [
         [
             pairs.names[i] or i + 1,
+            *("" if values[i] is None else values[i] for values in known.values()),
             *(f"{value:.3f}" for value in numbers[i]),
             "yes" if pairs.enabled[i] else "no",
         ]
         for i in np.argsort(-lengths, kind="stable")[:_LISTED_PAIRS].tolist()
     ]
     which = "All pairs" if len(rows) == len(lengths) else f"{len(rows)} of {len(lengths)} pairs"
-    table = _table(("Pair", "x in A", "y in A", "x in B", "y in B", "Residual", "Used"), rows)
+    names = (f"{'ID' if name[:2] == 'id' else 'Row'} in {name[-1].upper()}" for name in known)
+    table = _table(
+        ("Pair", *names, "x in A", "y in A", "x in B", "y in B", "Residual", "Used"), rows
+    )
     return f"<details><summary>{which}, largest residual first</summary>{table}</details>"
 
 

@@ -44,11 +44,11 @@ class ImagejConvention(Convention):
     """ImageJ writes a calibrated image's physical units under the same bare names as pixels."""
 
     areas: Floats | None = None
-    undecided: Columns | None = None
-    """The columns' names, while their unit is in doubt."""
+    names: Columns = ("X", "Y")
+    is_undecided: bool = True
 
     def unit_on(self, grid: Grid, points: Floats, path: Path | None) -> str:
-        if not self.undecided or not grid.pixel_size:
+        if not self.is_undecided or not grid.pixel_size:
             return ""
         pixel, unit = as_in_imagej(grid.pixel_size, grid.unit)
         is_counted = self.areas is not None and np.nansum(self.areas) > 0
@@ -60,7 +60,7 @@ class ImagejConvention(Convention):
         as_pixels, as_physical = (_fit(reading, grid) for reading in readings)
         if as_pixels != as_physical:
             return CALIBRATED if as_physical > as_pixels else ""
-        names = tuple(f"{name} [{each}]" for each in (unit, "px") for name in self.undecided)
+        names = tuple(f"{name} [{each}]" for each in (unit, "px") for name in self.names)
         cause = f"ImageJ does not say whether these positions are in {unit} or in pixels"
         raise UnknownColumns(path or Path(), names, cause)
 
@@ -72,7 +72,7 @@ class ImagejConvention(Convention):
         return np.asarray((points + self.offset - grid.origin) * pixel)
 
     def in_stated_unit(self) -> Self:
-        return replace(self, undecided=None)
+        return replace(self, is_undecided=False)
 
 
 def convention_of(table: "Table", x: int, y: int, written: Floats) -> tuple[Convention, str]:
@@ -120,7 +120,7 @@ def _imagej(table: "Table", x: int, y: int, written: Floats) -> tuple[Convention
     offsets = np.where(areas == 0, 0.0, _CORNER)
     if _whole(areas, 0):
         return ImagejConvention(offsets, areas, names), ""
-    return ImagejConvention(offsets, areas), CALIBRATED
+    return ImagejConvention(offsets, areas, names, is_undecided=False), CALIBRATED
 
 
 def _has_fixed_decimals(table: "Table", column: int) -> bool:

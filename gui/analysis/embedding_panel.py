@@ -13,7 +13,7 @@ from tiepoint.analysis.choices import Embedder
 from tiepoint.analysis.descriptors import DescriptorEmbedding, embed_descriptors
 from tiepoint.display.sampling import inside, nearest
 from tiepoint.gui.analysis.dialog import method_box
-from tiepoint.gui.plots.linked import LinkedPlot
+from tiepoint.gui.plots.linked import Dots, LinkedPlot
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views.image_view import REACH
 from tiepoint.gui.views.markers import SELECTED
@@ -90,14 +90,8 @@ class DescriptorPlot(LinkedPlot):
         self.links = pg.PlotCurveItem(connect="pairs", antialias=True)
         self.addItem(self.links)
         self.selected = self._dots("o", size=9, brush=SELECTED.colour)
-
-    @property
-    def places(self) -> Floats:
+        self.places: Floats = np.empty((2, 0, 2))
         """For A and for B, the place of each row of the pairs; NaN for one that is not plotted."""
-        pairs = self.workspace.document.project.pairs
-        if self.embedded is None:
-            return np.full((2, len(pairs), 2), np.nan)
-        return self.embedded.places(pairs)[..., :2]
 
     def show_embedding(self, embedded: DescriptorEmbedding | None) -> None:
         self.embedded = embedded
@@ -116,10 +110,13 @@ class DescriptorPlot(LinkedPlot):
         self.selected.setPen(theme.text)
 
     def draw(self) -> None:
+        pairs = self.workspace.document.project.pairs
         if self.embedded is None:
+            self.places = np.full((2, len(pairs), 2), np.nan)
             for dots in (*self.paired, *self.unpaired):
                 dots.clear()
             return
+        self.places = self.embedded.places(pairs)[..., :2]
         sides = self.embedded.found.x[:, :2], self.embedded.found.y[:, :2]
         for side, everything in enumerate(sides):
             self.paired[side].setData(*self.places[side, self._is_plotted()].T)
@@ -128,6 +125,7 @@ class DescriptorPlot(LinkedPlot):
         self.frame_on(np.array([both.min(axis=0), both.max(axis=0)]))
 
     def mark_selection(self) -> None:
+        self._redraw.flush()
         rows = np.flatnonzero(self.workspace.selection.mask & self._is_plotted())[:_MOST_MARKED]
         ends = self.places[:, rows].transpose(1, 0, 2).reshape(-1, 2)
         self.links.setData(*ends.T)
@@ -144,8 +142,7 @@ class DescriptorPlot(LinkedPlot):
     def _is_plotted(self) -> Mask:
         return np.isfinite(self.places[0, :, 0])
 
-    def _dots(self, symbol: str, **style: object) -> pg.ScatterPlotItem:
-        dots = pg.ScatterPlotItem(symbol=symbol, pen=None, **style)
-        dots.setEnabled(False)  # or it would take the clicks that the plot handles
+    def _dots(self, symbol: str, **style: object) -> Dots:
+        dots = Dots(symbol=symbol, pen=None, **style)
         self.addItem(dots)
         return dots

@@ -148,6 +148,8 @@ class BatchDialog(QDialog):
         def present(project: Project) -> None:
             self.hide()  # a dialog stays in front of its window, where it would cover the pair
             workspace.project_wanted.emit(project)
-            workspace.notices.tell("File ▸ Batch brings the list back.")
+            masks = " and ".join(path.name for path in project.masks)
+            masked = masks and f"Matching is masked by {masks}, until Match ▸ Clear Regions. "
+            workspace.notices.tell(f"{masked}File ▸ Batch brings the list back.")
 
         workspace.jobs.run("open", load, present, label=f"Opening {row.input.name}")

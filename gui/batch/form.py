@@ -1,5 +1,6 @@
 """What a batch is to do, filled in to begin with from the pair that is open."""
 
+from dataclasses import asdict, replace
 from enum import StrEnum
 
 from PySide6.QtCore import Signal
@@ -9,6 +10,7 @@ from tiepoint.algorithms.choices import Method, Model
 from tiepoint.algorithms.options import Options
 from tiepoint.batch.plan import Part, Task
 from tiepoint.formats.exports import BATCH_FORMATS, FORMATS
+from tiepoint.formats.sources import IMAGE_PATTERNS
 from tiepoint.gui.export.forms import SOURCE_KINDS, FileList, PathField, suggested_path
 from tiepoint.gui.panels.wording import spelt
 from tiepoint.gui.widgets import arrange, label, tipped
@@ -29,7 +31,10 @@ class BatchForm(QWidget):
         self.reference.show_path(project.b.path if project.b else "")
         self.files, self.folder = FileList(workspace), PathField(workspace, "Output folder")
         self.folder.show_path(suggested_path(workspace, "").with_name("matched"))
-        self.input_part, self.reference_part = _PartField(project.a), _PartField(project.b)
+        self.input_part, self.reference_part = (
+            _PartField(workspace, project.a, "Mask of each image"),
+            _PartField(workspace, project.b, "Mask of the reference"),
+        )
         self.method = _choice(Method, self._settings.method)
         self.model = _choice(Model, self._settings.model)
         self.aligned = tipped(
@@ -54,6 +59,8 @@ class BatchForm(QWidget):
             label("of the reference"),
         )
         form.addRow("Match", arrange(QHBoxLayout(), *parts, None))
+        masks = self.input_part.mask_file, self.reference_part.mask_file
+        form.addRow("Masks", arrange(QHBoxLayout(), *masks, gap=12))
         form.addRow(
             "Method", arrange(QHBoxLayout(), self.method, label("  Model"), self.model, None)
         )
@@ -71,7 +78,7 @@ class BatchForm(QWidget):
         if not (self.reference.path and self.folder.path and self.files.paths):
             return None
         method, model = Method(self.method.currentData()), Model(self.model.currentData())
-        options = Options(method, model, self._settings.detector, self._settings.keypoints)
+        options = Options(**asdict(replace(self._settings, method=method, model=model)))
         formats = (self.export.currentData(), self.aligned.isChecked() and "warped")
         return Task(
             self.reference.path.absolute(),
@@ -85,14 +92,17 @@ class BatchForm(QWidget):
 
 
 class _PartField(QWidget):
-    def __init__(self, like: Input | None) -> None:
+    def __init__(self, workspace: Workspace, like: Input | None, mask_title: str) -> None:
         super().__init__()
         self._columns = like.columns if like else None
         self.page = QSpinBox(prefix="page ", minimum=1, maximum=_MOST_PLANES)
         self.channel = QSpinBox(prefix="channel ", maximum=_MOST_PLANES)
         self.channel.setSpecialValueText("usual channel")
         self.channel.setToolTip("The usual channel is the first, or all three of a colour image")
+        self.mask_file = PathField(workspace, mask_title, {"Images": IMAGE_PATTERNS})
+        self.mask_file.edit.setPlaceholderText(f"{mask_title}, black where it is ignored")
         if like:
+            self.mask_file.show_path(like.mask or "")
             self.page.setValue(like.page + 1)
             self.channel.setValue(0 if like.channel is None else like.channel + 1)
         arrange(QHBoxLayout(self), self.page, self.channel)
@@ -100,7 +110,12 @@ class _PartField(QWidget):
     @property
     def part(self) -> Part:
         channel = self.channel.value()
-        return Part(self.page.value() - 1, channel - 1 if channel else None, self._columns)
+        return Part(
+            self.page.value() - 1,
+            channel - 1 if channel else None,
+            self._columns,
+            self.mask_file.path,
+        )
 
 
 def _choice(options: type[StrEnum], chosen: StrEnum) -> QComboBox:

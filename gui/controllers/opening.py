@@ -100,11 +100,15 @@ class Opening(QObject):
         dialogs.choose_files(self._workspace, title, _kinds(), then, several=True)
 
     def _open_inputs(self, paths: dict[Side, Path], columns: dict[Path, tuple[str, str]]) -> None:
+        kept = self._kept()
+
         def read(progress: Progress) -> dict[Side, Input]:
             opened = {}
             for side, path in paths.items():
                 progress("")
                 opened[side] = open_input(path, columns.get(path))
+            if (a := opened.get("a", kept.a)) and (b := opened.get("b", kept.b)):
+                a.beside(b), b.beside(a)  # an image can leave a table's unit in doubt
             return opened
 
         def start(opened: dict[Side, Input]) -> None:
@@ -121,8 +125,9 @@ class Opening(QObject):
                 return
             path = error.path
             chooser = dialogs.ColumnChooser(self._workspace.window, path, error.names)
+            again = {s: path for s in SIDES if (x := kept.input(s)) and x.path == path} | paths
             chooser.accepted.connect(
-                lambda: self._open_inputs(paths, {**columns, path: chooser.columns})
+                lambda: self._open_inputs(again, {**columns, path: chooser.columns})
             )
             dialogs.present(chooser)
 

@@ -18,7 +18,7 @@ class Regions(QObject):
     def __init__(self, workspace: Workspace, matching: Matching) -> None:
         super().__init__(workspace.window)
         self._workspace, self._document, self._matching = workspace, workspace.document, matching
-        workspace.actions.bind(clear_regions=lambda: self._set("Clear Regions", ()))
+        workspace.actions.bind(clear_regions=self._clear)
 
     def drag(self, view: ImageView, drag: Drag) -> None:
         freehand = bool(drag.modifiers & Qt.KeyboardModifier.ShiftModifier)
@@ -45,6 +45,10 @@ class Regions(QObject):
         at = view.frame.locate(side, on_screen)[None]
         if hits := [region for region in regions if region.side == side and region.contains(at)[0]]:
             self._set("Remove Region", tuple(each for each in regions if each is not hits[-1]))
+
+    def _clear(self) -> None:
+        self._document.edit("Clear Regions", self._document.latest.unrestricted())
+        self._matching.start()
 
     def _set(self, text: str, regions: tuple[Region, ...]) -> None:
         self._document.edit(text, self._document.latest.with_regions(regions))

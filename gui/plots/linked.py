@@ -54,7 +54,7 @@ class _PickingBox(pg.ViewBox):
         return np.array(self.mapToView(position).toTuple())
 
 
-class _Dots(pg.ScatterPlotItem):
+class Dots(pg.ScatterPlotItem):
     def mouseClickEvent(self, event: Any) -> None:
         event.ignore()  # the box decides, by distance, among all pairs and not just those drawn
 
@@ -148,9 +148,9 @@ class Scatter(LinkedPlot):
         self.values: Floats = np.empty((0, 2))
         """For each row of the pairs; NaN for one that is not plotted."""
         self._in_view: Indices = np.empty(0, np.intp)
-        self.dots = _Dots(size=4, pen=None)
-        self.suspects = _Dots(size=10, symbol="d", pen=None)
-        self.selected = _Dots(size=9, brush=SELECTED.colour, pen="#1c2128")
+        self.dots = Dots(size=4, pen=None)
+        self.suspects = Dots(size=10, symbol="d", pen=None)
+        self.selected = Dots(size=9, brush=SELECTED.colour, pen="#1c2128")
         for depth, item in enumerate((self.dots, self.suspects, self.selected), 1):
             item.setZValue(depth)
             self.addItem(item)

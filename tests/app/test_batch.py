@@ -1,6 +1,10 @@
 import csv
+import importlib.util
+import os
 import re
 import shutil
+import subprocess
+import sys
 from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,7 +14,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from frames import NOISE, POINTS, save_frames, save_points, true_points, work_or_fail
+from frames import MAIN, NOISE, POINTS, save_frames, save_points, true_points, work_or_fail
 from matches import save, unavailable
 
 import tiepoint
@@ -29,7 +33,10 @@ from tiepoint.batch.tracks import write_tracks
 from tiepoint.cli import main
 from tiepoint.formats.atomic import AlreadyExists
 from tiepoint.formats.exports import export
+from tiepoint.formats.matchfiles.json import read_map
 from tiepoint.formats.tables.numeric import read_numbers
+from tiepoint.project.running import find
+from tiepoint.project.storage import load_project, save_project
 from tiepoint.resources.examples import scenes
 
 
@@ -96,9 +103,9 @@ def test_an_interrupted_run_resumes_and_redoes_only_what_changed(tmp_path):
 
     with pytest.raises(Cancelled):
         run(reference, frames, out, on_row=stop)
-    assert len(summary(out)) == 1
+    listed = len(summary(out))
     report = run(reference, frames, out)
-    assert 1 <= report.resumed < 6
+    assert 1 <= report.resumed == listed < 6
     assert_right(report.rows)
 
     save_points(frames[1], true_points(1)[:60], seed=9)
@@ -225,9 +232,110 @@ def test_reports_show_the_page_and_channel_that_were_matched(tmp_path, monkeypat
     parts = {"input_part": Part(2, 1), "reference_part": Part(2, 1)}
     (row,) = run(Path("b.tif"), [Path("a.tif")], Path("out"), formats=("html",), **parts).rows
     export(project_for(Task(Path("b.tif"), Path("out"), **parts), row).as_match(), "window.html")
-    for path in ("command.html", "out/html/a.html", "window.html"):
+    chosen = {"page_a": 2, "page_b": 2, "channel_a": 1, "channel_b": 1}
+    tiepoint.export(
+        tiepoint.match("a.tif", "b.tif", **chosen), "a.tif", "b.tif", "python.html", **chosen
+    )
+    for path in ("python.html", "command.html", "out/html/a.html", "window.html"):
         page = Path(path).read_text(encoding="utf-8")
         assert "a.tif, page 3, channel 2" in page
         pictures = re.findall(r'base64,([^"]+)', page)[:2]
         greys = [cv2.imdecode(np.frombuffer(b64decode(each), np.uint8), 0) for each in pictures]
         assert [grey.std() > 20 for grey in greys] == [True, True]
+
+
+def test_a_reference_that_is_replaced_in_mid_run_stops_the_batch(tmp_path):
+    reference, frames = save_frames(tmp_path, 6)
+
+    def replace_it(row):
+        save_points(reference, POINTS + 40, seed=0)
+
+    with pytest.raises(InputError, match=r"reference\.csv changed while the batch ran"):
+        run(reference, frames, tmp_path / "out", on_row=replace_it)
+    assert 1 <= len(summary(tmp_path / "out")) <= 2
+    for path in (tmp_path / "out" / "maps").iterdir():
+        moved = read_map(path).transform(true_points(int(path.stem[-1])))
+        np.testing.assert_allclose(moved, POINTS, atol=0.2)
+
+
+def test_more_inputs_add_to_the_summary_and_the_tracks(tmp_path):
+    reference, frames = save_frames(tmp_path, 4)
+    run(reference, [*frames[:2], tmp_path / "absent.csv"], tmp_path / "out", tracks=True)
+    earlier = summary(tmp_path / "out")
+    frames[0].unlink()
+    report = run(reference, frames[2:], tmp_path / "out")
+    assert [row.input for row in report.rows] == frames[2:]
+    rows = summary(tmp_path / "out")
+    assert rows[:3] == earlier
+    assert [row["verdict"] for row in rows] == ["reliable"] * 2 + ["error"] + ["reliable"] * 2
+    names = read_numbers(tmp_path / "out" / "tracks.csv").names
+    assert names[2::2] == tuple(f"x frame{i}" for i in range(4))
+
+
+def test_a_masked_row_keeps_its_mask_as_a_project(tmp_path):
+    reference, frames = save_frames(tmp_path, 1)
+    mask = save(tmp_path / "left.png", np.full((600, 250), 255, np.uint8))
+    task = Task(reference, tmp_path / "out", reference_part=Part(mask=mask))
+    (row,) = run_batch(task, frames, one_thread).rows
+    save_project(project_for(task, row), tmp_path / "row.tiepoint")
+    project = load_project(tmp_path / "row.tiepoint")
+    assert 200 < find(project).matched_b[:, 0].max() < 250
+    assert find(project.unrestricted()).matched_b[:, 0].max() > 450
+
+
+def test_a_version_1_folder_resumes_and_its_map_applies(tmp_path):
+    shutil.copytree(Path(__file__).parent / "version-1", tmp_path, dirs_exist_ok=True)
+    for path in (tmp_path / "batch").rglob("*.json"):
+        path.write_text(path.read_text().replace("FOLDER", tmp_path.resolve().as_posix()))
+    a, b, out = (tmp_path / name for name in ("a.csv", "b.csv", "batch"))
+    for path in a, b:
+        os.utime(path, (1_700_000_000,) * 2)
+    report = run(b, [a, Path(shutil.copy(a, tmp_path / "more.csv"))], out)
+    assert (report.resumed, [row.verdict for row in report.rows]) == (1, ["reliable"] * 2)
+    assert (out / "napari" / "more-a.csv").exists()
+    result = project_for(Task(b, out), report.rows[0]).result
+    (path,) = tiepoint.apply_map(out / "maps" / "a.json", a, tmp_path / "mapped.csv")
+    mapped = tiepoint.read_source(path).points[result.pairs[:, 0]]
+    np.testing.assert_allclose(mapped, tiepoint.read_pairs(out / "maps" / "a.json").b, atol=1)
+
+
+def test_a_setting_that_a_claim_lacks_had_its_default(tmp_path):
+    reference, frames = save_frames(tmp_path, 1)
+    run(reference, frames, tmp_path / "out")
+    claim = tmp_path / "out" / ".progress" / "batch.json"
+    claim.write_text(claim.read_text().replace(r"\"model\": \"auto\", ", ""))
+    assert "model" not in claim.read_text()
+    with pytest.raises(AlreadyExists, match="other settings"):
+        run(reference, frames, tmp_path / "out", options=Options(model=Model.AFFINE))
+    assert run(reference, frames, tmp_path / "out").resumed == 1
+
+
+def test_a_batch_ends_with_no_other_program_to_call(tmp_path):
+    reference, frames = save_frames(tmp_path, 1)
+    command = [sys.executable, MAIN, "batch", reference, *frames, "-o", tmp_path / "out"]
+    done = subprocess.run(command, env=os.environ | {"PATH": ""}, capture_output=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_lost_scheduler_gives_one_message_and_the_batch_resumes(tmp_path, capfd, monkeypatch):
+    if not importlib.util.find_spec("distributed"):
+        unavailable("Dask")
+    reference, frames = save_frames(tmp_path, 3)
+    serve = (
+        "import distributed, time\n"
+        "cluster = distributed.LocalCluster(n_workers=0, processes=False, host='127.0.0.1',"
+        " protocol='tcp://', dashboard_address=None,"
+        " scheduler_kwargs={'dashboard_address': '127.0.0.1:0'})\n"
+        "print(cluster.scheduler_address, flush=True)\n"
+        "time.sleep(120)"
+    )
+    monkeypatch.setattr("tiepoint.batch.executors._CONNECT_SECONDS", 2)
+    with subprocess.Popen([sys.executable, "-c", serve], stdout=subprocess.PIPE) as scheduler:
+        where = {"scheduler": scheduler.stdout.readline().decode().strip()}
+        with pytest.raises(InputError, match=r"scheduler at .* was lost"):
+            tiepoint.match_batch(
+                reference, frames, tmp_path / "out", progress=lambda _: scheduler.kill(), **where
+            )
+    assert "Traceback" not in capfd.readouterr().err
+    assert summary(tmp_path / "out") == []
+    assert_right(run(reference, frames, tmp_path / "out").rows)

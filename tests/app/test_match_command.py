@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +8,16 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from frames import MAIN, save_frames
+from matches import result_for
 
+import tiepoint
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.result import Attempt
 from tiepoint.cli import main
+from tiepoint.project.inputs import open_input
+from tiepoint.project.running import find
+from tiepoint.project.state import Project
 from tiepoint.resources.examples import EXAMPLES
 
 SCENE = EXAMPLES["stars"].draw()
@@ -86,8 +95,71 @@ def test_a_mistyped_command_opens_no_window(run, line):
 
 
 def test_help_loads_no_numerical_library():
-    script = Path(__file__).parents[2] / "main.py"
-    command = [sys.executable, "-X", "importtime", script, "--help"]
+    command = [sys.executable, "-X", "importtime", MAIN, "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "match" in done.stdout
     assert not any(name in done.stderr for name in ("numpy", "scipy", "cv2", "PySide6"))
+
+
+def test_verbose_lists_what_was_tried_and_the_summary_gives_the_evidence(run, monkeypatch):
+    attempts = Attempt("spots", "too few"), Attempt("features", "verified")
+    found = result_for(attempts=attempts, evidence=12.34)
+    monkeypatch.setattr("tiepoint.matching.match_sources", lambda *_: found)
+    out = run("match a.tif b.tif --verbose")[1]
+    assert out.startswith("tried    spots: too few\ntried    features: verified\nreliable")
+    assert "evidence 12.3 " in out
+    _, out, errors = run("match a.tif b.tif --verbose --json")
+    assert (json.loads(out)["evidence"], errors.count("tried")) == (12.34, 2)
+
+
+@pytest.mark.parametrize("b", ["b.tif", "noise.tif"])
+def test_pairs_that_stand_alone_give_the_same_result_on_every_front(run, b):
+    tifffile.imwrite("noise.tif", np.full_like(SCENE.b, 7))
+    at = np.random.default_rng(0).uniform((250, 200), (700, 500), (30, 2))
+    known = np.hstack([at, apply(SCENE.matrix, at)])
+    rows = "".join(f"{','.join(map(str, row))},p{i}\n" for i, row in enumerate(known))
+    Path("known.csv").write_text(f"xa,ya,xb,yb,name\n{rows}")
+    status, _, errors = run(f"match a.tif {b} --pairs known.csv -o out.csv")
+    assert status == 0
+    assert "Kept the 30 pairs" in errors
+    exported = tiepoint.read_pairs("out.csv")
+    assert exported.names[:30] == tuple(f"p{i}" for i in range(30))
+
+    project = Project(open_input(Path("a.tif")), open_input(Path(b)))
+    project = project.with_imported(tiepoint.read_pairs("known.csv"))
+    window = project.with_found(find(project)).result
+    for result in window, tiepoint.match("a.tif", b, known_pairs=known):
+        assert result.verdict == "reliable"
+        np.testing.assert_array_equal(result.matched_b, exported.b)
+        np.testing.assert_allclose(result.matrix, window.matrix, rtol=1e-12)
+
+
+def test_too_few_pairs_only_guide_and_the_command_says_so(run):
+    Path("known.csv").write_text("xa,ya,xb,yb\n5,5,6,6\n")
+    status, _, errors = run("match a.tif blank.tif --pairs known.csv")
+    assert status == 1
+    assert "only guided the search" in errors
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize(
+    ("redirection", "status", "cause"),
+    [("", 0, ""), (">/dev/full", 2, "No space left"), (">&-", 2, "it is closed")],
+)
+def test_the_export_is_written_whatever_becomes_of_the_summary(
+    tmp_path, redirection, status, cause
+):
+    reference, (frame,) = save_frames(tmp_path, 1)
+    command = [sys.executable, MAIN, "match", frame, reference, "-o", tmp_path / "out.json"]
+    plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    shell = ["/bin/sh", "-c", f'"$@" {redirection}', "sh"]
+    done = subprocess.run([*shell, *command], env=plain, capture_output=True, text=True)
+    assert done.returncode == status
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+    assert json.loads((tmp_path / "out.json").read_text())["verdict"] == "reliable"
+
+
+def test_an_unexpected_error_does_not_pass_for_a_verdict(run, monkeypatch):
+    monkeypatch.setattr("tiepoint.matching.match_sources", lambda *_: 1 / 0)
+    assert run("match a.tif b.tif")[0] == 2

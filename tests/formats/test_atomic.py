@@ -1,6 +1,8 @@
 import errno
 import os
 import stat
+import subprocess
+import sys
 
 import pytest
 
@@ -71,3 +73,41 @@ def test_a_read_only_folder_is_named(tmp_path):
 def test_an_impossible_destination_is_explained(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
         write_file(tmp_path / name, "", overwrite=True)
+
+
+def test_of_two_writers_to_one_name_the_slower_is_refused(tmp_path):
+    first, second = tmp_path / "first.txt", tmp_path / "second.txt"
+
+    def overtaken(file):
+        write_file(second, "faster", overwrite=False)
+
+    with pytest.raises(AlreadyExists, match=r"second\.txt"):
+        write_files({first: "slower", second: overtaken}, overwrite=False)
+    assert (list(tmp_path.iterdir()), second.read_text()) == ([second], "faster")
+
+
+def write_elsewhere(path, content, before=""):
+    """In a process of its own."""
+    script = (
+        f"import os, pathlib, sys; {before}\n"
+        "from tiepoint.formats.atomic import write_file\n"
+        f"write_file(pathlib.Path(sys.argv[1]), {content}, overwrite=False)"
+    )
+    return subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
+
+
+def test_the_next_write_clears_a_killed_ones_draft_but_no_living_ones(tmp_path):
+    def meanwhile(file):
+        write_elsewhere(tmp_path / "killed.txt", "lambda file: os._exit(9)")
+        assert len(list(tmp_path.glob("*.part"))) == 2
+        write_elsewhere(tmp_path / "next.txt", "''")
+
+    write_file(tmp_path / "slow.txt", meanwhile, overwrite=False)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["next.txt", "slow.txt"]
+
+
+@posix_only
+def test_a_write_that_numpy_cuts_short_gets_its_cause(tmp_path):
+    limit = "import numpy, resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50000, 50000))"
+    done = write_elsewhere(tmp_path / "big.npy", "numpy.zeros(10**5).tofile", limit)
+    assert done.stderr.endswith("big.npy: File too large.\n")

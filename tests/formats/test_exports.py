@@ -251,7 +251,7 @@ def test_a_doubtful_map_never_leaves_looking_trustworthy(match, tmp_path, format
 @pytest.mark.parametrize("format", FORMATS)
 def test_no_match_is_written_as_such_or_refused_with_the_reason(match, tmp_path, format):
     match = replace(match, result=replace(match.result, transform=None, **NOTHING))
-    if format in ("csv", "json", "html", "npz"):
+    if format in ("csv", "allrows", "json", "html", "npz"):
         assert b"no-match" in write(match, tmp_path, format)[0].read_bytes().replace(b"\0", b"")
     else:
         with pytest.raises(InputError, match="Nothing agrees") as raised:
