@@ -130,7 +130,7 @@ def match_sources(a: Source, b: Source, options: Options, progress: Progress = s
             strength_b=b.strength,
             progress=progress,
         )
-    from tiepoint.vision.matching import match_plane_to_points
+    from tiepoint.vision.spots.table import match_plane_to_points
 
     image, table = (a, b) if isinstance(a, Raster) else (b, a)
     assert isinstance(image, Raster)

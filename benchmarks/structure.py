@@ -9,9 +9,7 @@ from image_scenes import SIZE, Pair, view
 from structure_scenes import sections, sensors
 from threadpoolctl import threadpool_limits
 
-from tiepoint.vision.image import Plane
-from tiepoint.vision.pyramid import Pyramid
-from tiepoint.vision.structure.search import find_by_structure
+import tiepoint
 
 TOLERANCE = 0.01  # of B's longer side
 
@@ -41,14 +39,13 @@ FAMILIES = {
 
 def measure(pair):
     """Processor seconds, whether a map was vouched for, whether it is right, and the evidence."""
-    images = [Pyramid.of(Plane(pixels)) for pixels in (pair.a, pair.b)]
     start = time.process_time()
-    match = find_by_structure(*images)
+    match = tiepoint.match_images(pair.a, pair.b, method="structure")
     seconds = time.process_time() - start
-    if match is None:
-        return seconds, False, False, -np.inf
+    if match.verdict != "reliable":
+        return seconds, False, False, np.nan
     right = pair.matrix is not None and pair.error(match.matrix) < TOLERANCE * max(pair.b.shape)
-    return seconds, match.is_proof and not match.rivals, right, match.evidence
+    return seconds, True, right, match.evidence
 
 
 def main():

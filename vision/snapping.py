@@ -12,9 +12,9 @@ from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.transform import Transform
 from tiepoint.vision.image import Plane
 from tiepoint.vision.patches.correlation import correlate, gradients, is_corner, peaks
+from tiepoint.vision.patches.guided_matching import common_axes
 from tiepoint.vision.patches.refinement import align
 from tiepoint.vision.patches.sampling import sample_plane
-from tiepoint.vision.patches.survey import common_axes
 from tiepoint.vision.spots.detection import Spots, detect_spots
 from tiepoint.vision.spots.full_size import centred
 from tiepoint.vision.working_image import WorkingImage

@@ -7,9 +7,9 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.transform import Transform
 from tiepoint.vision.image import Plane
+from tiepoint.vision.patches.guided_matching import common_axes
 from tiepoint.vision.patches.refinement import align
 from tiepoint.vision.patches.sampling import sample_plane
-from tiepoint.vision.patches.survey import common_axes
 
 _RADIUS = 10
 _ZOOMS = (1, 3, 9)  # blurred or noisy images show their detail only on larger pixels

@@ -1,3 +1,4 @@
+import re
 from itertools import pairwise
 
 import cv2
@@ -9,17 +10,14 @@ from structure_scenes import radar, sections, sensors
 import tiepoint
 from tiepoint.algorithms.errors import Cancelled
 from tiepoint.algorithms.matrices import affine, apply
-from tiepoint.vision.image import Plane
-from tiepoint.vision.pyramid import Pyramid
-from tiepoint.vision.structure.search import find_by_structure
 
 
-def find(a, b, usable_a=None, **options):
-    return find_by_structure(Pyramid.of(Plane(a, usable_a)), Pyramid.of(Plane(b)), **options)
+def find(a, b, **options):
+    return tiepoint.match_images(a, b, method="structure", **options)
 
 
 def is_proved(match):
-    return match is not None and match.is_proof
+    return match.verdict in ("reliable", "ambiguous")
 
 
 def assert_solved(pair, within=1.5, **options):
@@ -68,11 +66,12 @@ def test_pairs_lie_on_the_true_map_and_changed_ground_gives_outliers():
     pair = sensors(view(turn=20))
     pair.a[:, :150] = photo(7)[:, :150]
     match = assert_solved(pair)
-    misses = np.linalg.norm(apply(pair.matrix, match.a) - match.b, axis=1)
-    assert np.median(misses[match.agrees]) < 1
+    residuals = np.linalg.norm(apply(pair.matrix, match.matched_a) - match.matched_b, axis=1)
+    assert np.median(residuals) < 1
     assert match.noise < 1.5
-    assert match.agrees[match.a[:, 0] > 170].mean() > 0.8
-    assert match.agrees[match.a[:, 0] < 120].mean() < 0.1
+    x = match.matched_a[:, 0]
+    assert (x > 170).sum() > 90
+    assert (x < 120).sum() < 4
 
 
 @pytest.mark.parametrize("keystone", [30, 70, 130])
@@ -88,7 +87,9 @@ def test_perspective_is_followed_or_else_not_vouched_for(keystone):
 @pytest.mark.parametrize("kind", [sensors, sections])
 @pytest.mark.parametrize("seed", range(3))
 def test_unrelated_scenes_stay_far_from_a_proof(kind, seed):
-    assert find(kind(np.eye(3), seed).a, kind(view(turn=40 * seed), seed + 3).b).evidence < 2
+    match = find(kind(np.eye(3), seed).a, kind(view(turn=40 * seed), seed + 3).b)
+    assert match.verdict == "no-match"
+    assert max(map(int, re.findall(r"evidence (-?\d+)", str(match.attempts)))) < 2
 
 
 def captioned(image):
@@ -177,8 +178,8 @@ def test_a_mask_chooses_between_parts_that_moved_differently():
     a, b = photo(0), radar(photo(0))
     b[:, 340:] = warped(b, moved)[:, 340:]
     usable = np.indices(a.shape)[1] >= 340
-    match = assert_solved(Pair(a, b, moved), within=3, usable_a=usable)
-    assert match.a[:, 0].min() > 340
+    match = assert_solved(Pair(a, b, moved), within=3, mask_a=usable)
+    assert match.matched_a[:, 0].min() > 340
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""The route for photographs: SIFT descriptors suggest maps, and patches prove them."""
+"""The route for photographs: matched SIFT keypoints vote for maps."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, first_of_each
 from tiepoint.algorithms.progress import Progress
 from tiepoint.vision.features.sift import Features
 
@@ -46,12 +46,12 @@ def look_up(queries: Features, known: Features, progress: Progress) -> Matches:
     for start in range(0, len(queries), chunk := 1 + _COMPARISONS // (1 + len(known))):
         progress(STAGE)
         part = slice(start, start + chunk)
-        likeness = queries.descriptors[part] @ columns
-        rows, top = np.arange(len(likeness)), likeness.argmax(1)
-        best = likeness[rows, top]
+        cosines = queries.descriptors[part] @ columns
+        rows, top = np.arange(len(cosines)), cosines.argmax(1)
+        best = cosines[rows, top]
         same_spot = (top[:, None] + np.arange(-reach, reach + 1)).clip(0, len(known) - 1)
-        likeness[rows[:, None], same_spot] = 0
-        nearest[part], ratio[part] = order[top], (1.001 - best) / (1.001 - likeness.max(1))
+        cosines[rows[:, None], same_spot] = 0
+        nearest[part], ratio[part] = order[top], (1.001 - best) / (1.001 - cosines.max(1))
     b, frames_b = known.points[nearest], known.frames[nearest]
     return Matches(queries.points, b, queries.frames, frames_b, np.sqrt(ratio))
 
@@ -61,5 +61,4 @@ def most_distinctive(found: Sequence[Matches], count: int) -> Matches:
     columns = zip(*(vars(matches).values() for matches in found), strict=True)
     matches = Matches(*map(np.concatenate, columns))
     matches = matches.take(np.argsort(matches.ratio, kind="stable")[: 2 * count])
-    first = np.unique(np.hstack([matches.a, matches.b]), axis=0, return_index=True)[1]
-    return matches.take(np.sort(first)[:count])
+    return matches.take(first_of_each(np.hstack([matches.a, matches.b]))[:count])

@@ -25,6 +25,8 @@ class Views:
     side: int
     tilt: float = 1
     directions: int = 1
+    voters: int = 1600
+    """How many of their tentative matches vote for maps."""
 
 
 def detect_in_views(images: Sequence[Pyramid], views: Views, progress: Progress) -> list[Features]:

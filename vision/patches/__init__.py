@@ -1,1 +1,1 @@
-"""Small patches of two images, compared under a map: to prove it, extend it and sharpen it."""
+"""The verifier for images with like tones: corner patches, compared by ZNCC of either sign."""

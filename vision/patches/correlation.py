@@ -1,12 +1,19 @@
-"""Normalised cross-correlation of many small patches at once."""
+"""Cross-correlation of many small patches at once."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
 
 _FLAT = 1e-10  # a sum of squares below which a patch has no pattern
 _LEAST_ROUNDNESS = 0.25
+
+
+def squares(image: Pixels, corners: Floats | Indices, side: int) -> Floats:
+    """The patches (n×side×side…) of an image whose top-left pixels are at `corners` (n×2)."""
+    x, y = corners.astype(int).T
+    windows = sliding_window_view(image, (side, side, *image.shape[2:]))[y, x]
+    return np.asarray(windows.reshape(len(x), side, side, *image.shape[2:]))
 
 
 def normalised(patches: Floats) -> Floats:
@@ -17,31 +24,38 @@ def normalised(patches: Floats) -> Floats:
     return unit
 
 
-def correlate(templates: Floats, windows: Floats) -> Floats:
-    """Each template (n×p×p) against every place in its window (n×w×w): n×(w−p+1)×(w−p+1)."""
+def cross_correlate(templates: Floats, windows: Floats) -> Floats:
+    """Each template (n×p×p, or n×p×p×c) times every place in its window (n×w×w…): n×s×s sums."""
     count, side = templates.shape[:2]
-    width = windows.shape[1]
-    shifts = width - side + 1
-    windows = normalised(windows)
+    width, row = windows.shape[1], templates[0, 0].size if count else side
     # With one copy of the window for each column shift, every patch is a run of memory.
-    columns = sliding_window_view(windows, side, axis=2).transpose(0, 2, 1, 3)
-    runs = np.ascontiguousarray(columns).reshape(count, shifts, width * side)
-    patches = sliding_window_view(runs, side * side, axis=2)[:, :, ::side].transpose(0, 2, 1, 3)
-    products = (patches @ normalised(templates).reshape(count, 1, side * side, 1))[..., 0]
+    columns = sliding_window_view(windows.reshape(count, width, width * row // side), row, axis=2)
+    runs = np.ascontiguousarray(columns[:, :, :: row // side].transpose(0, 2, 1, 3))
+    runs = runs.reshape(count, width - side + 1, width * row)
+    patches = sliding_window_view(runs, side * row, axis=2)[:, :, ::row].transpose(0, 2, 1, 3)
+    return np.asarray(patches @ templates.reshape(count, 1, side * row, 1))[..., 0]
+
+
+def correlate(templates: Floats, windows: Floats) -> Floats:
+    """The same as ZNCC, for grey patches."""
+    side, width = templates.shape[1], windows.shape[1]
+    shifts, windows = width - side + 1, normalised(windows)
+    products = cross_correlate(normalised(templates), windows)
     box = (np.tri(shifts, width, side - 1) - np.tri(shifts, width, -1)).astype(np.float32)
-    sums, squares = box @ windows @ box.T, box @ np.square(windows) @ box.T
-    scores: Floats = products / np.sqrt(np.maximum(squares - sums**2 / side**2, 1e-5))
+    sums, energies = box @ windows @ box.T, box @ np.square(windows) @ box.T
+    scores: Floats = products / np.sqrt(np.maximum(energies - sums**2 / side**2, 1e-5))
     return scores
 
 
-def peaks(scores: Floats) -> tuple[Floats, Floats, Floats]:
-    """The top of each surface (n×s×s), between its samples.
+def peaks(scores: Floats, ranks: Floats | None = None) -> tuple[Floats, Floats, Floats]:
+    """The top of each surface (n×s×s) between its samples, or the peak where `ranks` is highest.
 
     Returns its (x, y) from the centre; its height, or 0 if it is on the rim; and its roundness,
     from 1 for a dome to 0 for a ridge.
     """
     count, side = scores.shape[:2]
-    top = np.array(np.divmod(scores.reshape(count, side * side).argmax(1), side))
+    ranks = scores if ranks is None else ranks
+    top = np.array(np.divmod(ranks.reshape(count, side * side).argmax(1), side))
     y, x = inner = top.clip(1, side - 2)
     near = sliding_window_view(scores, (3, 3), axis=(1, 2))[np.arange(count), y - 1, x - 1]
     (nw, n, ne), (w, height, e), (sw, s, se) = near.astype(float).transpose(1, 2, 0)
@@ -54,7 +68,7 @@ def peaks(scores: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def gradients(patches: Floats) -> Floats:
-    """n×2×(h−2)×(w−2): the slopes along x and y of the patches' inner pixels."""
+    """n×2×(h−2)×(w−2): the gradient along x and y of the patches' inner pixels."""
     across = patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2]
     down = patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1]
     return np.stack([across, down], axis=1) / 2
@@ -62,6 +76,6 @@ def gradients(patches: Floats) -> Floats:
 
 def is_corner(patches: Floats) -> Mask:
     """Whether each patch changes in every direction. One that shows an edge can slide along it."""
-    slopes = gradients(patches).reshape(len(patches), 2, (patches.shape[1] - 2) ** 2)
-    (xx, xy), (_, yy) = (slopes @ slopes.transpose(0, 2, 1)).astype(float).transpose(1, 2, 0)
+    gradient = gradients(patches).reshape(len(patches), 2, (patches.shape[1] - 2) ** 2)
+    (xx, xy), (_, yy) = (gradient @ gradient.transpose(0, 2, 1)).astype(float).transpose(1, 2, 0)
     return np.asarray(4 * (xx * yy - xy**2) > _LEAST_ROUNDNESS * (xx + yy) ** 2)

@@ -3,26 +3,26 @@
 import numpy as np
 
 from tiepoint.algorithms.matrices import translation
-from tiepoint.vision.patches.growth import ALIKE, CANVAS, Support
-from tiepoint.vision.patches.survey import overlap, survey
-from tiepoint.vision.pyramid import Pyramid
+from tiepoint.vision.hypothesis import Hypothesis
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.patches.guided_matching import ALIKE, CANVAS, match_patches
 
 _STILL = 0.3  # canvas pixels by which the patches of one plain shift typically differ
 _SCENE = 0.35  # share of the overlap's patches that must agree with a plain shift
-_AGREES = 3.0  # canvas pixels; generous, as a scene may hold some distortion
+_INLIER = 3.0  # canvas pixels; generous, as a scene may hold some distortion
 
 
-def is_fixed_pattern(a: Pyramid, b: Pyramid, support: Support) -> bool:
-    """Whether the support is for a plain shift that most of the scene, without specks, ignores."""
-    moves = (support.b - support.a)[support.agrees]
+def is_fixed_pattern(pair: ImagePair, verified: Hypothesis) -> bool:
+    """Whether the map is a plain shift that most of the scene, without its specks, ignores."""
+    seen = verified.seen
+    moves = seen.inliers[:, 2:] - seen.inliers[:, :2]
     shift = np.median(moves, axis=0)
-    if np.median(np.abs((moves - shift) @ np.linalg.inv(support.axes).T).max(1)) > _STILL:
+    if np.median(np.abs((moves - shift) @ np.linalg.inv(seen.axes).T).max(1)) > _STILL:
         return False
     matrix = translation(shift)
-    shared = overlap(a, b, matrix, a.size / 2)
-    if len(shared) < 3:
+    if len(overlap := pair.overlap(matrix)) < 3:
         return True
-    patches = survey(a.despeckled, b.despeckled, matrix, shared, CANVAS)
-    misses = np.linalg.norm(patches.found - patches.sought, axis=1)
-    agreeing = np.count_nonzero((patches.likeness >= ALIKE) & (misses < _AGREES))
-    return bool(agreeing <= _SCENE * len(misses))
+    patches = match_patches(pair.a.despeckled, pair.b.despeckled, matrix, overlap, CANVAS)
+    residuals = np.linalg.norm(patches.found - patches.sought, axis=1)
+    inliers = np.count_nonzero((patches.zncc >= ALIKE) & (residuals < _INLIER))
+    return bool(inliers <= _SCENE * len(residuals))

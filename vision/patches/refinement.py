@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, median_length
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import apply, jacobian
 from tiepoint.algorithms.progress import Progress
 from tiepoint.vision.patches.correlation import gradients, normalised
+from tiepoint.vision.patches.guided_matching import common_axes
 from tiepoint.vision.patches.sampling import sample
-from tiepoint.vision.patches.survey import common_axes
 from tiepoint.vision.pyramid import Pyramid
 
 STAGE = "Refining the pairs"
@@ -24,7 +24,7 @@ _ITERATIONS = 3
 _ZOOM = 4  # from one level to the next, so that the last one's error stays under a pixel
 _ALIKE = 0.5
 _MOST_DRIFT = 2.5  # patch pixels
-_MOST_DOUBT = 3.0  # times the typical pair's expected error
+_MOST_ERROR = 3.0  # times the typical pair's standard error
 _FEWEST_KEPT = 0.3  # share of the pairs that must survive a finer level, for it to be used
 
 
@@ -42,12 +42,12 @@ def refine(
         progress(STAGE)
         templates = sample(a, pairs[:, :2], axes, _RADIUS)
         cut = partial(sample, b, axes=linear @ axes, radius=_RADIUS)
-        moved, doubt = align(templates, cut, pairs[:, 2:], linear @ axes, partial(progress, STAGE))
-        found = np.isfinite(doubt)
+        moved, error = align(templates, cut, pairs[:, 2:], linear @ axes, partial(progress, STAGE))
+        found = np.isfinite(error)
         if found.mean() < _FEWEST_KEPT:
             return pairs
         finer = np.column_stack([pairs[:, :2], moved])[
-            doubt <= _MOST_DOUBT * np.median(doubt[found])
+            error <= _MOST_ERROR * np.median(error[found])
         ]
         last, scatter = scatter, _scatter(finer)
         if not scatter <= 1.1 * last:
@@ -77,30 +77,30 @@ def align(
     """Lucas–Kanade shifts, blind to each patch's brightness, contrast and polarity.
 
     `cut` gives B's patches around positions (n×2), with pixel sides `axes`. Returns the
-    positions that suit the templates best, and their expected errors: infinite for a failure.
+    positions that suit the templates best, and their standard errors: infinite for a failure.
     """
     templates = normalised(templates)
     shifts = np.zeros((len(start), 2, 1))
     for _ in range(_ITERATIONS):
         tick()
         patches = normalised(cut(start + (axes @ shifts)[..., 0]))
-        likeness = np.einsum("nij,nij->n", templates, patches)
-        patches *= np.sign(likeness)[:, None, None]
-        slopes = gradients(templates + patches).reshape(len(start), 2, -1) / 2
-        slopes -= slopes.mean(2, keepdims=True)
+        zncc = np.einsum("nij,nij->n", templates, patches)
+        patches *= np.sign(zncc)[:, None, None]
+        gradient = gradients(templates + patches).reshape(len(start), 2, -1) / 2
+        gradient -= gradient.mean(2, keepdims=True)
         gaps = (templates - patches)[:, 1:-1, 1:-1].reshape(len(start), -1, 1)
-        covariance = np.linalg.inv(slopes @ slopes.mT + 1e-6 * np.eye(2))
-        shifts += (covariance @ (slopes @ gaps)).clip(-1, 1)
-    variance = (2.001 - 2 * np.abs(likeness)) / gaps.shape[1]
-    doubt = np.sqrt(variance * np.trace(covariance, axis1=1, axis2=2))
-    failed = (np.abs(likeness) < _ALIKE) | (np.abs(shifts).max((1, 2)) > _MOST_DRIFT)
-    return start + (axes @ shifts)[..., 0], np.where(failed, np.inf, doubt)
+        covariance = np.linalg.inv(gradient @ gradient.mT + 1e-6 * np.eye(2))
+        shifts += (covariance @ (gradient @ gaps)).clip(-1, 1)
+    variance = (2.001 - 2 * np.abs(zncc)) / gaps.shape[1]
+    error = np.sqrt(variance * np.trace(covariance, axis1=1, axis2=2))
+    failed = (np.abs(zncc) < _ALIKE) | (np.abs(shifts).max((1, 2)) > _MOST_DRIFT)
+    return start + (axes @ shifts)[..., 0], np.where(failed, np.inf, error)
 
 
 def _scatter(pairs: Floats) -> float:
-    """The typical miss of the best homography; infinite if the pairs fix none."""
+    """The typical residual of the best homography; infinite if the pairs fix none."""
     a, b = pairs[:, :2], pairs[:, 2:]
     try:
-        return float(np.median(np.linalg.norm(apply(fit(Model.HOMOGRAPHY, a, b), a) - b, axis=1)))
+        return median_length(apply(fit(Model.HOMOGRAPHY, a, b), a) - b)
     except FitError:
         return np.inf

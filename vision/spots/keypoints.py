@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, first_of_each
 from tiepoint.algorithms.choices import Detector
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
@@ -13,6 +13,7 @@ from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.spots.detection import Spots, detect_spots
 from tiepoint.vision.spots.full_size import centred, is_hot_pixel
 
+STRONGEST = 500  # the keypoints that a quick search takes
 _MOST_SPOTS = 5000
 _SIFT_VIEWS = Views("Finding features", 800)
 
@@ -39,7 +40,7 @@ def keypoints_of(image: Pyramid, polarity: int, options: Options) -> Keypoints:
     if options.detector == Detector.SIFT:
         found = detect_in_views([image], _SIFT_VIEWS, silent)[0].strongest(None)
         # SIFT repeats a keypoint for each of its orientations.
-        rows = np.sort(np.unique(found.points, axis=0, return_index=True)[1])[:limit]
+        rows = first_of_each(found.points)[:limit]
         spots = Spots(found.points[rows], np.zeros(len(rows)), found.strength[rows])
         return Keypoints(image, spots, spots, 0)
     spots = detect_spots(image.base, polarity).take(slice(limit + _MOST_SPOTS))

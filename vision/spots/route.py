@@ -1,108 +1,113 @@
-"""Match two images by the positions of their keypoints alone."""
+"""Propose maps from the positions of the keypoints alone, through the point matcher."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from enum import IntEnum
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Indices, Mask
-from tiepoint.algorithms.choices import Method, Model, Verdict
-from tiepoint.algorithms.matrices import apply
-from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.choices import Detector, Method, Model, Verdict
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
-from tiepoint.vision.conclusion import Finding, conclude, with_keypoints
+from tiepoint.vision.hypothesis import Hypothesis
+from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
-from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.spots.detection import STAGE
-from tiepoint.vision.spots.keypoints import Keypoints, keypoints_of
-from tiepoint.vision.spots.kind import polarity_of, spottiness
+from tiepoint.vision.spots.keypoints import STRONGEST, Keypoints, keypoints_of
+from tiepoint.vision.spots.kind import MOSTLY_SPOTS, SOME_SPOTS, polarity_of, spottiness
 from tiepoint.vision.working_image import PREPARING
 
 _ABOVE_CHANCE = 5.0  # times as often as chance, that faint keypoints must find partners
 _MOSTLY_LONE = 1.3  # times as many spots, with the lone pixels
-_ROUNDED = 0.02  # pixels; pairs of so sharp stars typically miss by more
-_PROVEN = Verdict.RELIABLE, Verdict.AMBIGUOUS
-_LEAST_REACH = 1.0  # pixels
+_ROUNDED = 0.02  # pixels; pairs of so sharp stars typically have larger residuals
+_LEAST_TOLERANCE = 1.0  # pixels
 
 
-class Depth(IntEnum):
-    """How many of the strongest keypoints are searched, at the `Effort` of the same name."""
-
-    QUICK = 500
-    NORMAL = 1500
-    FULL = 5000
-
-
-class SpotSearch:
+class SpotRoute:
     """SciPy is imported only on use here: it loads more slowly than two photographs match."""
 
-    def __init__(self, a: Pyramid, b: Pyramid, options: Options, progress: Progress) -> None:
-        self._images, self._options, self._progress = (a, b), options, progress
+    def __init__(self, pair: ImagePair) -> None:
+        self._pair, self._images = pair, (pair.a, pair.b)
+        self._is_asked_for = pair.options.method != Method.AUTO
         self._detected: dict[tuple[int, int], Keypoints] = {}  # by side and polarity
-        self.unproven: Result | None = None
-        """What the likeliest keypoints gave, short of a proof."""
+        self.keypoints: tuple[Floats, Floats] | None = None
 
     @cached_property
-    def spottiness(self) -> list[float]:
-        return in_parallel(spottiness, self._images, PREPARING, self._progress)
+    def _spottiness(self) -> list[float]:
+        return in_parallel(spottiness, self._images, PREPARING, self._pair.progress)
 
-    def attempt(self, depth: Depth, flips: tuple[int, ...]) -> Result | None:
-        """`flips` has 1 for an image's likelier polarity, and −1 for the other."""
-        a, b = self._keypoints(flips)
-        result = self._match(a, b, depth)
-        if result.verdict not in _PROVEN:
-            if flips == (1, 1):
-                self.unproven = result
-            return None
-        return result if self._options.method == Method.LEVSORT else self._concluded(result, a, b)
+    @property
+    def only(self) -> bool:
+        """Whether both images show nothing but spots."""
+        return min(map(abs, self._spottiness)) > MOSTLY_SPOTS
 
-    def with_lone_pixels(self) -> Result | None:
+    @property
+    def in_both(self) -> bool:
+        return self._is_asked_for or min(map(abs, self._spottiness)) > SOME_SPOTS
+
+    @property
+    def in_either(self) -> bool:
+        return self._is_asked_for or max(map(abs, self._spottiness)) > SOME_SPOTS
+
+    def strongest(self) -> Iterator[Hypothesis]:
+        return self._propose(self._keypoints(), thorough=False)
+
+    def all(self) -> Iterator[Hypothesis]:
+        return self._propose(self._keypoints(), thorough=True)
+
+    def other_polarities(self) -> Iterator[Hypothesis]:
+        """Bright spots for dark ones and the reverse, in each image where that is in doubt."""
+        if self._pair.options.detector == Detector.SIFT:
+            return
+        signs = [(1, -1) if abs(score) < SOME_SPOTS else (1,) for score in self._spottiness]
+        for flips in list(product(*signs))[1:]:
+            if found := list(self._propose(self._keypoints(flips), thorough=False)):
+                yield from found
+                return
+
+    def lone_pixels(self) -> Iterator[Hypothesis]:
         """Stars as sharp as hot pixels. Those, though, move by whole pixels or not at all."""
-        sides = self._keypoints((1, 1))
-        if any(len(side.with_lone) <= _MOSTLY_LONE * len(side.spots) for side in sides):
-            return None
-        a, b = (_without_fixed(own, other) for own, other in (sides, sides[::-1]))
-        result = self._match(a, b, Depth.QUICK)
-        if result.verdict not in _PROVEN or np.median(np.abs(result.residuals)) < _ROUNDED:
-            return None
-        return self._concluded(result, a, b)
+        sides = self._keypoints()
+        if all(len(side.with_lone) > _MOSTLY_LONE * len(side.spots) for side in sides):
+            moved = [_without_fixed(own, other) for own, other in (sides, sides[::-1])]
+            yield from self._propose(moved, thorough=False, least_noise=_ROUNDED)
 
-    def _concluded(self, result: Result, a: Keypoints, b: Keypoints) -> Result:
-        findings = [_extended(found, a, b, self._progress) for found in (result, *result.rivals)]
-        result = conclude(findings, self._options)
-        return with_keypoints(result, a.spots.points, b.spots.points, self._options.keypoints)
-
-    def _keypoints(self, flips: tuple[int, ...]) -> list[Keypoints]:
-        wanted = [
-            (side, flip * polarity_of(self.spottiness[side])) for side, flip in enumerate(flips)
-        ]
+    def _keypoints(self, flips: tuple[int, ...] = (1, 1)) -> list[Keypoints]:
+        """`flips` has 1 for an image's likelier polarity, and −1 for the other."""
+        wanted = [(i, flip * polarity_of(self._spottiness[i])) for i, flip in enumerate(flips)]
         if missing := [key for key in wanted if key not in self._detected]:
-            found = in_parallel(self._detect, missing, STAGE, self._progress)
+            found = in_parallel(self._detect, missing, STAGE, self._pair.progress)
             self._detected.update(zip(missing, found, strict=True))
         return [self._detected[key] for key in wanted]
 
     def _detect(self, key: tuple[int, int]) -> Keypoints:
         side, polarity = key
-        return keypoints_of(self._images[side], polarity, self._options)
+        return keypoints_of(self._images[side], polarity, self._pair.options)
 
-    def _match(self, a: Keypoints, b: Keypoints, depth: Depth) -> Result:
+    def _propose(
+        self, sides: list[Keypoints], thorough: bool, least_noise: float = 0
+    ) -> Iterator[Hypothesis]:
         from tiepoint.algorithms.point_matching import Effort, match_point_sets
 
-        spots_a, spots_b = (side.spots.take(slice(depth)) for side in (a, b))
-        plain = self._options.method == Method.LEVSORT
-        free = replace(self._options, method=Method.CLUSTERING, model=Model.AUTO)
+        (a, b), options, progress = sides, self._pair.options, self._pair.progress
+        spots_a, spots_b = (x.spots.take(slice(None if thorough else STRONGEST)) for x in (a, b))
         result = match_point_sets(
             spots_a.points,
             spots_b.points,
-            self._options if plain else free,
+            replace(options, model=Model.AUTO),
             strength_a=spots_a.strength,
             strength_b=spots_b.strength,
-            effort=Effort[depth.name],
-            progress=self._progress,
+            effort=Effort.FULL if thorough else Effort.QUICK,
+            progress=progress,
         )
-        return result if plain else replace(result, route="spots")
+        if result.transform or not self.keypoints:
+            self.keypoints = a.spots.points, b.spots.points
+        # A few spots are worth a guess only if they are all that the images show.
+        is_guess = result.verdict == Verdict.UNVERIFIED and not (self._is_asked_for or self.only)
+        if result.transform and not is_guess and np.median(abs(result.residuals)) >= least_noise:
+            yield from (_extended(each, a, b, progress) for each in (result, *result.rivals))
 
 
 def _without_fixed(own: Keypoints, other: Keypoints) -> Keypoints:
@@ -111,13 +116,13 @@ def _without_fixed(own: Keypoints, other: Keypoints) -> Keypoints:
     return replace(own, spots=own.with_lone.take(~np.isin(mine, theirs)))
 
 
-def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) -> Finding:
-    """A proven map with the fainter keypoints paired too, and all centres made exact."""
+def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) -> Hypothesis:
+    """A matched map with the fainter keypoints paired too, and all centres made exact."""
     from tiepoint.algorithms.assignment import nearest_rows
 
-    assert result.matrix is not None
-    reach = max(_LEAST_REACH, float(np.linalg.norm(result.residuals, axis=1).max()))
-    predicted = apply(result.matrix, a.spots.points)
+    assert result.transform
+    reach = max(_LEAST_TOLERANCE, float(np.linalg.norm(result.residuals, axis=1).max()))
+    predicted = result.transform(a.spots.points)
     distances, partners = nearest_rows(b.spots.points, predicted)
     near = np.flatnonzero(distances < 2 * reach)
     # A is in order of strength, so a keypoint of B goes to the strongest that claims it.
@@ -127,12 +132,19 @@ def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) ->
     close = distances[rows_a] < reach
     chance = np.pi * reach**2 * len(b.spots) / b.image.size.prod()
     seen_a = b.image.shows(predicted)
-    seen_b = a.image.shows(apply(np.linalg.inv(result.matrix), b.spots.points))
-    proven_a, proven_b = result.pairs.max(0)
-    kept = rows_a <= max(_last_real(seen_a, rows_a[close], chance), proven_a)
-    kept &= rows_b <= max(_last_real(seen_b, rows_b[close], chance), proven_b)
+    seen_b = a.image.shows(result.transform.inverse(b.spots.points))
+    matched_a, matched_b = result.pairs.max(0)
+    kept = rows_a <= max(_last_real(seen_a, rows_a[close], chance), matched_a)
+    kept &= rows_b <= max(_last_real(seen_b, rows_b[close], chance), matched_b)
     pairs = np.hstack([a.centres(rows_a[kept], progress), b.centres(rows_b[kept], progress)])
-    return Finding("spots", result.matrix, pairs, reach, 1 / (np.pi * (2 * reach) ** 2))
+    return Hypothesis(
+        "levsort" if result.route == "levsort" else "spots",
+        result.transform.flat.matrix,
+        pairs,
+        evidence=result.evidence,
+        is_verified=result.verdict != Verdict.UNVERIFIED,
+        tolerance=reach,
+    )
 
 
 def _last_real(seen: Mask, paired: Indices, chance: float) -> int:

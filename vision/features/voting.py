@@ -2,7 +2,7 @@
 
 Two matched keypoints fix a whole affine map, roughly, through their frames. Matches vote for
 one another's maps, so a handful of right ones stands out among thousands, and a scene that
-repeats yields one seed for each copy.
+repeats yields one hypothesis for each copy.
 """
 
 from collections.abc import Iterator
@@ -15,20 +15,20 @@ from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.vision.features.lookup import Matches
-from tiepoint.vision.patches.growth import Seed
+from tiepoint.vision.hypothesis import Hypothesis
 
 _VOTERS_PER_CANDIDATE = 4
 _SLACK = 0.3  # a frame's error, as a share of the distance over which it predicts
 _FRAME_SLACK = 0.5  # how far two matches' linear maps may differ, as a share of either
 _TIP = 2.0  # frame lengths from a keypoint
-_TOLERANCES = (2.5, 2.5, 1.5, 0.8)  # frame lengths by which a match may miss, round by round
+_TOLERANCES = (2.5, 2.5, 1.5, 0.8)  # frame lengths by which a match may be off, round by round
 _FOR_PERSPECTIVE = 5  # distinct places
 _MOST_FITTED = 100
 _FEWEST_VOTES = 3
 _MOST_TRIED = 40
 
 
-def propose(matches: Matches) -> Iterator[Seed]:
+def vote(matches: Matches) -> Iterator[Hypothesis]:
     """Rough maps from matches in order of merit, the best supported first."""
     if len(matches) < _FEWEST_VOTES:
         return
@@ -46,7 +46,8 @@ def propose(matches: Matches) -> Iterator[Seed]:
         counts -= votes[spent].sum(0)
         counts[spent[: len(counts)]] = 0
         if found is not None:
-            yield Seed(found[0], matches.a[found[1]], matches.b[found[1]])
+            pairs = np.hstack([matches.a, matches.b])[found[1]]
+            yield Hypothesis("features", found[0], pairs, merit=len(pairs))
 
 
 def _votes(matches: Matches, candidates: int) -> Mask:
@@ -58,9 +59,9 @@ def _votes(matches: Matches, candidates: int) -> Mask:
     to_a, to_b = np.linalg.inv(frames_a), np.linalg.inv(matches.frames_b[:candidates])
     places = np.hstack([matches.a, matches.b])
     in_a = np.concatenate([to_a, np.zeros_like(to_b)], axis=2)
-    miss = np.concatenate([to_a, -to_b], axis=2)
+    residual = np.concatenate([to_a, -to_b], axis=2)
     reach = _squared_gaps(places, in_a)
-    votes = _squared_gaps(places, miss) < _SLACK**2 * reach
+    votes = _squared_gaps(places, residual) < _SLACK**2 * reach
     votes &= reach > 1  # the same spot, found in another view, is no second witness
     linear = (matches.frames_b @ np.linalg.inv(matches.frames_a)).reshape(-1, 4)
     in_frames = np.einsum("cij,ckl->ciljk", to_b, frames_a).reshape(-1, 4, 4)
@@ -111,10 +112,10 @@ def _with_tips(points: Floats, frames: Floats) -> Floats:
 def _follow(matrix: Floats, a: Floats, b: Floats, tolerance: float) -> Mask:
     """Which matches (3×n×2) the map puts within `tolerance` frame lengths, and turns rightly."""
     with np.errstate(all="ignore"):
-        misses = apply(matrix, a) - b
+        residuals = apply(matrix, a) - b
         size = squared_lengths(b[1:] - b[0]).mean(0)
-        near = squared_lengths(misses[0]) < (tolerance / _TIP) ** 2 * size
-        alike = squared_lengths(misses[1:] - misses[0]).mean(0) < _FRAME_SLACK**2 * size
+        near = squared_lengths(residuals[0]) < (tolerance / _TIP) ** 2 * size
+        alike = squared_lengths(residuals[1:] - residuals[0]).mean(0) < _FRAME_SLACK**2 * size
     return np.asarray(near & alike)
 
 

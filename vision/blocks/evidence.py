@@ -1,24 +1,25 @@
 """Whether blocks agree with a map better than chance, and all over the overlap.
 
-If the images are unrelated, a block's correlation is as likely to peak at one shift as at
+The null model: in unrelated images a block's correlation is as likely to peak at one shift as at
 another, so its odds for any fixed map average 1. So does the product over blocks, which
 therefore exceeds t with a probability of at most 1/t. Dividing it by the number of maps that
 could have been found bounds the number of false alarms.
 """
 
 import math
-from dataclasses import replace
-from functools import cached_property
 
 import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.choices import Model
-from tiepoint.vision.structure.agreement import Agreement
-from tiepoint.vision.structure.blocks import Blocks
+from tiepoint.algorithms.false_alarms import aperture_evidence, likelihood_evidence
+from tiepoint.vision.blocks.comparison import Blocks
+from tiepoint.vision.blocks.fitting import BlockFit
 
 MATCHING_SHARE = 0.8  # of the blocks, expected under a right map
+_SIGNIFICANT = 3.0  # at most one false alarm in a thousand pairs
+_APERTURE = 2.0  # and of the pairs that share their stripes, one in a hundred
 _SPOT, _RIDGE = 0.5, 0.9  # how one-directional a correlation surface is, from 0 to 1
 _TURN_RANGE = 4 * math.pi  # with and without a mirror
 _SCALE_RANGE = math.log(4)
@@ -26,24 +27,27 @@ _SKEW_RANGE = 0.3  # the stretch, shear or perspective that refinement can reach
 _EVEN = 0.6  # in even texture a block holds about this share of the fullest one nearby
 _ONE_PLACE = 0.25  # share of the blocks
 _BAND_DIRECTIONS = 8
-_SLIDE_DIRECTIONS, _SLIDES = 8, 7
 _RIM_DEPTH = 0.9  # blocks
-_OUTLINE_WIDTH = 6  # pixels over which the cues feel an edge
+_OUTLINE_WIDTH = 6  # pixels over which the orientation feels an edge
 
 
-class Evidence:
-    """In powers of ten: 3 means once in a thousand pairs of unrelated images."""
-
-    def __init__(self, agreement: Agreement) -> None:
-        self._agreement, self._blocks = agreement, agreement.blocks
+class BlockEvidence:
+    def __init__(self, fitted: BlockFit) -> None:
+        self._fitted, self._blocks = fitted, fitted.blocks
         self._trust = MATCHING_SHARE * _cornerness(self._blocks.scores)
         self._share = _own_share(self._blocks)
-        self._gains = self._log_odds(agreement.support)
-        self.overall = float(self._gains.sum()) - _log_maps(agreement)
-        """Against finding a map this good anywhere in the search."""
+        self._gains = likelihood_evidence(fitted.support, self._trust, self._share)
+        self.overall = float(self._gains.sum()) - _log_maps(fitted)
+        """−log10 of the number of maps this good that the search would find by chance."""
 
-    @cached_property
-    def widespread(self) -> float:
+    def is_significant(self) -> bool:
+        return (
+            self.overall >= _SIGNIFICANT
+            and self._widespread() >= _SIGNIFICANT
+            and self._against_sliding() >= _APERTURE
+        )
+
+    def _widespread(self) -> float:
         """What is left of this map's odds without the outline, or its best band or patch.
 
         Frames, captions and scale bars agree there alone, and so does a map that is right in
@@ -54,25 +58,14 @@ class Evidence:
         places = outline, _best_band(blocks.centres, gains), _best_patch(blocks.centres, gains)
         return float(gains.sum() - max(places))
 
-    @cached_property
-    def pinned(self) -> float:
-        """This map's odds against itself slid along a line, in the direction where they are least.
+    def _against_sliding(self) -> float:
+        def odds_at(offsets: Floats) -> tuple[Floats, Floats]:
+            across, down = self._fitted.prior(offsets[:, None]).transpose(2, 1, 0, 3)
+            odds = np.einsum("nmx,nmx->mn", down @ self._fitted.odds, across)
+            return odds, (across.sum(2) * down.sum(2)).T
 
-        Lines of text, rows of bricks and furrows line up across, wherever they lie along.
-        """
-        agreement = self._agreement
-        slides = np.linspace(-1, 1, _SLIDES) * self._blocks.shifts.max()
-        least = math.inf
-        for angle in np.arange(_SLIDE_DIRECTIONS) * np.pi / _SLIDE_DIRECTIONS:
-            line = np.outer(slides, [np.cos(angle), np.sin(angle)])
-            slid = [replace(agreement, expected=agreement.expected + step) for step in line]
-            in_window = sum(each.gate.sum(2).prod(1) for each in slid)
-            along = sum(each.support for each in slid) / (in_window + 1e-9)
-            least = min(least, float(self._log_odds(agreement.support / (along + 1e-9)).sum()))
-        return least - _log_maps(agreement) / 2  # half of the map's parameters act along the line
-
-    def _log_odds(self, support: Floats) -> Floats:
-        return np.asarray(np.log10(1 + self._trust * (support - 1)) * self._share)
+        evidence = aperture_evidence(odds_at, self._blocks.shifts.max(), self._trust, self._share)
+        return evidence - _log_maps(self._fitted) / 2  # half of the parameters act along the line
 
 
 def _cornerness(scores: Floats) -> Floats:
@@ -92,7 +85,7 @@ def _own_share(blocks: Blocks) -> Floats:
 
     A spot that straddles four blocks is one coincidence, not four.
     """
-    a, b = (cv2.magnitude(*cv2.split(cues.directions)) for cues in blocks.cues)
+    a, b = (cv2.magnitude(*cv2.split(field.orientation)) for field in blocks.fields)
     window = blocks.size, blocks.size
     content = cv2.blur((a * b) ** 2, window)
     most = cv2.dilate(content, np.ones(window, np.uint8))
@@ -104,12 +97,12 @@ def _pixels(blocks: Blocks) -> Indices:
     return np.asarray(np.ceil(blocks.centres).astype(int).T)
 
 
-def _log_maps(agreement: Agreement) -> float:
+def _log_maps(fitted: BlockFit) -> float:
     """The log of the number of maps that differ by more than the blocks' scatter."""
-    blocks = agreement.blocks
-    across = math.sqrt(len(blocks.centres)) * blocks.size / (2 * agreement.scatter)
+    blocks = fitted.blocks
+    across = math.sqrt(len(blocks.centres)) * blocks.size / (2 * fitted.scatter)
     radius = across / math.sqrt(6)  # the RMS distance from the middle of a square
-    skews = 4 if agreement.model == Model.HOMOGRAPHY else 2
+    skews = 4 if fitted.model == Model.HOMOGRAPHY else 2
     counts = [
         across**2,
         _TURN_RANGE * radius,
@@ -141,7 +134,7 @@ def _on_rim(blocks: Blocks) -> Mask:
 
 def _beside_backdrop(blocks: Blocks) -> Mask:
     """Which blocks touch an area that is plain in both images and open to the outside."""
-    a, b = blocks.cues
+    a, b = blocks.fields
     plain = np.pad((a.plain & b.plain) | ~(a.usable & b.usable), 1, constant_values=True)
     areas = cv2.connectedComponents(plain.view(np.uint8), connectivity=4)[1]
     backdrop = ((areas == areas[0, 0])[1:-1, 1:-1] & a.usable & b.usable).view(np.uint8)

@@ -1,4 +1,4 @@
-"""What two sensors or stains have in common: the direction of edges, and often shading too."""
+"""What two sensors or stains have in common: the orientation of edges, and often shading."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ _TINY = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
-class Cues:
+class OrientationField:
     """What an image shows, resampled onto a canvas.
 
     Edges are measured `pooling` times finer and averaged, which keeps the grain of a texture
@@ -32,7 +32,7 @@ class Cues:
     """The size of the canvas; `grey` is `pooling` times larger each way."""
 
     @cached_property
-    def directions(self) -> Pixels:
+    def orientation(self) -> Pixels:
         """H×W×2: the gradient's direction, with its angle doubled so that polarity drops out."""
         dx, dy, energy = self._gradient
         floor = _FAINT_OVERALL * self._mean(self._energy) + _TINY
@@ -83,14 +83,13 @@ class Cues:
         return cv2.mean(layer, self.usable.view(np.uint8))[0]
 
 
-def resample(image: Pyramid, to_full: Floats, size: tuple[int, int], pooling: int) -> Cues:
+def resample(
+    image: Pyramid, to_full: Floats, size: tuple[int, int], pooling: int
+) -> OrientationField:
     """The image on a canvas of `size` (width, height)."""
     width, height = size
     finer = to_full @ enlargement(1 / pooling, 1 / pooling)
     fine = image.render(finer, (width * pooling, height * pooling))
-    return Cues(fine.grey, fine.usable[pooling // 2 :: pooling, pooling // 2 :: pooling].copy())
-
-
-def correlation(a: Pixels, b: Pixels) -> Pixels:
-    """Of two direction fields, given as spectra, by shift from A to B modulo their size."""
-    return cv2.extractChannel(cv2.idft(cv2.mulSpectrums(b, a, 0, conjB=True)), 0)
+    return OrientationField(
+        fine.grey, fine.usable[pooling // 2 :: pooling, pooling // 2 :: pooling].copy()
+    )

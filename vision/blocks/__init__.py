@@ -1,0 +1,1 @@
+"""The verifier for different sensors and stains: blocks, compared by their orientation fields."""

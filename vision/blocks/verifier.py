@@ -1,0 +1,98 @@
+"""Follow one rough map from coarse blocks to fine ones, for as long as it holds up."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import rms_length, squared_lengths
+from tiepoint.algorithms.choices import Method
+from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.matrices import apply, jacobian
+from tiepoint.vision.blocks.comparison import BlockLevel, compare_blocks
+from tiepoint.vision.blocks.evidence import MATCHING_SHARE, BlockEvidence
+from tiepoint.vision.blocks.fitting import BlockFit, fit_blocks
+from tiepoint.vision.hypothesis import Hypothesis, Witnesses
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.overlap import hull_area
+from tiepoint.vision.patches.verifier import PATCHES
+
+_COARSE = BlockLevel(side=96, block=12, reach=6, shading=True, perspective=False)
+_EDGES = BlockLevel(side=168, block=14, reach=7, shading=False, perspective=True)
+_SHADED = BlockLevel(side=168, block=16, reach=8, shading=True, perspective=True)
+_FINE = BlockLevel(side=280, block=20, reach=6, shading=False, perspective=True)
+_HOPELESS = -5.0  # evidence from which no finer level is tried
+_SETTLED = 1.5  # canvas pixels that the blocks may still move, RMS
+_MOST_ROUNDS = 5
+_AS_WIDE = 0.7  # share of the blocks' area
+_NEIGHBOURHOOD = 1.2  # blocks
+_SMOOTHING_STEPS = 4
+
+
+class BlockVerifier:
+    def verify(self, pair: ImagePair, hypothesis: Hypothesis) -> Hypothesis:
+        """Across sensors edges agree ever better in finer detail. Neighbouring sections of tissue
+        share no fine detail, and their shading says more."""
+        start = replace(hypothesis, evidence=-np.inf, is_verified=False)
+        coarse = _improved(pair, start, _COARSE)
+        if coarse.evidence < _HOPELESS:
+            return coarse
+        edges = _improved(pair, coarse, _EDGES)
+        return _improved(pair, edges, _SHADED if edges is coarse else _FINE)
+
+    def refine(self, pair: ImagePair, verified: Hypothesis) -> Hypothesis:
+        """If the tones are alike after all, patches give sharper pairs."""
+        pairs = verified.seen.inliers
+        if pair.options.method == Method.AUTO:
+            sharp = PATCHES.verify(pair, replace(verified, pairs=pairs))
+            least_area = _AS_WIDE * hull_area(pairs[:, :2])
+            if sharp.is_verified and hull_area(sharp.seen.inliers[:, :2]) > least_area:
+                return PATCHES.refine(pair, sharp)
+        scatter = rms_length(pairs[:, 2:] - apply(verified.matrix, pairs[:, :2]))
+        return replace(verified, pairs=pairs, tolerance=4 * scatter)
+
+
+BLOCKS = BlockVerifier()
+
+
+def _improved(pair: ImagePair, known: Hypothesis, level: BlockLevel) -> Hypothesis:
+    """The map as this level's blocks see it, unless the known one is the more convincing.
+
+    A is warped again while the map moves, as blocks that were out of reach may then agree.
+    """
+    best, matrix, last = known, known.matrix, -np.inf
+    for _ in range(_MOST_ROUNDS):
+        pair.progress("Checking the structure")
+        if (blocks := compare_blocks(pair, matrix, level)) is None:
+            break
+        fitted = fit_blocks(blocks, level.perspective)
+        try:
+            matrix, evidence = fitted.corrected_map(), BlockEvidence(fitted)
+        except FitError:
+            break
+        if evidence.overall < last:
+            break
+        last, is_verified = evidence.overall, evidence.is_significant()
+        if (is_verified, last) > (best.is_verified, best.evidence):
+            seen = _witnesses(fitted) if is_verified else None
+            best = replace(
+                known, matrix=matrix, evidence=last, is_verified=is_verified, witnesses=seen
+            )
+        if last < _HOPELESS or rms_length(fitted.expected) < _SETTLED:
+            break
+    return best
+
+
+def _witnesses(fitted: BlockFit) -> Witnesses:
+    """Each block is judged with its neighbours: a lone hit in a cloudy sky is chance."""
+    blocks = fitted.blocks
+    centres = blocks.centres / blocks.size
+    near = np.exp(-squared_lengths(centres[:, None] - centres) / (2 * _NEIGHBOURHOOD**2))
+    near /= near.sum(1, keepdims=True)
+    share = np.full(len(centres), 0.5)
+    for _ in range(_SMOOTHING_STEPS):
+        probability = share * fitted.support / (share * fitted.support + 1 - share)
+        share = np.minimum(near @ probability, MATCHING_SHARE)
+    found = blocks.centres + fitted.peak_shifts()
+    pairs = np.hstack([apply(blocks.to_a, blocks.centres), apply(blocks.to_b, found)])
+    axes = jacobian(blocks.to_a, blocks.centres.mean(0))
+    return Witnesses(pairs, np.log1p(fitted.support) * (probability > 0.5), axes, blocks.size)

@@ -1,0 +1,71 @@
+"""What routes propose, verifiers test, and the decision weighs."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
+from tiepoint.algorithms.matrices import apply, jacobian
+
+_SAME_MAP = 3.0  # canvas pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Witnesses:
+    """The pieces of A that a verifier looked for in B, on a canvas that shows both."""
+
+    pairs: Floats
+    """n×4 rows of (xa, ya, xb, yb) at full size: each piece, and its best match near the map."""
+    scores: Floats
+    """How well each agrees with the map, on the verifier's own scale; 0 for an outlier."""
+    axes: Floats
+    """2×2: the sides of a canvas pixel in A, as columns."""
+    side: int
+    """Of a piece, in canvas pixels."""
+
+    @property
+    def inliers(self) -> Floats:
+        return self.pairs[self.scores > 0]
+
+    @property
+    def area(self) -> float:
+        """The part of A that the inliers cover, in square pixels."""
+        return len(self.inliers) * self.side**2 * abs(float(np.linalg.det(self.axes)))
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """A flat map that may be the answer. A route fills in the first fields, a verifier the rest."""
+
+    route: str
+    matrix: Floats
+    """3×3, from A to B at full size."""
+    pairs: Floats = field(default_factory=lambda: np.empty((0, 4)))
+    """n×4 rows of (xa, ya, xb, yb) near which it holds: tentative at first, and then refined."""
+    merit: float = 0.0
+    """How it ranks among the same route's others."""
+    tests: int = 1000
+    """How many maps it was picked from, each with its own chance of a false alarm."""
+
+    evidence: float = -math.inf
+    """−log10 of the number of false alarms."""
+    is_verified: bool = False
+    witnesses: Witnesses | None = None
+    tolerance: float = math.inf
+    """How large a true pair's residual may be, in B's pixels."""
+
+    @property
+    def seen(self) -> Witnesses:
+        assert self.witnesses is not None
+        return self.witnesses
+
+    def explains(self, pairs: Floats) -> Mask:
+        """Whether each pair (n×4) follows this map, as far as its witnesses could tell."""
+        to_canvas = np.linalg.inv(self.axes_in_b).T
+        residuals = (pairs[:, 2:] - apply(self.matrix, pairs[:, :2])) @ to_canvas
+        return squared_lengths(residuals) < _SAME_MAP**2
+
+    @property
+    def axes_in_b(self) -> Floats:
+        return jacobian(self.matrix, self.seen.inliers[:, :2].mean(0)) @ self.seen.axes

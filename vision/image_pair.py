@@ -1,0 +1,41 @@
+"""The two images of one match, and what was asked of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from tiepoint.algorithms.arrays import Floats, median_length
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.progress import Progress
+from tiepoint.algorithms.transform import Projective
+from tiepoint.vision.overlap import Footprint
+from tiepoint.vision.pyramid import Pyramid
+
+_ROUGH_CLICK = 0.015  # share of B's longer side
+
+
+@dataclass(frozen=True, eq=False)
+class ImagePair:
+    a: Pyramid
+    b: Pyramid
+    options: Options
+    progress: Progress
+
+    @cached_property
+    def footprints(self) -> tuple[Footprint, Footprint]:
+        return Footprint(self.a), Footprint(self.b)
+
+    def overlap(self, matrix: Floats, near: Floats | None = None) -> Floats:
+        """Points spread over the part of A that B shows too, on the horizon's side of `near`."""
+        a, b = self.footprints
+        return a.overlap(b, Projective(matrix).facing(a.centre if near is None else near))
+
+    @property
+    def click_tolerance(self) -> float:
+        """How far off a rough click may be, in B's pixels."""
+        return _ROUGH_CLICK * float(self.b.size.max())
+
+    def click_residual(self, matrix: Floats) -> float:
+        """The median distance in B between a map and the known pairs, of which there are some."""
+        known = self.options.known_pairs
+        return median_length(apply(matrix, known[:, :2]) - known[:, 2:])

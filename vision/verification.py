@@ -1,0 +1,112 @@
+"""One loop for every route: test its hypotheses against the pixels, and seek the best's rivals."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from tiepoint.vision.clicks import through_clicks
+from tiepoint.vision.hypothesis import Hypothesis
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.patches.verifier import PATCHES
+from tiepoint.vision.rivals import contenders, repeats
+
+_MOST_MAPS = 6
+_RIVAL_MERIT = 0.2  # share of a verified hypothesis's merit that a rival must have
+_STANDS_OUT = 0.6  # share of its witnesses that must agree with the one right map of a pattern
+
+
+class Verifier(Protocol):
+    """A way of comparing pixels, with its own null model."""
+
+    def verify(self, pair: ImagePair, hypothesis: Hypothesis) -> Hypothesis:
+        """The hypothesis, corrected and grown over the overlap, with its evidence and witnesses."""
+
+    def refine(self, pair: ImagePair, verified: Hypothesis) -> Hypothesis:
+        """The same with `pairs` as exact as the images allow, and their `tolerance`."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    contenders: list[Hypothesis]
+    """The best hypothesis and then its rivals, refined; or none."""
+    summary: str
+    """For a person."""
+
+
+def verify(
+    pair: ImagePair, proposed: Iterable[Hypothesis], verifier: Verifier, patience: int
+) -> Outcome:
+    """`proposed` are in order of merit. They are given up once `patience` have led nowhere."""
+    tested = _tested(pair, proposed, verifier, patience, [])
+    if not (best := contenders(tested)):
+        return Outcome([], _failure(tested))
+    if len(best) == 1 and (copies := repeats(pair.a, best[0])):
+        tested = _tested(pair, copies, verifier, len(copies), tested)
+        best = contenders(tested)
+        # On a pattern, a false map can bring some cells together too.
+        if len(best) == 1 and ((best[0].seen.scores > 0).mean() < _STANDS_OUT or _repeats(pair)):
+            return Outcome([], "a map fits, but the pattern repeats too evenly to single it out")
+    if len(best) > 1 and len(known := pair.options.known_pairs):
+        # A scene that repeats has more maps than were proposed.
+        moved = [through_clicks(each, known) for each in best]
+        tested = _tested(pair, moved, verifier, len(moved), tested)
+        best = contenders(_nearest_to_clicks(pair, tested))
+    return found([verifier.refine(pair, each) for each in best])
+
+
+def found(best: list[Hypothesis]) -> Outcome:
+    rivals = f", and {len(best) - 1} more about as good" if best[1:] else ""
+    return Outcome(best, f"found a map with an evidence of {best[0].evidence:.0f}{rivals}")
+
+
+def _tested(
+    pair: ImagePair,
+    proposed: Iterable[Hypothesis],
+    verifier: Verifier,
+    patience: int,
+    earlier: list[Hypothesis],
+) -> list[Hypothesis]:
+    """The earlier ones, and the new ones that do not lead to a map that is verified already."""
+    tested, least_merit = [*earlier], -math.inf
+    for hypothesis in proposed:
+        verified = [each for each in tested if each.is_verified]
+        if hypothesis.merit < least_merit or not patience or len(verified) == _MOST_MAPS:
+            break
+        if any(each.explains(hypothesis.pairs).mean() > 0.5 for each in verified):
+            continue
+        tested.append(verifier.verify(pair, hypothesis))
+        if tested[-1].is_verified:
+            least_merit = max(least_merit, _RIVAL_MERIT * hypothesis.merit)
+        else:
+            patience -= 1
+    return tested
+
+
+def _repeats(pair: ImagePair) -> bool:
+    """Whether either image matches itself as well when moved, so that no one map is right."""
+    for image in (pair.a, pair.b):
+        twice = replace(pair, a=image, b=image)
+        itself = PATCHES.verify(twice, Hypothesis("", np.eye(3), np.tile(image.corners(), 2)))
+        copies = repeats(image, itself) if itself.is_verified else []
+        if len(contenders(_tested(twice, copies, PATCHES, len(copies), [itself]))) > 1:
+            return True
+    return False
+
+
+def _nearest_to_clicks(pair: ImagePair, tested: list[Hypothesis]) -> list[Hypothesis]:
+    residuals = {each: pair.click_residual(each.matrix) for each in tested if each.is_verified}
+    if (least := min(residuals.values())) > 2 * pair.click_tolerance:
+        return tested
+    return [each for each in residuals if residuals[each] < least + pair.click_tolerance]
+
+
+def _failure(tested: list[Hypothesis]) -> str:
+    if not tested:
+        return "no map was worth testing"
+    best = max(each.evidence for each in tested)
+    count = "1 map was" if len(tested) == 1 else f"{len(tested)} maps were"
+    evidence = f" (evidence {best:z.0f} at best)" if math.isfinite(best) else ""
+    return f"{count} tested, and the pixels bear none out{evidence}"
