@@ -2,7 +2,8 @@
 
     schedule        the table of stages: a route that proposes `Hypothesis` records, and a verifier
     verification    tests them against the pixels, seeks rivals, and refines the contenders' pairs
-    decision        fits the model to those pairs, and gives the verdict
+    modelling       fits the model to each contender's pairs
+    decision        gives the verdict
 
 The routes are `clicks`, `spots`, `features` and `structure`. The verifiers are `patches`, for
 images with like tones, and `blocks`, for different sensors and stains.
