@@ -13,7 +13,7 @@ from tiepoint.algorithms.arrays import Pixels, as_numbers
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
-from tiepoint.formats.records import PlaneChoice, PointTable, Source
+from tiepoint.formats.records import PointTable, Source
 from tiepoint.vision.raster import Raster
 
 MaskLike = str | os.PathLike[str] | ArrayLike
@@ -49,11 +49,6 @@ def in_same_units(a: Source, b: Source) -> tuple[Source, Source]:
     return in_units_of(a, b), in_units_of(b, a)
 
 
-def part_of(source: Source, plane: PlaneChoice, mask: Path | None) -> Source:
-    """What is matched of a file: one page and channel, less what the mask rules out."""
-    return masked(plane_of(source, *plane), mask, f"The mask {mask}")
-
-
 def plane_of(source: Source, page: int, channel: int | None) -> Source:
     """An image's page and channel, which count from 0; a table as it is."""
     if isinstance(source, PointTable):
@@ -66,12 +61,12 @@ def plane_of(source: Source, page: int, channel: int | None) -> Source:
     return source.narrowed(page, channel)
 
 
-def masked(source: Source, mask: MaskLike | None, name: str) -> Source:
+def masked(source: Source, mask: MaskLike | None, name: str = "") -> Source:
     """The source less what a mask rules out: an image's pixels, or a table's points."""
     if mask is None:
         return source
     if isinstance(mask, str | os.PathLike):
-        usable = _read_mask(mask)
+        usable, name = _read_mask(mask), name or f"The mask {mask}"
     else:
         usable = _lit(as_numbers(mask, name))
     if isinstance(source, PointTable):

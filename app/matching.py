@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.choices import Method
+from tiepoint.algorithms.choices import Method, Model, Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.shift_votes import vote_for_shift
 from tiepoint.arguments import (
     Given,
     MaskLike,
@@ -20,6 +22,7 @@ from tiepoint.arguments import (
     plane_of,
 )
 from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.tables.labels import rows_of
 from tiepoint.vision.raster import Raster
 
 POINT_METHODS = (Method.LEVSORT, Method.CLUSTERING)
@@ -78,9 +81,9 @@ def match(
     """
     options = as_options(method, model, detector, keypoints, known_pairs)
     a, b = in_same_units(as_source(a, "A"), as_source(b, "B"))
-    part_a = masked(plane_of(a, page_a, channel_a), mask_a, "mask_a")
-    part_b = masked(plane_of(b, page_b, channel_b), mask_b, "mask_b")
-    return match_parts((a, b), (part_a, part_b), options, progress)
+    a, b = plane_of(a, page_a, channel_a), plane_of(b, page_b, channel_b)
+    parts = masked(a, mask_a, "mask_a"), masked(b, mask_b, "mask_b")
+    return match_parts((a, b), parts, options, progress)
 
 
 def match_images(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
@@ -99,13 +102,59 @@ def match_parts(
     options: Options,
     progress: Progress = silent,
 ) -> Result:
-    """Match a part of each input, such as a page or what a mask leaves, and answer for both."""
-    found = with_whole_tables(match_sources(*parts, options, progress), *whole)
+    """`search`, with the known pairs among the result's if they stand alone."""
+    found = search(whole, parts, options, progress)
     if not len(options.known_pairs):
         return found
     from tiepoint.known_pairs import with_known_pairs
 
     return with_known_pairs(found, options.known_pairs, *whole, options.model)
+
+
+def search(
+    whole: tuple[Source, Source],
+    parts: tuple[Source, Source],
+    options: Options,
+    progress: Progress = silent,
+) -> Result:
+    """Match what masks and regions leave of two planes or tables, and answer for the whole.
+
+    A label image is matched by its labels' centroids, and as a picture only if that proves nothing.
+    """
+
+    def as_they_are() -> Result:
+        return with_whole_tables(match_sources(*parts, options, progress), *whole)
+
+    if options.method not in (Method.AUTO, *POINT_METHODS):
+        return as_they_are()
+    (a, part_a), (b, part_b) = map(_by_rows, whole, parts)
+    if (a, b) == whole:
+        return as_they_are()
+    found = with_whole_tables(match_sources(part_a, part_b, options, progress), a, b)
+    has_pictures = options.method == Method.AUTO and all(isinstance(x, Raster) for x in whole)
+    if found.verdict == Verdict.RELIABLE or not has_pictures:
+        return found
+    if options.model == Model.TRANSLATION and not found.rivals and not len(options.known_pairs):
+        found = _with_likeliest_shift(found, part_a, part_b)
+    other = as_they_are()
+    best = other if other.verdict == Verdict.RELIABLE or found.transform is None else found
+    return replace(best, attempts=found.attempts + other.attempts)
+
+
+def _with_likeliest_shift(found: Result, a: Source, b: Source) -> Result:
+    match a, b:
+        case PointTable(points_a, np.ndarray() as area_a), PointTable(
+            points_b, np.ndarray() as area_b
+        ):
+            return vote_for_shift(found, points_a, points_b, area_a, area_b)
+    return found
+
+
+def _by_rows(whole: Source, part: Source) -> tuple[Source, Source]:
+    """Both as tables, for a label image. A mask drops whole labels, and so moves no centroid."""
+    if isinstance(part, PointTable) or (rows := rows_of(whole)) is None:
+        return whole, part
+    return rows, masked(rows, part.usable, "The mask")
 
 
 def match_sources(a: Source, b: Source, options: Options, progress: Progress = silent) -> Result:

@@ -25,6 +25,10 @@ _DRAFT_NAME = re.compile(r"\.tiepoint-(\w+)-(\d{1,9})-\w+\.part")  # host, proce
 _ABANDONED_SECONDS = 24 * 3600
 
 
+class Extended(str):
+    """Text that only adds to the file at its path, and so overwrites nothing."""
+
+
 class Unwritable(InputError):
     """The system, or another file, keeps one from being written."""
 
@@ -51,7 +55,9 @@ def write_files(
     progress: Progress = silent,
 ) -> list[Path]:
     """Write each file under a temporary name, and rename them only once all are on the disk."""
-    check_destinations(files, overwrite=overwrite, inputs=inputs)
+    new = [path for path in files if not overwrite and not isinstance(files[path], Extended)]
+    check_destinations(files, overwrite=True, inputs=inputs)
+    check_destinations(new, overwrite=False)
     drafts: dict[Path, Path] = {}
     reserved: list[Path] = []
     try:
@@ -62,7 +68,7 @@ def write_files(
             _write_draft(drafts[path], content, partial(progress, path.name))
             if path.exists():
                 shutil.copymode(path, drafts[path])
-        for path in () if overwrite else drafts:
+        for path in new:
             path.resolve().touch(exist_ok=False)  # another writer may have come first meanwhile
             reserved.append(path.resolve())
         for path, draft in drafts.items():

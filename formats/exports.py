@@ -26,6 +26,8 @@ class Format:
     """The first is the usual one. Where formats share a suffix, it means the first of them."""
     states_verdict: bool = False
     several_files: bool = False
+    adds_to_files: bool = False
+    """Whether a file that is there already may be no obstacle."""
     is_slow: bool = False
     """Then `files` also takes a progress function."""
 
@@ -57,7 +59,7 @@ _TABLE = (
     Format("hugin", "Hugin", "a project with both images and their control points",
            (".pto",)),
     Format("colmap", "COLMAP", "a match list, and a feature file for each image",
-           (".txt",), several_files=True),
+           (".txt",), several_files=True, adds_to_files=True),
     Format("itk", "ITK", "the transform that resamples A onto B (not for a homography)",
            (".tfm",)),
     Format("napari", "napari", "a points layer for each image, paired by row",

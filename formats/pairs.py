@@ -7,13 +7,13 @@ import numpy as np
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
-from tiepoint.formats.matchfiles import bigwarp, csv, hugin, json, qgis
+from tiepoint.formats.matchfiles import bigwarp, csv, hugin, json, npz, qgis
 from tiepoint.formats.records import ControlPoints, Source
 from tiepoint.formats.tables.loading import load_table
 from tiepoint.formats.tables.table import Table
 from tiepoint.vision.raster import Raster
 
-PAIR_PATTERNS = ("*.csv", "*.json", "*.points", "*.pto", "*.tsv", "*.txt", "*.xlsx")
+PAIR_PATTERNS = ("*.csv", "*.json", "*.npz", "*.points", "*.pto", "*.tsv", "*.txt", "*.xlsx")
 _FAR = 0.5  # of the image's longer side; other programs let a landmark lie a little outside
 _LEAST_SPAN = 3  # pixels; degrees or millimetres, taken for pixels, huddle in fewer
 
@@ -56,6 +56,8 @@ def _readings(path: Path, a: Source | None, b: Source | None) -> list[ControlPoi
         readings = [json.read(path)]
     elif path.suffix.lower() == ".pto":
         readings = [hugin.read(path, a, b)]
+    elif npz.holds_pairs(path):
+        readings = [npz.read(path)]
     else:
         readings = _from_table(load_table(path), a, b)
     return [_fully_placed(pairs, path) for pairs in readings]

@@ -57,12 +57,13 @@ class PointTable:
             return self
         pixel = pixel_in(unit, grid, self.path, image)
         written = self.points if self.unit else self.points + self.convention.offset
-        points = self.convention.to_pixels(written, pixel, grid)
+        convention = self.convention.physical(written, pixel, grid)
+        points = convention.to_pixels(written, pixel, grid)
         stated = (
             as_in_imagej(grid.pixel_size or pixel, grid.unit)[1] if unit == CALIBRATED else unit
         )
         return replace(
-            self, points=points, unit="", converted_by=(pixel, stated), convention=Convention()
+            self, points=points, unit="", converted_by=(pixel, stated), convention=convention
         )
 
 

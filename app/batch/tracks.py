@@ -19,6 +19,7 @@ from tiepoint.batch.worker import part_to_match
 from tiepoint.formats.atomic import remove_files, write_file
 from tiepoint.formats.matchfiles.json import read_result
 from tiepoint.formats.sources import read_source
+from tiepoint.formats.tables.labels import rows_of
 from tiepoint.formats.tables.numeric import numbers_content
 from tiepoint.vision.image import Plane
 from tiepoint.vision.raster import Raster
@@ -118,7 +119,6 @@ def _places(
 
 
 def _plane(path: Path, part: Part) -> Plane | None:
-    source = read_source(path, part.columns)
-    if isinstance(source, Raster) and isinstance(chosen := part_to_match(source, part), Raster):
-        return chosen.plane()
-    return None
+    """None for a table or a label image, whose values say nothing of where a point lies."""
+    whole, chosen = part_to_match(read_source(path, part.columns), part)
+    return chosen.plane() if isinstance(chosen, Raster) and rows_of(whole) is None else None

@@ -6,7 +6,7 @@ from typing import Any
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
-from tiepoint.arguments import in_same_units, part_of
+from tiepoint.arguments import in_same_units, masked, plane_of
 from tiepoint.batch.folder import Job, check_reference, reference_stamp
 from tiepoint.batch.plan import ERROR, BatchStopped, Part, Row
 from tiepoint.formats.atomic import remove_files
@@ -47,8 +47,10 @@ def run_job(job: Job) -> Row:
     return row
 
 
-def part_to_match(source: Source, part: Part) -> Source:
-    return part_of(source, part.plane, part.mask)
+def part_to_match(source: Source, part: Part) -> tuple[Source, Source]:
+    """The page and channel, and what the mask leaves of them."""
+    plane = plane_of(source, *part.plane)
+    return plane, masked(plane, part.mask)
 
 
 def _match(job: Job) -> Match:
@@ -56,8 +58,9 @@ def _match(job: Job) -> Match:
     a = read_source(job.path, task.input_part.columns)
     b = _reference(task.reference, task.reference_part.columns, str(reference_stamp(task)))
     a, b = in_same_units(a, b)
-    parts = part_to_match(a, task.input_part), part_to_match(b, task.reference_part)
-    result = match_parts((a, b), parts, task.options)
+    plane_a, part_a = part_to_match(a, task.input_part)
+    plane_b, part_b = part_to_match(b, task.reference_part)
+    result = match_parts((plane_a, plane_b), (part_a, part_b), task.options)
     return Match(result, a, b, planes=(task.input_part.plane, task.reference_part.plane))
 
 

@@ -54,9 +54,11 @@ def run(arguments: argparse.Namespace) -> int:
 
     targets = _targets(arguments)
     inputs = [getattr(arguments, name) for name in ("a", "b", "pairs", "mask_a", "mask_b")]
-    check_destinations([path for path, _ in targets], overwrite=arguments.overwrite, inputs=inputs)
+    for path, name in targets:
+        may_exist = arguments.overwrite or format_for(path, name).adds_to_files
+        check_destinations([path], overwrite=may_exist, inputs=inputs)
     options = options_from(arguments)
-    (a, chosen_a), (b, chosen_b) = read_sides(arguments)
+    (a, plane_a, part_a), (b, plane_b, part_b) = read_sides(arguments)
     known = None
     if arguments.pairs:
         from tiepoint.formats.pairs import read_pairs
@@ -64,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
         known = read_pairs(arguments.pairs, a, b)
         options = replace(options, known_pairs=np.hstack([known.a, known.b])[known.enabled])
     with stage_line() as progress:
-        result = match_parts((a, b), (chosen_a, chosen_b), options, progress)
+        result = match_parts((plane_a, plane_b), (part_a, part_b), options, progress)
     planes = chosen_plane(arguments, "a"), chosen_plane(arguments, "b")
     match = Match(result, a, b, known and _with_names(result, known, arguments.pairs), planes)
 

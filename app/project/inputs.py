@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.arguments import in_units_of, part_of
+from tiepoint.arguments import in_units_of, plane_of
 from tiepoint.formats.records import Source, bounds_of, resolution_of
 from tiepoint.vision.image import Plane
 from tiepoint.vision.raster import Raster
@@ -54,8 +54,8 @@ class Input:
 
     @property
     def chosen(self) -> Source:
-        """The table, or the image's chosen page and channel, less what the mask rules out."""
-        return part_of(self.source, (self.page, self.channel), self.mask)
+        """The table, or the image's chosen page and channel."""
+        return plane_of(self.source, self.page, self.channel)
 
     @cached_property
     def bounds(self) -> Floats:

@@ -7,10 +7,10 @@ from tiepoint.algorithms.choices import Method
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
+from tiepoint.arguments import masked
 from tiepoint.formats.records import PointTable, Source
-from tiepoint.matching import POINT_METHODS, match_sources, with_whole_tables
-from tiepoint.project.inputs import Input
-from tiepoint.project.regions import restricted
+from tiepoint.matching import POINT_METHODS, search
+from tiepoint.project.regions import SIDES, Side, restricted
 from tiepoint.project.state import Project
 
 
@@ -23,15 +23,11 @@ class Trial:
 
 def find(project: Project, progress: Progress = silent) -> Result:
     """Match within the regions, guided by the hand-placed pairs. Give it to `with_found`."""
-    pairs, method = project.pairs, project.settings.method
+    pairs = project.pairs
     known = pairs.positions[pairs.by_hand & pairs.enabled]
-    whole = [_subject(opened, method) for opened in project.both()]
-    a, b = (
-        restricted(source, [region for region in project.regions if region.side == side])
-        for side, source in zip("ab", whole, strict=True)
-    )
+    (whole_a, a), (whole_b, b) = (_subject(project, side) for side in SIDES)
     options = Options(**asdict(project.settings), known_pairs=known)
-    return with_whole_tables(match_sources(a, b, options, progress), *whole)
+    return search((whole_a, whole_b), (a, b), options, progress)
 
 
 def compare_methods(project: Project, progress: Progress = silent) -> list[Trial]:
@@ -45,7 +41,11 @@ def compare_methods(project: Project, progress: Progress = silent) -> list[Trial
     return trials
 
 
-def _subject(opened: Input, method: Method) -> Source:
-    if opened.keypoints is not None and method in POINT_METHODS:
-        return PointTable(opened.keypoints, path=opened.path)
-    return opened.chosen
+def _subject(project: Project, side: Side) -> tuple[Source, Source]:
+    """What a side offers for matching, and what its mask and regions leave of that."""
+    opened = project.opened(side)
+    whole = opened.chosen
+    if opened.keypoints is not None and project.settings.method in POINT_METHODS:
+        whole = PointTable(opened.keypoints, path=opened.path)
+    regions = [region for region in project.regions if region.side == side]
+    return whole, restricted(masked(whole, opened.mask), regions)

@@ -6,12 +6,14 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.matrices import affine
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import as_stored, converted, required_pairs, switches
 from tiepoint.formats.records import ControlPoints, Match, Source
 from tiepoint.formats.suffixes import TIFF_SUFFIXES
 from tiepoint.formats.tables.cells import as_text, csv_text, from_text
 from tiepoint.formats.tables.table import Table
+from tiepoint.formats.units import as_in_imagej
 from tiepoint.vision.raster import Raster
 
 _COLUMNS_2D, _COLUMNS_3D = 6, 8
@@ -54,8 +56,11 @@ def readings(table: Table, a: Source | None, b: Source | None) -> list[ControlPo
 def _calibrated(source: Source | None) -> Floats:
     """3×3, from our (x, y) to ImageJ's, which takes a pixel size from TIFF files alone."""
     stored = as_stored(source)
-    if not isinstance(source, Raster) or source.pixel_size is None:
+    if not isinstance(source, Raster):
         return stored
     if source.path and source.path.suffix.lower() not in TIFF_SUFFIXES:
         return stored
-    return np.diag(np.abs(stored[:, :2]) @ source.pixel_size + [0, 0, 1]) @ stored
+    pixel = as_in_imagej(source.pixel_size or (1, 1), source.unit)[0]
+    # BigWarp adds the origin as it stands, although ImageJ counts it in pixels.
+    scaling = affine(np.diag(np.abs(stored[:2, :2]) @ pixel), np.array(source.grid.origin))
+    return np.asarray(scaling @ stored)

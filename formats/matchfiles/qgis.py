@@ -1,11 +1,14 @@
 """The QGIS Georeferencer's ground control points. A is the source raster and B the map."""
 
+import re
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.images.crs import is_geokeys
@@ -17,6 +20,7 @@ from tiepoint.formats.tables.table import Table
 from tiepoint.vision.raster import Raster
 
 _HEADER = ("mapX", "mapY", "sourceX", "sourceY", "enable", "dX", "dY", "residual")
+_CRS = re.compile(r'[\s"]*#\s*CRS:([^\r\n]*)', re.IGNORECASE)
 _DECISIVE = 5  # times nearer; where A and B have different map projections, neither reading is near
 
 
@@ -40,13 +44,36 @@ def readings(
     """Likeliest first. The file does not say if it is older than either image's georeference."""
     values, enabled = table.numbers(columns), switches(table, table.find("enable"))
     pairs = ControlPoints(values[:, :2], values[:, 2:], enabled, ("",) * len(values))
+    projected = replace(pairs, b=_in_system_of(b, pairs.b, table))
     sources = [_source_space(a), as_mapped(_unplaced(a))]
-    if _explains(sources[0] @ np.linalg.inv(sources[1]), pairs):
+    placing = sources[0] @ np.linalg.inv(sources[1])
+    if _explains(placing, pairs) or _explains(placing, projected):
         sources.reverse()
     return [
-        converted(pairs, np.linalg.inv(source), np.linalg.inv(as_mapped(reference)))
-        for source, reference in product(sources, (b, _unplaced(b)))
+        converted(listed, np.linalg.inv(source), np.linalg.inv(as_mapped(reference)))
+        for source, (listed, reference) in product(sources, ((projected, b), (pairs, _unplaced(b))))
     ]
+
+
+def _in_system_of(b: Source | None, points: Floats, table: Table) -> Floats:
+    """QGIS writes map coordinates in its project's system, which need not be B's."""
+    stated = next(filter(None, map(_CRS.match, table.preamble)), None)
+    system = stated[1].strip(',;|\t" ').replace('""', '"') if stated else ""
+    if not system or not isinstance(b, Raster) or not b.crs or system == b.crs or b.world is None:
+        return points
+    import rasterio
+    from rasterio.warp import transform
+
+    placed, moved = np.isfinite(points).all(1), points.copy()
+    try:
+        with rasterio.Env():  # or GDAL prints its errors too
+            moved[placed] = np.transpose(transform(system, b.crs, *points[placed].T.tolist()))
+    except Exception as error:  # GDAL's own errors have no public class
+        raise InputError(
+            f"{table.path}: its #CRS line does not take its points to the system of {b.path}: "
+            f"{error}"
+        ) from error
+    return moved
 
 
 def _explains(placing: Floats, pairs: ControlPoints) -> bool:

@@ -6,7 +6,8 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.formats.matchfiles.common import all_pairs
-from tiepoint.formats.records import Identifiers, Match, PointTable, bounds_of
+from tiepoint.formats.records import Identifiers, Match, bounds_of
+from tiepoint.formats.tables.labels import rows_of
 
 _NUDGE = 2e-3  # of a table's extent: a point that was moved no further is still its row
 
@@ -35,13 +36,16 @@ class Ends:
 def ends_of(match: Match) -> list[Ends]:
     """Rows are told by position, so no edit of the pairs can put them out of step."""
     pairs, result, ends = all_pairs(match), match.result, []
-    for side, source, given, listed, indices in (
-        ("a", match.a, pairs.a, result.points_a, result.pairs[:, 0]),
-        ("b", match.b, pairs.b, result.points_b, result.pairs[:, 1]),
+    for side, whole, plane, given, listed, indices in (
+        ("a", match.a, match.planes[0], pairs.a, result.points_a, result.pairs[:, 0]),
+        ("b", match.b, match.planes[1], pairs.b, result.points_b, result.pairs[:, 1]),
     ):
-        if not isinstance(source, PointTable):
+        if (source := rows_of(whole, plane)) is None:
             continue
-        rows = source.rows_at(given, _NUDGE * np.ptp(bounds_of(source), axis=0).max())
+        reach = _NUDGE * np.ptp(bounds_of(source), axis=0).max()
+        if source is not whole and source.strength is not None:
+            reach = np.sqrt(np.median(source.strength) / np.pi)  # anywhere in a typical label
+        rows = source.rows_at(given, reach)
         # Where several rows share a position, the search has said which one it meant.
         if match.listed is None and np.array_equal(listed, source.points, equal_nan=True):
             rows = indices

@@ -34,6 +34,10 @@ class Convention:
         """From a physical unit, in which a pixel has that size."""
         return np.asarray(written / pixel - self.offset)
 
+    def physical(self, written: Floats, pixel: tuple[float, float], grid: Grid) -> Self:
+        """Once these positions are known to be in a unit in which a pixel has that size."""
+        return self
+
     def in_stated_unit(self) -> Self:
         """After a person has said what the unit is."""
         return self
@@ -65,8 +69,13 @@ class ImagejConvention(Convention):
         raise UnknownColumns(path or Path(), names, cause)
 
     def to_pixels(self, written: Floats, pixel: tuple[float, float], grid: Grid) -> Floats:
-        places = written / pixel + grid.origin
-        return np.asarray(places - (0 if self.areas is None and _whole(places) else self.offset))
+        return np.asarray(written / pixel + grid.origin - self.offset)
+
+    def physical(self, written: Floats, pixel: tuple[float, float], grid: Grid) -> Self:
+        if self.areas is not None:
+            return self.in_stated_unit()
+        offset = _offset_without_areas(written / pixel + grid.origin, self.names, 0.02)
+        return replace(self.in_stated_unit(), offset=offset)
 
     def from_pixels(self, points: Floats, pixel: tuple[float, float], grid: Grid) -> Floats:
         return np.asarray((points + self.offset - grid.origin) * pixel)
@@ -103,7 +112,7 @@ def _is_from_imagej(table: "Table", x: int) -> bool:
         return False
     if table.header[0]:
         return " ".join(table.header[:x]).removeprefix("Label ").startswith("Area Mean Min Max")
-    if table.starts_with_space:
+    if any(re.match(r'"? "?[,;|\t]"? ?\w', line) for line in table.preamble):
         return True
     return "Area" in table.header[:x] and next(table.rows())[1][0].strip() == "1"
 
@@ -114,7 +123,7 @@ def _imagej(table: "Table", x: int, y: int, written: Floats) -> tuple[Convention
     if "Area" not in table.header:
         # With nothing measured, only ImageJ's fixed decimals tell its centroids from a plain list.
         is_list = len(table.header) == 3 and names[0] == "X" and not _has_fixed_decimals(table, x)
-        offset = 0.0 if is_list or (names[0] == "X" and _whole(written, 0)) else _CORNER
+        offset = 0.0 if is_list else _offset_without_areas(written, names, 0)
         return ImagejConvention(offset, None, names), ""
     areas = table.numbers([table.header.index("Area")])
     offsets = np.where(areas == 0, 0.0, _CORNER)
@@ -123,11 +132,16 @@ def _imagej(table: "Table", x: int, y: int, written: Floats) -> tuple[Convention
     return ImagejConvention(offsets, areas, names, is_undecided=False), CALIBRATED
 
 
+def _offset_without_areas(pixels: Floats, names: Columns, tolerance: float) -> float:
+    """Whole pixels are clicks."""
+    return 0.0 if names[0] == "X" and _whole(pixels, tolerance) else _CORNER
+
+
 def _has_fixed_decimals(table: "Table", column: int) -> bool:
     return len({len(re.sub(r"^[^.,]*", "", cell.strip())) for cell in table.cells(column)}) == 1
 
 
-def _whole(values: Floats, tolerance: float = 0.02) -> bool:
+def _whole(values: Floats, tolerance: float) -> bool:
     return not (np.abs(values - values.round()) > tolerance).any()
 
 

@@ -36,7 +36,10 @@ def load_table(path: Path) -> Table:
     if start.startswith(b"PK") and path.suffix.lower() == ".npz":
         with reading(path, "NumPy"), path.open("rb") as file, np.load(file) as arrays:
             if len(arrays) != 1:
-                raise InputError(f"{path} holds {len(arrays)} arrays. Save the table on its own.")
+                pairs = " Or open its two inputs, and import its pairs." * ("keypoints0" in arrays)
+                raise InputError(
+                    f"{path} holds {len(arrays)} arrays. Save the table on its own.{pairs}"
+                )
             return array_table(arrays[arrays.files[0]], path)
     if start.startswith(b"Iout") or (start.startswith(b"PK") and path.suffix.lower() == ".zip"):
         from tiepoint.formats.tables.rois import read_rois

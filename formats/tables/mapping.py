@@ -37,7 +37,7 @@ def mapped_table(table: Table, saved: SavedMap, columns: Columns | None, path: P
         was_physical = bool(source.unit)
     else:
         converted = source.in_pixels(saved.a.grid, saved.a.path)
-        start, was_physical = converted.points, converted is not source
+        start, was_physical, source = converted.points, converted is not source, converted
     with np.errstate(divide="ignore", invalid="ignore"):
         points = saved.transform(start)
     header, points = _as_written(table, places, points, source, was_physical, saved.b)

@@ -30,10 +30,8 @@ class Table:
     """The decimal mark; empty if the file leaves open whether 1,234 or 1.234 has one."""
     values: Floats | None = None
     """The `numeric` columns, if they could be read in bulk."""
-    comments: tuple[str, ...] = ()
-    """The comment lines above the data."""
-    starts_with_space: bool = False
-    """Whether the first name is a single space, which marks ImageJ's tables."""
+    preamble: tuple[str, ...] = ()
+    """The lines above the data, as they stand."""
     omitted: str = ""
     """What the file holds that its rows do not."""
 

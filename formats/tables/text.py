@@ -1,7 +1,6 @@
 """Finding the table in a text file: its separator, its header, and where its rows start."""
 
 import csv
-import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from tiepoint.formats.opening import reading
 from tiepoint.formats.tables.body import Body
 from tiepoint.formats.tables.cells import decimal_mark, is_missing, marks_that_fit
 from tiepoint.formats.tables.headers import find_header
-from tiepoint.formats.tables.lines import BLANKS, is_comment, lines_of, split
+from tiepoint.formats.tables.lines import BLANKS, lines_of, split
 from tiepoint.formats.tables.table import Row, Table
 
 _SEPARATORS = ("\t", ";", "|", ",", BLANKS)  # in order of preference
@@ -47,8 +46,7 @@ def parse_table(text: str, path: Path) -> TextTable:
         body.rows,
         mark,
         body.plain_numbers(numeric, mark),
-        comments=tuple(filter(is_comment, above)),
-        starts_with_space=any(re.match(r'"? "?[,;|\t]"? ?\w', line) for line in above),
+        preamble=tuple(above),
         separator=separator,
     )
 

@@ -186,3 +186,20 @@ def test_an_export_given_in_the_wrong_place_is_named_for_what_it_is(tmp_path, na
     export(lit_match(tmp_path), tmp_path / name)
     with pytest.raises(InputError, match=f"{name} {cause}"):
         reader(tmp_path / name)
+
+
+def test_our_npz_and_a_matchers_import_as_pairs(tmp_path):
+    match = lit_match(tmp_path)
+    a, b = match.result.points_a, match.result.points_b
+    export(match, tmp_path / "ours.npz")
+    points = {"keypoints0": np.vstack([(1, 1), a]), "keypoints1": b[::-1]}
+    np.savez(tmp_path / "superglue.npz", **points, matches=[-1, 5, 4, 3, 2, 1, 0])
+    np.savez(tmp_path / "listed.npz", **points, matches=[(i + 1, 5 - i) for i in range(6)])
+    for name in "ours", "superglue", "listed":
+        pairs = read_pairs(tmp_path / f"{name}.npz", match.a, match.b)
+        np.testing.assert_array_equal([pairs.a, pairs.b], [a, b])
+    np.savez(tmp_path / "short.npz", **points, matches=[9] * 7)
+    with pytest.raises(InputError, match=r"short\.npz"):
+        read_pairs(tmp_path / "short.npz")
+    with pytest.raises(InputError, match="import its pairs"):
+        read_source(tmp_path / "ours.npz")

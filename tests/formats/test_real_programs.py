@@ -12,10 +12,22 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from matches import LIT_A, LIT_B, SIZE_B, as_stored, brightest, lit_match, unavailable
+from matches import (
+    LIT_A,
+    LIT_B,
+    POINTS_A,
+    SIZE_B,
+    as_stored,
+    brightest,
+    lit_match,
+    result_for,
+    save,
+    unavailable,
+)
 
-from tiepoint import read_source
+from tiepoint import InputError, read_pairs, read_source
 from tiepoint.algorithms.matrices import apply
+from tiepoint.formats.atomic import AlreadyExists
 from tiepoint.formats.exports import export
 from tiepoint.formats.records import Match
 
@@ -121,24 +133,39 @@ def test_hugin_solves_our_project_and_draws_a_onto_b(tmp_path):
     np.testing.assert_allclose(brightest(tifffile.imread(tmp_path / "drawn.tif")), LIT_B, atol=0.3)
 
 
-def test_colmap_imports_our_features_and_matches(tmp_path):
-    (images := tmp_path / "images").mkdir()
-    match, database = lit_match(images, ".jpg", (6, 1)), tmp_path / "colmap.db"
-    export(match, tmp_path / "matches.txt")
-    common = ("--database_path", database)
-    run("colmap", "feature_importer", *common, "--image_path", images, "--import_path", tmp_path)
-    matching = ("--match_list_path", tmp_path / "matches.txt", "--match_type", "inliers")
+def imported_by_colmap(folder):
+    """Each image's keypoints, and each image pair's matches, in the order of the names."""
+    common = ("--database_path", folder / "colmap.db")
+    run(
+        "colmap",
+        "feature_importer",
+        *common,
+        "--image_path",
+        folder / "images",
+        "--import_path",
+        folder,
+    )
+    matching = ("--match_list_path", folder / "matches.txt", "--match_type", "inliers")
     run("colmap", "matches_importer", *common, *matching, "--SiftMatching.use_gpu", 0)
-    with closing(sqlite3.connect(database)) as tables:
-        ((pairs,),) = tables.execute("SELECT data FROM two_view_geometries")
+    with closing(sqlite3.connect(folder / "colmap.db")) as tables:
+        pairs = tables.execute("SELECT data FROM two_view_geometries ORDER BY pair_id").fetchall()
         found = tables.execute(
             "SELECT cols, data FROM keypoints JOIN images USING (image_id) ORDER BY name"
         )
-        keypoints = [np.frombuffer(data, np.float32).reshape(-1, width) for width, data in found]
-    pairs = np.frombuffer(pairs, np.uint32).reshape(-1, 2)
+        keypoints = [
+            np.frombuffer(data, np.float32).reshape(-1, width)[:, :2] for width, data in found
+        ]
+    return keypoints, [np.frombuffer(data, np.uint32).reshape(-1, 2) for (data,) in pairs]
+
+
+def test_colmap_imports_our_features_and_matches(tmp_path):
+    (images := tmp_path / "images").mkdir()
+    match = lit_match(images, ".jpg", (6, 1))
+    export(match, tmp_path / "matches.txt")
+    keypoints, (pairs,) = imported_by_colmap(tmp_path)
     assert len(pairs) == 6
     for points, row, source in zip(keypoints, pairs[0], (match.a, match.b), strict=True):
-        np.testing.assert_allclose(points[row, :2], as_stored(source) + 0.5)
+        np.testing.assert_allclose(points[row], as_stored(source) + 0.5)
 
 
 @pytest.fixture
@@ -186,3 +213,64 @@ def test_opencv_warps_either_way_by_our_yaml(tmp_path):
     )
     np.testing.assert_allclose(apply(storage.getNode("b_to_a").mat(), np.array(LIT_B)), LIT_A)
     np.testing.assert_array_equal(storage.getNode("points_b").mat()[0], LIT_B)
+
+
+def test_a_second_colmap_export_adds_to_the_first(tmp_path):
+    (images := tmp_path / "images").mkdir()
+    first = lit_match(images)
+    third = read_source(shutil.copy(first.b.path, images / "c.png"))
+    others = np.vstack([POINTS_A[:1], POINTS_A[1:] + 1])
+    second = Match(result_for(points=others[::-1]), first.a, third)
+    for match in first, second:
+        export(match, tmp_path / "matches.txt")
+    with pytest.raises(AlreadyExists, match=r"matches\.txt"):
+        export(first, tmp_path / "matches.txt")
+    export(first, tmp_path / "matches.txt", overwrite=True)
+    (a, b, c), (to_b, to_c) = imported_by_colmap(tmp_path)
+    assert len(a) == 11  # the point that both matches have is one feature, and so one track
+    for match, points, pairs in (first, b, to_b), (second, c, to_c):
+        np.testing.assert_allclose(a[pairs[:, 0]] - 0.5, match.result.matched_a)
+        np.testing.assert_allclose(points[pairs[:, 1]] - 0.5, match.result.matched_b)
+
+
+def test_qgis_points_in_another_system_land_where_gdal_puts_them(tmp_path):
+    plain = lit_match(tmp_path)
+    run("gdal_translate", *NORTH_UP, plain.b.path, tmp_path / "map.tif")
+    b, places = read_source(tmp_path / "map.tif"), plain.result.matched_b
+    given = "".join(f"{x} {y}\n" for x, y in places + 0.5)
+    for system in "EPSG:23033", "EPSG:4326":
+        mapped = run("gdaltransform", "-t_srs", system, "-output_xy", b.path, given=given)
+        rows = (
+            f"{','.join(line.split())},{x},{-y},1\n"
+            for line, (x, y) in zip(mapped.splitlines(), POINTS_A + 0.5, strict=True)
+        )
+        wkt = run("gdalsrsinfo", "--single-line", "-o", "wkt2", system).strip()
+        text = f"#CRS: {wkt}\nmapX,mapY,sourceX,sourceY,enable\n{''.join(rows)}"
+        (tmp_path / "a.points").write_text(text, encoding="utf-8")
+        pairs = read_pairs(tmp_path / "a.points", plain.a, b)
+        np.testing.assert_allclose(
+            np.hstack([pairs.a, pairs.b]), np.hstack([POINTS_A, places]), atol=0.01
+        )
+    (tmp_path / "a.points").write_text(text.replace(wkt, "GEOGCRS["), encoding="utf-8")
+    with pytest.raises(InputError, match="#CRS line"):
+        read_pairs(tmp_path / "a.points", plain.a, b)
+
+
+@pytest.mark.parametrize("kind", ["ITK's PNG", "no unit", "stack"])
+def test_itk_resamples_files_whose_spacing_or_dimension_it_reads_its_own_way(sitk, tmp_path, kind):
+    plain = lit_match(tmp_path, ".png" if "PNG" in kind else ".tif")
+    for source, spacing in (plain.a, (0.16, 0.02)), (plain.b, (3, 2)):
+        pixels = np.array(source.plane().pixels)
+        if kind == "no unit":
+            save(source.path, pixels, tiffinfo={282: spacing[0], 283: spacing[1]})
+        elif kind == "stack":
+            tifffile.imwrite(
+                source.path, np.stack([0 * pixels, pixels]), resolution=spacing, imagej=True
+            )
+        else:
+            image = sitk.GetImageFromArray(pixels)
+            image.SetSpacing(spacing)
+            sitk.WriteImage(image, str(source.path))
+    match = Match(plain.result, read_source(plain.a.path), read_source(plain.b.path))
+    shown = resampled_by_itk(sitk, match, tmp_path)
+    np.testing.assert_allclose(brightest(shown[1] if kind == "stack" else shown), LIT_B, atol=0.01)
