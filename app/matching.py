@@ -137,7 +137,8 @@ def search(
     if options.model == Model.TRANSLATION and not found.rivals and not len(options.known_pairs):
         found = _with_likeliest_shift(found, part_a, part_b)
     other = as_they_are()
-    best = other if other.verdict == Verdict.RELIABLE or found.transform is None else found
+    is_better = other.verdict == Verdict.RELIABLE or (other.transform and not found.transform)
+    best = other if is_better else found
     return replace(best, attempts=found.attempts + other.attempts)
 
 

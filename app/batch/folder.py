@@ -28,7 +28,7 @@ _UNSOUND = (OSError, ValueError, LookupError, TypeError)  # such a record counts
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class BatchJob:
     """One input, and the files in the folder that carry its name."""
 
     task: Task
@@ -101,10 +101,10 @@ class _Claim:
         completed = (usual | given for usual, given in zip(defaults, choices, strict=True))
         return bool([files, *completed] == json.loads(_settings(task)))
 
-    def jobs(self, task: Task, paths: Iterable[Path]) -> list[Job]:
+    def jobs(self, task: Task, paths: Iterable[Path]) -> list[BatchJob]:
         task = replace(task, formats=tuple(self.formats), tracks=self.tracks)
         named = ((path, self.names.get(str(path.resolve()))) for path in paths)
-        return [Job(task, path, name) for path, name in named if name]
+        return [BatchJob(task, path, name) for path, name in named if name]
 
     def files(self, task: Task, paths: Iterable[Path]) -> set[Path]:
         tables = [SUMMARY, TRACKS, DENOISED_TRACKS] if self.tracks else [SUMMARY]
@@ -112,7 +112,9 @@ class _Claim:
         return {*(task.folder / name for name in tables), *per_input}
 
 
-def prepare(task: Task, paths: Sequence[Path], overwrite: bool) -> tuple[list[Job], list[Job]]:
+def prepare(
+    task: Task, paths: Sequence[Path], overwrite: bool
+) -> tuple[list[BatchJob], list[BatchJob]]:
     """Claim the folder. A resumed run keeps the earlier names, and adds to the earlier outputs.
 
     Returns the jobs for these paths, and those for every input that the folder has had.

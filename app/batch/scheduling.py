@@ -12,7 +12,7 @@ from concurrent.futures import (
 )
 from contextlib import AbstractContextManager
 
-from tiepoint.batch.folder import Job
+from tiepoint.batch.folder import BatchJob
 from tiepoint.batch.plan import ERROR, BatchStopped, Row
 
 Executors = Callable[[int], AbstractContextManager[tuple[Executor, int]]]
@@ -23,25 +23,30 @@ _HEARTBEAT = 0.1  # seconds
 _CRASHED = "The process that matched this file crashed, perhaps for lack of memory."
 
 
-def run_jobs(work: Callable[[Job], Row], jobs: Iterable[Job], executors: Executors) -> Outcomes:
+def run_jobs(
+    work: Callable[[BatchJob], Row], jobs: Iterable[BatchJob], executors: Executors
+) -> Outcomes:
     """Rows as they finish, with None in between, so that the caller can stop at any time."""
     waiting = deque(jobs)
     while waiting:
-        suspects: list[Job] = []
+        suspects: list[BatchJob] = []
         yield from _until_broken(work, waiting, suspects, executors)
         # A dead worker fails every job under way. Only running each alone shows whose fault it was.
         for job in suspects:
-            crashed: list[Job] = []
+            crashed: list[BatchJob] = []
             yield from _until_broken(work, deque([job]), crashed, executors)
             if crashed:
                 yield Row(job.path, ERROR, _CRASHED)
 
 
 def _until_broken(
-    work: Callable[[Job], Row], waiting: deque[Job], lost: list[Job], executors: Executors
+    work: Callable[[BatchJob], Row],
+    waiting: deque[BatchJob],
+    lost: list[BatchJob],
+    executors: Executors,
 ) -> Outcomes:
     """Takes jobs from `waiting`, and puts into `lost` those under way when the executor broke."""
-    running: dict[Future[Row], Job] = {}
+    running: dict[Future[Row], BatchJob] = {}
     with executors(len(waiting)) as (executor, at_once):
         while running or (waiting and not lost):
             while waiting and not lost and len(running) <= at_once:  # one spare: no worker idles

@@ -7,7 +7,7 @@ from typing import Any
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.arguments import in_same_units, masked, plane_of
-from tiepoint.batch.folder import Job, check_reference, reference_stamp
+from tiepoint.batch.folder import BatchJob, check_reference, reference_stamp
 from tiepoint.batch.plan import ERROR, BatchStopped, Part, Row
 from tiepoint.formats.atomic import remove_files
 from tiepoint.formats.exports import export
@@ -16,7 +16,7 @@ from tiepoint.formats.sources import Columns, read_source
 from tiepoint.matching import match_parts
 
 
-def run_job(job: Job) -> Row:
+def run_job(job: BatchJob) -> Row:
     """Writes the job's files itself, so that only a short row travels back."""
     check_reference(job.task)
     stamp: list[Any] = []
@@ -53,7 +53,7 @@ def part_to_match(source: Source, part: Part) -> tuple[Source, Source]:
     return plane, masked(plane, part.mask)
 
 
-def _match(job: Job) -> Match:
+def _match(job: BatchJob) -> Match:
     task = job.task
     a = read_source(job.path, task.input_part.columns)
     b = _reference(task.reference, task.reference_part.columns, str(reference_stamp(task)))
@@ -70,7 +70,7 @@ def _reference(path: Path, columns: Columns | None, stamp: str) -> Source:
     return read_source(path, columns)
 
 
-def _row(job: Job, match: Match, note: str) -> Row:
+def _row(job: BatchJob, match: Match, note: str) -> Row:
     result = match.result
     verdict, path = str(result.verdict), job.target("json")
     if result.matrix is None or result.linear is None:

@@ -42,13 +42,13 @@ def ends_of(match: Match) -> list[Ends]:
     ):
         if (source := rows_of(whole, plane)) is None:
             continue
-        reach = _NUDGE * np.ptp(bounds_of(source), axis=0).max()
-        if source is not whole and source.strength is not None:
-            reach = np.sqrt(np.median(source.strength) / np.pi)  # anywhere in a typical label
-        rows = source.rows_at(given, reach)
         # Where several rows share a position, the search has said which one it meant.
         if match.listed is None and np.array_equal(listed, source.points, equal_nan=True):
             rows = indices
+        elif source is not whole and source.strength is not None:
+            rows = source.rows_at(given, np.sqrt(np.median(source.strength) / np.pi))  # in a label
+        else:
+            rows = source.rows_at(given, _NUDGE * np.ptp(bounds_of(source), axis=0).max())
         ends.append(Ends(side, source.points, rows, source.identify() if source.identify else None))
     return ends
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _CORNER = 0.5
 _IMAGEJ_ONLY = {"XM", "StdDev", "IntDen", "RawIntDen", "Circ.", "Perim.", "%Area", "Feret", "BX"}
+_SPACE_AS_NAME = re.compile(r'^"? "?[,;|\t]"? ?\w|\w"?[,;|\t]"? "?([,;|\t\r\n])')
 _QUPATH_EXTRAS = {"c", "z", "t", "class", "name", "color", ""}
 _MOST_OF_IT = 0.75  # of an image's side
 
@@ -89,7 +90,7 @@ def convention_of(table: "Table", x: int, y: int, written: Floats) -> tuple[Conv
     name, unit = table.header[x], split_name(table.header[x])[1]
     if name.upper().endswith("_IMAGE"):
         return Convention(1.0), unit  # SExtractor counts pixels from 1
-    if name in ("X", "XM") and _is_from_imagej(table, x):
+    if name.upper() in ("X", "XM") and _is_from_imagej(table, x):
         return _imagej(table, x, y, written)
     return Convention(_CORNER if counts_from_corner(table.header, x) else 0.0), unit
 
@@ -106,26 +107,29 @@ def counts_from_corner(header: tuple[str, ...], x: int) -> bool:
 
 def _is_from_imagej(table: "Table", x: int) -> bool:
     """Its rows are numbered from 1 under a space, where pandas has nothing and starts from 0."""
+    is_numbered = any(not table.header[column] for column in table.numeric)
+    if is_numbered and any(map(_SPACE_AS_NAME.search, table.preamble)):
+        return True
+    if table.header[x].islower():
+        return False
     if _IMAGEJ_ONLY.intersection(table.header):
         return True
-    if table.header[x] != "X":
-        return False
     if table.header[0]:
         return " ".join(table.header[:x]).removeprefix("Label ").startswith("Area Mean Min Max")
-    if any(re.match(r'"? "?[,;|\t]"? ?\w', line) for line in table.preamble):
-        return True
     return "Area" in table.header[:x] and next(table.rows())[1][0].strip() == "1"
 
 
 def _imagej(table: "Table", x: int, y: int, written: Floats) -> tuple[Convention, str]:
     """ImageJ measures centroids from a pixel's corner, and clicks, which have no area, as we do."""
     names = table.header[x], table.header[y]
-    if "Area" not in table.header:
+    if (area := table.find("Area")) is None:
         # With nothing measured, only ImageJ's fixed decimals tell its centroids from a plain list.
-        is_list = len(table.header) == 3 and names[0] == "X" and not _has_fixed_decimals(table, x)
+        is_list = (
+            len(table.header) == 3 and names[0].upper() == "X" and not _has_fixed_decimals(table, x)
+        )
         offset = 0.0 if is_list else _offset_without_areas(written, names, 0)
         return ImagejConvention(offset, None, names), ""
-    areas = table.numbers([table.header.index("Area")])
+    areas = table.numbers([area])
     offsets = np.where(areas == 0, 0.0, _CORNER)
     if _whole(areas, 0):
         return ImagejConvention(offsets, areas, names), ""
@@ -134,7 +138,7 @@ def _imagej(table: "Table", x: int, y: int, written: Floats) -> tuple[Convention
 
 def _offset_without_areas(pixels: Floats, names: Columns, tolerance: float) -> float:
     """Whole pixels are clicks."""
-    return 0.0 if names[0] == "X" and _whole(pixels, tolerance) else _CORNER
+    return 0.0 if names[0].upper() == "X" and _whole(pixels, tolerance) else _CORNER
 
 
 def _has_fixed_decimals(table: "Table", column: int) -> bool:

@@ -12,6 +12,7 @@ _NAMES = (
     r"(?i:.*[ _.]id|id[ _.].*)|.*[a-z]I[Dd]",
     r"(?i:name|designation)",
 )
+_FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*")
 _INDEX = ("", "index")
 _MEASUREMENTS = ("area", "flux", "intensity", "frame", "z", "mean", "mag")
 
@@ -21,12 +22,19 @@ def read_identifiers(table: Table, positions: tuple[int, int]) -> Identifiers | 
     others = [(i, name) for i, name in enumerate(table.header) if i not in positions]
     named = [i for pattern in _NAMES for i, name in others if re.fullmatch(pattern, name)]
     # Under any other name, only a leading column is one; an index merely numbers the rows.
-    first = [(i, name.casefold()) for i, name in others[:2] if i < min(positions)]
-    first.sort(key=lambda column: column[1] in _INDEX)
-    leading = [i for i, name in first if name not in _MEASUREMENTS]
-    for column in named + leading:
+    leading = [
+        i
+        for i, name in others[:2]
+        if i < min(positions) and name.casefold() not in _MEASUREMENTS + _INDEX
+    ]
+    indices = [
+        i
+        for i, name in others
+        if name.casefold() in _INDEX and (i == 0 or (any(table.header) and i in table.numeric))
+    ]
+    for column in named + leading + indices:
         cells = table.cells(column)
-        is_measured = column not in named and any(re.fullmatch(r"-?\d*[.,]\d+", c) for c in cells)
+        is_measured = column not in named and any(map(_FRACTION.fullmatch, cells))
         if len(set(cells)) == len(cells) and not is_measured:
             return Identifiers(table.names[column], cells)
     return Identifiers(table.names[named[0]], table.cells(named[0])) if named else None

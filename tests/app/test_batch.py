@@ -24,7 +24,7 @@ from tiepoint.algorithms.errors import Cancelled
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import silent
-from tiepoint.batch.folder import Job
+from tiepoint.batch.folder import BatchJob
 from tiepoint.batch.plan import Part, Task
 from tiepoint.batch.reviewing import project_for
 from tiepoint.batch.running import executors_for, run_batch
@@ -87,7 +87,7 @@ def test_the_command_aligns_images_and_carries_on_past_bad_ones(tmp_path, monkey
 
 def test_a_crashed_worker_costs_only_its_own_row():
     names = ["one", "crash", "two", "raise", "three"]
-    jobs = [Job(None, Path(name), name) for name in names]
+    jobs = [BatchJob(None, Path(name), name) for name in names]
     rows = {row.input.name: row for row in run_jobs(work_or_fail, jobs, executors_for(2)) if row}
     assert [rows[name].verdict for name in names] == ["reliable", "error"] * 2 + ["reliable"]
     assert "crashed" in rows["crash"].reason

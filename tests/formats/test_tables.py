@@ -69,6 +69,7 @@ def rows(template, offset=0):
         pytest.param(" ,Mean,X,Y\n" + rows("{i},9,{x},{y}", 0.5), "", id="ImageJ without areas"),
         pytest.param(" ,X,Y\n" + rows("{i},{x:.3f},{y:.3f}", 0.5), "", id="ImageJ centroids alone"),
         pytest.param(",Area,X,Y\n" + rows("{i},9,{x},{y}", 0.5), "", id="ImageJ trimmed"),
+        pytest.param("y,x,area, \n" + rows("{y},{x},9,{i}", 0.5), "", id="ImageJ rearranged"),
         pytest.param(",X,Y,Area\n" + rows("{i},{x},{y},9"), "", id="pandas with areas"),
         pytest.param(
             "index,axis-0,axis-1,axis-2,axis-3,axis-4\n" + rows("{i},1,2,3,{y},{x}"),

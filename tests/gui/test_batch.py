@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from frames import save_frames
+from matches import save
 from PySide6.QtCore import Qt
 
 from tiepoint.gui.batch.dialog import BatchDialog
@@ -57,3 +58,20 @@ def test_a_batch_can_be_stopped_and_asks_before_overwriting(app, dialog, tmp_pat
     app.push(dialog.stop)
     assert "Stopped" in dialog.status.text()
     assert dialog.start.isEnabled()
+
+
+def test_a_row_opens_with_its_mask_until_the_regions_are_cleared(app, dialog, tmp_path):
+    mask = save(tmp_path / "left.png", np.full((600, 250), 255, np.uint8))
+    dialog.form.reference_part.mask_file.show_path(mask)
+    app.push(dialog.start)
+    app.settle()
+    dialog.table.setCurrentIndex(dialog.table.model().index(2, 0))
+    told = []
+    app.workspace.notices.told.connect(told.append)
+    app.push(dialog.inspect)
+    app.settle()
+    assert "left.png" in told[0]
+    for command, right in ("match", 250), ("clear_regions", 500):
+        app.choose(command)
+        app.settle()
+        assert right - 50 < app.project.result.matched_b[:, 0].max() < right

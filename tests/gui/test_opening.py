@@ -186,3 +186,16 @@ def test_a_result_for_inputs_that_were_swapped_meanwhile_is_dropped(unmatched, t
     unmatched.settle()
     pairs = unmatched.project.pairs
     assert np.median(np.abs(town.in_b(pairs.b) - pairs.a)) < 0.5
+
+
+def test_a_unit_in_doubt_is_asked_for_whichever_side_opens_last(app, tmp_path):
+    calibration = {"imagej": True, "resolution": (4, 4), "metadata": {"unit": "um"}}
+    tifffile.imwrite(tmp_path / "b.tif", np.zeros((80, 100), np.uint8), **calibration)
+    (tmp_path / "a.csv").write_text(" ,Mean,X,Y\n1,9,2.625,5.125\n2,9,7.625,2.625\n")
+    app.open(tmp_path / "a.csv")
+    app.open(tmp_path / "b.tif")
+    assert app.dialog.columns == ("X [µm]", "Y [µm]")
+    app.dialog.accept()
+    app.settle()
+    assert app.project.b.path.name == "b.tif"
+    np.testing.assert_allclose(app.project.a.source.points, [(10, 20), (30, 10)])
