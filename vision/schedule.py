@@ -11,7 +11,7 @@ from tiepoint.vision.clicks import propose_from_clicks
 from tiepoint.vision.features.route import COARSE, FINE, STEEP, TILTED, FeatureRoute
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.verifier import PATCHES, WIDE_PATCHES
+from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.spots.route import SpotRoute
 from tiepoint.vision.structure import StructureRoute
 from tiepoint.vision.verification import Verifier
@@ -49,10 +49,7 @@ def _unmoved(routes: Routes) -> list[Hypothesis]:
 
 
 # fmt: off
-_CLICKS = (
-    Stage("Known pairs", lambda r: propose_from_clicks(r.pair, "features"), PATCHES, applies=_has_clicks),
-    Stage("Known pairs, if rough", lambda r: propose_from_clicks(r.pair, "features"), WIDE_PATCHES, applies=_has_clicks),
-)
+_CLICKS = Stage("Known pairs", lambda r: propose_from_clicks(r.pair, "features"), PATCHES, applies=_has_clicks)
 _UNMOVED = Stage("No movement", _unmoved, PATCHES, widens=True)
 _COARSE_FEATURES = Stage("Coarse features", lambda r: r.features.frontal(COARSE), PATCHES)
 _FINE_FEATURES = Stage("Fine features", lambda r: r.features.frontal(FINE), PATCHES, 6)
@@ -72,10 +69,10 @@ _ALL_SPOTS = Stage("All spots", lambda r: r.spots.all(), None, applies=lambda r:
 _OTHER_POLARITY = Stage("Dark spots for bright ones", lambda r: r.spots.other_polarities(), None, applies=lambda r: r.spots.in_either)
 _LONE_PIXELS = Stage("Spots one pixel wide", lambda r: r.spots.lone_pixels(), None)
 
-_SPOT_FIELDS = (_STRONGEST_SPOTS, *_CLICKS, _UNMOVED, _COARSE_FEATURES, _ALL_SPOTS, _FINE_FEATURES, *_STRUCTURE, _LONE_PIXELS)
+_SPOT_FIELDS = (_STRONGEST_SPOTS, _CLICKS, _UNMOVED, _COARSE_FEATURES, _ALL_SPOTS, _FINE_FEATURES, *_STRUCTURE, _LONE_PIXELS)
 _SCHEDULES = {
-    Method.AUTO: (*_CLICKS, _COARSE_FEATURES, _STRONGEST_SPOTS, *_STRUCTURE, _FINE_FEATURES, *_HARD_FEATURES, _ALL_SPOTS, _OTHER_POLARITY, _LONE_PIXELS),
-    Method.FEATURES: (*_CLICKS, _COARSE_FEATURES, _FINE_FEATURES, *_HARD_FEATURES),
+    Method.AUTO: (_CLICKS, _COARSE_FEATURES, _STRONGEST_SPOTS, *_STRUCTURE, _FINE_FEATURES, *_HARD_FEATURES, _ALL_SPOTS, _OTHER_POLARITY, _LONE_PIXELS),
+    Method.FEATURES: (_CLICKS, _COARSE_FEATURES, _FINE_FEATURES, *_HARD_FEATURES),
     Method.STRUCTURE: _STRUCTURE,
     Method.CLUSTERING: (_STRONGEST_SPOTS, _ALL_SPOTS, _LONE_PIXELS, _OTHER_POLARITY),
     Method.LEVSORT: (_ALL_SPOTS,),

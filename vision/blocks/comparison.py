@@ -20,7 +20,7 @@ _FEWEST_BLOCKS = 12  # fewer could not amount to a proof
 _POOLING = 2
 _COVERED = 0.7  # share of a block that must be usable in both images
 _SILENT = 0.003  # mean squared direction field below which a block shows nothing
-_MOST_SHADING = 0.3  # weight of a shading cue that agrees as well as the orientation do
+_MOST_SHADING = 0.3  # weight of a shading cue that agrees as well as the orientation does
 _LARGEST_CANVAS = 8  # times the overlap's area; more means a map that is far out of shape
 _CHANCE = 0.02  # about the correlation of unrelated images
 
@@ -70,14 +70,24 @@ def compare_blocks(pair: ImagePair, matrix: Floats, level: BlockLevel) -> Blocks
     # Hot pixels stay put when the scene moves, and would verify the identity.
     a, b = pair.a.despeckled, pair.b.despeckled
     fields = resample(a, to_a, size, pooling), resample(b, to_b, size, pooling)
+    scored = score_blocks(fields, level)
+    return Blocks(*scored, level.block, fields, to_a, to_b) if scored else None
+
+
+def score_blocks(
+    fields: tuple[OrientationField, OrientationField],
+    level: BlockLevel,
+    corners: Indices | None = None,
+) -> tuple[Floats, Floats] | None:
+    """The `centres` and `scores` of blocks at these top-left corners, or else all over."""
     layers = fields[0].orientation, fields[1].orientation
-    corners = _corners(layers, fields[0].usable & fields[1].usable, level.block)
+    if corners is None:
+        corners = _corners(layers, fields[0].usable & fields[1].usable, level.block)
     if len(corners) < _FEWEST_BLOCKS:
         return None
     if level.shading:
         layers = _with_shading(layers, (fields[0].shading, fields[1].shading))
-    centres, scores = corners + (level.block - 1) / 2, _correlate(*layers, corners, level)
-    return Blocks(centres, scores, level.block, fields, to_a, to_b)
+    return corners + (level.block - 1) / 2, _correlate(*layers, corners, level)
 
 
 def _canvas(

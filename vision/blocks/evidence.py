@@ -20,23 +20,19 @@ from tiepoint.vision.blocks.fitting import BlockFit
 MATCHING_SHARE = 0.8  # of the blocks, expected under a right map
 _SIGNIFICANT = 3.0  # at most one false alarm in a thousand pairs
 _APERTURE = 2.0  # and of the pairs that share their stripes, one in a hundred
-_SPOT, _RIDGE = 0.5, 0.9  # how one-directional a correlation surface is, from 0 to 1
 _TURN_RANGE = 4 * math.pi  # with and without a mirror
 _SCALE_RANGE = math.log(4)
 _SKEW_RANGE = 0.3  # the stretch, shear or perspective that refinement can reach
 _EVEN = 0.6  # in even texture a block holds about this share of the fullest one nearby
 _ONE_PLACE = 0.25  # share of the blocks
-_BAND_DIRECTIONS = 8
-_RIM_DEPTH = 0.9  # blocks
 _OUTLINE_WIDTH = 6  # pixels over which the orientation feels an edge
 
 
 class BlockEvidence:
     def __init__(self, fitted: BlockFit) -> None:
         self._fitted, self._blocks = fitted, fitted.blocks
-        self._trust = MATCHING_SHARE * _cornerness(self._blocks.scores)
         self._share = _own_share(self._blocks)
-        self._gains = likelihood_evidence(fitted.support, self._trust, self._share)
+        self._gains = likelihood_evidence(fitted.support, MATCHING_SHARE, self._share)
         self.overall = float(self._gains.sum()) - _log_maps(fitted)
         """−log10 of the number of maps this good that the search would find by chance."""
 
@@ -48,15 +44,14 @@ class BlockEvidence:
         )
 
     def _widespread(self) -> float:
-        """What is left of this map's odds without the outline, or its best band or patch.
+        """What is left of this map's odds without the outline, or its best patch.
 
         Frames, captions and scale bars agree there alone, and so does a map that is right in
         one place only.
         """
         blocks, gains = self._blocks, self._gains
-        outline = gains[_on_rim(blocks) | _beside_backdrop(blocks)].sum()
-        places = outline, _best_band(blocks.centres, gains), _best_patch(blocks.centres, gains)
-        return float(gains.sum() - max(places))
+        outline = gains[_beside_backdrop(blocks)].sum()
+        return float(gains.sum() - max(outline, _best_patch(blocks.centres, gains)))
 
     def _against_sliding(self) -> float:
         def odds_at(offsets: Floats) -> tuple[Floats, Floats]:
@@ -64,20 +59,10 @@ class BlockEvidence:
             odds = np.einsum("nmx,nmx->mn", down @ self._fitted.odds, across)
             return odds, (across.sum(2) * down.sum(2)).T
 
-        evidence = aperture_evidence(odds_at, self._blocks.shifts.max(), self._trust, self._share)
+        evidence = aperture_evidence(
+            odds_at, self._blocks.shifts.max(), MATCHING_SHARE, self._share
+        )
         return evidence - _log_maps(self._fitted) / 2  # half of the parameters act along the line
-
-
-def _cornerness(scores: Floats) -> Floats:
-    """1 for a block that fixes both coordinates, falling to 0 for one that slides along an edge.
-
-    Blocks along one edge are not independent: they all agree as soon as one does.
-    """
-    dx = scores[:, 1:-1, 2:] - scores[:, 1:-1, :-2]
-    dy = scores[:, 2:, 1:-1] - scores[:, :-2, 1:-1]
-    xx, xy, yy = (np.einsum("nij,nij->n", p, q) for p, q in ((dx, dx), (dx, dy), (dy, dy)))
-    one_directional = np.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-9)
-    return np.asarray(np.interp(one_directional, [_SPOT, _RIDGE], [1, 0]))
 
 
 def _own_share(blocks: Blocks) -> Floats:
@@ -112,24 +97,9 @@ def _log_maps(fitted: BlockFit) -> float:
     return sum(math.log10(max(count, 1)) for count in counts)
 
 
-def _best_band(centres: Floats, gains: Floats) -> float:
-    # Slightly slanted, so that the blocks of one row do not tie.
-    angles = (np.arange(_BAND_DIRECTIONS) + 0.01) * np.pi / _BAND_DIRECTIONS
-    order = np.argsort(centres @ [np.cos(angles), np.sin(angles)], axis=0)
-    running = np.cumsum(np.vstack([np.zeros(_BAND_DIRECTIONS), gains[order]]), axis=0)
-    width = round(_ONE_PLACE * len(gains))
-    return float((running[width:] - running[:-width]).max())
-
-
 def _best_patch(centres: Floats, gains: Floats) -> float:
     nearest = np.argsort(squared_lengths(centres[:, None] - centres), axis=1, kind="stable")
     return float(gains[nearest[:, : round(_ONE_PLACE * len(gains))]].sum(1).max())
-
-
-def _on_rim(blocks: Blocks) -> Mask:
-    hull = cv2.convexHull(blocks.centres.astype(np.float32))
-    depths = [cv2.pointPolygonTest(hull, centre, True) for centre in blocks.centres.tolist()]
-    return np.array(depths) < _RIM_DEPTH * blocks.size
 
 
 def _beside_backdrop(blocks: Blocks) -> Mask:

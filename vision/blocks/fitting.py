@@ -20,18 +20,14 @@ from tiepoint.vision.blocks.comparison import Blocks
 from tiepoint.vision.patches.correlation import peaks
 
 _SHARPNESS = 2.0  # log odds for each standard deviation of correlation
-_NARROWING = (3.0, 3.0, 2.0, 2.0, 1.5, 1.5)  # the scatter of successive EM steps, in pixels
 _SCATTERS = (0.7, 1.1, 1.7, 2.6)  # pixels, from a rigid scene to deformed tissue
-_SETTLING_STEPS = 3
+_EM_STEPS = 5
 # Perspective extrapolates badly where it only imitates parallax, so it must win clearly:
 _PERSPECTIVE_GAIN = 12.0  # log odds
-_PERSPECTIVE_SHARE = 0.25  # of the affine map's log odds
 _CLEAREST = 24  # blocks whose peaks propose maps
 _SAMPLES = 150
 _NEAR = 1.5  # pixels within which a peak votes for a map
 _DAMPING = 1e-4  # holds still what the blocks leave free
-
-_likelihood = attrgetter("likelihood")
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,22 +106,17 @@ def fit_blocks(blocks: Blocks, perspective: bool) -> BlockFit:
     if not is_affine(blocks.to_a):
         return tilted
     flat = _fit(blocks, odds, Model.AFFINE)
-    needed = max(_PERSPECTIVE_GAIN, _PERSPECTIVE_SHARE * flat.likelihood)
-    return tilted if tilted.likelihood > flat.likelihood + needed else flat
+    return tilted if tilted.likelihood > flat.likelihood + _PERSPECTIVE_GAIN else flat
 
 
 def _fit(blocks: Blocks, odds: Floats, model: Model) -> BlockFit:
-    """EM from a wide prior finds faint agreement, but can settle between the blocks that match
-    and a larger area that does not. So it also starts from the clearest peaks."""
+    """EM, from the consensus of the clearest peaks and the scatter that suits it best."""
     at = (blocks.centres - blocks.centres.mean(0)) / np.ptp(blocks.centres)
     design = homography_jacobian(np.eye(3), at, at)[..., : PARAMETERS[model]].copy()
-    gradual = BlockFit(blocks, odds, design, np.zeros_like(at), _NARROWING[0])
-    for scatter in _NARROWING:
-        gradual = replace(gradual, scatter=scatter).refitted()
-    voted = replace(gradual, expected=_consensus(blocks, design))
-    tried = [replace(start, scatter=s) for start in (gradual, voted) for s in _SCATTERS]
-    best = max(tried, key=_likelihood)
-    for _ in range(_SETTLING_STEPS):
+    expected = _consensus(blocks, design)
+    starts = (BlockFit(blocks, odds, design, expected, scatter) for scatter in _SCATTERS)
+    best = max(starts, key=attrgetter("likelihood"))
+    for _ in range(_EM_STEPS):
         best = best.refitted()
     return best
 

@@ -4,7 +4,7 @@ The null model: if the map is false, a patch is as likely to be found anywhere i
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -41,17 +41,9 @@ _WIDER, _STRONGER = 1.3, 0.15  # gains in area and in evidence that are worth an
 _SPANNED, _MOST_AGREE = 0.75, 0.8  # shares of the overlap and the patches that leave none to gain
 
 
-@dataclass(frozen=True)
 class PatchVerifier:
-    canvases: tuple[float, ...]
-    """Sides of the canvases to work on in turn. A small one searches farther around the map."""
-
     def verify(self, pair: ImagePair, hypothesis: Hypothesis) -> Hypothesis:
-        grown, anchors = replace(hypothesis, is_verified=False), hypothesis.pairs[:, :2]
-        for side in self.canvases:
-            if not (wider := _grow(pair, grown, anchors, side)):
-                return replace(hypothesis, is_verified=False)
-            grown, anchors = wider, wider.seen.inliers[:, :2]
+        grown = _grow(pair, hypothesis) or replace(hypothesis, is_verified=False)
         return replace(grown, is_verified=grown.is_verified and not is_fixed_pattern(pair, grown))
 
     def refine(self, pair: ImagePair, verified: Hypothesis) -> Hypothesis:
@@ -67,14 +59,13 @@ class PatchVerifier:
         return replace(verified, route="features", pairs=pairs, tolerance=tolerance)
 
 
-PATCHES = PatchVerifier((CANVAS,))
-WIDE_PATCHES = PatchVerifier((CANVAS / 2.2, CANVAS))  # at first, 5% of the image's side each way
+PATCHES = PatchVerifier()
 
 
-def _grow(pair: ImagePair, start: Hypothesis, anchors: Floats, side: float) -> Hypothesis | None:
-    """Match around the anchors, refit, and widen, for as long as that gains."""
+def _grow(pair: ImagePair, start: Hypothesis) -> Hypothesis | None:
+    """Match around its pairs, refit, and widen, for as long as that gains."""
     best: Hypothesis | None = None
-    matrix = start.matrix
+    matrix, anchors = start.matrix, start.pairs[:, :2]
     for _ in range(_ROUNDS):
         pair.progress("Checking a map against the pixels")
         if not _is_plausible(matrix, anchors):
@@ -83,7 +74,7 @@ def _grow(pair: ImagePair, start: Hypothesis, anchors: Floats, side: float) -> H
         if len(overlap) < 3:
             break
         region = _surroundings(matrix, anchors, overlap)
-        now = _corrected(start, match_patches(pair.a, pair.b, matrix, region, side))
+        now = _corrected(start, match_patches(pair.a, pair.b, matrix, region, CANVAS))
         if now is None or not _is_plausible(now.matrix, now.seen.inliers[:, :2]):
             break
         matrix, anchors, last = now.matrix, now.seen.inliers[:, :2], best

@@ -21,8 +21,6 @@ _FILTER_GAIN = 0.19  # of the finest difference of Gaussians, on white noise
 _FAINTEST = 1e-3  # of the tone range, for images that have no noise
 _LEAST_ROUNDNESS = 0.55  # passes spots up to about three times as long as wide
 _PER_LEVEL = 20_000
-_RING = np.array([[4, 3, 0, -3, -4, -3, 0, 3], [0, 3, 4, 3, 0, -3, -4, -3]])
-_ECHO = 2.0  # a peak beside a trough this many times deeper is only its echo
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +98,7 @@ def _peaks(level: _Level, threshold: float, scratch: Floats) -> tuple[Floats, Fl
     y, x = at[((at >= 3) & (at < np.array(response.shape) - 3)).all(1)].T
     around = sliding_window_view(response, (3, 3))[y - 1, x - 1]
     offsets, heights, roundness = peaks(around)
-    # A strong spot of the other polarity leaves a ring of weak peaks around it.
-    ring_y, ring_x = (
-        (centre[:, None] + steps).clip(0, side - 1)
-        for centre, steps, side in zip((y, x), _RING, response.shape, strict=True)
-    )
-    keep = (roundness > _LEAST_ROUNDNESS) & (-response[ring_y, ring_x].min(1) < _ECHO * heights)
+    keep = roundness > _LEAST_ROUNDNESS
     at = (np.column_stack([x, y]) + offsets)[keep] * level.stride
     return at, heights[keep], np.full(len(at), level.blur)
 
