@@ -9,6 +9,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Content, make_folder, write_content, write_files
 from tiepoint.formats.exports import check_trust
+from tiepoint.formats.framing import Framing
 from tiepoint.formats.images.kinds import lossless_suffix
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.json import read_map
@@ -27,6 +28,8 @@ def apply_map(
     *,
     inverse: bool = False,
     nearest: bool = False,
+    extent: str = "reference",
+    resolution: str = "reference",
     columns: Columns | None = None,
     overwrite: bool = False,
     doubtful: bool = False,
@@ -39,13 +42,15 @@ def apply_map(
         inputs: Images of A's size, and tables of positions in A. A folder stands for its images.
         output: A file's name, for one input; otherwise a folder.
         inverse: Go from B's frame to A's.
-        nearest: Copy pixel values instead of interpolating them, as labels and masks need.
+        nearest: Copy pixel values instead of interpolating them, as is done for labels anyway.
+        extent, resolution: For images, as in `warp`.
         columns: The tables' x and y, if their headers do not tell.
         overwrite: Replace existing files, though never an input.
         doubtful: Use a map whose verdict is not "reliable".
         progress: Called often with the name of the stage. Raise from it to stop.
     """
     paths, folder_or_file = listed_paths(inputs), Path(output)
+    framing = Framing(extent, resolution)
     protected: list[Path | None] = [*paths]
     if not isinstance(saved, SavedMap):
         protected.append(Path(saved))
@@ -62,7 +67,7 @@ def apply_map(
         progress(f"Mapping {path.name}")
         source = load(path)
         if isinstance(source, Raster):
-            write_content(file, _mapped_image(source, directed, target, nearest, progress))
+            write_content(file, _mapped_image(source, directed, target, framing, nearest, progress))
         else:
             write_content(file, mapped_table(source, directed, columns, target))
 
@@ -98,7 +103,12 @@ def _suffix_for(path: Path) -> str:
 
 
 def _mapped_image(
-    image: Raster, saved: SavedMap, target: Path, nearest: bool, progress: Progress
+    image: Raster,
+    saved: SavedMap,
+    target: Path,
+    framing: Framing,
+    nearest: bool,
+    progress: Progress,
 ) -> Content:
     if saved.a.is_image and image.size != saved.a.grid.size:
         raise InputError(
@@ -108,4 +118,6 @@ def _mapped_image(
         )
     if saved.a.unit:
         raise InputError(f"The map starts from {saved.a.unit}, not from pixels of {image.path}.")
-    return image_content(warped(image, saved.transform, saved.b, nearest, progress), target)
+    return image_content(
+        warped(image, saved.transform, saved.b, framing, nearest, progress), target
+    )

@@ -9,6 +9,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.result import Result
+from tiepoint.formats.framing import Framing
 from tiepoint.formats.tables.conventions import Convention
 from tiepoint.formats.units import CALIBRATED, as_in_imagej, pixel_in
 from tiepoint.vision.grid import Grid
@@ -108,3 +109,5 @@ class Match:
     """The edited list, whose enabled rows are the result's pairs; None if nothing was edited."""
     planes: tuple[PlaneChoice, PlaneChoice] = ((0, None), (0, None))
     """What was matched of A and of B."""
+    framing: Framing = field(default_factory=Framing)
+    """For the warped image."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
-from tiepoint.formats.images.sidecars import with_sidecars
+from tiepoint.formats.images.reading import read_image
 from tiepoint.formats.opening import reading
 from tiepoint.formats.records import Source
 from tiepoint.formats.suffixes import IMAGE_SUFFIXES, TABLE_SUFFIXES
@@ -47,22 +47,12 @@ def load(path: Path) -> "Raster | Table":
         from tiepoint.formats.tables.loading import load_table
 
         return load_table(path)
-    if kind == "FITS":
-        from tiepoint.formats.images.fits import read_fits
-
-        return read_fits(path)
-    if kind == "TIFF":
-        from tiepoint.formats.images.tiff import read_tiff
-
-        return with_sidecars(read_tiff(path), path)
     if kind:
-        from tiepoint.formats.images.common import read_common
-
-        return with_sidecars(read_common(path, kind), path)
+        return read_image(path, kind)
     if path.suffix.lower() in IMAGE_SUFFIXES:
         raise InputError(
             f"{path} is named like an image, but its content is not one that Tiepoint reads "
-            "(JPEG, PNG, WebP, BMP, AVIF, PNM, TIFF or FITS)."
+            "(JPEG, PNG, WebP, BMP, AVIF, GIF, PNM, TIFF, JPEG 2000, VRT or FITS)."
         )
     from tiepoint.formats.tables.loading import load_table
 

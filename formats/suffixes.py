@@ -3,7 +3,8 @@
 TIFF_SUFFIXES = (".tif", ".tiff")
 FITS_SUFFIXES = (".fits", ".fit", ".fts")
 IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".png", ".webp", ".bmp", ".avif", ".pgm", ".ppm"),
+    *(".jpg", ".jpeg", ".png", ".webp", ".bmp", ".avif", ".gif", ".pgm", ".ppm"),
+    *(".svs", ".jp2", ".j2k", ".vrt"),
     *TIFF_SUFFIXES,
     *FITS_SUFFIXES,
     *(".fz", ".fits.gz"),

@@ -8,13 +8,24 @@ from tiepoint.algorithms.errors import InputError
 if TYPE_CHECKING:
     from tiepoint.vision.grid import Grid
 
-METRES = {"nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "inch": 0.0254, "m": 1.0}
+METRES = {
+    "pm": 1e-12,
+    "Å": 1e-10,
+    "nm": 1e-9,
+    "µm": 1e-6,
+    "mm": 1e-3,
+    "cm": 1e-2,
+    "inch": 0.0254,
+    "m": 1.0,
+}
 CALIBRATED = "calibrated units"
 """Whichever unit ImageJ had for the table's image, which its tables do not name."""
 _FINE = 1e-3  # cm; ImageJ shows smaller pixels in µm
 _SPELLINGS = {
     CALIBRATED: (CALIBRATED,),
     "": ("px", "pix", "pixel"),
+    "pm": ("picometer", "picometre", "pm"),
+    "Å": ("å", "angstrom", "\\u00c5", "\\u212b"),
     "nm": ("nm", "nanometer", "nanometre"),
     # ImageJ escapes the micro sign, and a Windows code page turns it into U+FFFD.
     "µm": ("\u03bcm", "um", "micron", "micrometer", "micrometre", "\\u00b5m", "\ufffdm"),

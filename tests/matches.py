@@ -1,11 +1,14 @@
 """Matches and files with known answers, for the tests of exports."""
 
 import os
+import shutil
+import subprocess
 
 import numpy as np
 import PIL.Image
 import pytest
 
+import tiepoint
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
@@ -80,3 +83,23 @@ def unavailable(what):
     if os.environ.get("TIEPOINT_REQUIRE_PROGRAMS"):
         pytest.fail(f"{what} is required, but not installed")
     pytest.skip(f"{what} is not installed")
+
+
+def run(program, *arguments, given=""):
+    if not shutil.which(program):
+        unavailable(program)
+    command = [program, *map(str, arguments)]
+    done = subprocess.run(command, input=given, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def carried(a, b, name, matrix=None, **options):
+    """File A, written beside itself on file B's grid; by default through the identity."""
+    result, path = result_for(np.eye(3) if matrix is None else matrix), a.with_name(name)
+    tiepoint.export(result, a, b, path, overwrite=True, **options)
+    return path
+
+
+def blank(path, size):
+    return save(path, np.zeros(size[::-1], np.uint8))

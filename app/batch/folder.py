@@ -170,6 +170,7 @@ def _settings(task: Task) -> str:
     """All that decides a result, apart from the input."""
     parts = (task.input_part, task.reference_part)
     options = vars(task.options) | {"known_pairs": task.options.known_pairs.tolist()}
+    options |= asdict(task.framing)
     return json.dumps([_shared_files(task), options, *map(asdict, parts)], default=str)
 
 

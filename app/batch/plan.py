@@ -6,6 +6,7 @@ from typing import Any
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
+from tiepoint.formats.framing import Framing
 from tiepoint.formats.records import PlaneChoice
 from tiepoint.formats.sources import Columns
 
@@ -44,6 +45,8 @@ class Task:
     """What to write for each input beside its JSON; "warped" gives the aligned images."""
     tracks: bool = False
     """Whether to write the table of points seen in every frame."""
+    framing: Framing = field(default_factory=Framing)
+    """For the aligned images."""
     stamp: list[Any] | None = None
     """That of the reference and the masks, once the batch has started."""
 

@@ -17,6 +17,7 @@ from tiepoint.batch.summary import summary_text
 from tiepoint.batch.worker import part_to_match, run_job
 from tiepoint.formats.atomic import write_file
 from tiepoint.formats.exports import BATCH_FORMATS
+from tiepoint.formats.framing import Framing
 from tiepoint.formats.sources import PathLike, listed_paths, read_source
 
 
@@ -26,6 +27,8 @@ def match_batch(
     folder: PathLike,
     *,
     aligned: bool = False,
+    extent: str = "reference",
+    resolution: str = "reference",
     formats: Sequence[str] = (),
     tracks: bool = False,
     method: str = "auto",
@@ -43,6 +46,7 @@ def match_batch(
         inputs: Files, or folders of them. One that cannot be used gets the verdict "error".
         folder: Receives summary.csv, and each input's result under maps/.
         aligned: Also write each reliably matched image in the reference's frame.
+        extent, resolution: For those images, as in `warp`.
         formats: Names of further exports to write for each input.
         tracks: Also write the points seen in every frame, raw and denoised.
         method, model, detector, keypoints: As for `match`.
@@ -54,7 +58,14 @@ def match_batch(
     options = as_options(method, model, detector, keypoints)
     names = (formats,) if isinstance(formats, str) else tuple(formats)
     wanted = (*names, "warped") if aligned else names
-    task = Task(Path(reference), Path(folder), options, formats=wanted, tracks=tracks)
+    task = Task(
+        Path(reference),
+        Path(folder),
+        options,
+        formats=wanted,
+        tracks=tracks,
+        framing=Framing(extent, resolution),
+    )
     return run_batch(
         task,
         listed_paths(inputs),

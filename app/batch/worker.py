@@ -61,7 +61,8 @@ def _match(job: BatchJob) -> Match:
     plane_a, part_a = part_to_match(a, task.input_part)
     plane_b, part_b = part_to_match(b, task.reference_part)
     result = match_parts((plane_a, plane_b), (part_a, part_b), task.options)
-    return Match(result, a, b, planes=(task.input_part.plane, task.reference_part.plane))
+    planes = task.input_part.plane, task.reference_part.plane
+    return Match(result, a, b, planes=planes, framing=task.framing)
 
 
 @lru_cache(maxsize=1)

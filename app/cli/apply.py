@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tiepoint.algorithms.errors import InputError
-from tiepoint.cli.options import DOUBTFUL_HINT, add_command, stage_line
+from tiepoint.cli.options import DOUBTFUL_HINT, add_command, add_framing_options, stage_line
 from tiepoint.formats.exports import DoubtfulResult
 
 
@@ -17,10 +17,11 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add("inputs", metavar="FILE", type=Path, nargs="+", help="images or tables in A's frame")
     add("-o", "--output", metavar="PATH", type=Path, required=True, help="a file, or a folder")
     add("--inverse", action="store_true", help="go from B's frame to A's")
-    add("--nearest", action="store_true", help="do not interpolate: for labels and masks")
+    add("--nearest", action="store_true", help="never interpolate: for masks")
     add("--columns", metavar=("X", "Y"), nargs=2, help="the tables' column names")
     add("--overwrite", action="store_true", help="replace existing files")
     add("--doubtful", action="store_true", help="use the map whatever its verdict")
+    add_framing_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -35,6 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
                 arguments.output,
                 inverse=arguments.inverse,
                 nearest=arguments.nearest,
+                extent=arguments.extent,
+                resolution=arguments.resolution,
                 columns=arguments.columns and tuple(arguments.columns),
                 overwrite=arguments.overwrite,
                 doubtful=arguments.doubtful,

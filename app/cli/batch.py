@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tiepoint.algorithms.choices import Verdict
-from tiepoint.cli.options import BAD_INPUT, add_command, add_match_options, options_from
+from tiepoint.cli.options import (
+    BAD_INPUT,
+    add_command,
+    add_framing_options,
+    add_match_options,
+    framing_from,
+    options_from,
+)
 from tiepoint.cli.sides import add_side_options, asking, chosen_plane
 from tiepoint.formats.exports import BATCH_FORMATS
 
@@ -33,6 +40,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--workers", metavar="N", type=int, help="cores to use (default: all)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    add_framing_options(parser)
     add_match_options(parser)
     add_side_options(parser)
 
@@ -77,7 +85,15 @@ def _task(arguments: argparse.Namespace) -> "Task":
     formats = (*arguments.format, "warped") if arguments.aligned else tuple(arguments.format)
     parts = _part(arguments, "a"), _part(arguments, "b")
     options = options_from(arguments)
-    return Task(arguments.reference, arguments.output, options, *parts, formats, arguments.tracks)
+    return Task(
+        arguments.reference,
+        arguments.output,
+        options,
+        *parts,
+        formats,
+        arguments.tracks,
+        framing_from(arguments),
+    )
 
 
 def _part(arguments: argparse.Namespace, side: str) -> "Part":

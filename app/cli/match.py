@@ -12,7 +12,9 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.cli.options import (
     DOUBTFUL_HINT,
     add_command,
+    add_framing_options,
     add_match_options,
+    framing_from,
     options_from,
     stage_line,
 )
@@ -41,6 +43,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add("--overwrite", action="store_true", help="replace existing files")
     add("--doubtful", action="store_true", help="export in any format whatever the verdict")
 
+    add_framing_options(parser)
     matching = add_match_options(parser)
     matching.add_argument("--pairs", metavar="FILE", type=Path, help="known pairs to start from")
     add_side_options(parser)
@@ -68,7 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
     with stage_line() as progress:
         result = match_parts((plane_a, plane_b), (part_a, part_b), options, progress)
     planes = chosen_plane(arguments, "a"), chosen_plane(arguments, "b")
-    match = Match(result, a, b, known and _with_names(result, known, arguments.pairs), planes)
+    listed = known and _with_names(result, known, arguments.pairs)
+    match = Match(result, a, b, listed, planes, framing=framing_from(arguments))
 
     if arguments.verbose:
         for attempt in result.attempts:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.progress import Progress, silent
+from tiepoint.formats.framing import CHOICES, Framing
 
 if TYPE_CHECKING:
     from tiepoint.algorithms.options import Options
@@ -40,6 +41,18 @@ def add_match_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
         )
     group.add_argument("--keypoints", metavar="N", type=int, help="the most to detect per image")
     return group
+
+
+def add_framing_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("warped images")
+    for name, about in (("extent", "what they cover"), ("resolution", "whose pixel size")):
+        words = CHOICES[name]
+        text = f"{about}: {words[0]} (the default), {', '.join(words[1:])}"
+        group.add_argument(f"--{name}", metavar="OF", choices=words, default=words[0], help=text)
+
+
+def framing_from(arguments: argparse.Namespace) -> Framing:
+    return Framing(arguments.extent, arguments.resolution)
 
 
 def options_from(arguments: argparse.Namespace) -> "Options":

@@ -10,11 +10,14 @@ import numpy as np
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.arguments import plane_of
+from tiepoint.formats.images.sidecars import find_world_file, has_own_place, projection_beside
 from tiepoint.formats.records import Source
 from tiepoint.project.inputs import Input, digest_of, open_input
 from tiepoint.project.regions import Side
 from tiepoint.project.schema import StoredCalibration, StoredInput
 from tiepoint.vision.raster import Raster
+
+_PLACE = {"world", "crs", "control_points"}
 
 
 class Trouble(Enum):
@@ -71,7 +74,7 @@ def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Inp
     plane_of(opened.source, stored.page, stored.channel)  # refuses a file that lacks that plane
     return replace(
         opened,
-        source=_calibrated(side, opened, stored.calibration, remedy),
+        source=_calibrated(side, opened, stored, remedy),
         page=stored.page,
         mask=Path(os.path.normpath(folder / stored.mask)) if stored.mask else None,
         channel=stored.channel,
@@ -80,33 +83,52 @@ def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Inp
 
 
 def _calibration(image: Raster) -> StoredCalibration:
-    world: Any = None if image.world is None else np.nan_to_num(image.world).tolist()
+    grid = image.grid
+    world, points = (
+        None if each is None else np.nan_to_num(each).tolist()
+        for each in (grid.world, grid.control_points)
+    )
     return StoredCalibration(
-        pixel_size=image.pixel_size, unit=image.unit, world=world, crs=image.crs
+        pixel_size=grid.pixel_size, unit=grid.unit, world=world, crs=grid.crs, control_points=points
     )
 
 
-def _calibrated(
-    side: Side, opened: Input, saved: StoredCalibration | None, remedy: Remedy
-) -> Source:
-    if (image := opened.image) is None or saved is None:
+def _calibrated(side: Side, opened: Input, stored: StoredInput, remedy: Remedy) -> Source:
+    if (image := opened.image) is None or (saved := stored.calibration) is None:
         return opened.source
-    now = _calibration(image)
+    now, taken = _calibration(image), set[str]()
+    if "control_points" not in saved.model_fields_set and opened.digest == stored.sha256:
+        taken = _misread_by_version_1(opened.path, now)
+    elif saved.crs.startswith("{"):
+        from tiepoint.formats.images.gdal import crs_text, parse_crs
+
+        saved = saved.model_copy(update={"crs": crs_text(parse_crs(saved.crs))})
     if side == "a":  # it gets its place from B, and each export of a world file changes that
-        saved = saved.model_copy(update={"world": now.world, "crs": now.crs})
-    if saved == now or remedy.saved_calibration is False:
+        taken |= _PLACE
+    if saved.world and now.world and np.allclose(saved.world, now.world, rtol=1e-14, atol=0):
+        taken.add("world")
+    saved = saved.model_copy(update={name: getattr(now, name) for name in taken})
+    if dict(saved) == dict(now) or remedy.saved_calibration is False:
         return image
     if remedy.saved_calibration is None:
         what = f"{_change(saved, now)}, which changes the coordinates that are exported."
         raise InputDiffers(side, opened.path, Trouble.CALIBRATION, what)
-    world = None if saved.world is None else np.array(saved.world)
-    return image.placed(pixel_size=saved.pixel_size, unit=saved.unit, world=world, crs=saved.crs)
+    arrays = {name: np.array(rows) for name, rows in saved if name in _PLACE - {"crs"} and rows}
+    return image.placed(**dict(saved) | arrays)
+
+
+def _misread_by_version_1(path: Path, now: StoredCalibration) -> set[str]:
+    """Of an unchanged file, all but what comes from a world file or a .prj, which may differ."""
+    fields = {"pixel_size", "unit", "control_points"}
+    if has_own_place(path) or (now.world and not find_world_file(path)):
+        return fields | _PLACE
+    return fields | ({"crs"} if now.crs and now.crs != projection_beside(path) else set())
 
 
 def _change(saved: StoredCalibration, now: StoredCalibration) -> str:
     if saved.world and not now.world:
         return "was georeferenced when the project was saved, but now has no world file beside it"
-    if saved.world != now.world:
+    if (saved.world, saved.control_points) != (now.world, now.control_points):
         return "has a new georeference since the project was saved"
     if saved.crs != now.crs:
         return "has lost or changed its coordinate system (.prj) since the project was saved"

@@ -31,6 +31,10 @@ class StoredCalibration(BaseModel):
     unit: str
     world: tuple[Row, Row, Row] | None
     crs: str
+    control_points: (
+        list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]] | None
+    ) = None
+    """Version 1 lacks this field."""
 
 
 class StoredInput(BaseModel):

@@ -1,37 +1,44 @@
-"""FITS images. Row 0 is the first row stored, as in astropy and SExtractor."""
+"""Reading FITS images. Row 0 is the first row stored, as in astropy and SExtractor."""
 
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 from astropy.io import fits
 
 from tiepoint.algorithms.arrays import in_native_order
 from tiepoint.formats.images.limits import check_size
+from tiepoint.formats.images.metadata import described
+from tiepoint.formats.images.transparency import with_nodata
+from tiepoint.formats.images.wcs import as_text, split_wcs
 from tiepoint.formats.opening import reading
-from tiepoint.vision.raster import Raster
+from tiepoint.vision.raster import Axis, Raster
+
+_STRUCTURE = re.compile(
+    r"SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|[PG]COUNT|BSCALE|BZERO|BLANK|CHECKSUM|DATA(SUM|MIN|MAX)"
+)
 
 
 def read_fits(path: Path) -> Raster:
     """The first image in a file that `holds_picture`."""
     with opened_fits(path) as units:
-        return _image(next(filter(_is_picture, units)), path)
+        main = next(filter(_is_picture, units))
+        image = _image(main, path)
+        if len(units) == 1:
+            return image
+        has_more = any(unit.size for unit in units if unit is not main)
+        return described(image, extensions=partial(_extensions, path), has_more_data=has_more)
 
 
 def holds_picture(path: Path) -> bool:
     """From the headers alone."""
     with opened_fits(path) as units:
         return any(map(_is_picture, units))
-
-
-def write_fits(file: BinaryIO, image: Raster) -> None:
-    cube = np.moveaxis(image.pixels, 3, 1)
-    cube = cube.squeeze(tuple(axis for axis in (0, 1) if cube.shape[axis] == 1))
-    fits.PrimaryHDU(cube.astype(np.float32) if cube.dtype == np.float16 else cube).writeto(file)
 
 
 @contextmanager
@@ -50,9 +57,43 @@ def _is_picture(unit: fits.ImageHDU) -> bool:
     return bool(unit.is_image and len(unit.shape) >= 2)
 
 
+def _extensions(path: Path) -> list[Raster | bytes | None]:
+    found: list[Raster | bytes | None] = []
+    with opened_fits(path) as units:
+        main = next(filter(_is_picture, units))
+        for unit in units:
+            if _is_picture(unit) and _shares_grid(unit, main):
+                found.append(None if unit is main else _image(unit, path))
+            else:
+                place = unit.fileinfo()
+                place["file"].seek(place["hdrLoc"])
+                found.append(
+                    place["file"].read(place["datLoc"] + place["datSpan"] - place["hdrLoc"])
+                )
+    return found
+
+
+def _shares_grid(unit: fits.ImageHDU, main: fits.ImageHDU) -> bool:
+    """Another chip of a mosaic has the same size, but its own place on the sky."""
+    keys = [key for key in ("CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2") if key in unit.header]
+    same_place = all(unit.header[key] == main.header.get(key, unit.header[key]) for key in keys)
+    return bool(unit.shape[-2:] == main.shape[-2:] and same_place)
+
+
 def _image(unit: fits.ImageHDU, path: Path) -> Raster:
     *planes, height, width = unit.shape
     check_size(path, width, height, math.prod(planes) * abs(unit.header["BITPIX"]) // 8)
-    is_rgb = planes == [3]
-    cube = unit.data.reshape(-1, 3 if is_rgb else 1, height, width)
-    return Raster.of(np.moveaxis(in_native_order(cube), 1, 3), is_rgb=is_rgb, path=path)
+    is_rgb, header = planes == [3], unit.header
+    blank = header["BLANK"] + header.get("BZERO", 0) if "BLANK" in header else None
+    cube = in_native_order(unit.data.reshape(-1, 3 if is_rgb else 1, height, width))
+    rest, wcs = split_wcs(
+        fits.Header(c for c in header.cards if not _STRUCTURE.fullmatch(c.keyword))
+    )
+    image = Raster.of(
+        np.moveaxis(cube, 1, 3),
+        is_rgb=is_rgb,
+        page_axes=() if is_rgb else tuple(Axis("I", length) for length in planes),
+        path=path,
+        metadata={"cards": re.sub(r"(\n? {80})+$", "", as_text(rest))},
+    )
+    return with_nodata(image.placed(wcs=as_text(wcs)), None if cube.dtype.kind == "f" else blank)

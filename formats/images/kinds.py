@@ -3,19 +3,33 @@
 import re
 from pathlib import Path
 
+from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.opening import first_bytes
 from tiepoint.formats.suffixes import FITS_SUFFIXES
 
 _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
     "PNG": rb"\x89PNG",
+    "camera raw": rb"II\*\0....CR\x02|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|....ftypcrx ",
     "TIFF": rb"II[*+]\0|MM\0[*+]",
     "FITS": rb"SIMPLE  =",
     "WebP": rb"RIFF....WEBP",
     "AVIF": rb"....ftypavi[fs]",
+    "HEIC": rb"....ftyp(he[iv][cxms]|mif1|msf1)",
+    "GIF": rb"GIF8[79]a",
+    "JPEG 2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+    "VRT": rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<VRTDataset",
     "BMP": rb"BM....\0\0\0\0",
     "PNM": rb"P[1-6]\s+(#|\d+\s+\d+\s)",
 }
+UNREAD = {
+    "camera raw": "Develop it to a 16-bit TIFF first, with darktable or RawTherapee for instance.",
+    "HEIC": "Export it as JPEG, PNG or TIFF first, with a photo viewer or heif-convert.",
+}
+
+
+def unreadable(path: Path, kind: str) -> InputError:
+    return InputError(f"{path} is a {kind} file, which Tiepoint does not read. {UNREAD[kind]}")
 
 
 def image_kind(path: Path) -> str | None:

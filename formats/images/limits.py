@@ -22,3 +22,8 @@ def check_size(name: Path | str, width: int, height: int, bytes_per_pixel: int) 
         )
     if not width * height * bytes_per_pixel:
         raise InputError(f"{name} has no pixels.")
+
+
+def check_type(name: Path, type_name: str) -> None:
+    if type_name.startswith("complex"):
+        raise InputError(f"{name} holds complex numbers. Save their magnitude instead.")

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypedDict, Unpack, cast
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Pixels
+from tiepoint.algorithms.errors import InputError
 from tiepoint.vision.raster import Raster
 
 
@@ -26,6 +28,7 @@ class Metadata(TypedDict, total=False):
     """Free text."""
     icc: bytes
     exif: bytes
+    xmp: bytes
     png_chunks: bytes
     """Those of text and of colour space, whole."""
     tiff_tags: dict[int, str]
@@ -33,18 +36,25 @@ class Metadata(TypedDict, total=False):
     """The axes of a TIFF series and their lengths, as stored."""
     imagej: dict[str, Any]
     """ImageJ's fields, other than those of the axes and the grid."""
+    shaped: dict[str, Any]
+    """What a program added to tifffile's JSON."""
     ome: str
     """OME-XML, with an Image for each scene."""
     scaling: tuple[tuple[float, float], ...]
     """Each band's scale and offset."""
     value_units: tuple[str, ...]
+    band_colours: tuple[str, ...]
     gdal_tags: tuple[dict[str, str], ...]
     """Those of the file, and then of each band."""
     cards: str
     """A FITS header, without the cards of its structure and of its place on the sky."""
-    extensions: Callable[[], list[Any]]
+    extensions: Callable[[], list[Raster | bytes | None]]
     """Reads a FITS file's units in order: None for this image, a `Raster` for another on its
-    grid, and astropy's own object for anything else."""
+    grid, and the bytes of anything else."""
+    has_more_data: bool
+    """Whether any of those others is more than a header."""
+    padded: bool
+    """The mask only marks where warping left the image, and an output may do without it."""
     unread: str
     """A part of the file that is not in the raster, so that no output could be whole."""
 
@@ -57,3 +67,7 @@ def described(image: Raster, **more: Unpack[Metadata]) -> Raster:
     """With those entries that are not empty."""
     given = {key: value for key, value in more.items() if isinstance(value, np.ndarray) or value}
     return replace(image, metadata={**image.metadata, **given})
+
+
+def cannot_hold(path: Path, what: str, advice: str = "Write a .tif instead.") -> InputError:
+    return InputError(f"{path} cannot hold the image's {what}. {advice}")

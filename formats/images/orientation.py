@@ -1,34 +1,38 @@
 """Between pixels as a file stores them and as its EXIF orientation shows them."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Pixels
+from tiepoint.algorithms.matrices import apply
+from tiepoint.formats.images.metadata import described
 from tiepoint.vision.raster import Raster
 
 # Stored to upright: transpose if 5 or more, then reverse x or y.
 _TRANSPOSED, _REVERSED_X, _REVERSED_Y = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
 
 
-def upright(stored: Raster, orientation: int) -> Raster:
+def upright(stored: Raster) -> Raster:
+    """From pixels as they are stored, with the orientation that the file gives them."""
+    orientation, grid = stored.orientation, stored.grid
     if orientation not in range(2, 9):
-        return stored
-    usable, pixel_size = stored.usable, stored.pixel_size
-    if pixel_size and orientation in _TRANSPOSED:
-        pixel_size = pixel_size[::-1]
-    image = replace(
-        stored,
-        pixels=_turned(stored.pixels, orientation),
-        usable=None if usable is None else _turned(usable[None], orientation)[0],
-        grid=replace(
-            stored.grid,
-            size=stored.size[::-1] if orientation in _TRANSPOSED else stored.size,
-            pixel_size=pixel_size,
-        ),
-        orientation=int(orientation),
+        return replace(stored, orientation=1)
+    if orientation in _TRANSPOSED:
+        grid = replace(
+            grid, size=grid.size[::-1], pixel_size=grid.pixel_size and grid.pixel_size[::-1]
+        )
+    usable = None if stored.usable is None else _turned(stored.usable[None], orientation)[0]
+    image = replace(stored, pixels=_turned(stored.pixels, orientation), usable=usable, grid=grid)
+    if xmp := stored.metadata.get("xmp"):  # some viewers would turn an output again
+        image = described(image, xmp=re.sub(rb"(tiff:Orientation(=.|>))\d", rb"\g<1>1", xmp))
+    back, points = to_stored(image), grid.control_points
+    if points is not None:
+        points = np.hstack([apply(np.linalg.inv(back), points[:, :2]), points[:, 2:]])
+    return image.placed(
+        world=None if grid.world is None else grid.world @ back, control_points=points
     )
-    return image if image.world is None else image.placed(world=image.world @ to_stored(image))
 
 
 def to_stored(image: Raster) -> Floats:

@@ -1,10 +1,11 @@
-"""The world file and the .prj that may lie beside an image."""
+"""Finding the files that may lie beside an image and place it on a map."""
 
 from pathlib import Path
 
 import numpy as np
 
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.matrices import translation
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.opening import read_text
@@ -20,27 +21,40 @@ def find_world_file(image: Path) -> Path | None:
     return _beside(image, world_suffix(image), f"{image.suffix or '.'}w", ".wld")
 
 
-def with_sidecars(image: Raster, path: Path) -> Raster:
-    """As in GDAL, a GeoTIFF's own tags come before a world file."""
-    if image.world is not None or not (world_file := find_world_file(path)):
-        return image
-    try:
-        a, d, b, e, c, f = map(float, read_text(world_file).replace(",", ".").split())
-    except ValueError as error:
-        raise InputError(
-            f"{world_file} should hold the six numbers that place {path.name} on a map. "
-            "Correct it, or move it away."
-        ) from error
-    world = np.array([[a, b, c], [d, e, f], [0, 0, 1]])
-    if not np.isfinite(world).all() or a * e == b * d:
-        raise InputError(f"{world_file} gives pixels no size. Correct it, or move it away.")
-    projection = _beside(path, ".prj")
-    crs = " ".join(read_text(projection).split()) if projection else ""
-    return image.placed(world=world @ to_stored(image), crs=crs)
+def has_gdal_files(image: Path) -> bool:
+    return bool(_beside(image, f"{image.suffix}.aux.xml", f"{image.suffix}.msk", ".tab"))
+
+
+def with_world_file(image: Raster, path: Path) -> Raster:
+    """Where GDAL falls short: it passes over a damaged world file in silence, and over a .prj."""
+    if image.world is None and image.grid.control_points is None:
+        if not (world_file := find_world_file(path)):
+            return image
+        from affine import loadsw
+
+        try:
+            corners = loadsw(read_text(world_file).replace(",", "."))
+        except ValueError as error:
+            raise InputError(
+                f"{world_file} should hold the six numbers that place {path.name} on a map. "
+                "Correct it, or move it away."
+            ) from error
+        world = np.reshape(tuple(corners), (3, 3)) @ translation([0.5, 0.5])
+        if not np.isfinite(world).all() or corners.is_degenerate:
+            raise InputError(f"{world_file} gives pixels no size. Correct it, or move it away.")
+        image = image.placed(world=world @ to_stored(image))
+    return image if image.crs else image.placed(crs=projection_beside(path))
+
+
+def projection_beside(image: Path) -> str:
+    return " ".join(read_text(path).split()) if (path := _beside(image, ".prj")) else ""
 
 
 def has_own_place(path: Path) -> bool:
-    """Whether the image's own tags place it on a map, which makes GDAL ignore a world file."""
+    """Whether its tags or an .aux.xml place the image, which makes GDAL ignore a world file."""
+    notes = _beside(path, f"{path.suffix}.aux.xml")
+    if notes and "<GeoTransform" in read_text(notes):
+        return True
     if image_kind(path) != "TIFF":
         return False
     from tiepoint.formats.images.tiff import is_geotiff
@@ -51,10 +65,10 @@ def has_own_place(path: Path) -> bool:
 def as_placed_now(image: Raster) -> Raster:
     """With the world file that may have been exported since the image was read."""
     if image.path and find_world_file(image.path) and not has_own_place(image.path):
-        return with_sidecars(image.placed(world=None), image.path)
+        return with_world_file(image.placed(world=None, control_points=None), image.path)
     return image
 
 
 def _beside(image: Path, *suffixes: str) -> Path | None:
-    names = (image.with_suffix(case) for each in suffixes for case in (each.lower(), each.upper()))
-    return next((name for name in names if name.is_file()), None)
+    spellings = (case for each in suffixes for case in (each, each.lower(), each.upper()))
+    return next((name for name in map(image.with_suffix, spellings) if name.is_file()), None)

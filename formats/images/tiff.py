@@ -1,23 +1,33 @@
-"""TIFF, with the axes and pixel size of ImageJ and OME, and GeoTIFF's map coordinates."""
+"""Reading TIFF, with the axes and pixel size of ImageJ, OME and slides."""
 
+import logging
 import math
+import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
-from xml.etree import ElementTree
+from typing import Any
 
 import numpy as np
-import tifffile
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TiffFile, TiffPage
+from tifffile import (
+    COMPRESSION,
+    EXTRASAMPLE,
+    PHOTOMETRIC,
+    RESUNIT,
+    TiffFile,
+    TiffPage,
+    TiffPageSeries,
+)
 
-from tiepoint.algorithms.arrays import Mask, Pixels
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.images.geotiff import geotiff_tags, read_geotiff
-from tiepoint.formats.images.limits import check_size
-from tiepoint.formats.images.orientation import upright
-from tiepoint.formats.images.transparency import has_alpha, mask_or_none
+from tiepoint.formats.images.imagej import with_imagej
+from tiepoint.formats.images.kinds import unreadable
+from tiepoint.formats.images.limits import check_size, check_type
+from tiepoint.formats.images.metadata import described
+from tiepoint.formats.images.ome import with_ome
+from tiepoint.formats.images.tags import GDAL_TAGS, PLACING_TAGS, TEXT_TAGS
 from tiepoint.formats.opening import reading
 from tiepoint.formats.units import unit_named
-from tiepoint.vision.raster import Raster
+from tiepoint.vision.raster import Axis, Raster
 
 Calibration = tuple[tuple[float, float] | None, str]
 _RESOLUTION_UNITS = {
@@ -26,22 +36,39 @@ _RESOLUTION_UNITS = {
     RESUNIT.MILLIMETER: "mm",
     RESUNIT.MICROMETER: "µm",
 }
-_IMAGEJ_TYPES = (np.uint8, np.uint16, np.float32)
+_PREVIEWS = re.compile("thumbnail|label|macro|overview|^map$", re.IGNORECASE)
+_JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY)
+_JPEG_2000 = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB, COMPRESSION.JPEG2000)
+
+# It warns of harmless things, such as a description that GDAL has made stale.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
-def read_tiff(path: Path) -> Raster:
+def read_tiff(path: Path) -> tuple[Raster, bool]:
+    """The image as it is stored, and whether GDAL has more to say of it."""
     with reading(path, "TIFF"), TiffFile(path) as tiff:
+        if tiff.pages and _is_raw(tiff.pages.first):
+            raise unreadable(path, "camera raw")
         if not tiff.series:
             raise InputError(f"{path} is a damaged or incomplete TIFF file: it has no pages.")
-        page = tiff.series[0].keyframe
-        pixels, is_rgb = _in_colour(_read_pixels(tiff, path), page)
-        usable = _usable(pixels[0], page)
-        world, crs = read_geotiff(page)
-        size, unit = _calibration(tiff)
-        stored = Raster.of(pixels, is_rgb=is_rgb, usable=usable, path=path).placed(
-            pixel_size=size, unit=unit, world=world, crs=crs
+        first = next((each for each in tiff.series if not each.keyframe.is_reduced), tiff.series[0])
+        # A stack that was written a page at a time has a series for each page.
+        alike = [s for s in tiff.series if (s.shape, s.dtype) == (first.shape, first.dtype)]
+        page = first.keyframe
+        image = _calibrated(_read_pixels(tiff, alike, path), tiff, page)
+        others = (each for each in tiff.series if not any(each is one for one in alike))
+        image = described(
+            _coloured(image, page),
+            icc=page.iccprofile or b"",
+            xmp=bytes(page.tags.valueof("XMP", b"")),
+            tiff_tags={
+                code: str(page.tags.valueof(code)) for code in TEXT_TAGS if code in page.tags
+            },
+            unread=next((_name(each) for each in others if not _is_preview(each, first)), ""),
         )
-        return upright(stored, page.tags.valueof("Orientation", 1))
+        has_mask = any(each.keyframe.is_mask for each in tiff.series)
+        is_gdals = has_mask or any(code in page.tags for code in GDAL_TAGS)
+        return replace(image, orientation=int(page.tags.valueof("Orientation", 1))), is_gdals
 
 
 def read_resolution(path: Path) -> Calibration:
@@ -51,69 +78,58 @@ def read_resolution(path: Path) -> Calibration:
 
 def is_geotiff(path: Path) -> bool:
     with reading(path, "TIFF"), TiffFile(path) as tiff:
-        return read_geotiff(tiff.pages.first)[0] is not None
+        return any(code in tiff.pages.first.tags for code in PLACING_TAGS)
 
 
-def _resolution(page: TiffPage) -> Calibration:
-    """The pixel size as the plain TIFF tags give it."""
-    across, down = page.resolution
-    if "XResolution" not in page.tags or not (across > 0 and down > 0):
-        return None, ""
-    return (1 / across, 1 / down), _RESOLUTION_UNITS.get(RESUNIT(page.resolutionunit), "")
+def _is_raw(page: TiffPage) -> bool:
+    """Most cameras put a thumbnail first, and the sensor's data in a directory below it."""
+    if "DNGVersion" in page.tags or page.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):
+        return True
+    return bool(page.is_reduced and page.subifds and "Make" in page.tags)
 
 
-def write_tiff(file: BinaryIO, image: Raster) -> None:
-    """Several pages or channels go in ImageJ's layout, unless the image is a map."""
-    pixels = image.pixels
-    options: dict[str, Any] = {"photometric": "rgb" if image.is_rgb else "minisblack"}
-    if image.pixel_size:
-        options["resolution"] = tuple(1 / length for length in image.pixel_size)
-        tags = {unit: tag for tag, unit in _RESOLUTION_UNITS.items() if unit in ("inch", "cm")}
-        options["resolutionunit"] = tags.get(image.unit, RESUNIT.NONE)
-    unit = image.unit.replace("µ", "u")
-    if _suits_imagej(image):
-        axes = "ZYXS" if image.is_rgb else "ZCYX"
-        pixels = pixels if image.is_rgb else np.moveaxis(pixels, 3, 1)
-        options |= {"imagej": True, "metadata": {"axes": axes} | ({"unit": unit} if unit else {})}
-    else:
-        extra = image.channels - (3 if image.is_rgb else 1)
-        options |= {
-            "planarconfig": "contig" if image.channels > 1 else None,
-            "extrasamples": ["unassalpha" if has_alpha(image) else "unspecified"] * extra,
-            "extratags": geotiff_tags(image),
-            "metadata": {"unit": unit},
-        }
-        pixels = pixels if image.channels > 1 else pixels[..., 0]
-        pixels = pixels if image.pages > 1 else pixels[0]
-    tifffile.imwrite(file, pixels, **options)
+def _is_preview(series: TiffPageSeries, main: TiffPageSeries) -> bool:
+    page, sides = series.keyframe, (main.keyframe.imagewidth, main.keyframe.imagelength)
+    is_named = (page.imagewidth, page.imagelength) != sides and _PREVIEWS.search(series.name)
+    return bool(page.is_mask or page.is_reduced or is_named)
 
 
-def _suits_imagej(image: Raster) -> bool:
-    if image.world is not None or has_alpha(image) or image.pixels.nbytes >= 2**32 - 2**25:
-        return False
-    if image.is_rgb:
-        return image.pixels.dtype == np.uint8 and image.channels == 3
-    return image.pixels.dtype in _IMAGEJ_TYPES
+def _name(series: TiffPageSeries) -> str:
+    page = series.keyframe
+    kind = f"{page.imagewidth} × {page.imagelength}, {series.dtype}"
+    return f"page {page.index + 1} ({kind}), which is unlike the first"
 
 
-def _read_pixels(tiff: TiffFile, path: Path) -> Pixels:
-    """Pages×H×W×channels. Channel and sample axes become channels; all others become pages."""
-    first = tiff.series[0]
-    # A stack that was written a page at a time has a series for each page.
-    alike = [each for each in tiff.series if (each.shape, each.dtype) == (first.shape, first.dtype)]
-    axes = first.axes
+def _read_pixels(tiff: TiffFile, alike: list[TiffPageSeries], path: Path) -> Raster:
+    """Channel and sample axes become channels; all others become pages."""
+    first, axes, page = alike[0], alike[0].axes, alike[0].keyframe
     height, width = (first.shape[axes.index(axis)] for axis in "YX")
-    depth = len(alike) * first.nbytes // max(width * height, 1)
-    check_size(path, width, height, depth)
-    if first.dtype.kind == "c":
-        raise InputError(f"{path} holds complex numbers. Save their magnitude instead.")
+    check_size(path, width, height, len(alike) * first.nbytes // max(width * height, 1))
+    check_type(path, first.dtype.name)
     _check_complete(tiff, path)
+    if page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG + _JPEG_2000:
+        return _read_ycbcr(path, len(alike) * len(first.pages))
     stack = first.asarray()[None] if len(alike) == 1 else np.stack([s.asarray() for s in alike])
     channel_axes = [i + 1 for i, axis in enumerate(axes) if axis in "CS"]
     last = [axes.index("Y") + 1, axes.index("X") + 1, *channel_axes]
     channels = math.prod(stack.shape[axis] for axis in channel_axes)
     pixels = np.moveaxis(stack, last, range(-len(last), 0)).reshape(-1, height, width, channels)
-    return pixels * np.uint8(255) if pixels.dtype == bool else pixels
+    paging = [Axis(*each) for each in zip(axes, first.shape, strict=True) if each[0] not in "YXCS"]
+    if len(alike) > 1:
+        paging.insert(0, Axis("P" if paging or first.kind == "ome" else "I", len(alike)))
+    pixels = pixels * np.uint8(255) if pixels.dtype == bool else pixels
+    layout = dict(zip(axes, first.shape, strict=True))
+    image = Raster.of(pixels, page_axes=tuple(paging), path=path)
+    return described(image, layout=layout if len(layout) == len(axes) else {})
+
+
+def _read_ycbcr(path: Path, pages: int) -> Raster:
+    """tifffile turns it into RGB only inside JPEG."""
+    from tiepoint.formats.images.gdal import read_with_gdal
+
+    if pages > 1:
+        raise InputError(f"{path} is a stack of YCbCr pages. Save it as RGB.")
+    return read_with_gdal(path, "TIFF")
 
 
 def _check_complete(tiff: TiffFile, path: Path) -> None:
@@ -129,36 +145,68 @@ def _check_complete(tiff: TiffFile, path: Path) -> None:
         raise InputError(f"{path} is an incomplete TIFF file: it ends before its last page does.")
 
 
-def _in_colour(pixels: Pixels, page: TiffPage) -> tuple[Pixels, bool]:
-    """The pixels as a viewer shows them, and whether they are RGB."""
-    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None and not page.is_imagej:
-        palette = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
-        return palette[pixels[..., 0]], True
-    if page.photometric == PHOTOMETRIC.SEPARATED and pixels.dtype == np.uint8:
-        light = 255 - pixels
-        return (light[..., :3] * light[..., 3:4].astype(np.uint16) // 255).astype(np.uint8), True
-    if page.photometric == PHOTOMETRIC.MINISWHITE and page.bitspersample == 1:
-        return 255 - pixels, False
-    return pixels, page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and pixels.shape[3] > 2
+def _coloured(image: Raster, page: TiffPage) -> Raster:
+    """With what its values mean."""
+    kind, colours = page.photometric, page.colormap
+    if page.is_imagej and kind == PHOTOMETRIC.MINISWHITE:
+        colours = np.tile(np.arange(256, dtype=np.uint16)[::-1] * 257, (3, 1))
+    if colours is not None and page.is_imagej:  # only how ImageJ tints the values
+        return described(image, imagej=image.metadata.get("imagej", {}) | {"colormap": colours})
+    if colours is not None and kind == PHOTOMETRIC.PALETTE:
+        palette = (colours.T >> (8 if colours.max() > 255 else 0)).astype(np.uint8)
+        return described(image, palette=np.pad(palette, ((0, 0), (0, 1)), constant_values=255))
+    if kind == PHOTOMETRIC.SEPARATED and image.pixels.dtype == np.uint8 and image.channels > 3:
+        return described(image, photometric="separated")
+    if kind == PHOTOMETRIC.MINISWHITE and page.bitspersample == 1:
+        return replace(image, pixels=255 - image.pixels)
+    if kind == PHOTOMETRIC.MINISWHITE and "PhotometricInterpretation" in page.tags:
+        return described(image, photometric="miniswhite")
+    is_alpha = bool(page.extrasamples) and page.extrasamples[-1] != EXTRASAMPLE.UNSPECIFIED
+    return described(image, alpha=is_alpha)
 
 
-def _usable(pixels: Pixels, page: TiffPage) -> Mask | None:
-    if page.extrasamples and page.extrasamples[-1] != EXTRASAMPLE.UNSPECIFIED:
-        return mask_or_none(pixels[..., -1] > 0)
-    if "GDAL_NODATA" in page.tags:
-        return mask_or_none((pixels != page.nodata).any(2))
-    return None
+def _resolution(page: TiffPage) -> Calibration:
+    """The pixel size as the plain TIFF tags give it."""
+    across, down = page.resolution
+    if "XResolution" not in page.tags or not (across > 0 and down > 0):
+        return None, ""
+    return (1 / across, 1 / down), _RESOLUTION_UNITS.get(RESUNIT(page.resolutionunit), "")
 
 
-def _calibration(tiff: TiffFile) -> Calibration:
+def _calibrated(image: Raster, tiff: TiffFile, page: TiffPage) -> Raster:
+    size, unit = _resolution(page)
+    is_rgb = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and image.channels > 2
+    image = replace(image, is_rgb=is_rgb).placed(pixel_size=size, unit=unit)
     if tiff.ome_metadata:
-        found = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels[@PhysicalSizeX]")
-        if found is not None and (unit := unit_named(found.get("PhysicalSizeXUnit", "µm"))):
-            across = float(found.attrib["PhysicalSizeX"])
-            return (across, float(found.get("PhysicalSizeY", across))), unit
-    size, tagged_unit = _resolution(tiff.series[0].keyframe)
-    described = tiff.imagej_metadata or (tiff.shaped_metadata or ({},))[0]
-    unit = unit_named(str(described.get("unit", ""))) or tagged_unit
-    if not size or (unit == "inch" and size[0] == 1 / 72) or (not unit and size == (1, 1)):
-        return None, ""  # what programs write when they know no resolution
-    return size, unit
+        image = with_ome(image, tiff.ome_metadata)
+    elif tiff.imagej_metadata:
+        image = with_imagej(image, tiff.imagej_metadata)
+    elif page.is_shaped:
+        image = _with_shaped(image, dict((tiff.shaped_metadata or ({},))[0]))
+    else:
+        image = described(image, notes=page.description)
+        if page.is_svs and (found := re.search(r"\|\s*MPP\s*=\s*(\d*\.?\d+)", page.description)):
+            image = image.placed(pixel_size=(float(found[1]),) * 2, unit="µm")
+    size, unit = image.pixel_size, image.unit
+    if (
+        not size
+        or not min(size)
+        or (unit == "inch" and size[0] == 1 / 72)
+        or (not unit and size == (1, 1))
+    ):
+        return image.placed(pixel_size=None, unit="")  # as programs write when they know none
+    return image
+
+
+def _with_shaped(image: Raster, fields: dict[str, Any]) -> Raster:
+    """tifffile's JSON, in which we keep what neither ImageJ's layout nor OME could hold."""
+    ours, unit = fields.pop("tiepoint", {}), unit_named(str(fields.pop("unit", "")))
+    steps = ours.get("steps", {})
+    axes = tuple(Axis(name, length, *steps.get(name, ())) for name, length, *_ in image.page_axes)
+    x, y = ours.get("origin", (0.0, 0.0))
+    return described(
+        replace(image, page_axes=axes).placed(unit=unit or image.unit, origin=(x, y)),
+        channel_names=tuple(ours.get("channel_names", ())),
+        notes=ours.get("notes", ""),
+        shaped={k: v for k, v in fields.items() if k not in ("shape", "axes", "truncated")},
+    )

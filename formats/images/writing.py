@@ -1,53 +1,44 @@
-"""Writing an image with every page, channel and bit, or saying why a format cannot."""
+"""Writing an image with all that it holds, or saying what a format would lose."""
 
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
-
-import cv2
-import numpy as np
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Content
-from tiepoint.formats.images.transparency import has_alpha
+from tiepoint.formats.images.metadata import cannot_hold, metadata_of
 from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
 from tiepoint.vision.raster import Raster
 
-_DEPTHS = {
-    ".png": ("uint8", "uint16"),
-    ".jpg": ("uint8",),
-    ".jpeg": ("uint8",),
-    ".bmp": ("uint8",),
-    ".webp": ("uint8",),
-}
-
 
 def image_content(image: Raster, path: Path) -> Content:
-    suffix = path.suffix.lower()
-    if suffix in TIFF_SUFFIXES:
-        from tiepoint.formats.images.tiff import write_tiff
-
-        return partial(write_tiff, image=image)
+    suffix, metadata = path.suffix.lower(), metadata_of(image)
+    if "unread" in metadata:
+        raise cannot_hold(path, metadata["unread"], "Save the parts as files of their own first.")
+    image = _as_stored(image, suffix in TIFF_SUFFIXES)
     if suffix in FITS_SUFFIXES:
-        from tiepoint.formats.images.fits import write_fits
+        from tiepoint.formats.images.fits_writing import fits_content
 
-        return partial(write_fits, image=image)
-    if suffix not in _DEPTHS:
+        return fits_content(image, path)
+    if "has_more_data" in metadata:
+        raise cannot_hold(path, "other FITS extensions", "Write a .fits instead.")
+    if suffix in TIFF_SUFFIXES:
+        from tiepoint.formats.images.tiff_writing import tiff_content
+
+        return tiff_content(image, path)
+    from tiepoint.formats.images.common_writing import KINDS, common_content
+
+    if suffix not in KINDS:
         raise InputError(f"Cannot write {path}: name an image .tif, .png, .jpg or .fits.")
-    if loss := _loss(image, suffix):
-        raise InputError(f"{path} cannot hold the image's {loss}. Write a .tif instead.")
-    order = {1: [0], 2: [0, 0, 0, 1], 3: [2, 1, 0], 4: [2, 1, 0, 3]}[image.channels]
-    encoded, data = cv2.imencode(suffix, np.take(image.pixels[0], order, axis=2))
-    if not encoded:
-        raise InputError(f"{path} cannot hold an image of this size. Write a .tif instead.")
-    return data.tobytes()
+    return common_content(image, path)
 
 
-def _loss(image: Raster, suffix: str) -> str:
-    if image.pages > 1:
-        return f"{image.pages} pages"
-    if image.pixels.dtype.name not in _DEPTHS[suffix]:
-        return f"{image.pixels.dtype.name} pixels"
-    with_alpha = suffix in (".png", ".webp") and (image.is_rgb or has_alpha(image))
-    if image.channels not in ((1, 2, 3, 4) if with_alpha else (1, 3)):
-        return f"{image.channels} channels"
-    return ""
+def _as_stored(image: Raster, is_tiff: bool) -> Raster:
+    """Only TIFF has inks; and its palettes have no transparency, beyond one no-data index."""
+    stored = metadata_of(image).get("stored")
+    if not stored or "palette" not in stored.metadata:
+        return stored if stored and is_tiff else image
+    opacity = metadata_of(stored)["palette"][:, 3]
+    clear = (opacity < 255).nonzero()[0].tolist()
+    if not is_tiff or not clear:
+        return stored
+    return replace(stored, nodata=clear[0]) if opacity[clear].tolist() == [0] else image

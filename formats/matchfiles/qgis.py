@@ -11,7 +11,6 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.images.crs import is_geokeys
 from tiepoint.formats.images.sidecars import as_placed_now
 from tiepoint.formats.matchfiles.common import as_mapped, converted, required_pairs, switches
 from tiepoint.formats.records import ControlPoints, Match, Source
@@ -30,7 +29,7 @@ def files(match: Match, path: Path) -> Files:
     # QGIS works the residuals out again for the kind of transform that its user picks.
     rows = [[*row, int(on), 0, 0, 0] for row, on in zip(positions, pairs.enabled, strict=True)]
     crs = match.b.crs if isinstance(match.b, Raster) else ""
-    comment = f"#CRS: {crs}\r\n" if crs and not is_geokeys(crs) else ""
+    comment = f"#CRS: {crs}\r\n" if crs else ""
     return {path: comment + csv_text([_HEADER, *rows])}
 
 

@@ -11,7 +11,13 @@ from tiepoint.algorithms.options import Options
 from tiepoint.batch.plan import Part, Task
 from tiepoint.formats.exports import BATCH_FORMATS, FORMATS
 from tiepoint.formats.sources import IMAGE_PATTERNS
-from tiepoint.gui.export.forms import SOURCE_KINDS, FileList, PathField, suggested_path
+from tiepoint.gui.export.forms import (
+    SOURCE_KINDS,
+    FileList,
+    FramingField,
+    PathField,
+    suggested_path,
+)
 from tiepoint.gui.panels.wording import spelt
 from tiepoint.gui.widgets import arrange, label, tipped
 from tiepoint.gui.workspace import Workspace
@@ -40,6 +46,9 @@ class BatchForm(QWidget):
         self.aligned = tipped(
             QCheckBox("Aligned images"), "Each reliable match, in the reference's frame"
         )
+        self.frame = FramingField()
+        self.frame.setEnabled(False)
+        self.aligned.toggled.connect(self.frame.setEnabled)
         self.tracks = tipped(
             QCheckBox("Tracks"), "The points seen in every frame, raw and denoised"
         )
@@ -69,6 +78,7 @@ class BatchForm(QWidget):
             "Also write",
             arrange(QHBoxLayout(), self.aligned, self.tracks, self.export, None, gap=12),
         )
+        form.addRow("Aligned images", self.frame)
         for field in self.reference, self.files, self.folder:
             field.changed.connect(self.changed)
 
@@ -88,6 +98,7 @@ class BatchForm(QWidget):
             self.reference_part.part,
             tuple(name for name in formats if name),
             self.tracks.isChecked(),
+            self.frame.framing,
         )
 
 

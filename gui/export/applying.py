@@ -1,5 +1,6 @@
 """Applying the window's map, or a saved one, to other images and tables."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from tiepoint.algorithms.progress import Progress
 from tiepoint.formats.atomic import make_folder
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.gui import dialogs
-from tiepoint.gui.export.forms import FileList, PathField, button_row, suggested_path
+from tiepoint.gui.export.forms import FileList, FramingField, PathField, button_row, suggested_path
 from tiepoint.gui.export.writing import write_asking
 from tiepoint.gui.workspace import Workspace
 
@@ -34,7 +35,8 @@ class ApplyDialog(QDialog):
         self.files, self.folder = FileList(workspace), PathField(workspace, "Output folder")
         self.folder.show_path(suggested_path(workspace, "").with_name("mapped"))
         self.inverse = QCheckBox("Go the other way, from B to A")
-        self.nearest = QCheckBox("Do not interpolate: these are labels or masks")
+        self.nearest = QCheckBox("Never interpolate: these are masks")
+        self.frame = FramingField()
         buttons, self.go = button_row(self, "Apply")
         form = QFormLayout(self)
         for title, field in (
@@ -44,6 +46,7 @@ class ApplyDialog(QDialog):
         ):
             form.addRow(title, field)
             field.changed.connect(self._enable)
+        form.addRow("Images", self.frame)
         form.addRow("", self.inverse)
         form.addRow("", self.nearest)
         form.addRow(buttons)
@@ -58,6 +61,7 @@ class ApplyDialog(QDialog):
     def _start(self) -> None:
         saved, paths, folder = self.map.path or self._own_map, self.files.paths, self.folder.path
         choices = {"inverse": self.inverse.isChecked(), "nearest": self.nearest.isChecked()}
+        choices |= asdict(self.frame.framing)
         assert saved is not None
         assert folder is not None
 

@@ -1,5 +1,6 @@
 """Exporting the result: first the format, then the file."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from tiepoint.algorithms.progress import Progress
 from tiepoint.formats.exports import FORMATS, Format, export
 from tiepoint.formats.naming import usual_suffix
 from tiepoint.gui import dialogs
-from tiepoint.gui.export.forms import button_row, suggested_path
+from tiepoint.gui.export.forms import FramingField, button_row, suggested_path
 from tiepoint.gui.export.writing import write_asking
 from tiepoint.gui.panels.wording import VERDICTS
 from tiepoint.gui.widgets import arrange, label
@@ -41,25 +42,30 @@ class ExportDialog(QDialog):
         for column in range(2):
             self.formats.resizeColumnToContents(column)
         self.caution = label(wrap=True)
+        self.frame = FramingField()
         buttons, self.go = button_row(self, "Export…")
-        arrange(QVBoxLayout(self), self.formats, self.caution, buttons, margin=12, gap=10)
-        self.formats.currentItemChanged.connect(self._caution)
+        arrange(
+            QVBoxLayout(self), self.formats, self.frame, self.caution, buttons, margin=12, gap=10
+        )
+        self.formats.currentItemChanged.connect(self._follow_format)
         self.formats.itemDoubleClicked.connect(self.accept)
         self.accepted.connect(self._choose_file)
-        self._caution()
+        self._follow_format()
 
     @property
     def _format(self) -> Format:
         return list(FORMATS.values())[self.formats.currentIndex().row()]
 
-    def _caution(self) -> None:
+    def _follow_format(self) -> None:
+        self.frame.setEnabled(self._format.name == "warped")
         verdict = self._match.result.verdict
         how = "states that" if self._format.states_verdict else "cannot show that"
         self.caution.setText(f"The verdict is “{VERDICTS[verdict]}”. This format {how}.")
         self.caution.setVisible(verdict != Verdict.RELIABLE)
 
     def _choose_file(self) -> None:
-        workspace, match, chosen = self._workspace, self._match, self._format
+        workspace, chosen = self._workspace, self._format
+        match = replace(self._match, framing=self.frame.framing)
         workspace.settings.setValue(_LAST_FORMAT, chosen.name)
 
         def start(path: Path) -> None:

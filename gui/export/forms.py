@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
+    QComboBox,
     QDialog,
     QDialogButtonBox,
     QFileDialog,
@@ -17,12 +18,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from tiepoint.formats.framing import CHOICES, Framing
 from tiepoint.formats.sources import IMAGE_PATTERNS, TABLE_PATTERNS
 from tiepoint.gui import dialogs
-from tiepoint.gui.widgets import arrange, push_button
+from tiepoint.gui.widgets import arrange, label, push_button
 from tiepoint.gui.workspace import Workspace
 
 SOURCE_KINDS = {"Images and tables": (*IMAGE_PATTERNS, *TABLE_PATTERNS)}
+_FRAMINGS = {"reference": "the reference", "moving": "the moving image", "union": "both images"}
 
 
 def button_row(dialog: QDialog, go: str) -> tuple[QDialogButtonBox, QPushButton]:
@@ -42,6 +45,24 @@ def suggested_path(workspace: Workspace, ending: str) -> Path:
     if opened is None or opened.path.parent == workspace.examples_folder:
         return Path.home() / f"{opened.path.stem if opened else 'tiepoint'}{ending}"
     return opened.path.with_name(opened.path.stem + ending)
+
+
+class FramingField(QWidget):
+    """What a warped image covers, and how finely."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.extent, self.resolution = QComboBox(), QComboBox()
+        for name, box in (("extent", self.extent), ("resolution", self.resolution)):
+            box.setAccessibleName(name.capitalize())
+            for word in CHOICES[name]:
+                box.addItem(_FRAMINGS[word], word)
+        parts = label("Cover"), self.extent, label("with the pixel size of"), self.resolution
+        arrange(QHBoxLayout(self), *parts, None)
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.extent.currentData(), self.resolution.currentData())
 
 
 class PathField(QWidget):

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import tifffile
@@ -15,6 +16,7 @@ from tiepoint.formats.records import Match, PointTable
 from tiepoint.project.inputs import open_input
 from tiepoint.project.state import Project
 from tiepoint.project.storage import save_project
+from tiepoint.resources.examples import scenes
 
 
 @pytest.fixture
@@ -126,4 +128,19 @@ def test_a_fits_image_goes_into_a_folder_as_one(match):
     fits.writeto("sky.fits", read_source("a.png").pixels[0, ..., 0])
     (path,) = apply_map("map.json", "sky.fits", "out")
     assert path.suffix == ".fits"
-    np.testing.assert_allclose(brightest(read_source(path).pixels), LIT_B)
+    np.testing.assert_allclose(brightest(np.nan_to_num(read_source(path).pixels)), LIT_B)
+
+
+def test_every_command_takes_the_extent_and_the_resolution(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scan = scenes.town().a[:400, :600]
+    save(tmp_path / "a.png", scan)
+    save(tmp_path / "b.png", cv2.resize(scan[:, 100:], (250, 200), interpolation=cv2.INTER_AREA))
+    own = ["--extent", "moving", "--resolution", "moving", "--model", "similarity"]
+    assert main(["match", "a.png", "b.png", "-o", "map.json", "--warped", "one.tif", *own]) == 0
+    assert main(["apply", "map.json", "a.png", "-o", "two.tif", *own[:4]]) == 0
+    assert main(["batch", "b.png", "a.png", "-o", "out", "--aligned", "--workers", "1", *own]) == 0
+    for name in ("one.tif", "two.tif", "out/aligned/a.tif"):
+        assert read_source(name).size == pytest.approx((600, 400), abs=1)
+    with pytest.raises(InputError, match="No extent is called 'all'"):
+        apply_map("map.json", "a.png", "three.tif", extent="all")

@@ -1,8 +1,10 @@
 import gzip
 import struct
+import sys
 import zlib
 
 import cv2
+import imagecodecs
 import numpy as np
 import PIL.Image
 import pytest
@@ -10,7 +12,7 @@ import tifffile
 from astropy.io import fits
 from hypothesis import given
 from hypothesis import strategies as st
-from matches import LIT_A, SIZE_A, brightest, lit, save
+from matches import LIT_A, SIZE_A, brightest, lit, run, save
 
 import tiepoint
 from tiepoint import InputError, read_source
@@ -280,3 +282,86 @@ def test_missing_pixels_give_no_keypoints(tmp_path, town):
     for points in (result.points_a, result.points_b):
         columns, rows = points.round().astype(int).T
         assert not with_edge[rows, columns].any()
+
+
+def test_a_slide_has_the_pixel_size_in_its_description(tmp_path):
+    about = "Aperio Image Library v11\r\n90x60 JPEG/RGB Q=30|AppMag = 20|MPP = 0.4990|Left = 25.6"
+    with tifffile.TiffWriter(tmp_path / "a.svs") as tiff:
+        for shape in ((60, 90, 3), (20, 30, 3)):
+            tiff.write(noise(*shape, dtype=np.uint8), description=about, metadata=None)
+    image = read_source(tmp_path / "a.svs")
+    assert (image.size, image.pixel_size, image.unit) == ((90, 60), (0.499, 0.499), "µm")
+    assert "unread" not in image.metadata
+
+
+@pytest.mark.parametrize(
+    ("first", "size", "unit"),
+    [
+        ({}, None, ""),
+        ({"PhysicalSizeX": 0.2, "PhysicalSizeY": 300, "PhysicalSizeYUnit": "nm"}, (0.2, 0.3), "µm"),
+        ({"PhysicalSizeX": 4, "PhysicalSizeXUnit": "Å"}, (4, 4), "Å"),
+    ],
+)
+def test_an_ome_pixel_size_is_the_images_own(tmp_path, first, size, unit):
+    with tifffile.TiffWriter(tmp_path / "a.tif", ome=True) as tiff:
+        tiff.write(noise(60, 90), metadata=first)
+        tiff.write(noise(6, 9), metadata={"PhysicalSizeX": 50})
+    image = read_source(tmp_path / "a.tif")
+    assert (image.pixel_size, image.unit) == (size and pytest.approx(size), unit)
+
+
+def test_imagejs_origin_is_on_the_grid(tmp_path):
+    fields = {"unit": "um", "xorigin": 20, "yorigin": 30}
+    tifffile.imwrite(tmp_path / "a.tif", noise(6, 9), imagej=True, metadata=fields)
+    assert read_source(tmp_path / "a.tif").grid.origin == (20, 30)
+
+
+def test_a_thumbnail_is_never_taken_for_the_image(tmp_path):
+    for name, options in (("a.tif", {}), ("a.nef", {"subifds": 1})):
+        with tifffile.TiffWriter(tmp_path / name, shaped=False) as tiff:
+            make = [(271, "s", 0, "Maker", True)]
+            tiff.write(noise(6, 9, 3, dtype=np.uint8), subfiletype=1, extratags=make, **options)
+            tiff.write(noise(60, 90))
+    assert read_source(tmp_path / "a.tif").size == (90, 60)
+    with pytest.raises(InputError, match=r"a\.nef is a camera raw file.*Develop it"):
+        read_source(tmp_path / "a.nef")
+
+
+def test_heic_is_named_with_what_to_do(tmp_path):
+    (tmp_path / "a.heic").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
+    with pytest.raises(InputError, match=r"a\.heic is a HEIC file.*Export it as JPEG"):
+        read_source(tmp_path / "a.heic")
+
+
+def test_exif_after_a_pngs_pixels_turns_it_upright(tmp_path):
+    data = save(tmp_path / "a.png", lit(SIZE_A, LIT_A), 6).read_bytes()
+    start = data.index(b"eXIf") - 4
+    end = start + 12 + int.from_bytes(data[start : start + 4])
+    (tmp_path / "a.png").write_bytes(data[:start] + data[end:-12] + data[start:end] + data[-12:])
+    np.testing.assert_array_equal(brightest(read_source(tmp_path / "a.png").pixels), LIT_A)
+
+
+def test_a_12_bit_jpeg_keeps_its_depth(tmp_path):
+    ramp = np.tile(np.arange(0, 4000, 50, np.uint16), (16, 1))
+    (tmp_path / "a.jpg").write_bytes(imagecodecs.jpeg8_encode(ramp, level=99, bitspersample=12))
+    np.testing.assert_allclose(read_source(tmp_path / "a.jpg").plane().pixels, ramp, atol=4)
+
+
+def test_a_ycbcr_tiff_has_its_true_colours(tmp_path):
+    pixels = noise(6, 9, 3, dtype=np.uint8)
+    PIL.Image.fromarray(pixels).convert("YCbCr").save(tmp_path / "a.tif")
+    np.testing.assert_allclose(read_source(tmp_path / "a.tif").plane().pixels, pixels, atol=3)
+
+
+def test_a_gifs_frames_are_pages(tmp_path):
+    frames = [PIL.Image.new("RGB", (9, 6), colour) for colour in ("red", "blue")]
+    frames[0].save(tmp_path / "a.gif", save_all=True, append_images=frames[1:])
+    assert read_source(tmp_path / "a.gif").pixels[:, 0, 0].tolist() == [[255, 0, 0], [0, 0, 255]]
+
+
+def test_a_plain_image_loads_no_map_or_sky_library(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", noise(6, 9))
+    code = "import sys, tiepoint; tiepoint.read_source(sys.argv[1]); print(*sys.modules)"
+    assert not {"rasterio", "astropy"} & set(
+        run(sys.executable, "-c", code, tmp_path / "a.tif").split()
+    )

@@ -2,9 +2,7 @@
 
 import importlib
 import json
-import shutil
 import sqlite3
-import subprocess
 import warnings
 from contextlib import closing
 
@@ -21,6 +19,7 @@ from matches import (
     brightest,
     lit_match,
     result_for,
+    run,
     save,
     unavailable,
 )
@@ -33,15 +32,6 @@ from tiepoint.formats.records import Match
 
 UNNAMED = "+proj=tmerc +lon_0=12.3 +k=0.9997 +x_0=4000 +ellps=bessel"
 NORTH_UP = ("-a_srs", "EPSG:32633", "-a_ullr", 500000, 5412345, 500208, 5411793)
-
-
-def run(program, *arguments, given=""):
-    if not shutil.which(program):
-        unavailable(program)
-    command = [program, *map(str, arguments)]
-    done = subprocess.run(command, input=given, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def as_gdal_shows(path, folder, extent):

@@ -62,6 +62,20 @@ def test_a_doubtful_map_is_written_only_after_a_question(app, match, tmp_path):
     np.testing.assert_allclose(brightest(tifffile.imread(tmp_path / "warped.tif")), LIT_B)
 
 
+def test_a_warped_image_can_keep_its_own_extent_and_pixel_size(app, match, tmp_path):
+    app.press("Ctrl+E")
+    formats, frame = app.dialog.formats, app.dialog.frame
+    assert not frame.isEnabled()
+    formats.setCurrentItem(formats.topLevelItem(list(FORMATS).index("warped")))
+    for box in (frame.extent, frame.resolution):
+        QTest.keyClick(box, Qt.Key.Key_Down)
+    app.push(app.dialog.go)
+    app.give_file(tmp_path / "own.tif")
+    app.settle()
+    # A covers 80 × 168 of B's pixels, and each of its own covers six.
+    assert tifffile.imread(tmp_path / "own.tif").shape == pytest.approx((68.6, 32.7), abs=1)
+
+
 def test_files_that_the_file_dialog_knew_nothing_of_are_asked_about(app, match, tmp_path):
     (tmp_path / "layer-b.csv").write_text("mine")
     export_as(app, "napari", tmp_path / "layer.csv")
@@ -149,7 +163,7 @@ def test_cancel_stops_an_export_that_has_started(app, match, tmp_path, monkeypat
         cancelled.wait(10)
         return warp(*arguments, **options)
 
-    monkeypatch.setattr("tiepoint.formats.matchfiles.warped.warp", held)
+    monkeypatch.setattr("tiepoint.formats.images.warping.warp", held)
     start_export(app, "warped", tmp_path / "warped.tif")
     app.wait_for(started.is_set)
     app.workspace.jobs.cancel_shown()

@@ -1,0 +1,184 @@
+"""What GDAL knows, through rasterio: map coordinates, masks and bands, and JPEG 2000 and VRT."""
+
+import json
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import rasterio
+import tifffile
+from rasterio.control import GroundControlPoint
+from rasterio.crs import CRS
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.errors import CRSError
+
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.matrices import translation
+from tiepoint.formats.images.limits import check_size, check_type
+from tiepoint.formats.images.metadata import described, metadata_of
+from tiepoint.formats.images.tags import GDAL_TAGS, GEOKEY_TAGS, Tag
+from tiepoint.formats.images.transparency import with_nodata
+from tiepoint.formats.opening import first_bytes, reading
+from tiepoint.vision.raster import Raster
+
+_TO_CORNER = translation([0.5, 0.5])
+_RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
+_DRIVERS = {"TIFF": "GTiff", "JPEG 2000": "JP2OpenJPEG", "WebP": "WEBP"}
+_STALE = ("TIFFTAG_", "STATISTICS_", "EXIF_", "OVR_")  # kept elsewhere, or untrue of other pixels
+
+
+@contextmanager
+def _opened(path: Path, kind: str) -> Iterator[Any]:
+    """GDAL takes names in UTF-8, whatever the locale."""
+    with (
+        reading(path, kind),
+        warnings.catch_warnings(action="ignore"),  # that an image is not georeferenced
+        rasterio.open(
+            os.fsencode(path.absolute()).decode(), driver=_DRIVERS.get(kind, kind)
+        ) as dataset,
+    ):
+        yield dataset
+
+
+def read_with_gdal(path: Path, kind: str) -> Raster:
+    """The pixels alone."""
+    if kind == "VRT":
+        _check_sources(path, set())
+    with _opened(path, kind) as dataset:
+        if len(set(dataset.dtypes)) != 1:
+            raise InputError(f"{path} has bands of different depths. Save them with one.")
+        check_type(path, dataset.dtypes[0])
+        depth = dataset.count * np.dtype(dataset.dtypes[0]).itemsize
+        check_size(path, dataset.width, dataset.height, depth)
+        pixels, colours = np.moveaxis(dataset.read(), 0, 2)[None], dataset.colorinterp
+        image = Raster.of(np.ascontiguousarray(pixels), is_rgb=colours[:3] == _RGB, path=path)
+        if colours == (ColorInterp.palette,):
+            return described(image, palette=np.array([*dataset.colormap(1).values()], np.uint8))
+        return described(image, alpha=colours[-1] == ColorInterp.alpha)
+
+
+def _check_sources(path: Path, seen: set[Path]) -> None:
+    """GDAL would fetch a VRT's sources from anywhere, and we download nothing."""
+    with reading(path, "VRT"):
+        elements = list(ElementTree.parse(path).iter())
+    for element in elements:
+        if element.tag.rpartition("}")[2].lower() in ("sourcefilename", "sourcedataset"):
+            given = {name.lower(): value for name, value in element.attrib.items()}
+            folder = path.parent if given.get("relativetovrt") == "1" else Path()
+            if not (source := (folder / (element.text or "")).resolve()).is_file():
+                raise InputError(f"{path} draws on {element.text}, which is no file here.")
+            if source not in seen and b"<VRTDataset" in first_bytes(source):
+                seen.add(source)
+                _check_sources(source, seen)
+
+
+def with_gdal_metadata(image: Raster, path: Path, kind: str) -> Raster:
+    """With the place, mask and bands that GDAL finds in the file or beside it."""
+    with _opened(path, kind) as dataset:
+        points, points_crs = dataset.gcps
+        if not dataset.transform.is_identity:
+            world = np.reshape(tuple(dataset.transform), (3, 3)) @ _TO_CORNER
+            image = image.placed(world=world, crs=crs_text(dataset.crs))
+        elif points:
+            rows = [(p.col - 0.5, p.row - 0.5, p.x, p.y, p.z or 0) for p in points]
+            image = image.placed(control_points=np.array(rows), crs=crs_text(points_crs))
+        if dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]:
+            image = replace(image, usable=dataset.read_masks(1) > 0)
+        image = with_nodata(image, dataset.nodata)
+        if dataset.count != image.channels:
+            return image
+        scaling = tuple(zip(dataset.scales, dataset.offsets, strict=True))
+        tags = tuple(
+            {key: text for key, text in dataset.tags(band).items() if not key.startswith(_STALE)}
+            for band in range(dataset.count + 1)
+        )
+        if tags[0].get("AREA_OR_POINT") == "Area":
+            del tags[0]["AREA_OR_POINT"]
+        has_colours = not image.is_rgb and set(dataset.colorinterp) & set(_RGB)
+        return described(
+            image,
+            channel_names=_texts(dataset.descriptions),
+            value_units=_texts(dataset.units),
+            scaling=scaling if set(scaling) != {(1, 0)} else (),
+            band_colours=tuple(each.name for each in dataset.colorinterp) if has_colours else (),
+            gdal_tags=tags if any(tags) else (),
+        )
+
+
+def _texts(given: tuple[str | None, ...]) -> tuple[str, ...]:
+    return tuple(text or "" for text in given) if any(given) else ()
+
+
+def crs_text(crs: CRS | None) -> str:
+    code = crs and crs.to_epsg(confidence_threshold=100)
+    return f"EPSG:{code}" if code and CRS.from_epsg(code) == crs else crs.to_wkt() if crs else ""
+
+
+def parse_crs(text: str) -> CRS:
+    """From a code or WKT, or from the GeoTIFF keys as JSON that version 1 stored."""
+    with rasterio.Env(), warnings.catch_warnings(action="ignore"):
+        if text.startswith("{"):
+            return _crs_of_keys(**json.loads(text))
+        try:
+            return CRS.from_string(text) if text.startswith("EPSG:") else CRS.from_wkt(text)
+        except CRSError as error:
+            raise InputError(f"The coordinate system “{text[:80]}” is not known.") from error
+
+
+def _crs_of_keys(entries: list[list[int]], numbers: list[float], text: str) -> CRS:
+    values = [1, 1, 0, len(entries), *np.ravel(entries).tolist()], numbers, text
+    tags = [(*tag, len(v), v, True) for tag, v in zip(GEOKEY_TAGS, values, strict=True) if v]
+    tifffile.imwrite(file := BytesIO(), np.zeros((1, 1), np.uint8), extratags=tags)
+    with rasterio.MemoryFile(file.getvalue()) as memory, memory.open() as dataset:
+        return dataset.crs or CRS()
+
+
+def gdal_tags(image: Raster) -> list[Tag]:
+    """The TIFF tags in which GDAL states this image's place and bands, from a one-pixel copy."""
+    grid, metadata = image.grid, metadata_of(image)
+    profile = {"width": 1, "height": 1, "count": image.channels, "photometric": "minisblack"}
+    profile |= {"crs": parse_crs(grid.crs) if grid.crs else None, "nodata": image.nodata}
+    if grid.world is not None:
+        corners = grid.world @ np.linalg.inv(_TO_CORNER)
+        profile["transform"] = rasterio.Affine(*corners[:2].ravel())
+    elif grid.control_points is not None:
+        rows = grid.control_points.tolist()
+        profile["gcps"] = [GroundControlPoint(y + 0.5, x + 0.5, *place) for x, y, *place in rows]
+        profile["crs"] = profile["crs"] or CRS()
+    kind = np.float32 if image.pixels.dtype == np.float16 else image.pixels.dtype
+    with warnings.catch_warnings(action="ignore"), rasterio.MemoryFile() as memory:
+        with memory.open(driver="GTiff", dtype=kind, **profile) as dataset:
+            if "scaling" in metadata:
+                dataset.scales, dataset.offsets = zip(*metadata["scaling"], strict=True)
+            if "band_colours" in metadata:
+                dataset.colorinterp = [ColorInterp[name] for name in metadata["band_colours"]]
+            for band, name in enumerate(metadata.get("channel_names", ()), 1):
+                dataset.set_band_description(band, name)
+            for band, unit in enumerate(metadata.get("value_units", ()), 1):
+                dataset.set_band_unit(band, unit)
+            for band, tags in enumerate(metadata.get("gdal_tags", ())):
+                dataset.update_tags(
+                    band, **{k: v for k, v in tags.items() if k not in ("bidx", "ns")}
+                )
+        written = memory.read()
+    with tifffile.TiffFile(BytesIO(written)) as tiff:
+        found: list[Any] = [tag.astuple() for tag in tiff.pages.first.tags if tag.code in GDAL_TAGS]
+    if grid.crs and GEOKEY_TAGS[0][0] not in (tag[0] for tag in found):
+        raise InputError(f"A GeoTIFF cannot hold the coordinate system “{grid.crs[:80]}”.")
+    return [
+        (
+            code,
+            kind,
+            count,
+            value.rstrip(b"\0") if kind == tifffile.DATATYPE.ASCII else value,
+            False,
+        )
+        for code, kind, count, value, _ in found
+    ]

@@ -1,0 +1,17 @@
+"""The TIFF tags that are handed between files and libraries."""
+
+from typing import Any
+
+Tag = tuple[int, Any, Any, Any, bool]
+"""As tifffile takes one: code, type, count, value, and whether it is for the first page alone."""
+GEOKEY_TAGS = (34735, "H"), (34736, "d"), (34737, "s")
+PLACING_TAGS = (33922, 34264)  # tie points, and the whole matrix
+GDAL_TAGS = (33550, *PLACING_TAGS, *(code for code, _ in GEOKEY_TAGS), 42112, 42113)
+TEXT_TAGS = {
+    269: "DocumentName",
+    271: "Make",
+    272: "Model",
+    306: "DateTime",
+    315: "Artist",
+    33432: "Copyright",
+}
