@@ -133,7 +133,12 @@ def _as_ome(image: Raster, path: Path) -> list[dict[str, Any]]:
     if layout.get("C", 1) > 1 and {"scaling", "value_units"} & image.metadata.keys():
         raise cannot_hold(path, "band scale and unit", _NOT_OME)
     try:
-        xml = ome_xml(image, layout, scenes, as_notes(image, "axes", "channel_names", "tiff_tags", "xmp", "ome"))
+        xml = ome_xml(
+            image,
+            layout,
+            scenes,
+            as_notes(image, "axes", "channel_names", "tiff_tags", "xmp", "ome"),
+        )
     except OmeXmlError as error:
         what = f"{image.pixels.dtype} pixels along {image.axes}"
         raise cannot_hold(path, what, _NOT_OME) from error

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import shutil
 import sqlite3
 import warnings
 from contextlib import closing
