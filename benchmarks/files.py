@@ -11,9 +11,9 @@ import tifffile
 
 from tiepoint import read_source
 from tiepoint.algorithms.transform import Projective
+from tiepoint.formats.images.warping import warp
 from tiepoint.vision.grid import Grid
 from tiepoint.vision.raster import Raster
-from tiepoint.vision.warp import warp
 
 ROWS, SIDE = 1_000_000, 5000
 

@@ -41,4 +41,8 @@ def image_kind(path: Path) -> str | None:
 
 def lossless_suffix(path: Path) -> str:
     """For an image made from that one: a format that holds any depth, page and channel."""
-    return ".fits" if any(each.lower() in FITS_SUFFIXES for each in path.suffixes) else ".tif"
+    return (
+        ".fits"
+        if any(each.lower() in (*FITS_SUFFIXES, ".fz") for each in path.suffixes)
+        else ".tif"
+    )

@@ -1,120 +1,123 @@
-"""Warping an image as its content needs: labels by copying, flux in sum, and mosaics by colour."""
+"""Resampling an image onto another grid, at its own depth and with every page and channel."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
-import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.matrices import affine
+from tiepoint.algorithms.arrays import Floats, Mask, Pixels
+from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.transform import Projective, Transform
-from tiepoint.formats.images.colours import in_colour
-from tiepoint.formats.images.labels import holds_names
-from tiepoint.formats.images.metadata import described, metadata_of
-from tiepoint.formats.images.photometry import area_power, card, is_mask
 from tiepoint.vision.grid import Grid
+from tiepoint.vision.image import Plane, filtered, without_nan
 from tiepoint.vision.raster import Raster
-from tiepoint.vision.warp import warp
+from tiepoint.vision.resampling import (
+    MOST_SAMPLES,
+    Footprint,
+    Resampler,
+    Size,
+    supersampling,
+    to_level,
+)
 
-_AREA_SAMPLES = 128  # along each side, where the scale varies
-_SAME_SCALE = 0.01  # a larger change of area could overflow integers, or round them away
+MAX_SCALE = 500  # light against electron microscopy reaches about 100; beyond lie mistakes of units
+_TILE = 1024  # bounds the working memory, and the time between two reports of progress
 
 
-@dataclass(frozen=True, eq=False)
-class Warping:
-    transform: Transform
-    grid: Grid
-    nearest: bool = False
-    progress: Progress = silent
+def warp(
+    image: Raster,
+    transform: Transform,
+    grid: Grid,
+    *,
+    nearest: bool = False,
+    progress: Progress = silent,
+) -> Raster:
+    """`transform` takes the image to the grid. Uncovered pixels are its no-data value, or zero.
 
-    def __call__(self, image: Raster) -> Raster:
-        metadata = metadata_of(image)
-        if "stored" in metadata:
-            return in_colour(self(metadata["stored"]))
-        if "palette" in metadata:
-            result = self._indexed(image)
-        elif "cards" in metadata:
-            result = self._sky(image, image)
-        else:
-            result = self._by_channel(image)
-        if "extensions" in metadata:
-            result = described(result, extensions=partial(self._extensions, image))
-        return described(result, padded=image.usable is None)
+    Values are interpolated linearly, and averaged where the map shrinks the image; missing ones
+    take no part. `nearest` only copies them, as labels and masks need.
+    """
+    at = overlap_centre(transform, image.size, grid.size)
+    back = (transform.facing(at) if isinstance(transform, Projective) else transform).inverse
+    steps = np.linalg.norm(np.linalg.inv(transform.flat.jacobian(at)), axis=0)
+    nearest |= _copies(back) and steps.max() <= 1
+    level = 0 if nearest else max(0, math.ceil(math.log2(steps.min() / MOST_SAMPLES)))
+    samples = None if nearest else supersampling(steps / 2**level)
+    # OpenCV is exact for 3 or 4 channels, which go together if they are missing together.
+    alike = image.pixels.dtype.kind != "f" and (image.is_rgb or image.nodata is None)
+    together = image.channels in (3, 4) and alike
+    groups: list[int | slice] = [slice(None)] if together else [*range(image.channels)]
+    parts = list(product(range(image.pages), groups))
+    planes = [image.plane(*part).level(level) for part in parts]
+    resampler = Resampler(to_level(back, level), grid.size, planes[0].size)
+    (width, height), side = grid.size, max(16, int(_TILE / max(1, steps.max() / 2**level)))
+    pixels = np.empty((image.pages, height, width, image.channels), image.pixels.dtype)
+    usable = np.zeros((height, width), bool)
+    for top, left in product(range(0, height, side), range(0, width, side)):
+        tile = resampler.tile((left, top, min(left + side, width), min(top + side, height)))
+        area, covered = np.s_[top : top + side, left : left + side], tile.covered()
+        for (page, channel), plane in zip(parts, planes, strict=True):
+            progress("Warping")
+            target = pixels[page][area][..., channel]
+            usable[area] |= _fill(target, plane, tile, covered, samples, image.nodata)
+    return replace(image, pixels=pixels, grid=grid, usable=usable, overviews=(), orientation=1)
 
-    def _warp(self, image: Raster, nearest: bool) -> Raster:
-        return warp(image, self.transform, self.grid, nearest=nearest, progress=self.progress)
 
-    def _indexed(self, image: Raster) -> Raster:
-        """The outside takes the palette's clear entry, if it has one."""
-        clear = np.flatnonzero(metadata_of(image)["palette"][:, 3] == 0).tolist()
-        outside = clear[0] if clear and image.nodata is None else image.nodata
-        return replace(self._warp(replace(image, nodata=outside), True), nodata=image.nodata)
+def overlap_centre(transform: Transform, size: Size, frame: Size) -> Floats:
+    """A point of the image that the frame shows: its own centre may lie beyond the horizon.
 
-    def _by_channel(self, image: Raster) -> Raster:
-        copied = [self.nearest or holds_names(image, each) for each in range(image.channels)]
-        result = self._warp(image, all(copied))
-        for channel in np.flatnonzero(copied).tolist() if not all(copied) else ():
-            labels = replace(image, pixels=image.pixels[..., channel : channel + 1], overviews=())
-            result.pixels[..., channel] = self._warp(labels, True).pixels[..., 0]
-        return result
+    Refuses a map that no image could be warped by.
+    """
+    flat, lattice = transform.flat, np.mgrid[0.05:1:0.1, 0.05:1:0.1].reshape(2, -1).T
+    if not np.isfinite(flat.matrix).all() or not np.linalg.det(flat.matrix):
+        raise InputError("The map flattens the image to a line. Check the pairs.")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        points = np.vstack([lattice * size, flat.inverse(lattice * frame)])
+        shares = np.hstack([points / size, flat(points) / frame])
+    shared = points[((shares >= 0) & (shares <= 1)).all(1)]
+    at: Floats = np.median(shared, axis=0) if len(shared) else np.divide(size, 2)
+    for scale in np.linalg.svd(flat.jacobian(at), compute_uv=False):
+        if not 1 / MAX_SCALE <= scale <= MAX_SCALE:
+            raise InputError(
+                f"The map scales the image by {scale:.4g}, beyond the limit of {MAX_SCALE} times "
+                "either way. Check the pairs and their units."
+            )
+    return at
 
-    def _extensions(self, main: Raster) -> list[Raster | bytes | None]:
-        return [
-            replace(self, nearest=self.nearest or is_mask(part, main))._sky(part, main)
-            if isinstance(part, Raster)
-            else part
-            for part in metadata_of(main)["extensions"]()
-        ]
 
-    def _sky(self, image: Raster, main: Raster) -> Raster:
-        """A FITS image, with its sum kept and with NaN for missing floats."""
-        kind = image.pixels.dtype
-        nearest = self.nearest or (kind.kind != "f" and holds_names(image, 0))
-        power = 0 if nearest else area_power(image, main)
-        gains = self._areas() ** power if power else np.ones(1)
-        is_scaled = not np.allclose(gains, 1, rtol=0, atol=1e-9)
-        working = image
-        if is_scaled or kind.kind == "f":
-            pixels = image.pixels.astype(np.result_type(kind, np.float32), copy=False)
-            if image.nodata is not None:
-                pixels = np.where(image.pixels == image.nodata, np.nan, pixels)
-            working = replace(image, pixels=pixels, nodata=np.nan)
-        is_mosaic = card(main, "BAYERPAT").upper() not in ("", "NONE") and not image.is_rgb
-        result = (self._mosaic if is_mosaic else self._warp)(working, nearest)
-        if is_scaled:
-            result.pixels[...] *= gains[..., None]
-        if kind.kind == "f" or np.abs(gains - 1).max() > _SAME_SCALE:
-            return replace(result, nodata=None)
-        if is_scaled:
-            limits = np.iinfo(kind)
-            counts = np.nan_to_num(result.pixels.round(), nan=image.nodata or 0)
-            result = replace(result, pixels=counts.clip(limits.min, limits.max).astype(kind))
-        return replace(result, nodata=image.nodata)
+def _copies(back: Transform) -> bool:
+    """Whether whole pixels land on whole pixels."""
+    matrix = back.flat.matrix
+    is_affine = isinstance(back, Projective) and back.is_affine
+    return is_affine and np.allclose(matrix, matrix.round(), rtol=0, atol=1e-9)
 
-    def _areas(self) -> Floats:
-        """How many of the image's pixels each one of the grid's covers."""
-        back, size = self.transform.inverse, self.grid.size
-        if isinstance(back, Projective) and back.is_affine:
-            return np.array([back.scale_at(np.zeros(2)) ** 2])
-        shares = (np.arange(_AREA_SAMPLES) + 0.5) / _AREA_SAMPLES
-        with np.errstate(all="ignore"):
-            slopes = back.jacobian(np.dstack(np.meshgrid(shares, shares)) * size - 0.5)
-            areas = np.nan_to_num(np.abs(np.linalg.det(slopes)), nan=1).clip(1e-12, 1e12)
-        return np.asarray(cv2.resize(areas.astype(np.float32), size))
 
-    def _mosaic(self, image: Raster, nearest: bool) -> Raster:
-        """Each of a Bayer pattern's four sites as an image of its own."""
-        width, height = self.grid.size
-        pixels = np.zeros((image.pages, height, width, image.channels), image.pixels.dtype)
-        usable = np.zeros((height, width), bool)
-        for x, y in product(*map(range, np.minimum(2, np.minimum(image.size, self.grid.size)))):
-            to_full = Projective(affine(2 * np.eye(2), [x, y]))
-            site = Raster.of(image.pixels[:, y::2, x::2], nodata=image.nodata)
-            transform = to_full.then(self.transform).then(to_full.inverse)
-            grid = Grid(((width + 1 - x) // 2, (height + 1 - y) // 2))
-            warped = replace(self, transform=transform, grid=grid)._warp(site, nearest)
-            pixels[:, y::2, x::2], usable[y::2, x::2] = warped.pixels, warped.usable
-        return replace(image, pixels=pixels, grid=self.grid, usable=usable)
+def _fill(
+    target: Pixels,
+    plane: Plane,
+    tile: Footprint,
+    covered: Mask,
+    samples: Size | None,
+    nodata: float | None,
+) -> Mask:
+    """Write one plane's tile, by copying if there are no `samples`, and say where it is usable."""
+    pixels, usable = plane.read(0, tile.window)
+    usable = without_nan(pixels, usable) if samples else usable
+    shown = covered if usable is None else tile.covered(usable)
+    if samples is None:
+        target[...] = tile.nearest(pixels)
+    else:
+        linear = partial(tile.linear, samples=samples, mirror=samples != (1, 1))
+        target[...] = filtered(linear, pixels, usable, target.dtype)
+        if nodata is not None and target.dtype.kind != "f":  # a mean must not pass for a gap
+            target[np.atleast_3d(target == nodata).all(2)] = nodata + (-1 if nodata > 0 else 1)
+        if usable is not None:
+            gap = np.nan if target.dtype.kind == "f" else 0
+            target[~shown] = gap if nodata is None else nodata
+    if not covered.all():
+        for channel in np.moveaxis(np.atleast_3d(target), 2, 0):  # faster than all at once
+            channel[~covered] = nodata or 0
+    return shown

@@ -9,7 +9,7 @@ from tiepoint.formats.atomic import Files
 from tiepoint.formats.framing import Framing
 from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.images.regridding import framed
-from tiepoint.formats.images.warping import Warping
+from tiepoint.formats.images.warping_rules import Warping
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.common import required_transform
 from tiepoint.formats.records import Match

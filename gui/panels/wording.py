@@ -3,8 +3,6 @@
 import math
 from enum import StrEnum
 
-import numpy as np
-
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.matrices import apply
@@ -94,6 +92,7 @@ def place(opened: Input, at: Floats) -> str:
         decimals = decimals_for(Projective(opened.world).scale_at(at) or 1)
         parts.append("map " + ", ".join(f"{n:z.{decimals}f}" for n in apply(opened.world, at)))
     if opened.plane and opened.holds(at):
-        values = np.atleast_1d(opened.plane.pixels[round(y), round(x)]).tolist()
+        box = round(x), round(y), round(x) + 1, round(y) + 1
+        values = opened.plane.read(0, box)[0].ravel().tolist()
         parts.append("value " + ", ".join(f"{value:.6g}" for value in values))
     return "   ".join(parts)
