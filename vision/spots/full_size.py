@@ -16,6 +16,7 @@ _BLUR = 1.5  # a spot's size in the pixels of its patch
 _RADIUS = 11
 _DRIFT = 3
 _AT_A_TIME = 500
+_TILE = 1024  # spots this close share one read
 
 
 def is_hot_pixel(plane: Plane, spots: Spots, polarity: int, step: float) -> Mask:
@@ -26,11 +27,12 @@ def is_hot_pixel(plane: Plane, spots: Spots, polarity: int, step: float) -> Mask
     span = np.arange(-int(step) - 2, int(step) + 3)
     x, y = (spots.points[hot].round().astype(int) + span[:, None, None]).T
     x, y = x.clip(0, plane.size[0] - 1), y.clip(0, plane.size[1] - 1)
-    boxes = np.column_stack([x[:, 0], y[:, 0], x[:, -1] + 1, y[:, -1] + 1]).tolist()
-    pixels = [
-        plane.read(0, box)[0][rows, columns]
-        for box, rows, columns in zip(boxes, (y - y[:, :1])[..., None], x - x[:, :1], strict=True)
-    ]
+    pixels = np.empty((len(x), len(span), len(span), *plane.pixels.shape[2:]), plane.pixels.dtype)
+    tiles = y[:, 0] // _TILE * plane.size[0] + x[:, 0] // _TILE
+    for near in (tiles == tile for tile in np.unique(tiles)):
+        left, top = x[near].min(), y[near].min()
+        window, _ = plane.read(0, (left, top, x[near].max() + 1, y[near].max() + 1))
+        pixels[near] = window[y[near][:, :, None] - top, x[near][:, None] - left]
     grey = np.nan_to_num(to_grey(np.concatenate(pixels), origin_of(plane)), posinf=0, neginf=0)
     windows = polarity * grey.reshape(len(x), -1).astype(float)
     windows -= np.median(windows, axis=1, keepdims=True)
