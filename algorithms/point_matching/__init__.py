@@ -1,24 +1,28 @@
 """Local LevSort: matching two point sets from their positions alone.
 
-Start at `matcher` and its `job`; docs/point-matching.md explains the method. The steps, in order:
+Start at `matcher`; docs/point-matching.md explains the method. A `task` (two of `point_set`, each
+with its `cloud`) runs one way through three steps, and `schedule` is the table of what is tried.
 
-    point_set, cloud    each set's usable points, their neighbours and their density
-    constellations      LevSort on five points at a time, which proposes `seeds`
-    guesses, hints      more seeds: from a shift, the sets' outlines, known pairs or a rough map
-    ladder              the order in which seeds are proposed, cheapest first
-    local_check         judges seeds in bulk on the points around them
-    growth, rounds      from a seed to the whole overlap, by EM gated by leverage
-    repairs             second starts for a map that is only partly right
-    evidence            how many maps this good unrelated sets would give
-    search, findings    the loop over all of these, which goes on to look for `repeats`
-    pairing             the clustering matrix over all the points, and the model
-    rivals, verdict     the choice among the maps found, and its reason
+Propose `seeds`, which are small affine maps. These modules use complex numbers, and so are 2-D:
+    proposers       from `constellations` (LevSort on five points at a time) and from `guesses`
+    repeats         from the best map so far, for the rivals that a lattice or a symmetry has
+    local_check     scores seeds in bulk, and turns the best few into a `PointPrediction` each
 
-`whole_sets` is LevSort as published, `few_points` serves sets too small for a constellation, and
-`problems` generates cases with known answers.
+Verify and refine each prediction, whoever made it, into a `PointHypothesis`:
+    growth, em      guided matching by EM, from the seed out over the whole overlap
+    repairs         restarts for a map that is only partly right
+    evidence        −log10 of the number of false alarms (NFA)
+    search          keeps the distinct `hypotheses`, and knows when a rival would have shown
+
+Decide:
+    pairing         the clustering matrix over all the points, and the model of its pairs
+    rivals          which maps remain in contention, given any `known_pairs`
+    verdict         the result and its reason, after the `aperture` test
+
+`few_points` serves sets too small for a constellation, and `problems` generates test cases.
 """
 
-from tiepoint.algorithms.point_matching.ladder import Effort
 from tiepoint.algorithms.point_matching.matcher import match_point_sets
+from tiepoint.algorithms.point_matching.task import Effort
 
 __all__ = ["Effort", "match_point_sets"]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
-from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.assignment import quick_tree
 
 Complexes = NDArray[np.complexfloating]
@@ -47,6 +47,10 @@ class Cloud:
         """The rows (m×count, or as many as there are) nearest each position, nearest first."""
         rows = self.tree.query(positions, min(count, len(self)))[1]
         return np.asarray(rows).reshape(len(positions), min(count, len(self)))
+
+    def bounds_hold(self, positions: Floats) -> Mask:
+        """Which positions (m×2) lie within the bounding box."""
+        return np.asarray(((positions >= self.tree.mins) & (positions <= self.tree.maxes)).all(1))
 
     def rings(self, rows: Indices, count: int) -> Indices:
         """Each row itself and then its neighbours, `count` in all if there are so many."""

@@ -1,4 +1,4 @@
-"""Sets too small for a constellation, which get the likeliest map but never a proof."""
+"""Sets too small for a constellation, which get the likeliest map but are never verified."""
 
 from dataclasses import replace
 from itertools import permutations
@@ -10,7 +10,7 @@ from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.options import Options
-from tiepoint.algorithms.point_matching.verdict import Judge
+from tiepoint.algorithms.point_matching.verdict import PointJudge
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 
@@ -18,7 +18,7 @@ _TRIED = 6  # points of the larger set
 _STIFF_MODELS = {1: Model.TRANSLATION, 2: Model.TRANSLATION, 3: Model.SIMILARITY}  # by point count
 
 
-def match_few(judge: Judge, options: Options) -> Result:
+def match_few(judge: PointJudge, options: Options) -> Result:
     """Try every pairing, with a model that leaves something over to compare them by."""
     a, b = judge.a, judge.b
     rows_a, rows_b = (np.sort(side.row_of(side.strongest(_TRIED))) for side in (a, b))

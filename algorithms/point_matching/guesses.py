@@ -1,16 +1,11 @@
 """Seeds from a rough idea of the map, which reach deeper than constellations do."""
 
-from itertools import combinations, permutations
-
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, as_complex
 from tiepoint.algorithms.point_matching.constellations import whiten
 from tiepoint.algorithms.point_matching.seeds import Seeds
-
-_PIVOT_NEIGHBOURS = (6, 10)  # in A and in B
-_STEEPEST_PIVOT = 4.0
 
 
 def with_linear(
@@ -48,13 +43,13 @@ def by_outline(
 ) -> Seeds:
     """LevSort on whole sets, allowing each anchor several partners of about its leverage rank.
 
-    If the rows cover the same field, only a turn or a mirror is left between them once they are
-    whitened, and one pair fixes either.
+    If the rows cover the same field, only a rotation of either handedness is left between them once
+    they are whitened, and one pair fixes it.
     """
     (white_a, from_a), (white_b, from_b) = (
         _whitened(cloud.z[chosen]) for cloud, chosen in zip((a, b), rows, strict=True)
     )
-    # Points halfway out or more fix the turn well, yet still have neighbours all round.
+    # Points halfway out or more fix the rotation well, yet still have neighbours all round.
     order_a, order_b = np.argsort(np.abs(white_a)), np.argsort(np.abs(white_b))
     outer = order_a[np.linspace(len(order_a) // 2, len(order_a) - 1, anchors).astype(int)]
     partners = min(partners, len(order_b))
@@ -63,21 +58,9 @@ def by_outline(
     i, j = np.repeat(outer, partners), order_b[first[:, None] + np.arange(partners)].ravel()
     unit_a, unit_b = np.sign(white_a[i]), np.sign(white_b[j])
     none = np.zeros_like(unit_a)
-    turns = np.array([np.r_[unit_b * unit_a.conj(), none], np.r_[none, unit_b * unit_a]])
-    linear = _composed(from_b, _composed(turns, _inverted(from_a)))
+    rotations = np.array([np.r_[unit_b * unit_a.conj(), none], np.r_[none, unit_b * unit_a]])
+    linear = _composed(from_b, _composed(rotations, _inverted(from_a)))
     return Seeds.from_linear(a, b, (np.tile(rows[0][i], 2), np.tile(rows[1][j], 2)), linear, slack)
-
-
-def about_pivots(a: Cloud, b: Cloud, anchors: Indices, partners: Indices) -> Seeds:
-    """Every way to send two neighbours of an anchor to two neighbours of a partner."""
-    near_a, near_b = _PIVOT_NEIGHBOURS
-    rings_a, rings_b = a.rings(anchors, near_a + 1), b.rings(partners, near_b + 1)
-    corners_a = [(0, *two) for two in combinations(range(1, rings_a.shape[1]), 2)]
-    corners_b = [(0, *two) for two in permutations(range(1, rings_b.shape[1]), 2)]
-    rows_a, rows_b = rings_a[:, corners_a].reshape(-1, 3).T, rings_b[:, corners_b].reshape(-1, 3).T
-    rows_a, rows_b = np.repeat(rows_a, rows_b.shape[1], 1), np.tile(rows_b, rows_a.shape[1])
-    seeds = Seeds.from_pairs(a, b, rows_a, rows_b)
-    return seeds[seeds.tilt < _STEEPEST_PIVOT]
 
 
 def _for_each(partners: Indices, linear: Floats) -> Complexes:

@@ -1,4 +1,4 @@
-"""The local check: thousands of seeds are judged at once on the points around them."""
+"""Preemptive scoring: thousands of seeds are judged at once on the points around them."""
 
 import math
 from dataclasses import replace
@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.algorithms.arrays import Mask
-from tiepoint.algorithms.clustering_matrix import pair_likelihoods
+from tiepoint.algorithms.clustering_matrix import inlier_density
 from tiepoint.algorithms.point_matching.cloud import Cloud, as_points, squared
-from tiepoint.algorithms.point_matching.growth import Growth
-from tiepoint.algorithms.point_matching.rounds import Start
-from tiepoint.algorithms.point_matching.seeds import Batch, Seeds
+from tiepoint.algorithms.point_matching.em import PointPrediction
+from tiepoint.algorithms.point_matching.growth import PointHypothesis
+from tiepoint.algorithms.point_matching.seeds import SeedBatch, Seeds
 
 FIRST_RING = 17
-# The neighbours seen by each stage's end, and the score to go on, as a share of chance's best.
-_STAGES = ((FIRST_RING, 0.0), (41, 0.4), (100, 1.0))
+# The neighbours seen by each ring's end, and the score to go on, as a share of chance's best.
+_RINGS = ((FIRST_RING, 0.0), (41, 0.4), (100, 1.0))
 _LAST_CHANCE = 0.7  # that share, where a small set has no more neighbours to offer
-_SPARSE = 0.3  # share of partners at which the stages need wider rings to meet any
-_SURVIVING = 8  # one seed in so many goes on to the next stage
+_SPARSE = 0.3  # share of inliers at which the rings must be wider to meet any
+_SURVIVING = 8  # one seed in so many goes on to the next ring
 _FEWEST_SURVIVORS = 24
 _CONVINCING = 6.0  # log odds beyond the best that chance gives, at which the check stops early
 _TOO_FEW_TO_CHECK = 10
@@ -25,37 +25,35 @@ _GROWN_PER_BATCH = 3
 _PROBES = 4
 
 
-def check_locally(batch: Batch, b: Cloud, known: list[Growth]) -> list[Start]:
-    """The few seeds that predict the points around them and lead to no `known` map, best first.
+def check_locally(batch: SeedBatch, b: Cloud) -> list[PointPrediction]:
+    """The few seeds that predict the points around them, best first.
 
-    Each stage scores the maps on neighbours that they have not been fitted to, then refits the
+    Each ring scores the maps on neighbours that they have not been fitted to, then refits the
     best. So the score stays an honest likelihood ratio, and chance reaches log(number of seeds).
     """
     seeds, a, share = batch.seeds, batch.a, batch.share
     chance, seen = math.log(max(len(seeds), 1)), 1
     is_tiny = min(len(a), len(b)) < _TOO_FEW_TO_CHECK
-    for usual_reach, hurdle in _STAGES:
+    for usual_reach, hurdle in _RINGS:
         reach = usual_reach if share > _SPARSE else usual_reach * 3 // 2
         if not len(seeds):
             return []
         least = -np.inf if is_tiny else chance * (hurdle if reach < len(a) else _LAST_CHANCE)
         seeds = _check_ring(seeds, a, b, share, slice(seen, reach), least)
         seen = reach
-        for growth in known:  # refitting draws seeds that were merely near a map onto it
-            seeds = seeds[~agree_with(growth, seeds, a)]
         if seen >= len(a) or (len(seeds) and seeds.score[0] > chance + _CONVINCING):
             break
     best = np.arange(min(len(seeds), _GROWN_PER_BATCH))
-    return _starts(seeds[best], a, seen) if len(best) else []
+    return _predictions(seeds[best], a, seen) if len(best) else []
 
 
-def agree_with(growth: Growth, seeds: Seeds, a: Cloud) -> Mask:
+def agree_with(hypothesis: PointHypothesis, seeds: Seeds, a: Cloud) -> Mask:
     """Which seeds put their centre and its nearest neighbours where the map does."""
     if not len(seeds):
         return np.zeros(0, bool)
     probes = a.rings(seeds.members[0], _PROBES).T
     targets = as_points(seeds.at(a.z[probes] - a.z[probes[0]]))
-    return np.asarray(growth.puts(a.points[probes], targets, seeds.density).all(0))
+    return np.asarray(hypothesis.puts(a.points[probes], targets, seeds.density).all(0))
 
 
 def _check_ring(
@@ -66,9 +64,9 @@ def _check_ring(
     offsets = a.z.take(ring) - a.z[seeds.members[0]]
     predicted = seeds.at(offsets)
     nearest, density = b.snap(predicted, seeds.density)
-    misses = nearest - predicted
-    spread = seeds.variance * (1 + seeds.leverage(offsets))
-    odds = pair_likelihoods(squared(misses), spread) * (share / density)
+    residuals = nearest - predicted
+    variances = seeds.variance * (1 + seeds.leverage(offsets))
+    odds = inlier_density(squared(residuals), variances) * (share / density)
     ratios = odds + (1 - share)
     if ranks.start == 1:  # the points that a seed was made from are no evidence for it
         for member in seeds.members[1:]:
@@ -81,12 +79,14 @@ def _check_ring(
     best = best[np.argsort(-score[best])[: max(len(seeds) // _SURVIVING, _FEWEST_SURVIVORS)]]
     weights = odds.take(best, 1) / ratios.take(best, 1)
     survivors = replace(seeds, score=score)[best]
-    return survivors.refitted(offsets.take(best, 1), misses.take(best, 1), weights * weights)
+    return survivors.refitted(offsets.take(best, 1), residuals.take(best, 1), weights * weights)
 
 
-def _starts(seeds: Seeds, a: Cloud, reach: int) -> list[Start]:
+def _predictions(seeds: Seeds, a: Cloud, reach: int) -> list[PointPrediction]:
     rings = a.rings(seeds.members[0], reach).T
     offsets = a.z[rings] - a.z[seeds.members[0]]
     predicted = as_points(seeds.at(offsets)).astype(float)
-    spread = seeds.variance * (1 + np.abs(seeds.leverage(offsets))).astype(float)
-    return [Start(rings[:, i], predicted[:, i], spread[:, i]) for i in range(len(seeds))]
+    variances = seeds.variance * (1 + np.abs(seeds.leverage(offsets))).astype(float)
+    return [
+        PointPrediction(rings[:, i], predicted[:, i], variances[:, i]) for i in range(len(seeds))
+    ]

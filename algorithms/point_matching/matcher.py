@@ -5,21 +5,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.choices import Method, Verdict
+from tiepoint.algorithms.arrays import Floats, rms_length
+from tiepoint.algorithms.choices import Method, Model, Verdict
+from tiepoint.algorithms.leverage_sort import leverage_scores, pair_by_rank
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching.constellations import SIZE
-from tiepoint.algorithms.point_matching.job import Job
-from tiepoint.algorithms.point_matching.ladder import Effort
+from tiepoint.algorithms.point_matching.em import PointPrediction
+from tiepoint.algorithms.point_matching.few_points import match_few
+from tiepoint.algorithms.point_matching.pairing import pair_up
 from tiepoint.algorithms.point_matching.point_set import PointSet
+from tiepoint.algorithms.point_matching.schedule import RIVAL_STAGES, SCHEDULE, run_schedule
+from tiepoint.algorithms.point_matching.search import PointSearch
+from tiepoint.algorithms.point_matching.task import Effort, PointTask
+from tiepoint.algorithms.point_matching.verdict import PointJudge
 from tiepoint.algorithms.progress import Progress, silent
-from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.threads import one_blas_thread
 
 _DEFAULTS = Options()
 _THREADED = 5000  # points
 _STRONGEST = (40, 200)
 _UNEQUAL = ((60, 250), (60, 1000), (30, 500), (40, 2000))  # for a field 4 to 50 times larger
+_CHECKED = 500  # of LevSort's pairs, that growth starts from
 _MOSTLY = 0.8
 _UNMOVED = 2e-3  # spacings; two measurements of a real point differ by more
 
@@ -49,54 +58,98 @@ def match_point_sets(
         InputError: A set has the wrong shape, or more points than the limit.
     """
     set_a, set_b = PointSet(a, strength_a, "A"), PointSet(b, strength_b, "B")
+    task = PointTask(set_a, set_b, options, effort, guess, progress)
+    attempts: list[Attempt] = []
+    match = _match if options.method == Method.LEVSORT else _match_coarse_to_fine
     # The matrices are so narrow that waking a second thread costs more than it saves.
-    is_threaded = max(len(a), len(b)) > _THREADED
-    with one_blas_thread() if is_threaded else nullcontext():
-        result = _match_in_stages(set_a, set_b, Job(options, effort, guess, progress))
-    return replace(result, points_a=a, points_b=b)
+    with one_blas_thread() if max(len(a), len(b)) > _THREADED else nullcontext():
+        result = match(task, attempts)
+    return replace(result, points_a=a, points_b=b, attempts=tuple(attempts))
 
 
-def _match_in_stages(set_a: PointSet, set_b: PointSet, job: Job) -> Result:
-    options = job.options
-    if options.method == Method.LEVSORT:
-        return job.match(set_a, set_b)
-    strong = _match_strongest(set_a, set_b, job)
+def _match(task: PointTask, attempts: list[Attempt]) -> Result:
+    """One pass: propose, verify and refine, decide. The stages that run are added to `attempts`."""
+    task.progress("Matching positions")
+    judge = PointJudge(task)
+    if refusal := judge.unsearchable():
+        return refusal
+    if min(len(task.a.cloud), len(task.b.cloud)) < SIZE:
+        attempts.append(Attempt("Every pairing of a few points", "none can be checked"))
+        return match_few(judge, task.options)
+
+    search, stages = PointSearch(task), SCHEDULE + RIVAL_STAGES
+    # Degenerate seeds give infinities, which fail every check: cheaper than testing for each.
+    with np.errstate(all="ignore"):
+        if task.options.method == Method.LEVSORT:
+            is_found, stages = search.hypotheses.verify(_by_levsort(task.a, task.b)), RIVAL_STAGES
+            attempts.append(Attempt("LevSort", "found a map" if is_found else "found no map"))
+        attempts += run_schedule(search, stages)
+    matches = []
+    for hypothesis in search.hypotheses.candidates():
+        task.progress("Pairing points")
+        if match := pair_up(hypothesis, task.a, task.b, task.options.model):
+            matches.append(match)
+    return judge.decide(matches)
+
+
+def _by_levsort(a: PointSet, b: PointSet) -> PointPrediction:
+    """LevSort as published: equally many of the strongest points, paired by rank of leverage."""
+    count = min(len(a.cloud), len(b.cloud))
+    rows_a = a.strongest(count)
+    from_a, from_b = a.cloud.points[rows_a], b.cloud.points[b.strongest(count)]
+    scores_a, scores_b = (leverage_scores(points - points.mean(0)) for points in (from_a, from_b))
+    rows = pair_by_rank(scores_a, scores_b)
+    positions = apply(fit_or_choose(Model.AFFINE, from_a[rows], from_b)[1], from_a[rows])
+    variance = rms_length(from_b - positions) ** 2 / 2 + (1e-4 * b.cloud.spacing) ** 2
+    checked = rows_a[rows[:_CHECKED]]
+    return PointPrediction(checked, positions[:_CHECKED], np.full(len(checked), variance))
+
+
+def _match_coarse_to_fine(task: PointTask, attempts: list[Attempt]) -> Result:
+    """The strongest points first, if there are strengths. Their map is then a guess for all."""
+    strong = _match_strongest(task, attempts)
     if strong:
-        job = replace(job, effort=Effort.QUICK, guess=strong.matrix)
-    result = job.match(set_a, set_b)
-    if strong and result.verdict == Verdict.NO_MATCH:  # the weak points drown the proof
+        task = replace(task, effort=Effort.QUICK, guess=strong.matrix)
+    result = _match(task, attempts)
+    if strong and result.verdict == Verdict.NO_MATCH:  # the weak points drown the evidence
         result = strong
-    if not len(options.known_pairs):
-        result = _match_what_moved(result, set_a, set_b, job) or result
-    return result
+    return result if task.known else _match_what_moved(result, task, attempts) or result
 
 
-def _match_strongest(a: PointSet, b: PointSet, job: Job) -> Result | None:
+def _match_strongest(task: PointTask, attempts: list[Attempt]) -> Result | None:
     """Strong keypoints are the likeliest to be in both sets, and at similar densities."""
-    fewer, more = sorted((len(a.cloud), len(b.cloud)))
-    if fewer < SIZE or (a.strength is None and b.strength is None):
+    fewer, more = sorted((len(task.a.cloud), len(task.b.cloud)))
+    if fewer < SIZE or (task.a.strength is None and task.b.strength is None):
         return None
     counts = [(count, count) for count in sorted({min(count, fewer) for count in _STRONGEST})]
-    if job.effort > Effort.QUICK:  # if one field is a small part of the other, it has fewer
+    if task.effort > Effort.QUICK:  # if one field is a small part of the other, it has fewer
         counts += [both for few, many in _UNEQUAL for both in ((few, many), (many, few))]
     for count_a, count_b in counts:
-        thin_a, thin_b = a.thinned(count_a), b.thinned(count_b)
-        if len(thin_a.cloud) + len(thin_b.cloud) <= more:
-            result = replace(job, effort=Effort.QUICK).match(thin_a, thin_b)
+        a, b = task.a.thinned(count_a), task.b.thinned(count_b)
+        if len(a.cloud) + len(b.cloud) <= more:
+            result = _match(replace(task, a=a, b=b, effort=Effort.QUICK), [])
+            stage = f"The strongest {len(a.cloud):,} points of A and {len(b.cloud):,} of B"
+            attempts.append(Attempt(stage, _outcome(result)))
             if result.verdict == Verdict.RELIABLE:
                 return result
     return None
 
 
-def _match_what_moved(result: Result, a: PointSet, b: PointSet, job: Job) -> Result | None:
+def _outcome(result: Result) -> str:
+    return f"{result.verdict}, with {len(result.pairs):,} pairs" if result.transform else "no match"
+
+
+def _match_what_moved(result: Result, task: PointTask, attempts: list[Attempt]) -> Result | None:
     """Hot pixels have the very same coordinates in both sets. Prefer a map of the other points."""
+    a, b = task.a, task.b
     for still in (result, *result.rivals):
         rows_a, rows_b = still.pairs[:: 1 + len(still.pairs) // 100].T
         gaps = np.abs(a.given[rows_a] - b.given[rows_b]).max(1, initial=0)
         if len(gaps) < SIZE or np.mean(gaps < _UNMOVED * b.cloud.spacing * b.size) < _MOSTLY:
             continue
-        rest = a.without(still.pairs[:, 0]), b.without(still.pairs[:, 1])
-        moved = replace(job, effort=min(job.effort, Effort.NORMAL), guess=None).match(*rest)
+        rest = replace(task, a=a.without(still.pairs[:, 0]), b=b.without(still.pairs[:, 1]))
+        moved = _match(replace(rest, effort=min(task.effort, Effort.NORMAL), guess=None), [])
+        attempts.append(Attempt("Without the points that did not move", _outcome(moved)))
         if moved.verdict == Verdict.RELIABLE:
             note = f"; {len(still.pairs):,} points that did not move at all were set aside."
             return replace(moved, reason=moved.reason.removesuffix(".") + note)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Indices, rms_length
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.clustering_matrix import pair_probabilities
+from tiepoint.algorithms.clustering_matrix import expectation
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
-from tiepoint.algorithms.point_matching.growth import Growth
+from tiepoint.algorithms.point_matching.growth import PointHypothesis
 from tiepoint.algorithms.point_matching.point_set import PointSet
 
 _CANDIDATES = 2  # rows of A that each row of B chooses between
@@ -21,8 +21,10 @@ _TOLERATED = 1.5  # times the pairs' scatter, by which a forced model's map may 
 
 
 @dataclass(frozen=True, eq=False)
-class Pairing:
-    growth: Growth
+class PointMatch:
+    """A hypothesis carried over to all the points, with the flat map through its pairs."""
+
+    hypothesis: PointHypothesis
     pairs: Indices
     """k×2, in the caller's rows."""
     probabilities: Floats
@@ -35,9 +37,11 @@ class Pairing:
     fits_model: bool
 
 
-def pair_up(growth: Growth, a: PointSet, b: PointSet, wanted: Model) -> Pairing | None:
+def pair_up(
+    hypothesis: PointHypothesis, a: PointSet, b: PointSet, wanted: Model
+) -> PointMatch | None:
     """All the pairs of a grown map, and the map of the `wanted` model through them."""
-    pairs, probabilities = _assign(growth, a, b)
+    pairs, probabilities = _assign(hypothesis, a, b)
     if len(pairs) < 3:
         return None
     from_a, from_b = a.given.take(pairs[:, 0], 0), b.given.take(pairs[:, 1], 0)
@@ -45,28 +49,26 @@ def pair_up(growth: Growth, a: PointSet, b: PointSet, wanted: Model) -> Pairing 
     some_a, some_b = from_a[::step], from_b[::step]
     supported, free = choose_model(some_a, some_b, probabilities[::step])
     if wanted == Model.AUTO and step == 1:
-        return Pairing(growth, pairs, probabilities, supported, free, supported, 0.0, True)
+        return PointMatch(hypothesis, pairs, probabilities, supported, free, supported, 0.0, True)
     model = supported if wanted == Model.AUTO else wanted
     model, matrix = fit_or_choose(model, from_a, from_b, probabilities)
-    misfit = squared_lengths(apply(matrix, some_a) - apply(free, some_a)).mean() ** 0.5
-    scatter = squared_lengths(some_b - apply(free, some_a)).mean() ** 0.5
-    fits = misfit <= _TOLERATED * max(scatter, growth.variance**0.5 * b.size)
-    return Pairing(growth, pairs, probabilities, model, matrix, supported, misfit, fits)
+    misfit = rms_length(apply(matrix, some_a) - apply(free, some_a))
+    scatter = rms_length(some_b - apply(free, some_a))
+    fits = misfit <= _TOLERATED * max(scatter, hypothesis.variance**0.5 * b.size)
+    return PointMatch(hypothesis, pairs, probabilities, model, matrix, supported, misfit, fits)
 
 
-def _assign(growth: Growth, a: PointSet, b: PointSet) -> tuple[Indices, Floats]:
+def _assign(hypothesis: PointHypothesis, a: PointSet, b: PointSet) -> tuple[Indices, Floats]:
     """Let each row of B pick a row of A, or none."""
-    reached, predicted = growth.reach(a.cloud.points)
-    variance = growth.variance * (1 + 4 / len(growth.rows))
+    reached, predicted = hypothesis.reach(a.cloud.points)
+    variance = hypothesis.variance * (1 + 4 / len(hypothesis.rows))
     distances, picks = nearest_rows(
         predicted, b.cloud.points, _CANDIDATES, _FARTHEST * variance**0.5
     )
-    places_b, rank = np.nonzero(np.isfinite(distances))
-    misses, picks = distances[places_b, rank] ** 2, picks[places_b, rank]
-    chances = pair_probabilities(misses, variance, growth.share, growth.density, places_b)
-    nearest = rank == 0
-    places_b, picks = places_b[nearest], picks[nearest]
-    chances = _doubt_repeats(chances[nearest], picks, growth.share)
+    places_b = np.flatnonzero(np.isfinite(distances[:, 0]))
+    squares, picks = distances.take(places_b, 0) ** 2, picks[places_b, 0]
+    chances = expectation(squares, variance, hypothesis.share, hypothesis.density)[0][:, 0]
+    chances = _discount_repeats(chances, picks, hypothesis.share)
 
     likely = chances > 0.5
     partner, probability = np.full(len(b.given), -1), np.zeros(len(b.given))
@@ -78,7 +80,7 @@ def _assign(growth: Growth, a: PointSet, b: PointSet) -> tuple[Indices, Floats]:
     return np.column_stack([partner[rows_b], rows_b]), probability[rows_b]
 
 
-def _doubt_repeats(chances: Floats, picks: Indices, share: float) -> Floats:
+def _discount_repeats(chances: Floats, picks: Indices, share: float) -> Floats:
     """A second claim on a row of A is only as likely as repeats turn out to be in these sets."""
     best = np.zeros(picks.max(initial=0) + 1)
     np.maximum.at(best, picks, chances)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.point_matching.cloud import Cloud
 
 MOST_POINTS = 5_000_000
@@ -67,6 +68,10 @@ class PointSet:
 
     def from_cloud(self, positions: Floats) -> Floats:
         return np.asarray(positions * self.size + self.centre)
+
+    def mapped(self, places: Indices, matrix: Floats, other: "PointSet") -> Floats:
+        """Where in the other's cloud a map in the caller's units puts these points of this one."""
+        return other.to_cloud(apply(matrix, self.from_cloud(self.cloud.points[places])))
 
     def row_of(self, places: Indices) -> Indices:
         """The caller's row for each point of the cloud; of duplicates, the first."""

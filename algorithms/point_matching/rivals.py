@@ -1,72 +1,74 @@
-"""Which of several proven maps remain in contention."""
+"""Which of several verified maps remain in contention."""
 
 from itertools import combinations
 
 import numpy as np
 
-from tiepoint.algorithms.point_matching.hints import Clicks
-from tiepoint.algorithms.point_matching.pairing import Pairing
+from tiepoint.algorithms.point_matching.known_pairs import KnownPairs
+from tiepoint.algorithms.point_matching.pairing import PointMatch
 
 _COMPARABLE = 0.6  # of the best map's pairs, or of the share of its overlap that it pairs
 _SLIVER = 0.25  # of the best map's pairs, below which even a perfect overlap is no rival
 _NO_FEWER, _NEARLY_THE_BEST = 0.97, 0.7  # shares of another map's pairs
-_PARALLEL = 0.1  # relative difference between two linear maps
+_PARALLEL = 0.1  # relative difference between two Jacobians
 _LATTICE_STEP = 3.0  # spacings
 
 
-def contenders(pairings: list[Pairing], clicks: Clicks | None) -> list[Pairing]:
-    """The maps that neither the points, the model nor the clicks rule out; the best first."""
-    ranked = sorted(pairings, key=lambda pairing: -len(pairing.pairs))
+def contenders(matches: list[PointMatch], known: KnownPairs | None) -> list[PointMatch]:
+    """The maps that neither the points, the model nor the known pairs rule out; the best first."""
+    ranked = sorted(matches, key=lambda match: -len(match.pairs))
     is_lattice = _is_lattice(ranked)
     least_overlap = 0 if is_lattice else _SLIVER
     comparable = [p for p in ranked if _is_comparable(p, ranked[0], least_overlap)]
-    left = [pairing for pairing in comparable if pairing.fits_model] or comparable
+    left = [match for match in comparable if match.fits_model] or comparable
     if not is_lattice:
-        # Clicks may also pick a weaker map, such as one moving part of the scene.
+        # Known pairs may also pick a weaker map, such as one moving part of the scene.
         pool = ranked if len(left) == len(comparable) else left
-        return (clicks and _through(clicks, pool)) or left
+        return (known and _through(known, pool)) or left
     # A lattice has more maps than were found, so outlasting those that were proves nothing.
-    through = _through(clicks, left) if clicks else []
-    if clicks and (chosen := _meant_on_a_lattice(clicks, through, ranked[0])):
+    through = _through(known, left) if known else []
+    if known and (chosen := _meant_on_a_lattice(known, through, ranked[0])):
         return [chosen]
     return list(dict.fromkeys(through + left + comparable))
 
 
-def _meant_on_a_lattice(clicks: Clicks, through: list[Pairing], best: Pairing) -> Pairing | None:
-    """The plainest map through the clicks, if no other map through them has more pairs.
+def _meant_on_a_lattice(
+    known: KnownPairs, through: list[PointMatch], best: PointMatch
+) -> PointMatch | None:
+    """The plainest map through the known pairs, if no other map through them has more pairs.
 
-    Some map of a lattice passes through any few clicks, even wrong ones. So clicks that do not
+    Some map of a lattice passes through any few pairs, even wrong ones. So known pairs that do not
     check each other only choose among maps that are nearly the best anyway.
     """
-    least = 0 if clicks.check_each_other else _NEARLY_THE_BEST * len(best.pairs)
-    for pairing in through:
-        is_enough = len(pairing.pairs) >= max(least, _NO_FEWER * len(through[0].pairs))
-        if is_enough and clicks.suggest(pairing.growth):
-            return pairing
+    least = 0 if known.check_each_other else _NEARLY_THE_BEST * len(best.pairs)
+    for match in through:
+        is_enough = len(match.pairs) >= max(least, _NO_FEWER * len(through[0].pairs))
+        if is_enough and known.suggest(match.hypothesis):
+            return match
     return None
 
 
-def _is_comparable(pairing: Pairing, best: Pairing, least_overlap: float) -> bool:
+def _is_comparable(match: PointMatch, best: PointMatch, least_overlap: float) -> bool:
     """A smaller overlap is no argument against a map. Points without partners inside it are."""
-    pairs = len(pairing.pairs) / len(best.pairs)
-    share = pairing.growth.share / best.growth.share
+    pairs = len(match.pairs) / len(best.pairs)
+    share = match.hypothesis.share / best.hypothesis.share
     return pairs >= _COMPARABLE or (pairs >= least_overlap and share >= _COMPARABLE)
 
 
-def _through(clicks: Clicks, pairings: list[Pairing]) -> list[Pairing]:
-    nearest = min(pairings, key=lambda pairing: clicks.miss(pairing.growth)).growth
-    if not clicks.allow(nearest):
+def _through(known: KnownPairs, matches: list[PointMatch]) -> list[PointMatch]:
+    nearest = min(matches, key=lambda match: known.rms(match.hypothesis)).hypothesis
+    if not known.allow(nearest):
         return []
-    return [pairing for pairing in pairings if not clicks.prefer(nearest, pairing.growth)]
+    return [match for match in matches if not known.prefer(nearest, match.hypothesis)]
 
 
-def _is_lattice(pairings: list[Pairing]) -> bool:
+def _is_lattice(matches: list[PointMatch]) -> bool:
     """Whether two of the maps differ by a shift of a step or two."""
-    for first, second in combinations([pairing.growth for pairing in pairings], 2):
+    for first, second in combinations([match.hypothesis for match in matches], 2):
         centre, spacing = first.centre[None], first.density**-0.5
-        slopes = first.slopes(centre)
-        turned = np.linalg.norm(slopes - second.slopes(centre)) / np.linalg.norm(slopes)
+        jacobian = first.jacobian(centre)
+        rotated = np.linalg.norm(jacobian - second.jacobian(centre)) / np.linalg.norm(jacobian)
         shifted = np.linalg.norm(first.at(centre) - second.at(centre)) / spacing
-        if turned < _PARALLEL and shifted < _LATTICE_STEP:
+        if rotated < _PARALLEL and shifted < _LATTICE_STEP:
             return True
     return False

@@ -33,7 +33,8 @@ class Seeds:
     sum_offsets: Complexes
     sum_lengths: Floats
     sum_squares: Complexes
-    sum_misses: Floats
+    rss: Floats
+    """The residual sum of squares."""
     freedom: Floats
     score: Floats
     """Log likelihood ratio against a map between unrelated sets."""
@@ -54,7 +55,7 @@ class Seeds:
             sum_offsets=zero,
             sum_lengths=none,
             sum_squares=zero,
-            sum_misses=none,
+            rss=none,
             freedom=none - PARAMETERS[Model.AFFINE],
             score=none,
         )
@@ -81,7 +82,7 @@ class Seeds:
             sum_offsets=zero,
             sum_lengths=lengths,
             sum_squares=zero,
-            sum_misses=4 * variance,
+            rss=4 * variance,
             freedom=4 * one,
             score=0 * one,
         )
@@ -100,7 +101,7 @@ class Seeds:
     @property
     def variance(self) -> Floats:
         """The noise per axis. Few pairs that were picked for fitting well understate it."""
-        measured = np.maximum(self.sum_misses, 0) / np.maximum(self.freedom, 1)
+        measured = np.maximum(self.rss, 0) / np.maximum(self.freedom, 1)
         least = _LEAST_VARIANCE + _USUAL_VARIANCE / (1 + self.freedom) ** 2
         return np.asarray(measured * (1 + 2 / (1 + self.freedom)) + least / self.density)
 
@@ -125,10 +126,10 @@ class Seeds:
         skew = self.sum_squares - self.sum_offsets * mean
         return mean, trace, skew, 1 / (trace * trace - squared(skew))
 
-    def refitted(self, offsets: Complexes, misses: Complexes, weights: Floats) -> Self:
-        """The least-squares maps with more pairs (k×n), given by how the present maps miss them."""
-        weighted, pulls = weights * offsets, weights * misses
-        added, pull = weights.sum(0), pulls.sum(0)
+    def refitted(self, offsets: Complexes, residuals: Complexes, weights: Floats) -> Self:
+        """Recursive least squares: add pairs (k×n), given by their residuals under these maps."""
+        weighted, errors = weights * offsets, weights * residuals
+        added, error = weights.sum(0), errors.sum(0)
         grown = replace(
             self,
             count=self.count + added,
@@ -138,27 +139,27 @@ class Seeds:
             freedom=self.freedom + 2 * added,
         )
         mean, trace, skew, inverse = grown._scatter()
-        along = (pulls * offsets.conj()).sum(0) - pull * mean.conj()
-        across = (pulls * offsets).sum(0) - pull * mean
+        along = (errors * offsets.conj()).sum(0) - error * mean.conj()
+        across = (errors * offsets).sum(0) - error * mean
         direct = (trace * along - skew.conj() * across) * inverse
         mirrored = (trace * across - skew * along) * inverse
-        shift = pull * (1 / grown.count)
-        explained = (shift * pull.conj() + direct * along.conj() + mirrored * across.conj()).real
+        shift = error * (1 / grown.count)
+        explained = (shift * error.conj() + direct * along.conj() + mirrored * across.conj()).real
         return replace(
             grown,
             origin=self.origin + shift - direct * mean - mirrored * mean.conj(),
             direct=self.direct + direct,
             mirrored=self.mirrored + mirrored,
-            sum_misses=self.sum_misses + (weights * squared(misses)).sum(0) - explained,
+            rss=self.rss + (weights * squared(residuals)).sum(0) - explained,
         )
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class SeedBatch:
     seeds: Seeds
     share: float
-    """The share of points with partners that the local check should expect."""
+    """The share of inliers that the local check should expect."""
     a: Cloud
     """A's cloud, or the stretched view of it in which the seeds live."""
-    say: float = 0.0
+    assurance: float = 0.0
     """How much a seed that agrees with a map assures that a rival would have seeds here too."""

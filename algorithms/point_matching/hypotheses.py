@@ -1,0 +1,72 @@
+"""The distinct maps that a search has verified so far."""
+
+import numpy as np
+
+from tiepoint.algorithms.point_matching.cloud import Cloud
+from tiepoint.algorithms.point_matching.em import PointPrediction
+from tiepoint.algorithms.point_matching.growth import PointHypothesis, best_of
+from tiepoint.algorithms.point_matching.repairs import grow_and_repair, join
+
+_NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance in squared spacings: a factor, and more
+_MOSTLY = 0.75
+_HARD_TO_VERIFY = 10  # points
+_PLAUSIBLE = -1.3  # evidence
+_ABOUT_AS_GOOD = 3.0  # difference in evidence
+
+
+class PointHypotheses:
+    def __init__(self, a: Cloud, b: Cloud) -> None:
+        self._a, self._b = a, b
+        self.verified: list[PointHypothesis] = []
+        self._runner_up: PointHypothesis | None = None
+
+    @property
+    def _noisiest(self) -> float:
+        """The variance beyond which a map is no rival to the best one."""
+        return _NOISIER * best_of(self.verified).noise + _NOISE_ALLOWED if self.verified else np.inf
+
+    def verify(self, start: PointPrediction) -> bool:
+        """Grow any proposer's prediction, and say whether that verified a new map."""
+        points = self._a.points[start.rows]
+        for known in self.verified:
+            if known.puts(points, start.positions, known.density).mean() > _MOSTLY:
+                return False
+        grown = grow_and_repair(start, self._a, self._b, self._noisiest)
+        if grown is None or not len(grown.rows):
+            return False
+        if grown.is_verified:
+            return self._add(grown)
+        self._runner_up = best_of([self._runner_up or grown, grown])
+        return False
+
+    def candidates(self) -> list[PointHypothesis]:
+        """The maps for the verdict to weigh, which may include one with too little evidence.
+
+        A rival need only be about as good as the best. And a handful of points may well be unable
+        to verify a map that is right.
+        """
+        maps, extra = [m for m in self.verified if m.noise <= self._noisiest], self._runner_up
+        if maps:
+            least = max(best_of(maps).evidence - _ABOUT_AS_GOOD, 0)
+        else:
+            least = _PLAUSIBLE if min(len(self._a), len(self._b)) < _HARD_TO_VERIFY else np.inf
+        if extra is None or extra.evidence <= least or any(_share_pairs(extra, m) for m in maps):
+            return maps
+        return [*maps, extra]
+
+    def _add(self, new: PointHypothesis) -> bool:
+        for i, other in enumerate(self.verified):
+            if _share_pairs(new, other):
+                self.verified[i] = best_of([other, new])
+                return False
+            if whole := join(new, other, self._a, self._b):
+                self.verified[i] = whole
+                return True
+        self.verified.append(new)
+        return True
+
+
+def _share_pairs(first: PointHypothesis, second: PointHypothesis) -> bool:
+    """Whether they are one map, grown twice. Distinct maps share at most a line of pairs."""
+    _, i, j = np.intersect1d(first.rows, second.rows, assume_unique=True, return_indices=True)
+    return bool(np.count_nonzero(first.partners[i] == second.partners[j]) > max(len(i) / 2, 3))

@@ -1,0 +1,84 @@
+"""The order in which seeds are proposed: hints first, then the likeliest and cheapest."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tiepoint.algorithms.point_matching import proposers, repeats
+from tiepoint.algorithms.point_matching.proposers import Groups, Outlines
+from tiepoint.algorithms.point_matching.search import ENOUGH_MAPS, PointSearch
+from tiepoint.algorithms.point_matching.seeds import SeedBatch
+from tiepoint.algorithms.point_matching.task import Effort
+from tiepoint.algorithms.result import Attempt
+
+StopRule = Callable[[PointSearch], str | None]
+"""Why a stage need not go on, or start at all; None if it must."""
+
+
+def _never(search: PointSearch) -> None:
+    return None
+
+
+def _new_map(search: PointSearch) -> str | None:
+    return "one was enough" if search.new_maps else None
+
+
+def _any_map(search: PointSearch) -> str | None:
+    return "one was enough" if search.found else None
+
+
+def _rivals_seen(search: PointSearch) -> str | None:
+    if len(search.found) >= ENOUGH_MAPS:
+        return "the scene is plainly ambiguous"
+    return "a rival would have shown by then" if search.is_confirmed() else None
+
+
+def _no_hidden_rival(search: PointSearch) -> str | None:
+    return _rivals_seen(search) if search.may_hide_a_rival() else _any_map(search)
+
+
+@dataclass(frozen=True)
+class PointStage:
+    name: str
+    propose: Callable[[PointSearch], Iterator[SeedBatch]]
+    until: StopRule
+    least_effort: Effort = Effort.QUICK
+    most_maps: int = ENOUGH_MAPS
+    """That one batch of seeds may add."""
+
+
+# A hint may be wrong or have rivals, so the later stages run whatever the hints gave.
+SCHEDULE: tuple[PointStage, ...] = (
+    PointStage("Near the known pairs", proposers.near_known_pairs, _new_map, most_maps=1),
+    PointStage("Near the rough map", proposers.near_guess, _new_map, most_maps=1),
+    PointStage("Shifts, as the model asks", proposers.shifts_if_asked, _new_map, most_maps=1),
+    PointStage("Groups among 5 neighbours", Groups(5, 0.6, 8, exhaustive=True), _rivals_seen),
+    PointStage("Groups among 6 neighbours", Groups(6, 0.5, 8), _rivals_seen),
+    PointStage("Outlines", Outlines(16, 0.6), _rivals_seen),
+    PointStage("Outlines, in clutter", Outlines(60, 0.35), _rivals_seen, Effort.NORMAL),
+    PointStage("Groups among 8 neighbours", Groups(8, 0.35, 6), _rivals_seen, Effort.NORMAL),
+    PointStage("Shifts", proposers.shifts, _any_map),
+    PointStage("Groups under a steep tilt", Groups(6, 0.5, 3).stretched, _any_map, Effort.NORMAL),
+    PointStage("Groups among 10 neighbours", Groups(10, 0.3, 3), _no_hidden_rival, Effort.FULL),
+    PointStage("Groups among 14 neighbours", Groups(14, 0.25, 2.5), _no_hidden_rival, Effort.FULL),
+    PointStage("The widest overlaps of a lattice", proposers.outlines_of_a_lattice, _never),
+)
+RIVAL_STAGES = (
+    PointStage("The map shifted, turned and mirrored", repeats.anywhere, _never),
+    PointStage("The map shifted by one step", repeats.next_door, _never, most_maps=2),
+)
+
+
+def run_schedule(search: PointSearch, stages: tuple[PointStage, ...]) -> list[Attempt]:
+    """Verify each stage's seeds until its rule stops it. Stages that ran say how they ended."""
+    attempts = []
+    for stage in stages:
+        if search.task.effort < stage.least_effort:
+            continue
+        batches, sizes, search.new_maps = stage.propose(search), [], 0
+        while not (stop := stage.until(search)) and (batch := next(batches, None)):
+            search.verify(batch, stage.most_maps)
+            sizes.append(len(batch.seeds))
+        if sizes:
+            tally = f"seeds tried: {sum(sizes):,}, new maps: {search.new_maps}"
+            attempts.append(Attempt(stage.name, f"{stop or 'it ran to its end'} ({tally})"))
+    return attempts
