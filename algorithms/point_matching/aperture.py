@@ -1,40 +1,49 @@
-"""Points that lie in rows, as in text or brickwork, find partners once the rows line up."""
+"""Points on lines, as in text, brickwork or streets, find partners once the lines meet."""
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import rms_length
-from tiepoint.algorithms.matrices import apply
-from tiepoint.algorithms.point_matching.evidence import share_in_rows
-from tiepoint.algorithms.point_matching.pairing import PointMatch
-from tiepoint.algorithms.point_matching.point_set import PointSet
+from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.false_alarms import aperture_evidence
+from tiepoint.algorithms.point_matching.cloud import Cloud, as_complex
+from tiepoint.algorithms.point_matching.evidence import SIGNIFICANT, evidence_for, share_in_rows
+from tiepoint.algorithms.point_matching.growth import PointHypothesis
 
-_SAMPLE, _NEIGHBOURS = 250, 6
-_REACH = 1.5  # times the pairs' RMS miss
-_WITHIN_A_SLIDE = 32  # neighbours
-_SLIDES = np.array([-6, -4.3, -3, 3, 4.3, 6])  # reaches; uneven, so that a lattice meets few
-_HEADINGS = np.exp(1j * np.pi * np.arange(16) / 16)
-_PINNED = 5.0  # times the partners that the rows alone bring
+_SAMPLE = 250
+_GATE, _SLIDE = 2, 15  # standard deviations of the noise
+_TRUST = 0.8
+_CHORDS = np.random.default_rng(0).permutation(64).reshape(2, -1)  # pairs of inliers, by rank
 
 
-def fails_aperture_test(match: PointMatch, a: PointSet, b: PointSet) -> bool:
-    """Whether the map would find a good share of its partners even if slid along B's rows."""
-    cloud = b.cloud
-    rings = cloud.rings(cloud.shuffled[:_SAMPLE], _NEIGHBOURS + 1)
-    if not share_in_rows(cloud.z[rings[:, 1:]] - cloud.z[rings[:, :1]]):
+def fails_aperture_test(hypothesis: PointHypothesis, a: Cloud, b: Cloud) -> bool:
+    """Whether the map would find about as many partners if slid along B's rows."""
+    noise = hypothesis.variance**0.5
+    if not share_in_rows(b.neighbour_offsets(b.shuffled[:_SAMPLE])):
         return False
-    predicted = a.mapped(a.cloud.shuffled, match.matrix, b)
-    inside = ((predicted >= cloud.points.min(0)) & (predicted <= cloud.points.max(0))).all(1)
-    predicted = predicted[inside][:_SAMPLE]
-    near = cloud.z[cloud.nearest(predicted, min(_WITHIN_A_SLIDE, len(cloud)))]
-    gaps = (near - (predicted @ [1, 1j])[:, None]) / (
-        _REACH
-        * rms_length(apply(match.matrix, a.given[match.pairs[:, 0]]) - b.given[match.pairs[:, 1]])
-        / b.size
-        + 1e-6
-    )
-    gaps = gaps[np.abs(gaps) < _SLIDES.max() + 1]
-    partners = np.count_nonzero(np.abs(gaps) < 1)
-    slid = np.abs(gaps - np.outer(_HEADINGS, _SLIDES)[..., None]) < 1
-    by_heading = np.median(slid.sum(2), axis=1)
-    chance = np.median(by_heading)
-    return bool(partners - chance < _PINNED * (by_heading.max() - chance - np.sqrt(chance)))
+    positions = hypothesis.at(a.points[hypothesis.inside])
+    positions = positions[:: 1 + len(positions) // _SAMPLE]
+
+    def hits_at(offsets: Floats) -> tuple[Floats, Floats]:
+        gaps = b.tree.query(positions + offsets[:, None], distance_upper_bound=_GATE * noise)[0]
+        return np.isfinite(gaps).astype(float), np.ones_like(gaps)
+
+    return aperture_evidence(hits_at, _SLIDE * noise, _TRUST) < SIGNIFICANT
+
+
+def rests_on_one_line(hypothesis: PointHypothesis, a: Cloud, b: Cloud) -> bool:
+    """As in DEGENSAC: whether most inliers lie on one line, and the rest are no more than chance.
+
+    Any map that lays that line on its partner has those inliers, whatever it does elsewhere.
+    """
+    z = b.z[hypothesis.partners[:: 1 + len(hypothesis.partners) // _SAMPLE]]
+    ends = z[_CHORDS * len(z) // _CHORDS.size, None]
+    across = np.exp(-1j * np.angle(ends[0] - ends[1]))
+    gate = 3 * hypothesis.variance**0.5
+    counts = (np.abs(((z - ends[0]) * across).imag) < gate).sum(1)
+    best = counts.argmax()
+    if counts[best] <= len(z) / 2 + 1:
+        return False
+    positions = hypothesis.at(a.points[hypothesis.inside])
+    off = np.abs(((as_complex(positions) - ends[0, best]) * across[best]).imag) > gate
+    rows, partners = hypothesis.inside[off], b.nearest(positions[off], 1)[:, 0]
+    squares = squared_lengths(b.points[partners] - positions[off])
+    return evidence_for(a, b, rows, partners, squares, hypothesis.polynomial.terms) < SIGNIFICANT

@@ -61,6 +61,10 @@ class Cloud:
             self.tabulate(max(count, CLOSE + 1))
         return self._table[rows, :count]
 
+    def neighbour_offsets(self, rows: Indices) -> Complexes:
+        """From each row to its six nearest neighbours (m×6), which show lines and rows."""
+        return self.z[self.rings(rows, 7)[:, 1:]] - self.z[rows, None]
+
     def tabulate(self, count: int) -> None:
         """Work out every point's ring now, rather than once for each width that is asked for."""
         self._table = self.nearest(self.points, count)

@@ -13,7 +13,6 @@ INSIDE = 1.5  # squared spacings from the nearest point, within which lie 99% of
 _AFFINE_TERMS = 3
 _LEAST_CHANCE = 1e-4  # however close a hit, it is no rarer than this
 _TWINS = 0.04  # squared spacings within which two points are no independent witnesses
-_LINE_POINTS = 7
 _ALL_BUT_SURE = 0.999
 _LINE_LIKE = 0.93  # |Σd²| / Σ|d|² of a point's nearest neighbours: 1 on a line, 0 if round
 _DIRECTIONS = 30
@@ -52,7 +51,7 @@ def _expected_by_chance(
     a: Cloud, b: Cloud, rows: Indices, partners: Indices, squares: Floats
 ) -> Floats:
     """How many points of an unrelated B would lie within each residual, on the sternest view."""
-    offsets = b.z[b.rings(partners, _LINE_POINTS)[:, 1:]] - b.z[partners, None]
+    offsets = b.neighbour_offsets(partners)
     lengths = squared(offsets) + 1e-30
     # Rounded coordinates coincide exactly as often as a pixel holds a point.
     in_plane = b.density(partners) * np.maximum(np.pi * squares, b.pixel_area)

@@ -25,8 +25,10 @@ _GROWN_PER_BATCH = 3
 _PROBES = 4
 
 
-def check_locally(batch: SeedBatch, b: Cloud) -> list[PointPrediction]:
-    """The few seeds that predict the points around them, best first.
+def check_locally(
+    batch: SeedBatch, b: Cloud, known: list[PointHypothesis]
+) -> list[PointPrediction]:
+    """The few seeds that predict the points around them and lead to no `known` map, best first.
 
     Each ring scores the maps on neighbours that they have not been fitted to, then refits the
     best. So the score stays an honest likelihood ratio, and chance reaches log(number of seeds).
@@ -41,6 +43,8 @@ def check_locally(batch: SeedBatch, b: Cloud) -> list[PointPrediction]:
         least = -np.inf if is_tiny else chance * (hurdle if reach < len(a) else _LAST_CHANCE)
         seeds = _check_ring(seeds, a, b, share, slice(seen, reach), least)
         seen = reach
+        for hypothesis in known:  # refitting draws seeds that were merely near a map onto it
+            seeds = seeds[~agree_with(hypothesis, seeds, a)]
         if seen >= len(a) or (len(seeds) and seeds.score[0] > chance + _CONVINCING):
             break
     best = np.arange(min(len(seeds), _GROWN_PER_BATCH))

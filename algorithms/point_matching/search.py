@@ -16,6 +16,8 @@ _CONFIRMATIONS = 8
 _ROOM_FOR_A_COPY = 1.25  # times the points in the overlap
 _CLUTTERED = 0.5  # share of inliers, below which true constellations come in clumps
 _MOST_CLUMPED = 2.5
+_HANDICAP = 3.0  # log likelihood ratio
+_CLEAR = 0.43  # evidence for each point of the overlap, from which on a map is clear
 _LOOSEST, _LOOSE_SLACK = 3, 8e-4  # a rival's seeds: so many times the map's variance, and so much
 _BLURRED = 0.002  # variance in squared spacings, at which half of them fail the local check
 
@@ -45,7 +47,7 @@ class PointSearch:
                 if len(batch.seeds) and hypothesis not in excluded:
                     batch = self._without(hypothesis, batch)
                     excluded.append(hypothesis)
-            if not any(map(self.hypotheses.verify, check_locally(batch, self.b))):
+            if not any(map(self.hypotheses.verify, check_locally(batch, self.b, self.found))):
                 return
             self.new_maps += 1
 
@@ -57,7 +59,10 @@ class PointSearch:
             seeds = seeds[seeds.variance * seeds.density < loosest]
         agree = agree_with(hypothesis, seeds, batch.a)
         self._confirmations += batch.assurance * int(agree.sum())
-        return replace(batch, seeds=seeds[~agree])
+        # The rival of a clear, sharp map is clear too, so its seeds can afford a handicap.
+        clarity = min(hypothesis.evidence * hypothesis.share / len(hypothesis.rows) / _CLEAR, 1)
+        scores = seeds.score - _HANDICAP * clarity * (hypothesis.noise < _BLURRED) / len(self.found)
+        return replace(batch, seeds=replace(seeds, score=scores)[~agree])
 
     def is_confirmed(self) -> bool:
         """Whether so many seeds led to the first map that a rival would have had some too."""

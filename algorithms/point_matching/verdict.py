@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.algorithms.bend import describe_leftover
 from tiepoint.algorithms.choices import Method, Verdict
-from tiepoint.algorithms.point_matching.aperture import fails_aperture_test
+from tiepoint.algorithms.point_matching.aperture import fails_aperture_test, rests_on_one_line
 from tiepoint.algorithms.point_matching.constellations import SIZE
 from tiepoint.algorithms.point_matching.pairing import PointMatch
 from tiepoint.algorithms.point_matching.point_set import least_variance
@@ -78,7 +78,8 @@ class PointJudge:
         if not any(match.hypothesis.is_verified for match in matches):
             return self._unverified(matches)
         best, *rivals = contenders(matches, self.known)
-        if fails_aperture_test(best, self.a, self.b):
+        a, b = self.a.cloud, self.b.cloud
+        if fails_aperture_test(best.hypothesis, a, b):
             return self.refusal("The points lie in rows that line up, but do not match along them.")
         if not best.fits_model:
             return self._misfit(best)
@@ -103,7 +104,8 @@ class PointJudge:
     def _poor_layout(self, match: PointMatch) -> str | None:
         """How pairs that are no accident still fail to fix the map, if they do."""
         hypothesis, a, b = match.hypothesis, self.a, self.b
-        if least_variance(b.cloud.points[hypothesis.partners]) < _THIN * hypothesis.variance:
+        is_thin = least_variance(b.cloud.points[hypothesis.partners]) < _THIN * hypothesis.variance
+        if is_thin or rests_on_one_line(hypothesis, a.cloud, b.cloud):
             return "lie along one line, which leaves the map open across it"
         if len(match.pairs) > (1 - _MUCH_OF_THE_OVERLAP) * len(a.cloud):
             return None

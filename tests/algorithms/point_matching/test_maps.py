@@ -196,6 +196,24 @@ def test_levsort_says_why_it_fails_on_real_data():
     assert "same points" in result.reason
 
 
+def test_attempts_say_which_stages_ran_and_why_each_ended():
+    problem = make_problem(0)
+    result = match_point_sets(problem.a, problem.b)
+    first, last = result.attempts
+    assert first.stage == "Groups among 5 neighbours"
+    assert "a rival would have shown" in first.outcome
+    assert "new maps: 1" in first.outcome
+    assert "mirrored" in last.stage
+    assert result.evidence > 100
+
+
+def test_more_effort_runs_more_stages_to_their_end():
+    sets = problems.unrelated_sets(0, problems.uniform, 20, 20)
+    quick, normal, full = (match_point_sets(*sets, effort=effort).attempts for effort in Effort)
+    assert 0 < len(quick) < len(normal) < len(full)
+    assert all("ran to its end" in attempt.outcome for attempt in full)
+
+
 def test_progress_can_stop_the_search():
     stages = []
 

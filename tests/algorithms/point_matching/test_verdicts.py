@@ -222,10 +222,49 @@ def test_sets_that_only_keep_to_the_same_rows_do_not_match():
     assert match_point_sets(a, b, effort=Effort.NORMAL).verdict == "no-match"
 
 
+def two_pages(rng, jitter):
+    across = np.cumsum(rng.choice([9, 10, 11, 13, 20], (2, 10, 35)), axis=2)
+    down = rng.normal(np.cumsum(rng.choice([22, 35, 50], 10))[:, None], jitter, across.shape)
+    return np.stack([rng.normal(across, 0.4), down], -1).reshape(2, -1, 2)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_letters_of_two_pages_do_not_match(seed):
-    rng = np.random.default_rng(seed)
-    across = np.cumsum(rng.choice([9, 10, 11, 13, 20], (2, 10, 35)), axis=2)
-    down = rng.normal(np.cumsum(rng.choice([22, 35, 50], 10))[:, None], 1.5, across.shape)
-    a, b = np.stack([rng.normal(across, 0.4), down], -1).reshape(2, -1, 2)
+    a, b = two_pages(np.random.default_rng(seed), 1.5)
     assert match_point_sets(a, b, effort=Effort.QUICK).verdict == "no-match"
+
+
+@pytest.mark.parametrize(("noise", "missing"), [(0.5, 0.4), (1, 0.2)])
+def test_the_letters_of_one_page_match_themselves(noise, missing):
+    rng = np.random.default_rng(0)
+    page = two_pages(rng, 0.5)[0]
+    a, b = (each[rng.random(len(page)) > missing] for each in (page, rng.normal(page, noise)))
+    result = match_point_sets(a, b, effort=Effort.QUICK)
+    assert result.verdict == "reliable"
+    assert apply(result.matrix, a) == pytest.approx(a, abs=noise)
+
+
+@pytest.mark.parametrize("seed", [100, 176, 212, 375])
+def test_one_street_laid_on_its_partner_does_not_vouch_for_the_map(seed):
+    problem = make_problem(seed, layout=problems.streets, noise=0.003)
+    result = match_point_sets(problem.a, problem.b)
+    assert result.verdict != "reliable" or is_right(problem, result)
+
+
+def test_points_off_a_dominant_line_do_vouch_for_it():
+    rng = np.random.default_rng(0)
+    a = np.vstack([np.outer(rng.uniform(0, 900, 60), [1, 0.37]), rng.uniform(0, 900, (30, 2))])
+    assert match_point_sets(a, rng.normal(apply(SHIFT, a), 0.3)).verdict == "reliable"
+
+
+def test_a_noisy_grid_is_ambiguous_too():
+    problem = make_problem(0, layout=problems.grid, noise=0.1)
+    assert match_point_sets(problem.a, problem.b).verdict == "ambiguous"
+
+
+def test_a_far_copy_in_a_large_noisy_set_is_noticed():
+    for seed in range(3):
+        problem, rng = make_problem(seed, 1500, outliers=0.3, noise=0.08), np.random.default_rng(0)
+        copy = apply(problem.matrix, rng.permutation(problem.a)[:1050] + 2500)
+        b = np.vstack([problem.b, rng.normal(copy, problem.noise)])
+        assert match_point_sets(problem.a, b).verdict == "ambiguous"
