@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from tiepoint.algorithms.arrays import Pixels, as_numbers
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
-from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.records import PlaneChoice, PointTable, Source
 from tiepoint.vision.raster import Raster
 
 MaskLike = str | os.PathLike[str] | ArrayLike
@@ -47,6 +47,22 @@ def in_units_of(source: Source, other: Source) -> Source:
 
 def in_same_units(a: Source, b: Source) -> tuple[Source, Source]:
     return in_units_of(a, b), in_units_of(b, a)
+
+
+class Subject(NamedTuple):
+    """One side of a match."""
+
+    whole: Source
+    """A table, or one page and channel of an image."""
+    part: Source
+    """What masks and regions leave of that."""
+
+
+def subject_of(
+    source: Source, plane: PlaneChoice, mask: MaskLike | None, name: str = ""
+) -> Subject:
+    whole = plane_of(source, *plane)
+    return Subject(whole, masked(whole, mask, name))
 
 
 def plane_of(source: Source, page: int, channel: int | None) -> Source:

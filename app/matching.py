@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.choices import Method, Model, Verdict
@@ -15,11 +14,12 @@ from tiepoint.algorithms.shift_votes import vote_for_shift
 from tiepoint.arguments import (
     Given,
     MaskLike,
+    Subject,
     as_options,
     as_source,
     in_same_units,
     masked,
-    plane_of,
+    subject_of,
 )
 from tiepoint.formats.records import PointTable, Source
 from tiepoint.formats.tables.labels import rows_of
@@ -81,9 +81,9 @@ def match(
     """
     options = as_options(method, model, detector, keypoints, known_pairs)
     a, b = in_same_units(as_source(a, "A"), as_source(b, "B"))
-    a, b = plane_of(a, page_a, channel_a), plane_of(b, page_b, channel_b)
-    parts = masked(a, mask_a, "mask_a"), masked(b, mask_b, "mask_b")
-    return match_parts((a, b), parts, options, progress)
+    subject_a = subject_of(a, (page_a, channel_a), mask_a, "mask_a")
+    subject_b = subject_of(b, (page_b, channel_b), mask_b, "mask_b")
+    return match_subjects(subject_a, subject_b, options, progress)
 
 
 def match_images(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
@@ -96,66 +96,49 @@ def match_points(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
     return match(as_source(a, "A", PointTable), as_source(b, "B", PointTable), **keywords)
 
 
-def match_parts(
-    whole: tuple[Source, Source],
-    parts: tuple[Source, Source],
-    options: Options,
-    progress: Progress = silent,
-) -> Result:
+def match_subjects(a: Subject, b: Subject, options: Options, progress: Progress = silent) -> Result:
     """`search`, with the known pairs among the result's if they stand alone."""
-    found = search(whole, parts, options, progress)
+    found = search(a, b, options, progress)
     if not len(options.known_pairs):
         return found
     from tiepoint.known_pairs import with_known_pairs
 
-    return with_known_pairs(found, options.known_pairs, *whole, options.model)
+    return with_known_pairs(found, options.known_pairs, a.whole, b.whole, options.model)
 
 
-def search(
-    whole: tuple[Source, Source],
-    parts: tuple[Source, Source],
-    options: Options,
-    progress: Progress = silent,
-) -> Result:
-    """Match what masks and regions leave of two planes or tables, and answer for the whole.
+def search(a: Subject, b: Subject, options: Options, progress: Progress = silent) -> Result:
+    """A label image is matched by its centroids, and as a picture only if that proves nothing."""
 
-    A label image is matched by its labels' centroids, and as a picture only if that proves nothing.
-    """
-
-    def as_they_are() -> Result:
-        return with_whole_tables(match_sources(*parts, options, progress), *whole)
+    def run(a: Subject, b: Subject) -> Result:
+        return with_whole_tables(match_sources(a.part, b.part, options, progress), a.whole, b.whole)
 
     if options.method not in (Method.AUTO, *POINT_METHODS):
-        return as_they_are()
-    (a, part_a), (b, part_b) = map(_by_rows, whole, parts)
-    if (a, b) == whole:
-        return as_they_are()
-    found = with_whole_tables(match_sources(part_a, part_b, options, progress), a, b)
-    has_pictures = options.method == Method.AUTO and all(isinstance(x, Raster) for x in whole)
-    if found.verdict == Verdict.RELIABLE or not has_pictures:
+        return run(a, b)
+    rows_a, rows_b = _by_labels(a), _by_labels(b)
+    found = run(rows_a, rows_b)
+    are_images = isinstance(a.whole, Raster) and isinstance(b.whole, Raster)
+    if found.verdict == Verdict.RELIABLE or not are_images or (rows_a, rows_b) == (a, b):
         return found
     if options.model == Model.TRANSLATION and not found.rivals and not len(options.known_pairs):
-        found = _with_likeliest_shift(found, part_a, part_b)
-    other = as_they_are()
+        found = _with_likeliest_shift(found, rows_a.part, rows_b.part)
+    if options.method != Method.AUTO:
+        return found
+    other = run(a, b)
     is_better = other.verdict == Verdict.RELIABLE or (other.transform and not found.transform)
-    best = other if is_better else found
-    return replace(best, attempts=found.attempts + other.attempts)
+    return replace(other if is_better else found, attempts=found.attempts + other.attempts)
+
+
+def _by_labels(subject: Subject) -> Subject:
+    """A label image as a table. A mask drops whole labels, and so moves no centroid."""
+    if isinstance(subject.part, PointTable) or (rows := rows_of(subject.whole)) is None:
+        return subject
+    return Subject(rows, masked(rows, subject.part.usable, "The mask"))
 
 
 def _with_likeliest_shift(found: Result, a: Source, b: Source) -> Result:
-    match a, b:
-        case PointTable(points_a, np.ndarray() as area_a), PointTable(
-            points_b, np.ndarray() as area_b
-        ):
-            return vote_for_shift(found, points_a, points_b, area_a, area_b)
-    return found
-
-
-def _by_rows(whole: Source, part: Source) -> tuple[Source, Source]:
-    """Both as tables, for a label image. A mask drops whole labels, and so moves no centroid."""
-    if isinstance(part, PointTable) or (rows := rows_of(whole)) is None:
-        return whole, part
-    return rows, masked(rows, part.usable, "The mask")
+    if isinstance(a, Raster) or isinstance(b, Raster) or a.strength is None or b.strength is None:
+        return found
+    return vote_for_shift(found, a.points, b.points, a.strength, b.strength)
 
 
 def match_sources(a: Source, b: Source, options: Options, progress: Progress = silent) -> Result:

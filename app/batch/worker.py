@@ -6,14 +6,14 @@ from typing import Any
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
-from tiepoint.arguments import in_same_units, masked, plane_of
+from tiepoint.arguments import Subject, in_same_units, subject_of
 from tiepoint.batch.folder import BatchJob, check_reference, reference_stamp
 from tiepoint.batch.plan import ERROR, BatchStopped, Part, Row
 from tiepoint.formats.atomic import remove_files
 from tiepoint.formats.exports import export
 from tiepoint.formats.records import Match, Source
 from tiepoint.formats.sources import Columns, read_source
-from tiepoint.matching import match_parts
+from tiepoint.matching import match_subjects
 
 
 def run_job(job: BatchJob) -> Row:
@@ -47,10 +47,8 @@ def run_job(job: BatchJob) -> Row:
     return row
 
 
-def part_to_match(source: Source, part: Part) -> tuple[Source, Source]:
-    """The page and channel, and what the mask leaves of them."""
-    plane = plane_of(source, *part.plane)
-    return plane, masked(plane, part.mask)
+def part_to_match(source: Source, part: Part) -> Subject:
+    return subject_of(source, part.plane, part.mask)
 
 
 def _match(job: BatchJob) -> Match:
@@ -58,9 +56,8 @@ def _match(job: BatchJob) -> Match:
     a = read_source(job.path, task.input_part.columns)
     b = _reference(task.reference, task.reference_part.columns, str(reference_stamp(task)))
     a, b = in_same_units(a, b)
-    plane_a, part_a = part_to_match(a, task.input_part)
-    plane_b, part_b = part_to_match(b, task.reference_part)
-    result = match_parts((plane_a, plane_b), (part_a, part_b), task.options)
+    subjects = part_to_match(a, task.input_part), part_to_match(b, task.reference_part)
+    result = match_subjects(*subjects, task.options)
     planes = task.input_part.plane, task.reference_part.plane
     return Match(result, a, b, planes=planes, framing=task.framing)
 

@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     import numpy as np
 
     from tiepoint.formats.records import Match
-    from tiepoint.matching import match_parts
+    from tiepoint.matching import match_subjects
 
     targets = _targets(arguments)
     inputs = [getattr(arguments, name) for name in ("a", "b", "pairs", "mask_a", "mask_b")]
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
         may_exist = arguments.overwrite or format_for(path, name).adds_to_files
         check_destinations([path], overwrite=may_exist, inputs=inputs)
     options = options_from(arguments)
-    (a, plane_a, part_a), (b, plane_b, part_b) = read_sides(arguments)
+    (a, subject_a), (b, subject_b) = read_sides(arguments)
     known = None
     if arguments.pairs:
         from tiepoint.formats.pairs import read_pairs
@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         known = read_pairs(arguments.pairs, a, b)
         options = replace(options, known_pairs=np.hstack([known.a, known.b])[known.enabled])
     with stage_line() as progress:
-        result = match_parts((plane_a, plane_b), (part_a, part_b), options, progress)
+        result = match_subjects(subject_a, subject_b, options, progress)
     planes = chosen_plane(arguments, "a"), chosen_plane(arguments, "b")
     listed = known and _with_names(result, known, arguments.pairs)
     match = Match(result, a, b, listed, planes, framing=framing_from(arguments))

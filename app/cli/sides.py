@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from tiepoint.algorithms.errors import InputError
 
 if TYPE_CHECKING:
+    from tiepoint.arguments import Subject
     from tiepoint.formats.records import PlaneChoice, Source
 
 
@@ -21,8 +22,8 @@ def add_side_options(parser: argparse.ArgumentParser) -> None:
         add(f"--mask-{side}", metavar="IMAGE", type=Path, help="black where it is to be ignored")
 
 
-def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "Source", "Source"]]:
-    """For A and for B, the whole input, its page and channel, and what the mask leaves of those."""
+def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "Subject"]]:
+    """For A and for B, the whole input and what to match of it."""
     from tiepoint.arguments import in_same_units
     from tiepoint.formats.sources import UnknownColumns, read_source
 
@@ -39,7 +40,7 @@ def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "Source", 
         a, b = in_same_units(a, b)
     except UnknownColumns as error:
         raise asking(error, "a" if error.path == arguments.a else "b") from error
-    return [(a, *_part_to_match(a, "a", arguments)), (b, *_part_to_match(b, "b", arguments))]
+    return [(a, _part_to_match(a, "a", arguments)), (b, _part_to_match(b, "b", arguments))]
 
 
 def asking(error: InputError, side: str) -> InputError:
@@ -51,10 +52,8 @@ def chosen_plane(arguments: argparse.Namespace, side: str) -> "PlaneChoice":
     return page - 1, None if channel is None else channel - 1
 
 
-def _part_to_match(
-    source: "Source", side: str, arguments: argparse.Namespace
-) -> tuple["Source", "Source"]:
-    from tiepoint.arguments import masked, plane_of
+def _part_to_match(source: "Source", side: str, arguments: argparse.Namespace) -> "Subject":
+    from tiepoint.arguments import subject_of
     from tiepoint.vision.raster import Raster
 
     (page, channel), mask = chosen_plane(arguments, side), getattr(arguments, f"mask_{side}")
@@ -64,5 +63,4 @@ def _part_to_match(
             f"--channel-{side} picks another.",
             file=sys.stderr,
         )
-    plane = plane_of(source, page, channel)
-    return plane, masked(plane, mask)
+    return subject_of(source, (page, channel), mask)

@@ -7,8 +7,8 @@ from tiepoint.algorithms.choices import Method
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Result
-from tiepoint.arguments import masked
-from tiepoint.formats.records import PointTable, Source
+from tiepoint.arguments import Subject, masked
+from tiepoint.formats.records import PointTable
 from tiepoint.matching import POINT_METHODS, search
 from tiepoint.project.regions import SIDES, Side, restricted
 from tiepoint.project.state import Project
@@ -25,9 +25,9 @@ def find(project: Project, progress: Progress = silent) -> Result:
     """Match within the regions, guided by the hand-placed pairs. Give it to `with_found`."""
     pairs = project.pairs
     known = pairs.positions[pairs.by_hand & pairs.enabled]
-    (whole_a, a), (whole_b, b) = (_subject(project, side) for side in SIDES)
+    a, b = (_subject(project, side) for side in SIDES)
     options = Options(**asdict(project.settings), known_pairs=known)
-    return search((whole_a, whole_b), (a, b), options, progress)
+    return search(a, b, options, progress)
 
 
 def compare_methods(project: Project, progress: Progress = silent) -> list[Trial]:
@@ -41,11 +41,10 @@ def compare_methods(project: Project, progress: Progress = silent) -> list[Trial
     return trials
 
 
-def _subject(project: Project, side: Side) -> tuple[Source, Source]:
-    """What a side offers for matching, and what its mask and regions leave of that."""
+def _subject(project: Project, side: Side) -> Subject:
     opened = project.opened(side)
     whole = opened.chosen
     if opened.keypoints is not None and project.settings.method in POINT_METHODS:
         whole = PointTable(opened.keypoints, path=opened.path)
     regions = [region for region in project.regions if region.side == side]
-    return whole, restricted(masked(whole, opened.mask), regions)
+    return Subject(whole, restricted(masked(whole, opened.mask), regions))

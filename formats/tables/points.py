@@ -121,10 +121,12 @@ def _position_columns(table: Table) -> tuple[int, int]:
 
 def _last_axes(keys: list[str]) -> list[tuple[str, str]]:
     """napari and scikit-image number their axes, however many there are, and end with y and x."""
+    known = set(keys)
     return [
         (f"{stem}{last}", f"{stem}{last - 1}")
         for stem in ("axis", "centroid")
         for last in reversed(range(1, len(keys)))
+        if f"{stem}{last}" in known
     ]
 
 
