@@ -16,6 +16,7 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS
 # Otherwise glibc returns each job's memory to the system, and the next job faults it in again.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 _CONNECT_SECONDS = 10
+_DASK_LOGS = ("distributed", "distributed.client")
 
 
 @contextmanager
@@ -48,9 +49,10 @@ def cluster_executor(address: str, jobs: int) -> Iterator[tuple[Executor, int]]:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
-    log = logging.getLogger("distributed")
-    level = log.level
-    log.setLevel(logging.CRITICAL + 1)  # it prints a traceback for every call that fails
+    # Dask logs a traceback for every call that fails.
+    levels = {log: log.level for log in map(logging.getLogger, _DASK_LOGS)}
+    for log in levels:
+        log.setLevel(logging.CRITICAL)
     try:
         # A cluster that starts workers on demand may have none yet, so it is offered every job.
         yield client.get_executor(pure=False), jobs
@@ -63,7 +65,8 @@ def cluster_executor(address: str, jobs: int) -> Iterator[tuple[Executor, int]]:
     finally:
         with suppress(OSError):
             client.close(timeout=_CONNECT_SECONDS)
-        log.setLevel(level)
+        for log, level in levels.items():
+            log.setLevel(level)
 
 
 def _follow_parent(parent: int) -> None:

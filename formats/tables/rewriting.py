@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 import webencodings
@@ -14,6 +15,7 @@ from tiepoint.formats.tables.lines import BLANKS, line_starts, lines_of, split
 from tiepoint.formats.tables.text import TextTable
 
 _QUOTED = r'(?:"(?:[^"]|"")*")?'
+_NEEDS_QUOTES = re.compile(r'["\r\n]')
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -99,19 +101,23 @@ def _row_edits(
         return
     for (start, end), before, now in zip(spans, cells, new, strict=True):
         if now != before:
-            yield start, end, now and _row([now], separator)
+            is_plain = separator not in now and not _NEEDS_QUOTES.search(now)
+            yield start, end, now if is_plain else _row([now], separator)
 
 
 def _spans(text: str, start: int, separator: str) -> Iterator[tuple[int, int]]:
     """Where each cell of the row that starts here lies, without the blanks before it."""
-    if separator == BLANKS:
-        cell = re.compile(rf"[ \t]*({_QUOTED}[^ \t\r\n]*)([ \t]+(?=\S))?")
-    else:
-        cell = re.compile(rf" *({_QUOTED}[^{separator}\r\n]*)([{separator}])?")
-    for found in cell.finditer(text, start):
+    for found in _cell_pattern(separator).finditer(text, start):
         yield found.span(1)
         if not found[2]:
             return
+
+
+@cache
+def _cell_pattern(separator: str) -> re.Pattern[str]:
+    if separator == BLANKS:
+        return re.compile(rf"[ \t]*({_QUOTED}[^ \t\r\n]*)([ \t]+(?=\S))?")
+    return re.compile(rf" *({_QUOTED}[^{separator}\r\n]*)([{separator}])?")
 
 
 def _row(cells: Sequence[str], separator: str) -> str:

@@ -1,5 +1,4 @@
 import csv
-import importlib.util
 import os
 import re
 import shutil
@@ -317,9 +316,12 @@ def test_a_batch_ends_with_no_other_program_to_call(tmp_path):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-def test_a_lost_scheduler_gives_one_message_and_the_batch_resumes(tmp_path, capfd, monkeypatch):
-    if not importlib.util.find_spec("distributed"):
+def test_a_lost_scheduler_gives_one_message_and_the_batch_resumes(tmp_path, caplog, monkeypatch):
+    try:
+        from distributed.client import logger
+    except ImportError:
         unavailable("Dask")
+    monkeypatch.setattr(logger, "handlers", [caplog.handler])
     reference, frames = save_frames(tmp_path, 3)
     serve = (
         "import distributed, time\n"
@@ -336,6 +338,6 @@ def test_a_lost_scheduler_gives_one_message_and_the_batch_resumes(tmp_path, capf
             tiepoint.match_batch(
                 reference, frames, tmp_path / "out", progress=lambda _: scheduler.kill(), **where
             )
-    assert "Traceback" not in capfd.readouterr().err
+    assert not caplog.records
     assert summary(tmp_path / "out") == []
     assert_right(run(reference, frames, tmp_path / "out").rows)
