@@ -36,6 +36,11 @@ def _no_hidden_rival(search: PointSearch) -> str | None:
     return _rivals_seen(search) if search.may_hide_a_rival() else _any_map(search)
 
 
+def _widest_groups(search: PointSearch) -> Iterator[SeedBatch]:
+    yield from Groups(10, 0.3, 3)(search)
+    yield from Groups(14, 0.25, 2.5)(search)
+
+
 @dataclass(frozen=True)
 class PointStage:
     name: str
@@ -46,6 +51,7 @@ class PointStage:
     """That one batch of seeds may add."""
 
 
+# Groups(neighbours, share of inliers, most tilt) and Outlines(anchors, share of inliers).
 # A hint may be wrong or have rivals, so the later stages run whatever the hints gave.
 SCHEDULE: tuple[PointStage, ...] = (
     PointStage("Near the known pairs", proposers.near_known_pairs, _new_map, most_maps=1),
@@ -58,8 +64,7 @@ SCHEDULE: tuple[PointStage, ...] = (
     PointStage("Groups among 8 neighbours", Groups(8, 0.35, 6), _rivals_seen, Effort.NORMAL),
     PointStage("Shifts", proposers.shifts, _any_map),
     PointStage("Groups under a steep tilt", Groups(6, 0.5, 3).stretched, _any_map, Effort.NORMAL),
-    PointStage("Groups among 10 neighbours", Groups(10, 0.3, 3), _no_hidden_rival, Effort.FULL),
-    PointStage("Groups among 14 neighbours", Groups(14, 0.25, 2.5), _no_hidden_rival, Effort.FULL),
+    PointStage("Groups among 10 and 14 neighbours", _widest_groups, _no_hidden_rival, Effort.FULL),
     PointStage("The widest overlaps of a lattice", proposers.outlines_of_a_lattice, _never),
 )
 RIVAL_STAGES = (
