@@ -7,6 +7,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import advantage, rounding_error
+from tiepoint.algorithms.transform import Projective, Transform
 
 _TERMS = (3, 6, 10, 15, 21)  # of the polynomials in x and y of degree 1 to 5
 _PAIRS_PER_TERM = 2.5  # with fewer, a polynomial follows the noise
@@ -93,11 +94,8 @@ def fit_polynomial(basis: Floats, targets: Floats, weights: Floats, floor: float
     return Polynomial(whitener[:terms, :terms].T @ parts[:terms], whitener)
 
 
-def describe_leftover(matrix: Floats, a: Floats, b: Floats, unit: str = "") -> str | None:
-    """A clause for `reason` if the map leaves a pattern in the pairs' residuals, else None.
-
-    It starts in lower case and has no full stop: "the model leaves a radial pattern of …".
-    """
+def leftover_pattern(matrix: Floats, a: Floats, b: Floats) -> Floats | None:
+    """The smooth part of a flat map's residuals at the pairs (n×2), if it is much of them."""
     if most_terms(len(a)) == _TERMS[0]:
         return None
     step = 1 + len(a) // _SAMPLE
@@ -105,16 +103,31 @@ def describe_leftover(matrix: Floats, a: Floats, b: Floats, unit: str = "") -> s
     residuals, floor = b - apply(matrix, a), rounding_error(a, b)
     basis = monomials(a - a.mean(0), most_terms(len(a)))
     polynomial = fit_polynomial(basis, residuals, np.ones(len(a)), floor)
-    if not polynomial.is_curved:
-        return None
     pattern = polynomial.at(basis)
-    sizes = squared_lengths(pattern)
-    if sizes.sum() < _WORTH_SAYING * squared_lengths(residuals).sum():
+    is_much = squared_lengths(pattern).sum() >= _WORTH_SAYING * squared_lengths(residuals).sum()
+    return pattern if polynomial.is_curved and is_much else None
+
+
+def describe_bend(transform: Transform, a: Floats, b: Floats, unit: str = "") -> str | None:
+    """A clause for `reason` on how the pairs depart from a flat map, or None if they do not.
+
+    It starts in lower case and has no full stop: "the model leaves a radial pattern of …".
+    """
+    step, is_flat = 1 + len(a) // _SAMPLE, isinstance(transform, Projective)
+    if is_flat:
+        pattern = leftover_pattern(transform.flat.matrix, a, b)
+    else:
+        pattern = transform(a[::step]) - transform.flat(a[::step])
+    if pattern is None:
         return None
-    size = f"up to {np.sqrt(sizes.max()):.2g}{unit} in the residuals"
-    if _radial_share(b, pattern) > _MOSTLY_RADIAL:
-        return f"the model leaves a radial pattern of {size}, like lens distortion"
-    return f"the model leaves a smooth pattern of {size}, like deformation or distortion"
+    size = float(f"{np.sqrt(squared_lengths(pattern).max()):.2g}")
+    is_radial = (
+        most_terms(len(a)) > _TERMS[0] and _radial_share(b[::step], pattern) > _MOSTLY_RADIAL
+    )
+    if not is_flat:
+        return f"it bends by up to {size:g}{unit}{', like lens distortion' if is_radial else ''}"
+    kind, cause = ("radial", "lens distortion") if is_radial else ("smooth", "deformation")
+    return f"the model leaves a {kind} pattern of up to {size:g}{unit}, like {cause}"
 
 
 def _radial_share(b: Floats, pattern: Floats) -> float:

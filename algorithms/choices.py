@@ -28,6 +28,7 @@ class Model(StrEnum):
     SIMILARITY = "similarity"
     AFFINE = "affine"
     HOMOGRAPHY = "homography"
+    ELASTIC = "elastic"
 
 
 class Verdict(StrEnum):

@@ -75,8 +75,8 @@ def _hints_at_perspective(
 def fit_or_choose(
     model: Model, a: Floats, b: Floats, weights: Floats | None = None
 ) -> tuple[Model, Floats]:
-    """The model asked for or, for `auto` or pairs that do not fix it, the one they support."""
-    if model != Model.AUTO:
+    """The flat model asked for, if it is one that the pairs fix; or else the one they support."""
+    if model in PARAMETERS:
         with suppress(FitError):
             return model, fit(model, a, b, weights)
     return choose_model(a, b, weights)

@@ -1,7 +1,7 @@
 """What a user can ask of a match."""
 
 from dataclasses import dataclass, field, fields
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -19,11 +19,15 @@ class Settings:
     detector: Detector = Detector.AUTO
     keypoints: int | None = None
     """The most keypoints to detect in each image; None lets each route decide."""
+    stiffness: float = 1.0
+    """An elastic map's, against what the pairs call for: at 2, it follows waves twice as long."""
 
     def __post_init__(self) -> None:
         count = self.keypoints
         if count is not None and not (isinstance(count, Integral) and count > 0):
             raise InputError(f"keypoints must be a whole number above 0, not {count!r}.")
+        if not (isinstance(self.stiffness, Real) and 0.1 <= self.stiffness <= 10):
+            raise InputError(f"stiffness must lie between 0.1 and 10, not {self.stiffness!r}.")
 
 
 @dataclass(frozen=True, eq=False)

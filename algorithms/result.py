@@ -3,18 +3,23 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats, Indices, as_positions, rms_length
+from tiepoint.algorithms.bend import leftover_pattern
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.fitting import PARAMETERS
 from tiepoint.algorithms.matrices import jacobian
 from tiepoint.algorithms.reading import Reading, read_linear
-from tiepoint.algorithms.transform import Transform
+from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.algorithms.uncertainty import map_leverage
+
+if TYPE_CHECKING:
+    from tiepoint.algorithms.elastic.error import DeformationError
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,8 @@ class Result:
     """k×2 rows of `points_a` and `points_b`. One A point may serve several B points."""
     probabilities: Floats = field(default_factory=lambda: np.empty(0), repr=False)
     """For each pair, the probability that it is a true one if the map is right."""
+    leverages: Floats | None = field(default=None, repr=False)
+    """For an elastic map, the share of each pair's own error that it follows."""
     rivals: tuple["Result", ...] = field(default=(), repr=False)
     """For an ambiguous result, the other maps that fit about as well."""
     attempts: tuple[Attempt, ...] = field(default=(), repr=False)
@@ -55,7 +62,7 @@ class Result:
 
     @property
     def matrix(self) -> Floats | None:
-        """3×3, from A to B; None when there is no map."""
+        """3×3, from A to B, or the nearest such to an elastic map; None when there is no map."""
         return self.transform.flat.matrix if self.transform else None
 
     @cached_property
@@ -79,11 +86,15 @@ class Result:
 
     @cached_property
     def residuals(self) -> Floats:
-        """k×2, B minus mapped A; NaN when there is no map."""
-        return self.residuals_of(self.matched_a, self.matched_b)
+        """k×2, B minus mapped A; NaN when there is no map.
+
+        An elastic map follows each pair, so its residuals are against the map through the others.
+        """
+        residuals = self.residuals_of(self.matched_a, self.matched_b)
+        return residuals if self.leverages is None else residuals / (1 - self.leverages[:, None])
 
     def residuals_of(self, a: Floats, b: Floats) -> Floats:
-        """The same for any pairs (a[i], b[i]), such as those that are switched off."""
+        """B minus mapped A for any pairs (a[i], b[i]), such as those that are switched off."""
         return b - self.transform(a) if self.transform else np.full_like(b, np.nan)
 
     @cached_property
@@ -94,15 +105,33 @@ class Result:
     @cached_property
     def noise(self) -> float:
         """One pair's standard deviation per axis in B's units; NaN if the fit uses up the pairs."""
-        freedom = 2 * len(self.pairs) - PARAMETERS[self.model] if self.model else 0
+        freedom = 2 * len(self.pairs) - PARAMETERS.get(self.model, 0) if self.model else 0
         return float(np.sqrt(np.sum(self.residuals**2) / freedom)) if freedom > 0 else np.nan
 
     def predicted_error(self, positions: ArrayLike) -> Floats:
-        """The map's expected RMS error in B's units at positions (n×2) of A, if the model holds."""
+        """The map's expected RMS error in B's units at positions (n×2) of A.
+
+        It includes any deformation that the pairs show and the map does not follow.
+        """
         if self.matrix is None or self.model is None:
             raise InputError(f"There is no map to predict errors for. {self.reason}")
         at = as_positions(positions, 2).reshape(-1, 2)
-        return self.noise * np.sqrt(2 * map_leverage(self.model, self.matrix, self.matched_a, at))
+        model = self.model if self.model in PARAMETERS else Model.AFFINE
+        squares = 2 * self.noise**2 * map_leverage(model, self.matrix, self.matched_a, at)
+        return np.sqrt(squares + (self._deformation.squared(at) if self._deformation else 0))
+
+    @cached_property
+    def _deformation(self) -> "DeformationError | None":
+        assert self.transform
+        a, b = self.matched_a, self.matched_b
+        if (
+            isinstance(self.transform, Projective)
+            and leftover_pattern(self.transform.matrix, a, b) is None
+        ):
+            return None
+        from tiepoint.algorithms.elastic.error import DeformationError
+
+        return DeformationError(self.transform, a, b)
 
     def inverted(self) -> "Result":
         """The same match from B to A."""

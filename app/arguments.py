@@ -114,7 +114,7 @@ def as_options(
         _choice(Model, model),
         _choice(Detector, detector),
         keypoints,
-        known.astype(float).reshape(-1, 4),
+        known_pairs=known.astype(float).reshape(-1, 4),
     )
 
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.elastic.basis import SineBasis
+from tiepoint.algorithms.elastic.transform import Elastic, InverseElastic, Smoothness
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import Projective, Transform
 
@@ -20,6 +22,7 @@ def result_fields(result: Result) -> dict[str, Any]:
         "route": result.route,
         "model": result.model and str(result.model),
         "matrix": plain(result.matrix),
+        **_field_fields(result.transform),
         "linear": plain(result.linear),
         "rms": plain(result.rms),
         "noise": plain(result.noise),
@@ -30,6 +33,7 @@ def result_fields(result: Result) -> dict[str, Any]:
         "pairs": plain(result.pairs),
         "residuals": plain(result.residuals),
         "probabilities": plain(result.probabilities),
+        "leverages": plain(result.leverages),
         "rivals": [result_fields(rival) for rival in result.rivals],
     }
 
@@ -48,6 +52,9 @@ def result_from(fields: Mapping[str, Any]) -> Result:
             evidence=math.nan if fields.get("evidence") is None else float(fields["evidence"]),
             pairs=_rows(fields["pairs"], np.intp),
             probabilities=np.array(fields["probabilities"], float),
+            leverages=None
+            if fields.get("leverages") is None
+            else np.array(fields["leverages"], float),
             rivals=tuple(map(result_from, fields["rivals"])),
             attempts=tuple(Attempt(**attempt) for attempt in fields.get("attempts", ())),
         )
@@ -66,7 +73,31 @@ def transform_from(fields: Mapping[str, Any]) -> Transform | None:
     matrix = np.array(fields["matrix"], float).reshape(3, 3)
     if not np.isfinite(matrix).all():
         raise ValueError("its matrix is no map of the plane")
-    return Projective(matrix)
+    if not (field := fields.get("field")):
+        return Projective(matrix)
+    coefficients = np.array(field["coefficients"], float)
+    origin, size = (np.array(field[name], float).reshape(2) for name in ("origin", "size"))
+    if coefficients.shape[2:] != (2,) or not (np.isfinite(coefficients).all() and size.min() > 0):
+        raise ValueError("its field is no deformation of the plane")
+    basis, smoothness = SineBasis(origin, size, coefficients.shape[:2]), field["smoothness"]
+    base = Projective(matrix).inverse if field["inverse"] else Projective(matrix)
+    elastic = Elastic(base, basis, coefficients, Smoothness(**smoothness))
+    return elastic.inverse if field["inverse"] else elastic
+
+
+def _field_fields(transform: Transform | None) -> dict[str, Any]:
+    """What an elastic map holds beyond its matrix. If `inverse`, the field takes B to A."""
+    forward = transform.inverse if isinstance(transform, InverseElastic) else transform
+    if not isinstance(forward, Elastic):
+        return {}
+    field = {
+        "inverse": forward is not transform,
+        "origin": plain(forward.basis.origin),
+        "size": plain(forward.basis.size),
+        "smoothness": vars(forward.smoothness),
+        "coefficients": plain(forward.coefficients),
+    }
+    return {"field": field}
 
 
 def plain(values: Pixels | float | None) -> Any:

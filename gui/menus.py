@@ -62,6 +62,7 @@ _MODELS = {
     Model.SIMILARITY: "A shift, a turn and one scale",
     Model.AFFINE: "A shift, a turn, two scales and a shear",
     Model.HOMOGRAPHY: "A plane seen in perspective",
+    Model.ELASTIC: "A smooth bend on top, as of tissue, a lens or old paper",
 }
 
 # fmt: off

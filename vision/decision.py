@@ -68,7 +68,7 @@ def _jackknife_error(result: Result, at: Floats) -> float:
     """
     assert result.model
     assert result.transform
-    a, b, whole = result.matched_a, result.matched_b, result.transform(at)
+    a, b, whole = result.matched_a, result.matched_b, result.transform.flat(at)
     centred = a - a.mean(0)
     along = np.linalg.svd(centred, full_matrices=False)[2] @ centred.T
     parts = (position <= np.quantile(position, _KEPT) for position in (*along, *-along))

@@ -54,6 +54,8 @@ class Hypothesis:
     witnesses: Witnesses | None = None
     tolerance: float = math.inf
     """How large a true pair's residual may be, in B's pixels."""
+    keypoints: tuple[Floats, Floats] | None = None
+    """A's and B's, if they were matched by position, as the rest of them may be."""
 
     @property
     def seen(self) -> Witnesses:

@@ -1,14 +1,20 @@
-"""From one verified hypothesis to its model and its final pairs."""
+"""From one verified hypothesis to its model and its final pairs.
+
+A flat map that leaves nothing unexplained is the answer, and costs next to nothing. Otherwise the
+pairs are grown over the whole overlap, and held-out ones say whether the richer model is needed.
+"""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from tiepoint.algorithms.bend import describe_leftover
+from tiepoint.algorithms.arrays import Floats, Indices, rms_length, squared_lengths
+from tiepoint.algorithms.bend import describe_bend, leftover_pattern
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.clustering_matrix import fit_clustering
 from tiepoint.algorithms.matrices import apply
-from tiepoint.algorithms.model_choice import fit_or_choose
+from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.hypothesis import Hypothesis
@@ -16,17 +22,37 @@ from tiepoint.vision.image_pair import ImagePair
 
 _LEAST_NOISE = 0.03  # pixels; interpolation alone moves a pair this far
 _SEARCHED = 3.5  # side of the area in which a false pair lands, in tolerances
-_TOO_STIFF = 3.0  # times the residuals of the best model, that a chosen one may leave
+_MATTERS = 1.5  # pixels, RMS, by which an elastic map must beat the flat one
+_MOSTLY = 0.8  # share of the witnesses
+_MOVE_TOGETHER = 0.1  # share of the witnesses that are outliers with a like neighbour
+_TOO_STIFF = 3.0  # times the residuals of the best flat model, that a chosen one may leave
 _TOLERABLE = 2.0  # pixels that it may leave in any case
 _FEWEST_PAIRS = 20  # kept whatever the limit on keypoints, so that the fit stays sound
 
 
 def fit_model(pair: ImagePair, hypothesis: Hypothesis) -> Result:
-    """The inliers among the hypothesis's pairs, under the model that was asked for."""
-    options = pair.options
-    count = min(len(hypothesis.pairs), max(options.keypoints or np.inf, _FEWEST_PAIRS))
-    rows = np.linspace(0, len(hypothesis.pairs) - 1, int(count)).astype(int)
-    a, b = np.hsplit(hypothesis.pairs[rows], 2)
+    """The inliers, under the model that was asked for or else the simplest that explains them."""
+    wanted = pair.options.model
+    free = _flat(pair, hypothesis)
+    if hypothesis.is_verified and (wanted == Model.ELASTIC or _may_bend(hypothesis, free)):
+        free = _grown(pair, hypothesis, free)
+    if wanted in (Model.AUTO, free.model):
+        return _explained(free)
+    # A flat map that was asked for is judged against the best flat one, even on a bent scene.
+    a, b = free.matched_a, free.matched_b
+    (model, matrix), (best, best_matrix) = fit_or_choose(wanted, a, b), choose_model(a, b)
+    result = replace(free, model=model, transform=Projective(matrix), leverages=None)
+    if result.rms < max(_TOO_STIFF * rms_length(b - apply(best_matrix, a)), _TOLERABLE):
+        return _explained(result)
+    reason = (
+        f"The images match, but the {model} model misses their pairs by {result.rms:.3g} px; "
+        f"choose {best} or auto."
+    )
+    return replace(result, verdict=Verdict.UNVERIFIED, reason=reason)
+
+
+def _flat(pair: ImagePair, hypothesis: Hypothesis) -> Result:
+    a, b = np.hsplit(hypothesis.pairs[_thinned(pair, len(hypothesis.pairs))], 2)
     clustering = fit_clustering(
         a,
         b,
@@ -36,34 +62,84 @@ def fit_model(pair: ImagePair, hypothesis: Hypothesis) -> Result:
         least_noise=_LEAST_NOISE,
     )
     inliers = clustering.probabilities > 0.5
-    a, b = a[inliers], b[inliers]
-    result = free = Result(
+    return Result(
         verdict=Verdict.RELIABLE,
         reason="",
         route=hypothesis.route,
-        points_a=a,
-        points_b=b,
         model=clustering.model,
         transform=Projective(clustering.matrix),
         evidence=hypothesis.evidence,
-        pairs=np.column_stack([np.arange(len(a))] * 2),
-        probabilities=clustering.probabilities[inliers],
+        **_paired(a[inliers], b[inliers], clustering.probabilities[inliers]),
     )
-    if options.model != Model.AUTO:
-        model, matrix = fit_or_choose(options.model, a, b)
-        result = replace(free, model=model, transform=Projective(matrix))
-    if result.rms < max(_TOO_STIFF * free.rms, _TOLERABLE):
-        return replace(result, reason=_agreement(result))
-    reason = (
-        f"The images match, but the {result.model} model misses their pairs by "
-        f"{result.rms:.3g} px; choose {free.model} or auto."
-    )
-    return replace(result, verdict=Verdict.UNVERIFIED, reason=reason)
 
 
-def _agreement(result: Result) -> str:
-    assert result.matrix is not None
+def _may_bend(hypothesis: Hypothesis, flat: Result) -> bool:
+    """Whether the pairs' residuals are smooth, or outliers abound or move together."""
+    assert flat.matrix is not None
+    if hypothesis.route == "structure":  # its pairs are coarse in any case
+        return True
+    pattern = leftover_pattern(flat.matrix, flat.matched_a, flat.matched_b)
+    if pattern is not None and rms_length(pattern) > _MATTERS / 2:
+        return True
+    if (seen := hypothesis.witnesses) is None or len(outliers := seen.pairs[seen.scores == 0]) < 2:
+        return False
+    if len(outliers) > _MOSTLY * len(seen.pairs):
+        return True
+    at = outliers[:, :2] @ np.linalg.inv(seen.axes).T
+    moves = (outliers[:, 2:] - apply(flat.matrix, outliers[:, :2])) @ np.linalg.inv(
+        hypothesis.axes_in_b
+    ).T
+    gaps = squared_lengths(at[:, None] - at) + np.diag(np.full(len(at), np.inf))
+    nearest = gaps.argmin(1)
+    together = (gaps.min(1) < (1.5 * seen.side) ** 2) & (
+        squared_lengths(moves - moves[nearest]) < 1
+    )
+    return bool(together.sum() > _MOVE_TOGETHER * len(seen.pairs))
+
+
+def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
+    """With pairs that follow any deformation, and the elastic map if that earns its place."""
+    from tiepoint.algorithms.elastic.fitting import ElasticFit, fit_elastic
+    from tiepoint.algorithms.elastic.growth import grow_elastic
+    from tiepoint.vision.deformation import follow_deformation
+
+    options = pair.options
+    followed: ElasticFit | None
+    if hypothesis.keypoints:
+        a, b = flat.matched_a, flat.matched_b
+        followed, may_bend = grow_elastic(*hypothesis.keypoints, a, b, pair.progress)[0], True
+    else:
+        followed, may_bend = follow_deformation(pair, hypothesis)
+    fitted = followed or fit_elastic(flat.matched_a, flat.matched_b)
+    rows = np.flatnonzero(fitted.probabilities > 0.5)
+    rows = rows[_thinned(pair, len(rows))]
+    bends = options.model == Model.ELASTIC or (may_bend and fitted.beats_flat(_MATTERS))
+    is_sharper = hypothesis.route == "structure" and len(rows) > len(flat.pairs) / 2
+    if len(rows) < 3 or not (bends or is_sharper):
+        return flat
+    paired = replace(flat, **_paired(fitted.a[rows], fitted.b[rows], fitted.probabilities[rows]))
+    if bends:
+        final = fitted.refitted(rows, options.stiffness)
+        return replace(
+            paired, model=Model.ELASTIC, transform=final.transform, leverages=final.leverages
+        )
+    model, matrix = choose_model(paired.matched_a, paired.matched_b, fitted.weights[rows])
+    return replace(paired, model=model, transform=Projective(matrix))
+
+
+def _thinned(pair: ImagePair, count: int) -> Indices:
+    kept = min(count, max(pair.options.keypoints or count, _FEWEST_PAIRS))
+    return np.linspace(0, count - 1, kept).astype(int)
+
+
+def _paired(a: Floats, b: Floats, probabilities: Floats) -> dict[str, Any]:
+    pairs = np.column_stack([np.arange(len(a))] * 2)
+    return {"points_a": a, "points_b": b, "pairs": pairs, "probabilities": probabilities}
+
+
+def _explained(result: Result) -> Result:
+    assert result.transform
     mirror = " with a mirror" if result.reading and result.reading.mirrored else ""
     reason = f"{len(result.pairs)} pairs agree on one {result.model} map{mirror}, far beyond chance"
-    leftover = describe_leftover(result.matrix, result.matched_a, result.matched_b, " px")
-    return f"{reason}; {leftover}." if leftover else f"{reason}."
+    leftover = describe_bend(result.transform, result.matched_a, result.matched_b, " px")
+    return replace(result, reason=f"{reason}; {leftover}." if leftover else f"{reason}.")

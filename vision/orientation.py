@@ -6,7 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask, Pixels
+from tiepoint.algorithms.arrays import Mask, Pixels
+from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.working_image import enlargement
 
@@ -84,11 +85,11 @@ class OrientationField:
 
 
 def resample(
-    image: Pyramid, to_full: Floats, size: tuple[int, int], pooling: int
+    image: Pyramid, to_full: Transform, size: tuple[int, int], pooling: int
 ) -> OrientationField:
     """The image on a canvas of `size` (width, height)."""
     width, height = size
-    finer = to_full @ enlargement(1 / pooling, 1 / pooling)
+    finer = Projective(enlargement(1 / pooling, 1 / pooling)).then(to_full)
     fine = image.render(finer, (width * pooling, height * pooling))
     return OrientationField(
         fine.grey, fine.usable[pooling // 2 :: pooling, pooling // 2 :: pooling].copy()

@@ -115,7 +115,9 @@ def _views(
     to_full = affine(step * np.eye(2), first)
     width, height = ((last - first) // step + 1).astype(int).tolist()
     parts = cv2.split(
-        resample(footprint.image.despeckled, to_full, (width, height), _POOLING).orientation
+        resample(
+            footprint.image.despeckled, Projective(to_full), (width, height), _POOLING
+        ).orientation
     )
     views = []
     for rotation, handedness in poses:

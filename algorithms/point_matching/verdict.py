@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.bend import describe_leftover
+from tiepoint.algorithms.bend import describe_bend
 from tiepoint.algorithms.choices import Method, Verdict
 from tiepoint.algorithms.point_matching.aperture import fails_aperture_test, rests_on_one_line
 from tiepoint.algorithms.point_matching.constellations import SIZE
@@ -133,7 +133,7 @@ class PointJudge:
         if match.hypothesis.is_affine:
             return None
         rows_a, rows_b = match.pairs.T
-        return describe_leftover(match.matrix, self.a.given[rows_a], self.b.given[rows_b])
+        return describe_bend(Projective(match.matrix), self.a.given[rows_a], self.b.given[rows_b])
 
     def _misfit(self, match: PointMatch) -> Result:
         reason = (

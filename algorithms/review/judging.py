@@ -51,7 +51,7 @@ def review_pairs(
         )
     automatic = int((~by_hand).sum())
     start = None
-    if found and found.model and found.matrix is not None and automatic >= _SETTLED:
+    if found and found.model in PARAMETERS and found.matrix is not None and automatic >= _SETTLED:
         start = (found.model, found.matrix) if found.verdict == Verdict.RELIABLE else None
     consensus = find_consensus(a, b, doubts.SLACK * resolution, start)
 

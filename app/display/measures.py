@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.fitting import PARAMETERS
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.algorithms.uncertainty import map_leverage
@@ -152,8 +154,9 @@ class Measures:
         ):
             return np.full(len(at), np.nan)
         sample = result.matched_a[:: 1 + len(result.pairs) // _LAYOUT_SAMPLE]
+        model = result.model if result.model in PARAMETERS else Model.AFFINE
         share = len(sample) / len(result.pairs)
-        return share * map_leverage(result.model, self.project.transform.flat.matrix, sample, at)
+        return share * map_leverage(model, self.project.transform.flat.matrix, sample, at)
 
 
 def prepared(project: Project) -> Project:

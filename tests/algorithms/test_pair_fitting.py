@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from tiepoint.algorithms.assignment import nearest_rows
-from tiepoint.algorithms.bend import describe_leftover
+from tiepoint.algorithms.bend import describe_bend
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.clustering_matrix import fit_clustering
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
+from tiepoint.algorithms.transform import Projective
 
 MAPS = {
     Model.TRANSLATION: [[1, 0, 5], [0, 1, -7], [0, 0, 1]],
@@ -57,7 +58,7 @@ def test_a_pair_without_weight_has_no_say():
 def test_noise_is_no_pattern(count, noise):
     for seed in range(10):
         a, b = noisy_pairs(Model.AFFINE, count, seed, noise)
-        assert describe_leftover(fit(Model.AFFINE, a, b), a, b) is None
+        assert describe_bend(Projective(fit(Model.AFFINE, a, b)), a, b) is None
 
 
 def test_em_tells_true_candidates_from_clutter():

@@ -69,7 +69,10 @@ def compare_blocks(pair: ImagePair, matrix: Floats, level: BlockLevel) -> Blocks
     to_a, pooling = np.linalg.solve(matrix, to_b), min(_POOLING, round(reduction))
     # Hot pixels stay put when the scene moves, and would verify the identity.
     a, b = pair.a.despeckled, pair.b.despeckled
-    fields = resample(a, to_a, size, pooling), resample(b, to_b, size, pooling)
+    fields = (
+        resample(a, Projective(to_a).facing(np.array(size) / 2), size, pooling),
+        resample(b, Projective(to_b), size, pooling),
+    )
     scored = score_blocks(fields, level)
     return Blocks(*scored, level.block, fields, to_a, to_b) if scored else None
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.algorithms.arrays import rms_length, squared_lengths
-from tiepoint.algorithms.choices import Method
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.matrices import apply, jacobian
 from tiepoint.vision.blocks.comparison import BlockLevel, compare_blocks
@@ -13,8 +12,6 @@ from tiepoint.vision.blocks.evidence import MATCHING_SHARE, BlockEvidence
 from tiepoint.vision.blocks.fitting import BlockFit, fit_blocks
 from tiepoint.vision.hypothesis import Hypothesis, Witnesses
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.overlap import hull_area
-from tiepoint.vision.patches.verifier import PATCHES
 
 _COARSE = BlockLevel(side=96, block=12, reach=6, shading=True, perspective=False)
 _EDGES = BlockLevel(side=168, block=14, reach=7, shading=False, perspective=True)
@@ -23,7 +20,6 @@ _FINE = BlockLevel(side=280, block=20, reach=6, shading=False, perspective=True)
 _HOPELESS = -5.0  # evidence from which no finer level is tried
 _SETTLED = 1.5  # canvas pixels that the blocks may still move, RMS
 _MOST_ROUNDS = 5
-_AS_WIDE = 0.7  # share of the blocks' area
 _NEIGHBOURHOOD = 1.2  # blocks
 _SMOOTHING_STEPS = 4
 
@@ -40,13 +36,8 @@ class BlockVerifier:
         return _improved(pair, edges, _SHADED if edges is coarse else _FINE)
 
     def refine(self, pair: ImagePair, verified: Hypothesis) -> Hypothesis:
-        """If the tones are alike after all, patches give sharper pairs."""
+        """Finer blocks and patches come with the model, as they must follow any deformation."""
         pairs = verified.seen.inliers
-        if pair.options.method == Method.AUTO:
-            sharp = PATCHES.verify(pair, replace(verified, pairs=pairs))
-            least_area = _AS_WIDE * hull_area(pairs[:, :2])
-            if sharp.is_verified and hull_area(sharp.seen.inliers[:, :2]) > least_area:
-                return PATCHES.refine(pair, sharp)
         scatter = rms_length(pairs[:, 2:] - apply(verified.matrix, pairs[:, :2]))
         return replace(verified, pairs=pairs, tolerance=4 * scatter)
 

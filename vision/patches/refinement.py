@@ -1,7 +1,7 @@
 """Sub-pixel partners, from coarse patches down to those of the full-size images."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -11,13 +11,10 @@ from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import apply, jacobian
-from tiepoint.algorithms.progress import Progress
+from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.correlation import gradients, normalised
 from tiepoint.vision.patches.guided_matching import common_axes
 from tiepoint.vision.patches.sampling import sample
-from tiepoint.vision.pyramid import Pyramid
-
-STAGE = "Refining the pairs"
 
 _RADIUS = 10
 _ITERATIONS = 3
@@ -28,21 +25,16 @@ _MOST_ERROR = 3.0  # times the typical pair's standard error
 _FEWEST_KEPT = 0.3  # share of the pairs that must survive a finer level, for it to be used
 
 
-def refine(
-    a: Pyramid, b: Pyramid, matrix: Floats, pairs: Floats, step: float, progress: Progress
-) -> Floats:
+def refine(pair: ImagePair, matrix: Floats, pairs: Floats, step: float) -> Floats:
     """Move the B ends of pairs (n×4) found on pixels `step` times the finest, and drop poor ones.
 
     It stops at the level where finer pixels no longer help, as in blurred or unlike images.
     """
-    scatter, step = _scatter(pairs), 2 ** max(0, math.floor(math.log2(step / 2)))
-    while True:
-        linear = jacobian(matrix, pairs[:, :2])
-        axes = _patch_axes(linear, step)
-        progress(STAGE)
-        templates = sample(a, pairs[:, :2], axes, _RADIUS)
-        cut = partial(sample, b, axes=linear @ axes, radius=_RADIUS)
-        moved, error = align(templates, cut, pairs[:, 2:], linear @ axes, partial(progress, STAGE))
+    scatter = _scatter(pairs)
+    for finer_step in finer_steps(step):
+        pair.progress("Refining the pairs")
+        at = pairs[:, :2]
+        moved, error = track(pair, at, pairs[:, 2:], jacobian(matrix, at), finer_step)
         found = np.isfinite(error)
         if found.mean() < _FEWEST_KEPT:
             return pairs
@@ -52,9 +44,34 @@ def refine(
         last, scatter = scatter, _scatter(finer)
         if not scatter <= 1.1 * last:
             return pairs
-        if step == 1:
-            return finer
-        pairs, step = finer, max(1, step / _ZOOM)
+        pairs = finer
+    return pairs
+
+
+def finer_steps(step: float) -> Iterator[float]:
+    """The pixel sizes on which to refine pairs that were found on pixels of this size."""
+    step = 2 ** max(0, math.floor(math.log2(step / 2)))
+    while step > 1:
+        yield step
+        step /= _ZOOM
+    yield 1
+
+
+def track(
+    pair: ImagePair, at: Floats, predicted: Floats, linear: Floats, step: float
+) -> tuple[Floats, Floats]:
+    """Where B shows the points `at` of A, each under its own local affine map.
+
+    Returns the positions, and their standard errors in B's pixels: infinite for a failure.
+    """
+    if not len(at):
+        return predicted, np.empty(0)
+    axes = _patch_axes(linear, step)
+    templates = sample(pair.a, at, axes, _RADIUS)
+    cut = partial(sample, pair.b, axes=linear @ axes, radius=_RADIUS)
+    tick = partial(pair.progress, "Refining the pairs")
+    found, errors = align(templates, cut, predicted, linear @ axes, tick)
+    return found, errors * np.sqrt(np.abs(np.linalg.det(linear @ axes)))
 
 
 def _patch_axes(linear: Floats, step: float) -> Floats:

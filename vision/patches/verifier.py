@@ -52,7 +52,7 @@ class PatchVerifier:
         linear = jacobian(verified.matrix, seen.inliers[:, :2].mean(0))
         own, finest = (np.linalg.norm(x, axis=0).min() for x in (seen.axes, common_axes(linear)))
         pairs = np.concatenate([seen.inliers, proposed[verified.explains(proposed)]])
-        pairs = refine(pair.a, pair.b, verified.matrix, pairs, own / finest, pair.progress)
+        pairs = refine(pair, verified.matrix, pairs, own / finest)
         # SIFT repeats a keypoint for each of its orientations, and in each view.
         pairs = pairs[first_of_each(pairs[:, :2].round() @ [1, 1j])]
         tolerance = float(np.linalg.norm(verified.axes_in_b, 2))

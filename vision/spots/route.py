@@ -134,8 +134,9 @@ def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) ->
     seen_a = b.image.shows(predicted)
     seen_b = a.image.shows(result.transform.inverse(b.spots.points))
     matched_a, matched_b = result.pairs.max(0)
-    kept = rows_a <= max(_last_real(seen_a, rows_a[close], chance), matched_a)
-    kept &= rows_b <= max(_last_real(seen_b, rows_b[close], chance), matched_b)
+    last_a = max(_last_real(seen_a, rows_a[close], chance), matched_a)
+    last_b = max(_last_real(seen_b, rows_b[close], chance), matched_b)
+    kept = (rows_a <= last_a) & (rows_b <= last_b)
     pairs = np.hstack([a.centres(rows_a[kept], progress), b.centres(rows_b[kept], progress)])
     return Hypothesis(
         "levsort" if result.route == "levsort" else "spots",
@@ -144,6 +145,7 @@ def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) ->
         evidence=result.evidence,
         is_verified=result.verdict != Verdict.UNVERIFIED,
         tolerance=reach,
+        keypoints=(a.spots.points[: last_a + 1], b.spots.points[: last_b + 1]),
     )
 
 
