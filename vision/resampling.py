@@ -108,11 +108,11 @@ class Resampler:
         is_flat = isinstance(to_source, Projective)
         self.lattice = None if is_flat else Lattice(to_source, size, source, tolerance)
 
-    def tile(self, box: Box | None = None) -> "Footprint":
-        return Footprint(self, box or (0, 0, *self.size))
+    def tile(self, box: Box | None = None) -> "Tile":
+        return Tile(self, box or (0, 0, *self.size))
 
 
-class Footprint:
+class Tile:
     """One tile of a canvas. Read the source's `window`, and hand that to the methods.
 
     OpenCV works out positions in single precision, which a small window keeps exact.

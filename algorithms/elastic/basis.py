@@ -128,7 +128,7 @@ def _sums(tables: list[Floats], values: Floats) -> Floats:
     for table in tables[:0:-1]:
         terms = (table[:, None] * terms).reshape(-1, len(values))
     sums: Floats = np.ascontiguousarray(tables[0]) @ terms.T
-    return sums.reshape(*map(len, tables), -1)
+    return np.asarray(sums.reshape(*map(len, tables), -1))
 
 
 @cache

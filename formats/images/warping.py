@@ -16,9 +16,9 @@ from tiepoint.vision.image import Plane, filtered, without_nan
 from tiepoint.vision.raster import Raster
 from tiepoint.vision.resampling import (
     MOST_SAMPLES,
-    Footprint,
     Resampler,
     Size,
+    Tile,
     supersampling,
     to_level,
 )
@@ -98,7 +98,7 @@ def _copies(back: Transform) -> bool:
 def _fill(
     target: Pixels,
     plane: Plane,
-    tile: Footprint,
+    tile: Tile,
     covered: Mask,
     samples: Size | None,
     nodata: float | None,
