@@ -21,6 +21,8 @@ class Settings:
     """The most keypoints to detect in each image; None lets each route decide."""
     stiffness: float = 1.0
     """An elastic map's, against what the pairs call for: at 2, it follows waves twice as long."""
+    mirror: bool = True
+    """Whether B may be a mirror image of A."""
 
     def __post_init__(self) -> None:
         count = self.keypoints

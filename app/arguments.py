@@ -104,6 +104,7 @@ def as_options(
     model: str,
     detector: str,
     keypoints: int | None,
+    mirror: bool,
     known_pairs: ArrayLike | None = None,
 ) -> Options:
     known = np.atleast_2d(as_numbers(() if known_pairs is None else known_pairs, "known_pairs"))
@@ -114,6 +115,7 @@ def as_options(
         _choice(Model, model),
         _choice(Detector, detector),
         keypoints,
+        mirror=bool(mirror),
         known_pairs=known.astype(float).reshape(-1, 4),
     )
 

@@ -42,6 +42,7 @@ class Keywords(TypedDict, total=False):
     model: str
     detector: str
     keypoints: int | None
+    mirror: bool
     progress: Progress
 
 
@@ -60,6 +61,7 @@ def match(
     model: str = "auto",
     detector: str = "auto",
     keypoints: int | None = None,
+    mirror: bool = True,
     progress: Progress = silent,
 ) -> Result:
     """Find the map from A to B and the pairs behind it. Check `verdict` before using them.
@@ -74,12 +76,13 @@ def match(
         model: "auto", "translation", "rigid", "similarity", "affine" or "homography".
         detector: "auto", "spots" or "sift": the keypoints that "levsort" and "clustering" use.
         keypoints: The most keypoints to detect in each image.
+        mirror: False if B cannot be a mirror image of A.
         progress: Called often with the name of the stage. Raise from it to stop.
 
     Raises:
         InputError: An input cannot be used. The message names it and the cause.
     """
-    options = as_options(method, model, detector, keypoints, known_pairs)
+    options = as_options(method, model, detector, keypoints, mirror, known_pairs)
     a, b = in_same_units(as_source(a, "A"), as_source(b, "B"))
     subject_a = subject_of(a, (page_a, channel_a), mask_a, "mask_a")
     subject_b = subject_of(b, (page_b, channel_b), mask_b, "mask_b")

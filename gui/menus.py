@@ -111,6 +111,7 @@ _MATCH = (
     None,
     Menu("Met&hod", tuple(Command(f"method_{m}", spelt(m), tip) for m, tip in _METHODS.items())),
     Menu("Mo&del", tuple(Command(f"model_{m}", spelt(m), tip) for m, tip in _MODELS.items())),
+    Command("mirror", "&Allow Mirror Images", "Untick this if B cannot be a mirror image of A"),
     Command("match_options", "&Keypoints…", "Choose the detector and the number of keypoints", icon="options"),
     None,
     Command("tool_within", "Match &Within a Region", "Drag a box to match within. Shift-drag draws freehand", "R", "within", _BOTH),

@@ -9,13 +9,14 @@ from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_model
 from tiepoint.vision.overlap import hull_area
 
 _SAME_PLACE = 1.5  # pixels
-_WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
+WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
 _WIDER = 1.4  # times another decision's area
 _PINNED_DOWN = 0.008  # the jackknife error allowed, as a share of B's longer side
 _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
@@ -24,41 +25,60 @@ _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
 @dataclass(frozen=True, eq=False)
 class Decision:
     result: Result
-    is_final: bool
-    """False if the map is unverified, or holds on so small a part that a wider one may exist."""
+    spread: float = 0
+    """The share of the overlap that lies among the pairs; 0 if they may be an accident."""
 
-    def beats(self, earlier: "Decision") -> bool:
+    @property
+    def is_final(self) -> bool:
+        return self.spread > WELL_SPREAD or bool(self.result.rivals)
+
+    def beats(self, earlier: "Decision | None") -> bool:
+        if earlier is None or earlier.result.verdict == Verdict.UNVERIFIED != self.result.verdict:
+            return True
         area, to_beat = (hull_area(each.result.matched_a) for each in (self, earlier))
-        is_surer = earlier.result.verdict == Verdict.UNVERIFIED != self.result.verdict
-        return is_surer or area > _WIDER * to_beat
+        return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
 
 
 def decide(pair: ImagePair, contenders: list[Hypothesis]) -> Decision:
     """`contenders` are the best hypothesis and then its rivals."""
-    best, *rivals = (fit_model(pair, each) for each in contenders)
-    count = len(best.pairs)
-    if not contenders[0].is_verified:
-        reason = f"{count} pairs agree, too few to rule out chance: check them by eye."
-        return Decision(replace(best, verdict=Verdict.UNVERIFIED, reason=reason), False)
-    if rivals:
+    leader, *others = contenders
+    best = fit_model(pair, leader)
+    if not leader.is_verified:
+        return Decision(_unverified(best, ", too few to rule out chance: check them by eye"))
+    if leader.is_doubtful:
+        doubt = " in a mirror or in negative, but may lie on something symmetric: check them by eye"
+        return Decision(_unverified(best, doubt))
+    overlap = pair.overlap(leader.matrix, best.matched_a.mean(0))
+    spread = hull_area(best.matched_a) / max(hull_area(overlap), 1)
+    if not isinstance(best.transform, Projective):  # depth or bending explains other motions too
+        others = [each for each in others if not each.is_apart]
+    if others:
+        cause = "Parts of the scene move differently" if others[0].is_apart else "The scene repeats"
         reason = (
-            f"The scene repeats: {len(contenders)} different maps fit about equally well; "
+            f"{cause}: {len(others) + 1} different maps fit about equally well; "
             "place one pair or draw a region to choose."
         )
         best, *rivals = (
-            replace(each, verdict=Verdict.AMBIGUOUS, reason=reason) for each in (best, *rivals)
+            replace(each, verdict=Verdict.AMBIGUOUS, reason=reason)
+            for each in (best, *(fit_model(pair, other) for other in others))
         )
-        return Decision(replace(best, rivals=tuple(rivals)), True)
-    overlap = pair.overlap(contenders[0].matrix, best.matched_a.mean(0))
-    if hull_area(best.matched_a) > _WELL_SPREAD * hull_area(overlap):
-        return Decision(best, True)
-    if (error := _jackknife_error(best, overlap)) > _PINNED_DOWN * pair.b.size.max():
-        reason = (
-            f"{count} pairs agree on one small part of the images, but elsewhere the map may be "
-            f"{error:.0f} px off; place a pair far from them, or draw a region."
+        return Decision(replace(best, rivals=tuple(rivals)), spread)
+    if (
+        spread <= WELL_SPREAD
+        and (error := _jackknife_error(best, overlap)) > _PINNED_DOWN * pair.b.size.max()
+    ):
+        best = _unverified(
+            best,
+            f" on one small part of the images, but elsewhere the map may be {error:.0f} px off; "
+            "place a pair far from them, or draw a region",
         )
-        best = replace(best, verdict=Verdict.UNVERIFIED, reason=reason)
-    return Decision(best, False)
+    return Decision(best, spread)
+
+
+def _unverified(result: Result, doubt: str) -> Result:
+    return replace(
+        result, verdict=Verdict.UNVERIFIED, reason=f"{len(result.pairs)} pairs agree{doubt}."
+    )
 
 
 def _jackknife_error(result: Result, at: Floats) -> float:

@@ -51,6 +51,10 @@ class Hypothesis:
     evidence: float = -math.inf
     """−log10 of the number of false alarms."""
     is_verified: bool = False
+    is_doubtful: bool = False
+    """Whether it needs a mirror or a negative, and explains no more than a symmetry might."""
+    is_apart: bool = False
+    """Whether, as a rival, it explains other detail than the best map does, in both images."""
     witnesses: Witnesses | None = None
     tolerance: float = math.inf
     """How large a true pair's residual may be, in B's pixels."""
@@ -61,6 +65,10 @@ class Hypothesis:
     def seen(self) -> Witnesses:
         assert self.witnesses is not None
         return self.witnesses
+
+    @property
+    def is_mirrored(self) -> bool:
+        return bool(np.linalg.det(jacobian(self.matrix, self.pairs[:, :2].mean(0))) < 0)
 
     def explains(self, pairs: Floats) -> Mask:
         """Whether each pair (n×4) follows this map, as far as its witnesses could tell."""

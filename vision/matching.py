@@ -19,13 +19,12 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.vision.decision import Decision, decide, with_keypoints
-from tiepoint.vision.fixed_marks import despite_fixed_marks
 from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.schedule import Routes, Stage, schedule
-from tiepoint.vision.verification import Outcome, found, verify
+from tiepoint.vision.verification import Outcome, found, second_motion, verify
 from tiepoint.vision.working_image import PREPARING
 
 _DEFAULTS = Options()
@@ -37,6 +36,7 @@ _TRIED = {
     Method.CLUSTERING: "Tried the keypoints' positions",
     Method.LEVSORT: "Tried sorting leverage scores, which needs the very same keypoints in both",
 }
+_ONLY_MARKS = "Only marks at a fixed place in the frame match, such as a caption, watermark or dust"
 _ROUTES = {Method.STRUCTURE: "structure", Method.CLUSTERING: "spots", Method.LEVSORT: "levsort"}
 
 
@@ -49,42 +49,44 @@ def match_planes(
         return _no_match(reason, options)
     pair = ImagePair(first, second, options, progress)
     with one_blas_thread():
-        return despite_fixed_marks(_search(pair), pair, _search)
+        return _search(pair)
 
 
-def _search(pair: ImagePair, most_stages: int | None = None) -> Result:
+def _search(pair: ImagePair) -> Result:
     """Run the stages until a map is verified over much of the overlap, or none is left."""
-    routes, attempts = Routes(pair), []
+    attempts: list[Attempt] = []
+    keypoints, has_marks = None, False
     best: Decision | None = None
-    for stage in schedule(routes):
+    for routes, stage in schedule(pair):
         if (best and best.result.verdict != Verdict.UNVERIFIED and not stage.widens) or (
             not stage.applies(routes)
         ):
             continue
         outcome = _run(stage, routes)
         attempts.append(Attempt(stage.name, outcome.summary))
-        if outcome.contenders:
-            decision = decide(pair, outcome.contenders)
-            best = decision if best is None or decision.beats(best) else best
-        if (best and best.is_final) or len(attempts) == most_stages:
+        decision = decide(routes.pair, outcome.contenders) if outcome.contenders else None
+        if decision and decision.beats(best) and decision.spread >= stage.least_spread:
+            best, keypoints = decision, routes.keypoints(decision.result.route) or keypoints
+        keypoints = keypoints or routes.keypoints("")
+        has_marks |= routes.frame.has_marks
+        if best and best.is_final:
             break
-    reason = (
-        f"{_TRIED[pair.options.method]}, and no map beats chance; place three rough pairs, or "
-        "draw a region around what the images share."
-    )
+    cause = _ONLY_MARKS if has_marks else f"{_TRIED[pair.options.method]}, and no map beats chance"
+    reason = f"{cause}; place three rough pairs, or draw a region around what the images share."
     result = best.result if best else _no_match(reason, pair.options)
-    route = routes.spots if result.route in ("spots", "levsort") else routes.features
-    keypoints = route.keypoints or routes.spots.keypoints or routes.features.keypoints
     result = with_keypoints(result, *keypoints, pair.options.keypoints) if keypoints else result
     return replace(result, attempts=tuple(attempts))
 
 
 def _run(stage: Stage, routes: Routes) -> Outcome:
-    proposed = stage.propose(routes)
+    pair, rules_out, proposed = routes.pair, routes.rules_out, stage.propose(routes)
     if stage.verifier:
-        return verify(routes.pair, proposed, stage.verifier, stage.patience)
-    matched = list(proposed)
-    return found(matched) if matched else Outcome([], "no map pairs them better than chance")
+        outcome = verify(pair, proposed, stage.verifier, stage.patience, rules_out)
+    else:
+        outcome = found([each for each in proposed if not rules_out(each)])
+    if len(best := outcome.contenders) == 1 and not len(pair.options.known_pairs):
+        return found([*best, *second_motion(pair, best[0], rules_out)])
+    return outcome
 
 
 def why_hopeless(image: Pyramid, name: str) -> str | None:

@@ -17,6 +17,7 @@ _FAINT_OVERALL = 0.003  # likewise for the whole image, so that flat areas stay 
 _SMOOTH = 0.05  # share of the mean gradient energy below which an area is simply smooth
 _FAINT_SHADING = 0.1  # share of the mean contrast below which shading is not amplified
 _SURROUNDINGS = (15, 15)  # pixels; about a block
+_GRAIN_GAIN = 4.2  # the gradient's energy for white noise of variance 1
 _TINY = 1e-8
 
 
@@ -31,6 +32,8 @@ class OrientationField:
     grey: Pixels
     usable: Mask
     """The size of the canvas; `grey` is `pooling` times larger each way."""
+    noise: float = 0.0
+    """The standard deviation of the image's grain in `grey`."""
 
     @cached_property
     def orientation(self) -> Pixels:
@@ -47,6 +50,11 @@ class OrientationField:
         """H×W×2: how busy and how bright each place is, against its surroundings."""
         busy = np.log(self._energy + (_SMOOTH * self._mean(self._energy) + _TINY))
         return cv2.merge([self._levelled(busy), self._levelled(self._pooled(self.grey))])
+
+    @property
+    def contrast(self) -> Pixels:
+        """H×W: the energy of the edges, over what the grain alone would give."""
+        return self._energy / np.float32(_GRAIN_GAIN * self.noise**2 + _TINY)
 
     @property
     def plain(self) -> Mask:
@@ -91,6 +99,6 @@ def resample(
     width, height = size
     finer = Projective(enlargement(1 / pooling, 1 / pooling)).then(to_full)
     fine = image.render(finer, (width * pooling, height * pooling))
-    return OrientationField(
-        fine.grey, fine.usable[pooling // 2 :: pooling, pooling // 2 :: pooling].copy()
-    )
+    usable = fine.usable[pooling // 2 :: pooling, pooling // 2 :: pooling].copy()
+    step = Projective(fine.to_full).scale_at(np.array(fine.grey.shape[::-1]) / 2)
+    return OrientationField(fine.grey, usable, image.base.noise * min(1, image.base.step / step))

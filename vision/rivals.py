@@ -1,10 +1,14 @@
 """Other maps that a repeating scene would allow, and whether one does as well as the best."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
+from tiepoint.algorithms.arrays import Mask
 from tiepoint.algorithms.matrices import affine, apply, translation
 from tiepoint.vision.hypothesis import Hypothesis
+from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.patches.guided_matching import CANVAS, RADIUS, SEARCH, band_pass
 from tiepoint.vision.pyramid import Pyramid
 
@@ -14,6 +18,7 @@ _AS_STRONG = 0.25  # share of the piece's variance
 _COPIES = 4
 _SHARED = 0.3  # share of the leader's inliers that a rival must be tried on
 _AS_WELL = 0.8  # share of the leader's score there
+_MUCH = 0.35  # share of the leader's area
 
 
 def repeats(a: Pyramid, best: Hypothesis) -> list[Hypothesis]:
@@ -43,36 +48,55 @@ def repeats(a: Pyramid, best: Hypothesis) -> list[Hypothesis]:
 
 
 def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
-    """The best verified map, and after it any others that explain the same detail about as well."""
+    """The best verified map, then any that explain its detail as well, or much else."""
     verified = [each for each in tested if each.is_verified]
-    if not verified:
+    if not (verified := [each for each in verified if not each.is_doubtful] or verified):
         return []
     leader = max(verified, key=lambda each: each.seen.area)
     for other in verified:
-        if _is_rival(other, leader) and not _is_rival(leader, other):
+        if _does_as_well(other, leader) and not _does_as_well(leader, other):
             leader = other
     best = [leader]
     for other in verified:
-        if _is_rival(other, leader) and not any(_are_one(other, each) for each in best):
-            best.append(other)
+        if any(_are_one(other, each) for each in best):
+            continue
+        is_new = [~_near(other, leader, side)[:, leader.seen.scores > 0].any(1) for side in (0, 1)]
+        adds = [new.mean() * other.seen.area > _MUCH * leader.seen.area for new in is_new]
+        if (as_well := _does_as_well(other, leader)) or any(adds):
+            best.append(replace(other, is_apart=all(adds) and not as_well))
     return best
+
+
+def is_apart(other: Hypothesis, best: Hypothesis) -> bool:
+    """Whether it explains a fair part of A that the best map's pairs leave out, and differently."""
+    paired = best.pairs[:: 1 + len(best.pairs) // 300]
+    inliers = other.seen.inliers[:, :2]
+    spacing = np.sqrt(hull_area(paired[:, :2]) / len(paired))
+    new = inliers[np.abs((inliers @ [1, 1j])[:, None] - paired[:, :2] @ [1, 1j]).min(1) > spacing]
+    is_wide = hull_area(new) > _MUCH * hull_area(paired[:, :2]) and len(new) > len(inliers) / 2
+    return (
+        is_wide and other.explains(np.hstack([inliers, apply(best.matrix, inliers)])).mean() < 0.1
+    )
 
 
 def _are_one(first: Hypothesis, second: Hypothesis) -> bool:
     return bool(first.explains(second.seen.inliers).mean() > 0.5)
 
 
-def _is_rival(other: Hypothesis, leader: Hypothesis) -> bool:
+def _near(own: Hypothesis, other: Hypothesis, side: int) -> Mask:
+    """Which of the other's witnesses each own inlier overlaps, in A (side 0) or in B."""
+    to_canvas = np.linalg.inv(own.axes_in_b if side else own.seen.axes).T @ [1, 1j]
+    mine, theirs = (np.hsplit(x, 2)[side] @ to_canvas for x in (own.seen.inliers, other.seen.pairs))
+    return np.asarray(np.abs(mine[:, None] - theirs) < 0.75 * own.seen.side)
+
+
+def _does_as_well(other: Hypothesis, leader: Hypothesis) -> bool:
     """Whether `other` finds other partners, as good, for the leader's inliers in A or in B."""
-    mine, theirs = leader.seen, other.seen
     if _are_one(other, leader):
         return False
-    for side, axes in ((np.s_[:2], mine.axes), (np.s_[2:], leader.axes_in_b)):
-        to_canvas = np.linalg.inv(axes).T @ [1, 1j]
-        gaps = np.abs(mine.inliers[:, None, side] @ to_canvas - theirs.pairs[:, side] @ to_canvas)
-        near = gaps < 0.75 * mine.side
-        tried = near.any(1)
-        score, to_match = (near * theirs.scores).max(1).sum(), mine.scores[mine.scores > 0][tried]
-        if tried.mean() >= _SHARED and score >= _AS_WELL * to_match.sum():
+    scores = leader.seen.scores[leader.seen.scores > 0]
+    for near in (_near(leader, other, side) for side in (0, 1)):
+        tried, score = near.any(1), (near * other.seen.scores).max(1).sum()
+        if tried.mean() >= _SHARED and score >= _AS_WELL * scores[tried].sum():
             return True
     return False

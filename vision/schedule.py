@@ -1,30 +1,45 @@
 """Which routes propose maps, in what order, and what verifies each: cheapest and likeliest first."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Method
+from tiepoint.vision.account import Account
 from tiepoint.vision.blocks.verifier import BLOCKS
 from tiepoint.vision.clicks import propose_from_clicks
+from tiepoint.vision.decision import WELL_SPREAD
 from tiepoint.vision.features.route import COARSE, FINE, STEEP, TILTED, FeatureRoute
+from tiepoint.vision.frame import Frame
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.verifier import PATCHES
+from tiepoint.vision.patterns import without_patterns
+from tiepoint.vision.shifts import propose_shifts
 from tiepoint.vision.spots.route import SpotRoute
 from tiepoint.vision.structure import StructureRoute
 from tiepoint.vision.verification import Verifier
+
+_ALL_OVER = 0.6  # share of the overlap; less may be something that passes a still camera
 
 
 class Routes:
     """Each route keeps what it has detected for its later stages."""
 
-    def __init__(self, pair: ImagePair) -> None:
-        self.pair = pair
+    def __init__(self, pair: ImagePair, frame: Frame, is_rest: bool = False) -> None:
+        self.pair, self.frame = pair, frame
+        self.rules_out = partial(frame.rules_out, on_rest=is_rest)
         self.features = FeatureRoute(pair)
         self.spots = SpotRoute(pair)
         self.structure = StructureRoute(pair)
+
+    def keypoints(self, route: str) -> tuple[Floats, Floats] | None:
+        """Those of the route with this name, or else any."""
+        own = self.features if route == "features" else self.spots
+        return own.keypoints or self.spots.keypoints or self.features.keypoints
 
 
 @dataclass(frozen=True)
@@ -38,19 +53,17 @@ class Stage:
     applies: Callable[[Routes], bool] = lambda routes: True
     widens: bool = False
     """Whether to run it even when a map is known, if that holds on a small part only."""
+    least_spread: float = 0
+    """The share of the overlap that a map's pairs must span, for it to count at all."""
 
 
 def _has_clicks(routes: Routes) -> bool:
     return len(routes.pair.options.known_pairs) > 1
 
 
-def _unmoved(routes: Routes) -> list[Hypothesis]:
-    return [Hypothesis("features", np.eye(3), np.tile(routes.pair.a.corners(), 2))]
-
-
 # fmt: off
 _CLICKS = Stage("Known pairs", lambda r: propose_from_clicks(r.pair, "features"), PATCHES, applies=_has_clicks)
-_UNMOVED = Stage("No movement", _unmoved, PATCHES, widens=True)
+_SHIFTS = Stage("Plain shifts", lambda r: propose_shifts(r.pair), PATCHES, 1, widens=True)
 _COARSE_FEATURES = Stage("Coarse features", lambda r: r.features.frontal(COARSE), PATCHES)
 _FINE_FEATURES = Stage("Fine features", lambda r: r.features.frontal(FINE), PATCHES, 6)
 _HARD_FEATURES = (
@@ -69,17 +82,52 @@ _ALL_SPOTS = Stage("All spots", lambda r: r.spots.all(), None, applies=lambda r:
 _OTHER_POLARITY = Stage("Dark spots for bright ones", lambda r: r.spots.other_polarities(), None, applies=lambda r: r.spots.in_either)
 _LONE_PIXELS = Stage("Spots one pixel wide", lambda r: r.spots.lone_pixels(), None)
 
-_SPOT_FIELDS = (_STRONGEST_SPOTS, _CLICKS, _UNMOVED, _COARSE_FEATURES, _ALL_SPOTS, _FINE_FEATURES, *_STRUCTURE, _LONE_PIXELS)
+_SPOT_FIELDS = (_STRONGEST_SPOTS, _CLICKS, _COARSE_FEATURES, _SHIFTS, _ALL_SPOTS, _FINE_FEATURES, *_STRUCTURE, _LONE_PIXELS)
 _SCHEDULES = {
-    Method.AUTO: (_CLICKS, _COARSE_FEATURES, _STRONGEST_SPOTS, *_STRUCTURE, _FINE_FEATURES, *_HARD_FEATURES, _ALL_SPOTS, _OTHER_POLARITY, _LONE_PIXELS),
-    Method.FEATURES: (_CLICKS, _COARSE_FEATURES, _FINE_FEATURES, *_HARD_FEATURES),
+    Method.AUTO: (_CLICKS, _COARSE_FEATURES, _STRONGEST_SPOTS, _SHIFTS, *_STRUCTURE, _FINE_FEATURES, *_HARD_FEATURES, _ALL_SPOTS, _OTHER_POLARITY, _LONE_PIXELS),
+    Method.FEATURES: (_CLICKS, _COARSE_FEATURES, _SHIFTS, _FINE_FEATURES, *_HARD_FEATURES),
     Method.STRUCTURE: _STRUCTURE,
     Method.CLUSTERING: (_STRONGEST_SPOTS, _ALL_SPOTS, _LONE_PIXELS, _OTHER_POLARITY),
     Method.LEVSORT: (_ALL_SPOTS,),
 }
+_QUICK = (_CLICKS, _COARSE_FEATURES, _STRONGEST_SPOTS, _SHIFTS)
 # fmt: on
 
 
-def schedule(routes: Routes) -> tuple[Stage, ...]:
+def schedule(pair: ImagePair) -> Iterator[tuple[Routes, Stage]]:
+    """Each stage, with the version of the images that it works on."""
+    a, b = without_patterns(pair.a), without_patterns(pair.b)
+    if a is pair.a and b is pair.b:
+        yield from _despite_marks(pair, "")
+        return
+    cleaned = replace(pair, a=a, b=b)
+    yield from _despite_marks(cleaned, ", on cleaned images")
+    if not Account(cleaned, np.zeros(2)).leaves_much:  # the pattern may have been the scene
+        for routes, stage in _despite_marks(pair, "", (*_QUICK, _LONE_PIXELS)):
+            yield routes, replace(stage, widens=False)
+
+
+def _despite_marks(
+    pair: ImagePair, note: str, only: tuple[Stage, ...] | None = None
+) -> Iterator[tuple[Routes, Stage]]:
+    """What stays in place is the last thing to be believed."""
+    frame = Frame(pair)
+    if (still := frame.still) and frame.has_marks:
+        painted, masked = (Routes(still.rest(mask), frame, is_rest=True) for mask in (False, True))
+        for stage in _stages(painted, f"{note}, without the marks", only):
+            # Blocks would match the smooth places where the marks were.
+            yield masked if stage.verifier is BLOCKS else painted, stage
+        return
+    if still and still.leaves_much:
+        moved = Routes(still.rest(), frame, is_rest=True)
+        spread = _ALL_OVER if still.shares_a_part else WELL_SPREAD
+        for stage in _stages(moved, f"{note}, on what moved", _QUICK):
+            yield moved, replace(stage, least_spread=spread)
+    whole = Routes(pair, frame)
+    yield from ((whole, stage) for stage in _stages(whole, note, only))
+
+
+def _stages(routes: Routes, note: str, only: tuple[Stage, ...] | None) -> list[Stage]:
     method = routes.pair.options.method
-    return _SPOT_FIELDS if method == Method.AUTO and routes.spots.only else _SCHEDULES[method]
+    table = _SPOT_FIELDS if method == Method.AUTO and routes.spots.only else _SCHEDULES[method]
+    return [replace(each, name=each.name + note) for each in table if not only or each in only]

@@ -47,10 +47,11 @@ class StructureRoute:
         same_view = round(_STEPS_PER_OCTAVE * math.log2(b.side / a.side))
         steps = set(range(-reach, reach + 1))
         steps |= {same_view + step for step in steps if abs(step) <= _STEPS_PER_OCTAVE // 2}
+        hands = (1, -1) if self._pair.options.mirror else (1,)
         for step in sorted(steps - self._scanned):
             self._pair.progress("Searching by structure")
             scale = 2 ** (step / _STEPS_PER_OCTAVE)
-            self._waiting += _scan(a, b, scale, known.mean(0) if len(known) else None)
+            self._waiting += _scan(a, b, scale, known.mean(0) if len(known) else None, hands)
         self._scanned |= steps
         self._waiting.sort(key=attrgetter("merit"))
         while self._waiting:
@@ -63,7 +64,9 @@ class StructureRoute:
                 yield best
 
 
-def _scan(a: Footprint, b: Footprint, scale: float, anchor: Floats | None) -> list[Hypothesis]:
+def _scan(
+    a: Footprint, b: Footprint, scale: float, anchor: Floats | None, hands: tuple[int, ...]
+) -> list[Hypothesis]:
     """The likeliest maps that enlarge A by `scale`; none if the sizes are then too unequal.
 
     Their merit is how far the correlation stands above the best of other poses. `anchor` is a
@@ -77,9 +80,7 @@ def _scan(a: Footprint, b: Footprint, scale: float, anchor: Floats | None) -> li
     size = 16 * math.ceil(longest / 16)  # such sizes transform fastest
     # Eight poses of B spare seven eighths of the transforms of A.
     poses_a = [(rotation * np.pi / 2 / _ROTATIONS, 1) for rotation in range(_ROTATIONS)]
-    poses_b = [
-        (rotation * np.pi / 2, handedness) for rotation in range(4) for handedness in (1, -1)
-    ]
+    poses_b = [(rotation * np.pi / 2, handedness) for rotation in range(4) for handedness in hands]
     views_a, views_b = _views(a, step / scale, poses_a, size), _views(b, step, poses_b, size)
     poses = [(view_a, view_b) for view_a in views_a for view_b in views_b]
     heights = np.array([_correlate(*pose, anchor)[0].max() for pose in poses])
@@ -115,9 +116,7 @@ def _views(
     to_full = affine(step * np.eye(2), first)
     width, height = ((last - first) // step + 1).astype(int).tolist()
     parts = cv2.split(
-        resample(
-            footprint.image.despeckled, Projective(to_full), (width, height), _POOLING
-        ).orientation
+        resample(footprint.image, Projective(to_full), (width, height), _POOLING).orientation
     )
     views = []
     for rotation, handedness in poses:

@@ -1,21 +1,30 @@
 """One loop for every route: test its hypotheses against the pixels, and seek the best's rivals."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
 
+from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.clicks import through_clicks
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.patches.correlation import squares
 from tiepoint.vision.patches.verifier import PATCHES
-from tiepoint.vision.rivals import contenders, repeats
+from tiepoint.vision.rivals import contenders, is_apart, repeats
+from tiepoint.vision.shifts import propose_for_leftover
 
 _MOST_MAPS = 6
 _RIVAL_MERIT = 0.2  # share of a verified hypothesis's merit that a rival must have
 _STANDS_OUT = 0.6  # share of its witnesses that must agree with the one right map of a pattern
+
+_AROUND, _BLANK = 7, 1.5  # a square's side, and its contrast in noise levels if it is blank
+
+_Check = Callable[[Hypothesis], bool]
 
 
 class Verifier(Protocol):
@@ -37,14 +46,24 @@ class Outcome:
 
 
 def verify(
-    pair: ImagePair, proposed: Iterable[Hypothesis], verifier: Verifier, patience: int
+    pair: ImagePair,
+    proposed: Iterable[Hypothesis],
+    verifier: Verifier,
+    patience: int,
+    rules_out: _Check,
 ) -> Outcome:
     """`proposed` are in order of merit. They are given up once `patience` have led nowhere."""
-    tested = _tested(pair, proposed, verifier, patience, [])
+
+    def test(hypothesis: Hypothesis) -> Hypothesis:
+        tested = verifier.verify(pair, hypothesis)
+        return replace(tested, is_verified=tested.is_verified and not rules_out(tested))
+
+    allowed = (each for each in proposed if pair.options.mirror or not each.is_mirrored)
+    tested = _tested(allowed, test, patience, [])
     if not (best := contenders(tested)):
         return Outcome([], _failure(tested))
     if len(best) == 1 and (copies := repeats(pair.a, best[0])):
-        tested = _tested(pair, copies, verifier, len(copies), tested)
+        tested = _tested(copies, test, len(copies), tested)
         best = contenders(tested)
         # On a pattern, a false map can bring some cells together too.
         if len(best) == 1 and ((best[0].seen.scores > 0).mean() < _STANDS_OUT or _repeats(pair)):
@@ -52,20 +71,44 @@ def verify(
     if len(best) > 1 and len(known := pair.options.known_pairs):
         # A scene that repeats has more maps than were proposed.
         moved = [through_clicks(each, known) for each in best]
-        tested = _tested(pair, moved, verifier, len(moved), tested)
-        best = contenders(_nearest_to_clicks(pair, tested))
-    return found([verifier.refine(pair, each) for each in best])
+        best = contenders(_nearest_to_clicks(pair, _tested(moved, test, len(moved), tested)))
+    refined = [_refined(pair, each, verifier) for each in best]
+    return found([each for each in refined if not rules_out(each)])
+
+
+def _refined(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypothesis:
+    """A pair at the middle of a patch is no measurement if all the detail lies off to one side."""
+    refined, base = verifier.refine(pair, verified), pair.a.base
+    level = pair.a.level(1.4 * math.sqrt(abs(np.linalg.det(refined.seen.axes))))
+    at = apply(np.linalg.inv(level.to_full), refined.pairs[:, :2]).round() - _AROUND // 2
+    corners = at.clip(0, np.array(level.grey.shape[::-1]) - _AROUND)
+    contrast = squares(level.grey, corners, _AROUND).std((1, 2))
+    # Fine texture passes for noise.
+    least = min(_BLANK * base.noise * base.step / level.step, np.quantile(contrast, 0.9) / 3)
+    return replace(
+        refined, pairs=refined.pairs[contrast >= least], is_doubtful=verified.is_doubtful
+    )
+
+
+def second_motion(pair: ImagePair, best: Hypothesis, rules_out: _Check) -> list[Hypothesis]:
+    """A map, if there is one, that explains much of what the best one leaves unexplained."""
+    for proposed in islice(propose_for_leftover(pair, best), 1):
+        other = PATCHES.verify(pair, proposed)
+        if other.is_verified and is_apart(other, best) and not rules_out(other):
+            return [replace(_refined(pair, other, PATCHES), is_apart=True)]
+    return []
 
 
 def found(best: list[Hypothesis]) -> Outcome:
+    if not best:
+        return Outcome([], "no map pairs them better than chance")
     rivals = f", and {len(best) - 1} more about as good" if best[1:] else ""
     return Outcome(best, f"found a map with an evidence of {best[0].evidence:.0f}{rivals}")
 
 
 def _tested(
-    pair: ImagePair,
     proposed: Iterable[Hypothesis],
-    verifier: Verifier,
+    test: Callable[[Hypothesis], Hypothesis],
     patience: int,
     earlier: list[Hypothesis],
 ) -> list[Hypothesis]:
@@ -77,7 +120,7 @@ def _tested(
             break
         if any(each.explains(hypothesis.pairs).mean() > 0.5 for each in verified):
             continue
-        tested.append(verifier.verify(pair, hypothesis))
+        tested.append(test(hypothesis))
         if tested[-1].is_verified:
             least_merit = max(least_merit, _RIVAL_MERIT * hypothesis.merit)
         else:
@@ -88,10 +131,10 @@ def _tested(
 def _repeats(pair: ImagePair) -> bool:
     """Whether either image matches itself as well when moved, so that no one map is right."""
     for image in (pair.a, pair.b):
-        twice = replace(pair, a=image, b=image)
-        itself = PATCHES.verify(twice, Hypothesis("", np.eye(3), np.tile(image.corners(), 2)))
+        test = partial(PATCHES.verify, replace(pair, a=image, b=image))
+        itself = test(Hypothesis("", np.eye(3), np.tile(image.corners(), 2)))
         copies = repeats(image, itself) if itself.is_verified else []
-        if len(contenders(_tested(twice, copies, PATCHES, len(copies), [itself]))) > 1:
+        if len(contenders(_tested(copies, test, len(copies), [itself]))) > 1:
             return True
     return False
 

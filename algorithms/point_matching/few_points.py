@@ -35,6 +35,8 @@ def match_few(judge: PointJudge, options: Options) -> Result:
     def cost(pairs: Indices) -> float:
         from_a, from_b = np.hsplit(ends(pairs), 2)
         matrix = fit_or_choose(stiff, from_a, from_b)[1]
+        if not options.mirror and np.linalg.det(matrix) < 0:
+            return np.inf
         return float(squared_lengths(from_b - apply(matrix, from_a)).sum())
 
     if len(rows_a) == count:

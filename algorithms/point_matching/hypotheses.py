@@ -15,8 +15,8 @@ _ABOUT_AS_GOOD = 3.0  # difference in evidence
 
 
 class PointHypotheses:
-    def __init__(self, a: Cloud, b: Cloud) -> None:
-        self._a, self._b = a, b
+    def __init__(self, a: Cloud, b: Cloud, allows_mirrors: bool) -> None:
+        self._a, self._b, self._allows_mirrors = a, b, allows_mirrors
         self.verified: list[PointHypothesis] = []
         self._runner_up: PointHypothesis | None = None
 
@@ -33,6 +33,8 @@ class PointHypotheses:
                 return False
         grown = grow_and_repair(start, self._a, self._b, self._noisiest)
         if grown is None or not len(grown.rows):
+            return False
+        if not self._allows_mirrors and np.linalg.det(grown.jacobian(grown.centre[None])) < 0:
             return False
         if grown.is_verified:
             return self._add(grown)

@@ -42,6 +42,7 @@ def match_point_sets(
     strength_b: Floats | None = None,
     effort: Effort = Effort.FULL,
     guess: Floats | None = None,
+    has_defects: bool = True,
     progress: Progress = silent,
 ) -> Result:
     """Find the map from A to B, and the pairs, from positions alone.
@@ -52,6 +53,7 @@ def match_point_sets(
         strength_a, strength_b: One value a row; the strongest points are tried first.
         effort: How long to search before giving up. The verdict is as strict at every effort.
         guess: A rough 3×3 map to try first. Unlike known pairs, it never decides between rivals.
+        has_defects: Whether points that have not moved at all may be hot pixels.
         progress: Told the stage, often.
 
     Raises:
@@ -64,6 +66,8 @@ def match_point_sets(
     # The matrices are so narrow that waking a second thread costs more than it saves.
     with one_blas_thread() if max(len(a), len(b)) > _THREADED else nullcontext():
         result = match(task, attempts)
+        if has_defects and match is not _match and not task.known:
+            result = _match_what_moved(result, task, attempts) or result
     return replace(result, points_a=a, points_b=b, attempts=tuple(attempts))
 
 
@@ -111,9 +115,8 @@ def _match_coarse_to_fine(task: PointTask, attempts: list[Attempt]) -> Result:
     if strong:
         task = replace(task, effort=Effort.QUICK, guess=strong.matrix)
     result = _match(task, attempts)
-    if strong and result.verdict == Verdict.NO_MATCH:  # the weak points drown the evidence
-        result = strong
-    return result if task.known else _match_what_moved(result, task, attempts) or result
+    # The weak points may drown the evidence.
+    return strong if strong and result.verdict == Verdict.NO_MATCH else result
 
 
 def _match_strongest(task: PointTask, attempts: list[Attempt]) -> Result | None:

@@ -40,6 +40,9 @@ def add_match_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
             f"--{name}", metavar="NAME", choices=words, default="auto", help=", ".join(words)
         )
     group.add_argument("--keypoints", metavar="N", type=int, help="the most to detect per image")
+    group.add_argument(
+        "--no-mirror", dest="mirror", action="store_false", help="rule out mirror images"
+    )
     return group
 
 
@@ -58,7 +61,9 @@ def framing_from(arguments: argparse.Namespace) -> Framing:
 def options_from(arguments: argparse.Namespace) -> "Options":
     from tiepoint.arguments import as_options
 
-    return as_options(arguments.method, arguments.model, arguments.detector, arguments.keypoints)
+    return as_options(
+        arguments.method, arguments.model, arguments.detector, arguments.keypoints, arguments.mirror
+    )
 
 
 @contextmanager

@@ -31,7 +31,10 @@ class Matching(QObject):
             previous_rival=partial(self._step_rival, -1),
             choose_rival=self._choose_rival,
             compare=self._compare,
+            mirror=lambda: self.choose_setting("mirror", not self._document.latest.settings.mirror),
         )
+        allows_mirrors = partial(self._has_setting, "mirror", True)
+        workspace.actions.tick("mirror", allows_mirrors, self._document.settled)
         self._document.settled.connect(self._drop_stale)
         for name, options in (("method", Method), ("model", Model)):
             for option in options:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
+from tiepoint.algorithms.arrays import Floats, Indices, Pixels
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.image_pair import ImagePair
@@ -20,6 +20,7 @@ _FEWEST_BLOCKS = 12  # fewer could not amount to a proof
 _POOLING = 2
 _COVERED = 0.7  # share of a block that must be usable in both images
 _SILENT = 0.003  # mean squared direction field below which a block shows nothing
+_BLANK = 2.0  # contrast, below which a block shows only grain
 _MOST_SHADING = 0.3  # weight of a shading cue that agrees as well as the orientation does
 _LARGEST_CANVAS = 8  # times the overlap's area; more means a map that is far out of shape
 _CHANCE = 0.02  # about the correlation of unrelated images
@@ -67,11 +68,9 @@ def compare_blocks(pair: ImagePair, matrix: Floats, level: BlockLevel) -> Blocks
         return None
     to_b, size, reduction = canvas
     to_a, pooling = np.linalg.solve(matrix, to_b), min(_POOLING, round(reduction))
-    # Hot pixels stay put when the scene moves, and would verify the identity.
-    a, b = pair.a.despeckled, pair.b.despeckled
     fields = (
-        resample(a, Projective(to_a).facing(np.array(size) / 2), size, pooling),
-        resample(b, Projective(to_b), size, pooling),
+        resample(pair.a, Projective(to_a).facing(np.array(size) / 2), size, pooling),
+        resample(pair.b, Projective(to_b), size, pooling),
     )
     scored = score_blocks(fields, level)
     return Blocks(*scored, level.block, fields, to_a, to_b) if scored else None
@@ -85,7 +84,7 @@ def score_blocks(
     """The `centres` and `scores` of blocks at these top-left corners, or else all over."""
     layers = fields[0].orientation, fields[1].orientation
     if corners is None:
-        corners = _corners(layers, fields[0].usable & fields[1].usable, level.block)
+        corners = _corners(fields, level.block)
     if len(corners) < _FEWEST_BLOCKS:
         return None
     if level.shading:
@@ -110,8 +109,9 @@ def _canvas(
     return affine(step * np.eye(2), first), (width, height), step / finest
 
 
-def _corners(orientation: _Pair, usable: Mask, block: int) -> Indices:
+def _corners(fields: tuple[OrientationField, OrientationField], block: int) -> Indices:
     """The top-left (x, y) of the blocks in which both images show something."""
+    usable = fields[0].usable & fields[1].usable
     (rows, columns), spare = np.divmod(usable.shape, block)
     top, left = spare // 2
 
@@ -121,8 +121,8 @@ def _corners(orientation: _Pair, usable: Mask, block: int) -> Indices:
         return np.asarray(np.atleast_3d(small).sum(2))
 
     shown = means(usable.astype(np.float32)) > _COVERED
-    for field in orientation:
-        shown &= means(field * field) > _SILENT
+    for field in fields:
+        shown &= (means(np.square(field.orientation)) > _SILENT) & (means(field.contrast) > _BLANK)
     return np.asarray(np.argwhere(shown)[:, ::-1] * block + [left, top])
 
 

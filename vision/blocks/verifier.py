@@ -86,4 +86,5 @@ def _witnesses(fitted: BlockFit) -> Witnesses:
     found = blocks.centres + fitted.peak_shifts()
     pairs = np.hstack([apply(blocks.to_a, blocks.centres), apply(blocks.to_b, found)])
     axes = jacobian(blocks.to_a, blocks.centres.mean(0))
-    return Witnesses(pairs, np.log1p(fitted.support) * (probability > 0.5), axes, blocks.size)
+    agrees = (probability > 0.5) & (fitted.support > 1)
+    return Witnesses(pairs, np.log1p(fitted.support) * agrees, axes, blocks.size)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Pixels
+from tiepoint.algorithms.arrays import Floats, Mask, Pixels
 from tiepoint.algorithms.matrices import jacobian, translation
 from tiepoint.vision.patches.correlation import correlate, is_corner, peaks, squares
 from tiepoint.vision.pyramid import Pyramid, framing
@@ -34,6 +34,7 @@ class PatchMatches:
     """n×2 canvas positions of A's patches, and of their best match in B."""
     zncc: Floats
     """The size of each correlation, whatever its sign; 0 where there was no peak."""
+    is_negative: Mask
 
 
 def common_axes(linear: Floats, step_a: float = 1, step_b: float = 1) -> Floats:
@@ -62,7 +63,8 @@ def match_patches(
     reach = RADIUS + SEARCH
     scores = correlate(templates, squares(detail_b, sought - reach, 2 * reach + 1))
     offsets, zncc, _ = peaks(np.abs(scores))
-    return PatchMatches(to_a, to_b, sought, sought + offsets, zncc)
+    is_negative = scores.max((1, 2)) < zncc
+    return PatchMatches(to_a, to_b, sought, sought + offsets, zncc, is_negative)
 
 
 def _canvas(

@@ -14,7 +14,6 @@ from tiepoint.algorithms.false_alarms import aperture_evidence, binomial_evidenc
 from tiepoint.algorithms.matrices import apply, depth, jacobian
 from tiepoint.vision.hypothesis import Hypothesis, Witnesses
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.fixed_pattern import is_fixed_pattern
 from tiepoint.vision.patches.guided_matching import (
     ALIKE,
     CANVAS,
@@ -31,6 +30,7 @@ _CHANCE = math.pi * _INLIER**2 / (2 * SEARCH - 1) ** 2
 _SIGNIFICANT = 7.0  # evidence; well above the other verifiers', as patches overlap a little
 _APERTURE = 5.0  # evidence against the map slid along a line
 _HOPELESS = -3.0  # evidence that unrelated images often reach
+_BEYOND_SYMMETRY = 0.35  # share of the patches that a mirror or a negative must explain
 _ROUNDS = 8
 _FEWEST = 6  # inliers to go on from
 _FOR_HOMOGRAPHY = 12  # fewer give a wild perspective
@@ -43,8 +43,7 @@ _SPANNED, _MOST_AGREE = 0.75, 0.8  # shares of the overlap and the patches that 
 
 class PatchVerifier:
     def verify(self, pair: ImagePair, hypothesis: Hypothesis) -> Hypothesis:
-        grown = _grow(pair, hypothesis) or replace(hypothesis, is_verified=False)
-        return replace(grown, is_verified=grown.is_verified and not is_fixed_pattern(pair, grown))
+        return _grow(pair, hypothesis) or replace(hypothesis, is_verified=False)
 
     def refine(self, pair: ImagePair, verified: Hypothesis) -> Hypothesis:
         """Both the patches and the route's own keypoints become pairs."""
@@ -52,7 +51,8 @@ class PatchVerifier:
         linear = jacobian(verified.matrix, seen.inliers[:, :2].mean(0))
         own, finest = (np.linalg.norm(x, axis=0).min() for x in (seen.axes, common_axes(linear)))
         pairs = np.concatenate([seen.inliers, proposed[verified.explains(proposed)]])
-        pairs = refine(pair, verified.matrix, pairs, own / finest)
+        refined = refine(pair, verified.matrix, pairs, own / finest)
+        pairs = seen.inliers if refined is pairs else refined  # proposed ones may be mere guesses
         # SIFT repeats a keypoint for each of its orientations, and in each view.
         pairs = pairs[first_of_each(pairs[:, :2].round() @ [1, 1j])]
         tolerance = float(np.linalg.norm(verified.axes_in_b, 2))
@@ -134,12 +134,14 @@ def _corrected(hypothesis: Hypothesis, patches: PatchMatches) -> Hypothesis | No
         return near.astype(float), np.ones(near.shape)
 
     pairs = np.hstack([apply(patches.to_a, patches.sought), apply(patches.to_b, patches.found)])
+    is_flipped = hypothesis.is_mirrored or patches.is_negative[inliers].mean() > 0.5
     return replace(
         hypothesis,
         matrix=patches.to_b @ correction @ np.linalg.inv(patches.to_a),
         evidence=evidence,
         is_verified=evidence >= _SIGNIFICANT
         and aperture_evidence(odds_at, SEARCH - 1, trust=0.5) >= _APERTURE,
+        is_doubtful=bool(is_flipped and count < _BEYOND_SYMMETRY * len(inliers)),
         witnesses=Witnesses(pairs, patches.zncc * inliers, patches.to_a[:2, :2], 2 * RADIUS),
     )
 

@@ -21,7 +21,6 @@ from tiepoint.vision.working_image import PREPARING
 
 _ABOVE_CHANCE = 5.0  # times as often as chance, that faint keypoints must find partners
 _MOSTLY_LONE = 1.3  # times as many spots, with the lone pixels
-_ROUNDED = 0.02  # pixels; pairs of so sharp stars typically have larger residuals
 _LEAST_TOLERANCE = 1.0  # pixels
 
 
@@ -68,11 +67,10 @@ class SpotRoute:
                 return
 
     def lone_pixels(self) -> Iterator[Hypothesis]:
-        """Stars as sharp as hot pixels. Those, though, move by whole pixels or not at all."""
+        """Stars as sharp as hot pixels."""
         sides = self._keypoints()
         if all(len(side.with_lone) > _MOSTLY_LONE * len(side.spots) for side in sides):
-            moved = [_without_fixed(own, other) for own, other in (sides, sides[::-1])]
-            yield from self._propose(moved, thorough=False, least_noise=_ROUNDED)
+            yield from self._propose([replace(x, spots=x.with_lone) for x in sides], thorough=False)
 
     def _keypoints(self, flips: tuple[int, ...] = (1, 1)) -> list[Keypoints]:
         """`flips` has 1 for an image's likelier polarity, and −1 for the other."""
@@ -86,9 +84,7 @@ class SpotRoute:
         side, polarity = key
         return keypoints_of(self._images[side], polarity, self._pair.options)
 
-    def _propose(
-        self, sides: list[Keypoints], thorough: bool, least_noise: float = 0
-    ) -> Iterator[Hypothesis]:
+    def _propose(self, sides: list[Keypoints], thorough: bool) -> Iterator[Hypothesis]:
         from tiepoint.algorithms.point_matching import Effort, match_point_sets
 
         (a, b), options, progress = sides, self._pair.options, self._pair.progress
@@ -100,20 +96,15 @@ class SpotRoute:
             strength_a=spots_a.strength,
             strength_b=spots_b.strength,
             effort=Effort.FULL if thorough else Effort.QUICK,
+            has_defects=False,  # `Frame` tells them from the pixels
             progress=progress,
         )
         if result.transform or not self.keypoints:
             self.keypoints = a.spots.points, b.spots.points
         # A few spots are worth a guess only if they are all that the images show.
         is_guess = result.verdict == Verdict.UNVERIFIED and not (self._is_asked_for or self.only)
-        if result.transform and not is_guess and np.median(abs(result.residuals)) >= least_noise:
+        if result.transform and not is_guess:
             yield from (_extended(each, a, b, progress) for each in (result, *result.rivals))
-
-
-def _without_fixed(own: Keypoints, other: Keypoints) -> Keypoints:
-    """All spots, lone pixels too, but for those on the same pixel as one of the other image."""
-    mine, theirs = (side.with_lone.points.round() @ [1, 1j] for side in (own, other))
-    return replace(own, spots=own.with_lone.take(~np.isin(mine, theirs)))
 
 
 def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) -> Hypothesis:

@@ -1,0 +1,99 @@
+"""The detail of two aligned images: how strong it is at each size, and how far they share it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask
+
+FAINTEST = 0.004  # of the tone range
+_OCTAVES = 4
+_UNLIKE, _ALIKE = 0.35, 0.7  # correlations
+_CLEAR = 10.0  # times the energy of the grain
+_CALM = 0.15  # share of an image that is taken to show nothing but grain
+_APART = 7  # side of the square in which a peak is the strongest
+
+
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    """Of one image's energy, the strongest first."""
+
+    places: Floats
+    """As complex numbers."""
+    energies: Floats
+    """n×octaves, none of them under a hundredth of the row's sum."""
+    shared: Floats
+    """From 0 for one that the other image lacks, to 1."""
+    inverted: Floats
+    """Likewise, for those that it shows in negative."""
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def take(self, rows: Mask | slice) -> "Peaks":
+        return Peaks(*(column[rows] for column in vars(self).values()))
+
+
+class Detail:
+    """Its maps are half the size of the images."""
+
+    def __init__(self, greys: list[Floats], usable: Mask) -> None:
+        self._size = usable.shape[1] // 2, usable.shape[0] // 2
+        a, b = map(_octaves, greys)
+        self._energies = np.array([self._pooled(a, a), self._pooled(b, b)])
+        products = self._pooled(a, b)
+        self._totals = self._energies.sum(1)
+        scale = np.sqrt(self._totals.prod(0)) + 1e-12
+        self.shared, self._inverted = (
+            ((product.sum(0) / scale - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1)
+            for product in (np.abs(products), -products)
+        )
+        self._inner = self.on_grid(~widened(~usable, 9))
+
+    def grains(self, within: Mask) -> Floats:
+        """Each image's energy in the finest octaves, where it shows nothing."""
+        within = self._inner & self.on_grid(within)
+        return np.array([grain(energy[:2].sum(0)[within]) for energy in self._energies])
+
+    def is_clear(self, grains: Floats) -> Mask:
+        """2×h×w: where each image stands out from its grain."""
+        least = np.maximum(_CLEAR * grains, FAINTEST**2)
+        return np.asarray((self._totals > least[:, None, None]) & self._inner)
+
+    def peaks(self, grains: Floats, within: Mask) -> list[Peaks]:
+        found, square = [], np.ones((_APART, _APART), np.uint8)
+        for energy, total, clear in zip(
+            self._energies, self._totals, self.is_clear(grains), strict=True
+        ):
+            y, x = np.nonzero(clear & self.on_grid(within) & (total == cv2.dilate(total, square)))
+            order = np.argsort(-total[y, x], kind="stable")
+            y, x = y[order], x[order]
+            energies = (energy[:, y, x] + total[y, x] / 100).T
+            found.append(Peaks(x + 1j * y, energies, self.shared[y, x], self._inverted[y, x]))
+        return found
+
+    def on_grid(self, mask: Mask) -> Mask:
+        return mask[: 2 * self._size[1] : 2, : 2 * self._size[0] : 2]
+
+    def _pooled(self, a: list[Floats], b: list[Floats]) -> Floats:
+        products = (cv2.GaussianBlur(x * y, (0, 0), 2) for x, y in zip(a, b, strict=True))
+        return np.array([cv2.resize(each, self._size) for each in products])
+
+
+def _octaves(grey: Floats) -> list[Floats]:
+    """A Laplacian pyramid. Hot pixels and cosmic rays are no part of any scene."""
+    grey, bands = np.asarray(cv2.medianBlur(grey, 3)), []
+    for _ in range(_OCTAVES):
+        half = np.asarray(cv2.pyrDown(grey), np.float32)
+        bands.append(grey - cv2.pyrUp(half, dstsize=grey.shape[::-1]))
+        grey = half
+    return bands
+
+
+def grain(energies: Floats) -> float:
+    return float(np.quantile(energies[::7], _CALM)) if energies.size else 0.0
+
+
+def widened(mask: Mask, side: int) -> Mask:
+    return np.asarray(cv2.dilate(mask.view(np.uint8), np.ones((side, side), np.uint8)).view(bool))

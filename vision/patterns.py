@@ -1,0 +1,113 @@
+"""The regular patterns that instruments lay over a picture: JPEG's blocks, stripes, bands, specks.
+
+Each is looked for in a small sample, so that an image without any costs next to nothing.
+"""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.vision.patches.correlation import peaks
+from tiepoint.vision.pyramid import Pyramid
+
+_SAMPLE = 128  # side, in pixels
+_WINDOW = cv2.createHanningWindow((_SAMPLE, _SAMPLE), cv2.CV_32F)
+_BLOCK = 8  # pixels
+_BLOCKY = 3.0  # times as large steps at the blocks' edges as within them
+_SLOW = 3  # waves in a sample, up to which they pass for shading
+_SPIKE = 100.0  # times the typical power at the frequencies around
+_MOST_WAVES = 8
+_STEADY = (65, 65)  # pixels over which a wave keeps its amplitude and phase
+_BANDED = 0.15  # the typical row's majority, among its pixels that stand out from those beside
+_SPECK = 2.5  # times the typical pixel's distance from its neighbours' median
+_FAINT = 0.05  # noise after binning, as a share of the tone range
+_WIDEST_BAND = 0.1  # share of the image
+
+
+def without_patterns(image: Pyramid) -> Pyramid:
+    """The very same object if it has none."""
+    base, block = image.base, _BLOCK / image.base.step
+    if min(base.grey.shape) < _SAMPLE:
+        return image
+    small = image.level(image.step_for(_SAMPLE)).grey
+    fine, coarse = (image.level(n * base.step).noise for n in (2, 8))
+    if block in (4, 8) and all(_is_blocky(grey, int(block)) for grey in (base.grey, base.grey.T)):
+        base = replace(base, grey=np.asarray(cv2.GaussianBlur(base.grey, (0, 0), block / 2)))
+    elif _wave(base.grey) is not None:
+        base = replace(base, grey=_without_waves(base.grey))
+    elif fine > max(_FAINT, 2 * coarse):  # binning averages noise away, unlike texture
+        grey = _without_bands(_without_specks(base.grey))
+        base = replace(base, grey=grey).reduced(max(grey.shape) // 2)
+    elif _is_banded(small) or _is_banded(small.T):
+        base = replace(base, grey=_without_bands(base.grey))
+    return image if base is image.base else image.with_base(base)
+
+
+def _is_blocky(grey: Floats, block: int) -> bool:
+    steps = np.abs(np.diff(grey[:: len(grey) // 16])).mean(0)
+    by_phase = np.median(steps[: len(steps) // block * block].reshape(-1, block), axis=0)
+    return bool(by_phase.max() > _BLOCKY * np.median(by_phase))
+
+
+def _wave(grey: Floats) -> Floats | None:
+    """The frequency (x, y) of a wave that is the strongest in two parts of the image."""
+    corners = np.outer([1, 3], np.array(grey.shape) - _SAMPLE) // 4
+    spikes = (_spike(grey[top : top + _SAMPLE, left : left + _SAMPLE]) for top, left in corners)
+    if (first := next(spikes)) is None or (second := next(spikes)) is None:
+        return None
+    is_same = min(np.abs(first - second).max(), np.abs(first + second).max()) < 0.5
+    return first / _SAMPLE if is_same else None
+
+
+def _spike(sample: Floats) -> Floats | None:
+    spectrum = cv2.dft((sample - sample.mean()) * _WINDOW, flags=cv2.DFT_COMPLEX_OUTPUT)
+    amplitude = np.fft.fftshift(cv2.magnitude(spectrum[..., 0], spectrum[..., 1]))
+    fast = amplitude.copy()
+    fast[(np.s_[_SAMPLE // 2 - _SLOW : _SAMPLE // 2 + _SLOW + 1],) * 2] = 0
+    at = np.array(cv2.minMaxLoc(fast)[3])
+    x, y = (at[:, None] + np.arange(-4, 5)) % _SAMPLE
+    around = np.square(amplitude[np.ix_(y, x)])
+    # An edge is a ridge in the spectrum, and so has no low rim.
+    if around[4, 4] <= _SPIKE * np.quantile([around[[0, -1]], around.T[[0, -1]]], 0.9):
+        return None
+    return np.asarray(at - _SAMPLE // 2 + peaks(np.log(around[None, 3:6, 3:6] + 1e-30))[0][0])
+
+
+def _without_waves(grey: Floats) -> Floats:
+    """Each is demodulated, so that it may fade or drift across the frame."""
+    y, x = (np.arange(length, dtype=np.float32) for length in grey.shape)
+    for _ in range(_MOST_WAVES):
+        if (frequency := _wave(grey)) is None:
+            break
+        across, down = (2 * np.pi * frequency).tolist()
+        phase, detail = across * x + down * y[:, None], grey - cv2.blur(grey, _STEADY)
+        for carrier in (np.cos(phase), np.sin(phase)):
+            grey = grey - 2 * carrier * cv2.blur(detail * carrier, _STEADY)
+    return grey
+
+
+def _is_banded(small: Floats) -> bool:
+    """Whether most rows are brighter or darker than their neighbours, in both halves alike."""
+    ridges = np.sign(np.diff(small, 2, axis=0).round(3))
+    left, right = (half.mean(1) for half in np.array_split(ridges, 2, axis=1))
+    return bool(np.median(left * right) > _BANDED**2)
+
+
+def _without_bands(grey: Floats) -> Floats:
+    """Without the offsets of whole columns, and then of whole rows."""
+    for _ in range(2):
+        grey = grey.T.copy()
+        rows, reach = np.median(grey, axis=1), round(_WIDEST_BAND * len(grey))
+        around = sliding_window_view(np.pad(rows, reach, "reflect"), 2 * reach + 1)
+        grey -= (rows - np.median(around, axis=1))[:, None]
+    return grey
+
+
+def _without_specks(grey: Floats) -> Floats:
+    """Clipped to the median around, of which a demosaiced hot pixel is too small a part."""
+    smooth = cv2.medianBlur(grey, 5)
+    most = _SPECK * float(np.median(np.abs(grey - smooth)[::5, ::5]))
+    return np.asarray(smooth + (grey - smooth).clip(-most, most))

@@ -1,0 +1,61 @@
+"""Shifts from one cross-correlation, which pools faint detail: of frames, or of a leftover."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.matrices import affine, apply, translation
+from tiepoint.vision.hypothesis import Hypothesis
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.overlap import hull_area
+from tiepoint.vision.patches.guided_matching import CANVAS, SEARCH, band_pass
+
+_PEAKS = 4
+_ROOM = 1.4  # the canvas's sides over the frame's, so that shifts of up to 70% do not wrap round
+_STANDS_OUT = 5.0  # standard deviations of the correlation
+_MUCH_LEFT = 0.25  # share of the overlap
+
+
+def propose_shifts(pair: ImagePair) -> Iterator[Hypothesis]:
+    """For frames of about one size."""
+    if np.abs(np.log2(pair.a.size / pair.b.size)).max() < 1:
+        yield from _shifted(pair, np.eye(3), pair.footprints[0].samples, pair.a.size.max(), CANVAS)
+
+
+def propose_for_leftover(pair: ImagePair, best: Hypothesis) -> Iterator[Hypothesis]:
+    """The map shifted to suit the part of the overlap that lies far from its pairs."""
+    paired = best.pairs[:: 1 + len(best.pairs) // 300, :2]
+    spacing = np.sqrt(hull_area(paired) / len(paired))
+    overlap = pair.overlap(best.matrix, paired.mean(0))[::3]
+    is_left = np.abs((overlap @ [1, 1j])[:, None] - paired @ [1, 1j]).min(1) > 1.2 * spacing
+    if is_left.sum() > _MUCH_LEFT * len(overlap):
+        reach = np.sqrt(hull_area(overlap) / len(overlap))
+        yield from _shifted(pair, best.matrix, overlap[is_left], reach, CANVAS * 0.7)
+
+
+def _shifted(
+    pair: ImagePair, matrix: Floats, at: Floats, reach: float, side: float
+) -> Iterator[Hypothesis]:
+    """The best shifts of what A shows within `reach` of these points, made before the map."""
+    step = pair.a.step_for(side)
+    size = np.array([cv2.getOptimalDFTSize(int(n)) for n in _ROOM * pair.a.size / step + 1])
+    to_a = affine(step * np.eye(2), (pair.a.size - step * size) / 2)
+    views = pair.a.render(to_a, tuple(size)), pair.b.render(matrix @ to_a, tuple(size))
+    far = np.ones(size[::-1], np.uint8)
+    far[tuple(apply(np.linalg.inv(to_a), at).astype(int).T[::-1])] = 0
+    near = cv2.distanceTransform(far, cv2.DIST_L2, 3) < reach / step
+    a, b = (band_pass(view) * view.usable for view in views)
+    spectrum = cv2.mulSpectrums(cv2.dft(b), cv2.dft(a * near), 0, conjB=True)
+    surface = np.fft.fftshift(cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT))
+    least = _STANDS_OUT * surface.std()
+    for _ in range(_PEAKS):
+        _, top, _, peak = cv2.minMaxLoc(surface)
+        if top <= least:
+            return
+        cv2.circle(surface, peak, SEARCH, 0, cv2.FILLED)
+        moved = matrix @ translation(step * (peak - size // 2))
+        if (shown := pair.b.shows(apply(moved, at))).any():
+            anchors = np.array([at[shown].min(0), at[shown].max(0)])
+            yield Hypothesis("features", moved, np.hstack([anchors, apply(moved, anchors)]), top)
