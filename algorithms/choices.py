@@ -29,6 +29,8 @@ class Model(StrEnum):
     AFFINE = "affine"
     HOMOGRAPHY = "homography"
     ELASTIC = "elastic"
+    EPIPOLAR = "epipolar"
+    """No map, but a line in B for each point of A: two views of a scene with depth."""
 
 
 class Verdict(StrEnum):

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from tiepoint.algorithms.arrays import Floats, Indices, as_positions, rms_length
 from tiepoint.algorithms.bend import leftover_pattern
 from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.epipolar.fitting import FREEDOM
+from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.fitting import PARAMETERS
 from tiepoint.algorithms.matrices import jacobian
@@ -20,6 +22,11 @@ from tiepoint.algorithms.uncertainty import map_leverage
 
 if TYPE_CHECKING:
     from tiepoint.algorithms.elastic.error import DeformationError
+
+NO_MAP_OF_DEPTH = (
+    "The scene has depth, so no one map takes A to B. To align its main plane, match with the "
+    "homography model (--model homography)."
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,9 @@ class Result:
     points_b: Floats = field(repr=False)
     model: Model | None = None
     transform: Transform | None = None
-    """From A to B; None when there is no map."""
+    """From A to B; None when there is no map, as for a scene with depth."""
+    epipolar: EpipolarGeometry | None = field(default=None, repr=False)
+    """What a scene with depth has in place of a map."""
     evidence: float = math.nan
     """−log10 of the number of false alarms: of maps this well supported that chance would give."""
     pairs: Indices = field(default_factory=lambda: np.empty((0, 2), np.intp), repr=False)
@@ -62,8 +71,19 @@ class Result:
 
     @property
     def matrix(self) -> Floats | None:
-        """3×3, from A to B, or the nearest such to an elastic map; None when there is no map."""
-        return self.transform.flat.matrix if self.transform else None
+        """3×3, from A to B: the map, the nearest such to an elastic one, or the main plane's."""
+        transform = self.epipolar.plane if self.epipolar else self.transform
+        return transform.flat.matrix if transform else None
+
+    @property
+    def fundamental(self) -> Floats | None:
+        """For the epipolar model: 3×3, with (xb, yb, 1) · F · (xa, ya, 1) = 0."""
+        return self.epipolar.fundamental if self.epipolar else None
+
+    @property
+    def why_no_map(self) -> str:
+        """For a refusal, when `transform` is None."""
+        return NO_MAP_OF_DEPTH if self.epipolar else self.reason
 
     @cached_property
     def matched_a(self) -> Floats:
@@ -86,7 +106,7 @@ class Result:
 
     @cached_property
     def residuals(self) -> Floats:
-        """k×2, B minus mapped A; NaN when there is no map.
+        """k×2, B minus mapped A, or the step from the epipolar line to B; NaN with neither.
 
         An elastic map follows each pair, so its residuals are against the map through the others.
         """
@@ -94,7 +114,9 @@ class Result:
         return residuals if self.leverages is None else residuals / (1 - self.leverages[:, None])
 
     def residuals_of(self, a: Floats, b: Floats) -> Floats:
-        """B minus mapped A for any pairs (a[i], b[i]), such as those that are switched off."""
+        """The same for any pairs (a[i], b[i]), such as those that are switched off."""
+        if self.epipolar:
+            return self.epipolar.residuals(a, b)
         return b - self.transform(a) if self.transform else np.full_like(b, np.nan)
 
     @cached_property
@@ -106,6 +128,8 @@ class Result:
     def noise(self) -> float:
         """One pair's standard deviation per axis in B's units; NaN if the fit uses up the pairs."""
         freedom = 2 * len(self.pairs) - PARAMETERS.get(self.model, 0) if self.model else 0
+        if self.epipolar:  # only the error across its line shows
+            freedom = len(self.pairs) - FREEDOM
         return float(np.sqrt(np.sum(self.residuals**2) / freedom)) if freedom > 0 else np.nan
 
     def predicted_error(self, positions: ArrayLike) -> Floats:
@@ -113,8 +137,8 @@ class Result:
 
         It includes any deformation that the pairs show and the map does not follow.
         """
-        if self.matrix is None or self.model is None:
-            raise InputError(f"There is no map to predict errors for. {self.reason}")
+        if self.transform is None or self.matrix is None or self.model is None:
+            raise InputError(f"There is no map to predict errors for. {self.why_no_map}")
         at = as_positions(positions, 2).reshape(-1, 2)
         model = self.model if self.model in PARAMETERS else Model.AFFINE
         squares = 2 * self.noise**2 * map_leverage(model, self.matrix, self.matched_a, at)
@@ -140,6 +164,7 @@ class Result:
             points_a=self.points_b,
             points_b=self.points_a,
             transform=self.transform and self.transform.inverse,
+            epipolar=self.epipolar and self.epipolar.inverse,
             pairs=self.pairs[:, ::-1],
             rivals=tuple(rival.inverted() for rival in self.rivals),
         )

@@ -155,6 +155,8 @@ def match_sources(a: Source, b: Source, options: Options, progress: Progress = s
             f"The {options.method} method needs two images. For a point table, choose auto, "
             "levsort or clustering."
         )
+    if options.model == Model.EPIPOLAR:
+        raise InputError("The epipolar model needs two images. For a point table, choose auto.")
     if isinstance(a, PointTable) and isinstance(b, PointTable):
         from tiepoint.algorithms.point_matching import match_point_sets
 

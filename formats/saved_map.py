@@ -53,7 +53,7 @@ class SavedMap:
     def of(cls, match: Match) -> Self:
         result = match.result
         if result.transform is None:
-            raise InputError(f"There is no map to apply. {result.reason}")
+            raise InputError(f"There is no map to apply. {result.why_no_map}")
         return cls(
             result.transform, result.verdict, result.reason, Space.of(match.a), Space.of(match.b)
         )

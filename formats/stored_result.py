@@ -10,6 +10,7 @@ from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.elastic.basis import SineBasis
 from tiepoint.algorithms.elastic.transform import Elastic, InverseElastic, Smoothness
+from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import Projective, Transform
 
@@ -23,6 +24,7 @@ def result_fields(result: Result) -> dict[str, Any]:
         "model": result.model and str(result.model),
         "matrix": plain(result.matrix),
         **_field_fields(result.transform),
+        "fundamental": plain(result.fundamental),
         "linear": plain(result.linear),
         "rms": plain(result.rms),
         "noise": plain(result.noise),
@@ -49,6 +51,7 @@ def result_from(fields: Mapping[str, Any]) -> Result:
             points_b=_rows(fields["points_b"], float),
             model=fields["model"] and Model(fields["model"]),
             transform=transform_from(fields),
+            epipolar=_epipolar_from(fields),
             evidence=math.nan if fields.get("evidence") is None else float(fields["evidence"]),
             pairs=_rows(fields["pairs"], np.intp),
             probabilities=np.array(fields["probabilities"], float),
@@ -68,11 +71,9 @@ def result_from(fields: Mapping[str, Any]) -> Result:
 
 
 def transform_from(fields: Mapping[str, Any]) -> Transform | None:
-    if fields["matrix"] is None:
+    if fields["matrix"] is None or fields.get("fundamental"):
         return None
-    matrix = np.array(fields["matrix"], float).reshape(3, 3)
-    if not np.isfinite(matrix).all():
-        raise ValueError("its matrix is no map of the plane")
+    matrix = _matrix(fields["matrix"], "its matrix is no map of the plane")
     if not (field := fields.get("field")):
         return Projective(matrix)
     coefficients = np.array(field["coefficients"], float)
@@ -83,6 +84,21 @@ def transform_from(fields: Mapping[str, Any]) -> Transform | None:
     base = Projective(matrix).inverse if field["inverse"] else Projective(matrix)
     elastic = Elastic(base, basis, coefficients, Smoothness(**smoothness))
     return elastic.inverse if field["inverse"] else elastic
+
+
+def _epipolar_from(fields: Mapping[str, Any]) -> EpipolarGeometry | None:
+    if not fields.get("fundamental"):
+        return None
+    flaw = "its epipolar geometry is incomplete"
+    fundamental, plane = (_matrix(fields[name], flaw) for name in ("fundamental", "matrix"))
+    return EpipolarGeometry(fundamental, Projective(plane))
+
+
+def _matrix(values: Any, flaw: str) -> Pixels:
+    matrix = np.array(values, float).reshape(3, 3)
+    if not np.isfinite(matrix).all():
+        raise ValueError(flaw)
+    return matrix
 
 
 def _field_fields(transform: Transform | None) -> dict[str, Any]:

@@ -63,6 +63,7 @@ _MODELS = {
     Model.AFFINE: "A shift, a turn, two scales and a shear",
     Model.HOMOGRAPHY: "A plane seen in perspective",
     Model.ELASTIC: "A smooth bend on top, as of tissue, a lens or old paper",
+    Model.EPIPOLAR: "Two photographs of a scene with depth: pairs, but no one map",
 }
 
 # fmt: off

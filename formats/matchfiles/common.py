@@ -59,7 +59,7 @@ def stored_pairs(match: Match, path: Path) -> tuple[Floats, Floats]:
 
 def required_transform(match: Match, path: Path) -> Transform:
     if match.result.transform is None:
-        raise InputError(f"There is no map to write to {path}. {match.result.reason}")
+        raise InputError(f"There is no map to write to {path}. {match.result.why_no_map}")
     return match.result.transform
 
 

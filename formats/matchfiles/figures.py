@@ -69,7 +69,8 @@ def side_by_side(a: Thumbnail, b: Thumbnail, result: Result) -> str:
 
 
 def overlay(a: Thumbnail, b: Thumbnail, result: Result) -> str:
-    assert result.transform is not None
+    if result.transform is None:
+        return ""
     height, width = b.grey.shape
     to_b = Projective(a.placement).inverse.then(result.transform).then(Projective(b.placement))
     canvas = Resampler(to_b.inverse, (width, height), Plane(a.grey).size).tile()

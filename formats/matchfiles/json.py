@@ -88,7 +88,7 @@ def read_result(path: Path) -> Result:
 def read_map(path: Path) -> SavedMap:
     with opened(path) as fields:
         if (transform := transform_from(fields)) is None:
-            raise InputError(f"{path} holds no map. {fields['reason']}")
+            raise InputError(f"{path} holds no map. {result_from(fields).why_no_map}")
         if not np.linalg.det(transform.flat.matrix):
             raise InputError(f"{path} holds a matrix that is no map of the plane.")
         a, b = _space(fields["a"]), _space(fields["b"])

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.matrices import affine, apply, translation
+from tiepoint.resources.examples.diorama import build_diorama, camera_at, photograph
 from tiepoint.resources.examples.town import draw_town
 
 _SIZE = (960, 720)
@@ -69,6 +70,16 @@ def town() -> Scene:
     return Scene(_photographed(rng, a), _photographed(rng, evening), matrix)
 
 
+def blocks() -> Scene:
+    """The matrix is the ground's."""
+    rng = np.random.default_rng(5)
+    faces = build_diorama(rng)
+    cameras = [camera_at(np.array(at), _SIZE) for at in ((-130, -950, 800), (150, -980, 740))]
+    a, b = (_photographed(rng, photograph(faces, camera, _SIZE)[0]) for camera in cameras)
+    to_a, to_b = (camera @ faces[0].placement for camera in cameras)
+    return Scene(a, b, to_b @ np.linalg.inv(to_a))
+
+
 def paper() -> Scene:
     rng = np.random.default_rng(4)
     matrix = _about_centre(turn=35, stretch=np.array([[0.62, 0.18], [0, 0.5]]), shift=(0, 0))
@@ -79,7 +90,7 @@ def paper() -> Scene:
     return Scene(a, b, matrix, (keypoints, rng.permutation(apply(matrix, keypoints))))
 
 
-SCENES = {"stars": stars, "cells": cells, "town": town, "paper": paper}
+SCENES = {"stars": stars, "cells": cells, "town": town, "blocks": blocks, "paper": paper}
 
 
 def _turn(degrees: float) -> Floats:

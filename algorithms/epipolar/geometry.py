@@ -1,0 +1,65 @@
+"""The epipolar geometry of two views, with the plane on which most of their pairs lie."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.transform import Projective
+
+_TINY = 1e-300  # the epipole itself has no line
+
+
+@dataclass(frozen=True, eq=False)
+class EpipolarGeometry:
+    fundamental: Floats
+    """3×3, with (xb, yb, 1) · F · (xa, ya, 1) = 0."""
+    plane: Projective
+    """The main plane's homography, from A to B."""
+
+    @property
+    def inverse(self) -> "EpipolarGeometry":
+        return EpipolarGeometry(self.fundamental.T, self.plane.inverse)
+
+    def lines(self, a: Floats) -> Floats:
+        """For points (…×2) of A, the lines (p, q, r) in B: p·x + q·y + r = 0 and p² + q² = 1."""
+        return epipolar_lines(self.fundamental, a)
+
+    def residuals(self, a: Floats, b: Floats) -> Floats:
+        """The step from each epipolar line to the point in B."""
+        return steps_from_lines(self.lines(a), b)
+
+    def parallax(self, a: Floats, b: Floats) -> Floats:
+        """How far along its line each B point is from the main plane. The sign tells the side."""
+        lines, off = self.lines(a), b - self.plane(a)
+        return np.asarray(off[..., 0] * lines[..., 1] - off[..., 1] * lines[..., 0])
+
+
+def epipolar_lines(fundamental: Floats, a: Floats) -> Floats:
+    lines = a @ fundamental[:, :2].T + fundamental[:, 2]
+    return np.asarray(lines / np.sqrt(squared_lengths(lines[..., :2]) + _TINY)[..., None])
+
+
+def steps_from_lines(lines: Floats, points: Floats) -> Floats:
+    normals = lines[..., :2]
+    return np.asarray(normals * ((normals * points).sum(-1) + lines[..., 2])[..., None])
+
+
+def sampson_distances(fundamental: Floats, a: Floats, b: Floats) -> Floats:
+    """How far each pair (…×n) must move, at both ends together, to suit each matrix (…×3×3)."""
+    errors, slopes = algebraic_errors(fundamental, a, b)
+    return np.asarray(np.abs(errors) / slopes)
+
+
+def algebraic_errors(fundamental: Floats, a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """b·F·a for each pair, and the length of its gradient in the pair's four coordinates."""
+    from_a, from_b = homogeneous(a).T, homogeneous(b).T
+    shape = (*fundamental.shape[:-2], -1, len(a))
+    in_b = (fundamental.reshape(-1, 3) @ from_a).reshape(shape)
+    in_a = (fundamental.mT[..., :2, :].reshape(-1, 3) @ from_b).reshape(shape)
+    squares = (np.square(in_b[..., :2, :]) + np.square(in_a)).sum(-2)
+    return (in_b * from_b).sum(-2), np.sqrt(squares + _TINY)
+
+
+def homogeneous(points: Floats) -> Floats:
+    return np.column_stack([points, np.ones(len(points))])

@@ -1,0 +1,121 @@
+"""Whether a list of pairs shows epipolar geometry beyond chance, and whether it determines it.
+
+Pairs on one plane suit a whole family of fundamental matrices, and any two more pick one of the
+family. So there are two tests: of all the pairs, and of those off the main plane.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask, first_of_each, squared_lengths
+from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.epipolar.fitting import FREEDOM, OFF_PLANE, find_fundamental
+from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry, sampson_distances
+from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.false_alarms import binomial_evidence
+from tiepoint.algorithms.result import Result
+
+UNDETERMINED = (
+    "the epipolar geometry is not determined, as the scene is flat or the camera only turned"
+)
+_SIGNIFICANT = 3.0  # evidence
+_PARALLAXES = OFF_PLANE * 2.0 ** np.arange(5)  # tolerances from the plane, beyond which pairs count
+_SHUFFLES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class EpipolarFit:
+    geometry: EpipolarGeometry
+    a: Floats
+    b: Floats
+    inliers: Mask
+    evidence: float
+    """That so many pairs lie on their lines."""
+    depth_evidence: float
+    """That so many of those off the main plane do."""
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.evidence >= _SIGNIFICANT
+
+    @property
+    def is_determined(self) -> bool:
+        return self.beats_chance and self.depth_evidence >= _SIGNIFICANT
+
+    def result(self, route: str) -> Result:
+        """With every pair: an outlier has a probability of 0."""
+        count, total = int(self.inliers.sum()), len(self.inliers)
+        pairs = f"{count} pairs" if count == total else f"{count} of {total} pairs"
+        if self.is_determined:
+            reason = f"The scene has depth: {pairs} lie on their epipolar lines, far beyond chance."
+        elif self.beats_chance:
+            reason = f"{pairs} agree, but {UNDETERMINED}; choose homography or auto."
+        else:
+            reason = f"{pairs} lie on their epipolar lines, too few to rule out chance."
+        return Result(
+            verdict=Verdict.RELIABLE if self.is_determined else Verdict.UNVERIFIED,
+            reason=reason,
+            route=route,
+            model=Model.EPIPOLAR,
+            epipolar=self.geometry,
+            evidence=min(self.evidence, self.depth_evidence),
+            points_a=self.a,
+            points_b=self.b,
+            pairs=np.column_stack([np.arange(total)] * 2),
+            probabilities=self.inliers.astype(float),
+        )
+
+
+def judge_epipolar(
+    a: Floats, b: Floats, tolerance: float, geometry: EpipolarGeometry | None = None
+) -> EpipolarFit:
+    """Test pairs (a[i], b[i]) that were not picked for lying on epipolar lines.
+
+    `tolerance` is the largest Sampson distance of a true pair: about a pixel for a matcher's.
+    Unless the geometry is given, it is fitted robustly. Raises FitError for under eight pairs.
+    """
+    # One point paired again and again is one witness.
+    rows = np.arange(len(a))
+    for points in a, b:
+        rows = rows[first_of_each(np.floor(points[rows] / tolerance) @ [1, 1j])]
+    if len(rows) <= FREEDOM:
+        raise FitError(f"The epipolar model needs 8 distinct pairs; there are {len(rows)}.")
+    geometry = geometry or EpipolarGeometry(*find_fundamental(a[rows], b[rows], tolerance))
+    inliers = sampson_distances(geometry.fundamental, a, b) < tolerance
+    witnesses = geometry, a[rows], b[rows], inliers[rows], tolerance
+    return EpipolarFit(geometry, a, b, inliers, _evidence(*witnesses), _depth_evidence(*witnesses))
+
+
+def _evidence(
+    geometry: EpipolarGeometry, a: Floats, b: Floats, inliers: Mask, tolerance: float
+) -> float:
+    """The null model pairs the same points at random, so that clusters and rows prove nothing."""
+    rng = np.random.default_rng(0)
+    shuffled = (
+        sampson_distances(geometry.fundamental, a, rng.permutation(b)) for _ in range(_SHUFFLES)
+    )
+    strip = 2 * math.sqrt(2) * tolerance / math.sqrt(12 * b.var(0).mean())
+    chance = max(strip, float(np.mean([each < tolerance for each in shuffled])))
+    log_tests = math.log10(3 * math.comb(len(a), FREEDOM))
+    return binomial_evidence(len(a) - FREEDOM, max(inliers.sum() - FREEDOM, 0), chance, log_tests)
+
+
+def _depth_evidence(
+    geometry: EpipolarGeometry, a: Floats, b: Floats, inliers: Mask, tolerance: float
+) -> float:
+    """The null model: a pair that misses the plane does so in any direction alike."""
+    misses = np.sqrt(squared_lengths(b - geometry.plane(a)))
+    # The tolerance is for both ends together, so in B alone it is wider.
+    across = np.sqrt(squared_lengths(geometry.residuals(a, b)))
+    widths = tolerance * across / np.maximum(sampson_distances(geometry.fundamental, a, b), 1e-300)
+    widths = np.maximum(widths, tolerance)
+    best = 0.0
+    for least in _PARALLAXES:
+        off = misses > least * widths
+        if (hits := int(inliers[off].sum())) > 2:
+            chance = np.mean(2 / np.pi * np.arcsin(widths[off] / misses[off]))
+            log_tests = math.log10(math.comb(int(off.sum()), 2) * len(_PARALLAXES))
+            best = max(best, binomial_evidence(int(off.sum()) - 2, hits - 2, chance, log_tests))
+    return best
