@@ -5,7 +5,12 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.algorithms.false_alarms import aperture_evidence
 from tiepoint.algorithms.point_matching.cloud import Cloud, as_complex
-from tiepoint.algorithms.point_matching.evidence import SIGNIFICANT, evidence_for, share_in_rows
+from tiepoint.algorithms.point_matching.evidence import (
+    SIGNIFICANT,
+    evidence_for,
+    log_maps,
+    share_in_rows,
+)
 from tiepoint.algorithms.point_matching.growth import PointHypothesis
 
 _SAMPLE = 250
@@ -26,7 +31,9 @@ def fails_aperture_test(hypothesis: PointHypothesis, a: Cloud, b: Cloud) -> bool
         gaps = b.tree.query(positions + offsets[:, None], distance_upper_bound=_GATE * noise)[0]
         return np.isfinite(gaps).astype(float), np.ones_like(gaps)
 
-    return aperture_evidence(hits_at, _SLIDE * noise, _TRUST) < SIGNIFICANT
+    # The search picked this map for its partners, so it pays for all the others here too.
+    log_tests = log_maps(len(a), len(b), hypothesis.polynomial.terms)
+    return aperture_evidence(hits_at, _SLIDE * noise, _TRUST) - log_tests < SIGNIFICANT
 
 
 def rests_on_one_line(hypothesis: PointHypothesis, a: Cloud, b: Cloud) -> bool:

@@ -37,11 +37,11 @@ def evidence_for(
         return -math.inf
     chances = np.clip(-np.expm1(-expected), _LEAST_CHANCE, _ALL_BUT_SURE)
     trials, inliers = len(partners) - terms, np.arange(1, len(chances) + 1)
-    log_tests = math.log10(trials) + _log_maps(len(a), len(b), terms)
+    log_tests = math.log10(trials) + log_maps(len(a), len(b), terms)
     return binomial_evidence(trials, inliers, chances, log_tests)
 
 
-def _log_maps(count_a: int, count_b: int, terms: int) -> float:
+def log_maps(count_a: int, count_b: int, terms: int) -> float:
     """Three pairs fix an affine map. Each further term bends it to one of a few nearby points."""
     affine = math.log10(math.comb(count_a, _AFFINE_TERMS) * math.perm(count_b, _AFFINE_TERMS))
     return affine + (terms - _AFFINE_TERMS) * math.log10(CLOSE * min(count_a, count_b))

@@ -70,6 +70,10 @@ def test_unrelated_images_do_not_match(kind):
     assert len(result.points_a) > 0 < len(result.points_b)
 
 
+def test_the_best_of_many_maps_between_two_pages_does_not_pass_the_aperture_test():
+    assert tiepoint.match_images(page(0), page(1), method="clustering").verdict == "no-match"
+
+
 @pytest.mark.parametrize("method", ["clustering", "features"])
 def test_a_page_of_text_matches_its_own_scan(method):
     matrix = view(turn=4, scale=0.9, size=(420, 300))
