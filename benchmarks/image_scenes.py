@@ -1,5 +1,6 @@
 """Generated image pairs whose true map is known, for the benchmark and the tests."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -88,3 +89,39 @@ def stars(matrix, seed=0, size=SIZE, count=500, widths=(1.4, 2.0), hot=0):
     defects = rng.integers(size[1], size=hot), rng.integers(size[0], size=hot)
     a[defects] = b[defects] = rng.integers(3000, 40000, hot)
     return Pair(a, b, matrix)
+
+
+@dataclass(frozen=True)
+class BentPair:
+    a: np.ndarray
+    b: np.ndarray
+    truth: Callable
+
+    def errors(self, transform):
+        """Places over the part of A that B shows, and the map's error at each."""
+        grid = np.mgrid[0.1:0.9:25j, 0.1:0.9:25j].reshape(2, -1).T * self.a.shape[1::-1]
+        grid = grid[(np.abs(self.truth(grid) / self.b.shape[1::-1] - 0.5) < 0.42).all(1)]
+        return grid, np.linalg.norm(transform(grid) - self.truth(grid), axis=1)
+
+
+def waves(seed, side, rms):
+    """A smooth displacement of this RMS length, in waves from a third of the side to all of it."""
+    rng = np.random.default_rng(seed)
+    lengths = side * rng.uniform(1 / 3, 1, 10)
+    headings = np.exp(2j * np.pi * rng.random(10)) * 2 * np.pi / lengths
+    phases, sizes = rng.uniform(0, 2 * np.pi, 10), rng.normal(size=(10, 2)) * lengths[:, None]
+    sizes *= rms / np.sqrt(np.square(sizes).sum() / 2)
+    return lambda at: np.sin(at @ [headings.real, headings.imag] + phases) @ sizes
+
+
+def bent(source, b, matrix, rms, seed=0):
+    """`source`, which lies on B, as an A that takes a bend and then the map to get there."""
+    size = source.shape[::-1]
+    field = waves(seed, np.mean(size), rms)
+
+    def truth(at):
+        return apply(matrix, at + field(at))
+
+    places = truth(np.indices(source.shape)[::-1].transpose(1, 2, 0).astype(float))
+    a = cv2.remap(source, places.astype(np.float32), None, cv2.INTER_CUBIC, borderValue=128)
+    return BentPair(grainy(a, seed + 50), b, truth)

@@ -9,7 +9,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.elastic.basis import SineBasis
-from tiepoint.algorithms.elastic.transform import Elastic, InverseElastic, Smoothness
+from tiepoint.algorithms.elastic.transform import Elastic, Field, InverseElastic, Smoothness
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import Projective, Transform
@@ -76,13 +76,9 @@ def transform_from(fields: Mapping[str, Any]) -> Transform | None:
     matrix = _matrix(fields["matrix"], "its matrix is no map of the plane")
     if not (field := fields.get("field")):
         return Projective(matrix)
-    coefficients = np.array(field["coefficients"], float)
-    origin, size = (np.array(field[name], float).reshape(2) for name in ("origin", "size"))
-    if coefficients.shape[2:] != (2,) or not (np.isfinite(coefficients).all() and size.min() > 0):
-        raise ValueError("its field is no deformation of the plane")
-    basis, smoothness = SineBasis(origin, size, coefficients.shape[:2]), field["smoothness"]
     base = Projective(matrix).inverse if field["inverse"] else Projective(matrix)
-    elastic = Elastic(base, basis, coefficients, Smoothness(**smoothness))
+    smoothness, detail = Smoothness(**field["smoothness"]), field.get("detail")
+    elastic = Elastic(base, *_field(field), smoothness, _field(detail) if detail else None)
     return elastic.inverse if field["inverse"] else elastic
 
 
@@ -106,14 +102,20 @@ def _field_fields(transform: Transform | None) -> dict[str, Any]:
     forward = transform.inverse if isinstance(transform, InverseElastic) else transform
     if not isinstance(forward, Elastic):
         return {}
-    field = {
-        "inverse": forward is not transform,
-        "origin": plain(forward.basis.origin),
-        "size": plain(forward.basis.size),
-        "smoothness": vars(forward.smoothness),
-        "coefficients": plain(forward.coefficients),
-    }
-    return {"field": field}
+    smooth, *detail = (
+        {"origin": plain(basis.origin), "size": plain(basis.size), "coefficients": plain(series)}
+        for basis, series in forward.fields
+    )
+    field = {"inverse": forward is not transform, "smoothness": vars(forward.smoothness), **smooth}
+    return {"field": field | {"detail": detail[0] if detail else None}}
+
+
+def _field(fields: Mapping[str, Any]) -> Field:
+    coefficients = np.array(fields["coefficients"], float)
+    origin, size = (np.array(fields[name], float).reshape(2) for name in ("origin", "size"))
+    if coefficients.shape[2:] != (2,) or not (np.isfinite(coefficients).all() and size.min() > 0):
+        raise ValueError("its field is no deformation of the plane")
+    return Field(SineBasis(origin, size, coefficients.shape[:2]), coefficients)
 
 
 def plain(values: Pixels | float | None) -> Any:

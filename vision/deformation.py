@@ -6,17 +6,22 @@ where the tones allow, as they are ten times as exact.
 """
 
 import math
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.assignment import nearest_rows
+from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.elastic.fitting import ElasticFit, fit_elastic, reweighted
 from tiepoint.algorithms.false_alarms import likelihood_evidence
+from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.blocks.comparison import BlockLevel
 from tiepoint.vision.blocks.displacements import BlockSurfaces, block_surfaces
+from tiepoint.vision.blocks.evidence import inlier_probabilities
+from tiepoint.vision.blocks.flow import fine_field
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import hull_area
@@ -30,7 +35,9 @@ _COARSE_LEVELS = [
 ]
 _FINE_LEVEL = BlockLevel(520, 24, 4, shading=True, perspective=False)  # and then twice as fine
 _SHARED = 3.0  # evidence that the images share a level's detail
-_BETTER = 1.15  # times the flat map's evidence
+_BETTER = 1.25  # times the flat map's evidence
+_SURE = 0.8  # the probability at which a block outlasts its level
+_CLEAR = 0.95  # the probability at which a block is beyond doubt
 _CORNERS = 1200
 _ALIKE = 0.4  # share of the corners that must be found, for patches to serve
 _LEAST_ERROR = 0.01  # of a patch, in its own pixels
@@ -54,30 +61,57 @@ class _Measured:
         if coarser is None:
             return self
         gaps = nearest_rows(self.a[self.probabilities > 0.5], coarser.a)[0]
-        kept = coarser.take((gaps > reach) & (coarser.probabilities > 0.5))
+        kept = coarser.take((gaps > reach) & (coarser.probabilities > _SURE))
         columns = zip(vars(self).values(), vars(kept).values(), strict=True)
         return _Measured(*map(np.concatenate, columns))
 
 
-def follow_deformation(pair: ImagePair, hypothesis: Hypothesis) -> tuple[ElasticFit | None, bool]:
-    """The elastic map and its pairs, if any were found; and whether the pixels bear its bend out.
+def follow_deformation(
+    pair: ImagePair, hypothesis: Hypothesis, least: float
+) -> tuple[ElasticFit | None, bool]:
+    """The elastic map and its pairs, if any were found; and whether it bends by `least` pixels.
 
     Faint blocks are matched near the map so far, so they can lead each other astray. Their map
-    must therefore predict a finer level, which it has not seen, better than the flat map does.
+    must therefore predict the finer levels, before it has seen them, better than the flat map.
     """
     flat = Projective(hypothesis.matrix).facing(hypothesis.pairs[0, :2])
-    follower = _Follower(pair, flat)
+    # A homography that was fitted to one part of a bend can be far off on the rest.
+    plain = Projective(fit_or_choose(Model.AFFINE, *np.hsplit(hypothesis.pairs, 2))[1])
+    starts = (_Follower(pair, start) for start in (flat, plain))
+    follower = max(starts, key=lambda each: each.measure(_COARSE_LEVELS[0])[1])
     evidence = [follower.by_blocks(level) for level in _COARSE_LEVELS]
     if follower.by_patches():
-        return follower.fitted, True
-    telling = 1 + int(np.argmax(evidence[1:]))
+        return follower.fitted, bool(follower.fitted and follower.fitted.beats_flat(least))
     unbent = _Follower(pair, flat)
-    flat_evidence = unbent.by_blocks(_COARSE_LEVELS[telling])
-    bends = evidence[telling] > _BETTER * flat_evidence
-    follower, level, shared = follower if bends else unbent, _FINE_LEVEL, evidence[-1]
-    while shared >= _SHARED and follower.step > 1:
-        shared, level = follower.by_blocks(level), level._replace(side=2 * level.side)
-    return follower.fitted, bends
+    to_beat = sum(unbent.measure(level)[1] for level in _COARSE_LEVELS[2:])
+    bends = sum(evidence[2:]) > _BETTER * to_beat
+    if not (bends or pair.options.model == Model.ELASTIC):
+        follower = unbent
+        follower.by_blocks(_COARSE_LEVELS[-1])
+    if evidence[-1] >= _SHARED:
+        follower = _at_full_size(follower)
+    if (fitted := follower.fitted) is None:
+        return None, False
+    bends = bends and fitted.bend > least
+    # A bend leans on faint blocks too. A flat map has no need of them.
+    if len(rows := np.flatnonzero(fitted.probabilities > (0.5 if bends else _CLEAR))) > 3:
+        fitted = fitted.refitted(rows, 1)
+    if not bends:
+        return fitted, False
+    if pair.options.stiffness <= 1 and (detail := fine_field(pair, fitted.transform)):
+        fitted = fitted.with_detail(detail)
+    return fitted, True
+
+
+def _at_full_size(follower: "_Follower") -> "_Follower":
+    """Ever finer blocks, for as long as they make the map more certain."""
+    level = _FINE_LEVEL
+    while follower.step > 1:
+        finer = copy(follower)
+        if finer.by_blocks(level) < _SHARED or finer.variance > follower.variance:
+            break
+        follower, level = finer, level._replace(side=2 * level.side)
+    return follower
 
 
 class _Follower:
@@ -89,22 +123,36 @@ class _Follower:
         self.step = 1.0
         """The size of the last level's pixels, in the finest that both images have."""
 
-    def by_blocks(self, level: BlockLevel) -> float:
-        """The evidence that one level's blocks match near the map so far. If they do, refit."""
+    @property
+    def variance(self) -> float:
+        """Of the map so far, at a typical place."""
+        return float(np.median(self.fitted.variance(self._overlap))) if self.fitted else math.inf
+
+    def measure(self, level: BlockLevel) -> tuple[BlockSurfaces | None, float]:
+        """One level's blocks, and the evidence that they match near the map so far."""
         self._pair.progress(_STAGE)
         self._overlap = self._find_overlap()
         if not (blocks := block_surfaces(self._pair, self._transform, self._overlap, level)):
-            return 0
-        expected, spread = blocks.predicted, (level.reach / 3) ** 2 * blocks.pixel_areas
-        coarser, scale = self._measured, 1.0
-        if (evidence := _inlier_share(blocks.peaks_near(expected, spread)[2])[1]) < _SHARED:
+            return None, 0
+        support = blocks.peaks_near(blocks.predicted, _first_spread(blocks))[2]
+        shares = np.linspace(0.1, 0.9, 9)[:, None]  # of the blocks that match at all
+        return blocks, float(likelihood_evidence(support, shares).sum(1).max())
+
+    def by_blocks(self, level: BlockLevel) -> float:
+        """Refit to one level's blocks, if they match. Returns the evidence that they do."""
+        blocks, evidence = self.measure(level)
+        if blocks is None or evidence < _SHARED:
             return evidence
+        expected, spread = blocks.predicted, _first_spread(blocks)
+        coarser, scale = self._measured, 1.0
+        spacing = math.sqrt(hull_area(blocks.centres) / len(blocks.centres))
         for _ in range(2):
             found, variances, support = blocks.peaks_near(expected, spread)
-            share = _inlier_share(support)[0]
-            probabilities = share * support / (1 + share * (support - 1))
+            probabilities = inlier_probabilities(blocks.centres / (2 * spacing), support, 0.9)
             own = _Measured(blocks.centres, found, scale * variances, probabilities)
-            fitted = self._refit(own, coarser, _spacing(blocks))
+            fitted = self._refit(own, coarser, spacing)
+            if coarser and probabilities.mean() > _CLEAR:
+                break
             scale *= fitted.noise**2
             expected = found - fitted.residuals[: len(found)]
             spread = fitted.held_out_variances[: len(found)] + scale * np.median(variances)
@@ -127,7 +175,7 @@ class _Follower:
             variances = errors[seen] ** 2 + (_LEAST_ERROR * pixel) ** 2
             own = _Measured(corners[seen], found[seen], variances, np.ones(count))
             coarser, reach = self._measured, 1.5 * math.sqrt(hull_area(self._overlap) / count)
-            for _ in range(3):
+            for _ in range(2):
                 fitted = self._refit(own, coarser, reach)
                 probabilities = reweighted(fitted, (_PATCH_WINDOW * pixel) ** -2)[1][:count]
                 own = replace(
@@ -157,12 +205,6 @@ class _Follower:
         return max(1, self._transform.flat.scale_at(self._overlap.mean(0)))
 
 
-def _spacing(blocks: BlockSurfaces) -> float:
-    return math.sqrt(hull_area(blocks.centres) / len(blocks.centres))
-
-
-def _inlier_share(support: Floats) -> tuple[float, float]:
-    """The likeliest share of blocks that match, and the evidence that any do."""
-    shares = np.linspace(0.05, 0.9, 18)
-    evidence = likelihood_evidence(support, shares[:, None]).sum(1)
-    return float(shares[evidence.argmax()]), float(evidence.max())
+def _first_spread(blocks: BlockSurfaces) -> Floats:
+    """The variance of a prior that just fits into each block's window."""
+    return np.asarray((blocks.scores.shape[1] // 2 / 3) ** 2 * blocks.pixel_areas)

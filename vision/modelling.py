@@ -107,13 +107,14 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     followed: ElasticFit | None
     if hypothesis.keypoints:
         a, b = flat.matched_a, flat.matched_b
-        followed, may_bend = grow_elastic(*hypothesis.keypoints, a, b, pair.progress)[0], True
+        followed = grow_elastic(*hypothesis.keypoints, a, b, pair.progress)[0]
+        bends = followed.beats_flat(_MATTERS)
     else:
-        followed, may_bend = follow_deformation(pair, hypothesis)
+        followed, bends = follow_deformation(pair, hypothesis, _MATTERS)
     fitted = followed or fit_elastic(flat.matched_a, flat.matched_b)
     rows = np.flatnonzero(fitted.probabilities > 0.5)
     rows = rows[_thinned(pair, len(rows))]
-    bends = options.model == Model.ELASTIC or (may_bend and fitted.beats_flat(_MATTERS))
+    bends = bends or options.model == Model.ELASTIC
     is_sharper = hypothesis.route == "structure" and len(rows) > len(flat.pairs) / 2
     if len(rows) < 3 or not (bends or is_sharper):
         return flat

@@ -86,6 +86,14 @@ class SineBasis:
         functions = math.prod(self.counts)
         return moments.transpose(order).reshape(functions, -1), projection.reshape(functions, -1)
 
+    def projected(self, points: Floats, values: Floats, cell: float) -> Floats:
+        """The coefficients of values on an even lattice with cells of this area, and 0 beyond."""
+        sums = (
+            _sums([wave.imag[1:] for wave in waves], values[index * _CHUNK :][:_CHUNK])
+            for index, waves in enumerate(self._waves(points))
+        )
+        return np.asarray(sum(sums) * cell / (self.size / 2).prod())
+
     def quadratic_form(self, matrix: Floats) -> Floats:
         """φ(x)ᵀ·matrix·φ(x) as a cosine series, which `cosine_values` evaluates."""
         series = matrix.reshape(2 * self.counts)
@@ -127,8 +135,8 @@ def _sums(tables: list[Floats], values: Floats) -> Floats:
     terms = np.ascontiguousarray(values.T)
     for table in tables[:0:-1]:
         terms = (table[:, None] * terms).reshape(-1, len(values))
-    sums: Floats = np.ascontiguousarray(tables[0]) @ terms.T
-    return np.asarray(sums.reshape(*map(len, tables), -1))
+    sums: Floats = (np.ascontiguousarray(tables[0]) @ terms.T).reshape(*map(len, tables), -1)
+    return sums
 
 
 @cache

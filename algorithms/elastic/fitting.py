@@ -12,7 +12,7 @@ from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.clustering_matrix import expectation, irls_weights
 from tiepoint.algorithms.elastic.basis import MARGIN, SineBasis
 from tiepoint.algorithms.elastic.regression import FieldRegression, Posterior
-from tiepoint.algorithms.elastic.transform import Elastic, Smoothness
+from tiepoint.algorithms.elastic.transform import Elastic, Field, Smoothness
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import apply
@@ -26,6 +26,7 @@ _STIFFER = 1.15
 _CELLS = 64  # into which the pairs' extent is cut, to even out their density and to hold some out
 _MOST_HELD_OUT = 1500
 _SCORED = 0.95
+_LOCAL = 3  # times the least gain, by which one part alone may bend instead
 _CLEARLY = 0.15  # share of its own squared error, by which the elastic map must win
 _MOST_LEVERAGE = 1 - 1e-4
 
@@ -89,6 +90,9 @@ class ElasticFit:
             start=self.transform.smoothness,
         )
 
+    def with_detail(self, detail: Field) -> "ElasticFit":
+        return replace(self, transform=replace(self.transform, detail=detail))
+
     def refitted(self, rows: Indices, stiffness: float) -> "ElasticFit":
         """Through some of the pairs alone, with the weights that they have."""
         return fit_elastic(
@@ -99,6 +103,7 @@ class ElasticFit:
             start=self.transform.smoothness,
             search=False,
             stiffness=stiffness,
+            detail=self.transform.detail,
         )
 
     def beats_flat(self, least: float) -> bool:
@@ -119,11 +124,11 @@ class ElasticFit:
                 np.eye(len(hat)) - _MOST_LEVERAGE * hat, residuals[block]
             )
         # The worst few are left out: a block at the rim is extrapolated to, not predicted.
-        flat, elastic = (
-            np.sort(squared_lengths(each))[: math.ceil(_SCORED * len(each))].mean()
-            for each in (b - self.transform.base(a), residuals)
-        )
-        return bool(flat - elastic > max(least**2, _CLEARLY * elastic))
+        squares = np.sort([squared_lengths(b - self.transform.base(a)), squared_lengths(residuals)])
+        flat, elastic = squares[:, : math.ceil(_SCORED * len(rows))].mean(1)
+        most = np.quantile(squared_lengths(self.transform(a) - self.transform.base(a)), 0.99)
+        matters = flat - elastic > least**2 or most > (_LOCAL * least) ** 2
+        return bool(matters and flat - elastic > _CLEARLY * elastic)
 
 
 def fit_elastic(
@@ -138,6 +143,7 @@ def fit_elastic(
     start: Smoothness | None = None,
     search: bool = True,
     stiffness: float = 1.0,
+    detail: Field | None = None,
 ) -> ElasticFit:
     """The elastic map through pairs (a[i], b[i]), both n×d. It never folds.
 
@@ -149,6 +155,7 @@ def fit_elastic(
         over: Points of A that span where the field is wanted, beyond the pairs.
         start: The smoothness to search from or, without `search`, to use.
         stiffness: The factor by which the shortest waves that are followed are made longer.
+        detail: A finer field to keep on top.
     """
     precisions = np.ones(len(a)) if precisions is None else precisions
     probabilities = np.ones(len(a)) if probabilities is None else probabilities
@@ -166,11 +173,12 @@ def fit_elastic(
         if (factor := stiffness * fading) != 1:
             stiffer = replace(likeliest, resolution=likeliest.resolution * factor)
             posterior = regression.posterior(stiffer, fading)
-        transform = Elastic(base, basis, posterior.coefficients, likeliest)
+        transform = Elastic(base, basis, posterior.coefficients, likeliest, detail)
         if not _may_fold(transform):
             span = np.array([span.min(0), span.max(0)])
             return ElasticFit(transform, posterior, a, b, precisions, probabilities, weights, span)
         fading *= _STIFFER
+        detail = detail and detail._replace(coefficients=detail.coefficients / _STIFFER)
 
 
 def reweighted(fitted: ElasticFit, clutter: float) -> tuple[Floats, Floats]:
@@ -210,11 +218,11 @@ def _cells(points: Floats) -> Indices:
 
 def _may_fold(transform: Elastic) -> bool:
     """A map is one-to-one if, with the flat map undone, its Jacobian is positive definite."""
-    basis = transform.basis
+    basis = transform.fields[-1].basis
     steps = [(np.arange(2 * count) + 0.5) / (2 * count) for count in basis.counts]
     grid = basis.origin + basis.size * np.stack(np.meshgrid(*steps), -1).reshape(-1, len(steps))
     grid = grid[transform.is_valid(grid)]
-    gradients = basis.gradients(transform.coefficients, grid)
+    gradients = sum(each.gradients(series, grid) for each, series in transform.fields)
     strain = np.linalg.pinv(transform.base.jacobian(grid.mean(0))) @ gradients
     if not transform.base.is_affine:
         strain = np.linalg.solve(transform.base.jacobian(grid), gradients)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +27,13 @@ class Smoothness:
     """Matérn's ν: 1.5 for a field as rough as torn tissue, and more for a lens."""
 
 
+class Field(NamedTuple):
+    """Displacements in B's units over A. They are zero outside the basis's box."""
+
+    basis: SineBasis
+    coefficients: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Elastic(Transform):
     """x ↦ base(x) + field(x). The field is zero outside its basis's box."""
@@ -36,11 +44,18 @@ class Elastic(Transform):
     """The field's, in B's units."""
     smoothness: Smoothness
     """What it was fitted with, from which a refit starts."""
+    detail: Field | None = None
+    """A finer field on top, measured on the pixels between the pairs. A refit can keep it."""
+
+    @property
+    def fields(self) -> list[Field]:
+        return [Field(self.basis, self.coefficients), *([self.detail] if self.detail else [])]
 
     def __call__(self, points: ArrayLike) -> Floats:
         at = as_positions(points, len(self.basis.counts))
-        field = self.basis.values(self.coefficients, at.reshape(-1, at.shape[-1]))
-        return self.base(at) + field.reshape(at.shape)
+        rows = at.reshape(-1, at.shape[-1])
+        moves = np.sum([basis.values(series, rows) for basis, series in self.fields], axis=0)
+        return np.asarray(self.base(at) + moves.reshape(at.shape))
 
     @cached_property
     def inverse(self) -> Transform:
@@ -51,8 +66,9 @@ class Elastic(Transform):
         return self.base
 
     def jacobian(self, at: Floats) -> Floats:
-        gradients = self.basis.gradients(self.coefficients, at.reshape(-1, at.shape[-1]))
-        return self.base.jacobian(at) + gradients.reshape(*at.shape, at.shape[-1])
+        rows = at.reshape(-1, at.shape[-1])
+        gradients = np.sum([basis.gradients(series, rows) for basis, series in self.fields], axis=0)
+        return np.asarray(self.base.jacobian(at) + gradients.reshape(*at.shape, at.shape[-1]))
 
 
 @dataclass(frozen=True, eq=False)

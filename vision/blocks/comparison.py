@@ -88,7 +88,7 @@ def score_blocks(
     if len(corners) < _FEWEST_BLOCKS:
         return None
     if level.shading:
-        layers = _with_shading(layers, (fields[0].shading, fields[1].shading))
+        layers = with_shading(layers, (fields[0].shading, fields[1].shading))
     return corners + (level.block - 1) / 2, _correlate(*layers, corners, level)
 
 
@@ -126,10 +126,10 @@ def _corners(fields: tuple[OrientationField, OrientationField], block: int) -> I
     return np.asarray(np.argwhere(shown)[:, ::-1] * block + [left, top])
 
 
-def _with_shading(orientation: _Pair, shadings: _Pair) -> _Pair:
+def with_shading(orientation: _Pair, shadings: _Pair) -> _Pair:
     """Each shading cue counts as far as the images share it, and with the sign they share it in."""
-    direct, direct_size = _correlations(*orientation)
-    shaded, shaded_size = _correlations(*shadings)
+    direct, direct_size = correlations(*orientation)
+    shaded, shaded_size = correlations(*shadings)
     share = np.clip(shaded / max(direct.mean(), _CHANCE), -1, 1)
     weights = _MOST_SHADING * share * direct_size.sum() / shaded_size
     weighted = cv2.transform(shadings[0], np.diag(weights))
@@ -137,7 +137,7 @@ def _with_shading(orientation: _Pair, shadings: _Pair) -> _Pair:
     return np.asarray(a), np.asarray(b)
 
 
-def _correlations(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+def correlations(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """Each channel's correlation, and what its sum of products would be if that were 1."""
     ab, aa, bb = (np.array(cv2.sumElems(product)[:2]) for product in (a * b, a * a, b * b))
     size = np.sqrt(aa * bb) + 1e-9

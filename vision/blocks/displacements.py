@@ -19,7 +19,7 @@ from tiepoint.vision.patches.sampling import sample
 from tiepoint.vision.pyramid import framing
 
 _LARGEST_CANVAS = 700  # side; finer levels are read as windows around corners
-_WINDOWS = 250
+_WINDOWS = 350
 _SHARPNESS = 1.4  # log odds for each standard deviation of correlation
 _PEAK_WIDTH = 2.0  # canvas pixels within which a peak's shape is measured
 _LEAST_ERROR = 0.4  # canvas pixels

@@ -25,6 +25,8 @@ _SCALE_RANGE = math.log(4)
 _SKEW_RANGE = 0.3  # the stretch, shear or perspective that refinement can reach
 _EVEN = 0.6  # in even texture a block holds about this share of the fullest one nearby
 _ONE_PLACE = 0.25  # share of the blocks
+_NEIGHBOURHOOD = 1.2  # blocks
+_SMOOTHING_STEPS = 4
 _OUTLINE_WIDTH = 6  # pixels over which the orientation feels an edge
 
 
@@ -63,6 +65,20 @@ class BlockEvidence:
             odds_at, self._blocks.shifts.max(), MATCHING_SHARE, self._share
         )
         return evidence - _log_maps(self._fitted) / 2  # half of the parameters act along the line
+
+
+def inlier_probabilities(centres: Floats, support: Floats, first: float = 0.5) -> Floats:
+    """Each block is judged with its neighbours: a lone hit in a cloudy sky is chance.
+
+    `centres` are in units of the blocks' spacing. The share of inliers starts at `first`.
+    """
+    near = np.exp(-squared_lengths(centres[:, None] - centres) / (2 * _NEIGHBOURHOOD**2))
+    near /= near.sum(1, keepdims=True)
+    share = np.full(len(centres), first)
+    for _ in range(_SMOOTHING_STEPS):
+        probability = share * support / (share * support + 1 - share)
+        share = np.minimum(near @ probability, max(first, MATCHING_SHARE))
+    return np.asarray(probability)
 
 
 def _own_share(blocks: Blocks) -> Floats:

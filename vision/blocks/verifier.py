@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import rms_length, squared_lengths
+from tiepoint.algorithms.arrays import rms_length
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.matrices import apply, jacobian
 from tiepoint.vision.blocks.comparison import BlockLevel, compare_blocks
-from tiepoint.vision.blocks.evidence import MATCHING_SHARE, BlockEvidence
+from tiepoint.vision.blocks.evidence import BlockEvidence, inlier_probabilities
 from tiepoint.vision.blocks.fitting import BlockFit, fit_blocks
 from tiepoint.vision.hypothesis import Hypothesis, Witnesses
 from tiepoint.vision.image_pair import ImagePair
@@ -20,8 +20,6 @@ _FINE = BlockLevel(side=280, block=20, reach=6, shading=False, perspective=True)
 _HOPELESS = -5.0  # evidence from which no finer level is tried
 _SETTLED = 1.5  # canvas pixels that the blocks may still move, RMS
 _MOST_ROUNDS = 5
-_NEIGHBOURHOOD = 1.2  # blocks
-_SMOOTHING_STEPS = 4
 
 
 class BlockVerifier:
@@ -74,15 +72,8 @@ def _improved(pair: ImagePair, known: Hypothesis, level: BlockLevel) -> Hypothes
 
 
 def _witnesses(fitted: BlockFit) -> Witnesses:
-    """Each block is judged with its neighbours: a lone hit in a cloudy sky is chance."""
     blocks = fitted.blocks
-    centres = blocks.centres / blocks.size
-    near = np.exp(-squared_lengths(centres[:, None] - centres) / (2 * _NEIGHBOURHOOD**2))
-    near /= near.sum(1, keepdims=True)
-    share = np.full(len(centres), 0.5)
-    for _ in range(_SMOOTHING_STEPS):
-        probability = share * fitted.support / (share * fitted.support + 1 - share)
-        share = np.minimum(near @ probability, MATCHING_SHARE)
+    probability = inlier_probabilities(blocks.centres / blocks.size, fitted.support)
     found = blocks.centres + fitted.peak_shifts()
     pairs = np.hstack([apply(blocks.to_a, blocks.centres), apply(blocks.to_b, found)])
     axes = jacobian(blocks.to_a, blocks.centres.mean(0))

@@ -1,0 +1,81 @@
+"""Images that no flat map aligns."""
+
+import cv2
+import numpy as np
+import pytest
+from image_scenes import SIZE, bent, grainy, photo, photos, view
+from structure_scenes import radar, sections, sensors
+
+import tiepoint
+from tiepoint.algorithms.matrices import apply
+
+
+def matched(pair, **options):
+    result = tiepoint.match_images(pair.a, pair.b, **options)
+    assert result.verdict == "reliable", result.reason
+    at, errors = pair.errors(result.transform)
+    return result, errors, np.median(errors / result.predicted_error(at))
+
+
+@pytest.fixture(scope="module")
+def bent_photos():
+    return bent(photo(0), grainy(photo(0), 1), view(turn=140), rms=7)
+
+
+def test_a_bent_photograph_lines_up_at_any_turn_to_its_stated_error(bent_photos):
+    result, errors, honesty = matched(bent_photos)
+    assert result.model == "elastic"
+    assert np.median(errors) < 0.1
+    assert errors.max() < 1
+    assert 0.4 < honesty < 2
+    assert "bends by up to" in result.reason
+    assert result.reading.turn == pytest.approx(140, abs=2)
+
+
+def test_a_flat_model_on_a_bent_scene_states_the_error_that_it_makes(bent_photos):
+    result, errors, honesty = matched(bent_photos, model="affine")
+    assert result.model == "affine"
+    assert np.median(errors) > 3
+    assert honesty == pytest.approx(1, abs=0.1)
+
+
+def test_a_bent_view_from_another_sensor_lines_up():
+    result, errors, honesty = matched(bent(photo(1), radar(photo(1)), view(turn=70), rms=7))
+    assert result.model == "elastic"
+    assert np.median(errors) < 1
+    assert 0.4 < honesty < 2
+
+
+def test_a_bend_in_one_corner_is_followed():
+    y, x = np.indices(SIZE[::-1], np.float32)
+    push = 9 * np.exp(-((x - 450) ** 2 + (y - 330) ** 2) / (2 * 70**2))
+    a = cv2.remap(photo(2), x + push, y, cv2.INTER_CUBIC)
+    result = tiepoint.match_images(grainy(a, 0), grainy(photo(2), 1))
+    np.testing.assert_allclose(
+        result.transform([[450, 330], [100, 100]]), [[459, 330], [100, 100]], atol=0.3
+    )
+
+
+def test_large_images_from_two_sensors_are_refined_on_their_own_pixels():
+    size = (1500, 1100)
+    edges = cv2.magnitude(*np.gradient(photo(0, size).astype(np.float32)))
+    pair = bent(photo(0, size), grainy(12 * np.sqrt(edges), 0), view(turn=8, size=size), rms=12)
+    assert np.median(matched(pair)[1]) < 0.35
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        lambda: photos(view(turn=10) @ [[1, 0, 0], [0, 1, 0], [4e-4, 2e-4, 1]]),
+        lambda: sensors(view(turn=30, tilt=1.1)),
+        lambda: sections(view(turn=200), deformation=0),
+    ],
+    ids=["perspective", "sensors", "sections"],
+)
+def test_a_flat_scene_stays_flat_unless_elastic_is_asked_for(pair):
+    pair = pair()
+    assert tiepoint.match_images(pair.a, pair.b).model != "elastic"
+    result = tiepoint.match_images(pair.a, pair.b, model="elastic")
+    assert (result.verdict, result.model) == ("reliable", "elastic")
+    at = result.matched_a
+    assert np.median(np.abs(result.transform(at) - apply(pair.matrix, at))) < 1.5
