@@ -106,6 +106,8 @@ def as_options(
     keypoints: int | None,
     mirror: bool,
     known_pairs: ArrayLike | None = None,
+    *,
+    stiffness: float = 1.0,
 ) -> Options:
     known = np.atleast_2d(as_numbers(() if known_pairs is None else known_pairs, "known_pairs"))
     if known.size and (known.shape[1:] != (4,) or not np.isfinite(known).all()):
@@ -115,6 +117,7 @@ def as_options(
         _choice(Model, model),
         _choice(Detector, detector),
         keypoints,
+        stiffness=stiffness,
         mirror=bool(mirror),
         known_pairs=known.astype(float).reshape(-1, 4),
     )

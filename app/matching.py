@@ -42,6 +42,7 @@ class Keywords(TypedDict, total=False):
     model: str
     detector: str
     keypoints: int | None
+    stiffness: float
     mirror: bool
     progress: Progress
 
@@ -61,6 +62,7 @@ def match(
     model: str = "auto",
     detector: str = "auto",
     keypoints: int | None = None,
+    stiffness: float = 1.0,
     mirror: bool = True,
     progress: Progress = silent,
 ) -> Result:
@@ -69,20 +71,23 @@ def match(
     Args:
         a, b: Each a path, an H×W or H×W×3 (RGB) image, or n×2 rows of (x, y).
         known_pairs: k×4 rows of (xa, ya, xb, yb) that guide the search. Rough clicks will do.
-            If they are reliable on their own, they are all kept, and the search adds to them.
+            Precise ones that are reliable on their own are all kept, and the search adds to them.
         page_a, page_b, channel_a, channel_b: What to match of each image, counting from 0.
         mask_a, mask_b: Images or paths, true where usable. A table also takes one value a row.
         method: "auto", "levsort", "clustering" or, for two images, "features" or "structure".
-        model: "auto", "translation", "rigid", "similarity", "affine" or "homography".
+        model: "auto", "translation", "rigid", "similarity", "affine", "homography" or "elastic".
         detector: "auto", "spots" or "sift": the keypoints that "levsort" and "clustering" use.
         keypoints: The most keypoints to detect in each image.
+        stiffness: For an elastic map, from 0.1 to 10 times what the pairs call for.
         mirror: False if B cannot be a mirror image of A.
         progress: Called often with the name of the stage. Raise from it to stop.
 
     Raises:
         InputError: An input cannot be used. The message names it and the cause.
     """
-    options = as_options(method, model, detector, keypoints, mirror, known_pairs)
+    options = as_options(
+        method, model, detector, keypoints, mirror, known_pairs, stiffness=stiffness
+    )
     a, b = in_same_units(as_source(a, "A"), as_source(b, "B"))
     subject_a = subject_of(a, (page_a, channel_a), mask_a, "mask_a")
     subject_b = subject_of(b, (page_b, channel_b), mask_b, "mask_b")
@@ -106,7 +111,7 @@ def match_subjects(a: Subject, b: Subject, options: Options, progress: Progress 
         return found
     from tiepoint.known_pairs import with_known_pairs
 
-    return with_known_pairs(found, options.known_pairs, a.whole, b.whole, options.model)
+    return with_known_pairs(found, options, a.whole, b.whole)
 
 
 def search(a: Subject, b: Subject, options: Options, progress: Progress = silent) -> Result:

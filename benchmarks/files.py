@@ -3,11 +3,13 @@
 import csv
 import tempfile
 import timeit
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import tifffile
+from bends import tissue_like
 
 from tiepoint import read_source
 from tiepoint.algorithms.transform import Projective
@@ -79,6 +81,14 @@ def images(folder, rng):
         "cv2.warpAffine",
         lambda: cv2.warpAffine(colour, matrix[:2], (SIDE, SIDE)),
     )
+    image, grid = Raster.of(colour[None], is_rgb=True), Grid((SIDE, SIDE))
+    for counts in (25, 25), (100, 75):
+        compare(
+            "The same, elastic with {}×{} waves".format(*counts),
+            partial(warp, image, tissue_like(matrix, SIDE, counts), grid),
+            "our affine warp",
+            partial(warp, image, Projective(matrix), grid),
+        )
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
     xvfb-run -s "-screen 0 1920x1080x24" python benchmarks/window.py
 
 Two 1-megapixel images with 200 pairs stand beside two of 100 megapixels with 20,000. A frame runs
-from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
 from a mouse or key event until the views, the table and the plots have all been repainted.
+With `--model elastic` both have 500 pairs, and the large one has a field of 100×75 waves.
 """
 
 import argparse
@@ -17,10 +17,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import tifffile
+from bends import tissue_like
 from PySide6.QtWidgets import QApplication
 
 from tiepoint.algorithms.choices import Model, Verdict
-from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.elastic.fitting import fit_elastic
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 from tiepoint.gui.application import start
@@ -32,6 +33,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from window_driver import SHIFT, Driver
 
 CASES = {"small": (1_000, 200), "large": (10_000, 20_000)}  # the images' side, and the pairs
+ELASTIC_PAIRS, WAVES = 500, {1_000: (25, 25), 10_000: (100, 75)}
 FRAMES = 30
 QUICK_FRAME_MS, LONGEST_HOLD_MS = 33, 100
 
@@ -49,8 +51,13 @@ def write_project(folder, side, count, model):
     paths = folder / "a.tif", folder / "b.tif"
     for path, pixels in zip(paths, (colour, grey * np.uint16(200)), strict=True):
         tifffile.imwrite(path, pixels)
+    transform, leverages = Projective(matrix), None
+    if model == Model.ELASTIC:
+        count, transform = ELASTIC_PAIRS, tissue_like(matrix, side, WAVES[side])
     a, b = rng.uniform(0.1 * side, 0.9 * side, (2, 2 * count, 2))  # half stay unmatched
-    b[:count] = apply(matrix, a[:count]) + rng.normal(0, 0.3, (count, 2))
+    b[:count] = transform(a[:count]) + rng.normal(0, 0.3, (count, 2))
+    if model == Model.ELASTIC:
+        leverages = fit_elastic(a[:count], b[:count]).leverages
     found = Result(
         verdict=Verdict.RELIABLE,
         reason="Generated.",
@@ -58,7 +65,8 @@ def write_project(folder, side, count, model):
         points_a=a,
         points_b=b,
         model=model,
-        transform=Projective(matrix),
+        transform=transform,
+        leverages=leverages,
         pairs=np.repeat(np.arange(count)[:, None], 2, axis=1),
         probabilities=np.ones(count),
     )
@@ -149,7 +157,9 @@ def measure(side, count, model):
         frames = frame_times(app, "a")
         app.press("O")
         frames |= {f"{name}, overlay": ms for name, ms in frame_times(app, "overlay").items()}
-        app.press("O")
+        app.press("B")
+        frames |= {f"{name}, overlay, grid": ms for name, ms in frame_times(app, "overlay").items()}
+        app.press("B", "O")
         held |= holds(app)
         assert not app.notice, app.notice
         app.dispose()
@@ -166,7 +176,8 @@ def report(title, small, large, passes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", type=Model, choices=["affine", "homography"], default="affine")
+    models = ["affine", "homography", "elastic"]
+    parser.add_argument("--model", type=Model, choices=models, default="affine")
     model = parser.parse_args().model
     QApplication([])
     frames, held = zip(*(measure(*case, model) for case in CASES.values()), strict=True)

@@ -30,31 +30,40 @@ class Format:
     """Whether a file that is there already may be no obstacle."""
     is_slow: bool = False
     """Then `files` also takes a progress function."""
+    if_elastic: str = ""
+    """What a person should know before an elastic map goes into it."""
 
 
 _WORLD = (".wld", ".tfw", ".jgw", ".pgw", ".bpw", ".tifw", ".jpgw", ".pngw")
 _IMAGE = (*TIFF_SUFFIXES, ".png", ".jpg", ".jpeg", ".webp", ".bmp", *FITS_SUFFIXES)
+_FLAT_PART = "The matrix in this format is only the flat part of the elastic map."
+_ON_THE_MAP = (
+    "The landmarks are points on the elastic map, for a thin-plate spline to pass through. "
+    "If you edited or imported pairs, the list follows them, switched off."
+)
 # fmt: off
 _TABLE = (
     Format("csv", "CSV table", "the pairs and their residuals, below the map",
-           (".csv",), states_verdict=True),
+           (".csv",), states_verdict=True, if_elastic=_FLAT_PART),
     Format("json", "JSON", "the whole result, whose map can be applied to other files",
            (".json",), states_verdict=True),
     Format("allrows", "CSV with unmatched rows", "the pairs, and each row or label that is in none",
-           (".csv",), states_verdict=True),
+           (".csv",), states_verdict=True, if_elastic=_FLAT_PART),
     Format("warped", "Warped image", "A in B's frame, at full depth and with every channel",
            _IMAGE, is_slow=True),
+    Format("displacement", "Displacement field", "for each pixel of B, the step to its place in A",
+           TIFF_SUFFIXES, is_slow=True),
     Format("html", "HTML report", "one page with the images, the map and the residuals",
            (".html", ".htm"), states_verdict=True),
     Format("npz", "NumPy", "keypoints and matches as SuperGlue saves them, and the map",
-           (".npz",), states_verdict=True),
+           (".npz",), states_verdict=True, if_elastic=_FLAT_PART),
     Format("opencv", "OpenCV YAML", "the map both ways, and the pairs",
-           (".yml", ".yaml"), states_verdict=True),
+           (".yml", ".yaml"), states_verdict=True, if_elastic=_FLAT_PART),
     Format("bigwarp", "BigWarp", "landmarks in physical units, with A as the moving image",
-           (".csv",)),
+           (".csv",), is_slow=True, if_elastic=_ON_THE_MAP),
     Format("qgis", "QGIS Georeferencer", "ground control points for A",
-           (".points",)),
-    Format("world", "World file", "A's place on B's map (not for a homography)",
+           (".points",), is_slow=True, if_elastic=_ON_THE_MAP),
+    Format("world", "World file", "A's place on B's map (affine maps only)",
            _WORLD),
     Format("hugin", "Hugin", "a project with both images and their control points",
            (".pto",)),

@@ -97,6 +97,13 @@ class ControlPoints:
     names: tuple[str, ...]
     """One for each pair; empty text for a pair with no name."""
 
+    def residuals(self, result: Result) -> Floats:
+        """B minus mapped A. The enabled pairs are the result's: leave-one-out, if it is elastic."""
+        residuals = result.residuals_of(self.a, self.b)
+        if result.leverages is not None:
+            residuals[self.enabled] = result.residuals
+        return residuals
+
 
 @dataclass(frozen=True, eq=False)
 class Match:

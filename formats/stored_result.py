@@ -67,6 +67,8 @@ def result_from(fields: Mapping[str, Any]) -> Result:
         raise ValueError(error) from error
     if ((result.pairs < 0) | (result.pairs >= [len(result.points_a), len(result.points_b)])).any():
         raise ValueError("a pair refers to a keypoint that is not listed")
+    if result.leverages is not None and result.leverages.shape != (len(result.pairs),):
+        raise ValueError("its leverages are not one for each pair")
     return result
 
 

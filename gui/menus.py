@@ -103,7 +103,7 @@ _EDIT = (
     Command("toggle_pairs", "Disable or &Enable", "Leave the selected pairs out of the fit, or bring them back", "D", needs=_SELECTION),
     Command("delete_pairs", "&Delete", "Delete the selected pairs", "Del; Backspace", needs=_SELECTION),
     None,
-    Command("copy_matrix", "Copy &Matrix", "Copy the 3×3 matrix from A to B, in full precision", "Ctrl+Shift+C", needs=Need.A_MAP),
+    Command("copy_matrix", "Copy &Matrix", "Copy the 3×3 matrix from A to B, or an elastic map's flat part, in full precision", "Ctrl+Shift+C", needs=Need.A_MAP),
 )
 _MATCH = (
     Command("match", "&Match", "Find the pairs and the map. Your edits are kept", "Ctrl+R; F5", "match", _BOTH),
@@ -145,6 +145,7 @@ _VIEW = (
         Command("unmatched", "&Unmatched Keypoints", "Mark the keypoints that have no partner", "U"),
         Command("arrows", "Residual &Arrows", "Magnify the residuals on B, to expose distortion that the model misses", "W"),
         Command("error_map", "Predicted &Error", "Shade the map's expected error, and mark where another pair would help most", "E"),
+        Command("grid", "Deformation &Grid", "Draw a square grid on A, and on B as the map bends it", "B"),
         None,
         Command("colour_kind", "Colour by &Kind", "Tell automatic, hand-placed and suspect pairs apart"),
         Command("colour_leverage", "Colour by Le&verage", "Colour keypoints by their leverage score"),

@@ -76,6 +76,7 @@ class MainWindow(QMainWindow):
         Navigation(workspace, self.stage)
         Pointing(workspace, self.stage, editing, Placing(workspace), Regions(workspace, matching))
         self.toolbar.setting_chosen.connect(matching.choose_setting)
+        self.docks.transform.stiffness.chosen.connect(partial(matching.choose_setting, "stiffness"))
         for side, header in self.stage.headers.items():
             header.plane_chosen.connect(partial(matching.choose_plane, side))
         for view in self.stage.all_views:

@@ -10,6 +10,7 @@ import pytest
 
 import tiepoint
 from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.elastic.fitting import fit_elastic
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
@@ -103,3 +104,25 @@ def carried(a, b, name, matrix=None, **options):
 
 def blank(path, size):
     return save(path, np.zeros(size[::-1], np.uint8))
+
+
+def bent(points, strength=1.0):
+    """A turn, with waves of some 15 pixels on top."""
+    return points @ [[0.9, 0.2], [-0.2, 0.9]] + 15 * strength * np.sin(points[..., ::-1] / 130)
+
+
+def bent_result(count=500, size=(1000, 1000), strength=1.0):
+    """As a search would find it, with weights that the result does not keep."""
+    rng = np.random.default_rng(0)
+    a, precisions = rng.uniform(0, size, (count, 2)), rng.uniform(0.5, 2, count)
+    b = bent(a, strength) + rng.normal(0, 0.3, a.shape) / np.sqrt(precisions)[:, None]
+    fitted = fit_elastic(a, b, precisions=precisions)
+    return result_for(
+        points=a,
+        points_b=b,
+        route="features",
+        model=Model.ELASTIC,
+        transform=fitted.transform,
+        leverages=fitted.leverages,
+        probabilities=np.ones(count),
+    )

@@ -14,6 +14,7 @@ from tiepoint.vision.working_image import enlargement
 
 Size = tuple[int, int]
 MOST_SAMPLES = 8  # along each side of a pixel
+EXACT_ENOUGH = 0.02  # pixels by which a curved map may be out of place
 _TAPS = 6  # nodes to interpolate between, along each axis
 _TIE = 2**-10  # takes every position halfway between two pixels to the same side
 _SAME_WIDTH = {1: np.uint8, 2: np.uint16, 4: np.float32, 8: np.float64}
@@ -102,7 +103,7 @@ class Resampler:
     """`to_source` takes the pixels of a canvas of `size` to those of a source."""
 
     def __init__(
-        self, to_source: Transform, size: Size, source: Size, tolerance: float = 0.02
+        self, to_source: Transform, size: Size, source: Size, tolerance: float = EXACT_ENOUGH
     ) -> None:
         self.size, self.source, self.flat = size, source, to_source.flat
         is_flat = isinstance(to_source, Projective)

@@ -174,7 +174,7 @@ def fit_elastic(
             stiffer = replace(likeliest, resolution=likeliest.resolution * factor)
             posterior = regression.posterior(stiffer, fading)
         transform = Elastic(base, basis, posterior.coefficients, likeliest, detail)
-        if not _may_fold(transform):
+        if not may_fold(transform):
             span = np.array([span.min(0), span.max(0)])
             return ElasticFit(transform, posterior, a, b, precisions, probabilities, weights, span)
         fading *= _STIFFER
@@ -216,7 +216,7 @@ def _cells(points: Floats) -> Indices:
     return np.asarray(places @ across ** np.arange(points.shape[1]))
 
 
-def _may_fold(transform: Elastic) -> bool:
+def may_fold(transform: Elastic) -> bool:
     """A map is one-to-one if, with the flat map undone, its Jacobian is positive definite."""
     basis = transform.fields[-1].basis
     steps = [(np.arange(2 * count) + 0.5) / (2 * count) for count in basis.counts]

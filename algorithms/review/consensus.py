@@ -54,6 +54,11 @@ def find_consensus(
     return steep if _FAR_TIGHTER * steep.noise < found.noise else found
 
 
+def outlier_limit(count: int, freedom: float) -> float:
+    """The squared residual, in estimated variances, that `count` sound pairs seldom reach."""
+    return float(freedom * ((count / _FALSE_OUTLIERS) ** (2 / freedom) - 1))
+
+
 def _forward_search(model: Model, squares: Floats, a: Floats, b: Floats, slack: float) -> Consensus:
     half = (len(a) + 4) // 2
     # The best half alone would understate the noise, so start from a few times its reach.
@@ -84,7 +89,7 @@ def _predicted_by(found: Consensus, a: Floats, b: Floats, slack: float) -> Mask:
     freedom = 2 * int(found.inliers.sum()) - PARAMETERS[found.model]
     if freedom == 0:
         return np.ones(len(a), bool)
-    limit = freedom * ((len(a) / _FALSE_OUTLIERS) ** (2 / freedom) - 1) * found.noise**2
+    limit = outlier_limit(len(a), freedom) * found.noise**2
     squares = _squared_residuals(found.matrix, a, b)
     if len(a) < _MANY:
         squares /= 1 + map_leverage(found.model, found.matrix, a[found.inliers], a)

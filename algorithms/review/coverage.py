@@ -1,14 +1,18 @@
 """Whether pairs are spread well enough to fix a map everywhere that it is used."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, rms_length
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.review.consensus import Consensus
 from tiepoint.algorithms.uncertainty import map_leverage
+
+if TYPE_CHECKING:
+    from tiepoint.algorithms.elastic.fitting import ElasticFit
 
 _WORST_LEVERAGE = 16  # where the map is four times less sure than a single pair
 _THIN = 0.1  # width over length of a layout that counts as a line
@@ -31,7 +35,7 @@ def find_gap(
     if asked == Model.TRANSLATION:
         return None
     stride = 1 + len(a) // _SAMPLE
-    a, places = a[::stride], _overlap(consensus.matrix, *bounds)
+    a, places = a[::stride], overlap_grid(consensus.matrix, *bounds)
     centred = a - a.mean(0)
     (across, along), axes = np.linalg.eigh(centred.T @ centred)
     distinct = distinct_count(a, _FEW)
@@ -54,6 +58,16 @@ def find_gap(
     return Gap(advice, places[leverage.argmax()])
 
 
+def find_unbent(fitted: "ElasticFit", bounds: tuple[Floats, Floats], slack: float) -> Gap | None:
+    """Whether most of the overlap lies so far from the pairs that they say nothing of its bend."""
+    places = overlap_grid(fitted.transform.flat.matrix, *bounds)
+    errors = np.sqrt(2 * fitted.variance(places))
+    if np.median(errors) <= max(slack, 2 * rms_length(fitted.residuals)):
+        return None
+    advice = "Most of the overlap is too far from the pairs to know its bend: place some there."
+    return Gap(advice, places[errors.argmax()])
+
+
 def distinct_count(points: Floats, enough: int) -> int:
     """How many of the points lie apart from each other, counting no further than `enough`."""
     count, points = 0, points[:: 1 + len(points) // _SAMPLE]
@@ -63,7 +77,7 @@ def distinct_count(points: Floats, enough: int) -> int:
     return count
 
 
-def _overlap(matrix: Floats, bounds_a: Floats, bounds_b: Floats) -> Floats:
+def overlap_grid(matrix: Floats, bounds_a: Floats, bounds_b: Floats) -> Floats:
     """A grid over the part of A that the map puts inside B, or over all of A if there is none."""
     steps = np.linspace(0.05, 0.95, 16)
     unit = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)

@@ -14,6 +14,11 @@ from tiepoint.algorithms.review.coverage import Gap, distinct_count
 from tiepoint.algorithms.uncertainty import map_leverage
 
 SLACK = 2.0  # pixels by which a pair may be off and still be an inlier
+CLICK_NOISE = 0.5  # pixels per axis, for a pair placed with care
+HANDFUL = 30  # pairs, of which fewer cannot tell their own noise from a bend
+_FEWEST_FOR_A_BEND = 12
+_CHECKED = 3.0  # pixels, RMS, within which pairs must predict each other, unless they are dense
+_DENSE = 0.5  # the mean leverage up to which the others, more than a pair itself, place the map
 _SPARE_PAIRS = 2  # beyond those that the map uses up; one alone could not say which is wrong
 _AMPLE_SPARE_PAIRS = 5
 _UNCHECKED = 0.97  # a leverage at which a pair's residual shows 3% of its error
@@ -66,10 +71,24 @@ def distorted_fit(
         return None
     if PARAMETERS[model] < PARAMETERS[consensus.model]:
         return f"The {model} model is too stiff for these pairs: choose {consensus.model} or Auto."
+    return disagreement(consensus)
+
+
+def disagreement(consensus: Consensus) -> str | None:
     if not (outliers := int((~consensus.inliers).sum())):
         return None
     who = "1 pair disagrees" if outliers == 1 else f"{outliers} pairs disagree"
     return f"{who} with the rest, bending the map: move, disable or delete as marked."
+
+
+def unchecked_bend(a: Floats, misses: Floats, leverages: Floats, resolution: float) -> str | None:
+    """An elastic map follows any pairs, so only their leave-one-out `misses` can vouch for it."""
+    if (distinct := distinct_count(a, HANDFUL)) < _FEWEST_FOR_A_BEND:
+        return f"Too few pairs to check a bend: place {_FEWEST_FOR_A_BEND - distinct} more."
+    is_dense = distinct >= HANDFUL and leverages.mean() <= _DENSE
+    if is_dense or (miss := rms_length(misses)) <= _CHECKED * resolution:
+        return None
+    return f"The pairs predict each other only to {miss:.2g}: place more, to check the bend."
 
 
 def _used_up(model: Model) -> int:

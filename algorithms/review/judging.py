@@ -1,10 +1,11 @@
 """Fit a list of pairs, and vouch for it if no doubt remains."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, rms_length
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
 from tiepoint.algorithms.matrices import apply
@@ -12,12 +13,15 @@ from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.review import doubts
 from tiepoint.algorithms.review.consensus import Consensus, find_consensus
-from tiepoint.algorithms.review.coverage import Gap, find_gap
-from tiepoint.algorithms.transform import Projective
+from tiepoint.algorithms.review.coverage import Gap, distinct_count, find_gap, find_unbent
+from tiepoint.algorithms.transform import Projective, Transform
 
-_CLICK_NOISE = 0.5  # pixels per axis, for a pair placed with care
+if TYPE_CHECKING:
+    from tiepoint.algorithms.review.bending import Bend
+
 _LEAST_WEIGHT = 0.05  # a placed pair always has a say, however precise the others are
 _ROUGH_CLICK = 0.04  # of the pairs' extent
+_FEWEST_TO_BEND = 4  # an affine map passes through three
 _SETTLED = 50  # automatic pairs that make it needless to choose the model again
 
 
@@ -30,6 +34,34 @@ class Review:
     """What the layout lacks, and where another pair is needed."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    model: Model
+    transform: Transform
+    consensus: Consensus
+    gap: Gap | None
+    doubt: str | None
+    leverages: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Case:
+    a: Floats
+    b: Floats
+    by_hand: Mask
+    bounds: tuple[Floats, Floats]
+    resolution: float
+    found: Result | None
+
+    @property
+    def is_verified(self) -> bool:
+        return self.found is not None and self.found.verdict == Verdict.RELIABLE
+
+    def witnesses(self, consensus: Consensus) -> Mask:
+        """A search picks pairs for agreeing, so they are no evidence unless it verified its map."""
+        return consensus.inliers & (self.by_hand | self.is_verified)
+
+
 def review_pairs(
     a: Floats,
     b: Floats,
@@ -39,6 +71,7 @@ def review_pairs(
     resolution: float,
     by_hand: Mask,
     found: Result | None,
+    stiffness: float = 1.0,
 ) -> Review:
     """Fit and judge the pairs (a[i], b[i]); those not `by_hand` come from the result `found`.
 
@@ -49,47 +82,91 @@ def review_pairs(
         return Review(
             Result(verdict=Verdict.NO_MATCH, reason=reason, route="hand", points_a=a, points_b=b)
         )
-    automatic = int((~by_hand).sum())
-    start = None
-    if found and found.model in PARAMETERS and found.matrix is not None and automatic >= _SETTLED:
-        start = (found.model, found.matrix) if found.verdict == Verdict.RELIABLE else None
-    consensus = find_consensus(a, b, doubts.SLACK * resolution, start)
-
-    weight = np.clip((consensus.noise / (_CLICK_NOISE * resolution)) ** 2, _LEAST_WEIGHT, 1)
-    wanted = _model_to_show(consensus, a, b, resolution) if model == Model.AUTO else model
-    fitted, matrix = fit_or_choose(wanted, a, b, np.where(by_hand, weight, 1.0))
-    gap = find_gap(model, consensus, a[consensus.inliers], bounds)
-
-    # A search picks pairs for agreeing, so they are no evidence unless it verified its map.
-    verified = found is not None and found.verdict == Verdict.RELIABLE
-    witnesses = consensus.inliers & (by_hand | verified)
+    case, automatic = _Case(a, b, by_hand, bounds, resolution, found), not by_hand.all()
+    fit = _fit(case, model, stiffness)
     if found and found.verdict == Verdict.AMBIGUOUS and automatic:
         verdict, reason = Verdict.AMBIGUOUS, found.reason
-    elif doubt := (
-        doubts.distorted_fit(consensus, fitted, matrix, a, resolution)
-        or doubts.too_few(a[witnesses], fitted, gap)
-        or doubts.chance_agreement(consensus, bounds[1])
-        or doubts.hidden_slip(consensus, a, resolution)
-    ):
-        verdict, reason = Verdict.UNVERIFIED, doubt
+    elif fit.doubt:
+        verdict, reason = Verdict.UNVERIFIED, fit.doubt
     else:
-        verdict, reason = Verdict.RELIABLE, _agreement(consensus, fitted)
+        verdict, reason = Verdict.RELIABLE, _agreement(fit.consensus, fit.model)
 
     result = Result(
         verdict=verdict,
         reason=reason,
         route=found.route if found and automatic else "hand",
-        model=fitted,
-        transform=Projective(matrix),
-        evidence=found.evidence if found and verified and automatic else np.nan,
+        model=fit.model,
+        transform=fit.transform,
+        evidence=found.evidence if found and case.is_verified and automatic else np.nan,
         attempts=found.attempts if found else (),
         points_a=a,
         points_b=b,
         pairs=np.repeat(np.arange(len(a))[:, None], 2, axis=1),
-        probabilities=consensus.inliers.astype(float),
+        probabilities=fit.consensus.inliers.astype(float),
+        leverages=fit.leverages,
         rivals=found.rivals if found and verdict == Verdict.AMBIGUOUS else (),
     )
-    return Review(result, np.flatnonzero(~consensus.inliers), gap)
+    return Review(result, np.flatnonzero(~fit.consensus.inliers), fit.gap)
+
+
+def _fit(case: _Case, model: Model, stiffness: float) -> _Fit:
+    """Elastic if that was found, asked for or earned; otherwise flat."""
+    a, b, found, resolution = case.a, case.b, case.found, case.resolution
+    automatic, is_free = int((~case.by_hand).sum()), model in (Model.AUTO, Model.ELASTIC)
+    if is_free and found and found.model == Model.ELASTIC and 2 * automatic > len(found.pairs):
+        from tiepoint.algorithms.review.amending import amend
+
+        return _elastic(case, amend(found, a, b, case.by_hand, resolution, stiffness))
+    start = None
+    if found and found.model in PARAMETERS and found.matrix is not None and automatic >= _SETTLED:
+        start = (found.model, found.matrix) if case.is_verified else None
+    consensus = find_consensus(a, b, doubts.SLACK * resolution, start)
+    if is_free and min(distinct_count(each, _FEWEST_TO_BEND) for each in (a, b)) == _FEWEST_TO_BEND:
+        from tiepoint.algorithms.review.bending import fit_bend, may_bend
+
+        must_earn = model == Model.AUTO
+        if (not must_earn or may_bend(consensus, a, b, resolution)) and (
+            bend := fit_bend(a, b, resolution, stiffness, must_earn=must_earn)
+        ):
+            return _elastic(case, bend)
+    return _flat(case, Model.AFFINE if model == Model.ELASTIC else model, consensus)
+
+
+def _flat(case: _Case, model: Model, consensus: Consensus) -> _Fit:
+    a, b, resolution = case.a, case.b, case.resolution
+    weight = np.clip((consensus.noise / (doubts.CLICK_NOISE * resolution)) ** 2, _LEAST_WEIGHT, 1)
+    wanted = _model_to_show(consensus, a, b, resolution) if model == Model.AUTO else model
+    fitted, matrix = fit_or_choose(wanted, a, b, np.where(case.by_hand, weight, 1.0))
+    gap = find_gap(model, consensus, a[consensus.inliers], case.bounds)
+    doubt = (
+        doubts.distorted_fit(consensus, fitted, matrix, a, resolution)
+        or doubts.too_few(a[case.witnesses(consensus)], fitted, gap)
+        or doubts.chance_agreement(consensus, case.bounds[1])
+        or doubts.hidden_slip(consensus, a, resolution)
+    )
+    return _Fit(fitted, Projective(matrix), consensus, gap, doubt)
+
+
+def _elastic(case: _Case, bend: "Bend") -> _Fit:
+    a, sound = case.a, bend.sound
+    misses = sound.residuals if sound else (case.b - bend.transform(a))[bend.inliers]
+    noise = rms_length(misses) / np.sqrt(2)
+    consensus = Consensus(Model.AFFINE, bend.transform.flat.matrix, bend.inliers, noise)
+    gap = find_gap(Model.AFFINE, consensus, a[bend.inliers], case.bounds)
+    witnesses = a[case.witnesses(consensus)]
+    leverages = sound.leverages if sound else bend.leverages
+    unchecked = None
+    if sound or not case.is_verified:
+        unchecked = doubts.unchecked_bend(witnesses, misses, leverages, case.resolution)
+    if sound and not gap and case.by_hand.all():
+        gap = find_unbent(sound, case.bounds, doubts.SLACK * case.resolution)
+    doubt = (
+        (doubts.disagreement(consensus) if bend.is_distorted else None)
+        or unchecked
+        or doubts.too_few(witnesses, Model.AFFINE, gap)
+        or doubts.chance_agreement(consensus, case.bounds[1])
+    )
+    return _Fit(Model.ELASTIC, bend.transform, consensus, gap, doubt, bend.leverages)
 
 
 def _model_to_show(consensus: Consensus, a: Floats, b: Floats, resolution: float) -> Model:

@@ -35,6 +35,7 @@ def match_batch(
     model: str = "auto",
     detector: str = "auto",
     keypoints: int | None = None,
+    stiffness: float = 1.0,
     mirror: bool = True,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -50,13 +51,13 @@ def match_batch(
         extent, resolution: For those images, as in `warp`.
         formats: Names of further exports to write for each input.
         tracks: Also write the points seen in every frame, raw and denoised.
-        method, model, detector, keypoints, mirror: As for `match`.
+        method, model, detector, keypoints, stiffness, mirror: As for `match`.
         workers: How many cores to use; by default, all.
         scheduler: The address of a Dask scheduler to run on instead.
         overwrite: Start afresh, replacing what the folder holds under our names.
         progress: Called often with the count so far. Raise from it to stop.
     """
-    options = as_options(method, model, detector, keypoints, mirror)
+    options = as_options(method, model, detector, keypoints, mirror, stiffness=stiffness)
     names = (formats,) if isinstance(formats, str) else tuple(formats)
     wanted = (*names, "warped") if aligned else names
     task = Task(

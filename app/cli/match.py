@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.cli.options import (
     DOUBTFUL_HINT,
@@ -87,6 +87,9 @@ def run(arguments: argparse.Namespace) -> int:
         flags = {"overwrite": arguments.overwrite, "doubtful": arguments.doubtful}
         for path in export_all(match, targets, inputs=inputs, **flags):
             print(f"Wrote {path}", file=sys.stderr)
+        for path, name in targets if result.model == Model.ELASTIC else ():
+            if note := format_for(path, name).if_elastic:
+                print(note, file=sys.stderr)
     except InputError as error:
         if result.verdict == Verdict.RELIABLE or isinstance(error, Unwritable):
             raise
@@ -104,7 +107,7 @@ def _with_names(result: "Result", known: "ControlPoints", path: Path) -> "Contro
 
     count = int(known.enabled.sum())
     if all(attempt.stage != KEPT for attempt in result.attempts):
-        why = "are not reliable on their own, so they only guided the search"
+        why = "are too few, too rough or beside a table's rows, so they only guided the search"
         print(f"The {count} pairs of {path} {why}.", file=sys.stderr)
         return None
     added = len(result.pairs) - count
@@ -127,7 +130,10 @@ def _summary(result: "Result") -> str:
         ]
         if math.isfinite(result.evidence):
             lines.append(f"evidence {result.evidence:.1f} (-log10 of the number of false alarms)")
-        for label, row in zip(("A to B", "", ""), result.matrix + 0.0, strict=True):
+        labels = (
+            ("A to B,", "flat", "part") if result.model == Model.ELASTIC else ("A to B", "", "")
+        )
+        for label, row in zip(labels, result.matrix + 0.0, strict=True):
             lines.append(f"{label:8}" + " ".join(f"{value: 17.10g}" for value in row))
     lines += [
         f"rival    {len(rival.pairs)} pairs, {rival.model}: {rival.reading}, shift "

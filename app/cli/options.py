@@ -40,6 +40,8 @@ def add_match_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
             f"--{name}", metavar="NAME", choices=words, default="auto", help=", ".join(words)
         )
     group.add_argument("--keypoints", metavar="N", type=int, help="the most to detect per image")
+    about = "of an elastic map, from 0.1 to 10 times what the pairs call for (default: 1)"
+    group.add_argument("--stiffness", metavar="FACTOR", type=float, default=1.0, help=about)
     group.add_argument(
         "--no-mirror", dest="mirror", action="store_false", help="rule out mirror images"
     )
@@ -61,9 +63,8 @@ def framing_from(arguments: argparse.Namespace) -> Framing:
 def options_from(arguments: argparse.Namespace) -> "Options":
     from tiepoint.arguments import as_options
 
-    return as_options(
-        arguments.method, arguments.model, arguments.detector, arguments.keypoints, arguments.mirror
-    )
+    choices = arguments.method, arguments.model, arguments.detector, arguments.keypoints
+    return as_options(*choices, arguments.mirror, stiffness=arguments.stiffness)
 
 
 @contextmanager

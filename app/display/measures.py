@@ -1,5 +1,6 @@
 """The values that the views, the table and the plots show for one snapshot of a project."""
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -8,11 +9,10 @@ from typing import Self
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.fitting import PARAMETERS
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.algorithms.uncertainty import map_leverage
+from tiepoint.display.bends import coarsened
 from tiepoint.display.keypoints import ScoredPoints, keypoints_of
 from tiepoint.display.sampling import inside, spread_order
 from tiepoint.formats.records import PointTable
@@ -47,10 +47,13 @@ class Measures:
 
     def __init__(self, project: Project) -> None:
         self.project = project
+        self._coarse_maps: dict[int, Transform] = {}
 
-    def completed(self) -> Self:
-        """Work the slow values out now, on the caller's thread."""
+    def completed(self, last: "Measures") -> Self:
+        """Work the slow values out now, on the caller's thread, if `last` showed them."""
         _ = self.drawing_order, self.lengths, self.leverage
+        if "error_map" in vars(last):
+            _ = self.error_map
         return self
 
     def points(self, side: Side) -> Floats:
@@ -102,7 +105,19 @@ class Measures:
     @cached_property
     def leverage(self) -> Floats:
         """Each pair's pull on the map, from 0 to 1; NaN with no map."""
-        return self._map_leverage(self.points("a"))
+        result = self.project.result
+        if result is None or result.leverages is None:
+            return self._flat_leverage(self.points("a"))
+        leverage = np.zeros(len(self.project.pairs))
+        leverage[self.project.enabled_rows] = result.leverages
+        return leverage
+
+    def map_within(self, tolerance: float) -> Transform | None:
+        """The map, less any waves too faint to matter at this tolerance in B's units."""
+        transform, level = self.project.transform, math.floor(math.log2(tolerance))
+        if transform and level not in self._coarse_maps:
+            self._coarse_maps[level] = coarsened(transform, 2.0**level)
+        return self._coarse_maps.get(level)
 
     def cloud(self, side: Side) -> ScoredPoints:
         """All of a side's keypoints or, if none were detected, its paired points."""
@@ -130,11 +145,11 @@ class Measures:
         cell = np.maximum(np.ptp(a.bounds, axis=0), a.resolution) / _ERROR_GRID
         grid_to_a = Projective(affine(np.diag(cell), a.bounds[0] + cell / 2))
         places = grid_to_a(np.indices((_ERROR_GRID, _ERROR_GRID), float)[::-1].reshape(2, -1).T)
-        leverage = self._map_leverage(places)
+        errors = result.predicted_error(places)
         shared = inside(places, _inner(a.bounds))
         shared &= inside(self.project.transform(places), _inner(b.bounds))
-        values = result.noise * np.sqrt(2 * leverage).reshape(_ERROR_GRID, _ERROR_GRID)
-        return ErrorMap(values, grid_to_a, places[(leverage * shared).argmax()])
+        values = errors.reshape(_ERROR_GRID, _ERROR_GRID)
+        return ErrorMap(values, grid_to_a, places[(errors * shared).argmax()])
 
     @cached_property
     def _paired(self) -> dict[Side, ScoredPoints]:
@@ -144,7 +159,7 @@ class Measures:
             "b": ScoredPoints(pairs.b.take(rows, axis=0)),
         }
 
-    def _map_leverage(self, at: Floats) -> Floats:
+    def _flat_leverage(self, at: Floats) -> Floats:
         result = self.project.result
         if (
             self.project.transform is None
@@ -154,14 +169,13 @@ class Measures:
         ):
             return np.full(len(at), np.nan)
         sample = result.matched_a[:: 1 + len(result.pairs) // _LAYOUT_SAMPLE]
-        model = result.model if result.model in PARAMETERS else Model.AFFINE
         share = len(sample) / len(result.pairs)
-        return share * map_leverage(model, self.project.transform.flat.matrix, sample, at)
+        return share * map_leverage(result.model, self.project.transform.flat.matrix, sample, at)
 
 
 def prepared(project: Project) -> Project:
     """Work out now, on the caller's thread, what is slow about first showing a project."""
-    _ = project.suspects, project.residuals, keypoints_of(project, "a")
+    _ = project.suspects, project.residuals, project.expected_error, keypoints_of(project, "a")
     return project
 
 

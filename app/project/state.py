@@ -14,13 +14,14 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.fitting import pairs_needed
 from tiepoint.algorithms.options import Settings
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.review.coverage import overlap_grid
 from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.known_pairs import clear_of
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
-from tiepoint.project.regions import OTHER, Region, Side
+from tiepoint.project.regions import OTHER, SIDES, Region, Side
 
 _SQUASHED = 1e-8  # a map that narrows A this much puts it on a line
 
@@ -82,6 +83,7 @@ class Project:
             resolution=self.opened("b").resolution,
             by_hand=used.by_hand,
             found=self.found,
+            stiffness=self.settings.stiffness,
         )
 
     def _bounds_in_use(self, side: Side) -> Floats:
@@ -118,10 +120,23 @@ class Project:
 
     @cached_property
     def residuals(self) -> Floats:
-        """B minus mapped A for every row of `pairs`, disabled ones too; NaN with no map."""
+        """As `ControlPoints.residuals`, for every row of `pairs`; NaN with no map."""
         if self.result is None:
             return np.full((len(self.pairs), 2), np.nan)
-        return self.result.residuals_of(self.pairs.a, self.pairs.b)
+        return self._listed.residuals(self.result)
+
+    @property
+    def _listed(self) -> ControlPoints:
+        pairs = self.pairs
+        return ControlPoints(pairs.a, pairs.b, pairs.enabled, tuple(pairs.names.tolist()))
+
+    @cached_property
+    def expected_error(self) -> float:
+        """The RMS of the predicted error over the overlap; NaN if the pairs cannot tell it."""
+        if self.transform is None or self.result is None or not np.isfinite(self.result.noise):
+            return np.nan
+        places = overlap_grid(self.transform.flat.matrix, *map(self._bounds_in_use, SIDES))
+        return float(np.sqrt(np.mean(self.result.predicted_error(places) ** 2)))
 
     @cached_property
     def suspects(self) -> Indices:
@@ -132,10 +147,9 @@ class Project:
         a, b = self.both()
         if self.result is None:
             raise InputError("There is nothing to export yet. Match, or place some pairs, first.")
-        pairs = self.pairs
-        listed = ControlPoints(pairs.a, pairs.b, pairs.enabled, tuple(pairs.names))
-        edited, planes = pairs.touched.any(), ((a.page, a.channel), (b.page, b.channel))
-        return Match(self.result, a.source, b.source, listed if edited else None, planes)
+        listed = self._listed if self.pairs.touched.any() else None
+        planes = (a.page, a.channel), (b.page, b.channel)
+        return Match(self.result, a.source, b.source, listed, planes)
 
     # Inputs and settings
 
@@ -157,6 +171,16 @@ class Project:
         settings = replace(self.settings, **changes)
         refit = settings.model != self.settings.model and len(self.pairs) > 0
         return replace(self, settings=settings, edited=self.edited or refit)
+
+    def calls_for_search(self, setting: str) -> bool:
+        """Whether a new value of that setting needs more than a refit of the pairs."""
+        is_found = self.found is not None and not self.pairs.by_hand.all()
+        if setting == "stiffness":
+            return is_found
+        if setting == "model" and len(self.pairs):  # a flat map's pairs may stop short of a bend
+            was_flat = self.found is not None and self.found.model != Model.ELASTIC
+            return is_found and was_flat and self.settings.model == Model.ELASTIC
+        return True
 
     def with_regions(self, regions: tuple[Region, ...]) -> Self:
         return replace(self, regions=regions)

@@ -41,7 +41,7 @@ def warp(
     take no part. `nearest` only copies them, as labels and masks need.
     """
     at = overlap_centre(transform, image.size, grid.size)
-    back = (transform.facing(at) if isinstance(transform, Projective) else transform).inverse
+    back = backwards(transform, image.size, grid.size)
     steps = np.linalg.norm(np.linalg.inv(transform.flat.jacobian(at)), axis=0)
     nearest |= _copies(back) and steps.max() <= 1
     level = 0 if nearest else max(0, math.ceil(math.log2(steps.min() / MOST_SAMPLES)))
@@ -64,6 +64,12 @@ def warp(
             target = pixels[page][area][..., channel]
             usable[area] |= _fill(target, plane, tile, covered, samples, image.nodata)
     return replace(image, pixels=pixels, grid=grid, usable=usable, overviews=(), orientation=1)
+
+
+def backwards(transform: Transform, size: Size, frame: Size) -> Transform:
+    """From the frame to the image, valid on the side of any horizon where the two overlap."""
+    at = overlap_centre(transform, size, frame)
+    return (transform.facing(at) if isinstance(transform, Projective) else transform).inverse
 
 
 def overlap_centre(transform: Transform, size: Size, frame: Size) -> Floats:

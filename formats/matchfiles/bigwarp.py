@@ -7,8 +7,10 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import affine
+from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import as_stored, converted, required_pairs, switches
+from tiepoint.formats.matchfiles.common import as_stored, converted, switches
+from tiepoint.formats.matchfiles.landmarks import landmarks_for
 from tiepoint.formats.records import ControlPoints, Match, Source
 from tiepoint.formats.suffixes import TIFF_SUFFIXES
 from tiepoint.formats.tables.cells import as_text, csv_text, from_text
@@ -19,8 +21,8 @@ from tiepoint.vision.raster import Raster
 _COLUMNS_2D, _COLUMNS_3D = 6, 8
 
 
-def files(match: Match, path: Path) -> Files:
-    pairs = converted(required_pairs(match, path), _calibrated(match.a), _calibrated(match.b))
+def files(match: Match, path: Path, progress: Progress = silent) -> Files:
+    pairs = landmarks_for(match, path, _calibrated(match.a), _calibrated(match.b), progress)
     positions = np.hstack([pairs.a, pairs.b]).tolist()
     rows = (
         [as_text(name) or f"Pt-{i}", "true" if pairs.enabled[i] else "false", *positions[i]]

@@ -7,19 +7,31 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply, is_affine
+from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.images.sidecars import find_world_file
+from tiepoint.formats.matchfiles.bends import departure
 from tiepoint.formats.records import ControlPoints, Match, PointTable, Source
 from tiepoint.formats.tables.table import Table
 from tiepoint.vision.raster import Raster
 
-DIRECTION = "The matrix takes (x, y, 1) in A to B."
+_DIRECTION = "The matrix takes (x, y, 1) in A to B."
+_FLAT_PART = (
+    "It is only the flat part of an elastic map, whose residuals are leave-one-out. "
+    "For a map that one matrix holds, match with --model affine."
+)
 ORIGIN = "x is the column, y the row; (0, 0) is the centre of the upright image's top-left pixel."
 _UNMAPPED = np.array([[1, 0, 0.5], [0, -1, -0.5], [0, 0, 1]])  # from pixel corners, with y up
 _ON, _OFF = ("true", "1", "1.0", "yes", ""), ("false", "0", "0.0", "no")
+
+
+def direction(result: Result) -> str:
+    """What a file says of the matrix that it holds."""
+    return f"{_DIRECTION} {_FLAT_PART}" if result.model == Model.ELASTIC else _DIRECTION
 
 
 def input_paths(match: Match) -> list[Path | None]:
@@ -65,6 +77,12 @@ def required_transform(match: Match, path: Path) -> Transform:
 
 def affine_matrix(match: Match, path: Path) -> Floats:
     matrix = required_transform(match, path).flat.matrix
+    if (pixels := departure(match)) >= 1:
+        raise InputError(
+            f"{path} can hold an affine map, but this one is elastic, and bends by up to "
+            f"{pixels:.3g} pixels. Choose the affine model (--model affine), or export QGIS points "
+            "or the warped image."
+        )
     if not is_affine(matrix):
         raise InputError(
             f"{path} can hold an affine map, but this one is a homography. "

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN, all_pairs, spaced, switches
+from tiepoint.formats.matchfiles.common import ORIGIN, all_pairs, direction, spaced, switches
 from tiepoint.formats.matchfiles.rows import Ends, ends_of, row_columns
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.formats.tables.cells import as_text, carried, csv_text, from_text
@@ -26,7 +26,7 @@ def files(match: Match, path: Path) -> Files:
 
 def pair_lines(match: Match, sides: list[Ends]) -> list[Line]:
     pairs = all_pairs(match)
-    numbers = np.hstack([pairs.a, pairs.b, match.result.residuals_of(pairs.a, pairs.b)]).T.tolist()
+    numbers = np.hstack([pairs.a, pairs.b, pairs.residuals(match.result)]).T.tolist()
     values = [*numbers, pairs.enabled.astype(int).tolist(), list(map(as_text, pairs.names))]
     columns = dict(zip(_HEADER, values, strict=True)) | row_columns(sides)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
@@ -66,7 +66,7 @@ def _comments(match: Match, sides: list[Ends]) -> list[str]:
         "b": match.b.path or "an array",
         "model": result.model or "none",
         "matrix by rows": "none" if result.matrix is None else spaced(result.matrix.ravel()),
-        "direction": f"{DIRECTION} dx and dy are B minus mapped A.",
+        "direction": f"{direction(result)} dx and dy are B minus mapped A.",
         "origin": ORIGIN,
     }
     for ends in sides:

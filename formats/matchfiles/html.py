@@ -10,7 +10,7 @@ import numpy as np
 
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN, all_pairs
+from tiepoint.formats.matchfiles.common import ORIGIN, all_pairs, direction
 from tiepoint.formats.matchfiles.figures import Thumbnail, overlay, residual_plots, side_by_side
 from tiepoint.formats.matchfiles.rows import ends_of, row_columns
 from tiepoint.formats.records import Match, PlaneChoice, Source
@@ -74,13 +74,13 @@ def _map(result: Result) -> str:
         f"<p>A rival with {len(rival.pairs)} pairs: {escape(str(rival.reading))}.</p>"
         for rival in result.rivals
     )
-    note = f'<p class="note">{escape(DIRECTION)} {escape(ORIGIN)}</p>'
+    note = f'<p class="note">{escape(direction(result))} {escape(ORIGIN)}</p>'
     return f"<h2>The map</h2><p>{escape(facts)}</p>{matrix}{note}{rivals}"
 
 
 def _pairs(match: Match) -> str:
     pairs = all_pairs(match)
-    lengths = np.hypot(*match.result.residuals_of(pairs.a, pairs.b).T)
+    lengths = np.hypot(*pairs.residuals(match.result).T)
     numbers = np.column_stack([pairs.a, pairs.b, lengths])
     known = row_columns(ends_of(match))
     rows = [

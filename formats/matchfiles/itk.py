@@ -9,34 +9,81 @@ import numpy as np
 from tifffile import FILETYPE, TiffFile
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.fitting import fit
+from tiepoint.algorithms.transform import Projective
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.images.common import read_header
 from tiepoint.formats.images.kinds import image_kind
-from tiepoint.formats.matchfiles.common import affine_matrix, as_stored, between, spaced
+from tiepoint.formats.matchfiles.bends import is_bent, overlap_samples, pixel_of
+from tiepoint.formats.matchfiles.bspline import fit_bspline
+from tiepoint.formats.matchfiles.common import (
+    affine_matrix,
+    as_stored,
+    between,
+    required_transform,
+    spaced,
+)
 from tiepoint.formats.opening import reading
-from tiepoint.formats.records import Match, Source
+from tiepoint.formats.records import Match, Source, bounds_of
 from tiepoint.vision.raster import Raster
 
 _TIFF_UNITS, _JFIF_UNITS = {2: 25.4, 3: 10.0}, {1: 25.4, 2: 10.0}  # in millimetres
 _NO_SLICE = FILETYPE.REDUCEDIMAGE | FILETYPE.MASK
+_TOLERANCE = 0.04  # pixels at the samples, which leaves a twentieth of one between them
+_DEPTH = 2e6
 _BOTTOM_UP = 4  # the one orientation that ITK undoes, and only in TIFF files
 
 
 def files(match: Match, path: Path) -> Files:
-    matrix = affine_matrix(match, path)
-    space_a, space_b = _physical(match.a), _physical(match.b)
-    back = between(np.linalg.inv(matrix), space_b, space_a)
-    size = _dimensions(match.a)
-    linear, shift = np.eye(3), np.append(back[:2, 2], 0)
-    linear[:2, :2] = back[:2, :2]
-    lines = [
-        "#Insight Transform File V1.0",
-        "#Transform 0",
-        f"Transform: AffineTransform_double_{size}_{size}",
-        f"Parameters: {spaced([*linear[:size, :size].ravel(), *shift[:size]])}",
-        f"FixedParameters:{' 0' * size}",
+    space_a, space_b, size = _physical(match.a), _physical(match.b), _dimensions(match.a)
+    if is_bent(match):
+        parts = _bent(match, path, Projective(space_a), Projective(space_b), size)
+    else:
+        back = between(np.linalg.inv(affine_matrix(match, path)), space_b, space_a)
+        parts = [_affine(back, size)]
+    numbered = (f"#Transform {number}\n{part}" for number, part in enumerate(parts))
+    return {path: "".join(["#Insight Transform File V1.0\n", *numbered])}
+
+
+def _bent(match: Match, path: Path, for_a: Projective, for_b: Projective, size: int) -> list[str]:
+    """A B-spline over B and then an affine map, as ITK stacks them: the last goes first."""
+    back = for_b.inverse.then(required_transform(match, path).inverse).then(for_a)
+    a, b = overlap_samples(match)
+    bounds = np.sort(for_b(bounds_of(match.b)), axis=0)
+    flat = Projective(fit(Model.AFFINE, for_b(b), for_a(a)))
+    # Far outside the overlap, perspective may reach its horizon.
+    reach = np.ptp(bounds, axis=0).max()
+
+    def field(at: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(flat.inverse(back(at)) - at).clip(-reach, reach)
+
+    tolerance = _TOLERANCE * pixel_of(match) * for_b.scale_at(np.zeros(2))
+    spline = fit_bspline(field, bounds, for_b(b), tolerance)
+    coefficients, counts = spline.coefficients, spline.coefficients.shape[:0:-1]
+    if size == 3:  # one cell, deep enough for any stack, moves every slice alike
+        coefficients = np.repeat(np.pad(coefficients, ((0, 1), (0, 0), (0, 0)))[:, None], 4, 1)
+    grid = (*counts, 4), (*spline.origin, -1.5 * _DEPTH), (spline.spacing, spline.spacing, _DEPTH)
+    fixed = np.append(np.array(grid)[:, :size], np.eye(size))
+    return [
+        f"Transform: CompositeTransform_double_{size}_{size}\n",
+        _affine(flat.matrix, size),
+        _part("BSpline", size, coefficients.ravel(), fixed),
     ]
-    return {path: "\n".join(lines) + "\n"}
+
+
+def _affine(matrix: Floats, size: int) -> str:
+    linear, shift = np.eye(3), np.append(matrix[:2, 2], 0)
+    linear[:2, :2] = matrix[:2, :2]
+    return _part("Affine", size, np.append(linear[:size, :size], shift[:size]), np.zeros(size))
+
+
+def _part(kind: str, size: int, parameters: Floats, fixed: Floats) -> str:
+    return (
+        f"Transform: {kind}Transform_double_{size}_{size}\n"
+        f"Parameters: {spaced(parameters)}\nFixedParameters: {spaced(fixed)}\n"
+    )
 
 
 def _physical(source: Source) -> Floats:

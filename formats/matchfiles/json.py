@@ -12,7 +12,7 @@ from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN
+from tiepoint.formats.matchfiles.common import ORIGIN, direction
 from tiepoint.formats.matchfiles.rows import ends_of, row_columns
 from tiepoint.formats.opening import read_text, reading
 from tiepoint.formats.records import ControlPoints, Match
@@ -35,7 +35,11 @@ def json_text(fields: dict[str, Any]) -> str:
 
 
 def match_fields(match: Match) -> dict[str, Any]:
-    fields = {"version": VERSION, "direction": DIRECTION, "origin": ORIGIN}
+    fields: dict[str, Any] = {
+        "version": VERSION,
+        "direction": direction(match.result),
+        "origin": ORIGIN,
+    }
     fields |= {"a": _space_fields(Space.of(match.a)), "b": _space_fields(Space.of(match.b))}
     fields |= result_fields(match.result)
     fields |= row_columns(ends_of(match))

@@ -10,7 +10,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import DIRECTION, ORIGIN
+from tiepoint.formats.matchfiles.common import ORIGIN, direction
 from tiepoint.formats.opening import reading
 from tiepoint.formats.records import ControlPoints, Match
 
@@ -32,7 +32,7 @@ def files(match: Match, path: Path) -> Files:
         "pairs": result.pairs,
         "verdict": str(result.verdict),
         "reason": result.reason,
-        "conventions": f"{DIRECTION} {ORIGIN}",
+        "conventions": f"{direction(result)} {ORIGIN}",
     }
     if result.matrix is not None:
         arrays["matrix"] = result.matrix

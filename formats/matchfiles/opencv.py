@@ -4,8 +4,9 @@ from pathlib import Path
 
 import cv2
 
+from tiepoint.algorithms.choices import Model
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import ORIGIN, required_transform
+from tiepoint.formats.matchfiles.common import ORIGIN, direction, required_transform
 from tiepoint.formats.records import Match
 
 
@@ -16,6 +17,8 @@ def files(match: Match, path: Path) -> Files:
     storage.write("reason", result.reason)
     storage.write("model", str(result.model))
     storage.write("origin", ORIGIN)
+    if result.model == Model.ELASTIC:
+        storage.write("caution", direction(result))
     storage.write("a_to_b", flat.matrix)
     storage.write("b_to_a", flat.inverse.matrix)
     storage.write("points_a", result.matched_a)

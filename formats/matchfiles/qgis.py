@@ -10,9 +10,11 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.images.sidecars import as_placed_now
-from tiepoint.formats.matchfiles.common import as_mapped, converted, required_pairs, switches
+from tiepoint.formats.matchfiles.common import as_mapped, converted, switches
+from tiepoint.formats.matchfiles.landmarks import landmarks_for
 from tiepoint.formats.records import ControlPoints, Match, Source
 from tiepoint.formats.tables.cells import csv_text
 from tiepoint.formats.tables.table import Table
@@ -23,8 +25,8 @@ _CRS = re.compile(r'[\s"]*#\s*CRS:([^\r\n]*)', re.IGNORECASE)
 _DECISIVE = 5  # times nearer; where A and B have different map projections, neither reading is near
 
 
-def files(match: Match, path: Path) -> Files:
-    pairs = converted(required_pairs(match, path), _source_space(match.a), as_mapped(match.b))
+def files(match: Match, path: Path, progress: Progress = silent) -> Files:
+    pairs = landmarks_for(match, path, _source_space(match.a), as_mapped(match.b), progress)
     positions = np.hstack([pairs.b, pairs.a]).tolist()
     # QGIS works the residuals out again for the kind of transform that its user picks.
     rows = [[*row, int(on), 0, 0, 0] for row, on in zip(positions, pairs.enabled, strict=True)]

@@ -10,7 +10,17 @@ from tiepoint.gui.models.look import Colouring, Mix
 from tiepoint.gui.theme import DARK, LIGHT
 from tiepoint.gui.workspace import Workspace
 
-_SWITCHES = ("overlay", "pairs", "lines", "unmatched", "arrows", "error_map", "linked", "snapping")
+_SWITCHES = (
+    "overlay",
+    "pairs",
+    "lines",
+    "unmatched",
+    "arrows",
+    "error_map",
+    "grid",
+    "linked",
+    "snapping",
+)
 _THEMES = {"system": None, "light": LIGHT, "dark": DARK}
 
 

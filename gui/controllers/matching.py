@@ -55,7 +55,7 @@ class Matching(QObject):
         if self._has_setting(name, value):
             return
         self._change(f"Change {name.title()}", project.with_settings(**{name: value}))
-        if name != "model" or not len(project.pairs):  # another model only refits the pairs
+        if self._document.latest.calls_for_search(name):
             self.start()
 
     def choose_plane(self, side: Side, page: int, channel: int | None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QVBoxLayout
 
-from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.progress import Progress
 from tiepoint.formats.exports import FORMATS, Format, export
 from tiepoint.formats.naming import usual_suffix
@@ -57,11 +57,13 @@ class ExportDialog(QDialog):
         return list(FORMATS.values())[self.formats.currentIndex().row()]
 
     def _follow_format(self) -> None:
-        self.frame.setEnabled(self._format.name == "warped")
+        self.frame.setEnabled(self._format.name in ("warped", "displacement"))
         verdict = self._match.result.verdict
         how = "states that" if self._format.states_verdict else "cannot show that"
-        self.caution.setText(f"The verdict is “{VERDICTS[verdict]}”. This format {how}.")
-        self.caution.setVisible(verdict != Verdict.RELIABLE)
+        doubt = f"The verdict is “{VERDICTS[verdict]}”. This format {how}."
+        bend = self._format.if_elastic * (self._match.result.model == Model.ELASTIC)
+        self.caution.setText(f"{doubt * (verdict != Verdict.RELIABLE)} {bend}".strip())
+        self.caution.setVisible(bool(self.caution.text()))
 
     def _choose_file(self) -> None:
         workspace, chosen = self._workspace, self._format

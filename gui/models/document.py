@@ -77,7 +77,8 @@ class Document(QObject):
         """
         self._next_preview = project
         if not self._jobs.is_running("preview"):
-            self._jobs.run("preview", lambda _: Measures(project).completed(), self._show_preview)
+            last, measures = self.measures, Measures(project)
+            self._jobs.run("preview", lambda _: measures.completed(last), self._show_preview)
 
     def keep_preview(self, text: str) -> None:
         if self._next_preview is not None:

@@ -43,6 +43,7 @@ class Look:
     unmatched: bool = True
     arrows: bool = False
     error_map: bool = False
+    grid: bool = False
     linked: bool = True
     snapping: bool = True
 

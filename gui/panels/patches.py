@@ -1,4 +1,4 @@
-"""The selected pair close up: both patches, with A's turned and scaled to look like B's."""
+"""The selected pair close up: both patches, with A's mapped to look like B's."""
 
 import numpy as np
 from PySide6.QtCore import QPointF, QSize, Qt
@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.matrices import affine
-from tiepoint.algorithms.transform import Projective
+from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.panels import wording
@@ -42,17 +42,16 @@ class Patches(QWidget):
         if not (points := self._points()):
             return {}
         measures = self._workspace.document.measures
-        linear: dict[Side, Floats] = {"a": np.eye(2), "b": np.eye(2)}
-        if measures.project.transform is not None and measures.project.map_is_usable:
-            linear["a"] = measures.project.transform.jacobian(points["a"])
+        to_b: dict[Side, Transform] = {"a": IDENTITY, "b": IDENTITY}
         size = np.array([(self.width() - _GAP) // 2, self.height()], float)
         b = measures.project.opened("b")
         field = (_FIELD if b.plane else _TABLE_FIELD) * b.extent
-        frames = {}
+        zoom, frames = self._zoom * size[0] / field, {}
+        if measures.project.map_is_usable:
+            to_b["a"] = measures.map_within(0.5 / zoom) or IDENTITY
         for side in SIDES:
-            scaled = self._zoom * size[0] / field * linear[side]
-            to_screen = Projective(affine(scaled, size / 2 - scaled @ points[side]))
-            frames[side] = Frame({side: to_screen}, size, self.devicePixelRatioF())
+            lens = Projective(affine(zoom * np.eye(2), size / 2 - zoom * to_b[side](points[side])))
+            frames[side] = Frame({side: to_b[side].then(lens)}, size, self.devicePixelRatioF())
         return frames
 
     @guarded

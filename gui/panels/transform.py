@@ -7,7 +7,9 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import is_affine
+from tiepoint.gui.panels.stiffness import StiffnessField
 from tiepoint.gui.widgets import Refresher, arrange, label, tool_button
 from tiepoint.gui.workspace import Workspace
 
@@ -35,7 +37,9 @@ class TransformPanel(QWidget):
                 grid.setColumnStretch(column, 1)
         grid.setColumnMinimumWidth(3, 70)
         grid.addWidget(self.copy, 0, 3, 2, 1, _RIGHT)
-        arrange(QVBoxLayout(self), grid, self.reading, gap=4).setContentsMargins(8, 2, 8, 0)
+        self.stiffness = StiffnessField(workspace)
+        column = arrange(QVBoxLayout(self), grid, self.reading, self.stiffness, gap=4)
+        column.setContentsMargins(8, 2, 8, 2)
         Refresher(self, self._refresh, workspace.document.changed)
 
     def _refresh(self) -> None:
@@ -50,6 +54,7 @@ class TransformPanel(QWidget):
             self.reading.setText("There is no map yet.")
         else:
             where = "" if is_affine(matrix) else "At the centre: "
+            where = "Under the bend: " if result.model == Model.ELASTIC else where
             clauses = f"{where}{result.reading}".replace("-", "−").split(", ")
             text = ", ".join(clause.replace(" ", "\N{NO-BREAK SPACE}") for clause in clauses)
             self.reading.setText(text[0].upper() + text[1:])
@@ -68,4 +73,5 @@ class TransformPanel(QWidget):
         result = self._workspace.document.project.result
         if result and result.matrix is not None:
             QGuiApplication.clipboard().setText(str(result.matrix.tolist()))
-            self._workspace.notices.tell("Copied the matrix.")
+            part = ", which is only the flat part of the map" * (result.model == Model.ELASTIC)
+            self._workspace.notices.tell(f"Copied the matrix{part}.")

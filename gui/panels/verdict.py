@@ -1,5 +1,7 @@
 """The strip under the toolbar: whether to trust the map, why, and what to do next."""
 
+import math
+
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from tiepoint.algorithms.choices import Verdict
@@ -14,7 +16,7 @@ _PAIRS_TO_GUIDE = 3
 class VerdictStrip(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._expected_error = workspace, math.nan
         self._badge, self.word = label(), label()
         self.summary, self.reason = ElidedLabel(), ElidedLabel("muted")
         self.offers = {
@@ -43,7 +45,9 @@ class VerdictStrip(QWidget):
             colour = colours.get(result.verdict, theme.doubtful)
             self._show_word(wording.VERDICTS[result.verdict], result.verdict, colour)
             which = f"Map {project.rival + 1} of {len(result.rivals) + 1}:  " * bool(result.rivals)
-            summary = which + wording.summary(result, document.measures.unit)
+            if not document.previewing:  # it would slow each step of a drag
+                self._expected_error = project.expected_error
+            summary = which + wording.summary(result, document.measures.unit, self._expected_error)
             failed = result.verdict == Verdict.NO_MATCH
             lines = wording.untried_planes(project) if failed else summary, result.reason
         elif matching:

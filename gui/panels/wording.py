@@ -52,11 +52,13 @@ def length(value: float, unit: str = "") -> str:
     return f"{value:{'.2f' if value >= 0.095 or unit == 'px' else '.2g'}} {unit}".rstrip()
 
 
-def summary(result: Result, unit: str) -> str:
+def summary(result: Result, unit: str, expected_error: float) -> str:
     if result.reading is None:
         return ""
     model = f"{result.model}, mirrored" if result.reading.mirrored else str(result.model)
-    parts = (counted(len(result.pairs), "pair"), f"{length(result.rms, unit)} RMS", model)
+    parts = [counted(len(result.pairs), "pair"), f"{length(result.rms, unit)} RMS", model]
+    if math.isfinite(expected_error):
+        parts.insert(0, f"Expected error {length(expected_error, unit)}")
     return "  ·  ".join((*parts, _ROUTES.get(result.route, result.route)))
 
 

@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPainterPath
 
 from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.display.bends import grid_segments
 from tiepoint.display.measures import Measures
 from tiepoint.gui.models.look import Colouring, Draft, Look
 from tiepoint.gui.theme import faded
@@ -19,6 +20,7 @@ _SHADE_CELL = 6  # screen pixels that share one shade of the error map
 _ARROW_LENGTH = 24  # screen pixels, for a large but ordinary residual
 _LONGEST_ARROW = 150
 _ARROW_COLOUR = "#ffd9a0"
+_GRID_COLOUR = "#7fe7ff"
 _HEAD = 5 * np.exp(0.45j)  # a barb's length and angle
 _WITHIN_COLOUR, _IGNORE_COLOUR = "#ffffff", "#ff7a33"
 _TAG_GAP = 14
@@ -43,7 +45,8 @@ def paint_arrows(painter: QPainter, frame: Frame, measures: Measures, rows: Indi
 def paint_error_map(painter: QPainter, frame: Frame, measures: Measures) -> None:
     if (errors := measures.error_map) is None or (a_to_b := measures.project.transform) is None:
         return
-    to_main = errors.grid_to_a if frame.main == "a" else errors.grid_to_a.then(a_to_b)
+    # The shades are too broad to show a bend, and inverting one in every cell would be slow.
+    to_main = errors.grid_to_a if frame.main == "a" else errors.grid_to_a.then(a_to_b.flat)
     columns, rows = np.ceil(frame.size / _SHADE_CELL).astype(int).tolist()
     on_screen = (np.indices((rows, columns))[::-1].transpose(1, 2, 0) + 0.5) * _SHADE_CELL
     cell = np.rint(to_main.then(frame.to_screen[frame.main]).inverse(on_screen))
@@ -59,6 +62,18 @@ def paint_error_map(painter: QPainter, frame: Frame, measures: Measures) -> None
     painter.scale(_SHADE_CELL, _SHADE_CELL)
     painter.drawImage(0, 0, QImage(cells.data, columns, rows, QImage.Format.Format_ARGB32))
     painter.restore()
+
+
+def paint_grid(painter: QPainter, frame: Frame, measures: Measures) -> None:
+    """Squares on A, which grow finer on zooming in, and the same lines where the map puts them."""
+    project, zoom = measures.project, frame.zoom(frame.main, np.zeros(2))
+    if project.transform is None:
+        return
+    to_screen = frame.to_screen[frame.main]
+    if frame.main == "b":
+        to_screen = (measures.map_within(0.5 / zoom) or project.transform).then(to_screen)
+    segments = grid_segments(to_screen, project.opened("a").bounds, frame.size)
+    markers.draw_lines(painter, segments, QColor(_GRID_COLOUR))
 
 
 def paint_wanted_pair(painter: QPainter, frame: Frame, measures: Measures, look: Look) -> None:

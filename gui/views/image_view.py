@@ -19,6 +19,7 @@ from tiepoint.project.regions import Side
 
 REACH = 10
 """Screen pixels within which a click is on a point."""
+_UNSEEN = 0.25  # screen pixels, RMS
 _TABLE_MARGIN = 0.92
 _LOUPE = np.full(2, 132.0)
 _LOUPE_POWER = 4
@@ -51,8 +52,8 @@ class ImageView(Canvas):
     def frame(self) -> Frame:
         to_screen = {self.sides[0]: self.camera.to_screen(self.extent)}
         if len(self.sides) > 1:
-            a_to_b = self._workspace.document.project.transform or IDENTITY
-            to_screen["a"] = a_to_b.then(to_screen["b"])
+            a_to_b = self._workspace.document.measures.map_within(_UNSEEN / self.camera.zoom)
+            to_screen["a"] = (a_to_b or IDENTITY).then(to_screen["b"])
         return Frame(to_screen, self.extent, self.devicePixelRatioF())
 
     def fitting_camera(self) -> Camera:
@@ -116,6 +117,8 @@ class ImageView(Canvas):
         rows = pair_layers.drawn_rows(workspace, frame)
         if look.error_map:
             guide_layers.paint_error_map(painter, frame, measures)
+        if look.grid:
+            guide_layers.paint_grid(painter, frame, measures)
         guide_layers.paint_regions(painter, frame, measures.project)
         if self.divider is not None:
             guide_layers.paint_divider(painter, frame, self.divider)

@@ -29,6 +29,7 @@ EXAMPLES = {
         Example("stars", "Star field", "Two 16-bit exposures, turned, with the same hot pixels."),
         Example("cells", "Cells in two modalities", "Fluorescent nuclei against a mirrored stain."),
         Example("town", "Textured scene", "A town from above, and again from an angle."),
+        Example("tissue", "Bent tissue", "Two stains of a section that was stretched unevenly."),
         Example(
             "paper",
             "The paper's demonstration",

@@ -1,5 +1,6 @@
 """The examples' pictures."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -22,6 +23,11 @@ class Scene:
     b: Pixels
     matrix: Floats
     keypoints: tuple[Floats, Floats] | None = None
+    bend: Callable[[Floats], Floats] = np.zeros_like
+    """How far points of A (…×2) move before the matrix takes them to B."""
+
+    def in_b(self, points: Floats) -> Floats:
+        return apply(self.matrix, points + self.bend(points))
 
 
 def stars() -> Scene:
@@ -80,6 +86,32 @@ def blocks() -> Scene:
     return Scene(a, b, to_b @ np.linalg.inv(to_a))
 
 
+def tissue() -> Scene:
+    rng = np.random.default_rng(5)
+    matrix = _about_centre(turn=14, stretch=np.diag([0.97, 0.93]), shift=(8, -6))
+    waves, phases = rng.normal(0, 1 / 210, (2, 8)), rng.uniform(0, 2 * np.pi, 8)
+    heights = rng.normal(0, 5, (8, 2))
+
+    def bend(points: Floats) -> Floats:
+        return np.asarray(np.sin(points @ waves + phases) @ heights)
+
+    pixels = np.dstack(np.meshgrid(*map(np.arange, _SIZE))).astype(float)
+    section = np.clip(12 * (1.08 - np.hypot(*(pixels / _CENTRE - 1).transpose(2, 0, 1))), 0, 1)
+    ducts = _clouds(rng, 40) + 0.3 * _clouds(rng, 13)
+    solid = section * np.clip(6 * (0.8 - ducts), 0, 1)
+    lining = np.exp(-(((ducts - 0.6) / 0.2) ** 2))
+    nuclei = solid * np.clip(_clouds(rng, 4) - 1.1 + 1.3 * lining, 0, 1)
+    fibres = solid * (0.55 + 0.12 * _clouds(rng, 22) + 0.08 * _clouds(rng, 6))
+    # B shows the section as it was cut, and A after it was bent.
+    cut = np.dstack([nuclei, fibres]).astype(np.float32)
+    places = (pixels + bend(pixels)).astype(np.float32)
+    in_a = cv2.remap(cut, places, None, cv2.INTER_CUBIC)
+    in_b = cv2.warpAffine(cut, matrix[:2], _SIZE, flags=cv2.INTER_CUBIC)
+    a = 248 * np.exp(-in_a @ [[0.9, 1.2, 0.4], [0.15, 0.9, 0.4]])
+    b = 244 * np.exp(-in_b @ [[0.7, 1.1, 1.5], [0.6, 0.5, 0.2]])
+    return Scene(_photographed(rng, a), _photographed(rng, b), matrix, bend=bend)
+
+
 def paper() -> Scene:
     rng = np.random.default_rng(4)
     matrix = _about_centre(turn=35, stretch=np.array([[0.62, 0.18], [0, 0.5]]), shift=(0, 0))
@@ -90,7 +122,14 @@ def paper() -> Scene:
     return Scene(a, b, matrix, (keypoints, rng.permutation(apply(matrix, keypoints))))
 
 
-SCENES = {"stars": stars, "cells": cells, "town": town, "blocks": blocks, "paper": paper}
+SCENES = {
+    "stars": stars,
+    "cells": cells,
+    "town": town,
+    "blocks": blocks,
+    "tissue": tissue,
+    "paper": paper,
+}
 
 
 def _turn(degrees: float) -> Floats:

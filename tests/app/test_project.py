@@ -39,11 +39,12 @@ def scene_twice():
 def test_every_example_is_solved(example, tmp_path):
     result = find(open_example(example, tmp_path))
     assert result.verdict == "reliable"
-    truth = apply(example.draw().matrix, result.matched_a)
-    exact = example.method == Method.LEVSORT
-    assert apply(result.matrix, result.matched_a) == pytest.approx(
-        truth, abs=1e-6 if exact else 0.4
-    )
+    misses = np.abs(result.transform(result.matched_a) - example.draw().in_b(result.matched_a))
+    assert (result.model == "elastic") == (example.name == "tissue")
+    if result.model == "elastic":  # at its rim, a field rests on few pairs
+        assert np.quantile(misses, 0.9) < 0.4
+    else:
+        assert misses.max() < (1e-6 if example.method == Method.LEVSORT else 0.4)
 
 
 def test_hand_edits_survive_a_new_run(stars):

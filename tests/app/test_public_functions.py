@@ -73,3 +73,28 @@ def test_matching_loads_no_qt():
         "sys.exit('PySide6' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("count", [3, 12])
+@pytest.mark.parametrize("kind", ["tables", "images"])
+def test_rough_known_pairs_only_guide_the_search(kind, count):
+    scene, rng = EXAMPLES["stars"].draw(), np.random.default_rng(0)
+    points = rng.uniform((200, 150), (750, 550), (150, 2))
+    tables = points, scene.in_b(points) + rng.normal(0, 0.1, points.shape)
+    clicks = np.hstack(tables)[:count] + rng.normal(0, 2, (count, 4))
+    a, b = tables if kind == "tables" else (scene.a, scene.b)
+    result = tiepoint.match(a, b, known_pairs=clicks)
+    assert result.verdict == "reliable"
+    assert np.abs(result.residuals).max() < 1.5
+    if kind == "tables":
+        np.testing.assert_array_equal(result.points_a, a)
+        np.testing.assert_array_equal(result.points_b, b)
+
+
+def test_known_pairs_of_rows_are_kept_as_rows():
+    rng = np.random.default_rng(0)
+    a = rng.uniform(0, 500, (60, 2))
+    b = a @ [[0.9, 0.2], [-0.2, 0.9]] + rng.normal(0, 0.1, a.shape)
+    result = tiepoint.match(a, b, known_pairs=np.hstack([a, b])[20:32] + 1e-9)
+    assert result.pairs[:12].tolist() == [[row, row] for row in range(20, 32)]
+    assert (len(result.points_a), len(result.points_b), len(result.pairs)) == (60, 60, 60)

@@ -1,0 +1,57 @@
+"""An elastic map as a screen needs it: no finer than it can show, and as a grid of lines."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.elastic.transform import Elastic, InverseElastic
+from tiepoint.algorithms.transform import Transform
+
+_SQUARE = 24  # screen pixels: the least side of the grid's squares
+_PIECES = 3  # straight ones, to each side of a square
+_MOST_LINES = 80  # each way
+
+
+def coarsened(transform: Transform, tolerance: float) -> Transform:
+    """Without the shortest waves, which together move it by less than `tolerance`, RMS."""
+    if isinstance(transform, InverseElastic):
+        field = transform.forward
+        scale = field.base.scale_at(field.basis.origin + field.basis.size / 2)
+        return coarsened(field, tolerance * scale).inverse
+    if not isinstance(transform, Elastic):
+        return transform
+    powers, counts = np.square(transform.coefficients).sum(2) / 4, []
+    for along in (powers.sum(1), powers.sum(0)):
+        counts.append(max(1, int((along[::-1].cumsum() > tolerance**2 / 2).sum())))
+    basis = replace(transform.basis, counts=tuple(counts))
+    longest = transform.coefficients[: counts[0], : counts[1]].copy()
+    return replace(transform, basis=basis, coefficients=longest)
+
+
+def grid_segments(to_screen: Transform, bounds: Floats, size: Floats) -> Floats:
+    """Rows of (x0, y0, x1, y1) on a screen of that size, for a square grid within the bounds."""
+    rim = np.mgrid[0:1:5j, 0:1:5j].reshape(2, -1).T * size
+    rim = rim[to_screen.inverse.is_valid(rim)]
+    seen = to_screen.inverse(rim).clip(*bounds) if len(rim) else bounds
+    low, high = seen.min(0), seen.max(0)
+    if not (high > low).all():
+        return np.empty((0, 4))
+    side = max(_SQUARE / to_screen.flat.scale_at(seen.mean(0)), (high - low).max() / _MOST_LINES)
+    side = 2.0 ** math.ceil(math.log2(side))
+    first, last = np.floor(low / side) - 1, np.ceil(high / side) + 1
+    segments = []
+    for axis in (0, 1):
+        lines = side * np.arange(first[axis], last[axis] + 1)
+        lines = lines[(lines >= bounds[0, axis]) & (lines <= bounds[1, axis])]
+        along = side * np.arange(first[1 - axis], last[1 - axis] + 0.1, 1 / _PIECES)
+        along = np.unique(along.clip(*bounds[:, 1 - axis]))
+        points = np.roll(np.dstack(np.meshgrid(lines, along)), axis, axis=2)
+        with np.errstate(all="ignore"):
+            places = to_screen(points)
+        near = to_screen.is_valid(points) & (
+            np.abs(places - size / 2) < size / 2 + 2 * _SQUARE
+        ).all(2)
+        segments.append(np.dstack([places[:-1], places[1:]])[near[:-1] & near[1:]])
+    return np.vstack(segments)

@@ -1,0 +1,82 @@
+"""Landmarks for programs that pass a thin-plate spline through every one that is switched on."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.progress import Progress
+from tiepoint.formats.matchfiles.bends import is_bent, overlap_samples, pixel_of
+from tiepoint.formats.matchfiles.common import converted, required_pairs
+from tiepoint.formats.records import ControlPoints, Match
+
+_TOLERANCE = 0.2  # pixels at the samples, which leaves a quarter of one between them
+_MOST = 3000  # landmarks; the programs solve a dense system of this size
+_GROWTH = 0.2  # share of the landmarks that a round may add
+
+
+def landmarks_for(
+    match: Match, path: Path, for_a: Floats, for_b: Floats, progress: Progress
+) -> ControlPoints:
+    """The pairs in a program's coordinates or, for an elastic map, points on the map.
+
+    A spline through the pairs would follow their noise, so a person's list follows, switched off.
+    """
+    pairs = required_pairs(match, path)
+    if not is_bent(match):
+        return converted(pairs, for_a, for_b)
+    a, b = overlap_samples(match)
+    rows = _chosen(match, a, b, (for_a, for_b), progress)
+    if rows is None:
+        raise InputError(
+            f"{path} would need over {_MOST} landmarks to follow this map. Raise its stiffness, "
+            "or export the displacement field or the warped image."
+        )
+    a, b, names = a[rows], b[rows], [f"Map-{i}" for i in range(len(rows))]
+    if match.listed:
+        a, b = np.vstack([a, pairs.a]), np.vstack([b, pairs.b])
+        for i, (name, enabled) in enumerate(zip(pairs.names, pairs.enabled, strict=True)):
+            names.append((name or f"Pt-{i}") + ("" if enabled else " (disabled)"))
+    sampled = ControlPoints(a, b, np.arange(len(a)) < len(rows), tuple(names))
+    return converted(sampled, for_a, for_b)
+
+
+def _chosen(
+    match: Match, a: Floats, b: Floats, spaces: tuple[Floats, Floats], progress: Progress
+) -> Indices | None:
+    """Add the samples that the splines miss most. BigWarp fits from B to A, and GDAL both ways."""
+    from scipy.interpolate import RBFInterpolator
+
+    assert match.result.transform
+    slopes, pixel = match.result.transform.jacobian(a), pixel_of(match)
+    in_a, in_b = apply(spaces[0], a), apply(spaces[1], b)
+    # Each direction's misses are measured in B's pixels.
+    directions = (
+        (in_a, in_b, np.linalg.inv(spaces[1][:2, :2])),
+        (in_b, in_a, slopes @ np.linalg.inv(spaces[0][:2, :2])),
+    )
+    rows = np.unique((a @ [[1, 1, -1, -1], [1, -1, 1, -1]]).argmax(0))
+    rows = np.union1d(rows, np.abs(a - a.mean(0)).sum(1).argmin())
+    while len(rows) <= _MOST:
+        progress("Choosing landmarks")
+        misses = np.zeros(len(a))
+        for source, target, to_b in directions:
+            unit = (source - source.mean(0)) / np.ptp(source, axis=0).max()
+            off = RBFInterpolator(unit[rows], target[rows])(unit) - target
+            misses = np.maximum(misses, np.linalg.norm(to_b @ off[..., None], axis=(1, 2)) / pixel)
+        if misses.max() <= _TOLERANCE:
+            return rows
+        rows = np.append(rows, _peaks(a, misses, len(rows)))
+    return None
+
+
+def _peaks(points: Floats, misses: Floats, placed: int) -> Indices:
+    """The worst points, no closer to each other than the landmarks are."""
+    apart = np.sqrt(np.ptp(points, axis=0).prod() / placed)
+    left, peaks = np.flatnonzero(misses > _TOLERANCE), list[int]()
+    while len(left) and len(peaks) <= _GROWTH * placed:
+        peaks.append(left[misses[left].argmax()])
+        left = left[np.hypot(*(points[left] - points[peaks[-1]]).T) > apart]
+    return np.array(peaks)
