@@ -1,10 +1,14 @@
 """Elastic maps of any fineness, for timing what uses them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tiepoint.algorithms.elastic.basis import SineBasis
-from tiepoint.algorithms.elastic.transform import Elastic, Smoothness
+from tiepoint.algorithms.elastic.transform import Elastic, Field, Smoothness
 from tiepoint.algorithms.transform import Projective
+
+FITTED = 25  # waves along each axis that pairs give; any more are the detail that pixels add
 
 
 def tissue_like(matrix, side, counts):
@@ -14,4 +18,8 @@ def tissue_like(matrix, side, counts):
     amplitudes = (1 + (smoothness.length * basis.frequencies) ** 2 / 3) ** -1.25
     amplitudes *= 0.015 * side / np.linalg.norm(amplitudes)
     coefficients = amplitudes[:, None] * np.random.default_rng(0).normal(size=(len(amplitudes), 2))
-    return Elastic(Projective(matrix), basis, coefficients.reshape(*counts, 2), smoothness)
+    coefficients = coefficients.reshape(*counts, 2)
+    fitted = replace(basis, counts=(FITTED, FITTED)), coefficients[:FITTED, :FITTED].copy()
+    coefficients[:FITTED, :FITTED] = 0
+    detail = Field(basis, coefficients) if coefficients.any() else None
+    return Elastic(Projective(matrix), *fitted, smoothness, detail)

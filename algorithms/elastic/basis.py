@@ -144,4 +144,4 @@ def _products(count: int) -> Floats:
     """k×k×(2k+1): sin(ix)·sin(jx) as a sum of cosines."""
     i, j = np.indices((count, count)) + 1
     cosines = np.eye(2 * count + 1)
-    return np.asarray(cosines[abs(i - j)] - cosines[i + j]) / 2
+    return np.asarray((cosines[abs(i - j)] - cosines[i + j]) / 2)

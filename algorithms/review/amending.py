@@ -47,7 +47,7 @@ def amend(
     rows = nearest_rows(np.hstack([found.matched_a, found.matched_b]), np.hstack([a, b]))[1]
     misses = b - start(a)
     weights = np.where(by_hand, min(before.variance / click**2, _MOST_WEIGHT), weights[rows])
-    targets = b - start.base(a)
+    targets = _displacements(start, a, b)
     targets[by_hand] = misses[by_hand] + before.basis.values(before.coefficients, a[by_hand])
     lengths = _lengths(misses).clip(resolution)
     slack = max(SLACK * resolution, 3 * math.sqrt(before.variance))
@@ -121,7 +121,14 @@ def _fit_as_found(found: Result, start: Elastic, stiffness: float) -> tuple[Post
     smoothness = replace(start.smoothness, resolution=stiffness * start.smoothness.resolution)
     squares = squared_lengths(found.residuals)
     weights = irls_weights(squares, float(np.median(squares)) + 1e-200)
-    return _regression(coarse, a, b - start.base(a), weights).posterior(smoothness), weights
+    return _regression(coarse, a, _displacements(start, a, b), weights).posterior(
+        smoothness
+    ), weights
+
+
+def _displacements(transform: Elastic, a: Floats, b: Floats) -> Floats:
+    """What is left to the field, by the flat map and any detail."""
+    return b - transform(a) + transform.basis.values(transform.coefficients, a)
 
 
 def _regression(basis: SineBasis, a: Floats, targets: Floats, weights: Floats) -> FieldRegression:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.elastic.transform import Elastic, InverseElastic
+from tiepoint.algorithms.elastic.transform import Elastic, Field, InverseElastic
 from tiepoint.algorithms.transform import Transform
 
 _SQUARE = 24  # screen pixels: the least side of the grid's squares
@@ -22,12 +22,19 @@ def coarsened(transform: Transform, tolerance: float) -> Transform:
         return coarsened(field, tolerance * scale).inverse
     if not isinstance(transform, Elastic):
         return transform
-    powers, counts = np.square(transform.coefficients).sum(2) / 4, []
-    for along in (powers.sum(1), powers.sum(0)):
-        counts.append(max(1, int((along[::-1].cumsum() > tolerance**2 / 2).sum())))
-    basis = replace(transform.basis, counts=tuple(counts))
-    longest = transform.coefficients[: counts[0], : counts[1]].copy()
-    return replace(transform, basis=basis, coefficients=longest)
+    share, detail = tolerance / math.sqrt(len(transform.fields)), transform.detail
+    basis, coefficients = _longest_waves(transform.fields[0], share)
+    detail = detail and _longest_waves(detail, share)
+    return replace(transform, basis=basis, coefficients=coefficients, detail=detail)
+
+
+def _longest_waves(field: Field, tolerance: float) -> Field:
+    powers = np.square(field.coefficients).sum(2) / 4
+    across, down = (
+        max(1, int((powers.sum(axis)[::-1].cumsum() > tolerance**2 / 2).sum())) for axis in (1, 0)
+    )
+    basis = replace(field.basis, counts=(across, down))
+    return Field(basis, field.coefficients[:across, :down].copy())
 
 
 def grid_segments(to_screen: Transform, bounds: Floats, size: Floats) -> Floats:

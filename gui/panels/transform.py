@@ -38,8 +38,8 @@ class TransformPanel(QWidget):
         grid.setColumnMinimumWidth(3, 70)
         grid.addWidget(self.copy, 0, 3, 2, 1, _RIGHT)
         self.stiffness = StiffnessField(workspace)
-        column = arrange(QVBoxLayout(self), grid, self.reading, self.stiffness, gap=4)
-        column.setContentsMargins(8, 2, 8, 2)
+        rows = arrange(QVBoxLayout(self), grid, self.reading, self.stiffness, gap=4)
+        rows.setContentsMargins(8, 2, 8, 2)
         Refresher(self, self._refresh, workspace.document.changed)
 
     def _refresh(self) -> None:
