@@ -25,6 +25,8 @@ _NEEDED_SOON = (
     "tiepoint.vision.matching",
     "tiepoint.vision.snapping",
     "tiepoint.project.storage",
+    "tiepoint.vision.tabulated",
+    "tiepoint.algorithms.review.amending",
     "scipy.spatial",
 )
 

@@ -12,13 +12,14 @@ from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.algorithms.uncertainty import map_leverage
-from tiepoint.display.bends import coarsened
 from tiepoint.display.keypoints import ScoredPoints, keypoints_of
 from tiepoint.display.sampling import inside, spread_order
 from tiepoint.formats.records import PointTable
 from tiepoint.project.regions import Side
 from tiepoint.project.state import Project
 
+_UNSEEN = 0.2  # screen pixels
+_MOST_CELLS = 700  # across a table of the field; a view that needs more shows little of it
 _ERROR_GRID = 64
 _RIM = 0.05  # of an image's sides: too near its edge to place a pair well
 _LAYOUT_SAMPLE = 2000  # pairs that are enough to know how they are laid out
@@ -47,7 +48,7 @@ class Measures:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._coarse_maps: dict[int, Transform] = {}
+        self._screen_maps: dict[int, Transform] = {}
 
     def completed(self, last: "Measures") -> Self:
         """Work the slow values out now, on the caller's thread, if `last` showed them."""
@@ -112,12 +113,14 @@ class Measures:
         leverage[self.project.enabled_rows] = result.leverages
         return leverage
 
-    def map_within(self, tolerance: float) -> Transform | None:
-        """The map, less any waves too faint to matter at this tolerance in B's units."""
-        transform, level = self.project.transform, math.floor(math.log2(tolerance))
-        if transform and level not in self._coarse_maps:
-            self._coarse_maps[level] = coarsened(transform, 2.0**level)
-        return self._coarse_maps.get(level)
+    def map_at(self, zoom: float) -> Transform | None:
+        """The map, as exact as a screen needs that has so many pixels to each unit of B."""
+        transform, level = self.project.transform, math.ceil(math.log2(zoom))
+        if transform and level not in self._screen_maps:
+            from tiepoint.vision.tabulated import tabulated
+
+            self._screen_maps[level] = tabulated(transform, _UNSEEN / 2.0**level, _MOST_CELLS)
+        return self._screen_maps.get(level)
 
     def cloud(self, side: Side) -> ScoredPoints:
         """All of a side's keypoints or, if none were detected, its paired points."""

@@ -15,6 +15,7 @@ from tiepoint.vision.grid import Grid
 from tiepoint.vision.image import Plane, filtered, without_nan
 from tiepoint.vision.raster import Raster
 from tiepoint.vision.resampling import (
+    EXACT_ENOUGH,
     MOST_SAMPLES,
     Resampler,
     Size,
@@ -22,6 +23,7 @@ from tiepoint.vision.resampling import (
     supersampling,
     to_level,
 )
+from tiepoint.vision.tabulated import tabulated
 
 MAX_SCALE = 500  # light against electron microscopy reaches about 100; beyond lie mistakes of units
 _TILE = 1024  # bounds the working memory, and the time between two reports of progress
@@ -69,7 +71,8 @@ def warp(
 def backwards(transform: Transform, size: Size, frame: Size) -> Transform:
     """From the frame to the image, valid on the side of any horizon where the two overlap."""
     at = overlap_centre(transform, size, frame)
-    return (transform.facing(at) if isinstance(transform, Projective) else transform).inverse
+    back = (transform.facing(at) if isinstance(transform, Projective) else transform).inverse
+    return tabulated(back, EXACT_ENOUGH / 2)
 
 
 def overlap_centre(transform: Transform, size: Size, frame: Size) -> Floats:

@@ -48,7 +48,7 @@ class Patches(QWidget):
         field = (_FIELD if b.plane else _TABLE_FIELD) * b.extent
         zoom, frames = self._zoom * size[0] / field, {}
         if measures.project.map_is_usable:
-            to_b["a"] = measures.map_within(0.5 / zoom) or IDENTITY
+            to_b["a"] = measures.map_at(zoom) or IDENTITY
         for side in SIDES:
             lens = Projective(affine(zoom * np.eye(2), size / 2 - zoom * to_b[side](points[side])))
             frames[side] = Frame({side: to_b[side].then(lens)}, size, self.devicePixelRatioF())

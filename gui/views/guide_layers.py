@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPainterPath
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.display.bends import grid_segments
+from tiepoint.display.grid import grid_segments
 from tiepoint.display.measures import Measures
 from tiepoint.gui.models.look import Colouring, Draft, Look
 from tiepoint.gui.theme import faded
@@ -43,10 +43,10 @@ def paint_arrows(painter: QPainter, frame: Frame, measures: Measures, rows: Indi
 
 
 def paint_error_map(painter: QPainter, frame: Frame, measures: Measures) -> None:
-    if (errors := measures.error_map) is None or (a_to_b := measures.project.transform) is None:
+    a_to_b = measures.map_at(frame.zoom(frame.main, np.zeros(2)) / _SHADE_CELL)
+    if (errors := measures.error_map) is None or a_to_b is None:
         return
-    # The shades are too broad to show a bend, and inverting one in every cell would be slow.
-    to_main = errors.grid_to_a if frame.main == "a" else errors.grid_to_a.then(a_to_b.flat)
+    to_main = errors.grid_to_a if frame.main == "a" else errors.grid_to_a.then(a_to_b)
     columns, rows = np.ceil(frame.size / _SHADE_CELL).astype(int).tolist()
     on_screen = (np.indices((rows, columns))[::-1].transpose(1, 2, 0) + 0.5) * _SHADE_CELL
     cell = np.rint(to_main.then(frame.to_screen[frame.main]).inverse(on_screen))
@@ -71,7 +71,7 @@ def paint_grid(painter: QPainter, frame: Frame, measures: Measures) -> None:
         return
     to_screen = frame.to_screen[frame.main]
     if frame.main == "b":
-        to_screen = (measures.map_within(0.5 / zoom) or project.transform).then(to_screen)
+        to_screen = (measures.map_at(zoom) or project.transform).then(to_screen)
     segments = grid_segments(to_screen, project.opened("a").bounds, frame.size)
     markers.draw_lines(painter, segments, QColor(_GRID_COLOUR))
 

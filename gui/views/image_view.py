@@ -19,7 +19,6 @@ from tiepoint.project.regions import Side
 
 REACH = 10
 """Screen pixels within which a click is on a point."""
-_UNSEEN = 0.25  # screen pixels, RMS
 _TABLE_MARGIN = 0.92
 _LOUPE = np.full(2, 132.0)
 _LOUPE_POWER = 4
@@ -52,7 +51,7 @@ class ImageView(Canvas):
     def frame(self) -> Frame:
         to_screen = {self.sides[0]: self.camera.to_screen(self.extent)}
         if len(self.sides) > 1:
-            a_to_b = self._workspace.document.measures.map_within(_UNSEEN / self.camera.zoom)
+            a_to_b = self._workspace.document.measures.map_at(self.camera.zoom)
             to_screen["a"] = (a_to_b or IDENTITY).then(to_screen["b"])
         return Frame(to_screen, self.extent, self.devicePixelRatioF())
 

@@ -3,7 +3,6 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from tiepoint.display.bends import coarsened
 from tiepoint.project.examples import open_example
 from tiepoint.project.running import find
 from tiepoint.resources.examples import EXAMPLES
@@ -109,11 +108,3 @@ def test_the_stiffness_slider_matches_again_and_undoes(bent, tissue):
     assert bent.project.result.rms > 2 * tissue.result.rms
     bent.press("Ctrl+Z", "Ctrl+Z")
     assert (slider.value(), bent.project.result) == (0, tissue.result)
-
-
-@pytest.mark.parametrize("tolerance", [0.05, 1])
-def test_a_coarsened_map_has_fewer_waves_and_stays_within_its_tolerance(tissue, tolerance):
-    for transform in tissue.transform, tissue.transform.inverse:
-        misses = coarsened(transform, tolerance)(INSIDE) - transform(INSIDE)
-        assert np.sqrt(np.square(misses).sum(1).mean()) < 2 * tolerance
-    assert coarsened(tissue.transform, 1).coefficients.size < tissue.transform.coefficients.size

@@ -1,40 +1,15 @@
-"""An elastic map as a screen needs it: no finer than it can show, and as a grid of lines."""
+"""A square grid as a map bends it, to show the deformation."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.elastic.transform import Elastic, Field, InverseElastic
 from tiepoint.algorithms.transform import Transform
 
 _SQUARE = 24  # screen pixels: the least side of the grid's squares
 _PIECES = 3  # straight ones, to each side of a square
 _MOST_LINES = 80  # each way
-
-
-def coarsened(transform: Transform, tolerance: float) -> Transform:
-    """Without the shortest waves, which together move it by less than `tolerance`, RMS."""
-    if isinstance(transform, InverseElastic):
-        field = transform.forward
-        scale = field.base.scale_at(field.basis.origin + field.basis.size / 2)
-        return coarsened(field, tolerance * scale).inverse
-    if not isinstance(transform, Elastic):
-        return transform
-    share, detail = tolerance / math.sqrt(len(transform.fields)), transform.detail
-    basis, coefficients = _longest_waves(transform.fields[0], share)
-    detail = detail and _longest_waves(detail, share)
-    return replace(transform, basis=basis, coefficients=coefficients, detail=detail)
-
-
-def _longest_waves(field: Field, tolerance: float) -> Field:
-    powers = np.square(field.coefficients).sum(2) / 4
-    across, down = (
-        max(1, int((powers.sum(axis)[::-1].cumsum() > tolerance**2 / 2).sum())) for axis in (1, 0)
-    )
-    basis = replace(field.basis, counts=(across, down))
-    return Field(basis, field.coefficients[:across, :down].copy())
 
 
 def grid_segments(to_screen: Transform, bounds: Floats, size: Floats) -> Floats:

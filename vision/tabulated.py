@@ -1,0 +1,111 @@
+"""An elastic map whose field is looked up in a table, for the thousands of points of a picture.
+
+Summing a fine field's waves at every point, as often as inverting it takes, is far slower.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tiepoint.algorithms.arrays import Floats, Pixels, as_positions
+from tiepoint.algorithms.elastic.transform import Elastic, Field, InverseElastic
+from tiepoint.algorithms.transform import Composed, Projective, Transform
+
+_CELLS = (32, 2048)  # the fewest and the most, along the longer side
+_PEAK = 4  # a field's greatest curvature, over its RMS
+_PACE = 0.8  # of each fixed-point step, which then converges for any stretch below 2.5
+_MOST_STEPS = 25
+_ROW = 512  # points, since OpenCV takes no longer row than 32,767
+
+
+def tabulated(transform: Transform, tolerance: float, most_cells: int = _CELLS[1]) -> Transform:
+    """The map to within a tolerance in its own results' units; itself if no table would serve."""
+    if isinstance(transform, Composed):
+        scale = transform.second.flat.scale_at(np.zeros(2))
+        first = tabulated(transform.first, tolerance / scale, most_cells)
+        return Composed(first, tabulated(transform.second, tolerance, most_cells))
+    if isinstance(transform, InverseElastic):
+        basis = transform.forward.basis
+        scale = transform.forward.base.scale_at(basis.origin + basis.size / 2)
+        return tabulated(transform.forward, tolerance * scale, most_cells).inverse
+    if not isinstance(transform, Elastic):
+        return transform
+    fields = transform.fields
+    low = np.min([basis.origin for basis, _ in fields], axis=0)
+    size = np.max([basis.origin + basis.size for basis, _ in fields], axis=0) - low
+    # Linear interpolation is out by an eighth of the curvature times the step squared.
+    curvature = _PEAK * math.hypot(*map(_curvature, fields))
+    cells = max(size.max() * math.sqrt(curvature / (8 * tolerance)), _CELLS[0])
+    if not cells <= most_cells:
+        return transform
+    step = float(size.max() / cells)
+    xs, ys = (low[axis] + step * np.arange(size[axis] / step + 1) for axis in (0, 1))
+    layers = [sum(_on_grid(field, axis, xs, ys) for field in fields) for axis in (0, 1)]
+    return Tabulated(transform, np.array(layers), low, step, tolerance)
+
+
+@dataclass(frozen=True, eq=False)
+class Tabulated(Transform):
+    exact: Elastic
+    tables: Pixels
+    """For x and for y. OpenCV would round positions in one table of two channels."""
+    origin: Floats
+    step: float
+    tolerance: float
+    is_inverted: bool = False
+
+    def __call__(self, points: ArrayLike) -> Floats:
+        given = as_positions(points, 2)
+        at = given.reshape(-1, 2)
+        mapped = self._back(at) if self.is_inverted else self.exact.base(at) + self._field(at)
+        return mapped.reshape(given.shape)
+
+    @property
+    def inverse(self) -> "Tabulated":
+        return replace(self, is_inverted=not self.is_inverted)
+
+    @property
+    def flat(self) -> Projective:
+        return self._directed.flat
+
+    def jacobian(self, at: Floats) -> Floats:
+        return self._directed.jacobian(at)
+
+    @property
+    def _directed(self) -> Transform:
+        return self.exact.inverse if self.is_inverted else self.exact
+
+    def _field(self, at: Floats) -> Floats:
+        cells = np.zeros((len(at) // _ROW + 1, _ROW, 2), np.float32)
+        cells.reshape(-1, 2)[: len(at)] = ((at - self.origin) / self.step).clip(-2, 2 * _CELLS[1])
+        moves = [cv2.remap(table, cells, None, cv2.INTER_LINEAR) for table in self.tables]
+        return np.reshape(moves, (2, -1)).T[: len(at)]
+
+    def _back(self, targets: Floats) -> Floats:
+        flat, basis = self.exact.base.inverse, self.exact.basis
+        settled = self.tolerance / 4 / self.exact.base.scale_at(basis.origin + basis.size / 2)
+        found = flat(targets)
+        for _ in range(_MOST_STEPS):
+            steps = flat(targets - self._field(found)) - found
+            found += _PACE * steps
+            if not (moving := np.abs(steps) > settled).any():
+                return found
+        found[moving.any(1)] = self.exact.inverse(targets[moving.any(1)])
+        return found
+
+
+def _curvature(field: Field) -> float:
+    powers = np.square(field.coefficients).sum(2).ravel() / 4
+    return math.sqrt(powers @ field.basis.frequencies**4)
+
+
+def _on_grid(field: Field, output: int, xs: Floats, ys: Floats) -> Pixels:
+    basis, waves = field.basis, []
+    for axis, along in enumerate((xs, ys)):
+        shares = ((along - basis.origin[axis]) / basis.size[axis]).clip(0, 1)
+        waves.append(np.sin(np.pi * np.outer(shares, np.arange(basis.counts[axis]) + 1)))
+    down = waves[1] @ field.coefficients[..., output].T
+    return np.asarray(down.astype(np.float32) @ waves[0].astype(np.float32).T)
