@@ -77,6 +77,13 @@ def placing(app):
     app.press("S")
 
 
+def bending(app):
+    open_example(app, "tissue")
+    app.press("B", "P", "U")
+    save(app, "guide-bending", app.window.verdict, app.window.stage)
+    app.press("B", "P", "U")
+
+
 def leverage(app):
     app.choose("theme_dark")
     open_example(app, "paper")
@@ -90,7 +97,7 @@ def main():
     QApplication([])
     with tempfile.TemporaryDirectory() as home:
         app = Driver.on_new_window(Path(home), (1366, 768))
-        for picture in (whole_window, overlay, placing, leverage):
+        for picture in (whole_window, overlay, placing, bending, leverage):
             picture(app)
         app.dispose()
 

@@ -82,7 +82,7 @@ class Tabulated(Transform):
         cells = np.zeros((len(at) // _ROW + 1, _ROW, 2), np.float32)
         cells.reshape(-1, 2)[: len(at)] = ((at - self.origin) / self.step).clip(-2, 2 * _CELLS[1])
         moves = [cv2.remap(table, cells, None, cv2.INTER_LINEAR) for table in self.tables]
-        return np.reshape(moves, (2, -1)).T[: len(at)]
+        return np.asarray(moves, float).reshape(2, -1).T[: len(at)]
 
     def _back(self, targets: Floats) -> Floats:
         flat, basis = self.exact.base.inverse, self.exact.basis

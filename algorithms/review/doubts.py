@@ -19,6 +19,8 @@ HANDFUL = 30  # pairs, of which fewer cannot tell their own noise from a bend
 _FEWEST_FOR_A_BEND = 12
 _CHECKED = 3.0  # pixels, RMS, within which pairs must predict each other, unless they are dense
 _DENSE = 0.5  # the mean leverage up to which the others, more than a pair itself, place the map
+_EXPLAINED = 0.5  # share of a flat map's misses that a bend may leave
+_CROWD = 100  # pairs, among which whatever is left can pass for noise
 _SPARE_PAIRS = 2  # beyond those that the map uses up; one alone could not say which is wrong
 _AMPLE_SPARE_PAIRS = 5
 _UNCHECKED = 0.97  # a leverage at which a pair's residual shows 3% of its error
@@ -81,12 +83,15 @@ def disagreement(consensus: Consensus) -> str | None:
     return f"{who} with the rest, bending the map: move, disable or delete as marked."
 
 
-def unchecked_bend(a: Floats, misses: Floats, leverages: Floats, resolution: float) -> str | None:
-    """An elastic map follows any pairs, so only their leave-one-out `misses` can vouch for it."""
+def unchecked_bend(
+    a: Floats, miss: float, flat_miss: float, leverages: Floats, resolution: float
+) -> str | None:
+    """An elastic map follows any pairs, so only their RMS leave-one-out `miss` vouches for it."""
     if (distinct := distinct_count(a, HANDFUL)) < _FEWEST_FOR_A_BEND:
         return f"Too few pairs to check a bend: place {_FEWEST_FOR_A_BEND - distinct} more."
     is_dense = distinct >= HANDFUL and leverages.mean() <= _DENSE
-    if is_dense or (miss := rms_length(misses)) <= _CHECKED * resolution:
+    is_explained = miss <= _EXPLAINED * flat_miss or len(a) >= _CROWD
+    if (is_dense and is_explained) or miss <= _CHECKED * resolution:
         return None
     return f"The pairs predict each other only to {miss:.2g}: place more, to check the bend."
 

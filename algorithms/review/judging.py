@@ -150,14 +150,15 @@ def _flat(case: _Case, model: Model, consensus: Consensus) -> _Fit:
 def _elastic(case: _Case, bend: "Bend") -> _Fit:
     a, sound = case.a, bend.sound
     misses = sound.residuals if sound else (case.b - bend.transform(a))[bend.inliers]
-    noise = rms_length(misses) / np.sqrt(2)
-    consensus = Consensus(Model.AFFINE, bend.transform.flat.matrix, bend.inliers, noise)
+    miss, flat = rms_length(misses), bend.transform.flat
+    consensus = Consensus(Model.AFFINE, flat.matrix, bend.inliers, miss / np.sqrt(2))
     gap = find_gap(Model.AFFINE, consensus, a[bend.inliers], case.bounds)
     witnesses = a[case.witnesses(consensus)]
     leverages = sound.leverages if sound else bend.leverages
     unchecked = None
     if sound or not case.is_verified:
-        unchecked = doubts.unchecked_bend(witnesses, misses, leverages, case.resolution)
+        flat_miss = rms_length((case.b - flat(a))[bend.inliers])
+        unchecked = doubts.unchecked_bend(witnesses, miss, flat_miss, leverages, case.resolution)
     if sound and not gap and case.by_hand.all():
         gap = find_unbent(sound, case.bounds, doubts.SLACK * case.resolution)
     doubt = (

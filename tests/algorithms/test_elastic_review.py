@@ -78,6 +78,12 @@ def test_a_bend_is_not_vouched_for_far_from_its_pairs():
     assert reviewed.gap.position.max() > 700
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_waves_too_short_for_the_pairs_do_not_pass_for_noise(seed):
+    a = clicks(35, seed)[0]
+    assert review(a, a + 12 * np.sin(a[:, ::-1] / 35), Model.ELASTIC).result.verdict == "unverified"
+
+
 def test_a_stiffer_map_follows_less():
     a, b = clicks(120, 0)
     supple, stiff = (review(a, b, Model.ELASTIC, stiffness=s).result for s in (1, 4))
