@@ -12,8 +12,8 @@ from tiepoint.formats.matchfiles.bends import is_bent, overlap_samples, pixel_of
 from tiepoint.formats.matchfiles.common import converted, required_pairs
 from tiepoint.formats.records import ControlPoints, Match
 
-_TOLERANCE = 0.2  # pixels at the samples, which leaves a quarter of one between them
-_MOST = 3000  # landmarks; the programs solve a dense system of this size
+_TOLERANCE = 0.2  # pixels, at the samples
+_MOST = 5000  # landmarks; the programs solve a dense system of this size
 _GROWTH = 0.2  # share of the landmarks that a round may add
 
 
