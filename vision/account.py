@@ -1,4 +1,4 @@
-"""What two images share in place, what is left of each, and whether the shared part is a scene.
+"""What two images share under a map, what is left of each, and whether the shared part is a scene.
 
 Dust, a sensor's pattern, a graticule and a caption match perfectly between unrelated pictures. But
 so does the view of a still camera, of which much may have changed. They differ in what is left:
@@ -12,47 +12,56 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
-from tiepoint.algorithms.matrices import translation
 from tiepoint.vision.detail import FAINTEST, Detail, Peaks, grain, widened
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.working_image import WorkingImage
 
 _SIDE = 600  # the images are halved for as long as they stay larger than this
-_MISFIT, _SLIP = 0.35, 0.7  # by which a mark may differ: a share of its energy, and pixels
+_MISFIT, _SLIP = 0.35, 0.5  # by which a mark may differ: a share of its energy, and pixels
 _ABOVE_GRAIN = 20.0  # a mark's energy over the grain's
 _IDENTICAL = 0.25  # share of the noise, by which two copies of one picture may differ
 _FEW = 0.04  # share of the peaks
-_LIKEST, _MOST = 5, 200  # peaks
+_FEWEST, _LIKEST, _MOST = 8, 5, 200  # peaks
 _IN_PART, _HALF = 0.15, 0.5  # how far the likes of the strongest unexplained peaks must be shared
 _STRONGER = 1.7  # times the energy of the shared peaks, from which half is needed
 _FARTHER = 2.5  # times as far from the shared peaks as those are from each other
-_PART, _MOSTLY = 1 / 3, 0.6  # a part's side as a share of the frame's, and a share of an area
+_PLACE = 1 / 7  # the side of a neighbourhood, as a share of the frame's
+_PART, _MOSTLY = 0.075, 0.7  # shares of an area
+_BLUR = 4.0  # pixels
 
 
 class Account:
-    def __init__(self, pair: ImagePair, shift: Floats) -> None:
-        self._pair, self.shift = pair, shift
-        """From A's frame to B's."""
-        a = pair.a.level(pair.a.step_for(_SIDE))
-        b = pair.b.render(translation(shift) @ a.to_full, a.grey.shape[::-1])
-        usable, self._views, pasted = a.usable & b.usable, (a, b), _pasted(a, b)
-        self._is_copy = pasted.sum() > _MOSTLY * usable.sum()
-        self._pasted, self._marks = pasted, _alike(a.grey, b.grey, usable) | pasted
-        self._painted = a.without(self._marks), b.without(self._marks)
-        # Bold marks hide the scene's peaks, which are therefore sought in what is left.
-        self._left = Detail([view.grey for view in self._painted], usable)
+    def __init__(self, pair: ImagePair, matrix: Floats) -> None:
+        self._pair, self.matrix = pair, matrix
+        self._views = a, b = aligned(pair.a, pair.b, matrix)
+        usable, self._pasted = a.usable & b.usable, _pasted(a, b)
+        self._is_copy = self._pasted.sum() > _MOSTLY * usable.sum()
+        self._marks = _alike(a.grey, b.grey, usable) | self._pasted
+        self._place = round(_PLACE * np.sqrt(usable.size))
+        # Bold marks hide the scene's peaks, which are therefore sought without them. Between dense
+        # ones there is too little to paint from, and so those are blurred away.
+        is_dense = (_density(self._marks, self._place) > _MOSTLY) & ~self._pasted
+        views, sparse = (
+            aligned(_despeckled(pair.a), _despeckled(pair.b), matrix),
+            self._marks & ~is_dense,
+        )
+        blurred = (
+            np.where(is_dense, cv2.GaussianBlur(x.grey, (0, 0), _BLUR), x.grey) for x in views
+        )
+        self._left = Detail(
+            [replace(a, grey=x, usable=usable).without(sparse).grey for x in blurred], usable
+        )
         self._grains = self._left.grains(~self._marks)
-        self._peaks = Detail([a.grey, b.grey], usable).peaks(self._grains, ~pasted)
-        left = self._left.peaks(self._grains, ~self._marks)
-        self._own = [each.take(each.shared < 1 / 3) for each in left]
+        self._peaks = Detail([x.grey for x in views], usable).peaks(self._grains, ~self._pasted)
+        self._own = [x.take(x.shared < 1 / 3) for x in self._left.peaks(self._grains, ~sparse)]
 
     @cached_property
     def is_scenery(self) -> bool:
         if not self.leaves_much:
-            return bool(self._is_copy or self.shares_peaks)
-        # Marks have the same tones in both images.
-        is_inverted = all(each.inverted.sum() > np.sqrt(len(each)) for each in self._peaks)
-        return is_inverted or any(map(_are_one_kind, self._own, self._peaks)) or self.shares_a_part
+            return bool(self._is_copy or self.shares_the_strongest)
+        is_one_kind = any(map(_are_one_kind, self._own, self._peaks))
+        return is_one_kind or _differ_in_tone(self._peaks) or self.shares_a_part
 
     @property
     def leaves_much(self) -> bool:
@@ -61,34 +70,60 @@ class Account:
         return bool(min(map(len, self._own)) > 1 + _FEW * shared)
 
     @property
-    def shares_peaks(self) -> bool:
+    def shares_the_strongest(self) -> bool:
         """Whether more is shared than grain, faint traces and pasted pixels."""
-        return all(each.shared.sum() > _FEW * len(each) + 0.5 for each in self._peaks)
+        strongest = (each.shared[: 2 + len(each) // 3] for each in self._peaks)
+        return all(each.sum() > _IN_PART * len(each) + 0.5 for each in strongest)
 
     @cached_property
     def shares_a_part(self) -> bool:
         """Whether a good part of the frame is the same in all its detail, the shading too."""
-        left = self._left
-        beneath = left.is_clear(self._grains).all(0) * (2 * left.shared - 1)
-        side = round(_PART * np.sqrt(beneath.size))
-        # Nothing shows beneath an area that is all painted out.
-        is_solid = cv2.blur(np.float32(1) * left.on_grid(self._marks), (side // 2 + 1,) * 2) > 0.9
-        shared = np.where(is_solid, 1, beneath) * ~left.on_grid(self._pasted)
-        return bool(cv2.blur(shared, (side, side), borderType=cv2.BORDER_CONSTANT).max() > _MOSTLY)
+        left, side = self._left, self._place // 2 + 1
+        is_detailed = left.on_grid(widened(self._marks, self._place // 3 + 1) & ~self._pasted)
+        shared = left.shading * (left.is_clear(self._grains).all(0) & is_detailed)
+        own = np.concatenate([each.places for each in self._own])
+        shared[own.imag.astype(int), own.real.astype(int)] = -(side**2) / 4
+        return bool((_density(shared, side) > _MOSTLY).mean() > _PART)
 
     def rest(self, is_masked: bool = False) -> ImagePair:
         """Both images with what they share painted out, and masked too if asked."""
-        a, b = (
-            painted if is_masked else replace(painted, usable=view.usable)
-            for view, painted in zip(self._views, self._painted, strict=True)
-        )
+        a, b = (x if is_masked else replace(x, usable=view.usable) for view, x in self._painted)
         return replace(self._pair, a=self._pair.a.with_base(a), b=self._pair.b.with_base(b))
+
+    @cached_property
+    def _painted(self) -> list[tuple[WorkingImage, WorkingImage]]:
+        return [(view, view.without(self._marks)) for view in self._views]
+
+
+def _density(values: Floats | Mask, side: int) -> Pixels:
+    return np.asarray(cv2.blur(values.astype(np.float32), (side, side)))
+
+
+def aligned(a: Pyramid, b: Pyramid, matrix: Floats) -> tuple[WorkingImage, WorkingImage]:
+    """Both on a level of A that is fine enough to show marks."""
+    level = a.level(a.step_for(_SIDE))
+    return level, b.render(matrix @ level.to_full, level.grey.shape[::-1])
+
+
+def _despeckled(image: Pyramid) -> Pyramid:
+    """Hot pixels and cosmic rays are no part of a scene. Demosaicing makes them 3 pixels wide."""
+    grey = cv2.medianBlur(image.base.grey, 5 if image.base.step == 1 else 3)
+    return image.with_base(replace(image.base, grey=np.asarray(grey)))
+
+
+def _differ_in_tone(peaks: list[Peaks]) -> bool:
+    """Whether many are shared, each in another contrast. Marks look the same in both images."""
+    gains = np.concatenate(
+        [peaks[0].gains[peaks[0].is_shared], 1 / (peaks[1].gains[peaks[1].is_shared] + 1e-9)]
+    )
+    if len(gains) < _FEWEST + _FEW * sum(map(len, peaks)):
+        return False
+    return bool(np.median(np.abs(gains / np.median(np.abs(gains)) - 1)) > _HALF)
 
 
 def _are_one_kind(own: Peaks, every: Peaks) -> bool:
     """Whether the shared peaks mingle with the unexplained ones, and include their like."""
-    is_shared = every.shared > 0.75
-    if len(shared := every.take(is_shared)) < 2:
+    if len(shared := every.take(every.is_shared)) < _FEWEST:
         return False
     strongest = own.take(slice(min(2 + len(own) // 3, _MOST)))
     from_own = np.abs(strongest.places[:, None] - shared.places).min(1)
@@ -96,9 +131,10 @@ def _are_one_kind(own: Peaks, every: Peaks) -> bool:
     left, kept = (np.quantile(each.energies.sum(1), 0.75) for each in (own, shared))
     gaps = np.square(np.log(strongest.energies[:, None] / every.energies)).mean(2)
     likest = np.argsort(gaps, axis=1)[:, :_LIKEST]
-    has_like = is_shared[likest] & (np.take_along_axis(gaps, likest, axis=1) < 1)
+    has_like = every.is_shared[likest] & (np.take_along_axis(gaps, likest, axis=1) < 1)
     mingles = np.median(from_own) < _FARTHER * np.median(among)
-    return bool(mingles and has_like.mean() > (_IN_PART if left < _STRONGER * kept else _HALF))
+    needed = max(_IN_PART, _HALF * (every.is_shared.mean() if left < _STRONGER * kept else 1))
+    return bool(mingles and has_like.mean() > needed)
 
 
 def _alike(grey_a: Floats, grey_b: Floats, usable: Mask) -> Mask:

@@ -10,6 +10,7 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
+from tiepoint.vision.account import Account
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_model
@@ -19,7 +20,9 @@ _SAME_PLACE = 1.5  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
 _WIDER = 1.4  # times another decision's area
 _PINNED_DOWN = 0.008  # the jackknife error allowed, as a share of B's longer side
+_PASTED, _COPIED = 0.01, 0.6  # residuals in pixels, on the very same pixels and on the same picture
 _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
+_FLIPPED = " in a mirror or in negative, but may lie on something symmetric: check them by eye"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +49,7 @@ def decide(pair: ImagePair, contenders: list[Hypothesis]) -> Decision:
     if not leader.is_verified:
         return Decision(_unverified(best, ", too few to rule out chance: check them by eye"))
     if leader.is_doubtful:
-        doubt = " in a mirror or in negative, but may lie on something symmetric: check them by eye"
-        return Decision(_unverified(best, doubt))
+        return Decision(_unverified(best, _FLIPPED))
     overlap = pair.overlap(leader.matrix, best.matched_a.mean(0))
     spread = hull_area(best.matched_a) / max(hull_area(overlap), 1)
     if not isinstance(best.transform, Projective):  # depth or bending explains other motions too
@@ -63,16 +65,23 @@ def decide(pair: ImagePair, contenders: list[Hypothesis]) -> Decision:
             for each in (best, *(fit_model(pair, other) for other in others))
         )
         return Decision(replace(best, rivals=tuple(rivals)), spread)
-    if (
-        spread <= WELL_SPREAD
-        and (error := _jackknife_error(best, overlap)) > _PINNED_DOWN * pair.b.size.max()
-    ):
-        best = _unverified(
-            best,
-            f" on one small part of the images, but elsewhere the map may be {error:.0f} px off; "
-            "place a pair far from them, or draw a region",
-        )
-    return Decision(best, spread)
+    is_suspect = spread <= WELL_SPREAD or best.rms < _PASTED
+    doubt = _doubt_about_the_rest(pair, best, overlap) if is_suspect else None
+    return Decision(_unverified(best, doubt) if doubt else best, spread)
+
+
+def _doubt_about_the_rest(pair: ImagePair, best: Result, overlap: Floats) -> str | None:
+    """Why pairs on a small part of the overlap may not speak for all of it."""
+    if not isinstance(best.transform, Projective):
+        return None
+    advice = "place a pair far from them, or draw a region"
+    if (error := _jackknife_error(best, overlap)) > _PINNED_DOWN * pair.b.size.max():
+        return f" on one small part, but elsewhere the map may be {error:.0f} px off; {advice}"
+    if best.rms < _COPIED * pair.b.base.step and not len(pair.options.known_pairs):
+        account = Account(pair, best.transform.matrix)
+        if account.leaves_much and not account.is_scenery:
+            return f" on one small part, such as a logo, but all else differs; {advice}"
+    return None
 
 
 def _unverified(result: Result, doubt: str) -> Result:

@@ -25,11 +25,15 @@ class Peaks:
     """n×octaves, none of them under a hundredth of the row's sum."""
     shared: Floats
     """From 0 for one that the other image lacks, to 1."""
-    inverted: Floats
-    """Likewise, for those that it shows in negative."""
+    gains: Floats
+    """The other image's contrast over this one's; below 0 for a negative."""
 
     def __len__(self) -> int:
         return len(self.places)
+
+    @property
+    def is_shared(self) -> Mask:
+        return self.shared > 0.75
 
     def take(self, rows: Mask | slice) -> "Peaks":
         return Peaks(*(column[rows] for column in vars(self).values()))
@@ -44,11 +48,10 @@ class Detail:
         self._energies = np.array([self._pooled(a, a), self._pooled(b, b)])
         products = self._pooled(a, b)
         self._totals = self._energies.sum(1)
-        scale = np.sqrt(self._totals.prod(0)) + 1e-12
-        self.shared, self._inverted = (
-            ((product.sum(0) / scale - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1)
-            for product in (np.abs(products), -products)
-        )
+        self._shared = _sharing(np.abs(products).sum(0), self._totals)
+        self._product = products.sum(0)
+        self.shading = _sharing(products[-1], self._energies[:, -1])
+        """From 0 to 1: how far the coarsest octave is shared."""
         self._inner = self.on_grid(~widened(~usable, 9))
 
     def grains(self, within: Mask) -> Floats:
@@ -70,7 +73,9 @@ class Detail:
             order = np.argsort(-total[y, x], kind="stable")
             y, x = y[order], x[order]
             energies = (energy[:, y, x] + total[y, x] / 100).T
-            found.append(Peaks(x + 1j * y, energies, self.shared[y, x], self._inverted[y, x]))
+            found.append(
+                Peaks(x + 1j * y, energies, self._shared[y, x], self._product[y, x] / total[y, x])
+            )
         return found
 
     def on_grid(self, mask: Mask) -> Mask:
@@ -82,13 +87,18 @@ class Detail:
 
 
 def _octaves(grey: Floats) -> list[Floats]:
-    """A Laplacian pyramid. Hot pixels and cosmic rays are no part of any scene."""
-    grey, bands = np.asarray(cv2.medianBlur(grey, 3)), []
+    """A Laplacian pyramid."""
+    bands = []
     for _ in range(_OCTAVES):
         half = np.asarray(cv2.pyrDown(grey), np.float32)
         bands.append(grey - cv2.pyrUp(half, dstsize=grey.shape[::-1]))
         grey = half
     return bands
+
+
+def _sharing(product: Floats, energies: Floats) -> Floats:
+    correlation = product / (np.sqrt(energies.prod(0)) + 1e-12)
+    return np.asarray(((correlation - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1))
 
 
 def grain(energies: Floats) -> float:

@@ -1,20 +1,25 @@
 """What keeps its place in the frame, and whether a map may rest on it."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.matrices import translation
-from tiepoint.vision.account import Account
+from tiepoint.algorithms.matrices import apply, translation
+from tiepoint.vision.account import Account, aligned
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.patches.correlation import peaks
 from tiepoint.vision.patches.guided_matching import ALIKE, CANVAS, match_patches
+from tiepoint.vision.working_image import WorkingImage
 
 _EXACTLY, _NEARLY = 0.15, 0.6  # canvas pixels
-_FEWEST = 6  # patches; a glance at half the size spares most pairs the count
-_BUNCHED = 0.4  # share of those that nearly stay; a scatter of even width gives 0.06
+# A canvas; the patches that must stay exactly; and their share of those that nearly do.
+_GLANCE, _LOOK, _CLOSE_LOOK = (CANVAS / 2, 2, 0), (CANVAS, 6, 0.4), (2 * CANVAS, 6, 0.25)
 _SAME_SIZE = 0.1
+_LOOSELY = 1.5  # pixels of their own canvas, by which blocks may misplace a map
+_SHARP = 5.0  # standard deviations of a correlation, by which its peak must top the rim
 
 
 class Frame:
@@ -24,60 +29,71 @@ class Frame:
 
     @cached_property
     def still(self) -> Account | None:
-        """The account of no movement, if some detail stays exactly in place."""
+        """The account of no movement, if some patches stay exactly in place."""
         a, b = self._pair.a, self._pair.b
         if np.abs(b.size / a.size - 1).max() < _SAME_SIZE:
             # If one image was cropped, marks keep to an edge of the frame.
-            for shift in dict.fromkeys([(0, 0), tuple(b.size - a.size)]):
-                moves = partial(self._moves, np.array(shift))
-                if _within(moves(CANVAS / 2), _EXACTLY) > 1 and _staying(moves(CANVAS)) >= _FEWEST:
-                    return self._account(np.array(shift))
+            for shift in map(np.array, dict.fromkeys([(0, 0), tuple(b.size - a.size)])):
+                if all(self._do_patches_stay(shift, *look) for look in (_GLANCE, _LOOK)):
+                    return self._account(shift)
         return None
 
-    @cached_property
-    def has_marks(self) -> bool:
-        """Whether what stays in place is no part of the scene."""
-        return bool(
-            self.still and not self.still.is_scenery and not self._is_clicked(self.still.shift)
-        )
+    @property
+    def has_refused(self) -> bool:
+        """Whether something matched in place, and was not believed."""
+        return any(map(self.refuses, self._accounts.values()))
+
+    def refuses(self, account: Account) -> bool:
+        """Whether what it shares is no scene, unless the user has said that nothing moved."""
+        pair = self._pair
+        has_clicks = len(pair.options.known_pairs) > 0
+        is_meant = has_clicks and pair.click_residual(account.matrix) < pair.click_tolerance
+        if is_meant or account.is_scenery:
+            return False
+        if account is self.still or not account.shares_the_strongest:
+            return True
+        # Marks that are among the strongest detail would hold patches exactly in place.
+        return self._do_patches_stay(account.matrix[:2, 2], *_CLOSE_LOOK)
 
     def rules_out(self, verified: Hypothesis, on_rest: bool) -> bool:
         """Whether this map merely lays one image's marks, or their traces, on the other's."""
-        pairs = verified.seen.inliers if verified.witnesses else verified.pairs
-        moves = pairs[:, 2:] - pairs[:, :2]
+        at = (verified.seen.inliers if verified.witnesses else verified.pairs)[:, :2]
+        moves = apply(verified.matrix, at) - at
         shifts = np.outer([0, 0.5, 1], self._pair.b.size - self._pair.a.size)
         shift = shifts[np.abs(shifts - np.median(moves, axis=0)).argmin(0), [0, 1]]
-        moves = (moves - shift) / self._pair.a.step_for(CANVAS)
-        if np.median(np.abs(moves).max(1)) > _NEARLY or self._is_clicked(shift):
+        reach = _NEARLY * self._pair.a.step_for(CANVAS) / (1 + on_rest)
+        if verified.route == "structure":
+            reach = _LOOSELY * float(np.linalg.norm(verified.seen.axes, 2))
+        if np.median(np.abs(moves - shift).max(1)) > reach:
             return False
-        account = self._account(shift)
-        if on_rest and account is self.still:  # traces pair less exactly
-            return bool(np.abs(np.median(moves, axis=0)).max() < 2 * _EXACTLY)
-        # Two sensors share little too, but they pair loosely and share more than grain.
-        is_exact = _staying(moves) > 0 or account is self.still
-        return not account.is_scenery and (is_exact or not account.shares_peaks)
+        is_new = tuple(shift) not in self._accounts
+        if is_new and not _peaks_exactly(*aligned(self._pair.a, self._pair.b, translation(shift))):
+            return False
+        return self.refuses(account := self._account(shift)) or (on_rest and account is self.still)
 
-    def _moves(self, shift: Floats, side: float) -> Floats:
+    def _do_patches_stay(self, shift: Floats, side: float, fewest: int, share: float) -> bool:
         a, b = self._pair.a, self._pair.b
         patches = match_patches(a, b, translation(shift), a.corners(), side)
-        return np.asarray((patches.found - patches.sought)[patches.zncc >= ALIKE])
-
-    def _is_clicked(self, shift: Floats) -> bool:
-        pair = self._pair
-        has_clicks = len(pair.options.known_pairs) > 0
-        return has_clicks and pair.click_residual(translation(shift)) < pair.click_tolerance
+        moves = np.abs(patches.found - patches.sought)[patches.zncc >= ALIKE].max(1)
+        return bool((moves < _EXACTLY).sum() >= max(fewest, share * (moves < _NEARLY).sum()))
 
     def _account(self, shift: Floats) -> Account:
         if (key := tuple(shift)) not in self._accounts:
-            self._accounts[key] = Account(self._pair, shift)
+            self._accounts[key] = Account(self._pair, translation(shift))
         return self._accounts[key]
 
 
-def _within(moves: Floats, reach: float) -> int:
-    return int((np.abs(moves).max(1) < reach).sum())
-
-
-def _staying(moves: Floats) -> int:
-    """How many stay exactly in place; 0 if they are only the middle of a wider scatter."""
-    exactly, nearly = _within(moves, _EXACTLY), _within(moves, _NEARLY)
-    return exactly if exactly > _BUNCHED * nearly else 0
+def _peaks_exactly(a: WorkingImage, b: WorkingImage) -> bool:
+    """Whether fine detail correlates just in place, as do marks that are too faint for patches."""
+    greys, usable = [a.grey, b.grey], (a.usable & b.usable).view(np.uint8)
+    for _ in range(2):
+        details = [cv2.Laplacian(grey, -1, ksize=5) * usable for grey in greys]
+        x, y = (np.tanh(each / (3 * np.abs(each).mean() + 1e-9)) for each in details)
+        scores = cv2.matchTemplate(y, x[2:-2, 2:-2], cv2.TM_CCORR)
+        (offset,), (height,), _ = peaks(scores[None])
+        rim = max(0, min(scores[2, [0, 4]].max(), scores[[0, 4], 2].max()))
+        chance = 2 * np.linalg.norm(x * y)  # neighbours go together
+        if np.abs(offset).max() < _EXACTLY and height - rim > _SHARP * chance:
+            return True
+        greys, usable = [np.asarray(cv2.pyrDown(grey), np.float32) for grey in greys], usable[::2, ::2]
+    return False

@@ -55,7 +55,7 @@ def match_planes(
 def _search(pair: ImagePair) -> Result:
     """Run the stages until a map is verified over much of the overlap, or none is left."""
     attempts: list[Attempt] = []
-    keypoints, has_marks = None, False
+    keypoints, frames = None, set()
     best: Decision | None = None
     for routes, stage in schedule(pair):
         if (best and best.result.verdict != Verdict.UNVERIFIED and not stage.widens) or (
@@ -68,9 +68,10 @@ def _search(pair: ImagePair) -> Result:
         if decision and decision.beats(best) and decision.spread >= stage.least_spread:
             best, keypoints = decision, routes.keypoints(decision.result.route) or keypoints
         keypoints = keypoints or routes.keypoints("")
-        has_marks |= routes.frame.has_marks
+        frames.add(routes.frame)
         if best and best.is_final:
             break
+    has_marks = not best and any(frame.has_refused for frame in frames)
     cause = _ONLY_MARKS if has_marks else f"{_TRIED[pair.options.method]}, and no map beats chance"
     reason = f"{cause}; place three rough pairs, or draw a region around what the images share."
     result = best.result if best else _no_match(reason, pair.options)
@@ -84,7 +85,9 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
         outcome = verify(pair, proposed, stage.verifier, stage.patience, rules_out)
     else:
         outcome = found([each for each in proposed if not rules_out(each)])
-    if len(best := outcome.contenders) == 1 and not len(pair.options.known_pairs):
+    if (best := outcome.contenders) and best[0].is_mirrored and routes.frame.has_refused:
+        return found([replace(best[0], is_doubtful=True)])  # it may be their symmetric twin
+    if len(best) == 1 and not len(pair.options.known_pairs):
         return found([*best, *second_motion(pair, best[0], rules_out)])
     return outcome
 

@@ -16,14 +16,13 @@ from tiepoint.vision.pyramid import Pyramid
 _SAMPLE = 128  # side, in pixels
 _WINDOW = cv2.createHanningWindow((_SAMPLE, _SAMPLE), cv2.CV_32F)
 _BLOCK = 8  # pixels
-_BLOCKY = 3.0  # times as large steps at the blocks' edges as within them
+_BLOCKY = 2.0  # times as large steps at the blocks' edges as within them
 _SLOW = 3  # waves in a sample, up to which they pass for shading
 _SPIKE = 100.0  # times the typical power at the frequencies around
 _MOST_WAVES = 8
 _STEADY = (65, 65)  # pixels over which a wave keeps its amplitude and phase
 _BANDED = 0.15  # the typical row's majority, among its pixels that stand out from those beside
 _SPECK = 2.5  # times the typical pixel's distance from its neighbours' median
-_FAINT = 0.05  # noise after binning, as a share of the tone range
 _WIDEST_BAND = 0.1  # share of the image
 
 
@@ -33,17 +32,25 @@ def without_patterns(image: Pyramid) -> Pyramid:
     if min(base.grey.shape) < _SAMPLE:
         return image
     small = image.level(image.step_for(_SAMPLE)).grey
-    fine, coarse = (image.level(n * base.step).noise for n in (2, 8))
     if block in (4, 8) and all(_is_blocky(grey, int(block)) for grey in (base.grey, base.grey.T)):
         base = replace(base, grey=np.asarray(cv2.GaussianBlur(base.grey, (0, 0), block / 2)))
     elif _wave(base.grey) is not None:
         base = replace(base, grey=_without_waves(base.grey))
-    elif fine > max(_FAINT, 2 * coarse):  # binning averages noise away, unlike texture
-        grey = _without_bands(_without_specks(base.grey))
-        base = replace(base, grey=grey).reduced(max(grey.shape) // 2)
     elif _is_banded(small) or _is_banded(small.T):
         base = replace(base, grey=_without_bands(base.grey))
     return image if base is image.base else image.with_base(base)
+
+
+def is_grainy(image: Pyramid) -> bool:
+    """Whether most of it shows only noise, which binning averages away, unlike texture."""
+    fine, coarse = (image.level(n * image.base.step).noise for n in (2, 8))
+    return min(image.base.grey.shape) >= _SAMPLE and fine > 1.5 * coarse
+
+
+def brought_out(image: Pyramid) -> Pyramid:
+    """A faint frame without its specks and bands, and binned."""
+    grey = _without_bands(_without_specks(image.base.grey))
+    return image.with_base(replace(image.base, grey=grey).reduced(max(grey.shape) // 2))
 
 
 def _is_blocky(grey: Floats, block: int) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from tiepoint.vision.frame import Frame
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.verifier import PATCHES
-from tiepoint.vision.patterns import without_patterns
+from tiepoint.vision.patterns import brought_out, is_grainy, without_patterns
 from tiepoint.vision.shifts import propose_shifts
 from tiepoint.vision.spots.route import SpotRoute
 from tiepoint.vision.structure import StructureRoute
@@ -27,14 +27,21 @@ _ALL_OVER = 0.6  # share of the overlap; less may be something that passes a sti
 
 
 class Routes:
-    """Each route keeps what it has detected for its later stages."""
+    """For one version of the images. Each route keeps what it has detected for its later stages."""
 
     def __init__(self, pair: ImagePair, frame: Frame, is_rest: bool = False) -> None:
-        self.pair, self.frame = pair, frame
-        self.rules_out = partial(frame.rules_out, on_rest=is_rest)
+        self.pair, self.frame, self._is_rest = pair, frame, is_rest
         self.features = FeatureRoute(pair)
         self.spots = SpotRoute(pair)
         self.structure = StructureRoute(pair)
+
+    @cached_property
+    def faint(self) -> "Routes":
+        pair = replace(self.pair, a=brought_out(self.pair.a), b=brought_out(self.pair.b))
+        return Routes(pair, self.frame, self._is_rest)
+
+    def rules_out(self, verified: Hypothesis) -> bool:
+        return self.frame.rules_out(verified, self._is_rest)
 
     def keypoints(self, route: str) -> tuple[Floats, Floats] | None:
         """Those of the route with this name, or else any."""
@@ -61,9 +68,13 @@ def _has_clicks(routes: Routes) -> bool:
     return len(routes.pair.options.known_pairs) > 1
 
 
+def _likeliest_shift(routes: Routes) -> Hypothesis | None:
+    return next((each for each in propose_shifts(routes.pair) if not routes.rules_out(each)), None)
+
+
 # fmt: off
 _CLICKS = Stage("Known pairs", lambda r: propose_from_clicks(r.pair, "features"), PATCHES, applies=_has_clicks)
-_SHIFTS = Stage("Plain shifts", lambda r: propose_shifts(r.pair), PATCHES, 1, widens=True)
+_SHIFTS = Stage("Plain shifts", lambda r: propose_shifts(r.pair), PATCHES, 2, widens=True)
 _COARSE_FEATURES = Stage("Coarse features", lambda r: r.features.frontal(COARSE), PATCHES)
 _FINE_FEATURES = Stage("Fine features", lambda r: r.features.frontal(FINE), PATCHES, 6)
 _HARD_FEATURES = (
@@ -81,10 +92,14 @@ _STRONGEST_SPOTS = Stage("The strongest spots", lambda r: r.spots.strongest(), N
 _ALL_SPOTS = Stage("All spots", lambda r: r.spots.all(), None, applies=lambda r: r.spots.in_both)
 _OTHER_POLARITY = Stage("Dark spots for bright ones", lambda r: r.spots.other_polarities(), None, applies=lambda r: r.spots.in_either)
 _LONE_PIXELS = Stage("Spots one pixel wide", lambda r: r.spots.lone_pixels(), None)
+_FAINT = (
+    Stage("Shifts of faint frames", lambda r: propose_shifts(r.pair), PATCHES, 2),
+    Stage("Faint spots", lambda r: r.spots.strongest(_likeliest_shift(r)), None),
+)
 
-_SPOT_FIELDS = (_STRONGEST_SPOTS, _CLICKS, _COARSE_FEATURES, _SHIFTS, _ALL_SPOTS, _FINE_FEATURES, *_STRUCTURE, _LONE_PIXELS)
+_SPOT_FIELDS = (_STRONGEST_SPOTS, _CLICKS, _COARSE_FEATURES, *_FAINT, _SHIFTS, _ALL_SPOTS, _FINE_FEATURES, *_STRUCTURE, _LONE_PIXELS)
 _SCHEDULES = {
-    Method.AUTO: (_CLICKS, _COARSE_FEATURES, _STRONGEST_SPOTS, _SHIFTS, *_STRUCTURE, _FINE_FEATURES, *_HARD_FEATURES, _ALL_SPOTS, _OTHER_POLARITY, _LONE_PIXELS),
+    Method.AUTO: (_CLICKS, _COARSE_FEATURES, _STRONGEST_SPOTS, *_FAINT, _SHIFTS, *_STRUCTURE, _FINE_FEATURES, *_HARD_FEATURES, _ALL_SPOTS, _OTHER_POLARITY, _LONE_PIXELS),
     Method.FEATURES: (_CLICKS, _COARSE_FEATURES, _SHIFTS, _FINE_FEATURES, *_HARD_FEATURES),
     Method.STRUCTURE: _STRUCTURE,
     Method.CLUSTERING: (_STRONGEST_SPOTS, _ALL_SPOTS, _LONE_PIXELS, _OTHER_POLARITY),
@@ -102,32 +117,36 @@ def schedule(pair: ImagePair) -> Iterator[tuple[Routes, Stage]]:
         return
     cleaned = replace(pair, a=a, b=b)
     yield from _despite_marks(cleaned, ", on cleaned images")
-    if not Account(cleaned, np.zeros(2)).leaves_much:  # the pattern may have been the scene
+    if not Account(cleaned, np.eye(3)).leaves_much:  # the pattern may have been the scene
         for routes, stage in _despite_marks(pair, "", (*_QUICK, _LONE_PIXELS)):
             yield routes, replace(stage, widens=False)
 
 
 def _despite_marks(
-    pair: ImagePair, note: str, only: tuple[Stage, ...] | None = None
+    pair: ImagePair, note: str, only: tuple[Stage, ...] = ()
 ) -> Iterator[tuple[Routes, Stage]]:
     """What stays in place is the last thing to be believed."""
     frame = Frame(pair)
-    if (still := frame.still) and frame.has_marks:
+    if (still := frame.still) and frame.refuses(still):
         painted, masked = (Routes(still.rest(mask), frame, is_rest=True) for mask in (False, True))
-        for stage in _stages(painted, f"{note}, without the marks", only):
+        for routes, stage in _stages(painted, f"{note}, without the marks", only):
             # Blocks would match the smooth places where the marks were.
-            yield masked if stage.verifier is BLOCKS else painted, stage
+            yield masked if stage.verifier is BLOCKS else routes, stage
         return
-    if still and still.leaves_much:
+    if still:
         moved = Routes(still.rest(), frame, is_rest=True)
         spread = _ALL_OVER if still.shares_a_part else WELL_SPREAD
-        for stage in _stages(moved, f"{note}, on what moved", _QUICK):
-            yield moved, replace(stage, least_spread=spread)
-    whole = Routes(pair, frame)
-    yield from ((whole, stage) for stage in _stages(whole, note, only))
+        quick = _QUICK if still.leaves_much else (_SHIFTS,)  # a slight drift leaves little
+        for routes, stage in _stages(moved, f"{note}, on what moved", quick):
+            yield routes, replace(stage, least_spread=spread)
+    yield from _stages(Routes(pair, frame), note, only)
 
 
-def _stages(routes: Routes, note: str, only: tuple[Stage, ...] | None) -> list[Stage]:
-    method = routes.pair.options.method
+def _stages(routes: Routes, note: str, only: tuple[Stage, ...]) -> Iterator[tuple[Routes, Stage]]:
+    pair, method = routes.pair, routes.pair.options.method
     table = _SPOT_FIELDS if method == Method.AUTO and routes.spots.only else _SCHEDULES[method]
-    return [replace(each, name=each.name + note) for each in table if not only or each in only]
+    for stage in (each for each in table if each in (only or table)):
+        if stage not in _FAINT:
+            yield routes, replace(stage, name=stage.name + note)
+        elif is_grainy(pair.a) and is_grainy(pair.b):
+            yield routes.faint, replace(stage, name=stage.name + note)

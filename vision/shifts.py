@@ -1,6 +1,7 @@
 """Shifts from one cross-correlation, which pools faint detail: of frames, or of a leftover."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -25,14 +26,15 @@ def propose_shifts(pair: ImagePair) -> Iterator[Hypothesis]:
 
 
 def propose_for_leftover(pair: ImagePair, best: Hypothesis) -> Iterator[Hypothesis]:
-    """The map shifted to suit the part of the overlap that lies far from its pairs."""
+    """The map, or no map, shifted to suit the part of the overlap that lies far from its pairs."""
     paired = best.pairs[:: 1 + len(best.pairs) // 300, :2]
     spacing = np.sqrt(hull_area(paired) / len(paired))
     overlap = pair.overlap(best.matrix, paired.mean(0))[::3]
     is_left = np.abs((overlap @ [1, 1j])[:, None] - paired @ [1, 1j]).min(1) > 1.2 * spacing
     if is_left.sum() > _MUCH_LEFT * len(overlap):
         reach = np.sqrt(hull_area(overlap) / len(overlap))
-        yield from _shifted(pair, best.matrix, overlap[is_left], reach, CANVAS * 0.7)
+        for matrix in (best.matrix, np.eye(3)):
+            yield from islice(_shifted(pair, matrix, overlap[is_left], reach, CANVAS * 0.7), 1)
 
 
 def _shifted(

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -19,7 +18,7 @@ from tiepoint.vision.rivals import contenders, is_apart, repeats
 from tiepoint.vision.shifts import propose_for_leftover
 
 _MOST_MAPS = 6
-_RIVAL_MERIT = 0.2  # share of a verified hypothesis's merit that a rival must have
+_RIVAL_MERIT = 0.2  # share of its merit that a rival needs, if a map explains all its witnesses
 _STANDS_OUT = 0.6  # share of its witnesses that must agree with the one right map of a pattern
 
 _AROUND, _BLANK = 7, 1.5  # a square's side, and its contrast in noise levels if it is blank
@@ -92,7 +91,7 @@ def _refined(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypot
 
 def second_motion(pair: ImagePair, best: Hypothesis, rules_out: _Check) -> list[Hypothesis]:
     """A map, if there is one, that explains much of what the best one leaves unexplained."""
-    for proposed in islice(propose_for_leftover(pair, best), 1):
+    for proposed in propose_for_leftover(pair, best):
         other = PATCHES.verify(pair, proposed)
         if other.is_verified and is_apart(other, best) and not rules_out(other):
             return [replace(_refined(pair, other, PATCHES), is_apart=True)]
@@ -122,7 +121,8 @@ def _tested(
             continue
         tested.append(test(hypothesis))
         if tested[-1].is_verified:
-            least_merit = max(least_merit, _RIVAL_MERIT * hypothesis.merit)
+            explained = float((tested[-1].seen.scores > 0).mean())
+            least_merit = max(least_merit, _RIVAL_MERIT * explained**2 * hypothesis.merit)
         else:
             patience -= 1
     return tested

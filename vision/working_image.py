@@ -17,6 +17,7 @@ from tiepoint.vision.margins import inside_margins
 PREPARING = "Preparing the images"
 
 _SAMPLE_SIDE = 128  # the tone range is read from about this many rows and columns
+_NARROWEST, _LONGEST_STRIP = 128, 20_000  # pixels
 _NO_DATA = 1e30
 _NOISE_SAMPLES = 5000
 _NOISE_KERNEL = np.array([1, -2, 1], np.float32) / math.sqrt(6)
@@ -82,9 +83,12 @@ class WorkingImage:
 def working_image(plane: Plane, longest: int = 2048, progress: Progress = silent) -> WorkingImage:
     """The plane reduced by the smallest whole factor that leaves no side longer than `longest`.
 
-    This reads a whole level once. For several sizes, call it once and use `reduced`.
+    A long strip stays longer, so that it keeps some width. This reads a whole level once.
+    For several sizes, call it once and use `reduced`.
     """
-    factor = min(math.ceil(max(plane.size) / longest), *plane.size)
+    length, width = max(plane.size), min(plane.size)
+    for_strips = max(width // _NARROWEST, math.ceil(length / _LONGEST_STRIP))
+    factor = min(math.ceil(length / longest), width, for_strips)
     level = min(len(plane.overviews), factor.bit_length() - 1)
     factor = math.ceil(factor / 2**level)
     grey, usable = _bin(plane.level(level), factor, progress)

@@ -163,3 +163,13 @@ def test_the_export_is_written_whatever_becomes_of_the_summary(
 def test_an_unexpected_error_does_not_pass_for_a_verdict(run, monkeypatch):
     monkeypatch.setattr("tiepoint.matching.match_sources", lambda *_: 1 / 0)
     assert run("match a.tif b.tif")[0] == 2
+
+
+def test_no_mirror_rules_out_a_mirror_image(tmp_path):
+    points, files = (
+        np.random.default_rng(0).random((60, 2)),
+        [str(tmp_path / f"{x}.npy") for x in "ab"],
+    )
+    np.save(files[0], points)
+    np.save(files[1], points[:, ::-1])
+    assert (main(["match", *files]), main(["match", *files, "--no-mirror"])) == (0, 1)

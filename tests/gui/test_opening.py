@@ -145,6 +145,15 @@ def test_the_toolbar_sets_method_model_detector_and_keypoints(app, tables):
     assert (app.project.settings.detector, app.project.settings.keypoints) == (Detector.SPOTS, 50)
 
 
+def test_mirror_images_can_be_ruled_out(app, write_table):
+    a = np.random.default_rng(0).uniform(0, 500, (80, 2))
+    app.open(write_table("a.csv", a), write_table("b.csv", a * [-1, 1]))
+    assert (app.verdict, app.window.workspace.actions["mirror"].isChecked()) == ("Reliable", True)
+    app.choose("mirror")
+    app.settle()
+    assert (app.verdict, app.window.workspace.actions["mirror"].isChecked()) == ("No match", False)
+
+
 def test_the_matrix_is_copied_in_full_precision(matched):
     matched.push(matched.window.docks.transform.copy)
     assert json.loads(QApplication.clipboard().text()) == matched.project.result.matrix.tolist()

@@ -1,9 +1,25 @@
 """What stays put in the frame must not outvote the scene, unless it is the scene."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
-from image_scenes import Pair, dots, grainy, photo, photos, stars, view
+from camera_marks import (
+    blurred,
+    cells,
+    dust,
+    exposed,
+    hot_pixels,
+    inset,
+    jpeg,
+    scratches,
+    sensor,
+    stripes,
+    texture,
+)
+from image_scenes import SIZE, Pair, dots, grainy, photo, photos, stars, view
+from structure_scenes import radar
 
 import tiepoint
 
@@ -26,6 +42,7 @@ def assert_solved(pair, within=0.3):
     result = tiepoint.match_images(pair.a, pair.b)
     assert result.verdict == "reliable"
     assert pair.error(result.matrix) < within
+    return result
 
 
 @pytest.mark.parametrize("kind", ["watermark", "graticule"])
@@ -85,3 +102,79 @@ def test_aligned_channels_that_share_a_third_of_their_spots_give_the_identity():
 def test_stars_as_sharp_as_hot_pixels_are_matched(hot):
     matrix = view(shift=(9.4, -6.2), size=SMALL)
     assert_solved(stars(matrix, size=SMALL, count=300, widths=(0.3, 0.3), hot=hot))
+
+
+def through(marks, matrix, draw):
+    """One scene before and after a move, or two scenes if there is none, through one camera."""
+    rng = np.random.default_rng(0)
+    camera, scene = marks(rng, SMALL), draw(rng)
+    if matrix is None:
+        return Pair(camera(scene), camera(draw(rng)), None)
+    second = cv2.warpAffine(scene, matrix[:2], SMALL, borderMode=cv2.BORDER_REPLICATE)
+    return Pair(camera(scene), camera(second), matrix)
+
+
+def sparse_cells(rng):
+    return 200 - cells(rng, SMALL)
+
+
+@pytest.mark.parametrize("marks", [dust, sensor, hot_pixels, inset])
+@pytest.mark.parametrize("shift", [(0, 0), (9.5, -7.2)])
+def test_a_few_cells_decide_the_map_whatever_the_camera_adds(marks, shift):
+    assert_solved(through(marks, view(shift=shift), sparse_cells), within=0.5)
+
+
+@pytest.mark.parametrize("marks", [dust, sensor, hot_pixels, inset, scratches])
+def test_a_camera_does_not_match_two_fields_of_cells(marks):
+    pair = through(marks, None, sparse_cells)
+    result = tiepoint.match_images(pair.a, pair.b)
+    assert result.verdict == "no-match"
+    assert result.reason.startswith("Only marks")
+
+
+def test_a_picture_pasted_over_half_of_both_proves_nothing():
+    pair = through(partial(inset, share=0.7), None, lambda rng: texture(rng, SMALL))
+    assert tiepoint.match_images(pair.a, pair.b).verdict == "no-match"
+
+
+def test_a_logo_in_two_places_is_not_vouched_for():
+    a, b = (exposed(rng, texture(rng, SMALL)) for rng in map(np.random.default_rng, (0, 1)))
+    a[20:130, 20:150] = b[70:180, 100:230] = photo(0)[100:210, 100:230]
+    assert tiepoint.match_images(a, b, method="features").verdict == "unverified"
+
+
+def test_one_pair_says_that_what_stays_in_place_is_meant():
+    pair = through(dust, None, sparse_cells)
+    result = tiepoint.match_images(pair.a, pair.b, known_pairs=[[100, 100, 101, 99]])
+    assert result.verdict == "reliable"
+    assert np.allclose(result.matrix, np.eye(3), atol=0.3)
+
+
+def test_stripes_do_not_pull_the_map():
+    matrix = view(shift=(9.5, -7.2))
+    assert_solved(through(stripes, matrix, lambda rng: 60 + cells(rng, SMALL, 80, 3, 40)))
+
+
+def test_jpeg_blocks_do_not_pull_the_map():
+    matrix = view(shift=(10.5, -5.5))
+    assert_solved(through(jpeg, matrix, lambda rng: blurred(texture(rng, SMALL), 7)), within=0.7)
+
+
+def test_faint_stars_on_a_banded_sensor_are_matched_and_no_pair_lies_on_blank_sky():
+    rng, matrix = np.random.default_rng(0), view(shift=(12.4, -5.3))
+    sky, camera = cells(rng, SIZE, 90, 2, 22), hot_pixels(rng, SIZE)
+    a, b = (
+        camera(60 + scene + rng.normal(0, 6, sky.shape) + rng.normal(0, 2, (len(sky), 1)))
+        for scene in (sky, cv2.warpAffine(sky, matrix[:2], SIZE))
+    )
+    x, y = assert_solved(Pair(a, b, matrix), within=0.6).matched_a.round().astype(int).T
+    assert (cv2.dilate(sky, np.ones((9, 9)))[y, x] > 2).mean() > 0.9
+
+
+def test_a_still_camera_gives_the_identity_though_most_of_its_scene_has_changed():
+    changed = np.hstack([photo(0)[:, :170], photo(1)[:, 170:]])
+    assert_solved(Pair(grainy(photo(0), 0), grainy(changed, 1), np.eye(3)))
+
+
+def test_two_sensors_that_are_aligned_already_give_the_identity():
+    assert_solved(Pair(grainy(photo(0), 0), radar(photo(0)), np.eye(3)), within=1)

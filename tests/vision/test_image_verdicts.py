@@ -1,9 +1,12 @@
 """Pairs on which a matcher could be confidently wrong."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
 from image_scenes import SIZE, Pair, dots, grainy, photo, photos, stars, view, warped
+from structure_scenes import sections
 
 import tiepoint
 from tiepoint.algorithms.matrices import affine, apply
@@ -244,3 +247,47 @@ def test_a_chosen_model_that_cannot_fit_is_not_vouched_for():
     result = tiepoint.match_images(pair.a, pair.b, model="translation")
     assert (result.verdict, result.model) == ("unverified", "translation")
     assert "choose rigid" in result.reason
+
+
+@pytest.mark.parametrize("make", [photos, partial(stars, count=900)])
+def test_two_motions_are_both_given(make):
+    left, right = make(view(shift=(-30, 14))), make(view(shift=(8, -11)))
+    result = tiepoint.match_images(left.a, np.hstack([left.b[:, :280], right.b[:, 280:]]))
+    assert result.verdict == "ambiguous"
+    maps = [each.matrix for each in (result, *result.rivals)]
+    assert all(min(map(half.error, maps)) < 0.5 for half in (left, right))
+
+
+def test_different_sections_that_each_match_are_ambiguous():
+    size = (420, 360)
+    first, second = (
+        sections(view(turn, size=size), 0, size, bend) for turn, bend in ((5, 1), (-9, 3))
+    )
+    assert tiepoint.match_images(first.a, np.hstack([first.b, second.b])).verdict == "ambiguous"
+
+
+def test_a_mirror_that_explains_one_object_alone_is_not_vouched_for():
+    a, b = (grainy(128 + 250 * texture(seed), seed) for seed in (1, 2))
+    a[60:180, 40:160] = photo(0)[100:220, 100:220]
+    b[80:200, 150:270] = grainy(photo(0)[100:220, 219:99:-1], 3)
+    result = tiepoint.match_images(a, b, method="features")
+    assert result.verdict == "unverified"
+    assert "symmetric" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("make", "method"), [(photos, "features"), (photos, "structure"), (stars, "clustering")]
+)
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_mirrors_can_be_ruled_out(make, method, mirrored):
+    pair = make(view(turn=20, mirror=mirrored, size=SMALL), size=SMALL)
+    result = tiepoint.match_images(pair.a, pair.b, method=method, mirror=False)
+    assert result.verdict == ("no-match" if mirrored else "reliable")
+
+
+def test_a_long_strip_is_matched():
+    ground = cv2.resize(np.random.default_rng(0).normal(128, 30, (30, 4000)), (16000, 120))
+    pair = Pair(ground[:96, :-60], ground[7:103, 60:], affine(np.eye(2), np.array([-60, -7])))
+    result = tiepoint.match_images(grainy(pair.a, 0), grainy(pair.b, 1))
+    assert result.verdict == "reliable"
+    assert pair.error(result.matrix) < 0.1

@@ -50,8 +50,8 @@ class SpotRoute:
     def in_either(self) -> bool:
         return self._is_asked_for or max(map(abs, self._spottiness)) > SOME_SPOTS
 
-    def strongest(self) -> Iterator[Hypothesis]:
-        return self._propose(self._keypoints(), thorough=False)
+    def strongest(self, guess: Hypothesis | None = None) -> Iterator[Hypothesis]:
+        return self._propose(self._keypoints(), thorough=False, guess=guess)
 
     def all(self) -> Iterator[Hypothesis]:
         return self._propose(self._keypoints(), thorough=True)
@@ -84,7 +84,9 @@ class SpotRoute:
         side, polarity = key
         return keypoints_of(self._images[side], polarity, self._pair.options)
 
-    def _propose(self, sides: list[Keypoints], thorough: bool) -> Iterator[Hypothesis]:
+    def _propose(
+        self, sides: list[Keypoints], thorough: bool, guess: Hypothesis | None = None
+    ) -> Iterator[Hypothesis]:
         from tiepoint.algorithms.point_matching import Effort, match_point_sets
 
         (a, b), options, progress = sides, self._pair.options, self._pair.progress
@@ -96,6 +98,7 @@ class SpotRoute:
             strength_a=spots_a.strength,
             strength_b=spots_b.strength,
             effort=Effort.FULL if thorough else Effort.QUICK,
+            guess=guess.matrix if guess else None,
             has_defects=False,  # `Frame` tells them from the pixels
             progress=progress,
         )
