@@ -95,5 +95,8 @@ def _peaks_exactly(a: WorkingImage, b: WorkingImage) -> bool:
         chance = 2 * np.linalg.norm(x * y)  # neighbours go together
         if np.abs(offset).max() < _EXACTLY and height - rim > _SHARP * chance:
             return True
-        greys, usable = [np.asarray(cv2.pyrDown(grey), np.float32) for grey in greys], usable[::2, ::2]
+        greys, usable = (
+            [np.asarray(cv2.pyrDown(grey), np.float32) for grey in greys],
+            usable[::2, ::2],
+        )
     return False

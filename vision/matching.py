@@ -1,12 +1,13 @@
 """Match two images. Start here: each stage proposes and verifies maps, and then one is decided on.
 
     schedule        the table of stages: a route that proposes `Hypothesis` records, and a verifier
+    frame, account  whether what stays in place is the scene, or marks to be painted out
     verification    tests them against the pixels, seeks rivals, and refines the contenders' pairs
     modelling       fits the model to each contender's pairs
     decision        gives the verdict
 
-The routes are `clicks`, `spots`, `features` and `structure`. The verifiers are `patches`, for
-images with like tones, and `blocks`, for different sensors and stains.
+The routes are `clicks`, `spots`, `features`, `shifts` and `structure`. The verifiers are
+`patches`, for images with like tones, and `blocks`, for different sensors and stains.
 """
 
 from dataclasses import replace
