@@ -181,7 +181,13 @@ def main():
     model = parser.parse_args().model
     QApplication([])
     frames, held = zip(*(measure(*case, model) for case in CASES.values()), strict=True)
-    quick = report("Mean frame, ms", *frames, lambda s, x: x < QUICK_FRAME_MS or x <= 2 * s)
+
+    def is_quick(small, large):
+        if model == Model.ELASTIC:
+            return max(small, large) < QUICK_FRAME_MS
+        return large < QUICK_FRAME_MS or large <= 2 * small
+
+    quick = report("Mean frame, ms", *frames, is_quick)
     free = report("Longest hold, ms", *held, lambda s, x: max(s, x) <= LONGEST_HOLD_MS)
     return 0 if quick and free else 1
 

@@ -10,14 +10,13 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.arrays import Floats, Pixels, as_positions
+from tiepoint.algorithms.arrays import Floats, Pixels, as_positions, squared_lengths
 from tiepoint.algorithms.elastic.transform import Elastic, Field, InverseElastic
 from tiepoint.algorithms.transform import Composed, Projective, Transform
 
 _CELLS = (32, 2048)  # the fewest and the most, along the longer side
 _PEAK = 4  # a field's greatest curvature, over its RMS
-_PACE = 0.8  # of each fixed-point step, which then converges for any stretch below 2.5
-_MOST_STEPS = 25
+_PACES = (1,) * 5 + (0.6,) * 15  # of the fixed-point steps; short ones converge at a stretch of 3
 _ROW = 512  # points, since OpenCV takes no longer row than 32,767
 
 
@@ -87,13 +86,14 @@ class Tabulated(Transform):
     def _back(self, targets: Floats) -> Floats:
         flat, basis = self.exact.base.inverse, self.exact.basis
         settled = self.tolerance / 4 / self.exact.base.scale_at(basis.origin + basis.size / 2)
-        found = flat(targets)
-        for _ in range(_MOST_STEPS):
-            steps = flat(targets - self._field(found)) - found
-            found += _PACE * steps
-            if not (moving := np.abs(steps) > settled).any():
+        found, rows = flat(targets), np.arange(len(targets))
+        for pace in _PACES:
+            at = found.take(rows, 0)
+            steps = flat(targets.take(rows, 0) - self._field(at)) - at
+            found[rows] = at + pace * steps
+            if not len(rows := rows[squared_lengths(steps) > settled**2]):
                 return found
-        found[moving.any(1)] = self.exact.inverse(targets[moving.any(1)])
+        found[rows] = self.exact.inverse(targets[rows])
         return found
 
 

@@ -8,7 +8,7 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.transform import Transform
 
 _SQUARE = 24  # screen pixels: the least side of the grid's squares
-_PIECES = 3  # straight ones, to each side of a square
+_PIECES = 2  # straight ones, to each side of a square
 _MOST_LINES = 80  # each way
 
 

@@ -20,6 +20,7 @@ from tiepoint.project.state import Project
 
 _UNSEEN = 0.2  # screen pixels
 _MOST_CELLS = 700  # across a table of the field; a view that needs more shows little of it
+_VIEWS = 3  # that draw through the map at once, each at its own zoom
 _ERROR_GRID = 64
 _RIM = 0.05  # of an image's sides: too near its edge to place a pair well
 _LAYOUT_SAMPLE = 2000  # pairs that are enough to know how they are laid out
@@ -55,6 +56,8 @@ class Measures:
         _ = self.drawing_order, self.lengths, self.leverage
         if "error_map" in vars(last):
             _ = self.error_map
+        for level in list(last._screen_maps)[-_VIEWS:]:
+            self.map_at(2.0**level)
         return self
 
     def points(self, side: Side) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
+from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.grid import Grid
 from tiepoint.vision.image import Plane, filtered, without_nan
@@ -54,17 +55,18 @@ def warp(
     groups: list[int | slice] = [slice(None)] if together else [*range(image.channels)]
     parts = list(product(range(image.pages), groups))
     planes = [image.plane(*part).level(level) for part in parts]
-    resampler = Resampler(to_level(back, level), grid.size, planes[0].size)
     (width, height), side = grid.size, max(16, int(_TILE / max(1, steps.max() / 2**level)))
     pixels = np.empty((image.pages, height, width, image.channels), image.pixels.dtype)
     usable = np.zeros((height, width), bool)
-    for top, left in product(range(0, height, side), range(0, width, side)):
-        tile = resampler.tile((left, top, min(left + side, width), min(top + side, height)))
-        area, covered = np.s_[top : top + side, left : left + side], tile.covered()
-        for (page, channel), plane in zip(parts, planes, strict=True):
-            progress("Warping")
-            target = pixels[page][area][..., channel]
-            usable[area] |= _fill(target, plane, tile, covered, samples, image.nodata)
+    with one_blas_thread():
+        resampler = Resampler(to_level(back, level), grid.size, planes[0].size)
+        for top, left in product(range(0, height, side), range(0, width, side)):
+            tile = resampler.tile((left, top, min(left + side, width), min(top + side, height)))
+            area, covered = np.s_[top : top + side, left : left + side], tile.covered()
+            for (page, channel), plane in zip(parts, planes, strict=True):
+                progress("Warping")
+                target = pixels[page][area][..., channel]
+                usable[area] |= _fill(target, plane, tile, covered, samples, image.nodata)
     return replace(image, pixels=pixels, grid=grid, usable=usable, overviews=(), orientation=1)
 
 
@@ -72,7 +74,8 @@ def backwards(transform: Transform, size: Size, frame: Size) -> Transform:
     """From the frame to the image, valid on the side of any horizon where the two overlap."""
     at = overlap_centre(transform, size, frame)
     back = (transform.facing(at) if isinstance(transform, Projective) else transform).inverse
-    return tabulated(back, EXACT_ENOUGH / 2)
+    with one_blas_thread():
+        return tabulated(back, EXACT_ENOUGH / 2)
 
 
 def overlap_centre(transform: Transform, size: Size, frame: Size) -> Floats:

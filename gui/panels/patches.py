@@ -52,6 +52,8 @@ class Patches(QWidget):
         for side in SIDES:
             lens = Projective(affine(zoom * np.eye(2), size / 2 - zoom * to_b[side](points[side])))
             frames[side] = Frame({side: to_b[side].then(lens)}, size, self.devicePixelRatioF())
+        if self._workspace.document.previewing:
+            return {side: frame.straightened() for side, frame in frames.items()}
         return frames
 
     @guarded

@@ -59,6 +59,15 @@ class Frame:
             {side: each.then(lens) for side, each in self.to_screen.items()}, size, self.ratio
         )
 
+    def straightened(self) -> "Frame":
+        """With each map's tangent at the centre, which is quicker to draw through than a bend."""
+        tangents: dict[Side, Transform] = {}
+        for side, each in self.to_screen.items():
+            at = each.inverse(self.size / 2)
+            linear = each.jacobian(at)
+            tangents[side] = Projective(affine(linear, self.size / 2 - linear @ at))
+        return Frame(tangents, self.size, self.ratio)
+
 
 def point(xy: Floats) -> QPointF:
     return QPointF(*xy.tolist())

@@ -155,6 +155,7 @@ class ImageView(Canvas):
 
     def _paint_loupe(self, painter: QPainter, frame: Frame, centre: Floats) -> None:
         lens = frame.magnified(centre, _LOUPE_POWER, _LOUPE)
+        lens = lens.straightened() if self._workspace.document.previewing else lens
         corner = np.array([self.width() - _LOUPE[0] - 8, 8])
         if inside(centre[None], np.array([corner - 24, corner + _LOUPE + 24]))[0]:
             corner[0] = 8
