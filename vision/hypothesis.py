@@ -58,8 +58,8 @@ class Hypothesis:
     witnesses: Witnesses | None = None
     tolerance: float = math.inf
     """How large a true pair's residual may be, in B's pixels."""
-    keypoints: tuple[Floats, Floats] | None = None
-    """A's and B's, if they were matched by position, as the rest of them may be."""
+    bends: bool | None = None
+    """Whether the pairs show a deformation, if they already follow any, as those of spots do."""
 
     @property
     def seen(self) -> Witnesses:

@@ -76,6 +76,8 @@ def _flat(pair: ImagePair, hypothesis: Hypothesis) -> Result:
 def _may_bend(hypothesis: Hypothesis, flat: Result) -> bool:
     """Whether the pairs' residuals are smooth, or outliers abound or move together."""
     assert flat.matrix is not None
+    if hypothesis.bends is not None:
+        return hypothesis.bends
     if hypothesis.route == "structure":  # its pairs are coarse in any case
         return True
     pattern = leftover_pattern(flat.matrix, flat.matched_a, flat.matched_b)
@@ -100,15 +102,14 @@ def _may_bend(hypothesis: Hypothesis, flat: Result) -> bool:
 def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     """With pairs that follow any deformation, and the elastic map if that earns its place."""
     from tiepoint.algorithms.elastic.fitting import ElasticFit, fit_elastic
-    from tiepoint.algorithms.elastic.growth import grow_elastic
+    from tiepoint.algorithms.elastic.growth import fit_robustly
     from tiepoint.vision.deformation import follow_deformation
 
     options = pair.options
     followed: ElasticFit | None
-    if hypothesis.keypoints:
-        a, b = flat.matched_a, flat.matched_b
-        followed = grow_elastic(*hypothesis.keypoints, a, b, pair.progress)[0]
-        bends = followed.beats_flat(_MATTERS)
+    if hypothesis.bends is not None:
+        a, b = np.hsplit(hypothesis.pairs, 2)
+        followed, bends = fit_robustly(a, b, len(b) / pair.b.size.prod()), hypothesis.bends
     else:
         followed, bends = follow_deformation(pair, hypothesis, _MATTERS)
     fitted = followed or fit_elastic(flat.matched_a, flat.matched_b)

@@ -1,72 +1,122 @@
 """Pair two point sets all over a deformation, outwards from the pairs that are surely right."""
 
+from dataclasses import dataclass
+
 import numpy as np
+from scipy.special import expit
 
 from tiepoint.algorithms.arrays import Floats, Indices, first_of_each, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows, quick_tree
-from tiepoint.algorithms.clustering_matrix import expectation
+from tiepoint.algorithms.clustering_matrix import expectation, irls_weights
 from tiepoint.algorithms.elastic.fitting import ElasticFit, fit_elastic, reweighted
 from tiepoint.algorithms.progress import Progress
 
 _NEIGHBOURS = 8
 _CORE = 4  # times the scatter of the most consistent tenth of the first pairs
-_SAFE = 0.004  # the map's variance at a point, in squared spacings, up to which it is paired
-_ROUNDS = 25
-_MOST_GROWN = 5000  # points of A; the map through them pairs the rest
+_SAFE = 0.06  # the map's variance at a point, in squared spacings, up to which it is paired
+_WITNESSES = 8  # true pairs that a neighbourhood should hold
+_DOUBT = 2.0  # log odds against the map being right in a neighbourhood
+_REFUTED = 0.2  # the probability that it is, below which it explains nothing there
+_ROUNDS, _PATIENCE = 60, 2
+_MOST_GROWN = 3000  # points of A; the map through them pairs the rest
+_FEWEST = 8  # pairs
 
 
-def grow_elastic(
-    a: Floats, b: Floats, from_a: Floats, from_b: Floats, progress: Progress
-) -> tuple[ElasticFit, Indices]:
-    """EM from first pairs (from_a[i], from_b[i]), of which whole patches may be false.
-
-    `a` and `b` are all the points, finite and distinct. Returns the fit, and its pairs as rows of
-    them (k×2). A point joins once the map's standard error there makes its partner safe to guess.
-    """
-    tree, dimensions = quick_tree(b), a.shape[1]
-    reach = np.median(
-        nearest_rows(b, from_b[:: 1 + len(from_b) // 500], min(_NEIGHBOURS, len(b) - 1) + 1)[0][
-            :, -1
-        ]
-    )
-    density = _NEIGHBOURS / ((np.pi if dimensions == 2 else 4 * np.pi / 3) * reach**dimensions)
-    spacing = density ** (-1 / dimensions)
-    core = _locally_consistent(from_a, from_b)
-    fitted = fit_elastic(from_a[core], from_b[core])
-    fitted = _settled(fitted, density)
-    near = a[tree.query(fitted.transform.base(a), distance_upper_bound=2 * spacing)[0] < np.inf]
-    over = np.array([near.min(0), near.max(0)]) if len(near) else None
-
-    def paired(rows: Indices, last: ElasticFit) -> tuple[ElasticFit, Indices]:
-        progress("Following the deformation")
-        variances = last.variance(a[rows])
-        is_safe = variances < max(_SAFE * spacing**2, last.noise**2)
-        rows, variances = rows[is_safe], variances[is_safe] + last.noise**2
-        distances, partners = map(np.asarray, tree.query(last.transform(a[rows])))
-        # Each point of B goes to its closest claim.
-        claims = np.argsort(distances, kind="stable")
-        claims = claims[first_of_each(partners[claims])]
-        claims = np.sort(claims[distances[claims] < spacing / 2])
-        chances = expectation(distances[claims, None] ** 2, variances[claims, None], 0.5, density)[
-            0
-        ]
-        pairs = np.column_stack([rows[claims], partners[claims]])
-        ends, start = (a[pairs[:, 0]], b[pairs[:, 1]]), last.transform.smoothness
-        again = fit_elastic(*ends, probabilities=chances[:, 0] + 1e-9, over=over, start=start)
-        return _settled(again, density), pairs
-
-    pool, count = np.arange(0, len(a), 1 + len(a) // _MOST_GROWN), 0.0
-    for _ in range(_ROUNDS):
-        fitted, pairs = paired(pool, fitted)
-        last, count = count, float(fitted.probabilities.sum())
-        if count < 1.002 * last + 0.5:
-            break
-    return paired(np.arange(len(a)), fitted) if len(pool) < len(a) else (fitted, pairs)
+@dataclass(frozen=True, eq=False)
+class ElasticGrowth:
+    fit: ElasticFit
+    pairs: Indices
+    """k×2: the rows of A and B that `fit` went through, one to one."""
+    share: float
+    """Of the points that land where the map holds, the share that have partners."""
+    unexplained: float = 0.0
+    """The share of the overlap in which the map is a guess, or finds no more than chance would."""
 
 
-def _settled(fitted: ElasticFit, density: float) -> ElasticFit:
-    """One more EM step, on leave-one-out residuals, so that no false pair vouches for itself."""
-    return fitted.with_weights(*reweighted(fitted, density))
+class ElasticGrower:
+    """EM between distinct points `a` and `b`, with B's points per unit area around each of its."""
+
+    def __init__(self, a: Floats, b: Floats, densities: Floats, progress: Progress) -> None:
+        self._a, self._b, self._densities, self._progress = a, b, densities, progress
+        self._tree, self._spacings = quick_tree(b), densities ** (-1 / b.shape[1])
+
+    def grow(self, pairs: Indices, share: float) -> ElasticGrowth | None:
+        """From first pairs (k×2), of which whole patches may be false. None if too few are left."""
+        pairs = pairs[_locally_consistent(self._a[pairs[:, 0]], self._b[pairs[:, 1]])]
+        density = float(np.median(self._densities[pairs[:, 1]]))
+        fit = fit_robustly(self._a[pairs[:, 0]], self._b[pairs[:, 1]], density)
+        near = self._within_reach(fit)
+        sample = np.random.default_rng(0).permutation(near)[:_MOST_GROWN]
+        pool, most, stalled = np.union1d(sample, pairs[:, 0]), 0.0, 0
+        now: ElasticGrowth | None = ElasticGrowth(fit, pairs, share)
+        for _ in range(_ROUNDS):
+            if now is None or stalled == _PATIENCE:
+                break
+            count = float(now.fit.probabilities.sum())
+            most, stalled = (count, 0) if count > 1.002 * most + 0.5 else (most, stalled + 1)
+            now = self._step(now, pool)
+        return now and self._step(now, np.arange(len(self._a)))
+
+    def _within_reach(self, fit: ElasticFit) -> Indices:
+        """The points of A that land in B's bounding box, or near enough to be bent into it."""
+        low, high = self._tree.mins, self._tree.maxes
+        return np.flatnonzero(
+            (np.abs(fit.transform(self._a) - (low + high) / 2) <= 0.75 * (high - low)).all(1)
+        )
+
+    def _step(self, last: ElasticGrowth, rows: Indices) -> ElasticGrowth | None:
+        """A point joins once the map's standard error there makes its partner safe to guess."""
+        self._progress("Following the deformation")
+        at, fit = self._a[rows], last.fit
+        positions, variances = fit.transform(at), fit.variance(at)
+        # Each point is predicted without its own pair, so that none vouches for itself.
+        own = np.searchsorted(rows, last.pairs[:, 0])
+        positions[own], variances[own] = fit.b - fit.residuals, fit.held_out_variances
+        distances, partners = map(np.asarray, self._tree.query(positions))
+        spacings = self._spacings[partners]
+        is_inside = distances < spacings
+        safe = np.flatnonzero(
+            is_inside & (variances < np.maximum(_SAFE * spacings**2, fit.noise**2))
+        )
+        if len(safe) < _FEWEST:
+            return None
+        squares, variances = distances[safe] ** 2, variances[safe] + fit.noise**2
+        chances, ratios = expectation(
+            squares[:, None], variances[:, None], last.share, self._densities[partners[safe], None]
+        )
+        # Where the map is wrong some points still meet by chance, but their neighbours do not.
+        trust = expit(_local_log_odds(at[safe], ratios[:, 0], last.share) - _DOUBT)
+        chances = chances[:, 0] * trust
+        claims = np.argsort(-chances, kind="stable")
+        claims = claims[first_of_each(partners[safe][claims])]
+        claims = np.sort(claims[chances[claims] > 0.1])
+        if len(claims) < _FEWEST:
+            return None
+        pairs = np.column_stack([rows, partners])[safe[claims]]
+        again = fit_elastic(
+            self._a[pairs[:, 0]],
+            self._b[pairs[:, 1]],
+            probabilities=chances[claims],
+            irls=irls_weights(squares, variances)[claims],
+            over=at[is_inside],
+            start=fit.transform.smoothness,
+        )
+        share = float((chances.sum() + 1) / (trust.sum() + 2))
+        return ElasticGrowth(
+            again, pairs, share, 1 - float((trust > _REFUTED).sum() / is_inside.sum())
+        )
+
+
+def fit_robustly(a: Floats, b: Floats, clutter: float) -> ElasticFit:
+    """Through pairs of which a few may be false, and fall with this density near the map."""
+    fit = fit_elastic(a, b)
+    return fit.with_weights(*reweighted(fit, clutter))
+
+
+def _local_log_odds(points: Floats, ratios: Floats, share: float) -> Floats:
+    """That a map holds around each point, from its neighbours' likelihood ratios against chance."""
+    count = min(round(_WITNESSES / max(share, 0.2)), len(points) - 1)
+    return np.asarray(np.log(ratios)[nearest_rows(points, points, count + 1)[1][:, 1:]].sum(1))
 
 
 def _locally_consistent(a: Floats, b: Floats) -> Indices:
@@ -78,4 +128,4 @@ def _locally_consistent(a: Floats, b: Floats) -> Indices:
     design = np.concatenate([a[near] - a[rows, None], np.ones((*near.shape, 1))], axis=2)
     residuals = b[near] - design @ (np.linalg.pinv(design) @ b[near])
     scatter = squared_lengths(residuals).sum(1)
-    return np.asarray(rows[scatter <= _CORE * np.quantile(scatter, 0.1)])
+    return np.unique(near[scatter <= _CORE * np.quantile(scatter, 0.1)])

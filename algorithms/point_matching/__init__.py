@@ -11,6 +11,7 @@ Propose `seeds`, which are small affine maps. These modules use complex numbers,
 Verify and refine each prediction, whoever made it, into a `PointHypothesis`:
     growth, em      guided matching by EM, from the seed out over the whole overlap
     repairs         restarts for a map that is only partly right
+    bending         grows it again as an elastic map, if its pairs show a deformation
     evidence        −log10 of the number of false alarms (NFA)
     search          keeps the distinct `hypotheses`, and knows when a rival would have shown
 

@@ -58,6 +58,10 @@ class PointHypothesis:
         return self.horizon is None and not self.polynomial.is_curved
 
     @property
+    def is_mirrored(self) -> bool:
+        return bool(np.linalg.det(self.polynomial.coefficients[1:3]) < 0)
+
+    @property
     def noise(self) -> float:
         """The variance in squared spacings."""
         return self.variance * self.density

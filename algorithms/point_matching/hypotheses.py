@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from tiepoint.algorithms.point_matching.cloud import Cloud
+from tiepoint.algorithms.point_matching.bending import ElasticHypothesis, bent, join_bent
 from tiepoint.algorithms.point_matching.em import PointPrediction
 from tiepoint.algorithms.point_matching.growth import PointHypothesis, best_of
 from tiepoint.algorithms.point_matching.repairs import grow_and_repair, join
+from tiepoint.algorithms.point_matching.task import PointTask
 
 _NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance in squared spacings: a factor, and more
 _MOSTLY = 0.75
@@ -15,8 +16,8 @@ _ABOUT_AS_GOOD = 3.0  # difference in evidence
 
 
 class PointHypotheses:
-    def __init__(self, a: Cloud, b: Cloud, allows_mirrors: bool) -> None:
-        self._a, self._b, self._allows_mirrors = a, b, allows_mirrors
+    def __init__(self, task: PointTask) -> None:
+        self._task, self._a, self._b = task, task.a.cloud, task.b.cloud
         self.verified: list[PointHypothesis] = []
         self._runner_up: PointHypothesis | None = None
 
@@ -31,13 +32,15 @@ class PointHypotheses:
         for known in self.verified:
             if known.puts(points, start.positions, known.density).mean() > _MOSTLY:
                 return False
-        grown = grow_and_repair(start, self._a, self._b, self._noisiest)
+        # A bent rival looks noisy until it is elastic too.
+        is_bent = any(isinstance(known, ElasticHypothesis) for known in self.verified)
+        grown = grow_and_repair(start, self._a, self._b, np.inf if is_bent else self._noisiest)
         if grown is None or not len(grown.rows):
             return False
-        if not self._allows_mirrors and np.linalg.det(grown.jacobian(grown.centre[None])) < 0:
+        if not self._task.options.mirror and grown.is_mirrored:
             return False
         if grown.is_verified:
-            return self._add(grown)
+            return self._add(bent(grown, self._task))
         self._runner_up = best_of([self._runner_up or grown, grown])
         return False
 
@@ -58,6 +61,10 @@ class PointHypotheses:
 
     def _add(self, new: PointHypothesis) -> bool:
         for i, other in enumerate(self.verified):
+            if whole := join_bent(new, other, self._task):
+                del self.verified[i]
+                self._add(whole)
+                return True
             if _share_pairs(new, other):
                 self.verified[i] = best_of([other, new])
                 return False

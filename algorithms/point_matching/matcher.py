@@ -91,7 +91,7 @@ def _match(task: PointTask, attempts: list[Attempt]) -> Result:
     matches = []
     for hypothesis in search.hypotheses.candidates():
         task.progress("Pairing points")
-        if match := pair_up(hypothesis, task.a, task.b, task.options.model):
+        if match := pair_up(hypothesis, task.a, task.b, task.options):
             matches.append(match)
     return judge.decide(matches)
 

@@ -4,14 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, rms_length
+from tiepoint.algorithms.arrays import Floats, Indices, rms_length, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.clustering_matrix import expectation
+from tiepoint.algorithms.clustering_matrix import expectation, irls_weights
+from tiepoint.algorithms.elastic.fitting import fit_elastic
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
+from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.point_matching.bending import ElasticHypothesis
 from tiepoint.algorithms.point_matching.growth import PointHypothesis
 from tiepoint.algorithms.point_matching.point_set import PointSet
+from tiepoint.algorithms.transform import Projective, Transform
 
 _CANDIDATES = 2  # rows of A that each row of B chooses between
 _FARTHEST = 8.0  # standard deviations
@@ -22,40 +26,58 @@ _TOLERATED = 1.5  # times the pairs' scatter, by which a forced model's map may 
 
 @dataclass(frozen=True, eq=False)
 class PointMatch:
-    """A hypothesis carried over to all the points, with the flat map through its pairs."""
+    """A hypothesis carried over to all the points, with the map through its pairs."""
 
     hypothesis: PointHypothesis
     pairs: Indices
     """k×2, in the caller's rows."""
     probabilities: Floats
     model: Model
-    matrix: Floats
+    transform: Transform
     supported: Model
     """The model that the pairs would choose, if `model` was forced."""
     misfit: float
     """The RMS distance between the two models' maps, in B's units."""
     fits_model: bool
+    leverages: Floats | None = None
 
 
 def pair_up(
-    hypothesis: PointHypothesis, a: PointSet, b: PointSet, wanted: Model
+    hypothesis: PointHypothesis, a: PointSet, b: PointSet, options: Options
 ) -> PointMatch | None:
-    """All the pairs of a grown map, and the map of the `wanted` model through them."""
+    """All the pairs of a grown map, and the map of the wanted model through them."""
     pairs, probabilities = _assign(hypothesis, a, b)
     if len(pairs) < 3:
         return None
     from_a, from_b = a.given.take(pairs[:, 0], 0), b.given.take(pairs[:, 1], 0)
+    wanted, is_bent = options.model, isinstance(hypothesis, ElasticHypothesis)
+    if wanted == Model.ELASTIC or (wanted == Model.AUTO and is_bent):
+        # The pairs of one point of A share its error, and so its weight.
+        shares = probabilities / np.bincount(pairs[:, 0])[pairs[:, 0]]
+        squares = squared_lengths(b.to_cloud(from_b) - hypothesis.at(a.to_cloud(from_a)))
+        irls = irls_weights(squares, hypothesis.variance)
+        fit = fit_elastic(
+            from_a, from_b, probabilities=shares, irls=irls, stiffness=options.stiffness
+        )
+        model = Model.ELASTIC
+        return PointMatch(
+            hypothesis, pairs, probabilities, model, fit.transform, model, 0.0, True, fit.leverages
+        )
     step = 1 + len(pairs) // _ENOUGH_TO_CHOOSE
     some_a, some_b = from_a[::step], from_b[::step]
     supported, free = choose_model(some_a, some_b, probabilities[::step])
     if wanted == Model.AUTO and step == 1:
-        return PointMatch(hypothesis, pairs, probabilities, supported, free, supported, 0.0, True)
+        return PointMatch(
+            hypothesis, pairs, probabilities, supported, Projective(free), supported, 0.0, True
+        )
     model = supported if wanted == Model.AUTO else wanted
     model, matrix = fit_or_choose(model, from_a, from_b, probabilities)
     misfit = rms_length(apply(matrix, some_a) - apply(free, some_a))
     scatter = rms_length(some_b - apply(free, some_a))
     fits = misfit <= _TOLERATED * max(scatter, hypothesis.variance**0.5 * b.size)
-    return PointMatch(hypothesis, pairs, probabilities, model, matrix, supported, misfit, fits)
+    return PointMatch(
+        hypothesis, pairs, probabilities, model, Projective(matrix), supported, misfit, fits
+    )
 
 
 def _assign(hypothesis: PointHypothesis, a: PointSet, b: PointSet) -> tuple[Indices, Floats]:

@@ -27,7 +27,7 @@ class PointSearch:
 
     def __init__(self, task: PointTask) -> None:
         self.task, self.a, self.b = task, task.a.cloud, task.b.cloud
-        self.hypotheses = PointHypotheses(self.a, self.b, task.options.mirror)
+        self.hypotheses = PointHypotheses(task)
         self.found = self.hypotheses.verified
         self.new_maps = 0
         """How many the present stage has added."""

@@ -7,18 +7,19 @@ import numpy as np
 from tiepoint.algorithms.bend import describe_bend
 from tiepoint.algorithms.choices import Method, Verdict
 from tiepoint.algorithms.point_matching.aperture import fails_aperture_test, rests_on_one_line
+from tiepoint.algorithms.point_matching.bending import ElasticHypothesis
 from tiepoint.algorithms.point_matching.constellations import SIZE
 from tiepoint.algorithms.point_matching.pairing import PointMatch
 from tiepoint.algorithms.point_matching.point_set import least_variance
 from tiepoint.algorithms.point_matching.rivals import contenders
 from tiepoint.algorithms.point_matching.task import PointTask
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import Projective
 
 _MOST_RIVALS = 7
 _SAMPLE = 300
 _BUNCHED = 3.0  # leverage, at which the map is much less certain than a single pair
 _MUCH_OF_THE_OVERLAP = 0.3
+_UNEXPLAINED = 0.05
 _THIN = 9.0  # noise variances
 _FAINTEST_CHANCE = 12  # powers of ten; a smaller figure would claim more than the model knows
 
@@ -42,7 +43,8 @@ class PointJudge:
             self.refusal(reason),
             verdict=verdict,
             model=match.model,
-            transform=Projective(match.matrix),
+            transform=match.transform,
+            leverages=match.leverages,
             evidence=match.hypothesis.evidence,
             pairs=match.pairs,
             probabilities=match.probabilities,
@@ -107,10 +109,13 @@ class PointJudge:
         is_thin = least_variance(b.cloud.points[hypothesis.partners]) < _THIN * hypothesis.variance
         if is_thin or rests_on_one_line(hypothesis, a.cloud, b.cloud):
             return "lie along one line, which leaves the map open across it"
+        if isinstance(hypothesis, ElasticHypothesis):  # it says nothing beyond its pairs
+            gap = f"leave {hypothesis.unexplained:.0%} of a deformed overlap unexplained"
+            return gap if hypothesis.unexplained > _UNEXPLAINED else None
         if len(match.pairs) > (1 - _MUCH_OF_THE_OVERLAP) * len(a.cloud):
             return None
         rows = a.cloud.shuffled[:_SAMPLE]
-        sample, images = a.cloud.points[rows], a.mapped(rows, match.matrix, b)
+        sample, images = a.cloud.points[rows], a.mapped(rows, match.transform.flat.matrix, b)
         edges = np.sort(b.cloud.points[b.cloud.shuffled[:_SAMPLE]], axis=0)
         strays = len(edges) // 20
         overlap = sample[((images >= edges[strays]) & (images <= edges[-1 - strays])).all(1)]
@@ -130,10 +135,10 @@ class PointJudge:
         return "; ".join(clauses) + "."
 
     def _leftover(self, match: PointMatch) -> str | None:
-        if match.hypothesis.is_affine:
+        if match.hypothesis.is_affine and match.leverages is None:
             return None
         rows_a, rows_b = match.pairs.T
-        return describe_bend(Projective(match.matrix), self.a.given[rows_a], self.b.given[rows_b])
+        return describe_bend(match.transform, self.a.given[rows_a], self.b.given[rows_b])
 
     def _misfit(self, match: PointMatch) -> Result:
         reason = (

@@ -94,7 +94,7 @@ class SpotRoute:
         result = match_point_sets(
             spots_a.points,
             spots_b.points,
-            replace(options, model=Model.AUTO),
+            replace(options, model=Model.AUTO, stiffness=1),
             strength_a=spots_a.strength,
             strength_b=spots_b.strength,
             effort=Effort.FULL if thorough else Effort.QUICK,
@@ -132,14 +132,15 @@ def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) ->
     last_b = max(_last_real(seen_b, rows_b[close], chance), matched_b)
     kept = (rows_a <= last_a) & (rows_b <= last_b)
     pairs = np.hstack([a.centres(rows_a[kept], progress), b.centres(rows_b[kept], progress)])
+    off_flat = result.matched_b - result.transform.flat(result.matched_a)
     return Hypothesis(
         "levsort" if result.route == "levsort" else "spots",
         result.transform.flat.matrix,
         pairs,
         evidence=result.evidence,
         is_verified=result.verdict != Verdict.UNVERIFIED,
-        tolerance=reach,
-        keypoints=(a.spots.points[: last_a + 1], b.spots.points[: last_b + 1]),
+        tolerance=max(reach, float(np.linalg.norm(off_flat, axis=1).max())),
+        bends=result.model == Model.ELASTIC,
     )
 
 

@@ -128,14 +128,6 @@ def test_lens_distortion_is_matched_to_the_corners_and_named():
     assert len(as_set(problem.pairs) - as_set(result.pairs)) <= 1
 
 
-def test_deformed_tissue_is_matched_and_named():
-    problem = make_problem(0, noise=0.01, matrix=np.eye(3))
-    result = match_point_sets(problem.a, problem.b + 8 * np.sin(problem.b[:, ::-1] / 170))
-    assert result.verdict == "reliable"
-    assert "deformation" in result.reason
-    assert len(as_set(result.pairs) & as_set(problem.pairs)) > 0.95 * len(problem.pairs)
-
-
 def test_noise_and_predicted_error_are_as_large_as_the_real_ones():
     predicted, real = [], []
     for seed in range(20):

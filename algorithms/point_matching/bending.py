@@ -1,0 +1,126 @@
+"""A verified map whose pairs show a deformation is grown again, as an elastic one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
+from tiepoint.algorithms.assignment import nearest_rows
+from tiepoint.algorithms.bend import leftover_pattern
+from tiepoint.algorithms.elastic.fitting import ElasticFit
+from tiepoint.algorithms.elastic.growth import ElasticGrower
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.model_choice import choose_model
+from tiepoint.algorithms.point_matching.cloud import CLOSE
+from tiepoint.algorithms.point_matching.evidence import INSIDE, evidence_for
+from tiepoint.algorithms.point_matching.growth import PointHypothesis
+from tiepoint.algorithms.point_matching.task import PointTask
+
+_CORRELATED = 3.0  # standard deviations
+_LOOSE, _FAINT = 0.01, 20  # noise and evidence of a map that may be sharp, but only in one part
+_LEAST_GAIN = 2e-3  # spacings; a bend matters if it exceeds both this and the noise
+_AS_GOOD = 0.8  # of a polynomial's evidence, which is hard to beat where it suits, as on a lens
+_FEWEST = 15  # pairs
+_NEARLY_ALL = 0.9
+_TOUCHING = 6  # nearest points
+_SAMPLE = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class ElasticHypothesis(PointHypothesis):
+    """`polynomial` is the map that it was grown from."""
+
+    fit: ElasticFit
+    unexplained: float
+
+    @property
+    def is_affine(self) -> bool:
+        return False
+
+    def at(self, points: Floats) -> Floats:
+        return self.fit.transform(points)
+
+    def reach(self, points: Floats) -> tuple[Indices, Floats]:
+        """Only the points that it paired: growth has tried all the others."""
+        return self.rows, self.at(points[self.rows])
+
+
+def bent(found: PointHypothesis, task: PointTask) -> PointHypothesis:
+    """The elastic map that this one leads to if the scene is deformed, or else itself."""
+    pairs = np.column_stack([found.rows, found.partners])
+    a, b = task.a.cloud.points[pairs[:, 0]], task.b.cloud.points[pairs[:, 1]]
+    is_suspect = len(pairs) >= _FEWEST and (
+        (found.noise > _LOOSE and found.evidence < _FAINT)
+        or (_are_correlated(a, b - found.at(a)) if found.is_affine else _is_deformed(a, b))
+    )
+    elastic = grow_elastic(found, pairs, task) if is_suspect else None
+    return elastic if elastic and elastic.evidence > _AS_GOOD * found.evidence else found
+
+
+def join_bent(
+    first: PointHypothesis, second: PointHypothesis, task: PointTask
+) -> PointHypothesis | None:
+    """One elastic map through two that hold on either side of a gap, as between clusters."""
+    if not any(isinstance(each, ElasticHypothesis) for each in (first, second)):
+        return None
+    pairs = np.unique(np.hstack([[each.rows, each.partners] for each in (first, second)]).T, axis=0)
+    if min(len(np.unique(side)) for side in pairs.T) < _NEARLY_ALL * len(pairs):
+        return None  # they claim the same points, and so are rivals
+    own, other = np.setdiff1d(first.rows, second.rows), np.setdiff1d(second.rows, first.rows)
+    if (
+        min(len(own), len(other)) < CLOSE
+        or np.isin(task.a.cloud.rings(own, _TOUCHING), other).any()
+    ):
+        return None  # growth would have crossed over, were it not for a tear
+    whole = grow_elastic(first, pairs, task)
+    return whole if whole and len(whole.rows) > _NEARLY_ALL * len(pairs) else None
+
+
+def grow_elastic(
+    origin: PointHypothesis, pairs: Indices, task: PointTask
+) -> ElasticHypothesis | None:
+    """None unless it predicts held-out pairs better than a flat map, by an amount that matters."""
+    a, b = task.a.cloud, task.b.cloud
+    densities = b.density(np.arange(len(b))).astype(float)
+    grown = ElasticGrower(a.points, b.points, densities, task.progress).grow(pairs, origin.share)
+    if grown is None:
+        return None
+    fit, inliers = grown.fit, grown.fit.probabilities > 0.5
+    if not fit.beats_flat(max(fit.noise, _LEAST_GAIN * b.spacing)):
+        return None
+    if not _is_deformed(fit.a[inliers], fit.b[inliers]):
+        return None
+    positions = fit.transform(a.points)
+    positions[grown.pairs[:, 0]] = fit.b - fit.residuals
+    nearest = b.nearest(positions, 1)[:, 0]
+    squares = squared_lengths(b.points[nearest] - positions)
+    rows, partners = grown.pairs[inliers].T
+    return ElasticHypothesis(
+        centre=origin.centre,
+        horizon=origin.horizon,
+        polynomial=origin.polynomial,
+        variance=fit.noise**2,
+        density=1 / float(np.mean(1 / densities[partners])),
+        share=grown.share,
+        rows=rows,
+        partners=partners,
+        inside=np.flatnonzero(squares * densities[nearest] < INSIDE),
+        evidence=evidence_for(a, b, np.arange(len(a)), nearest, squares, origin.polynomial.terms),
+        fit=fit,
+        unexplained=grown.unexplained,
+    )
+
+
+def _is_deformed(a: Floats, b: Floats) -> bool:
+    """Whether the best flat map, in perspective or not, leaves a pattern in the residuals."""
+    a, b = a[:: 1 + len(a) // _SAMPLE], b[:: 1 + len(a) // _SAMPLE]
+    matrix = choose_model(a, b)[1]
+    return _are_correlated(a, b - apply(matrix, a)) or leftover_pattern(matrix, a, b) is not None
+
+
+def _are_correlated(points: Floats, residuals: Floats) -> bool:
+    """Moran's test: whether neighbours' residuals point the same way."""
+    rows, near = np.arange(len(points))[:, None], nearest_rows(points, points, 3)[1][:, 1:]
+    is_first = (rows < near) | (near[near] != rows[..., None]).all(2)  # mutual ones count once
+    products = np.einsum("ik,ijk->ij", residuals, residuals[near])[is_first]
+    return bool(products.sum() > _CORRELATED * np.sqrt(products @ products))
