@@ -14,10 +14,10 @@ from tiepoint.algorithms.progress import Progress
 _NEIGHBOURS = 8
 _CORE = 4  # times the scatter of the most consistent tenth of the first pairs
 _SAFE = 0.06  # the map's variance at a point, in squared spacings, up to which it is paired
-_WITNESSES = 8  # true pairs that a neighbourhood should hold
+_WIDE, _NARROW = 8, 5  # true pairs that a neighbourhood should hold; a tear shows in a narrow one
 _DOUBT = 2.0  # log odds against the map being right in a neighbourhood
-_REFUTED = 0.2  # the probability that it is, below which it explains nothing there
-_ROUNDS, _PATIENCE = 60, 2
+_ROUNDS, _PATIENCE, _RETREATS = 60, 2, 3
+_NEGLIGIBLE = 0.02  # share of the overlap
 _MOST_GROWN = 3000  # points of A; the map through them pairs the rest
 _FEWEST = 8  # pairs
 
@@ -29,8 +29,14 @@ class ElasticGrowth:
     """k×2: the rows of A and B that `fit` went through, one to one."""
     share: float
     """Of the points that land where the map holds, the share that have partners."""
-    unexplained: float = 0.0
-    """The share of the overlap in which the map is a guess, or finds no more than chance would."""
+    failures: Floats
+    """The points of the overlap at which the map is a guess, or finds no more than chance would."""
+    unexplained: float
+    """Their share of it."""
+
+    @property
+    def count(self) -> float:
+        return float(self.fit.probabilities.sum())
 
 
 class ElasticGrower:
@@ -43,19 +49,41 @@ class ElasticGrower:
     def grow(self, pairs: Indices, share: float) -> ElasticGrowth | None:
         """From first pairs (k×2), of which whole patches may be false. None if too few are left."""
         pairs = pairs[_locally_consistent(self._a[pairs[:, 0]], self._b[pairs[:, 1]])]
+        now = self._start(pairs, share)
+        sample = np.random.default_rng(0).permutation(self._within_reach(now.fit))[:_MOST_GROWN]
+        pool = np.union1d(sample, pairs[:, 0])
+        best = self._converged(now, pool)
+        # False pairs at the front can turn the map away. Step back from where it failed.
+        for _ in range(_RETREATS):
+            if best is None or best.unexplained < _NEGLIGIBLE:
+                break
+            front = nearest_rows(best.fit.a, best.failures, _NEIGHBOURS)[1]
+            pairs = np.delete(best.pairs, front, 0)
+            if len(pairs) < _FEWEST:
+                break
+            again = self._converged(self._start(pairs, best.share), pool)
+            if again is None or again.count < best.count + 1:
+                break
+            best = again
+        return best and self._step(best, np.arange(len(self._a)))
+
+    def _start(self, pairs: Indices, share: float) -> ElasticGrowth:
         density = float(np.median(self._densities[pairs[:, 1]]))
         fit = fit_robustly(self._a[pairs[:, 0]], self._b[pairs[:, 1]], density)
-        near = self._within_reach(fit)
-        sample = np.random.default_rng(0).permutation(near)[:_MOST_GROWN]
-        pool, most, stalled = np.union1d(sample, pairs[:, 0]), 0.0, 0
-        now: ElasticGrowth | None = ElasticGrowth(fit, pairs, share)
+        return ElasticGrowth(fit, pairs, share, self._a[:0], 0.0)
+
+    def _converged(self, now: ElasticGrowth, pool: Indices) -> ElasticGrowth | None:
+        most, stalled = 0.0, 0
         for _ in range(_ROUNDS):
-            if now is None or stalled == _PATIENCE:
+            if (later := self._step(now, pool)) is None:
+                return None
+            now = later
+            most, stalled = (
+                (now.count, 0) if now.count > 1.002 * most + 0.5 else (most, stalled + 1)
+            )
+            if stalled == _PATIENCE:
                 break
-            count = float(now.fit.probabilities.sum())
-            most, stalled = (count, 0) if count > 1.002 * most + 0.5 else (most, stalled + 1)
-            now = self._step(now, pool)
-        return now and self._step(now, np.arange(len(self._a)))
+        return now
 
     def _within_reach(self, fit: ElasticFit) -> Indices:
         """The points of A that land in B's bounding box, or near enough to be bent into it."""
@@ -85,7 +113,8 @@ class ElasticGrower:
             squares[:, None], variances[:, None], last.share, self._densities[partners[safe], None]
         )
         # Where the map is wrong some points still meet by chance, but their neighbours do not.
-        trust = expit(_local_log_odds(at[safe], ratios[:, 0], last.share) - _DOUBT)
+        wide, narrow = _local_log_odds(at[safe], ratios[:, 0], last.share)
+        trust = expit(wide - _DOUBT)
         chances = chances[:, 0] * trust
         claims = np.argsort(-chances, kind="stable")
         claims = claims[first_of_each(partners[safe][claims])]
@@ -102,9 +131,8 @@ class ElasticGrower:
             start=fit.transform.smoothness,
         )
         share = float((chances.sum() + 1) / (trust.sum() + 2))
-        return ElasticGrowth(
-            again, pairs, share, 1 - float((trust > _REFUTED).sum() / is_inside.sum())
-        )
+        failures = at[np.setdiff1d(np.flatnonzero(is_inside), safe[narrow > 0])]
+        return ElasticGrowth(again, pairs, share, failures, len(failures) / int(is_inside.sum()))
 
 
 def fit_robustly(a: Floats, b: Floats, clutter: float) -> ElasticFit:
@@ -113,10 +141,11 @@ def fit_robustly(a: Floats, b: Floats, clutter: float) -> ElasticFit:
     return fit.with_weights(*reweighted(fit, clutter))
 
 
-def _local_log_odds(points: Floats, ratios: Floats, share: float) -> Floats:
+def _local_log_odds(points: Floats, ratios: Floats, share: float) -> tuple[Floats, Floats]:
     """That a map holds around each point, from its neighbours' likelihood ratios against chance."""
-    count = min(round(_WITNESSES / max(share, 0.2)), len(points) - 1)
-    return np.asarray(np.log(ratios)[nearest_rows(points, points, count + 1)[1][:, 1:]].sum(1))
+    count = min(round(_WIDE / max(share, 0.2)), len(points) - 1)
+    logs = np.log(ratios)[nearest_rows(points, points, count + 1)[1][:, 1:]]
+    return logs.sum(1), logs[:, : count * _NARROW // _WIDE].sum(1)
 
 
 def _locally_consistent(a: Floats, b: Floats) -> Indices:

@@ -1,10 +1,11 @@
 """A verified map whose pairs show a deformation is grown again, as an elastic one."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Indices, rms_length, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.bend import leftover_pattern
 from tiepoint.algorithms.elastic.fitting import ElasticFit
@@ -23,6 +24,7 @@ _AS_GOOD = 0.8  # of a polynomial's evidence, which is hard to beat where it sui
 _FEWEST = 15  # pairs
 _NEARLY_ALL = 0.9
 _TOUCHING = 6  # nearest points
+_SEED_RADIUS = 1.0  # spacings along each axis
 _SAMPLE = 5000
 
 
@@ -36,6 +38,13 @@ class ElasticHypothesis(PointHypothesis):
     @property
     def is_affine(self) -> bool:
         return False
+
+    @cached_property
+    def blur(self) -> float:
+        at = self.fit.a[:: 1 + len(self.fit.a) // _SAMPLE]
+        step = _SEED_RADIUS / np.sqrt(self.density) / self.fit.transform.scale_at(at[0])
+        sag = (self.at(at + step) + self.at(at - step)) / 2 - self.at(at)
+        return self.noise + rms_length(sag) ** 2 / 2 * self.density
 
     def at(self, points: Floats) -> Floats:
         return self.fit.transform(points)

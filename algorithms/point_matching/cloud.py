@@ -18,6 +18,8 @@ _CELLS_PER_SPACING = 6
 _PAINTED_CELLS = 4  # the radius within which the raster knows the nearest point
 _ROUNDING = 1e-9
 _WIDEST_RASTER = 2048
+_FULL_RASTER = 150_000  # points
+_LOOKUPS_PER_RING = 3  # of the nearest point alone, that cost as much
 
 
 class Cloud:
@@ -26,6 +28,7 @@ class Cloud:
     def __init__(self, points: Floats) -> None:
         self.points = np.ascontiguousarray(points)
         self._table: Indices = np.empty((len(points), 0), np.intp)
+        self._lookups = 0
 
     def __len__(self) -> int:
         return len(self.points)
@@ -57,7 +60,8 @@ class Cloud:
         count = min(count, len(self))
         if count > self._table.shape[1]:
             if len(self) > SMALL or (count > CLOSE + 1 and 2 * len(rows) < len(self)):
-                return self.nearest(self.points[rows], count)
+                distinct, places = np.unique(rows, return_inverse=True)
+                return self.nearest(self.points[distinct], count)[places]
             self.tabulate(max(count, CLOSE + 1))
         return self._table[rows, :count]
 
@@ -71,7 +75,12 @@ class Cloud:
 
     def density(self, rows: Indices) -> Floats:
         """Points per unit area around each of the rows."""
-        return self._measure_density(rows) if len(self) > SMALL else self._densities[rows]
+        return self._densities[rows] if self._tables_pay(len(rows)) else self._measure_density(rows)
+
+    def _tables_pay(self, lookups: int) -> bool:
+        """A large set makes its tables only once asking the tree has cost as much as they would."""
+        self._lookups += lookups
+        return len(self) <= SMALL or self._lookups > len(self)
 
     @cached_property
     def _densities(self) -> Floats:
@@ -101,10 +110,10 @@ class Cloud:
     def snap(self, z: Complexes, usual_density: Floats) -> tuple[Complexes, Floats]:
         """The point nearest each position and the density there, quickly and roughly.
 
-        The point is arbitrary if none is within half a spacing. A large set gives back the density
-        that it was given, which would cost too much to measure.
+        The point is arbitrary if none is within half a spacing. Without its tables, a set gives back
+        the density that it was given, which would cost too much to measure.
         """
-        if len(self) > SMALL:
+        if not self._tables_pay(z.size // _LOOKUPS_PER_RING) or len(self) > _FULL_RASTER:
             reach = self.spacing * _PAINTED_CELLS / _CELLS_PER_SPACING
             found = self.tree.query(np.nan_to_num(as_points(z)), distance_upper_bound=reach)[1]
             return self.z.take(found, mode="clip"), usual_density

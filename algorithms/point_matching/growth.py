@@ -66,6 +66,11 @@ class PointHypothesis:
         """The variance in squared spacings."""
         return self.variance * self.density
 
+    @property
+    def blur(self) -> float:
+        """The same as a seed sees it, being affine."""
+        return self.noise
+
     def at(self, points: Floats) -> Floats:
         return self.polynomial.at(self._basis(points))
 

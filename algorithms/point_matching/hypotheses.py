@@ -32,15 +32,17 @@ class PointHypotheses:
         for known in self.verified:
             if known.puts(points, start.positions, known.density).mean() > _MOSTLY:
                 return False
-        # A bent rival looks noisy until it is elastic too.
+        # A bent rival looks noisy and weak until it is elastic too.
         is_bent = any(isinstance(known, ElasticHypothesis) for known in self.verified)
         grown = grow_and_repair(start, self._a, self._b, np.inf if is_bent else self._noisiest)
         if grown is None or not len(grown.rows):
             return False
         if not self._task.options.mirror and grown.is_mirrored:
             return False
+        if grown.is_verified or is_bent:
+            grown = bent(grown, self._task)
         if grown.is_verified:
-            return self._add(bent(grown, self._task))
+            return self._add(grown)
         self._runner_up = best_of([self._runner_up or grown, grown])
         return False
 

@@ -10,7 +10,7 @@ from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import jacobian
 from tiepoint.algorithms.point_matching import guesses
-from tiepoint.algorithms.point_matching.cloud import Cloud
+from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud
 from tiepoint.algorithms.point_matching.constellations import Catalogue, constellations, subsets
 from tiepoint.algorithms.point_matching.known_pairs import ROUGH
 from tiepoint.algorithms.point_matching.point_set import MOST_POINTS, PointSet
@@ -19,7 +19,9 @@ from tiepoint.algorithms.point_matching.seeds import SeedBatch
 from tiepoint.algorithms.point_matching.task import Effort
 
 _STRETCH, _STRETCH_DIRECTIONS = 3.5, 6
-_SHARED_CENTRES = 500  # that the samples of two large sets should have in common
+_SHARED_CENTRES = (
+    500  # that the samples of two large sets should have in common; half for huge ones
+)
 _FEWEST_SHARED = 50  # below this, a stage costs more than it can find
 _MOST_GROUPS = {Effort.QUICK: 60_000, Effort.NORMAL: 250_000, Effort.FULL: 600_000}
 _FIRST_BATCH, _LARGEST_BATCH = 500, 12_000  # groups
@@ -95,7 +97,7 @@ def _sample_sizes(size_a: int, size_b: int, most: int) -> tuple[int, int]:
     By the birthday paradox, some multiple of √n centres a side is enough.
     """
     smaller, larger = sorted((size_a, size_b))
-    product = _SHARED_CENTRES * larger
+    product = _SHARED_CENTRES * larger // (1 if larger <= SMALL else 2)
     even = math.isqrt(product)
     count_a = min(size_a, most, max(even, product // size_b))
     count_b = min(size_b, most, max(even, product // size_a))

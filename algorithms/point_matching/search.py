@@ -55,13 +55,13 @@ class PointSearch:
         """The seeds that could lead to a rival of this map. Those that confirm it are counted."""
         seeds = batch.seeds
         if len(seeds.members) == SIZE:  # a constellation's own fit shows its noise
-            loosest = _LOOSEST * hypothesis.noise + _LOOSE_SLACK
+            loosest = _LOOSEST * hypothesis.blur + _LOOSE_SLACK
             seeds = seeds[seeds.variance * seeds.density < loosest]
         agree = agree_with(hypothesis, seeds, batch.a)
         self._confirmations += batch.assurance * int(agree.sum())
         # The rival of a clear, sharp map is clear too, so its seeds can afford a handicap.
         clarity = min(hypothesis.evidence * hypothesis.share / len(hypothesis.rows) / _CLEAR, 1)
-        scores = seeds.score - _HANDICAP * clarity * (hypothesis.noise < _BLURRED) / len(self.found)
+        scores = seeds.score - _HANDICAP * clarity * (hypothesis.blur < _BLURRED) / len(self.found)
         return replace(batch, seeds=replace(seeds, score=scores)[~agree])
 
     def is_confirmed(self) -> bool:
@@ -73,7 +73,7 @@ class PointSearch:
         if self._merely_meet(overlap := self._overlap(first)):
             needed /= 2
         elif self._has_room_for_a_copy(overlap):
-            needed *= 1.5 + first.noise / _BLURRED
+            needed *= 1.5 + first.blur / _BLURRED
         return self._confirmations >= needed
 
     def may_hide_a_rival(self) -> bool:
@@ -84,7 +84,7 @@ class PointSearch:
         if len(self.found) != 1:
             return False
         only = self.found[0]
-        is_in_clutter = only.noise <= _BLURRED and only.share <= _CLUTTERED
+        is_in_clutter = only.blur <= _BLURRED and only.share <= _CLUTTERED
         return is_in_clutter and (
             self.new_maps > 0 or self._has_room_for_a_copy(self._overlap(only))
         )
