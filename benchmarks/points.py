@@ -4,7 +4,8 @@ python benchmarks/points.py problems    solved, wrong and time for each kind of 
 python benchmarks/points.py astroalign  side by side on astroalign's home ground
 python benchmarks/points.py scaling     time and memory from a thousand points to a million
 python benchmarks/points.py symmetry    how often a symmetric scene's second map is noticed
-python benchmarks/points.py unrelated   verdicts on 1,000 pairs of unrelated sets
+python benchmarks/points.py reversed    whether A to B and B to A get the same verdict
+python benchmarks/points.py unrelated   verdicts on 10,000 pairs of unrelated sets
 """
 
 import argparse
@@ -115,9 +116,9 @@ def butterfly(rng, count):
 
 def run_symmetry(seeds):
     """Each set sees part of a mirror-symmetric scene, and clutter of its own."""
-    for clutter, noise in ((0.2, 1), (0.1, 7), (0.3, 1), (0.45, 1)):
+    for clutter, noise in ((0.2, 1), (0.1, 7), (0.3, 1), (0.25, 5), (0.45, 1)):
         verdicts = Counter()
-        for seed in seeds or range(50):
+        for seed in seeds or range(200):
             rng = np.random.default_rng(seed)
             scene = butterfly(rng, 140)
             a, b = (
@@ -131,12 +132,25 @@ def run_symmetry(seeds):
     return True
 
 
+def run_reversed(seeds):
+    differing = 0
+    for name, kind in KINDS.items():
+        verdicts = Counter()
+        for seed in seeds or range(20):
+            problem = make_problem(seed, **kind)
+            ways = (problem.a, problem.b), (problem.b, problem.a)
+            verdicts[tuple(str(tiepoint.match_points(*sets).verdict) for sets in ways)] += 1
+        print(f"{name:30}{dict(verdicts)}")
+        differing += sum(count for (there, back), count in verdicts.items() if there != back)
+    return not differing
+
+
 def run_unrelated(seeds):
-    """Sets of 6 to 500 points, every other pair of equal size."""
+    """Sets of 6 to 40 points, but every twentieth pair of up to 500; half are of equal size."""
     verdicts, seconds = {layout: Counter() for layout in LAYOUTS}, []
-    for seed in seeds or range(1000):
+    for seed in seeds or range(10_000):
         layout = LAYOUTS[seed % len(LAYOUTS)]
-        sizes = np.geomspace(6, 500, 100).astype(int)
+        sizes = np.geomspace(6, 40 if seed // 2 % 20 else 500, 100).astype(int)
         count_a, count_b = np.random.default_rng([seed, 1]).choice(sizes, 2)
         sets = unrelated_sets(
             seed, getattr(problems, layout), count_a, count_b if seed % 2 else count_a
@@ -159,6 +173,7 @@ def main():
         "astroalign": run_astroalign,
         "scaling": run_scaling,
         "symmetry": run_symmetry,
+        "reversed": run_reversed,
         "unrelated": run_unrelated,
     }
     parser = argparse.ArgumentParser(

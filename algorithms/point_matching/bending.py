@@ -13,6 +13,7 @@ from tiepoint.algorithms.elastic.growth import ElasticGrower
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model
 from tiepoint.algorithms.point_matching.cloud import CLOSE
+from tiepoint.algorithms.point_matching.em import TIGHT
 from tiepoint.algorithms.point_matching.evidence import INSIDE, evidence_for
 from tiepoint.algorithms.point_matching.growth import PointHypothesis
 from tiepoint.algorithms.point_matching.task import PointTask
@@ -57,13 +58,17 @@ class ElasticHypothesis(PointHypothesis):
 def bent(found: PointHypothesis, task: PointTask) -> PointHypothesis:
     """The elastic map that this one leads to if the scene is deformed, or else itself."""
     pairs = np.column_stack([found.rows, found.partners])
-    a, b = task.a.cloud.points[pairs[:, 0]], task.b.cloud.points[pairs[:, 1]]
-    is_suspect = len(pairs) >= _FEWEST and (
-        (found.noise > _LOOSE and found.evidence < _FAINT)
-        or (_are_correlated(a, b - found.at(a)) if found.is_affine else _is_deformed(a, b))
-    )
-    elastic = grow_elastic(found, pairs, task) if is_suspect else None
+    elastic = grow_elastic(found, pairs, task) if _may_bend(found, task) else None
     return elastic if elastic and elastic.evidence > _AS_GOOD * found.evidence else found
+
+
+def _may_bend(found: PointHypothesis, task: PointTask) -> bool:
+    if len(found.rows) < _FEWEST or (found.is_affine and found.noise < TIGHT):
+        return False
+    if found.noise > _LOOSE and found.evidence < _FAINT:
+        return True
+    a, b = task.a.cloud.points[found.rows], task.b.cloud.points[found.partners]
+    return _are_correlated(a, b - found.at(a)) if found.is_affine else _is_deformed(a, b)
 
 
 def join_bent(

@@ -9,6 +9,7 @@ from scipy.spatial import cKDTree
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.assignment import quick_tree
+from tiepoint.algorithms.rounding import grid_steps, rounding_variance
 
 Complexes = NDArray[np.complexfloating]
 
@@ -16,7 +17,6 @@ CLOSE = 8  # neighbours that measure the local density
 SMALL = 20_000  # points up to which tables and a raster of the whole set pay for themselves
 _CELLS_PER_SPACING = 6
 _PAINTED_CELLS = 4  # the radius within which the raster knows the nearest point
-_ROUNDING = 1e-9
 _WIDEST_RASTER = 2048
 _FULL_RASTER = 150_000  # points
 _LOOKUPS_PER_RING = 3  # of the nearest point alone, that cost as much
@@ -100,17 +100,17 @@ class Cloud:
     @cached_property
     def pixel_area(self) -> float:
         """The area of the grid's cell if the coordinates are rounded to a grid, else 0."""
-        steps = np.diff(np.sort(self.points[self.shuffled[:2000]], axis=0), axis=0)
-        steps[steps < _ROUNDING] = np.inf
-        least = steps.min(0)
-        multiples = steps / least
-        off_grid = np.abs(multiples - np.rint(multiples)) > 0.01
-        return 0.0 if off_grid.any() else float(least.prod())
+        return float(grid_steps(self.points).prod())
+
+    @cached_property
+    def rounding(self) -> float:
+        """The variance that such rounding adds."""
+        return rounding_variance(self.points) if self.pixel_area else 0.0
 
     def snap(self, z: Complexes, usual_density: Floats) -> tuple[Complexes, Floats]:
         """The point nearest each position and the density there, quickly and roughly.
 
-        The point is arbitrary if none is within half a spacing. Without its tables, a set gives back
+        The point is arbitrary if none is within half a spacing. Without tables, a set gives back
         the density that it was given, which would cost too much to measure.
         """
         if not self._tables_pay(z.size // _LOOKUPS_PER_RING) or len(self) > _FULL_RASTER:

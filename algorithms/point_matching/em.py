@@ -117,6 +117,7 @@ def em_step(start: PointPrediction, basis: Floats, b: Cloud, last: EmStep | None
     fitted, leverage = polynomial.at(admitted), polynomial.leverage(basis)
     squares = squared_lengths(targets - fitted[:, None])
     inside = int(np.count_nonzero(squares[:, 0] * densities < INSIDE))
+    variance = noise_variance(squares, weights, inliers, 2 * polynomial.terms)
     return EmStep(
         polynomial=polynomial,
         leverage=leverage,
@@ -128,7 +129,7 @@ def em_step(start: PointPrediction, basis: Floats, b: Cloud, last: EmStep | None
         weights=totals,
         influence=np.minimum(totals * leverage[start.rows], _MOST_INFLUENCE),
         inliers=inliers,
-        variance=noise_variance(squares, weights, inliers, 2 * polynomial.terms) + floor,
+        variance=max(variance + floor, 2 * b.rounding),  # A's is likely as coarse
         density=density,
         share=(inliers + 1) / (max(inside, inliers) + 2),
         score=float(np.log(ratios).sum()),

@@ -5,7 +5,7 @@ import numpy as np
 from tiepoint.algorithms.point_matching.bending import ElasticHypothesis, bent, join_bent
 from tiepoint.algorithms.point_matching.em import PointPrediction
 from tiepoint.algorithms.point_matching.growth import PointHypothesis, best_of
-from tiepoint.algorithms.point_matching.repairs import grow_and_repair, join
+from tiepoint.algorithms.point_matching.repairs import PROMISING, grow_and_repair, join
 from tiepoint.algorithms.point_matching.task import PointTask
 
 _NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance in squared spacings: a factor, and more
@@ -45,6 +45,14 @@ class PointHypotheses:
             return self._add(grown)
         self._runner_up = best_of([self._runner_up or grown, grown])
         return False
+
+    @property
+    def has_near_miss(self) -> bool:
+        """Whether another map came close to being verified, as a part of a rival would."""
+        other = self._runner_up
+        if other is None or other.evidence < -PROMISING:
+            return False
+        return not any(_share_pairs(other, known) for known in self.verified)
 
     def candidates(self) -> list[PointHypothesis]:
         """The maps for the verdict to weigh, which may include one with too little evidence.

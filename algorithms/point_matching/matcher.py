@@ -11,6 +11,7 @@ from tiepoint.algorithms.leverage_sort import leverage_scores, pair_by_rank
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.point_matching.bursts import one_per_burst
 from tiepoint.algorithms.point_matching.constellations import SIZE
 from tiepoint.algorithms.point_matching.em import PointPrediction
 from tiepoint.algorithms.point_matching.few_points import match_few
@@ -110,13 +111,22 @@ def _by_levsort(a: PointSet, b: PointSet) -> PointPrediction:
 
 
 def _match_coarse_to_fine(task: PointTask, attempts: list[Attempt]) -> Result:
-    """The strongest points first, if there are strengths. Their map is then a guess for all."""
-    strong = _match_strongest(task, attempts)
+    """Some of the points first, if any stand out. Their map is then a guess for all."""
+    strong = _match_bursts(task, attempts) or _match_strongest(task, attempts)
     if strong:
         task = replace(task, effort=Effort.QUICK, guess=strong.matrix)
     result = _match(task, attempts)
-    # The weak points may drown the evidence.
+    # The other points may drown the evidence.
     return strong if strong and result.verdict == Verdict.NO_MATCH else result
+
+
+def _match_bursts(task: PointTask, attempts: list[Attempt]) -> Result | None:
+    a, b = one_per_burst(task.a), one_per_burst(task.b)
+    if a is task.a and b is task.b:
+        return None
+    result = _match(replace(task, a=a, b=b, effort=min(task.effort, Effort.NORMAL)), [])
+    attempts.append(Attempt("One point of each tight burst", _outcome(result)))
+    return result if result.verdict in (Verdict.RELIABLE, Verdict.AMBIGUOUS) else None
 
 
 def _match_strongest(task: PointTask, attempts: list[Attempt]) -> Result | None:

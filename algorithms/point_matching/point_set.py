@@ -57,11 +57,10 @@ class PointSet:
 
     def thinned(self, count: int) -> "PointSet":
         """Only the strongest points, if there are strengths."""
-        if self.strength is None:
-            return self
-        return self.without(
-            np.delete(np.arange(len(self.given)), self.row_of(self.strongest(count)))
-        )
+        return self if self.strength is None else self.only(self.strongest(count))
+
+    def only(self, places: Indices) -> "PointSet":
+        return self.without(np.delete(np.arange(len(self.given)), self.row_of(places)))
 
     def to_cloud(self, positions: Floats) -> Floats:
         return np.asarray((positions - self.centre) / self.size)

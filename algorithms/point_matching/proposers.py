@@ -23,7 +23,7 @@ _SHARED_CENTRES = (
     500  # that the samples of two large sets should have in common; half for huge ones
 )
 _FEWEST_SHARED = 50  # below this, a stage costs more than it can find
-_MOST_GROUPS = {Effort.QUICK: 60_000, Effort.NORMAL: 250_000, Effort.FULL: 600_000}
+_MOST_GROUPS = {Effort.QUICK: 60_000, Effort.NORMAL: 250_000, Effort.FULL: 500_000}
 _FIRST_BATCH, _LARGEST_BATCH = 500, 12_000  # groups
 _HITS = 2  # lookalikes in B that each constellation is tried against
 _LOPSIDED, _MOST_EXTRA_HITS = 100, 32

@@ -13,7 +13,7 @@ from tiepoint.algorithms.point_matching.em import TIGHT, PointPrediction
 from tiepoint.algorithms.point_matching.growth import PointHypothesis, best_of, grow
 from tiepoint.algorithms.robust import least_median_residuals
 
-_PROMISING = 4.3  # evidence that a map may lack and still be repaired, and that a repair must add
+PROMISING = 4.3  # evidence that a map may lack and still be repaired, and that a repair must add
 _REPAIRS = 3
 _FEW = 25  # pairs, among which two false ones can hide each other
 _SPARSE = 0.45  # share of inliers
@@ -28,12 +28,12 @@ def grow_and_repair(
 ) -> PointHypothesis | None:
     """`grow`, then restart for as long as that improves the map a great deal."""
     best = grow(start, a, b, noisiest)
-    if best is None or best.evidence < -_PROMISING:
+    if best is None or best.evidence < -PROMISING:
         return best
     for _ in range(_REPAIRS):
         others = [grow(again, a, b, noisiest) for again in _restarts(best, a, b) if again]
         last, best = best, best_of([best, *filter(None, others)])
-        if best.evidence < last.evidence + _PROMISING:
+        if best.evidence < last.evidence + PROMISING:
             break
     return best
 

@@ -16,7 +16,7 @@ _SHORT_SHIFTS = 5
 _FAR_SHIFTS = 1000  # in a larger set, constellations find the copies that lie farther off
 _ROTATED_ANCHORS, _ROTATED_PARTNERS = 8, 20
 _SLACK = 0.02
-_CLUTTERED = 0.43  # share of inliers
+_CLUTTERED = 0.7  # share of inliers
 _COPY_SHARE = 0.8  # of the found map's share of inliers, that a copy is expected to have
 _EXPECTED_HITS = 5
 _GATE, _GATE_SLACK = 12, 0.008  # so many noise variances, and so many squared spacings
@@ -57,7 +57,8 @@ def _shifted(best: PointHypothesis, a: Cloud, b: Cloud, shifts: int) -> Seeds:
 
 def _flipped(best: PointHypothesis, a: Cloud, b: Cloud) -> Seeds:
     """In clutter the pairs are a lopsided sample of the scene, whose outline shows no symmetry."""
-    chosen = _anchor_pairs(best)
+    # The less clutter there is, the likelier that the outline has shown it already.
+    chosen = _anchor_pairs(best)[: math.ceil(best.share**-2)]
     pairs = best.rows[chosen], best.partners[chosen]
     everyone = np.broadcast_to(np.arange(len(b)), (len(chosen), len(b)))
     return guesses.flipped(a, b, pairs, everyone, best.jacobian(a.points[pairs[0]]), _SLACK)

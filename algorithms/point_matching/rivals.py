@@ -10,15 +10,22 @@ from tiepoint.algorithms.point_matching.pairing import PointMatch
 _COMPARABLE = 0.6  # of the best map's pairs, or of the share of its overlap that it pairs
 _SLIVER = 0.25  # of the best map's pairs, below which even a perfect overlap is no rival
 _NO_FEWER, _NEARLY_THE_BEST = 0.97, 0.7  # shares of another map's pairs
+_ALL = 0.95  # of the points; a map that pairs so many leaves nothing for a smaller one to explain
+_MIRRORED = 0.85  # the worth of its pairs, so that a mirror comes first only if clearly better
 _PARALLEL = 0.1  # relative difference between two Jacobians
 _LATTICE_STEP = 3.0  # spacings
 
 
-def contenders(matches: list[PointMatch], known: KnownPairs | None) -> list[PointMatch]:
-    """The maps that neither the points, the model nor the known pairs rule out; the best first."""
-    ranked = sorted(matches, key=lambda match: -len(match.pairs))
-    is_lattice = _is_lattice(ranked)
-    least_overlap = 0 if is_lattice else _SLIVER
+def contenders(
+    matches: list[PointMatch], points: int, known: KnownPairs | None
+) -> list[PointMatch]:
+    """The maps that neither the points, the model nor the known pairs rule out; the best first.
+
+    `points` is the size of the smaller set.
+    """
+    ranked = sorted(matches, key=_merit, reverse=True)
+    is_lattice, is_whole = _is_lattice(ranked), len(ranked[0].pairs) >= _ALL * points
+    least_overlap = 0 if is_lattice else _COMPARABLE if is_whole else _SLIVER
     comparable = [p for p in ranked if _is_comparable(p, ranked[0], least_overlap)]
     left = [match for match in comparable if match.fits_model] or comparable
     if not is_lattice:
@@ -30,6 +37,10 @@ def contenders(matches: list[PointMatch], known: KnownPairs | None) -> list[Poin
     if known and (chosen := _meant_on_a_lattice(known, through, ranked[0])):
         return [chosen]
     return list(dict.fromkeys(through + left + comparable))
+
+
+def _merit(match: PointMatch) -> float:
+    return len(match.pairs) * (_MIRRORED if match.hypothesis.is_mirrored else 1)
 
 
 def _meant_on_a_lattice(

@@ -13,6 +13,7 @@ from tiepoint.algorithms.point_matching.task import PointTask
 
 ENOUGH_MAPS = 4  # to show that a scene is ambiguous
 _CONFIRMATIONS = 8
+_WARY = 8  # times as many
 _ROOM_FOR_A_COPY = 1.25  # times the points in the overlap
 _CLUTTERED = 0.5  # share of inliers, below which true constellations come in clumps
 _MOST_CLUMPED = 2.5
@@ -74,7 +75,7 @@ class PointSearch:
             needed /= 2
         elif self._has_room_for_a_copy(overlap):
             needed *= 1.5 + first.blur / _BLURRED
-        return self._confirmations >= needed
+        return self._confirmations >= needed * (_WARY if self.hypotheses.has_near_miss else 1)
 
     def may_hide_a_rival(self) -> bool:
         """Whether the widest neighbourhoods, which cost ten times the rest, are worth a check.

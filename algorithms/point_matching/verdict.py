@@ -79,9 +79,9 @@ class PointJudge:
     def decide(self, matches: list[PointMatch]) -> Result:
         if not any(match.hypothesis.is_verified for match in matches):
             return self._unverified(matches)
-        best, *rivals = contenders(matches, self.known)
         a, b = self.a.cloud, self.b.cloud
-        if fails_aperture_test(best.hypothesis, a, b):
+        best, *rivals = contenders(matches, min(len(a), len(b)), self.known)
+        if all(fails_aperture_test(each.hypothesis, a, b) for each in (best, *rivals)):
             return self.refusal("The points lie in rows that line up, but do not match along them.")
         if not best.fits_model:
             return self._misfit(best)

@@ -116,3 +116,31 @@ def test_degenerate_little_sets_never_crash(a, b):
     result = match_point_sets(a, b, effort=Effort.NORMAL)
     assert (result.matrix is None) == (result.verdict == "no-match")
     assert np.isfinite(result.residuals).all()
+
+
+@pytest.mark.parametrize("both", [True, False])
+def test_blinking_emitters_are_paired_once_each(both):
+    problem, rng = make_problem(0, 120, noise=0), np.random.default_rng(0)
+    a, b = (
+        rng.normal(np.repeat(each, rng.geometric(1 / 12, len(each)), 0), 0.6)
+        for each in (problem.a, problem.b)
+    )
+    result = match_point_sets(a if both else problem.a, b)
+    assert result.verdict == "reliable"
+    assert problem.error(result.matrix) < 0.4
+
+
+def test_whole_pixels_do_not_hide_a_slight_turn():
+    a = np.random.default_rng(0).uniform(0, 200, (1000, 2))
+    b = a @ np.array([[1, 0.005], [-0.005, 1]]) + 2
+    result = match_point_sets(a.round(), b.round())
+    assert result.verdict == "reliable"
+    assert result.transform(a) == pytest.approx(b, abs=0.1)
+
+
+@pytest.mark.parametrize("pixel", [1, 0.65])
+def test_whole_pixels_never_claim_less_noise_than_their_rounding(pixel):
+    a = pixel * np.random.default_rng(0).integers(0, 500, (200, 2))
+    result = match_point_sets(a, a + 3 * pixel)
+    assert result.noise == pytest.approx(pixel / 12**0.5)
+    assert result.predicted_error(a).min() > 0.01 * pixel

@@ -268,3 +268,20 @@ def test_a_far_copy_in_a_large_noisy_set_is_noticed():
         copy = apply(problem.matrix, rng.permutation(problem.a)[:1050] + 2500)
         b = np.vstack([problem.b, rng.normal(copy, problem.noise)])
         assert match_point_sets(problem.a, b).verdict == "ambiguous"
+
+
+def test_a_repeated_part_is_no_rival_to_a_map_that_pairs_every_point():
+    problem = make_problem(0, outliers=0)
+    part = problem.b[problem.b[:, 0] < np.quantile(problem.b[:, 0], 0.45)]
+    assert is_right(problem, match_point_sets(problem.a, np.vstack([problem.b, part + 5000])))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mirror_comes_first_only_if_it_is_clearly_better(seed):
+    rng = np.random.default_rng(seed)
+    wing = rng.uniform(0, 500, (70, 2))
+    a, b = (rng.normal(rng.permutation([*wing, *(wing * [-1, 1])])[:120], 0.5) for _ in "ab")
+    either, plain = match_point_sets(a, b), match_point_sets(a, b, Options(mirror=False))
+    assert (either.verdict, plain.verdict) == ("ambiguous", "reliable")
+    assert not either.reading.mirrored
+    assert not plain.reading.mirrored
