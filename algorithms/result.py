@@ -17,7 +17,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.fitting import PARAMETERS
 from tiepoint.algorithms.matrices import jacobian
 from tiepoint.algorithms.reading import Reading, read_linear
-from tiepoint.algorithms.rounding import rounding_variance
+from tiepoint.algorithms.rounding import pixel_area
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.algorithms.uncertainty import map_leverage
 
@@ -131,7 +131,7 @@ class Result:
         freedom = 2 * len(self.pairs) - PARAMETERS.get(self.model, 0) if self.model else 0
         if self.epipolar:  # only the error across its line shows
             freedom = len(self.pairs) - FREEDOM
-        least = rounding_variance(self.matched_b) if self.route in ("positions", "levsort") else 0
+        least = pixel_area(self.matched_b) / 12 if self.route in ("positions", "levsort") else 0
         return math.sqrt(max(np.sum(self.residuals**2) / freedom, least)) if freedom > 0 else np.nan
 
     def predicted_error(self, positions: ArrayLike) -> Floats:

@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.assignment import quick_tree
-from tiepoint.algorithms.rounding import grid_steps, rounding_variance
+from tiepoint.algorithms.rounding import pixel_area
 
 Complexes = NDArray[np.complexfloating]
 
@@ -99,13 +99,7 @@ class Cloud:
 
     @cached_property
     def pixel_area(self) -> float:
-        """The area of the grid's cell if the coordinates are rounded to a grid, else 0."""
-        return float(grid_steps(self.points).prod())
-
-    @cached_property
-    def rounding(self) -> float:
-        """The variance that such rounding adds."""
-        return rounding_variance(self.points) if self.pixel_area else 0.0
+        return pixel_area(self.points)
 
     def snap(self, z: Complexes, usual_density: Floats) -> tuple[Complexes, Floats]:
         """The point nearest each position and the density there, quickly and roughly.

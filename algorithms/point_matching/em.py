@@ -129,7 +129,7 @@ def em_step(start: PointPrediction, basis: Floats, b: Cloud, last: EmStep | None
         weights=totals,
         influence=np.minimum(totals * leverage[start.rows], _MOST_INFLUENCE),
         inliers=inliers,
-        variance=max(variance + floor, 2 * b.rounding),  # A's is likely as coarse
+        variance=max(variance + floor, b.pixel_area / 6),  # if both sets are rounded
         density=density,
         share=(inliers + 1) / (max(inside, inliers) + 2),
         score=float(np.log(ratios).sum()),

@@ -54,6 +54,7 @@ def test_a_grid_is_ambiguous(seed):
     result = match_point_sets(problem.a, problem.b)
     assert result.verdict == "ambiguous"
     assert all(len(rival.pairs) > 50 for rival in result.rivals)
+    assert match_point_sets(problem.b, problem.a).verdict == "ambiguous"
 
 
 @pytest.mark.parametrize("turn", [1, -1])
