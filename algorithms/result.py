@@ -131,7 +131,9 @@ class Result:
         freedom = 2 * len(self.pairs) - PARAMETERS.get(self.model, 0) if self.model else 0
         if self.epipolar:  # only the error across its line shows
             freedom = len(self.pairs) - FREEDOM
-        least = pixel_area(self.matched_b) / 12 if self.route in ("positions", "levsort") else 0
+        # Between two tables of whole pixels, the residuals can hide the rounding.
+        is_rounded = self.route in ("positions", "levsort") and pixel_area(self.matched_a)
+        least = pixel_area(self.matched_b) / 12 if is_rounded else 0
         return math.sqrt(max(np.sum(self.residuals**2) / freedom, least)) if freedom > 0 else np.nan
 
     def predicted_error(self, positions: ArrayLike) -> Floats:

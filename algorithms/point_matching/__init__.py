@@ -20,7 +20,8 @@ Decide:
     rivals          which maps remain in contention, given any `known_pairs`
     verdict         the result and its reason, after the `aperture` test
 
-`few_points` serves sets too small for a constellation, and `problems` generates test cases.
+`bursts` thins localisations, `few_points` serves sets too small for a constellation, and
+`problems` generates test cases.
 """
 
 from tiepoint.algorithms.point_matching.matcher import match_point_sets

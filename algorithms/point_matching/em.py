@@ -91,7 +91,9 @@ class EmStep:
         return PointPrediction(rows, positions[rows], variances)
 
 
-def em_step(start: PointPrediction, basis: Floats, b: Cloud, last: EmStep | None) -> EmStep | None:
+def em_step(
+    start: PointPrediction, basis: Floats, b: Cloud, least_variance: float, last: EmStep | None
+) -> EmStep | None:
     """`start.rows` are columns of `basis`. None if too few pairs are left to fix a map."""
     if not np.isfinite(start.positions).all():
         return None
@@ -129,7 +131,7 @@ def em_step(start: PointPrediction, basis: Floats, b: Cloud, last: EmStep | None
         weights=totals,
         influence=np.minimum(totals * leverage[start.rows], _MOST_INFLUENCE),
         inliers=inliers,
-        variance=max(variance + floor, b.pixel_area / 6),  # if both sets are rounded
+        variance=max(variance + floor, least_variance),
         density=density,
         share=(inliers + 1) / (max(inside, inliers) + 2),
         score=float(np.log(ratios).sum()),

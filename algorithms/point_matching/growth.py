@@ -108,7 +108,9 @@ def grow(start: PointPrediction, a: Cloud, b: Cloud, noisiest: float) -> PointHy
     pool, centre = _pool(start, a), a.points[start.rows[0]]
     offsets = _unforeshortened(a.points[pool] - centre, start.horizon)
     start, states = replace(start, rows=np.searchsorted(pool, start.rows)), []
-    for step in _converged_steps(start, offsets, b, min(noisiest, _HOPELESS)):
+    # Between two rounded sets many pairs coincide exactly, and would drive out the others.
+    rounding = a.pixel_area and b.pixel_area / 6
+    for step in _converged_steps(start, offsets, b, rounding, min(noisiest, _HOPELESS)):
         rows, inliers = pool[step.rows], step.probabilities > 0.5
         used_up = step.polynomial.terms + (start.horizon is not None)
         evidence = evidence_for(a, b, rows, step.partners, step.studentised_squares(), used_up)
@@ -139,14 +141,14 @@ def best_of(hypotheses: list[PointHypothesis]) -> PointHypothesis:
 
 
 def _converged_steps(
-    start: PointPrediction, offsets: Floats, b: Cloud, noisiest: float
+    start: PointPrediction, offsets: Floats, b: Cloud, least_variance: float, noisiest: float
 ) -> Iterator[EmStep]:
     """Alternate assignment and least squares, and yield each time that no safe point is left."""
     basis = monomials(offsets, most_terms(min(len(offsets), len(b))))
     most_deformation = (_CURVATURE * squared_lengths(offsets)) ** 2
     last, inliers_before_leap = None, 0.0
     for done in range(_STEPS):
-        now = em_step(start, basis, b, last)
+        now = em_step(start, basis, b, least_variance, last)
         if now is None or not now.noise < noisiest:
             return
         map_variance = now.map_variance(basis, most_deformation)
