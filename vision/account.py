@@ -144,8 +144,9 @@ def _alike(grey_a: Floats, grey_b: Floats, usable: Mask) -> Mask:
     # A smooth thing that has moved a little correlates too, but leaves a misfit for its slope.
     across, down = (cv2.Scharr(a, -1, x, 1 - x, scale=1 / 32) for x in (1, 0))
     slope = cv2.blur(across * across + down * down, (7, 7))
-    is_clear = a * b > max(FAINTEST**2, _ABOVE_GRAIN * grain(energy[usable]))
-    return widened(is_clear & (misfit < np.minimum(_MISFIT * energy, _SLIP**2 * slope)), 5)
+    noise = grain(energy[usable])
+    is_clear = a * b > max(FAINTEST**2, _ABOVE_GRAIN * noise)
+    return widened(is_clear & (misfit < np.minimum(_MISFIT * energy, _SLIP**2 * slope + 5 * noise)), 5)
 
 
 def _fine(grey: Floats) -> Floats:

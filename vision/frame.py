@@ -57,14 +57,14 @@ class Frame:
 
     def rules_out(self, verified: Hypothesis, on_rest: bool) -> bool:
         """Whether this map merely lays one image's marks, or their traces, on the other's."""
-        at = (verified.seen.inliers if verified.witnesses else verified.pairs)[:, :2]
-        moves = apply(verified.matrix, at) - at
+        a, b = np.hsplit(verified.seen.inliers if verified.witnesses else verified.pairs, 2)
         shifts = np.outer([0, 0.5, 1], self._pair.b.size - self._pair.a.size)
-        shift = shifts[np.abs(shifts - np.median(moves, axis=0)).argmin(0), [0, 1]]
+        shift = shifts[np.abs(shifts - np.median(b - a, axis=0)).argmin(0), [0, 1]]
         reach = _NEARLY * self._pair.a.step_for(CANVAS) / (1 + on_rest)
         if verified.route == "structure":
             reach = _LOOSELY * float(np.linalg.norm(verified.seen.axes, 2))
-        if np.median(np.abs(moves - shift).max(1)) > reach:
+        gaps = (np.abs(ends - a - shift).max(1) for ends in (b, apply(verified.matrix, a)))
+        if all(np.median(each) > reach for each in gaps):
             return False
         is_new = tuple(shift) not in self._accounts
         if is_new and not _peaks_exactly(*aligned(self._pair.a, self._pair.b, translation(shift))):

@@ -29,6 +29,10 @@ class Witnesses:
         return self.pairs[self.scores > 0]
 
     @property
+    def share(self) -> float:
+        return float((self.scores > 0).mean())
+
+    @property
     def area(self) -> float:
         """The part of A that the inliers cover, in square pixels."""
         return len(self.inliers) * self.side**2 * abs(float(np.linalg.det(self.axes)))

@@ -50,10 +50,10 @@ def repeats(a: Pyramid, best: Hypothesis) -> list[Hypothesis]:
 def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
     """The best verified map, then any that explain its detail as well, or much else."""
     verified = [each for each in tested if each.is_verified]
-    if not (verified := [each for each in verified if not each.is_doubtful] or verified):
+    if not (plain := [each for each in verified if not each.is_doubtful] or verified):
         return []
-    leader = max(verified, key=lambda each: each.seen.area)
-    for other in verified:
+    leader = max(plain, key=lambda each: each.seen.area)
+    for other in plain:
         if _does_as_well(other, leader) and not _does_as_well(leader, other):
             leader = other
     best = [leader]
@@ -62,7 +62,7 @@ def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
             continue
         is_new = [~_near(other, leader, side)[:, leader.seen.scores > 0].any(1) for side in (0, 1)]
         adds = [new.mean() * other.seen.area > _MUCH * leader.seen.area for new in is_new]
-        if (as_well := _does_as_well(other, leader)) or any(adds):
+        if (as_well := _does_as_well(other, leader)) or (any(adds) and other in plain):
             best.append(replace(other, is_apart=all(adds) and not as_well))
     return best
 

@@ -22,7 +22,13 @@ _MUCH_LEFT = 0.25  # share of the overlap
 def propose_shifts(pair: ImagePair) -> Iterator[Hypothesis]:
     """For frames of about one size."""
     if np.abs(np.log2(pair.a.size / pair.b.size)).max() < 1:
-        yield from _shifted(pair, np.eye(3), pair.footprints[0].samples, pair.a.size.max(), CANVAS)
+        yield from _shifted(pair, np.eye(3), pair.footprints[0].samples, np.inf, CANVAS)
+
+
+def propose_secondary(pair: ImagePair, best: Hypothesis) -> list[Hypothesis]:
+    """The map shifted to where the images correlate half as well or more, as on a loose grid."""
+    found = list(_shifted(pair, best.matrix, pair.footprints[0].samples, np.inf, CANVAS * 0.7))
+    return [each for each in found if each.merit > found[0].merit / 2]
 
 
 def propose_for_leftover(pair: ImagePair, best: Hypothesis) -> Iterator[Hypothesis]:

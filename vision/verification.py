@@ -15,7 +15,7 @@ from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.correlation import squares
 from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.rivals import contenders, is_apart, repeats
-from tiepoint.vision.shifts import propose_for_leftover
+from tiepoint.vision.shifts import propose_for_leftover, propose_secondary
 
 _MOST_MAPS = 6
 _RIVAL_MERIT = 0.2  # share of its merit that a rival needs, if a map explains all its witnesses
@@ -61,11 +61,13 @@ def verify(
     tested = _tested(allowed, test, patience, [])
     if not (best := contenders(tested)):
         return Outcome([], _failure(tested))
+    if len(best) == 1 and best[0].seen.share < _STANDS_OUT:
+        best = contenders(tested := _tested(propose_secondary(pair, best[0]), test, 3, tested))
     if len(best) == 1 and (copies := repeats(pair.a, best[0])):
         tested = _tested(copies, test, len(copies), tested)
         best = contenders(tested)
         # On a pattern, a false map can bring some cells together too.
-        if len(best) == 1 and ((best[0].seen.scores > 0).mean() < _STANDS_OUT or _repeats(pair)):
+        if len(best) == 1 and (best[0].seen.share < _STANDS_OUT or _repeats(pair)):
             return Outcome([], "a map fits, but the pattern repeats too evenly to single it out")
     if len(best) > 1 and len(known := pair.options.known_pairs):
         # A scene that repeats has more maps than were proposed.
@@ -121,8 +123,7 @@ def _tested(
             continue
         tested.append(test(hypothesis))
         if tested[-1].is_verified:
-            explained = float((tested[-1].seen.scores > 0).mean())
-            least_merit = max(least_merit, _RIVAL_MERIT * explained**2 * hypothesis.merit)
+            least_merit = max(least_merit, _RIVAL_MERIT * tested[-1].seen.share**2 * hypothesis.merit)
         else:
             patience -= 1
     return tested

@@ -89,7 +89,7 @@ def _grow(pair: ImagePair, start: Hypothesis) -> Hypothesis | None:
 
 def _is_complete(grown: Hypothesis, overlap: Floats) -> bool:
     spans = np.ptp(grown.seen.inliers[:, :2], axis=0) > _SPANNED * np.ptp(overlap, axis=0)
-    return bool(spans.all() and grown.is_verified and (grown.seen.scores > 0).mean() > _MOST_AGREE)
+    return bool(spans.all() and grown.is_verified and grown.seen.share > _MOST_AGREE)
 
 
 def _is_plausible(matrix: Floats, at: Floats) -> bool:
