@@ -146,7 +146,9 @@ def _alike(grey_a: Floats, grey_b: Floats, usable: Mask) -> Mask:
     slope = cv2.blur(across * across + down * down, (7, 7))
     noise = grain(energy[usable])
     is_clear = a * b > max(FAINTEST**2, _ABOVE_GRAIN * noise)
-    return widened(is_clear & (misfit < np.minimum(_MISFIT * energy, _SLIP**2 * slope + 5 * noise)), 5)
+    return widened(
+        is_clear & (misfit < np.minimum(_MISFIT * energy, _SLIP**2 * slope + 5 * noise)), 5
+    )
 
 
 def _fine(grey: Floats) -> Floats:

@@ -60,10 +60,10 @@ def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
     for other in verified:
         if any(_are_one(other, each) for each in best):
             continue
-        is_new = [~_near(other, leader, side)[:, leader.seen.scores > 0].any(1) for side in (0, 1)]
-        adds = [new.mean() * other.seen.area > _MUCH * leader.seen.area for new in is_new]
-        if (as_well := _does_as_well(other, leader)) or (any(adds) and other in plain):
-            best.append(replace(other, is_apart=all(adds) and not as_well))
+        as_well, least = _does_as_well(other, leader), _MUCH * leader.seen.area / other.seen.area
+        if as_well or (other in plain and max(_new(other, leader, x, 1) for x in (0, 1)) > least):
+            is_apart = not as_well and min(_new(other, leader, x, 2) for x in (0, 1)) > 0.5
+            best.append(replace(other, is_apart=is_apart))
     return best
 
 
@@ -83,11 +83,16 @@ def _are_one(first: Hypothesis, second: Hypothesis) -> bool:
     return bool(first.explains(second.seen.inliers).mean() > 0.5)
 
 
-def _near(own: Hypothesis, other: Hypothesis, side: int) -> Mask:
+def _new(other: Hypothesis, leader: Hypothesis, side: int, reach: float) -> float:
+    """The share of the other's inliers that none of the leader's is near."""
+    return float(1 - _near(other, leader, side, reach)[:, leader.seen.scores > 0].any(1).mean())
+
+
+def _near(own: Hypothesis, other: Hypothesis, side: int, reach: float = 1) -> Mask:
     """Which of the other's witnesses each own inlier overlaps, in A (side 0) or in B."""
     to_canvas = np.linalg.inv(own.axes_in_b if side else own.seen.axes).T @ [1, 1j]
     mine, theirs = (np.hsplit(x, 2)[side] @ to_canvas for x in (own.seen.inliers, other.seen.pairs))
-    return np.asarray(np.abs(mine[:, None] - theirs) < 0.75 * own.seen.side)
+    return np.asarray(np.abs(mine[:, None] - theirs) < 0.75 * reach * own.seen.side)
 
 
 def _does_as_well(other: Hypothesis, leader: Hypothesis) -> bool:

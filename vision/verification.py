@@ -123,7 +123,9 @@ def _tested(
             continue
         tested.append(test(hypothesis))
         if tested[-1].is_verified:
-            least_merit = max(least_merit, _RIVAL_MERIT * tested[-1].seen.share**2 * hypothesis.merit)
+            least_merit = max(
+                least_merit, _RIVAL_MERIT * tested[-1].seen.share ** 2 * hypothesis.merit
+            )
         else:
             patience -= 1
     return tested
