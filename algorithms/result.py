@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from tiepoint.algorithms.arrays import Floats, Indices, as_positions, rms_length
 from tiepoint.algorithms.bend import leftover_pattern
 from tiepoint.algorithms.choices import Model, Verdict
-from tiepoint.algorithms.epipolar.fitting import FREEDOM
-from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
+from tiepoint.algorithms.epipolar.geometry import FREEDOM, EpipolarGeometry
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.fitting import PARAMETERS
 from tiepoint.algorithms.matrices import jacobian

@@ -1,5 +1,6 @@
-"""Random sample consensus, for any model that is linear in its parameters."""
+"""Random sample consensus."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -15,6 +16,8 @@ Cost = Callable[[Floats], Floats]
 _RIDGE = (
     1e-12  # of each diagonal entry; lets a degenerate sample give a poor map rather than an error
 )
+_BATCH = 100  # samples
+_MISSED = 1e-3  # the accepted chance that no sample was all inliers
 _SCORED = 200  # pairs that are enough to rank the samples' maps
 
 
@@ -33,6 +36,33 @@ def sample_consensus(
     fits = np.linalg.solve(normal, rows.mT @ targets[picks].reshape(samples, -1, 1))[..., 0]
     predicted = (fits @ design.reshape(-1, parameters).T).reshape(samples, count, dimensions)
     return np.asarray(fits[cost(squared_lengths(predicted - targets)).argmin()])
+
+
+def adaptive_consensus(
+    count: int,
+    size: int,
+    solve: Callable[[Indices], Floats],
+    distances: Callable[[Floats, Indices], Floats],
+    tolerance: float,
+    most: int,
+) -> Floats:
+    """MSAC for any 3×3 model, for as long as a better one is likely. The draws are always the same.
+
+    `solve` gives the matrices through samples (m×size) of the `count` pairs, and `distances` how
+    far some pairs are from each matrix.
+    """
+    rng, scored = np.random.default_rng(0), np.linspace(0, count - 1, min(count, _SCORED))
+    best, least, drawn, needed = np.eye(3), math.inf, 0, float(most)
+    while drawn < min(needed, most):
+        drawn += _BATCH
+        if not len(matrices := solve(rng.integers(count, size=(_BATCH, size)))):
+            continue
+        gaps = np.minimum(distances(matrices, scored.astype(int)), tolerance)
+        if (costs := np.square(gaps).sum(1)).min() < least:
+            best, least = matrices[costs.argmin()], costs.min()
+            clean = (gaps[costs.argmin()] < tolerance).mean() ** size
+            needed = -math.log(_MISSED) / max(clean, 1e-12)
+    return best
 
 
 def least_median_residuals(model: Model, a: Floats, b: Floats, samples: int) -> Floats:

@@ -46,6 +46,8 @@ def decide(pair: ImagePair, contenders: list[Hypothesis]) -> Decision:
     """`contenders` are the best hypothesis and then its rivals."""
     leader, *others = contenders
     best = fit_model(pair, leader)
+    if leader.depth:
+        return Decision(best, 1)
     if not leader.is_verified:
         return Decision(_unverified(best, ", too few to rule out chance: check them by eye"))
     if leader.is_doubtful:

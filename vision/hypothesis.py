@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
+from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.matrices import apply, jacobian
 
 _SAME_MAP = 3.0  # canvas pixels
@@ -64,6 +65,8 @@ class Hypothesis:
     """How large a true pair's residual may be, in B's pixels."""
     bends: bool | None = None
     """Whether the pairs show a deformation, if they already follow any, as those of spots do."""
+    depth: EpipolarFit | None = None
+    """For a scene with depth, of which `matrix` is only the main plane."""
 
     @property
     def seen(self) -> Witnesses:

@@ -8,6 +8,7 @@
 
 The routes are `clicks`, `spots`, `features`, `shifts` and `structure`. The verifiers are
 `patches`, for images with like tones, and `blocks`, for different sensors and stains.
+Where no one plane explains two photographs, `depth` finds their epipolar geometry instead.
 """
 
 from dataclasses import replace
@@ -82,12 +83,16 @@ def _search(pair: ImagePair) -> Result:
 
 def _run(stage: Stage, routes: Routes) -> Outcome:
     pair, rules_out, proposed = routes.pair, routes.rules_out, stage.propose(routes)
+    if (deep := routes.depth.among_features()) and not rules_out(deep):
+        return found([deep])
     if stage.verifier:
         outcome = verify(pair, proposed, stage.verifier, stage.patience, rules_out)
     else:
         outcome = found([each for each in proposed if not rules_out(each)])
     if (best := outcome.contenders) and best[0].is_mirrored and routes.frame.has_refused:
         return found([replace(best[0], is_doubtful=True)])  # it may be their symmetric twin
+    if best and (deep := routes.depth.beside(best[0])) and not rules_out(deep):
+        return found([deep])
     if len(best) == 1 and not len(pair.options.known_pairs):
         return found([*best, *second_motion(pair, best[0], rules_out)])
     return outcome

@@ -13,6 +13,7 @@ from tiepoint.algorithms.arrays import Floats, Indices, rms_length, squared_leng
 from tiepoint.algorithms.bend import describe_bend, leftover_pattern
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.clustering_matrix import fit_clustering
+from tiepoint.algorithms.epipolar.judging import EpipolarFit, undetermined
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
 from tiepoint.algorithms.result import Result
@@ -33,12 +34,28 @@ _FEWEST_PAIRS = 20  # kept whatever the limit on keypoints, so that the fit stay
 def fit_model(pair: ImagePair, hypothesis: Hypothesis) -> Result:
     """The inliers, under the model that was asked for or else the simplest that explains them."""
     wanted = pair.options.model
+    if hypothesis.depth:
+        return _with_depth(pair, hypothesis, hypothesis.depth)
     free = _flat(pair, hypothesis)
+    if wanted == Model.EPIPOLAR:
+        reason = undetermined(f"{len(free.pairs)} pairs")
+        return replace(free, verdict=Verdict.UNVERIFIED, reason=reason)
     if hypothesis.is_verified and (wanted == Model.ELASTIC or _may_bend(hypothesis, free)):
         free = _grown(pair, hypothesis, free)
-    if wanted in (Model.AUTO, free.model):
-        return _explained(free)
-    # A flat map that was asked for is judged against the best flat one, even on a bent scene.
+    return _explained(free) if wanted in (Model.AUTO, free.model) else _as_asked(wanted, free)
+
+
+def _with_depth(pair: ImagePair, hypothesis: Hypothesis, depth: EpipolarFit) -> Result:
+    """The epipolar geometry, or the main plane alone if a flat map was asked for."""
+    if (wanted := pair.options.model) in (Model.AUTO, Model.EPIPOLAR):
+        return depth.take(_thinned(pair, len(depth.a))).result(hypothesis.route)
+    on_plane = replace(hypothesis, pairs=hypothesis.pairs[~depth.off_plane])
+    result = _as_asked(wanted, _flat(pair, on_plane))
+    return replace(result, reason=f"The scene has depth: this is its main plane. {result.reason}")
+
+
+def _as_asked(wanted: Model, free: Result) -> Result:
+    """A flat map that was asked for is judged against the best flat one, even on a bent scene."""
     a, b = free.matched_a, free.matched_b
     (model, matrix), (best, best_matrix) = fit_or_choose(wanted, a, b), choose_model(a, b)
     result = replace(free, model=model, transform=Projective(matrix), leverages=None)

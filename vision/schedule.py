@@ -12,6 +12,7 @@ from tiepoint.vision.account import Account
 from tiepoint.vision.blocks.verifier import BLOCKS
 from tiepoint.vision.clicks import propose_from_clicks
 from tiepoint.vision.decision import WELL_SPREAD
+from tiepoint.vision.depth.route import DepthRoute
 from tiepoint.vision.features.route import COARSE, FINE, STEEP, TILTED, FeatureRoute
 from tiepoint.vision.frame import Frame
 from tiepoint.vision.hypothesis import Hypothesis
@@ -32,6 +33,7 @@ class Routes:
     def __init__(self, pair: ImagePair, frame: Frame, is_rest: bool = False) -> None:
         self.pair, self.frame, self._is_rest = pair, frame, is_rest
         self.features = FeatureRoute(pair)
+        self.depth = DepthRoute(pair, self.features)
         self.spots = SpotRoute(pair)
         self.structure = StructureRoute(pair)
 

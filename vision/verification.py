@@ -103,6 +103,8 @@ def second_motion(pair: ImagePair, best: Hypothesis, rules_out: _Check) -> list[
 def found(best: list[Hypothesis]) -> Outcome:
     if not best:
         return Outcome([], "no map pairs them better than chance")
+    if best[0].depth:
+        return Outcome(best, f"found depth with an evidence of {best[0].evidence:.0f}")
     rivals = f", and {len(best) - 1} more about as good" if best[1:] else ""
     return Outcome(best, f"found a map with an evidence of {best[0].evidence:.0f}{rivals}")
 

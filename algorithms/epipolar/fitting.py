@@ -1,57 +1,54 @@
-"""The fundamental matrix and the main plane of a list of pairs, of which many may be false."""
+"""The epipolar geometry of a list of pairs, of which many may be false."""
 
-import math
-from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
-from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.epipolar.geometry import algebraic_errors, homogeneous, sampson_distances
-from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.fitting import fit, homography_jacobian
-from tiepoint.algorithms.matrices import affine, apply
-from tiepoint.algorithms.robust import sample_consensus, truncated_squares
-from tiepoint.algorithms.transform import Projective
+from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.epipolar.geometry import (
+    FREEDOM,
+    EpipolarGeometry,
+    algebraic_errors,
+    homogeneous,
+    sampson_distances,
+    unit_scaling,
+)
+from tiepoint.algorithms.epipolar.planes import main_plane, stands_out
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.robust import adaptive_consensus
 
-FREEDOM = 7
-"""Of a fundamental matrix: any seven pairs suit one."""
-OFF_PLANE = 3.0
-"""Tolerances by which a pair must miss a plane to show depth."""
-
-_BATCH, _MOST_SAMPLES = 100, 6000
-_MISSED = 1e-3  # the accepted chance that no sample was all inliers
-_SCORED = 250  # pairs that are enough to rank the samples
-_PLANE_SAMPLES = 150
+_MOST_SAMPLES = 6000
 _WIDENINGS = (2.0, 1.5, 1.0, 1.0)  # of the tolerance, round by round
+_ON_PLANE = 0.1  # the say of a pair on the main plane in where the epipole lies
 
 
-def find_fundamental(
-    a: Floats, b: Floats, tolerance: float, samples: int = _MOST_SAMPLES
-) -> tuple[Floats, Projective]:
+def find_geometry(a: Floats, b: Floats, tolerance: float) -> EpipolarGeometry:
     """The matrix that most of n ≥ 8 pairs suit to within `tolerance`, and their main plane.
 
     A sample from one plane suits all of that plane, whatever its epipole. So the epipole is also
     sought among the pairs off the plane alone, as in DEGENSAC (Chum, Werner and Matas, 2005).
     """
-    best = _consensus(a, b, tolerance, FREEDOM, samples, lambda rows: _seven_point(a, b, rows))
+
+    def distances(among: Indices, matrices: Floats, rows: Indices) -> Floats:
+        return sampson_distances(matrices, a[among[rows]], b[among[rows]])
+
+    solve, score = partial(_seven_point, *_normalised(a, b)), partial(distances, np.arange(len(a)))
+    best = adaptive_consensus(len(a), FREEDOM, solve, score, tolerance, _MOST_SAMPLES)
     best = refit_fundamental(best, a, b, tolerance)
-    inliers = sampson_distances(best, a, b) < tolerance
-    inliers |= inliers.sum() < FREEDOM
-    plane = main_plane(a[inliers], b[inliers], tolerance)
-    off = ~(squared_lengths(b - plane(a)) < (OFF_PLANE * tolerance) ** 2)
-    if off.sum() >= 2:
+    plane = main_plane(best, a, b, tolerance)
+    if (off := stands_out(plane, a, b, tolerance)).sum() >= 2:
         lines = np.cross(homogeneous(a[off]) @ plane.matrix.T, homogeneous(b[off]))
 
         def through(rows: Indices) -> Floats:
             epipoles = np.cross(lines[rows[:, 0]], lines[rows[:, 1]])
-            return np.cross(epipoles[:, None], plane.matrix.T).mT
+            return np.cross(epipoles[epipoles.any(1), None], plane.matrix.T).mT
 
-        other = _consensus(a[off], b[off], tolerance, 2, samples, through)
+        score = partial(distances, np.flatnonzero(off))
+        other = adaptive_consensus(len(lines), 2, through, score, tolerance, _MOST_SAMPLES)
         both = np.stack([best, refit_fundamental(other, a, b, tolerance)])
-        best = both[truncated_squares(tolerance)(sampson_distances(both, a, b) ** 2).argmin()]
-    return best, plane
+        costs = np.minimum(sampson_distances(both, a, b), tolerance) ** 2
+        best = both[(costs @ np.where(off, 1, _ON_PLANE)).argmin()]
+    return EpipolarGeometry(best, plane)
 
 
 def refit_fundamental(start: Floats, a: Floats, b: Floats, tolerance: float) -> Floats:
@@ -60,59 +57,21 @@ def refit_fundamental(start: Floats, a: Floats, b: Floats, tolerance: float) -> 
     fundamental = start
     for widening in _WIDENINGS:
         errors, slopes = algebraic_errors(fundamental, a, b)
-        roots = np.maximum(1 - (errors / (slopes * 1.5 * widening * tolerance)) ** 2, 0)
+        roots = 1 - np.minimum(np.abs(errors) / (slopes * 1.5 * widening * tolerance), 1) ** 2
         if np.count_nonzero(roots) <= FREEDOM:
             break
-        rows = design * (roots * slopes.mean() / slopes)[:, None]
+        rows = design * (roots / np.maximum(slopes / slopes.mean(), 1e-3))[:, None]
         unit = np.linalg.inv(to_b).T @ fundamental @ np.linalg.inv(to_a)
         fundamental = to_b.T @ _least_of_rank_two(rows.T @ rows, unit) @ to_a
     return np.asarray(fundamental / np.linalg.norm(fundamental))
 
 
-def main_plane(a: Floats, b: Floats, tolerance: float) -> Projective:
-    """The homography that most of the pairs follow."""
-    (to_a, to_b, _), scored = _normalised(a, b), _evenly(len(a))
-    unit_a, unit_b = apply(to_a, a[scored]), apply(to_b, b[scored])
-    design = homography_jacobian(np.diag([0.0, 0.0, 1.0]), unit_a, unit_b)
-    cost = truncated_squares(2 * tolerance * to_b[0, 0])
-    entries = sample_consensus(design, unit_b, cost, _PLANE_SAMPLES, np.arange(len(scored)))
-    matrix = np.linalg.inv(to_b) @ np.append(entries, 1).reshape(3, 3) @ to_a
-    centre = a.mean(0)
-    with suppress(FitError):
-        for widening in _WIDENINGS[:2]:
-            on = squared_lengths(b - apply(matrix, a)) < (widening * tolerance) ** 2
-            matrix, centre = fit(Model.HOMOGRAPHY, a[on], b[on]), a[on].mean(0)
-    return Projective(matrix).facing(centre)
-
-
-def _consensus(
-    a: Floats, b: Floats, tolerance: float, size: int, most: int, solve: Callable[[Indices], Floats]
-) -> Floats:
-    """MSAC, for as long as a better matrix is likely. The draws are always the same."""
-    rng, scored = np.random.default_rng(0), _evenly(len(a))
-    best, least, drawn, needed = np.eye(3), math.inf, 0, float(most)
-    while drawn < min(needed, most):
-        drawn += _BATCH
-        matrices = solve(rng.integers(len(a), size=(_BATCH, size)))
-        matrices = matrices[matrices.any((1, 2))]
-        distances = sampson_distances(matrices, a[scored], b[scored]) if len(matrices) else None
-        if (
-            distances is not None
-            and (costs := truncated_squares(tolerance)(distances**2)).min() < least
-        ):
-            best, least = matrices[costs.argmin()], costs.min()
-            clean = (distances[costs.argmin()] < tolerance).mean() ** size
-            needed = -math.log(_MISSED) / max(clean, 1e-12)
-    return best
-
-
-def _seven_point(a: Floats, b: Floats, rows: Indices) -> Floats:
+def _seven_point(to_a: Floats, to_b: Floats, design: Floats, rows: Indices) -> Floats:
     """The one or three matrices of rank two through each sample of seven pairs."""
-    to_a, to_b, design = _normalised(a, b)
     # Two arbitrary equations pick a basis of the null space; a trace of noise parts repeated rows.
     arbitrary = np.random.default_rng(0).normal(size=(9, 9))
     systems = np.tile(arbitrary, (len(rows), 1, 1))
-    systems[:, :FREEDOM] = design[rows] + 1e-9 * arbitrary[:FREEDOM]
+    systems[:, :FREEDOM] = design[rows] + 1e-7 * arbitrary[:FREEDOM]
     first, second = np.linalg.inv(systems).transpose(2, 0, 1)[FREEDOM:].reshape(2, -1, 3, 3)
     roots = np.linalg.eigvals(np.linalg.solve(second + 1e-12 * np.eye(3), first))
     matrices = first[:, None] - roots.real[..., None, None] * second[:, None]
@@ -132,14 +91,7 @@ def _least_of_rank_two(moments: Floats, start: Floats) -> Floats:
 
 
 def _normalised(a: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:
-    """Hartley's scaling of each side, and the n×9 equations of the scaled pairs."""
-    scales = [1 / (math.sqrt(points.var(0).mean()) or 1) for points in (a, b)]
-    to_a, to_b = (
-        affine(s * np.eye(2), -s * p.mean(0)) for s, p in zip(scales, (a, b), strict=True)
-    )
+    """The scaling of each side, and the n×9 equations of the scaled pairs."""
+    to_a, to_b = unit_scaling(a), unit_scaling(b)
     design = homogeneous(apply(to_b, b))[:, :, None] * homogeneous(apply(to_a, a))[:, None]
     return to_a, to_b, design.reshape(-1, 9)
-
-
-def _evenly(count: int) -> Indices:
-    return np.linspace(0, count - 1, min(count, _SCORED)).astype(int)

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import Projective
+
+FREEDOM = 7
+"""Of a fundamental matrix: any seven pairs suit one."""
 
 _TINY = 1e-300  # the epipole itself has no line
 
@@ -63,3 +67,9 @@ def algebraic_errors(fundamental: Floats, a: Floats, b: Floats) -> tuple[Floats,
 
 def homogeneous(points: Floats) -> Floats:
     return np.column_stack([points, np.ones(len(points))])
+
+
+def unit_scaling(points: Floats) -> Floats:
+    """Hartley's normalisation: the matrix that centres the points and gives them unit variance."""
+    scale = 1 / (np.sqrt(points.var(0).mean()) or 1)
+    return affine(scale * np.eye(2), -scale * points.mean(0))

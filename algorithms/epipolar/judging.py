@@ -5,21 +5,19 @@ family. So there are two tests: of all the pairs, and of those off the main plan
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask, first_of_each, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, first_of_each
 from tiepoint.algorithms.choices import Model, Verdict
-from tiepoint.algorithms.epipolar.fitting import FREEDOM, OFF_PLANE, find_fundamental
-from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry, sampson_distances
+from tiepoint.algorithms.epipolar.fitting import find_geometry
+from tiepoint.algorithms.epipolar.geometry import FREEDOM, EpipolarGeometry, sampson_distances
+from tiepoint.algorithms.epipolar.planes import OFF_PLANE, shared_lengths, stands_out
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.false_alarms import binomial_evidence
 from tiepoint.algorithms.result import Result
 
-UNDETERMINED = (
-    "the epipolar geometry is not determined, as the scene is flat or the camera only turned"
-)
 _SIGNIFICANT = 3.0  # evidence
 _PARALLAXES = OFF_PLANE * 2.0 ** np.arange(5)  # tolerances from the plane, beyond which pairs count
 _SHUFFLES = 8
@@ -31,6 +29,7 @@ class EpipolarFit:
     a: Floats
     b: Floats
     inliers: Mask
+    off_plane: Mask
     evidence: float
     """That so many pairs lie on their lines."""
     depth_evidence: float
@@ -44,6 +43,10 @@ class EpipolarFit:
     def is_determined(self) -> bool:
         return self.beats_chance and self.depth_evidence >= _SIGNIFICANT
 
+    def take(self, rows: Indices | Mask) -> "EpipolarFit":
+        kept = {name: getattr(self, name)[rows] for name in ("a", "b", "inliers", "off_plane")}
+        return replace(self, **kept)
+
     def result(self, route: str) -> Result:
         """With every pair: an outlier has a probability of 0."""
         count, total = int(self.inliers.sum()), len(self.inliers)
@@ -51,7 +54,7 @@ class EpipolarFit:
         if self.is_determined:
             reason = f"The scene has depth: {pairs} lie on their epipolar lines, far beyond chance."
         elif self.beats_chance:
-            reason = f"{pairs} agree, but {UNDETERMINED}; choose homography or auto."
+            reason = undetermined(pairs)
         else:
             reason = f"{pairs} lie on their epipolar lines, too few to rule out chance."
         return Result(
@@ -68,6 +71,13 @@ class EpipolarFit:
         )
 
 
+def undetermined(pairs: str) -> str:
+    return (
+        f"{pairs} agree but show no depth, so the epipolar geometry is not determined: the scene "
+        "may be flat, or the camera only turned; choose homography or auto."
+    )
+
+
 def judge_epipolar(
     a: Floats, b: Floats, tolerance: float, geometry: EpipolarGeometry | None = None
 ) -> EpipolarFit:
@@ -82,10 +92,13 @@ def judge_epipolar(
         rows = rows[first_of_each(np.floor(points[rows] / tolerance) @ [1, 1j])]
     if len(rows) <= FREEDOM:
         raise FitError(f"The epipolar model needs 8 distinct pairs; there are {len(rows)}.")
-    geometry = geometry or EpipolarGeometry(*find_fundamental(a[rows], b[rows], tolerance))
+    geometry = geometry or find_geometry(a[rows], b[rows], tolerance)
     inliers = sampson_distances(geometry.fundamental, a, b) < tolerance
-    witnesses = geometry, a[rows], b[rows], inliers[rows], tolerance
-    return EpipolarFit(geometry, a, b, inliers, _evidence(*witnesses), _depth_evidence(*witnesses))
+    off_plane = stands_out(geometry.plane, a, b, tolerance)
+    off = rows[off_plane[rows]]
+    evidence = _evidence(geometry, a[rows], b[rows], inliers[rows], tolerance)
+    depth = _depth_evidence(geometry, a[off], b[off], inliers[off], tolerance) if len(off) else 0
+    return EpipolarFit(geometry, a, b, inliers, off_plane, evidence, depth)
 
 
 def _evidence(
@@ -106,16 +119,12 @@ def _depth_evidence(
     geometry: EpipolarGeometry, a: Floats, b: Floats, inliers: Mask, tolerance: float
 ) -> float:
     """The null model: a pair that misses the plane does so in any direction alike."""
-    misses = np.sqrt(squared_lengths(b - geometry.plane(a)))
-    # The tolerance is for both ends together, so in B alone it is wider.
-    across = np.sqrt(squared_lengths(geometry.residuals(a, b)))
-    widths = tolerance * across / np.maximum(sampson_distances(geometry.fundamental, a, b), 1e-300)
-    widths = np.maximum(widths, tolerance)
+    misses = shared_lengths(geometry.plane, a, b - geometry.plane(a))
     best = 0.0
     for least in _PARALLAXES:
-        off = misses > least * widths
+        off = misses > least * tolerance
         if (hits := int(inliers[off].sum())) > 2:
-            chance = np.mean(2 / np.pi * np.arcsin(widths[off] / misses[off]))
+            chance = np.mean(2 / np.pi * np.arcsin(tolerance / misses[off]))
             log_tests = math.log10(math.comb(int(off.sum()), 2) * len(_PARALLAXES))
             best = max(best, binomial_evidence(int(off.sum()) - 2, hits - 2, chance, log_tests))
     return best

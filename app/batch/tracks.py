@@ -104,8 +104,9 @@ def _places(
     Each match picks its own keypoints, so pixels are compared wherever there are any. The frame's
     pairs serve for tables, and for images that look too unlike.
     """
-    assert result.transform is not None
-    a, b, back = result.matched_a, result.matched_b, result.transform.inverse
+    transform = result.epipolar.plane if result.epipolar else result.transform
+    assert transform is not None
+    a, b, back = result.matched_a, result.matched_b, transform.inverse
     distances, nearest = nearest_rows(b, anchors)
     # The nearest pair knows of any local distortion; the map gives the step from it to the anchor.
     guesses = a[nearest] + back(anchors) - back(b[nearest])

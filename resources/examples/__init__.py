@@ -1,4 +1,4 @@
-"""The Examples menu: pairs of images drawn from a seed, each with its true map."""
+"""The Examples menu: pairs of images drawn from a seed, each with its true map or main plane."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -30,6 +30,7 @@ EXAMPLES = {
         Example("cells", "Cells in two modalities", "Fluorescent nuclei against a mirrored stain."),
         Example("town", "Textured scene", "A town from above, and again from an angle."),
         Example("tissue", "Bent tissue", "Two stains of a section that was stretched unevenly."),
+        Example("blocks", "Scene with depth", "Blocks on a map, from two places: no one map fits."),
         Example(
             "paper",
             "The paper's demonstration",

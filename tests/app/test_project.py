@@ -39,7 +39,9 @@ def scene_twice():
 def test_every_example_is_solved(example, tmp_path):
     result = find(open_example(example, tmp_path))
     assert result.verdict == "reliable"
-    misses = np.abs(result.transform(result.matched_a) - example.draw().in_b(result.matched_a))
+    assert (result.model == "epipolar") == (example.name == "blocks")
+    transform = result.transform or result.epipolar.plane
+    misses = np.abs(transform(result.matched_a) - example.draw().in_b(result.matched_a))
     assert (result.model == "elastic") == (example.name == "tissue")
     if result.model == "elastic":  # at its rim, a field rests on few pairs
         assert np.quantile(misses, 0.9) < 0.4

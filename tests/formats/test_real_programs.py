@@ -25,11 +25,12 @@ from matches import (
     unavailable,
 )
 
-from tiepoint import InputError, read_pairs, read_source
+from tiepoint import InputError, match_images, read_pairs, read_source
 from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.atomic import AlreadyExists
 from tiepoint.formats.exports import export
 from tiepoint.formats.records import Match
+from tiepoint.resources.examples import EXAMPLES
 
 UNNAMED = "+proj=tmerc +lon_0=12.3 +k=0.9997 +x_0=4000 +ellps=bessel"
 NORTH_UP = ("-a_srs", "EPSG:32633", "-a_ullr", 500000, 5412345, 500208, 5411793)
@@ -124,7 +125,7 @@ def test_hugin_solves_our_project_and_draws_a_onto_b(tmp_path):
     np.testing.assert_allclose(brightest(tifffile.imread(tmp_path / "drawn.tif")), LIT_B, atol=0.3)
 
 
-def imported_by_colmap(folder):
+def imported_by_colmap(folder, kind="inliers"):
     """Each image's keypoints, and each image pair's matches, in the order of the names."""
     common = ("--database_path", folder / "colmap.db")
     run(
@@ -136,7 +137,7 @@ def imported_by_colmap(folder):
         "--import_path",
         folder,
     )
-    matching = ("--match_list_path", folder / "matches.txt", "--match_type", "inliers")
+    matching = ("--match_list_path", folder / "matches.txt", "--match_type", kind)
     run("colmap", "matches_importer", *common, *matching, "--SiftMatching.use_gpu", 0)
     with closing(sqlite3.connect(folder / "colmap.db")) as tables:
         pairs = tables.execute("SELECT data FROM two_view_geometries ORDER BY pair_id").fetchall()
@@ -265,3 +266,17 @@ def test_itk_resamples_files_whose_spacing_or_dimension_it_reads_its_own_way(sit
     match = Match(plain.result, read_source(plain.a.path), read_source(plain.b.path))
     shown = resampled_by_itk(sitk, match, tmp_path)
     np.testing.assert_allclose(brightest(shown[1] if kind == "stack" else shown), LIT_B, atol=0.01)
+
+
+def test_colmap_verifies_our_pairs_of_a_scene_with_depth_as_not_planar(tmp_path):
+    (images := tmp_path / "images").mkdir()
+    scene, paths = EXAMPLES["blocks"].draw(), [images / "a.png", images / "b.png"]
+    for path, pixels in zip(paths, (scene.a, scene.b), strict=True):
+        cv2.imwrite(str(path), pixels[..., ::-1])
+    result = match_images(*paths)
+    export(Match(result, *map(read_source, paths)), tmp_path / "matches.txt")
+    _, (verified,) = imported_by_colmap(tmp_path, "raw")
+    with closing(sqlite3.connect(tmp_path / "colmap.db")) as tables:
+        ((configuration,),) = tables.execute("SELECT config FROM two_view_geometries")
+    assert configuration in (2, 3)  # CALIBRATED or UNCALIBRATED; 4 to 6 are planar or panoramic
+    assert len(verified) > 0.98 * len(result.pairs) > 1000

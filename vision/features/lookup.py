@@ -61,4 +61,6 @@ def most_distinctive(found: Sequence[Matches], count: int) -> Matches:
     columns = zip(*(vars(matches).values() for matches in found), strict=True)
     matches = Matches(*map(np.concatenate, columns))
     matches = matches.take(np.argsort(matches.ratio, kind="stable")[: 2 * count])
-    return matches.take(first_of_each(np.hstack([matches.a, matches.b]))[:count])
+    return matches.take(
+        first_of_each(matches.a @ [1, np.pi] + matches.b @ [1j, np.pi * 1j])[:count]
+    )

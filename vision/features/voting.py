@@ -32,7 +32,7 @@ def vote(matches: Matches) -> Iterator[Hypothesis]:
     """Rough maps from matches in order of merit, the best supported first."""
     if len(matches) < _FEWEST_VOTES:
         return
-    votes = _votes(matches, max(min(len(matches), 50), len(matches) // _VOTERS_PER_CANDIDATE))
+    votes = agreement(matches, max(min(len(matches), 50), len(matches) // _VOTERS_PER_CANDIDATE))
     free = np.ones(len(matches), bool)
     counts = votes.sum(0)
     for _ in range(_MOST_TRIED):
@@ -50,7 +50,7 @@ def vote(matches: Matches) -> Iterator[Hypothesis]:
             yield Hypothesis("features", found[0], pairs, merit=len(pairs))
 
 
-def _votes(matches: Matches, candidates: int) -> Mask:
+def agreement(matches: Matches, candidates: int) -> Mask:
     """Matches×candidates: whether the match lies where, and as, the candidate predicts.
 
     Each test is made in the candidate's own frames, where no direction is squeezed.

@@ -58,7 +58,13 @@ def finer_steps(step: float) -> Iterator[float]:
 
 
 def track(
-    pair: ImagePair, at: Floats, predicted: Floats, linear: Floats, step: float
+    pair: ImagePair,
+    at: Floats,
+    predicted: Floats,
+    linear: Floats,
+    step: float,
+    radius: int = _RADIUS,
+    iterations: int = _ITERATIONS,
 ) -> tuple[Floats, Floats]:
     """Where B shows the points `at` of A, each under its own local affine map.
 
@@ -66,15 +72,15 @@ def track(
     """
     if not len(at):
         return predicted, np.empty(0)
-    axes = _patch_axes(linear, step)
-    templates = sample(pair.a, at, axes, _RADIUS)
-    cut = partial(sample, pair.b, axes=linear @ axes, radius=_RADIUS)
+    axes = patch_axes(linear, step)
+    templates = sample(pair.a, at, axes, radius)
+    cut = partial(sample, pair.b, axes=linear @ axes, radius=radius)
     tick = partial(pair.progress, "Refining the pairs")
-    found, errors = align(templates, cut, predicted, linear @ axes, tick)
+    found, errors = align(templates, cut, predicted, linear @ axes, tick, iterations)
     return found, errors * np.sqrt(np.abs(np.linalg.det(linear @ axes)))
 
 
-def _patch_axes(linear: Floats, step: float) -> Floats:
+def patch_axes(linear: Floats, step: float) -> Floats:
     """Pixel sides in A for each patch, along directions that all patches share."""
     axes = common_axes(np.median(linear, axis=0))
     shrink = np.linalg.norm(linear @ axes, axis=1, keepdims=True)
@@ -90,6 +96,7 @@ def align(
     start: Floats,
     axes: Floats,
     tick: Callable[[], None] = lambda: None,
+    iterations: int = _ITERATIONS,
 ) -> tuple[Floats, Floats]:
     """Lucas–Kanade shifts, blind to each patch's brightness, contrast and polarity.
 
@@ -98,7 +105,7 @@ def align(
     """
     templates = normalised(templates)
     shifts = np.zeros((len(start), 2, 1))
-    for _ in range(_ITERATIONS):
+    for _ in range(iterations):
         tick()
         patches = normalised(cut(start + (axes @ shifts)[..., 0]))
         zncc = np.einsum("nij,nij->n", templates, patches)

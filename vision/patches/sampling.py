@@ -12,19 +12,23 @@ from tiepoint.vision.resampling import interpolate, supersampling
 from tiepoint.vision.working_image import enlargement, is_measured, origin_of, to_grey
 
 _MOST_READ = 400  # pixels along a patch's side; a wider one is read with gaps
+_ROUGH = 1.3  # times coarser than asked, that a level may be
 _MOST_ROWS = 32000  # OpenCV's limit for one remap
 
 
-def sample(image: Pyramid, centres: Floats, axes: Floats, radius: int) -> Floats:
+def sample(
+    image: Pyramid, centres: Floats, axes: Floats, radius: int, is_rough: bool = False
+) -> Floats:
     """n×s×s patches, s = 2·radius + 1, whose pixels have the sides `axes` (n×2×2, as columns).
 
-    A patch that runs into an unusable part of the image is blank.
+    A patch that runs into an unusable part of the image is blank. Rough patches take one
+    sample for each pixel from the nearest level, which is up to four times as quick.
     """
     steps = np.median(np.linalg.norm(axes, axis=1), axis=0)
     if image.base.step > 1 and steps.min() < 0.9 * image.base.step:
         return sample_plane(image.plane, centres, axes, radius)
-    level, side = image.level(steps.min()), 2 * radius + 1
-    across, down = supersampling(steps / level.step)
+    level, side = image.level(steps.min() * (_ROUGH if is_rough else 1)), 2 * radius + 1
+    across, down = supersampling(steps / level.step / (_ROUGH if is_rough else 1))
     x, y = ((np.arange(side * n, dtype=np.float32) + 0.5) / n - side / 2 for n in (across, down))
     grid = np.stack(np.broadcast_arrays(x, y[:, None], np.float32(1)), axis=-1).reshape(-1, 3)
     at = apply(np.linalg.inv(level.to_full), centres)

@@ -1,0 +1,96 @@
+"""From a survey that shows depth to many sub-pixel pairs over all that both images show."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.epipolar.fitting import refit_fundamental
+from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry, sampson_distances
+from tiepoint.algorithms.epipolar.judging import EpipolarFit
+from tiepoint.algorithms.epipolar.planes import main_plane, stands_out
+from tiepoint.algorithms.progress import silent
+from tiepoint.vision.depth.local_maps import LocalMaps
+from tiepoint.vision.depth.propagation import PatchScale, Propagation, in_parts
+from tiepoint.vision.depth.survey import Survey
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.patches.corners import find_corners
+from tiepoint.vision.patches.refinement import track
+
+_PAIRS, _MOST_PAIRS = 1800, 3000  # aimed at for a megapixel, and for any size, unless asked for
+_LEAST_YIELD = 0.22  # pairs for each corner
+_SPACING, _CLOSEST = 4, 2  # pixels between corners
+_SIDE = 560  # of the images as the patches see them
+_SEARCH = 3
+_WAVES = (24, 16, 16, 16, 16)
+_RADIUS, _ITERATIONS = 6, 2
+_MOST_ERROR = 3.0  # times the typical pair's standard error
+_ZOOM = 4  # from one level to the next
+_LEAST_TOLERANCE = 0.5  # pixels
+_INLIER = 4.5  # times the median distance, which is three standard deviations
+_ON_PLANE = 6  # pairs for each one off it
+_FEWEST_ON_PLANE = 250
+
+
+def densified(pair: ImagePair, survey: Survey, more: LocalMaps) -> EpipolarFit:
+    """The survey's fit with new pairs, all of them inliers. Its evidence stays the survey's."""
+    assert survey.fit
+    guide, seeds = survey.fit.geometry, survey.pairs.take(survey.fit.inliers)
+    scale = PatchScale.of(pair, seeds, _SIDE)
+    asked = 2 * (pair.options.keypoints or 0)
+    usual = min(_PAIRS * (pair.a.size.prod() / 1e6) ** 0.25, _MOST_PAIRS)
+    count = round(max(usual, asked) / max(survey.coverage, _LEAST_YIELD))
+    room = math.sqrt(pair.a.size.prod() / count) / pair.a.base.step / 2
+    spacing = int(np.clip(room, _CLOSEST, _SPACING)) if asked > usual else _SPACING
+    corners = find_corners(pair.a, pair.a.corners(), count, spacing)
+    propagation = Propagation(pair, corners, scale, _SEARCH)
+    propagation.spread(seeds.joined(more), _WAVES, guide)
+    found = propagation.pairs
+    found = found if len(found) > len(seeds) else seeds
+    off_plane = stands_out(guide.plane, found.a, found.b, survey.tolerance)
+    a, b = _refined(pair, found.take(_balanced(off_plane)), scale)
+    tolerance = survey.tolerance
+    fundamental = guide.fundamental
+    for _ in range(2):
+        fundamental = refit_fundamental(fundamental, a, b, tolerance)
+        distances = sampson_distances(fundamental, a, b)
+        least = _LEAST_TOLERANCE * pair.b.base.step
+        tolerance = min(tolerance, max(_INLIER * float(np.median(distances)), least))
+    a, b = a[distances < tolerance], b[distances < tolerance]
+    plane = main_plane(fundamental, a, b, survey.tolerance)
+    return replace(
+        survey.fit,
+        geometry=EpipolarGeometry(fundamental, plane),
+        a=a,
+        b=b,
+        inliers=np.ones(len(a), bool),
+        off_plane=stands_out(plane, a, b, survey.tolerance),
+    )
+
+
+def _balanced(off_plane: Mask) -> Mask:
+    """Thins out a plane that would outvote the rest, here and in the next program's RANSAC."""
+    most = max(_ON_PLANE * int(off_plane.sum()), _FEWEST_ON_PLANE)
+    rows, kept = np.flatnonzero(~off_plane), off_plane.copy()
+    kept[rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]] = True
+    return kept
+
+
+def _refined(pair: ImagePair, pairs: LocalMaps, scale: PatchScale) -> tuple[Floats, Floats]:
+    """Tracked down to the working images' own pixels, for as long as most pairs bear that."""
+    step, finest = scale.step, max(pair.a.base.step, pair.b.base.step)
+    quiet = replace(pair, progress=silent)  # other threads must not report
+    while True:
+        step = max(step / _ZOOM, finest)
+        moved, errors = in_parts(partial(_tracked, quiet, step), pairs, pair.progress)
+        if (found := np.isfinite(errors)).mean() > 0.5:
+            is_exact = errors <= _MOST_ERROR * np.median(errors[found])
+            pairs = replace(pairs, b=moved).take(is_exact)
+        if step == finest or found.mean() <= 0.5:
+            return pairs.a, pairs.b
+
+
+def _tracked(pair: ImagePair, step: float, pairs: LocalMaps) -> tuple[Floats, Floats]:
+    return track(pair, pairs.a, pairs.b, pairs.linear, step, _RADIUS, _ITERATIONS)

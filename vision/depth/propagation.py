@@ -1,0 +1,215 @@
+"""Match propagation (Lhuillier and Quan, 2002): each pair predicts the corners around it.
+
+A corner is looked for under the affine map through the nearby pairs that move alike, so the pairs
+spread over each surface from its seeds, and stop at its outline.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
+from tiepoint.algorithms.assignment import nearest_rows
+from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
+from tiepoint.algorithms.progress import Progress
+from tiepoint.algorithms.transform import Projective
+from tiepoint.vision.depth.local_maps import LocalMaps
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.parallel import in_parallel
+from tiepoint.vision.patches.correlation import correlate, peaks
+from tiepoint.vision.patches.refinement import patch_axes
+from tiepoint.vision.patches.sampling import sample
+
+_STAGE = "Spreading the pairs"
+_RADIUS = 5  # of a patch, in its own pixels
+_ALIKE, _ALIKE_ON_LINE = 0.8, 0.72  # ZNCC
+_FAVOUR = 0.1  # ZNCC
+_DISTINCT = (
+    0.75  # a peak's shortfall from a ZNCC of 1, over that of any place 2 pixels or more away
+)
+_ANCHORS = 4  # of the nearest pairs, the first that predicts something new is followed
+_REMEMBERED = 3  # places where each corner was looked for
+_ROUND = 0.15  # a peak that is more of a ridge can slide
+_ON_LINE = 1.0  # patch pixels
+_FELLOWS = 3  # neighbours that must move like a pair, for it to count
+_SAME_PLACE, _ELSEWHERE = 8, 20  # patch pixels
+_TRICKLE = 0.01  # share of the corners; a round that finds fewer is the last
+_CHUNK = 400  # patches
+_SURE = 0.9  # ZNCC on its line, beyond which a corner is not looked for again
+
+
+@dataclass(frozen=True)
+class PatchScale:
+    """The side of a patch's pixel in each image."""
+
+    in_a: float
+    in_b: float
+
+    @classmethod
+    def of(cls, pair: ImagePair, seeds: LocalMaps, side: float) -> "PatchScale":
+        """That at which neither image has more than side² pixels."""
+        zoom = math.sqrt(np.median(np.abs(np.linalg.det(seeds.linear))))
+        in_a = max(pair.a.step_for(side), pair.b.step_for(side) / zoom)
+        return cls(in_a, in_a * zoom)
+
+    @property
+    def step(self) -> float:
+        """In the finest pixels that both images have."""
+        return min(self.in_a, self.in_b)
+
+    @property
+    def tolerance(self) -> float:
+        """A true pair's largest Sampson distance."""
+        return 0.7 * self.in_a * self.in_b / math.hypot(self.in_a, self.in_b)
+
+
+class Propagation:
+    """Corners of A, each with the best partner that has been found for it."""
+
+    def __init__(self, pair: ImagePair, corners: Floats, scale: PatchScale, search: int) -> None:
+        """Each patch is looked for `search` of its pixels each way."""
+        self._pair, self._scale, self._search = pair, scale, search
+        self._best = LocalMaps(np.empty((0, 2)), np.empty((0, 2)), np.empty((0, 2, 2)))
+        self._tried, self._zncc = np.empty((0, _REMEMBERED, 2)), np.empty(0)
+        self._is_settled = np.empty(0, bool)
+        self.include(corners)
+
+    def include(self, corners: Floats) -> None:
+        nowhere = np.full(corners.shape, np.inf)
+        self._best = self._best.joined(LocalMaps(corners, nowhere, np.zeros((len(corners), 2, 2))))
+        self._tried = np.concatenate([self._tried, np.stack([nowhere] * _REMEMBERED, 1)])
+        self._is_settled = np.append(self._is_settled, np.zeros(len(corners), bool))
+        self._zncc = np.append(self._zncc, np.zeros(len(corners)))
+
+    @property
+    def is_paired(self) -> Mask:
+        return self._zncc > 0
+
+    @property
+    def pairs(self) -> LocalMaps:
+        """The best at each place of B, if its neighbours bear it out."""
+        found = self._best.take(self.is_paired)
+        if not len(found := found.take(~self._is_outdone())):
+            return found
+        found, fellows = found.fitted_to(found, self._scale.in_a)
+        return found.take(fellows >= _FELLOWS)
+
+    @property
+    def score(self) -> float:
+        return float((self._zncc[self.is_paired] - _ALIKE_ON_LINE).sum())
+
+    @property
+    def folding(self) -> float:
+        """The share of the pairs that land on another's place in B, as where a scene repeats."""
+        return float(self._is_outdone().sum() / max(self.is_paired.sum(), 1))
+
+    def _is_outdone(self) -> Mask:
+        """Whether a better pair, from elsewhere in A, has about the same place in B."""
+        found = self._best.take(self.is_paired)
+        zncc = (self._zncc + self._is_settled)[self.is_paired]
+        if len(found) < _ANCHORS:
+            return np.zeros(len(found), bool)
+        gaps, near = nearest_rows(found.b, found.b, _ANCHORS)
+        expected = (found.a[near] - found.a[:, None]) @ found.linear.mT
+        pixel = self._scale.in_b
+        collides = (gaps < _SAME_PLACE * pixel) & (
+            squared_lengths(expected) > (2 * gaps + _ELSEWHERE * pixel) ** 2
+        )
+        return np.asarray((collides & (zncc[near] > zncc[:, None])).any(1))
+
+    def settle(self) -> None:
+        """Let no later seed undo the pairs so far."""
+        self._is_settled = self.is_paired
+
+    def spread(
+        self, seeds: LocalMaps, reaches: Sequence[float], guide: EpipolarGeometry | None = None
+    ) -> None:
+        """From the seeds outwards, in waves of so many patch pixels; along any guide's lines."""
+        front = known = seeds
+        for reach in reaches if len(seeds) else ():
+            front = front.fitted_to(known, self._scale.in_a)[0]
+            front = self._best.take(self._offer(*self._predicted(front, reach, guide), 0, guide))
+            if len(front) <= _TRICKLE * self.is_paired.sum():
+                return
+            known = self._best.take(self.is_paired)
+
+    def _predicted(
+        self, front: LocalMaps, reach: float, guide: EpipolarGeometry | None
+    ) -> tuple[Indices, LocalMaps]:
+        """The corners that the front puts where they have not been looked for."""
+        open_rows = np.flatnonzero(self._zncc < _SURE if guide else ~self._is_settled)
+        gaps, near = nearest_rows(
+            front.a, self._best.a[open_rows], _ANCHORS, reach * self._scale.in_a
+        )
+        rows, near = open_rows[np.isfinite(gaps[:, 0])], near[np.isfinite(gaps[:, 0])]
+        near, at = np.where(near < len(front), near, near[:, :1]), self._best.a[rows]
+        steps, linear = at[:, None] - front.a[near], front.linear[near]
+        places = front.b[near] + linear[..., 0] * steps[..., :1] + linear[..., 1] * steps[..., 1:]
+        places -= guide.residuals(at[:, None], places) if guide else 0
+        seen = np.concatenate([self._tried[rows], self._best.b[rows, None]], 1)
+        is_new = np.asarray(self._is_far(places[:, :, None], seen[:, None]).all(2))
+        new = np.flatnonzero(is_new.any(1))
+        first = is_new[new].argmax(1)
+        return rows[new], LocalMaps(at[new], places[new, first], linear[new, first])
+
+    def prefer(self, plane: Projective) -> int:
+        """Move pairs onto a plane where they match about as well there. Returns how many."""
+        rows = np.flatnonzero(self.is_paired & plane.is_valid(self._best.a))
+        at = self._best.a[rows]
+        return len(self._offer(rows, LocalMaps(at, plane(at), plane.jacobian(at)), _FAVOUR))
+
+    def _offer(
+        self,
+        rows: Indices,
+        guesses: LocalMaps,
+        favour: float,
+        guide: EpipolarGeometry | None = None,
+    ) -> Indices:
+        """Look for some corners away from their partners so far. Returns those that do better."""
+        is_new = self._is_far(guesses.b, self._best.b[rows]) & self._pair.b.shows(guesses.b)
+        rows, guesses = rows[is_new], guesses.take(is_new)
+        self._tried[rows] = np.concatenate([guesses.b[:, None], self._tried[rows, :-1]], 1)
+        if not len(rows):
+            return rows
+        found, zncc = in_parts(self._look, guesses, self._pair.progress)
+        gains = zncc + favour > np.maximum(self._zncc[rows], _ALIKE_ON_LINE if guide else _ALIKE)
+        if guide:
+            across = squared_lengths(guide.residuals(guesses.a, found))
+            gains &= across < (_ON_LINE * self._scale.in_b) ** 2
+        if favour:
+            gains &= ~self._is_far(found, guesses.b) & self._is_far(found, self._best.b[rows])
+        rows = rows[gains]
+        self._best.b[rows], self._best.linear[rows] = found[gains], guesses.linear[gains]
+        self._zncc[rows] = zncc[gains] + favour
+        return rows
+
+    def _is_far(self, these: Floats, those: Floats) -> Mask:
+        return squared_lengths(these - those) > (self._search / 2 * self._scale.in_b) ** 2
+
+    def _look(self, guesses: LocalMaps) -> tuple[Floats, Floats]:
+        axes = patch_axes(guesses.linear, self._scale.step)
+        in_b = guesses.linear @ axes
+        templates = sample(self._pair.a, guesses.a, axes, _RADIUS, is_rough=True)
+        windows = sample(self._pair.b, guesses.b, in_b, _RADIUS + self._search, is_rough=True)
+        scores = correlate(templates, windows)
+        offsets, zncc, roundness = peaks(scores)
+        x, y = np.abs(np.arange(-self._search, self._search + 1) - offsets.T[..., None]) >= 2
+        runner_up = np.where(x[:, None] | y[..., None], scores, -1).max((1, 2))
+        stands_out = (roundness > _ROUND) & (1 - zncc < _DISTINCT * (1 - runner_up))
+        return guesses.b + (in_b @ offsets[..., None])[..., 0], zncc * stands_out
+
+
+def in_parts(
+    measure: Callable[[LocalMaps], tuple[Floats, Floats]], pairs: LocalMaps, progress: Progress
+) -> tuple[Floats, Floats]:
+    """Positions and scores, a few hundred at a time: in the cache, and on several threads."""
+    progress(_STAGE)
+    if len(pairs) < _CHUNK:
+        return measure(pairs)
+    parts = map(
+        pairs.take, np.array_split(np.arange(len(pairs)), 2 * math.ceil(len(pairs) / 3 / _CHUNK))
+    )
+    positions, scores = zip(*in_parallel(measure, parts, _STAGE, progress), strict=True)
+    return np.concatenate(positions), np.concatenate(scores)

@@ -1,0 +1,131 @@
+"""When to look for depth, and how hard."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tiepoint.algorithms.choices import Method, Model
+from tiepoint.vision.depth.local_maps import LocalMaps
+from tiepoint.vision.depth.seeds import on_one_plane, seeds_among, seeds_on, seeds_on_lines
+from tiepoint.vision.features.route import CLOSE, COARSE, FINE, TILTED, FeatureRoute
+from tiepoint.vision.features.views import Views
+from tiepoint.vision.hypothesis import Hypothesis, Witnesses
+from tiepoint.vision.image_pair import ImagePair
+
+if TYPE_CHECKING:
+    from tiepoint.vision.depth.survey import Survey
+
+_GLANCE, _MATCHES = 150, 800  # of the most distinctive
+_FEWEST_SEEDS = 8
+_ON_PLANE = 1.5  # coarse pixels
+_OFF_PLANE = 0.25  # share of the seeds
+_EXPLAINED = 0.85  # share of a plane's witnesses
+_AROUND, _GATHERED = 4, 0.02  # witnesses side by side, and the share of all that are in such groups
+_GAP = 0.05
+_DEEP = 30  # tolerances
+_AMPLE_EVIDENCE, _AMPLE_PAIRS = 40, 100
+
+
+class DepthRoute:
+    """Keeps one survey, to which each stage's matches and planes add their seeds."""
+
+    def __init__(self, pair: ImagePair, features: FeatureRoute) -> None:
+        self._pair, self._features, options = pair, features, pair.options
+        self._survey: Survey | None = None
+        self._glanced: set[Views] = set()
+        self._used: set[Views] = set()
+        self._insists = options.model == Model.EPIPOLAR
+        self._is_ruled_out = not self._insists and (
+            options.model == Model.ELASTIC or options.method not in (Method.AUTO, Method.FEATURES)
+        )
+
+    def among_features(self) -> Hypothesis | None:
+        """The scene's depth, if the latest tentative matches follow no one plane."""
+        views = self._features.latest
+        if self._is_ruled_out or views is None or views in self._glanced | self._used:
+            return None
+        self._glanced.add(views)
+        seeds = seeds_among(self._features.tentative(views, _GLANCE), self._pair)
+        if len(seeds) < _FEWEST_SEEDS:
+            return None
+        off = ~on_one_plane(seeds, _ON_PLANE * self._pair.b.step_for(COARSE.side))
+        is_flat = off.sum() <= _OFF_PLANE * (len(seeds) - 4)  # any four lie on one
+        return None if is_flat else self._search(self._seeds(views))
+
+    def beside(self, plane: Hypothesis) -> Hypothesis | None:
+        """The scene's depth, if a verified plane leaves something unexplained."""
+        if self._is_ruled_out or not plane.witnesses:
+            return None
+        if _explains_all(plane.seen) and not self._insists:
+            return None
+        seeds, views = seeds_on(plane), self._features.latest or COARSE
+        return self._search(seeds if views in self._used else seeds.joined(self._seeds(views)))
+
+    def _search(self, seeds: LocalMaps) -> Hypothesis | None:
+        from tiepoint.vision.depth.dense import densified
+        from tiepoint.vision.depth.smoothness import is_smooth
+
+        if not len(seeds) or not (survey := self._surveyed(seeds)).shows_depth:
+            return None
+        if survey.is_one_thing_moved and not self._insists:
+            return None
+        fit = densified(self._pair, survey, survey.clear(self._on_lines(survey, 2)))
+        # Across a gap in deep relief, a map would be a guess.
+        may_be_map = not self._insists and (survey.gap < _GAP or survey.relief < _DEEP)
+        if may_be_map and is_smooth(fit, survey.tolerance):
+            self._is_ruled_out = True
+            return None
+        return Hypothesis(
+            "features",
+            fit.geometry.plane.matrix,
+            np.hstack([fit.a, fit.b]),
+            evidence=min(fit.evidence, fit.depth_evidence),
+            is_verified=True,
+            tolerance=2 * survey.tolerance,
+            depth=fit,
+        )
+
+    def _surveyed(self, seeds: LocalMaps) -> "Survey":
+        """With these seeds, and those of ever more costly features while they may help."""
+        from tiepoint.vision.depth.survey import Survey
+
+        if (survey := self._survey) and survey.fit:
+            survey.add(seeds)
+        else:
+            survey = self._survey = Survey(self._pair, seeds)
+        for views in FINE, CLOSE, TILTED:
+            if survey.is_folded:
+                survey.unfold(self._seeds(FINE))
+            if views not in self._used and _needs(survey, views):
+                (survey.look_closer if views == CLOSE else survey.add)(self._seeds(views))
+        if CLOSE in self._used and survey.shows_depth:
+            survey.add(self._on_lines(survey, 4))
+        return survey
+
+    def _seeds(self, views: Views) -> LocalMaps:
+        self._used.add(views)
+        return seeds_among(self._features.tentative(views, _MATCHES), self._pair)
+
+    def _on_lines(self, survey: "Survey", tolerances: float) -> LocalMaps:
+        assert survey.fit
+        finest = max(self._used, key=lambda views: views.side)
+        matches = self._features.tentative(finest, finest.voters)
+        return seeds_on_lines(matches, survey.fit.geometry, tolerances * survey.tolerance)
+
+
+def _explains_all(seen: Witnesses) -> bool:
+    """Whether the witnesses against a plane are few, and do not gather on one thing."""
+    agrees, places = seen.scores > 0, seen.pairs[:, :2] @ [1, 1j]
+    around = np.argsort(np.abs(places[~agrees, None] - places), axis=1)[:, :_AROUND]
+    gathered = (~agrees[around].any(1)).sum()
+    return bool(agrees.mean() > _EXPLAINED and gathered < _GATHERED * len(agrees))
+
+
+def _needs(survey: "Survey", views: Views) -> bool:
+    """Whether these features may find surfaces that have no seed yet, and those may matter."""
+    if (fit := survey.fit) is None or survey.gap < _GAP:
+        return False
+    if not survey.shows_depth:
+        return views != CLOSE or fit.is_determined
+    is_thin = fit.inliers.sum() < _AMPLE_PAIRS
+    return bool(is_thin or (views != CLOSE and fit.depth_evidence < _AMPLE_EVIDENCE))

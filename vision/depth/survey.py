@@ -1,0 +1,149 @@
+"""Pairs that are spread with no geometry in mind, and so can put epipolar geometry to the test."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import first_of_each, squared_lengths
+from tiepoint.algorithms.assignment import nearest_rows
+from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar
+from tiepoint.algorithms.epipolar.planes import shared_lengths
+from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.fitting import fit
+from tiepoint.algorithms.matrices import apply
+from tiepoint.vision.depth.local_maps import LocalMaps
+from tiepoint.vision.depth.propagation import PatchScale, Propagation
+from tiepoint.vision.depth.seeds import on_one_plane
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.patches.corners import find_corners
+
+_SIDE, _CORNERS = 400, 600  # of the images as the patches see them
+_CLOSE_SIDE, _CLOSE_CORNERS = 640, 2500
+_SEARCH = 4
+_WAVES = (40,) * 8
+_APART = 4  # patch pixels; closer pairs are one witness
+_FEWEST = 20  # pairs
+_FOLDED = 0.13  # share of the pairs
+_PLANES = 6
+_CLEAR = 15  # patch pixels
+_AROUND = 5  # corners
+_ON_LINES = 0.55  # share of the pairs off the plane
+_LEAST_RELIEF = 12  # pairs
+_FEW, _FAR = 0.03, 8  # share of the pairs that must lie so many tolerances off the plane
+_PROOF = 10.0  # evidence; well above a bare list's, as neighbours share their errors
+_ONE_LAYER = 0.85  # share of those
+
+
+class Survey:
+    def __init__(self, pair: ImagePair, seeds: LocalMaps) -> None:
+        self._pair, self._scale = pair, PatchScale.of(pair, seeds, _SIDE)
+        self._corners = find_corners(pair.a, pair.a.corners(), _CORNERS)
+        self._propagation = self._afresh()
+        self._settled: LocalMaps | None = None
+        self.tolerance = self._scale.tolerance
+        self.pairs = self._propagation.pairs
+        self.fit: EpipolarFit | None = None
+        self.add(seeds)
+
+    def clear(self, seeds: LocalMaps) -> LocalMaps:
+        """The seeds in places that have no pair yet, in either image."""
+        in_a, in_b = nearest_rows(self.pairs.a, seeds.a)[0], nearest_rows(self.pairs.b, seeds.b)[0]
+        return seeds.take(np.minimum(in_a / self._scale.in_a, in_b / self._scale.in_b) > _CLEAR)
+
+    def add(self, seeds: LocalMaps) -> None:
+        seeds = self.clear(seeds) if self._settled else seeds
+        self._propagation.include(seeds.a[first_of_each(seeds.a.round() @ [1, 1j])])
+        self._propagation.spread(seeds, _WAVES)
+        self._judge()
+        # Where a flat scene repeats, pairs that are a period off would pass for depth.
+        if self.fit and self._propagation.prefer(self.fit.geometry.plane) > _LEAST_RELIEF / 3:
+            self._judge()
+
+    def look_closer(self, seeds: LocalMaps) -> None:
+        """Start again with more and smaller patches, for small surfaces such as leaves."""
+        self._scale = PatchScale.of(self._pair, self.pairs, _CLOSE_SIDE)
+        self._corners = find_corners(self._pair.a, self._pair.a.corners(), _CLOSE_CORNERS)
+        self._propagation = self._afresh()
+        if self._settled:
+            self._propagation.spread(self._settled, _WAVES)
+            self._propagation.settle()
+            self.pairs = self._propagation.pairs
+        self.add(self.pairs.joined(seeds))
+
+    @property
+    def is_folded(self) -> bool:
+        return not self._settled and self._propagation.folding > _FOLDED
+
+    def unfold(self, seeds: LocalMaps) -> None:
+        """Start again from the one plane of seeds that spreads best when it has no competitor.
+
+        On a façade each row of windows matches at every period, and first come is first served.
+        """
+        trials: list[Propagation] = []
+        rest = seeds
+        while len(trials) < _PLANES and (on := on_one_plane(rest, 2 * self._scale.in_b)).sum() > 4:
+            trials.append(self._afresh())
+            trials[-1].spread(rest.take(on), _WAVES)
+            rest = rest.take(~on)
+        if trials:
+            self._propagation = max(trials, key=lambda each: each.score)
+            self._propagation.settle()
+            self.pairs = self._settled = self._propagation.pairs
+            self.add(seeds)
+
+    def _afresh(self) -> Propagation:
+        return Propagation(self._pair, self._corners, self._scale, _SEARCH)
+
+    def _judge(self) -> None:
+        pairs = self._propagation.pairs
+        self.pairs = pairs.take(first_of_each(pairs.a // (_APART * self._scale.in_a) @ [1, 1j]))
+        self.fit = None
+        if len(self.pairs) >= _FEWEST:
+            with suppress(FitError):
+                self.fit = judge_epipolar(self.pairs.a, self.pairs.b, self.tolerance)
+
+    @property
+    def coverage(self) -> float:
+        """The share of A's corners that have a partner."""
+        return float(self._propagation.is_paired[: len(self._corners)].mean())
+
+    @property
+    def gap(self) -> float:
+        """The share of the stronger corners in the overlap that lie far from any pair."""
+        assert self.fit
+        strong = self._corners[: len(self._corners) // 3]
+        shown = self._pair.b.shows(self.fit.geometry.plane(strong))
+        if shown.sum() < _AROUND:
+            return 1
+        near = nearest_rows(strong[shown], strong[shown], _AROUND)[1]
+        return float(1 - self._propagation.is_paired[: len(strong)][shown][near].any(1).mean())
+
+    @property
+    def shows_depth(self) -> bool:
+        """Whether a good part of the pairs is off the main plane, and along the lines."""
+        if not (fit := self.fit) or min(fit.evidence, fit.depth_evidence) < _PROOF:
+            return False
+        needed = max(_LEAST_RELIEF, _ON_LINES * fit.off_plane.sum())
+        return bool(self.relief > _FAR and (fit.inliers & fit.off_plane).sum() >= needed)
+
+    @property
+    def relief(self) -> float:
+        """How far the farthest few pairs are from the main plane, in tolerances."""
+        assert self.fit
+        a, b, plane = self.fit.a, self.fit.b, self.fit.geometry.plane
+        lengths = shared_lengths(plane, a, b - plane(a)) * (self.fit.inliers & self.fit.off_plane)
+        return float(np.quantile(lengths, 1 - _FEW)) / self.tolerance
+
+    @property
+    def is_one_thing_moved(self) -> bool:
+        """Whether all that is off the plane has slid over it as one, which depth would mimic."""
+        assert self.fit
+        off = self.pairs.take(self.fit.inliers & self.fit.off_plane)
+        back, kept = self.fit.geometry.plane.inverse(off.b), np.ones(len(off), bool)
+        for _ in range(3):
+            misses = squared_lengths(
+                apply(fit(Model.SIMILARITY, off.a[kept], back[kept]), off.a) - back
+            )
+            kept = misses <= np.quantile(misses, _ONE_LAYER)
+        return bool(misses[kept].max() < self._scale.in_a**2)
