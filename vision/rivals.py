@@ -50,10 +50,10 @@ def repeats(a: Pyramid, best: Hypothesis) -> list[Hypothesis]:
 def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
     """The best verified map, then any that explain its detail as well, or much else."""
     verified = [each for each in tested if each.is_verified]
-    if not (plain := [each for each in verified if not each.is_doubtful] or verified):
+    if not (verified := [each for each in verified if not each.is_doubtful] or verified):
         return []
-    leader = max(plain, key=lambda each: each.seen.area)
-    for other in plain:
+    leader = max(verified, key=lambda each: each.seen.area)
+    for other in verified:
         if _does_as_well(other, leader) and not _does_as_well(leader, other):
             leader = other
     best = [leader]
@@ -61,7 +61,7 @@ def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
         if any(_are_one(other, each) for each in best):
             continue
         as_well, least = _does_as_well(other, leader), _MUCH * leader.seen.area / other.seen.area
-        if as_well or (other in plain and max(_new(other, leader, x, 1) for x in (0, 1)) > least):
+        if as_well or max(_new(other, leader, x, 1) for x in (0, 1)) > least:
             is_apart = not as_well and min(_new(other, leader, x, 2) for x in (0, 1)) > 0.5
             best.append(replace(other, is_apart=is_apart))
     return best
