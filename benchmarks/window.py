@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -34,6 +35,7 @@ from window_driver import SHIFT, Driver
 
 CASES = {"small": (1_000, 200), "large": (10_000, 20_000)}  # the images' side, and the pairs
 ELASTIC_PAIRS, WAVES = 500, {1_000: (25, 25), 10_000: (100, 75)}
+CLOCK = SimpleNamespace(now=time.perf_counter)
 FRAMES = 30
 QUICK_FRAME_MS, LONGEST_HOLD_MS = 33, 100
 
@@ -81,12 +83,12 @@ class Stopwatch(Driver):
 
     def flush(self):
         super().flush()
-        self.longest = max(self.longest, time.perf_counter() - self._free_since)
-        self._free_since = time.perf_counter()
+        self.longest = max(self.longest, CLOCK.now() - self._free_since)
+        self._free_since = CLOCK.now()
 
     def hold_of(self, action):
         """Until every job that the action starts has ended, in milliseconds."""
-        self.longest, self._free_since = 0.0, time.perf_counter()
+        self.longest, self._free_since = 0.0, CLOCK.now()
         action()
         self.settle()
         return 1000 * self.longest
@@ -97,9 +99,9 @@ def mean_frame(step):
     times = []
     for frame in range(FRAMES):
         time.sleep(max(0, 1 / 60 - (times[-1] / 1000 if times else 0)))
-        begun = time.perf_counter()
+        begun = CLOCK.now()
         step(frame)
-        times.append(1000 * (time.perf_counter() - begun))
+        times.append(1000 * (CLOCK.now() - begun))
     return statistics.mean(times)
 
 
@@ -178,7 +180,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     models = ["affine", "homography", "elastic"]
     parser.add_argument("--model", type=Model, choices=models, default="affine")
-    model = parser.parse_args().model
+    about = "count the interface thread's processor time, which a busy computer affects less"
+    parser.add_argument("--cpu", action="store_true", help=about)
+    arguments = parser.parse_args()
+    model, CLOCK.now = arguments.model, time.thread_time if arguments.cpu else time.perf_counter
     QApplication([])
     frames, held = zip(*(measure(*case, model) for case in CASES.values()), strict=True)
 
