@@ -28,6 +28,7 @@ _MOST_WEIGHT = 4  # of a pair placed by hand, against one of the search's
 _SLOPE = 0.5  # a pull's height over its width, which strains the map by 0.3
 _WIDEST_PULL = 0.1  # of the box
 _YIELDS = 0.4 ** np.arange(24)  # of the longest pull, tried in turn until the map does not fold
+_HARMLESS = 0.07  # strain; a found map keeps twice this much in hand against folding
 _LEAST_SHARE = 1e-4
 _MOST_WAVES = 256  # along an axis of a widened box
 
@@ -57,7 +58,8 @@ def amend(
         refitted = _plus(start, after.coefficients - before.coefficients)
         left = b[by_hand] - refitted(a[by_hand])
         pulls = _pulled(before.basis, a[by_hand], left, slack, np.sqrt(says[by_hand]))
-        if not may_fold(amended := _plus(refitted, pulls)):
+        amended, change = _plus(refitted, pulls), after.coefficients - before.coefficients + pulls
+        if _most_strain(start, before.basis, change) < _HARMLESS or not may_fold(amended):
             break
     else:
         amended = start
@@ -101,6 +103,12 @@ def _pulled(basis: SineBasis, at: Floats, misses: Floats, slack: float, says: Fl
     crowding = np.maximum(functions @ bumps.sum(0), 1)
     steps = misses[meant] * (says[meant] * heights / lengths[meant] / crowding)[:, None]
     return np.asarray((bumps.T @ steps).reshape(*basis.counts, -1))
+
+
+def _most_strain(start: Elastic, basis: SineBasis, change: Floats) -> float:
+    """A bound that spares most edits the search for a fold, which is slow in a fine field."""
+    linear = start.base.jacobian(basis.origin + basis.size / 2)
+    return float(_lengths(change).ravel() @ basis.frequencies / np.linalg.norm(linear, -2))
 
 
 def _lengths(vectors: Floats) -> Floats:
