@@ -45,22 +45,28 @@ def adaptive_consensus(
     distances: Callable[[Floats, Indices], Floats],
     tolerance: float,
     most: int,
+    polish: Callable[[Floats], Floats] = lambda matrix: matrix,
 ) -> Floats:
     """MSAC for any 3×3 model, for as long as a better one is likely. The draws are always the same.
 
     `solve` gives the matrices through samples (m×size) of the `count` pairs, and `distances` how
-    far some pairs are from each matrix.
+    far some pairs are from each matrix. The best of each batch is given to `polish`.
     """
-    rng, scored = np.random.default_rng(0), np.linspace(0, count - 1, min(count, _SCORED))
+    rng, scored = (
+        np.random.default_rng(0),
+        np.linspace(0, count - 1, min(count, _SCORED)).astype(int),
+    )
+    cost = truncated_squares(tolerance)
     best, least, drawn, needed = np.eye(3), math.inf, 0, float(most)
     while drawn < min(needed, most):
         drawn += _BATCH
         if not len(matrices := solve(rng.integers(count, size=(_BATCH, size)))):
             continue
-        gaps = np.minimum(distances(matrices, scored.astype(int)), tolerance)
-        if (costs := np.square(gaps).sum(1)).min() < least:
-            best, least = matrices[costs.argmin()], costs.min()
-            clean = (gaps[costs.argmin()] < tolerance).mean() ** size
+        leader = polish(matrices[cost(distances(matrices, scored) ** 2).argmin()])
+        gaps = distances(leader[None], scored)
+        if (own := cost(gaps**2)[0]) < least:
+            best, least = leader, own
+            clean = (gaps < tolerance / 2).mean() ** size  # a sample of poor inliers is no use
             needed = -math.log(_MISSED) / max(clean, 1e-12)
     return best
 

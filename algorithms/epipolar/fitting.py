@@ -17,8 +17,8 @@ from tiepoint.algorithms.epipolar.planes import main_plane, stands_out
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.robust import adaptive_consensus
 
-_MOST_SAMPLES = 6000
-_WIDENINGS = (2.0, 1.5, 1.0, 1.0)  # of the tolerance, round by round
+_MOST_SAMPLES = 4000
+_WIDENINGS = (2.0, 1.3, 1.0)  # of the tolerance, round by round
 _ON_PLANE = 0.1  # the say of a pair on the main plane in where the epipole lies
 
 
@@ -33,8 +33,8 @@ def find_geometry(a: Floats, b: Floats, tolerance: float) -> EpipolarGeometry:
         return sampson_distances(matrices, a[among[rows]], b[among[rows]])
 
     solve, score = partial(_seven_point, *_normalised(a, b)), partial(distances, np.arange(len(a)))
-    best = adaptive_consensus(len(a), FREEDOM, solve, score, tolerance, _MOST_SAMPLES)
-    best = refit_fundamental(best, a, b, tolerance)
+    refit = partial(refit_fundamental, a=a, b=b, tolerance=tolerance)
+    best = adaptive_consensus(len(a), FREEDOM, solve, score, tolerance, _MOST_SAMPLES, refit)
     plane = main_plane(best, a, b, tolerance)
     if (off := stands_out(plane, a, b, tolerance)).sum() >= 2:
         lines = np.cross(homogeneous(a[off]) @ plane.matrix.T, homogeneous(b[off]))
@@ -45,7 +45,7 @@ def find_geometry(a: Floats, b: Floats, tolerance: float) -> EpipolarGeometry:
 
         score = partial(distances, np.flatnonzero(off))
         other = adaptive_consensus(len(lines), 2, through, score, tolerance, _MOST_SAMPLES)
-        both = np.stack([best, refit_fundamental(other, a, b, tolerance)])
+        both = np.stack([best, refit(other)])
         costs = np.minimum(sampson_distances(both, a, b), tolerance) ** 2
         best = both[(costs @ np.where(off, 1, _ON_PLANE)).argmin()]
     return EpipolarGeometry(best, plane)
@@ -54,14 +54,14 @@ def find_geometry(a: Floats, b: Floats, tolerance: float) -> EpipolarGeometry:
 def refit_fundamental(start: Floats, a: Floats, b: Floats, tolerance: float) -> Floats:
     """The matrix near `start` of least Sampson distances, under Tukey's weights. Its norm is 1."""
     to_a, to_b, design = _normalised(a, b)
-    fundamental = start
+    fundamental, from_a, from_b = start, np.linalg.inv(to_a), np.linalg.inv(to_b)
     for widening in _WIDENINGS:
         errors, slopes = algebraic_errors(fundamental, a, b)
         roots = 1 - np.minimum(np.abs(errors) / (slopes * 1.5 * widening * tolerance), 1) ** 2
         if np.count_nonzero(roots) <= FREEDOM:
             break
         rows = design * (roots / np.maximum(slopes / slopes.mean(), 1e-3))[:, None]
-        unit = np.linalg.inv(to_b).T @ fundamental @ np.linalg.inv(to_a)
+        unit = from_b.T @ fundamental @ from_a
         fundamental = to_b.T @ _least_of_rank_two(rows.T @ rows, unit) @ to_a
     return np.asarray(fundamental / np.linalg.norm(fundamental))
 
@@ -84,7 +84,7 @@ def _least_of_rank_two(moments: Floats, start: Floats) -> Floats:
     Cutting the rank after a free fit would spoil it, most of all where one plane dominates.
     """
     left, _, right = np.linalg.svd(start)
-    tangents = np.kron(left, right.T)[:, :-1]
+    tangents = np.einsum("ik,lj->ijkl", left, right).reshape(9, 9)[:, :-1]
     best = tangents @ np.linalg.eigh(tangents.T @ moments @ tangents)[1][:, 0]
     left, values, right = np.linalg.svd(best.reshape(3, 3))
     return np.asarray(left[:, :2] * values[:2] @ right[:2])

@@ -25,7 +25,7 @@ _SPACING, _CLOSEST = 4, 2  # pixels between corners
 _SIDE = 560  # of the images as the patches see them
 _SEARCH = 3
 _WAVES = (24, 16, 16, 16, 16)
-_RADIUS, _ITERATIONS = 6, 2
+_RADIUS = 6
 _MOST_ERROR = 3.0  # times the typical pair's standard error
 _ZOOM = 4  # from one level to the next
 _LEAST_TOLERANCE = 0.5  # pixels
@@ -83,8 +83,9 @@ def _refined(pair: ImagePair, pairs: LocalMaps, scale: PatchScale) -> tuple[Floa
     step, finest = scale.step, max(pair.a.base.step, pair.b.base.step)
     quiet = replace(pair, progress=silent)  # other threads must not report
     while True:
-        step = max(step / _ZOOM, finest)
-        moved, errors = in_parts(partial(_tracked, quiet, step), pairs, pair.progress)
+        coarser, step = step, max(step / _ZOOM, finest)
+        iterations = 1 if coarser < 2 * step else 2
+        moved, errors = in_parts(partial(_tracked, quiet, step, iterations), pairs, pair.progress)
         if (found := np.isfinite(errors)).mean() > 0.5:
             is_exact = errors <= _MOST_ERROR * np.median(errors[found])
             pairs = replace(pairs, b=moved).take(is_exact)
@@ -92,5 +93,7 @@ def _refined(pair: ImagePair, pairs: LocalMaps, scale: PatchScale) -> tuple[Floa
             return pairs.a, pairs.b
 
 
-def _tracked(pair: ImagePair, step: float, pairs: LocalMaps) -> tuple[Floats, Floats]:
-    return track(pair, pairs.a, pairs.b, pairs.linear, step, _RADIUS, _ITERATIONS)
+def _tracked(
+    pair: ImagePair, step: float, iterations: int, pairs: LocalMaps
+) -> tuple[Floats, Floats]:
+    return track(pair, pairs.a, pairs.b, pairs.linear, step, _RADIUS, iterations)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
+from tiepoint.algorithms.matrices import inverse_2x2
 
 _REACH = 40  # patch pixels, beyond which a neighbour has less say
 _NEIGHBOURS = 10
@@ -43,11 +44,11 @@ class LocalMaps:
         steps = others.a[near] - self.a[:, None]
         misses = others.b[near] - self.b[:, None] - steps @ self.linear.mT
         lengths = squared_lengths(steps)
-        in_a = squared_lengths(misses @ np.linalg.inv(self.linear).mT)
+        in_a = squared_lengths(misses @ inverse_2x2(self.linear).mT)
         alike = (in_a < _SLACK**2 * lengths + pixel**2) & (lengths > pixel**2)
         weighted = steps * (alike / (1 + lengths / (_REACH * pixel) ** 2))[..., None]
         spread = weighted.mT @ steps + (_TRUSTED * pixel) ** 2 * np.eye(2)
-        linear = self.linear + misses.mT @ weighted @ np.linalg.inv(spread)
+        linear = self.linear + misses.mT @ weighted @ inverse_2x2(spread)
         is_sound = np.square(linear).sum((1, 2)) < _MOST_STRETCH * np.abs(np.linalg.det(linear))
         linear = np.where(is_sound[:, None, None], linear, self.linear)
         return LocalMaps(self.a, self.b, linear), alike.sum(1)

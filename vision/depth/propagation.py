@@ -35,7 +35,7 @@ _ROUND = 0.15  # a peak that is more of a ridge can slide
 _ON_LINE = 1.0  # patch pixels
 _FELLOWS = 3  # neighbours that must move like a pair, for it to count
 _SAME_PLACE, _ELSEWHERE = 8, 20  # patch pixels
-_TRICKLE = 0.01  # share of the corners; a round that finds fewer is the last
+_TRICKLE = 0.03  # share of the pairs; a round that finds fewer is the last
 _CHUNK = 400  # patches
 _SURE = 0.9  # ZNCC on its line, beyond which a corner is not looked for again
 

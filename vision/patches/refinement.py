@@ -10,7 +10,7 @@ from tiepoint.algorithms.arrays import Floats, median_length
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import fit
-from tiepoint.algorithms.matrices import apply, jacobian
+from tiepoint.algorithms.matrices import apply, inverse_2x2, jacobian
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.correlation import gradients, normalised
 from tiepoint.vision.patches.guided_matching import common_axes
@@ -113,7 +113,7 @@ def align(
         gradient = gradients(templates + patches).reshape(len(start), 2, -1) / 2
         gradient -= gradient.mean(2, keepdims=True)
         gaps = (templates - patches)[:, 1:-1, 1:-1].reshape(len(start), -1, 1)
-        covariance = np.linalg.inv(gradient @ gradient.mT + 1e-6 * np.eye(2))
+        covariance = inverse_2x2(gradient @ gradient.mT + 1e-6 * np.eye(2))
         shifts += (covariance @ (gradient @ gaps)).clip(-1, 1)
     variance = (2.001 - 2 * np.abs(zncc)) / gaps.shape[1]
     error = np.sqrt(variance * np.trace(covariance, axis1=1, axis2=2))
