@@ -33,7 +33,7 @@ _COARSE_LEVELS = [
     BlockLevel(side, block, reach, shading=True, perspective=False)
     for side, block, reach in ((128, 14, 7), (128, 14, 4), (200, 14, 4), (320, 18, 4))
 ]
-_FINE_LEVEL = BlockLevel(520, 24, 4, shading=True, perspective=False)  # and then twice as fine
+_FINE_LEVEL = BlockLevel(520, 24, 4, shading=True, perspective=False)  # and then ever finer
 _SHARED = 3.0  # evidence that the images share a level's detail
 _BETTER = 1.25  # times the flat map's evidence
 _SURE = 0.8  # the probability at which a block outlasts its level
@@ -110,7 +110,7 @@ def _at_full_size(follower: "_Follower") -> "_Follower":
         finer = copy(follower)
         if finer.by_blocks(level) < _SHARED or finer.variance > follower.variance:
             break
-        follower, level = finer, level._replace(side=2 * level.side)
+        follower, level = finer, level._replace(side=3 * level.side)
     return follower
 
 
