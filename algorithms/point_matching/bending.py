@@ -19,7 +19,7 @@ from tiepoint.algorithms.point_matching.growth import PointHypothesis
 from tiepoint.algorithms.point_matching.task import PointTask
 
 _CORRELATED = 3.0  # standard deviations
-_LOOSE, _FAINT = 0.01, 20  # noise and evidence of a map that may be sharp, but only in one part
+_LOOSE, _FAINT = 0.002, 20  # noise and evidence of a map that may be sharp, but only in one part
 _LEAST_GAIN = 2e-3  # spacings; a bend matters if it exceeds both this and the noise
 _AS_GOOD = 0.8  # of a polynomial's evidence, which is hard to beat where it suits, as on a lens
 _FEWEST = 15  # pairs
