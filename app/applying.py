@@ -15,10 +15,10 @@ from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.json import read_map
 from tiepoint.formats.matchfiles.warped import warped
 from tiepoint.formats.naming import unique_stems
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import Columns, PathLike, holds_image, listed_paths, load
 from tiepoint.formats.tables.mapping import mapped_table, usual_table_suffix
-from tiepoint.vision.raster import Raster
 
 
 def apply_map(

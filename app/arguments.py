@@ -13,8 +13,8 @@ from tiepoint.algorithms.arrays import Pixels, as_numbers
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import PlaneChoice, PointTable, Source
-from tiepoint.vision.raster import Raster
 
 MaskLike = str | os.PathLike[str] | ArrayLike
 Given = MaskLike | Source

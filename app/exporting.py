@@ -9,10 +9,10 @@ from tiepoint.algorithms.result import Result
 from tiepoint.arguments import Given, as_source, in_same_units, plane_of
 from tiepoint.formats import exports
 from tiepoint.formats.framing import Framing
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import PathLike
-from tiepoint.vision.raster import Raster
 
 
 def export(

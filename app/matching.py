@@ -21,9 +21,9 @@ from tiepoint.arguments import (
     masked,
     subject_of,
 )
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import PointTable, Source
 from tiepoint.formats.tables.labels import rows_of
-from tiepoint.vision.raster import Raster
 
 POINT_METHODS = (Method.LEVSORT, Method.CLUSTERING)
 

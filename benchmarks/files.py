@@ -13,9 +13,9 @@ from bends import tissue_like
 
 from tiepoint import read_source
 from tiepoint.algorithms.transform import Projective
+from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.warping import warp
-from tiepoint.vision.grid import Grid
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 ROWS, SIDE = 1_000_000, 5000
 

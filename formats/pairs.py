@@ -8,10 +8,10 @@ import numpy as np
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.matchfiles import bigwarp, csv, hugin, json, npz, qgis
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import ControlPoints, Source
 from tiepoint.formats.tables.loading import load_table
 from tiepoint.formats.tables.table import Table
-from tiepoint.vision.raster import Raster
 
 PAIR_PATTERNS = ("*.csv", "*.json", "*.npz", "*.points", "*.pto", "*.tsv", "*.txt", "*.xlsx")
 _FAR = 0.5  # of the image's longer side; other programs let a landmark lie a little outside

@@ -10,10 +10,10 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.framing import Framing
+from tiepoint.formats.grid import Grid
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.tables.conventions import Convention
 from tiepoint.formats.units import CALIBRATED, as_in_imagej, pixel_in
-from tiepoint.vision.grid import Grid
-from tiepoint.vision.raster import Raster
 
 
 class Identifiers(NamedTuple):

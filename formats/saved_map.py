@@ -9,9 +9,9 @@ import numpy as np
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.transform import Transform
+from tiepoint.formats.grid import Grid
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match, Source
-from tiepoint.vision.grid import Grid
-from tiepoint.vision.raster import Raster
 
 
 @dataclass(frozen=True, eq=False)

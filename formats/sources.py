@@ -12,10 +12,10 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.reading import read_image
 from tiepoint.formats.opening import reading
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Source
 from tiepoint.formats.suffixes import IMAGE_SUFFIXES, TABLE_SUFFIXES
 from tiepoint.formats.tables.columns import Columns, UnknownColumns
-from tiepoint.vision.raster import Raster
 
 if TYPE_CHECKING:
     from tiepoint.formats.tables.table import Table

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tiepoint.algorithms.errors import InputError
 
 if TYPE_CHECKING:
-    from tiepoint.vision.grid import Grid
+    from tiepoint.formats.grid import Grid
 
 METRES = {
     "pm": 1e-12,

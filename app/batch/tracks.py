@@ -18,11 +18,11 @@ from tiepoint.batch.plan import Part, Row, Task
 from tiepoint.batch.worker import part_to_match
 from tiepoint.formats.atomic import remove_files, write_file
 from tiepoint.formats.matchfiles.json import read_result
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.sources import read_source
 from tiepoint.formats.tables.labels import rows_of
 from tiepoint.formats.tables.numeric import numbers_content
 from tiepoint.vision.image import Plane
-from tiepoint.vision.raster import Raster
 from tiepoint.vision.tracking import locate
 
 _SAME_POINT = 1.5  # pixels by which refinement can move one reference keypoint between frames

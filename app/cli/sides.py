@@ -54,7 +54,7 @@ def chosen_plane(arguments: argparse.Namespace, side: str) -> "PlaneChoice":
 
 def _part_to_match(source: "Source", side: str, arguments: argparse.Namespace) -> "Subject":
     from tiepoint.arguments import subject_of
-    from tiepoint.vision.raster import Raster
+    from tiepoint.formats.raster import Raster
 
     (page, channel), mask = chosen_plane(arguments, side), getattr(arguments, f"mask_{side}")
     if isinstance(source, Raster) and channel is None and source.channels > 1 and not source.is_rgb:

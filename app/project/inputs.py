@@ -11,9 +11,9 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.arguments import in_units_of, plane_of
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Source, bounds_of, resolution_of
 from tiepoint.vision.image import Plane
-from tiepoint.vision.raster import Raster
 
 
 @dataclass(frozen=True, eq=False)

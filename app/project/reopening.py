@@ -11,11 +11,11 @@ import numpy as np
 from tiepoint.algorithms.errors import InputError
 from tiepoint.arguments import plane_of
 from tiepoint.formats.images.sidecars import find_world_file, has_own_place, projection_beside
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Source
 from tiepoint.project.inputs import Input, digest_of, open_input
 from tiepoint.project.regions import Side
 from tiepoint.project.schema import StoredCalibration, StoredInput
-from tiepoint.vision.raster import Raster
 
 _PLACE = {"world", "crs", "control_points"}
 

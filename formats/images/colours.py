@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.formats.images.metadata import metadata_of
 from tiepoint.formats.images.transparency import with_alpha
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 _OF_THE_BANDS = ("palette", "photometric", "channel_names", "value_units", "scaling", "gdal_tags")
 

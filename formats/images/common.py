@@ -19,7 +19,7 @@ from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.transparency import with_nodata
 from tiepoint.formats.opening import reading
-from tiepoint.vision.raster import Axis, Raster
+from tiepoint.formats.raster import Axis, Raster
 
 _PLUGINS = {
     "JPEG": "Jpeg",

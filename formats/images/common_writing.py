@@ -15,8 +15,8 @@ from tiepoint.formats.images import png
 from tiepoint.formats.images.metadata import cannot_hold, metadata_of
 from tiepoint.formats.images.notes import as_notes
 from tiepoint.formats.images.transparency import needs_mask
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.units import METRES
-from tiepoint.vision.raster import Raster
 
 KINDS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".webp": "WEBP"}
 _HELD = {"PNG": ("exif", "png_chunks"), "BMP": ()}

@@ -17,7 +17,7 @@ from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.transparency import with_nodata
 from tiepoint.formats.images.wcs import as_text, split_wcs
 from tiepoint.formats.opening import reading
-from tiepoint.vision.raster import Axis, Raster
+from tiepoint.formats.raster import Axis, Raster
 
 _STRUCTURE = re.compile(
     r"SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|[PG]COUNT|BSCALE|BZERO|BLANK|CHECKSUM|DATA(SUM|MIN|MAX)"

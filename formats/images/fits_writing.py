@@ -14,7 +14,7 @@ from tiepoint.formats.images.metadata import cannot_hold, metadata_of
 from tiepoint.formats.images.notes import as_notes
 from tiepoint.formats.images.transparency import needs_mask
 from tiepoint.formats.images.wcs import as_header, joined
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 _BLOCK = 2880  # bytes, and so the length of an empty primary unit
 _LENIENT = "silentfix+ignore"

@@ -26,7 +26,7 @@ from tiepoint.formats.images.metadata import described, metadata_of
 from tiepoint.formats.images.tags import GDAL_TAGS, GEOKEY_TAGS, Tag
 from tiepoint.formats.images.transparency import with_nodata
 from tiepoint.formats.opening import first_bytes, reading
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 _TO_CORNER = translation([0.5, 0.5])
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)

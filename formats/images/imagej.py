@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tiepoint.formats.images.metadata import described, metadata_of
+from tiepoint.formats.raster import Axis, Raster
 from tiepoint.formats.units import METRES, unit_named
-from tiepoint.vision.raster import Axis, Raster
 
 _TYPES = (np.uint8, np.uint16, np.float32)
 _TIME_UNITS = {"sec": "s", "msec": "ms", "hr": "h"}

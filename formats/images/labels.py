@@ -11,8 +11,8 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Pixels
 from tiepoint.formats.images.metadata import metadata_of
+from tiepoint.formats.raster import Raster
 from tiepoint.vision.image import STRIP_PIXELS, Plane
-from tiepoint.vision.raster import Raster
 
 _SAMPLED_ROWS = 32
 _SHORTEST_RUN = 2  # pixels of one value in a row, for the typical value

@@ -9,7 +9,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 
 class Metadata(TypedDict, total=False):

@@ -5,7 +5,7 @@ from typing import Any
 
 from tiepoint.formats.images.metadata import metadata_of
 from tiepoint.formats.images.tags import TEXT_TAGS
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 
 def as_notes(image: Raster, *held: str) -> str:

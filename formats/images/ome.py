@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 import tifffile
 
 from tiepoint.formats.images.metadata import described, metadata_of
+from tiepoint.formats.raster import Axis, Raster
 from tiepoint.formats.units import METRES, unit_named
-from tiepoint.vision.raster import Axis, Raster
 
 _STEPS = {"Z": ("PhysicalSizeZ", "µm"), "T": ("TimeIncrement", "s")}
 

@@ -8,7 +8,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.images.metadata import described
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 # Stored to upright: transpose if 5 or more, then reverse x or y.
 _TRANSPOSED, _REVERSED_X, _REVERSED_Y = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)

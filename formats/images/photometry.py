@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from tiepoint.formats.images.metadata import metadata_of
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 _PER_AREA = re.compile(
     r"sr\b|sterad|beam|arc_?(sec|min)|deg|\bmag\b|rayleigh|^(m?k|k?r)\b|^k?m[ /]s", re.I

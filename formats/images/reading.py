@@ -7,7 +7,7 @@ from tiepoint.formats.images.kinds import UNREAD, unreadable
 from tiepoint.formats.images.orientation import upright
 from tiepoint.formats.images.sidecars import has_gdal_files, with_world_file
 from tiepoint.formats.images.transparency import with_alpha
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 
 def read_image(path: Path, kind: str) -> Raster:

@@ -8,8 +8,8 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.formats.framing import Framing
+from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.warping import overlap_centre
-from tiepoint.vision.grid import Grid
 
 _OUTLINE = 65  # points along each side, which a curved map bends
 

@@ -9,7 +9,7 @@ from tiepoint.algorithms.matrices import translation
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.opening import read_text
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 
 def world_suffix(image: Path) -> str:

@@ -26,8 +26,8 @@ from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.ome import with_ome
 from tiepoint.formats.images.tags import GDAL_TAGS, PLACING_TAGS, TEXT_TAGS
 from tiepoint.formats.opening import reading
+from tiepoint.formats.raster import Axis, Raster
 from tiepoint.formats.units import unit_named
-from tiepoint.vision.raster import Axis, Raster
 
 Calibration = tuple[tuple[float, float] | None, str]
 _RESOLUTION_UNITS = {

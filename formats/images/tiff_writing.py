@@ -16,7 +16,7 @@ from tiepoint.formats.images.notes import as_notes
 from tiepoint.formats.images.ome import ome_xml
 from tiepoint.formats.images.tags import Tag
 from tiepoint.formats.images.transparency import needs_mask
-from tiepoint.vision.raster import Axis, Raster
+from tiepoint.formats.raster import Axis, Raster
 
 _CLASSIC_BYTES = 2**32 - 2**25
 _UNITS = {"inch": RESUNIT.INCH, "cm": RESUNIT.CENTIMETER}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.algorithms.arrays import Mask
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 _HUGE = 1e30  # programs round the extreme of a float, as a no-data value, in several ways
 

@@ -12,9 +12,9 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.algorithms.transform import Projective, Transform
-from tiepoint.vision.grid import Grid
+from tiepoint.formats.grid import Grid
+from tiepoint.formats.raster import Raster
 from tiepoint.vision.image import Plane, filtered, without_nan
-from tiepoint.vision.raster import Raster
 from tiepoint.vision.resampling import (
     EXACT_ENOUGH,
     MOST_SAMPLES,

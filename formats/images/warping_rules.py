@@ -11,13 +11,13 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.colours import in_colour
 from tiepoint.formats.images.labels import holds_names
 from tiepoint.formats.images.metadata import described, metadata_of
 from tiepoint.formats.images.photometry import area_power, card, is_mask
 from tiepoint.formats.images.warping import warp
-from tiepoint.vision.grid import Grid
-from tiepoint.vision.raster import Raster
+from tiepoint.formats.raster import Raster
 
 _AREA_SAMPLES = 128  # along each side, where the scale varies
 _SAME_SCALE = 0.01  # a larger change of area could overflow integers, or round them away

@@ -6,8 +6,8 @@ from pathlib import Path
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Content
 from tiepoint.formats.images.metadata import cannot_hold, metadata_of
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
-from tiepoint.vision.raster import Raster
 
 
 def image_content(image: Raster, path: Path) -> Content:

@@ -4,8 +4,8 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
 from tiepoint.algorithms.transform import Projective
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match, bounds_of
-from tiepoint.vision.raster import Raster
 
 _ACROSS = 128  # samples along each side, which resolve the finest field
 _TABLE_PIXELS = 1000  # across B, where neither input has pixels of its own

@@ -11,12 +11,12 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import as_stored, converted, switches
 from tiepoint.formats.matchfiles.landmarks import landmarks_for
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import ControlPoints, Match, Source
 from tiepoint.formats.suffixes import TIFF_SUFFIXES
 from tiepoint.formats.tables.cells import as_text, csv_text, from_text
 from tiepoint.formats.tables.table import Table
 from tiepoint.formats.units import as_in_imagej
-from tiepoint.vision.raster import Raster
 
 _COLUMNS_2D, _COLUMNS_3D = 6, 8
 

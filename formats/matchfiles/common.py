@@ -15,9 +15,9 @@ from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.images.sidecars import find_world_file
 from tiepoint.formats.matchfiles.bends import departure
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import ControlPoints, Match, PointTable, Source
 from tiepoint.formats.tables.table import Table
-from tiepoint.vision.raster import Raster
 
 _DIRECTION = "The matrix takes (x, y, 1) in A to B."
 _FLAT_PART = (

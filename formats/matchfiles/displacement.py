@@ -15,9 +15,9 @@ from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.images.regridding import framed
 from tiepoint.formats.images.warping import backwards
 from tiepoint.formats.matchfiles.common import ORIGIN, required_transform
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import Space
-from tiepoint.vision.raster import Raster
 from tiepoint.vision.resampling import EXACT_ENOUGH, Lattice
 
 _MEANING = (

@@ -10,9 +10,9 @@ from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import PlaneChoice, Source
 from tiepoint.vision.image import Plane
-from tiepoint.vision.raster import Raster
 from tiepoint.vision.resampling import Resampler
 from tiepoint.vision.working_image import enlargement, working_image
 

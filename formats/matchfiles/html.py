@@ -13,8 +13,8 @@ from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import ORIGIN, all_pairs, direction
 from tiepoint.formats.matchfiles.figures import Thumbnail, overlay, residual_plots, side_by_side
 from tiepoint.formats.matchfiles.rows import ends_of, row_columns
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match, PlaneChoice, Source
-from tiepoint.vision.raster import Raster
 
 _LISTED_PAIRS = 100
 

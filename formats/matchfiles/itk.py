@@ -25,8 +25,8 @@ from tiepoint.formats.matchfiles.common import (
     spaced,
 )
 from tiepoint.formats.opening import reading
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match, Source, bounds_of
-from tiepoint.vision.raster import Raster
 
 _TIFF_UNITS, _JFIF_UNITS = {2: 25.4, 3: 10.0}, {1: 25.4, 2: 10.0}  # in millimetres
 _NO_SLICE = FILETYPE.REDUCEDIMAGE | FILETYPE.MASK

@@ -12,6 +12,7 @@ from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
+from tiepoint.formats.grid import Grid
 from tiepoint.formats.matchfiles.common import ORIGIN, direction
 from tiepoint.formats.matchfiles.rows import ends_of, row_columns
 from tiepoint.formats.opening import read_text, reading
@@ -19,7 +20,6 @@ from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.formats.saved_map import SavedMap, Space
 from tiepoint.formats.stored_result import plain, result_fields, result_from, transform_from
 from tiepoint.formats.units import unit_named
-from tiepoint.vision.grid import Grid
 
 VERSION = 2
 

@@ -15,10 +15,10 @@ from tiepoint.formats.atomic import Files
 from tiepoint.formats.images.sidecars import as_placed_now
 from tiepoint.formats.matchfiles.common import as_mapped, converted, switches
 from tiepoint.formats.matchfiles.landmarks import landmarks_for
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import ControlPoints, Match, Source
 from tiepoint.formats.tables.cells import csv_text
 from tiepoint.formats.tables.table import Table
-from tiepoint.vision.raster import Raster
 
 _HEADER = ("mapX", "mapY", "sourceX", "sourceY", "enable", "dX", "dY", "residual")
 _CRS = re.compile(r'[\s"]*#\s*CRS:([^\r\n]*)', re.IGNORECASE)

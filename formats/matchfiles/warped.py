@@ -12,9 +12,9 @@ from tiepoint.formats.images.regridding import framed
 from tiepoint.formats.images.warping_rules import Warping
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.common import required_transform
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import Space
-from tiepoint.vision.raster import Raster
 
 
 def files(match: Match, path: Path, progress: Progress = silent) -> Files:

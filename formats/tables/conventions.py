@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.formats.grid import Grid
 from tiepoint.formats.tables.columns import Columns, UnknownColumns, split_name
 from tiepoint.formats.units import CALIBRATED, as_in_imagej
-from tiepoint.vision.grid import Grid
 
 if TYPE_CHECKING:
     from tiepoint.formats.tables.table import Table

@@ -8,10 +8,10 @@ from PySide6.QtCore import QObject, Signal
 
 from tiepoint.algorithms.progress import Progress
 from tiepoint.display.contrast import Contrast
+from tiepoint.formats.raster import Raster
 from tiepoint.gui.jobs import Jobs
 from tiepoint.gui.models.document import Document
 from tiepoint.project.regions import SIDES, Side
-from tiepoint.vision.raster import Raster
 
 if TYPE_CHECKING:
     from tiepoint.display.rendering import Renderer

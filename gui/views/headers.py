@@ -3,6 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QWidget
 
+from tiepoint.formats.raster import Raster
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.panels import wording
 from tiepoint.gui.views.contrast_form import ContrastForm
@@ -18,7 +19,6 @@ from tiepoint.gui.widgets import (
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import SIDES, Side
 from tiepoint.project.state import Project
-from tiepoint.vision.raster import Raster
 
 _HEIGHT = 30
 _AMOUNTS = {

@@ -18,10 +18,10 @@ import tiepoint
 from tiepoint import InputError, read_source
 from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.atomic import write_file
+from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.writing import image_content
+from tiepoint.formats.raster import Raster
 from tiepoint.resources.examples import scenes
-from tiepoint.vision.grid import Grid
-from tiepoint.vision.raster import Raster
 
 
 def noise(*shape, dtype=np.uint16):

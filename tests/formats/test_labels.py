@@ -4,8 +4,8 @@ import pytest
 from scipy import ndimage
 
 from tiepoint.formats.images.labels import find_labels, holds_names
+from tiepoint.formats.raster import Raster
 from tiepoint.resources.examples import scenes
-from tiepoint.vision.raster import Raster
 
 
 def raster(plane):

@@ -14,9 +14,9 @@ from roifile import ImagejRoi, roiwrite
 from tiepoint import InputError, apply_map, read_source
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.transform import Projective
+from tiepoint.formats.grid import Grid
 from tiepoint.formats.saved_map import SavedMap, Space
 from tiepoint.formats.tables.cells import carried
-from tiepoint.vision.grid import Grid
 
 PIXELS = Space(Grid((56, 40), (0.1, 0.1), "µm"), True, "", None)
 SHIFT = np.array([[1, 0, 0.125], [0, 1, -3], [0, 0, 1]])

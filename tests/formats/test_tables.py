@@ -13,11 +13,11 @@ from roifile import ROI_TYPE, ImagejRoi, roiwrite
 
 from tiepoint import InputError, read_source
 from tiepoint.formats.atomic import write_file
+from tiepoint.formats.grid import Grid
 from tiepoint.formats.sources import UnknownColumns
 from tiepoint.formats.tables.cells import as_text, from_text
 from tiepoint.formats.tables.numeric import numbers_content, read_numbers
 from tiepoint.formats.tables.text import parse_table
-from tiepoint.vision.grid import Grid
 
 POINTS = [[1234.5, 20.25], [-7.75, 2048], [300, 0.5]]
 finite = st.floats(allow_nan=False, allow_infinity=False)

@@ -20,7 +20,7 @@ from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.notes import as_notes
 from tiepoint.formats.images.transparency import with_alpha, with_nodata
 from tiepoint.formats.images.writing import image_content
-from tiepoint.vision.raster import Axis, Raster
+from tiepoint.formats.raster import Axis, Raster
 
 TURN = affine([[0.9, -0.3], [0.3, 0.9]] * np.ones(2), [6.3, -2.1])
 IMAGEJ = Path("/usr/share/java/ij.jar")

@@ -11,11 +11,11 @@ from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
 from tiepoint.display.contrast import Contrast
 from tiepoint.display.rendering import Renderer
+from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.warping import warp
-from tiepoint.vision.grid import Grid
+from tiepoint.formats.raster import Raster
 from tiepoint.vision.image import Plane
 from tiepoint.vision.pyramid import Pyramid
-from tiepoint.vision.raster import Raster
 
 TURN = Projective(affine(np.array([[0.96, -0.28], [0.28, 0.96]]), [150, -120]))
 TILT = Projective(np.array([[1, 0.1, 5], [0, 1.1, -9], [1e-4, 2e-4, 1]]))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
-from tiepoint.vision.grid import Grid
+from tiepoint.formats.grid import Grid
 from tiepoint.vision.image import Plane
 
 
