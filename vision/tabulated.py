@@ -42,8 +42,8 @@ def tabulated(transform: Transform, tolerance: float, most_cells: int = _CELLS[1
         return transform
     step = float(size.max() / cells)
     xs, ys = (low[axis] + step * np.arange(size[axis] / step + 1) for axis in (0, 1))
-    layers = [sum(_on_grid(field, axis, xs, ys) for field in fields) for axis in (0, 1)]
-    return Tabulated(transform, np.array(layers), low, step, tolerance)
+    layers = np.sum([basis.on_grid(x.astype(np.float32), [xs, ys]) for basis, x in fields], axis=0)
+    return Tabulated(transform, layers.mT.copy(), low, step, tolerance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +100,3 @@ class Tabulated(Transform):
 def _curvature(field: Field) -> float:
     powers = np.square(field.coefficients).sum(2).ravel() / 4
     return math.sqrt(powers @ field.basis.frequencies**4)
-
-
-def _on_grid(field: Field, output: int, xs: Floats, ys: Floats) -> Pixels:
-    basis, waves = field.basis, []
-    for axis, along in enumerate((xs, ys)):
-        shares = ((along - basis.origin[axis]) / basis.size[axis]).clip(0, 1)
-        waves.append(np.sin(np.pi * np.outer(shares, np.arange(basis.counts[axis]) + 1)))
-    down = waves[1] @ field.coefficients[..., output].T
-    return np.asarray(down.astype(np.float32) @ waves[0].astype(np.float32).T)

@@ -70,6 +70,18 @@ class SineBasis:
             parts.append(np.stack(along, -1))
         return np.concatenate(parts)
 
+    def on_grid(self, coefficients: Floats, axes: list[Floats], along: int | None = None) -> Floats:
+        """The series, or its derivative `along` one axis, on a grid: outputs × the grid."""
+        for axis, places in enumerate(axes):
+            shares = (places[:, None] - self.origin[axis]) / self.size[axis]
+            rates = np.pi * np.arange(1, self.counts[axis] + 1)
+            waves = np.sin(shares * rates)
+            if axis == along:
+                waves = np.cos(shares * rates) * rates / self.size[axis]
+            waves *= (shares >= 0) & (shares <= 1)
+            coefficients = np.tensordot(coefficients, waves.astype(coefficients.dtype), (0, 1))
+        return coefficients
+
     def normal_equations(
         self, points: Floats, targets: Floats, weights: Floats
     ) -> tuple[Floats, Floats]:

@@ -219,13 +219,22 @@ def _cells(points: Floats) -> Indices:
 def may_fold(transform: Elastic) -> bool:
     """A map is one-to-one if, with the flat map undone, its Jacobian is positive definite."""
     basis = transform.fields[-1].basis
-    steps = [(np.arange(2 * count) + 0.5) / (2 * count) for count in basis.counts]
-    grid = basis.origin + basis.size * np.stack(np.meshgrid(*steps), -1).reshape(-1, len(steps))
-    grid = grid[transform.is_valid(grid)]
-    gradients = sum(each.gradients(series, grid) for each, series in transform.fields)
-    strain = np.linalg.pinv(transform.base.jacobian(grid.mean(0))) @ gradients
-    if not transform.base.is_affine:
-        strain = np.linalg.solve(transform.base.jacobian(grid), gradients)
+    axes = [
+        low + size * (np.arange(2 * count) + 0.5) / (2 * count)
+        for low, size, count in zip(basis.origin, basis.size, basis.counts, strict=True)
+    ]
+    grid = np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(-1, len(axes))
+    along = [
+        sum(each.on_grid(series, axes, axis) for each, series in transform.fields)
+        for axis in range(len(axes))
+    ]
+    gradients = np.reshape(along, (len(axes), len(axes), -1)).T
+    if transform.base.is_affine:
+        undone = np.linalg.pinv(transform.base.jacobian(grid[0]))
+        strain = np.tensordot(undone, gradients, (1, 1)).transpose(1, 0, 2)
+    else:
+        valid = transform.is_valid(grid)
+        strain = np.linalg.solve(transform.base.jacobian(grid[valid]), gradients[valid])
     # Most places are so little strained that their eigenvalues need no look.
-    strain = strain[np.square(strain).sum((1, 2)) > (1 - _LEAST_STRETCH) ** 2]
+    strain = strain[np.einsum("nij,nij->n", strain, strain) > (1 - _LEAST_STRETCH) ** 2]
     return bool((np.linalg.eigvalsh(strain + strain.mT) / 2 < _LEAST_STRETCH - 1).any())

@@ -39,6 +39,12 @@ def test_a_flat_model_on_a_bent_scene_states_the_error_that_it_makes(bent_photos
     assert honesty == pytest.approx(1, abs=0.1)
 
 
+def test_a_stiffer_map_bends_less_and_says_so(bent_photos):
+    _, errors, honesty = matched(bent_photos, stiffness=4)
+    assert 0.3 < np.median(errors) < 5
+    assert honesty == pytest.approx(1, abs=0.2)
+
+
 def test_a_bent_view_from_another_sensor_lines_up():
     result, errors, honesty = matched(bent(photo(1), radar(photo(1)), view(turn=70), rms=7))
     assert result.model == "elastic"
