@@ -57,7 +57,8 @@ def adaptive_consensus(
         np.linspace(0, count - 1, min(count, _SCORED)).astype(int),
     )
     cost = truncated_squares(tolerance)
-    best, least, drawn, needed = np.eye(3), math.inf, 0, float(most)
+    best: Floats = np.eye(3)
+    least, drawn, needed = math.inf, 0, float(most)
     while drawn < min(needed, most):
         drawn += _BATCH
         if not len(matrices := solve(rng.integers(count, size=(_BATCH, size)))):
