@@ -1,4 +1,4 @@
-"""Applying a saved map to other images and point tables."""
+"""Applying a saved map to other images, point tables and annotations."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
+from tiepoint.formats.annotations.mapping import mapped_annotations, stays_annotation
 from tiepoint.formats.atomic import Content, make_folder, write_content, write_files
 from tiepoint.formats.exports import check_trust
 from tiepoint.formats.framing import Framing
@@ -35,11 +36,12 @@ def apply_map(
     doubtful: bool = False,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Take images and point tables from A's frame to B's, all or none, and return their paths.
+    """Take images, tables and annotations from A to B, all or none, and return their paths.
 
     Args:
         saved: A result exported as JSON, or a `.tiepoint` project.
-        inputs: Images of A's size, and tables of positions in A. A folder stands for its images.
+        inputs: Images of A's size, tables of positions in A, and GeoJSON or ImageJ ROIs drawn
+            on it. A folder stands for its images.
         output: A file's name, for one input; otherwise a folder.
         inverse: Go from B's frame to A's.
         nearest: Copy pixel values instead of interpolating them, as is done for labels anyway.
@@ -65,8 +67,9 @@ def apply_map(
 
     def write(path: Path, target: Path, file: BinaryIO) -> None:
         progress(f"Mapping {path.name}")
-        source = load(path)
-        if isinstance(source, Raster):
+        if stays_annotation(path, target):
+            write_content(file, mapped_annotations(path, directed, target, progress))
+        elif isinstance(source := load(path), Raster):
             write_content(file, _mapped_image(source, directed, target, framing, nearest, progress))
         else:
             write_content(file, mapped_table(source, directed, columns, target))
@@ -99,6 +102,8 @@ def _targets_in(folder: Path, paths: list[Path]) -> list[Path]:
 
 
 def _suffix_for(path: Path) -> str:
+    if stays_annotation(path):
+        return path.suffix.lower()
     return lossless_suffix(path) if holds_image(path) else usual_table_suffix(path)
 
 

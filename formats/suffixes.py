@@ -11,4 +11,6 @@ IMAGE_SUFFIXES = (
 )
 SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".cat")
+GEOJSON_SUFFIXES = (".geojson", ".json")
+ROI_SUFFIXES = (".roi", ".zip")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".npy", ".npz", ".roi", "roiset.zip", *SPREADSHEET_SUFFIXES)

@@ -80,7 +80,7 @@ _FILE = (
     Command("import_pairs", "&Import Pairs…", "Bring in pairs from Tiepoint, BigWarp, QGIS or Hugin", "Ctrl+I", needs=_BOTH, opens="tiepoint.gui.export.importing:show"),
     Command("export", "&Export…", "Write the map, the pairs, the warped image or a report", "Ctrl+E", "export", Need.A_RESULT, "tiepoint.gui.export.dialog:show"),
     Command("save_picture", "Save Pict&ure…", "Save a view or a plot as PNG or SVG", "Ctrl+Shift+E", opens="tiepoint.gui.export.pictures:show"),
-    Command("apply_map", "Apply &Map to Files…", "Take other images and point tables from A's frame to B's", opens="tiepoint.gui.export.applying:show"),
+    Command("apply_map", "Apply &Map to Files…", "Take other images, point tables and annotations from A's frame to B's", opens="tiepoint.gui.export.applying:show"),
     Command("batch", "Ba&tch…", "Match many images to one reference", "Ctrl+B", opens="tiepoint.gui.batch.dialog:show"),
     None,
     Command("close", "&Close", "Close both inputs and their pairs", "Ctrl+W", needs=_AN_INPUT),

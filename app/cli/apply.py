@@ -10,11 +10,17 @@ from tiepoint.formats.exports import DoubtfulResult
 
 
 def register(commands: "argparse._SubParsersAction[Any]") -> None:
-    about = "apply a saved map to other images and point tables"
+    about = "apply a saved map to other images, point tables and annotations"
     parser = add_command(commands, "apply", run, about)
     add = parser.add_argument
     add("map", metavar="MAP", type=Path, help="a JSON export or a .tiepoint project")
-    add("inputs", metavar="FILE", type=Path, nargs="+", help="images or tables in A's frame")
+    add(
+        "inputs",
+        metavar="FILE",
+        type=Path,
+        nargs="+",
+        help="images, tables, GeoJSON or ImageJ ROIs in A's frame",
+    )
     add("-o", "--output", metavar="PATH", type=Path, required=True, help="a file, or a folder")
     add("--inverse", action="store_true", help="go from B's frame to A's")
     add("--nearest", action="store_true", help="never interpolate: for masks")

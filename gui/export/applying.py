@@ -1,4 +1,4 @@
-"""Applying the window's map, or a saved one, to other images and tables."""
+"""Applying the window's map, or a saved one, to other images, tables and annotations."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,10 +9,16 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout
 from tiepoint.algorithms.progress import Progress
 from tiepoint.formats.atomic import make_folder
 from tiepoint.formats.saved_map import SavedMap
+from tiepoint.formats.sources import IMAGE_PATTERNS, TABLE_PATTERNS
+from tiepoint.formats.suffixes import GEOJSON_SUFFIXES
 from tiepoint.gui import dialogs
 from tiepoint.gui.export.forms import FileList, FramingField, PathField, button_row, suggested_path
 from tiepoint.gui.export.writing import write_asking
+from tiepoint.gui.widgets import label
 from tiepoint.gui.workspace import Workspace
+
+_GEOJSON = tuple(f"*{suffix}" for suffix in GEOJSON_SUFFIXES)
+_KINDS = {"Images, tables and annotations": (*IMAGE_PATTERNS, *TABLE_PATTERNS, *_GEOJSON)}
 
 
 def show(workspace: Workspace) -> None:
@@ -32,16 +38,17 @@ class ApplyDialog(QDialog):
         self.map.edit.setPlaceholderText(
             "The map in the window" if has_map else "A JSON export or a project"
         )
-        self.files, self.folder = FileList(workspace), PathField(workspace, "Output folder")
+        self.files, self.folder = FileList(workspace, _KINDS), PathField(workspace, "Output folder")
         self.folder.show_path(suggested_path(workspace, "").with_name("mapped"))
         self.inverse = QCheckBox("Go the other way, from B to A")
         self.nearest = QCheckBox("Never interpolate: these are masks")
         self.frame = FramingField()
         buttons, self.go = button_row(self, "Apply")
         form = QFormLayout(self)
+        form.addRow(label("Takes images, point tables, QuPath's GeoJSON and ImageJ's ROIs."))
         for title, field in (
             ("Map", self.map),
-            ("Images and tables", self.files),
+            ("Files", self.files),
             ("Write to", self.folder),
         ):
             form.addRow(title, field)

@@ -105,16 +105,16 @@ class FileList(QWidget):
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(
+        self, workspace: Workspace, kinds: Mapping[str, Sequence[str]] = SOURCE_KINDS
+    ) -> None:
         super().__init__(acceptDrops=True)
         self.list = QListWidget()
         self.list.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
         self.list.setToolTip("Add files, or drop files or folders here")
         self.add = push_button(
             "Add…",
-            lambda: dialogs.choose_files(
-                workspace, "Add files", SOURCE_KINDS, self.extend, several=True
-            ),
+            lambda: dialogs.choose_files(workspace, "Add files", kinds, self.extend, several=True),
         )
         self.remove = push_button("Remove", self._remove)
         arrange(QHBoxLayout(self), self.list, arrange(QVBoxLayout(), self.add, self.remove, None))

@@ -1,0 +1,1 @@
+"""Shapes drawn on an image, taken to another: GeoJSON, and ImageJ's selections."""
