@@ -109,14 +109,14 @@ def _reshape(roi: ImagejRoi, chains: list[Floats], is_upright: bool) -> None:
     if roi.subtype == ROI_SUBTYPE.TEXT:
         size = box_of(roi)[1]
         low, high = (low + high - size) / 2, (low + high + size) / 2
-        roi.xd, roi.yd, roi.widthd, roi.heightd = *low, *size
+        roi.xd, roi.yd, roi.widthd, roi.heightd = np.append(low, size).tolist()
         _set_subpixel(roi)
     elif roi.composite:
         roi.multi_coordinates = np.concatenate([_as_path(ring) for ring in chains])
         roi.shape_roi_size = len(roi.multi_coordinates)
     elif roi.roitype in BOXES and is_upright and _is_whole_box(roi, low, high):
         low, high = low.round(), high.round()
-        roi.xd, roi.yd, roi.widthd, roi.heightd = *low, *(high - low)
+        roi.xd, roi.yd, roi.widthd, roi.heightd = np.append(low, high - low).tolist()
     elif roi.roitype == ROI_TYPE.LINE and len(vertices) == 2:
         roi.x1, roi.y1, roi.x2, roi.y2 = vertices.ravel().tolist()
     else:
