@@ -13,6 +13,7 @@ from tiepoint.algorithms.arrays import Pixels, as_numbers
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
+from tiepoint.formats.images.on_demand import in_memory
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import PlaneChoice, PointTable, Source
 
@@ -152,6 +153,7 @@ def _read_mask(path: str | os.PathLike[str]) -> Pixels:
     image = as_source(path, "The mask")
     if not isinstance(image, Raster):
         raise InputError(f"{image.path} is a table, but a mask must be an image.")
+    image = in_memory(image, f"The mask {path}")
     lit = np.asarray(_lit(image.pixels[0]).any(axis=2))
     return lit if image.usable is None else lit & image.usable
 

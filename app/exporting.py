@@ -9,6 +9,7 @@ from tiepoint.algorithms.result import Result
 from tiepoint.arguments import Given, as_source, in_same_units, plane_of
 from tiepoint.formats import exports
 from tiepoint.formats.framing import Framing
+from tiepoint.formats.images.on_demand import in_memory
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import SavedMap
@@ -75,7 +76,8 @@ def warp(
     if not isinstance(match.a, Raster):
         raise InputError("A is a table of points, not an image to warp.")
     saved = SavedMap.of(match)
-    pixels = warped(match.a, saved.transform, saved.b, Framing(extent, resolution), nearest).pixels
+    image = warped(match.a, saved.transform, saved.b, Framing(extent, resolution), nearest)
+    pixels = in_memory(image, "The warped image").pixels
     return pixels.squeeze(tuple(axis for axis in (0, 3) if pixels.shape[axis] == 1))
 
 

@@ -1,6 +1,6 @@
 """An image file's whole content: pixels along named axes, their grid, a mask and metadata."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -16,6 +16,14 @@ class Axis(NamedTuple):
     length: int
     step: float | None = None
     unit: str = ""
+
+
+class Scenes(NamedTuple):
+    """The images of a file that keeps several, each with a size and axes of its own."""
+
+    names: tuple[str, ...]
+    shown: int
+    read: Callable[[int], "Raster"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +44,7 @@ class Raster:
     """The EXIF orientation that was undone to make the pixels upright."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
     """All else that the file said, under the keys of `formats.images.metadata`."""
+    scenes: Scenes | None = None
 
     @classmethod
     def of(cls, pixels: Pixels, **fields: Any) -> Self:

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.images.kinds import image_kind
+from tiepoint.formats.images.kinds import image_kind, zarr_folder
 from tiepoint.formats.images.reading import read_image
 from tiepoint.formats.opening import reading
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Source
-from tiepoint.formats.suffixes import IMAGE_SUFFIXES, TABLE_SUFFIXES
+from tiepoint.formats.suffixes import IMAGE_SUFFIXES, TABLE_SUFFIXES, ZARR_FILES
 from tiepoint.formats.tables.columns import Columns, UnknownColumns
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["Columns", "UnknownColumns"]  # offered here beside this module's own names
 
 PathLike = str | os.PathLike[str]
-IMAGE_PATTERNS = tuple(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
+IMAGE_PATTERNS = (*(f"*{suffix}" for suffix in IMAGE_SUFFIXES), *ZARR_FILES)
 TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in (*TABLE_SUFFIXES, ".zip"))
 
 
@@ -52,7 +52,8 @@ def load(path: Path) -> "Raster | Table":
     if path.suffix.lower() in IMAGE_SUFFIXES:
         raise InputError(
             f"{path} is named like an image, but its content is not one that Tiepoint reads "
-            "(JPEG, PNG, WebP, BMP, AVIF, GIF, PNM, TIFF, JPEG 2000, VRT or FITS)."
+            "(JPEG, PNG, WebP, BMP, AVIF, GIF, PNM, TIFF, JPEG 2000, VRT, FITS, ND2, CZI, LIF, "
+            "DICOM, MRC or OME-Zarr)."
         )
     from tiepoint.formats.tables.loading import load_table
 
@@ -73,7 +74,7 @@ def listed_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
     """Each path once, with a folder replaced by the images in it, or else by its tables."""
     paths = []
     for path in map(Path, [given] if isinstance(given, str | os.PathLike) else given):
-        paths += _sources_in(path) if path.is_dir() else [path]
+        paths += _sources_in(path) if path.is_dir() and not zarr_folder(path) else [path]
     if not paths:
         raise InputError("There are no files to work on.")
     return list({path.resolve(): path for path in paths}.values())

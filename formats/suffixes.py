@@ -2,9 +2,13 @@
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 FITS_SUFFIXES = (".fits", ".fit", ".fts")
+MRC_SUFFIXES = (".mrc", ".mrcs")
+NATIVE_SUFFIXES = (".nd2", ".czi", ".lif", ".dcm", *MRC_SUFFIXES, ".map", ".rec", ".st", ".zarr")
+ZARR_FILES = ("zarr.json", ".zattrs")
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".png", ".webp", ".bmp", ".avif", ".gif", ".pgm", ".ppm"),
-    *(".svs", ".jp2", ".j2k", ".vrt"),
+    *(".svs", ".ndpi", ".btf", ".qptiff", ".jp2", ".j2k", ".vrt"),
+    *NATIVE_SUFFIXES,
     *TIFF_SUFFIXES,
     *FITS_SUFFIXES,
     *(".fz", ".fits.gz"),

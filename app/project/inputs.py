@@ -1,6 +1,5 @@
 """One side of a project: a file's contents, and which part of them to use."""
 
-import hashlib
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,8 +10,11 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.arguments import in_units_of, plane_of
+from tiepoint.formats.images.kinds import zarr_folder
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Source, bounds_of, resolution_of
+from tiepoint.formats.tiles import as_lazy
+from tiepoint.project.digests import digest_of
 from tiepoint.vision.image import Plane
 
 
@@ -21,7 +23,7 @@ class Input:
     source: Source
     path: Path
     digest: str
-    """SHA-256 of the file when it was read, by which a changed or moved file is recognised."""
+    """Of the file when it was read, by which a changed or moved file is recognised."""
     columns: tuple[str, str] | None = None
     page: int = 0
     channel: int | None = None
@@ -92,14 +94,11 @@ def open_input(path: Path, columns: tuple[str, str] | None = None, digest: str =
     """
     from tiepoint.formats.sources import read_source
 
-    return Input(read_source(path, columns), path.absolute(), digest or digest_of(path), columns)
+    source = read_source(path := zarr_folder(path) or path, columns)
+    is_large = isinstance(source, Raster) and bool(as_lazy(source.pixels))
+    return Input(source, path.absolute(), digest or digest_of(path, is_large), columns)
 
 
 def decimals_for(step: float) -> int:
     """Enough to show a tenth of a step."""
     return max(1, 1 - round(math.log10(step)))
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

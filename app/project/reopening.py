@@ -10,10 +10,12 @@ import numpy as np
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.arguments import plane_of
+from tiepoint.formats.images.kinds import zarr_folder
 from tiepoint.formats.images.sidecars import find_world_file, has_own_place, projection_beside
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Source
-from tiepoint.project.inputs import Input, digest_of, open_input
+from tiepoint.project.digests import has_digest
+from tiepoint.project.inputs import Input, open_input
 from tiepoint.project.regions import Side
 from tiepoint.project.schema import StoredCalibration, StoredInput
 
@@ -65,9 +67,9 @@ def _relative(path: Path, folder: Path) -> str:
 
 def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Input:
     path = remedy.path or Path(os.path.normpath(folder / stored.path))
-    if not path.is_file():
+    if not (path.is_file() or zarr_folder(path)):
         raise InputDiffers(side, path, Trouble.MISSING, "is no longer there.")
-    if not remedy.any_contents and digest_of(path) != stored.sha256:
+    if not remedy.any_contents and not has_digest(path, stored.sha256):
         what = "differs from the file that the project was saved with, so the pairs may not fit it."
         raise InputDiffers(side, path, Trouble.CONTENTS, what)
     opened = open_input(path, stored.columns, "" if remedy.any_contents else stored.sha256)

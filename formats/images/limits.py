@@ -2,10 +2,29 @@
 
 from pathlib import Path
 
+from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
 
 MAX_PIXELS = 1_000_000_000
 MAX_BYTES = 16 * 2**30
+MAX_TILED_PIXELS = 250_000_000_000  # a whole glass slide at 0.1 µm has 190 gigapixels
+SMALL_BYTES = 128 * 2**20
+
+
+def is_small(pixels: Pixels) -> bool:
+    """Whether holding all of them is quicker than going tile by tile, and costs little."""
+    return pixels.nbytes <= SMALL_BYTES
+
+
+def check_tiled_size(name: Path | str, width: int, height: int, planes: int) -> None:
+    """For an image that is never in memory as a whole."""
+    if width * height > MAX_TILED_PIXELS:
+        raise InputError(
+            f"{name} is {width} × {height} pixels, over the limit of "
+            f"{MAX_TILED_PIXELS // 10**9} gigapixels. Crop or reduce it first."
+        )
+    if not width * height * planes:
+        raise InputError(f"{name} has no pixels.")
 
 
 def check_size(name: Path | str, width: int, height: int, bytes_per_pixel: int) -> None:

@@ -40,6 +40,8 @@ class Metadata(TypedDict, total=False):
     """What a program added to tifffile's JSON."""
     ome: str
     """OME-XML, with an Image for each scene."""
+    is_native: bool
+    """It came in an instrument's own format, and so is written as OME."""
     scaling: tuple[tuple[float, float], ...]
     """Each band's scale and offset."""
     value_units: tuple[str, ...]

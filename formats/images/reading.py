@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tiepoint.formats.images.colours import in_colour
 from tiepoint.formats.images.kinds import UNREAD, unreadable
+from tiepoint.formats.images.native import LIBRARIES, read_native
 from tiepoint.formats.images.orientation import upright
 from tiepoint.formats.images.sidecars import has_gdal_files, with_world_file
 from tiepoint.formats.images.transparency import with_alpha
@@ -13,6 +14,8 @@ from tiepoint.formats.raster import Raster
 def read_image(path: Path, kind: str) -> Raster:
     if kind in UNREAD:
         raise unreadable(path, kind)
+    if kind in LIBRARIES:
+        return read_native(path, kind)
     if kind == "FITS":
         from tiepoint.formats.images.fits import read_fits
 

@@ -40,7 +40,7 @@ def tiff_content(image: Raster, path: Path) -> Callable[[BinaryIO], None]:
     tags += [(code, "s", 0, text.encode(), True) for code, text in texts.items()]
     tags += [(700, "B", len(xmp), xmp, True)] if (xmp := metadata.get("xmp")) else []
     options = _resolution(image) | {"extratags": tags, "iccprofile": metadata.get("icc")}
-    if "ome" in metadata or path.stem.lower().endswith(".ome"):
+    if {"ome", "is_native"} & metadata.keys() or path.stem.lower().endswith(".ome"):
         series, style = _as_ome(image, path), {"ome": False}
     elif is_plain or _NOT_IMAGEJ & metadata.keys() or (letters := imagej_axes(image)) is None:
         series, style = [_as_plain(image, for_gdal)], {"ome": False}

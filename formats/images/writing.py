@@ -6,6 +6,7 @@ from pathlib import Path
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Content
 from tiepoint.formats.images.metadata import cannot_hold, metadata_of
+from tiepoint.formats.images.on_demand import in_memory
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
 
@@ -14,7 +15,7 @@ def image_content(image: Raster, path: Path) -> Content:
     suffix, metadata = path.suffix.lower(), metadata_of(image)
     if "unread" in metadata:
         raise cannot_hold(path, metadata["unread"], "Save the parts as files of their own first.")
-    image = _as_stored(image, suffix in TIFF_SUFFIXES)
+    image = _as_stored(in_memory(image, path), suffix in TIFF_SUFFIXES)
     if suffix in FITS_SUFFIXES:
         from tiepoint.formats.images.fits_writing import fits_content
 

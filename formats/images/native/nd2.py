@@ -1,0 +1,48 @@
+"""Nikon's ND2. Stage positions are alike in size, and so are an axis of pages."""
+
+from typing import Any
+
+import nd2
+import numpy as np
+
+from tiepoint.algorithms.arrays import Pixels
+from tiepoint.formats.images.native.common import (
+    SceneAndNames,
+    Step,
+    labelled,
+    ordered_axes,
+    whole_frames,
+)
+from tiepoint.formats.images.on_demand import OpenImage
+
+
+def read(opened: OpenImage, scene: int) -> SceneAndNames:
+    file: Any = opened.files.enter_context(nd2.ND2File(opened.path))
+    sizes, voxel, lock = dict(file.sizes), file.voxel_size(), opened.lock
+    loops = {name.replace("U", "Q"): n for name, n in sizes.items() if name not in "CYXS"}
+    height, width, channels, samples = (sizes.get(name, 1) for name in "YXCS")
+
+    def frame(at: dict[str, int]) -> Pixels:
+        index = np.ravel_multi_index(
+            [0, *(at.get(name, 0) for name in loops)], [1, *loops.values()]
+        )
+        with lock:
+            pixels = np.array(file.read_frame(index)).reshape(channels, height, width, samples)
+        return np.moveaxis(pixels[..., ::-1], 0, 2)  # colour is stored as BGR
+
+    steps: dict[str, Step] = {"Z": (voxel.z, "µm")}
+    for loop in file.experiment:
+        if loop.type == "TimeLoop":
+            steps["T"] = (loop.parameters.periodMs or loop.parameters.periodDiff.avg) / 1000, "s"
+    level = whole_frames((width, height), frame)
+    image = opened.raster(ordered_axes(loops, steps), file.dtype, [level], channels * samples)
+    listed = getattr(file.metadata, "channels", None) or ()
+    is_calibrated = all(each.volume.axesCalibrated[0] for each in listed)
+    return labelled(
+        image,
+        (voxel.x, voxel.y),
+        "µm" if is_calibrated else "",
+        names=(each.channel.name for each in listed),
+        notes="\n".join(f"{key}: {text}" for key, text in file.text_info.items()),
+        is_rgb=samples == 3,
+    ), ()
