@@ -13,7 +13,8 @@ from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.epipolar.planes import main_plane, stands_out
 from tiepoint.algorithms.progress import silent
 from tiepoint.vision.depth.local_maps import LocalMaps
-from tiepoint.vision.depth.propagation import PatchScale, Propagation, in_parts
+from tiepoint.vision.depth.patch_search import PatchScale, in_parts
+from tiepoint.vision.depth.propagation import Propagation
 from tiepoint.vision.depth.survey import Survey
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.corners import find_corners

@@ -4,65 +4,25 @@ A corner is looked for under the affine map through the nearby pairs that move a
 spread over each surface from its seeds, and stop at its outline.
 """
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
-from tiepoint.algorithms.progress import Progress
-from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.depth.local_maps import LocalMaps
+from tiepoint.vision.depth.patch_search import ALIKE, PatchScale, look_for
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.parallel import in_parallel
-from tiepoint.vision.patches.correlation import correlate, peaks
-from tiepoint.vision.patches.refinement import patch_axes
-from tiepoint.vision.patches.sampling import sample
 
-_STAGE = "Spreading the pairs"
-_RADIUS = 5  # of a patch, in its own pixels
-_ALIKE, _ALIKE_ON_LINE = 0.8, 0.72  # ZNCC
-_FAVOUR = 0.1  # ZNCC
-_DISTINCT = (
-    0.75  # a peak's shortfall from a ZNCC of 1, over that of any place 2 pixels or more away
-)
+_ALIKE_ON_LINE = 0.72  # ZNCC
+_SURE = 0.9  # ZNCC on its line, beyond which a corner is not looked for again
+_ON_LINE = 1.0  # patch pixels
 _ANCHORS = 4  # of the nearest pairs, the first that predicts something new is followed
 _REMEMBERED = 3  # places where each corner was looked for
-_ROUND = 0.15  # a peak that is more of a ridge can slide
-_ON_LINE = 1.0  # patch pixels
 _FELLOWS = 3  # neighbours that must move like a pair, for it to count
 _SAME_PLACE, _ELSEWHERE = 8, 20  # patch pixels
-_TRICKLE = 0.03  # share of the pairs; a round that finds fewer is the last
-_CHUNK = 400  # patches
-_SURE = 0.9  # ZNCC on its line, beyond which a corner is not looked for again
-
-
-@dataclass(frozen=True)
-class PatchScale:
-    """The side of a patch's pixel in each image."""
-
-    in_a: float
-    in_b: float
-
-    @classmethod
-    def of(cls, pair: ImagePair, seeds: LocalMaps, side: float) -> "PatchScale":
-        """That at which neither image has more than side² pixels."""
-        zoom = math.sqrt(np.median(np.abs(np.linalg.det(seeds.linear))))
-        in_a = max(pair.a.step_for(side), pair.b.step_for(side) / zoom)
-        return cls(in_a, in_a * zoom)
-
-    @property
-    def step(self) -> float:
-        """In the finest pixels that both images have."""
-        return min(self.in_a, self.in_b)
-
-    @property
-    def tolerance(self) -> float:
-        """A true pair's largest Sampson distance."""
-        return 0.7 * self.in_a * self.in_b / math.hypot(self.in_a, self.in_b)
+_TRICKLE = 0.03  # share of the pairs; a wave that finds fewer is the last
 
 
 class Propagation:
@@ -130,7 +90,7 @@ class Propagation:
         front = known = seeds
         for reach in reaches if len(seeds) else ():
             front = front.fitted_to(known, self._scale.in_a)[0]
-            front = self._best.take(self._offer(*self._predicted(front, reach, guide), 0, guide))
+            front = self._best.take(self._offer(*self._predicted(front, reach, guide), guide))
             if len(front) <= _TRICKLE * self.is_paired.sum():
                 return
             known = self._best.take(self.is_paired)
@@ -149,67 +109,23 @@ class Propagation:
         places = front.b[near] + linear[..., 0] * steps[..., :1] + linear[..., 1] * steps[..., 1:]
         places -= guide.residuals(at[:, None], places) if guide else 0
         seen = np.concatenate([self._tried[rows], self._best.b[rows, None]], 1)
-        is_new = np.asarray(self._is_far(places[:, :, None], seen[:, None]).all(2))
+        covered = (self._search / 2 * self._scale.in_b) ** 2
+        is_new = squared_lengths(places[:, :, None] - seen[:, None]).min(2) > covered
         new = np.flatnonzero(is_new.any(1))
         first = is_new[new].argmax(1)
         return rows[new], LocalMaps(at[new], places[new, first], linear[new, first])
 
-    def prefer(self, plane: Projective) -> int:
-        """Move pairs onto a plane where they match about as well there. Returns how many."""
-        rows = np.flatnonzero(self.is_paired & plane.is_valid(self._best.a))
-        at = self._best.a[rows]
-        return len(self._offer(rows, LocalMaps(at, plane(at), plane.jacobian(at)), _FAVOUR))
-
-    def _offer(
-        self,
-        rows: Indices,
-        guesses: LocalMaps,
-        favour: float,
-        guide: EpipolarGeometry | None = None,
-    ) -> Indices:
-        """Look for some corners away from their partners so far. Returns those that do better."""
-        is_new = self._is_far(guesses.b, self._best.b[rows]) & self._pair.b.shows(guesses.b)
-        rows, guesses = rows[is_new], guesses.take(is_new)
+    def _offer(self, rows: Indices, guesses: LocalMaps, guide: EpipolarGeometry | None) -> Indices:
+        """Look for some corners. Returns those that do better than so far."""
         self._tried[rows] = np.concatenate([guesses.b[:, None], self._tried[rows, :-1]], 1)
-        if not len(rows):
-            return rows
-        found, zncc = in_parts(self._look, guesses, self._pair.progress)
-        gains = zncc + favour > np.maximum(self._zncc[rows], _ALIKE_ON_LINE if guide else _ALIKE)
+        shown = self._pair.b.shows(guesses.b)
+        rows, guesses = rows[shown], guesses.take(shown)
+        found, zncc = look_for(self._pair, guesses, self._scale.step, self._search)
+        gains = zncc > np.maximum(self._zncc[rows], _ALIKE_ON_LINE if guide else ALIKE)
         if guide:
             across = squared_lengths(guide.residuals(guesses.a, found))
             gains &= across < (_ON_LINE * self._scale.in_b) ** 2
-        if favour:
-            gains &= ~self._is_far(found, guesses.b) & self._is_far(found, self._best.b[rows])
         rows = rows[gains]
         self._best.b[rows], self._best.linear[rows] = found[gains], guesses.linear[gains]
-        self._zncc[rows] = zncc[gains] + favour
+        self._zncc[rows] = zncc[gains]
         return rows
-
-    def _is_far(self, these: Floats, those: Floats) -> Mask:
-        return squared_lengths(these - those) > (self._search / 2 * self._scale.in_b) ** 2
-
-    def _look(self, guesses: LocalMaps) -> tuple[Floats, Floats]:
-        axes = patch_axes(guesses.linear, self._scale.step)
-        in_b = guesses.linear @ axes
-        templates = sample(self._pair.a, guesses.a, axes, _RADIUS, is_rough=True)
-        windows = sample(self._pair.b, guesses.b, in_b, _RADIUS + self._search, is_rough=True)
-        scores = correlate(templates, windows)
-        offsets, zncc, roundness = peaks(scores)
-        x, y = np.abs(np.arange(-self._search, self._search + 1) - offsets.T[..., None]) >= 2
-        runner_up = np.where(x[:, None] | y[..., None], scores, -1).max((1, 2))
-        stands_out = (roundness > _ROUND) & (1 - zncc < _DISTINCT * (1 - runner_up))
-        return guesses.b + (in_b @ offsets[..., None])[..., 0], zncc * stands_out
-
-
-def in_parts(
-    measure: Callable[[LocalMaps], tuple[Floats, Floats]], pairs: LocalMaps, progress: Progress
-) -> tuple[Floats, Floats]:
-    """Positions and scores, a few hundred at a time: in the cache, and on several threads."""
-    progress(_STAGE)
-    if len(pairs) < _CHUNK:
-        return measure(pairs)
-    parts = map(
-        pairs.take, np.array_split(np.arange(len(pairs)), 2 * math.ceil(len(pairs) / 3 / _CHUNK))
-    )
-    positions, scores = zip(*in_parallel(measure, parts, _STAGE, progress), strict=True)
-    return np.concatenate(positions), np.concatenate(scores)

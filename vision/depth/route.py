@@ -63,7 +63,7 @@ class DepthRoute:
 
     def _search(self, seeds: LocalMaps) -> Hypothesis | None:
         from tiepoint.vision.depth.dense import densified
-        from tiepoint.vision.depth.smoothness import is_smooth
+        from tiepoint.vision.depth.smoothness import is_bent, is_smooth
 
         if not len(seeds) or not (survey := self._surveyed(seeds)).shows_depth:
             return None
@@ -72,7 +72,10 @@ class DepthRoute:
         fit = densified(self._pair, survey, survey.clear(self._on_lines(survey, 2)))
         # Across a gap in deep relief, a map would be a guess.
         may_be_map = not self._insists and (survey.gap < _GAP or survey.relief < _DEEP)
-        if may_be_map and is_smooth(fit, survey.tolerance):
+        assert survey.fit
+        if may_be_map and (
+            is_bent(survey.fit, survey.tolerance) or is_smooth(fit, survey.tolerance)
+        ):
             self._is_ruled_out = True
             return None
         return Hypothesis(

@@ -5,29 +5,47 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.elastic.fitting import fit_elastic, reweighted
+from tiepoint.algorithms.epipolar.geometry import sampson_distances
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.epipolar.planes import OFF_PLANE, shared_lengths
 
 _SAMPLE, _NEIGHBOURS = 500, 14
 _ROUGH = 0.03  # share of the pairs
+_ON_LINES = 0.85  # share of the pairs
 _SEARCHED = 12  # tolerances across which a false pair lands
 
 
 def is_smooth(fit: EpipolarFit, tolerance: float) -> bool:
     """Whether nearly all pairs follow their neighbours and, which costs more, an elastic map."""
-    rows = np.arange(0, len(fit.a), 1 + len(fit.a) // _SAMPLE)
-    a, b = fit.a[rows], fit.b[rows]
-
-    def is_missed(misses: Floats, tolerances: float) -> bool:
-        lengths = shared_lengths(fit.geometry.plane, a, misses)
-        return bool((lengths > tolerances * tolerance).mean() > _ROUGH)
-
-    if len(rows) <= _NEIGHBOURS or is_missed(_local_misses(fit.a, fit.b, rows), 1.5):
+    if len(rows := _sample(fit)) <= _NEIGHBOURS:
         return False
-    elastic = fit_elastic(a, b)
+    some = fit.take(rows)
+    is_rough = _share_beyond(some, _local_misses(fit.a, fit.b, rows), 1.5 * tolerance) > _ROUGH / 2
+    return not is_rough and _share_off_elastic(some, tolerance) < _ROUGH
+
+
+def is_bent(fit: EpipolarFit, tolerance: float) -> bool:
+    """Whether many pairs miss their lines, and an elastic map suits more of them than those do."""
+    if fit.inliers.mean() > _ON_LINES:
+        return False
+    fit = fit.take(_sample(fit))
+    off_lines = sampson_distances(fit.geometry.fundamental, fit.a, fit.b) > OFF_PLANE * tolerance
+    return bool(_share_off_elastic(fit, tolerance) < off_lines.mean() + _ROUGH)
+
+
+def _share_off_elastic(fit: EpipolarFit, tolerance: float) -> float:
+    elastic = fit_elastic(fit.a, fit.b)
     for _ in range(2):
         elastic = elastic.with_weights(*reweighted(elastic, (_SEARCHED * tolerance) ** -2))
-    return not is_missed(elastic.residuals, OFF_PLANE)
+    return _share_beyond(fit, elastic.residuals, OFF_PLANE * tolerance)
+
+
+def _share_beyond(fit: EpipolarFit, misses: Floats, distance: float) -> float:
+    return float((shared_lengths(fit.geometry.plane, fit.a, misses) > distance).mean())
+
+
+def _sample(fit: EpipolarFit) -> Indices:
+    return np.arange(0, len(fit.a), 1 + len(fit.a) // _SAMPLE)
 
 
 def _local_misses(a: Floats, b: Floats, rows: Indices) -> Floats:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import first_of_each, squared_lengths
+from tiepoint.algorithms.arrays import Mask, first_of_each, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar
@@ -12,13 +12,15 @@ from tiepoint.algorithms.epipolar.planes import shared_lengths
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.depth.local_maps import LocalMaps
-from tiepoint.vision.depth.propagation import PatchScale, Propagation
+from tiepoint.vision.depth.patch_search import PatchScale, is_a_period_off
+from tiepoint.vision.depth.propagation import Propagation
 from tiepoint.vision.depth.seeds import on_one_plane
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.corners import find_corners
 
-_SIDE, _CORNERS = 400, 600  # of the images as the patches see them
+_SIDE, _CORNERS = 400, 600  # the side is that of the images as the patches see them
 _CLOSE_SIDE, _CLOSE_CORNERS = 640, 2500
 _SEARCH = 4
 _WAVES = (40,) * 8
@@ -26,13 +28,14 @@ _APART = 4  # patch pixels; closer pairs are one witness
 _FEWEST = 20  # pairs
 _FOLDED = 0.13  # share of the pairs
 _PLANES = 6
+_PERIOD = 60  # tolerances
 _CLEAR = 15  # patch pixels
 _AROUND = 5  # corners
 _ON_LINES = 0.55  # share of the pairs off the plane
 _LEAST_RELIEF = 12  # pairs
 _FEW, _FAR = 0.03, 8  # share of the pairs that must lie so many tolerances off the plane
 _PROOF = 10.0  # evidence; well above a bare list's, as neighbours share their errors
-_ONE_LAYER = 0.85  # share of those
+_ONE_LAYER = 0.93  # share of the pairs off the plane
 
 
 class Survey:
@@ -47,7 +50,9 @@ class Survey:
         self.add(seeds)
 
     def clear(self, seeds: LocalMaps) -> LocalMaps:
-        """The seeds in places that have no pair yet, in either image."""
+        """The seeds in places that have no pair yet in either image, and are not a period off."""
+        if self.fit:
+            seeds = seeds.take(~self._may_be_repeats(seeds, self.fit.geometry.plane))
         in_a, in_b = nearest_rows(self.pairs.a, seeds.a)[0], nearest_rows(self.pairs.b, seeds.b)[0]
         return seeds.take(np.minimum(in_a / self._scale.in_a, in_b / self._scale.in_b) > _CLEAR)
 
@@ -55,10 +60,18 @@ class Survey:
         seeds = self.clear(seeds) if self._settled else seeds
         self._propagation.include(seeds.a[first_of_each(seeds.a.round() @ [1, 1j])])
         self._propagation.spread(seeds, _WAVES)
-        self._judge()
-        # Where a flat scene repeats, pairs that are a period off would pass for depth.
-        if self.fit and self._propagation.prefer(self.fit.geometry.plane) > _LEAST_RELIEF / 3:
-            self._judge()
+        pairs = self._propagation.pairs
+        self._judge(pairs.take(first_of_each(pairs.a // (_APART * self._scale.in_a) @ [1, 1j])))
+        if self.fit:
+            suspects = self._may_be_repeats(self.pairs, self.fit.geometry.plane)
+            if suspects.sum() > _FEW * self.fit.off_plane.sum():
+                self._judge(self.pairs.take(~suspects))
+
+    def _may_be_repeats(self, pairs: LocalMaps, plane: Projective) -> Mask:
+        """Where a scene is known to repeat, only relief that stays near its plane is believed."""
+        off = shared_lengths(plane, pairs.a, pairs.b - plane(pairs.a)) / self.tolerance
+        is_far = (off > _PERIOD) & bool(self._settled)
+        return np.asarray(is_far | is_a_period_off(self._pair, pairs, plane, self._scale))
 
     def look_closer(self, seeds: LocalMaps) -> None:
         """Start again with more and smaller patches, for small surfaces such as leaves."""
@@ -90,15 +103,14 @@ class Survey:
             self._propagation = max(trials, key=lambda each: each.score)
             self._propagation.settle()
             self.pairs = self._settled = self._propagation.pairs
+            self.fit = None
             self.add(seeds)
 
     def _afresh(self) -> Propagation:
         return Propagation(self._pair, self._corners, self._scale, _SEARCH)
 
-    def _judge(self) -> None:
-        pairs = self._propagation.pairs
-        self.pairs = pairs.take(first_of_each(pairs.a // (_APART * self._scale.in_a) @ [1, 1j]))
-        self.fit = None
+    def _judge(self, pairs: LocalMaps) -> None:
+        self.pairs, self.fit = pairs, None
         if len(self.pairs) >= _FEWEST:
             with suppress(FitError):
                 self.fit = judge_epipolar(self.pairs.a, self.pairs.b, self.tolerance)

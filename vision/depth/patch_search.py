@@ -1,0 +1,109 @@
+"""Look for small patches of one image in another, each under its own affine map."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
+from tiepoint.algorithms.progress import Progress
+from tiepoint.algorithms.transform import Projective
+from tiepoint.vision.depth.local_maps import LocalMaps
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.parallel import in_parallel
+from tiepoint.vision.patches.correlation import correlate, peaks
+from tiepoint.vision.patches.refinement import patch_axes
+from tiepoint.vision.patches.sampling import sample
+
+ALIKE = 0.8
+"""The ZNCC that makes a pair."""
+
+_STAGE = "Spreading the pairs"
+_RADIUS = 5  # of a patch, in its own pixels
+_ROUND = 0.15  # a peak that is more of a ridge can slide
+_DISTINCT = 0.75  # a peak's shortfall from 1, over that of any place 2 pixels or more away
+_CHUNK = 400  # patches
+_TWIN_SEARCH = 3
+
+
+@dataclass(frozen=True)
+class PatchScale:
+    """The side of a patch's pixel in each image."""
+
+    in_a: float
+    in_b: float
+
+    @classmethod
+    def of(cls, pair: ImagePair, seeds: LocalMaps, side: float) -> "PatchScale":
+        """That at which neither image has more than side² pixels."""
+        zoom = math.sqrt(np.median(np.abs(np.linalg.det(seeds.linear))))
+        in_a = max(pair.a.step_for(side), pair.b.step_for(side) / zoom)
+        return cls(in_a, in_a * zoom)
+
+    @property
+    def step(self) -> float:
+        """In the finest pixels that both images have."""
+        return min(self.in_a, self.in_b)
+
+    @property
+    def tolerance(self) -> float:
+        """A true pair's largest Sampson distance."""
+        return 0.7 * self.in_a * self.in_b / math.hypot(self.in_a, self.in_b)
+
+
+def look_for(
+    pair: ImagePair, guesses: LocalMaps, step: float, search: int
+) -> tuple[Floats, Floats]:
+    """The best places within `search` patch pixels, and their ZNCC: 0 where none stands out."""
+    return in_parts(partial(_correlated, pair, step, search), guesses, pair.progress)
+
+
+def is_a_period_off(
+    pair: ImagePair, pairs: LocalMaps, plane: Projective, scale: PatchScale
+) -> Mask:
+    """Whether either image shows a pair's patch again, where the plane puts its other end.
+
+    On a wall of windows such pairs all slide along one direction, and would pass for depth.
+    """
+    has_twin = np.zeros(len(pairs), bool)
+    for image, pixel, at, twins in (
+        (pair.a, scale.in_a, pairs.a, plane.inverse(pairs.b)),
+        (pair.b, scale.in_b, pairs.b, plane(pairs.a)),
+    ):
+        is_apart = squared_lengths(twins - at) > (2 * _TWIN_SEARCH * pixel) ** 2
+        rows = np.flatnonzero(is_apart & image.shows(twins) & ~has_twin)
+        guesses = LocalMaps(at[rows], twins[rows], np.tile(np.eye(2), (len(rows), 1, 1)))
+        itself = replace(pair, a=image, b=image)
+        has_twin[rows] = look_for(itself, guesses, max(pixel, 1), _TWIN_SEARCH)[1] > ALIKE
+    return has_twin
+
+
+def _correlated(
+    pair: ImagePair, step: float, search: int, guesses: LocalMaps
+) -> tuple[Floats, Floats]:
+    axes = patch_axes(guesses.linear, step)
+    in_b = guesses.linear @ axes
+    templates = sample(pair.a, guesses.a, axes, _RADIUS, is_rough=True)
+    windows = sample(pair.b, guesses.b, in_b, _RADIUS + search, is_rough=True)
+    scores = correlate(templates, windows)
+    offsets, zncc, roundness = peaks(scores)
+    x, y = np.abs(np.arange(-search, search + 1) - offsets.T[..., None]) >= 2
+    runner_up = np.where(x[:, None] | y[..., None], scores, -1).max((1, 2))
+    stands_out = (roundness > _ROUND) & (1 - zncc < _DISTINCT * (1 - runner_up))
+    return guesses.b + (in_b @ offsets[..., None])[..., 0], zncc * stands_out
+
+
+def in_parts(
+    measure: Callable[[LocalMaps], tuple[Floats, Floats]], pairs: LocalMaps, progress: Progress
+) -> tuple[Floats, Floats]:
+    """Positions and scores, a few hundred at a time: in the cache, and on several threads."""
+    progress(_STAGE)
+    if len(pairs) < _CHUNK:
+        return measure(pairs) if len(pairs) else (pairs.b, np.empty(0))
+    parts = map(
+        pairs.take, np.array_split(np.arange(len(pairs)), 2 * math.ceil(len(pairs) / 3 / _CHUNK))
+    )
+    positions, scores = zip(*in_parallel(measure, parts, _STAGE, progress), strict=True)
+    return np.concatenate(positions), np.concatenate(scores)
