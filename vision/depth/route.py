@@ -98,7 +98,7 @@ class DepthRoute:
             survey = self._survey = Survey(self._pair, seeds)
         for views in FINE, CLOSE, TILTED:
             if survey.is_folded:
-                survey.unfold(self._seeds(FINE))
+                survey.unfold(self._seeds(CLOSE if CLOSE in self._used else FINE))
             if views not in self._used and _needs(survey, views):
                 (survey.look_closer if views == CLOSE else survey.add)(self._seeds(views))
         if CLOSE in self._used and survey.shows_depth:

@@ -31,7 +31,7 @@ _PLANES = 6
 _PERIOD = 60  # tolerances
 _CLEAR = 15  # patch pixels
 _AROUND = 5  # corners
-_ON_LINES = 0.55  # share of the pairs off the plane
+_ON_LINES = 0.45  # share of the pairs off the plane
 _LEAST_RELIEF = 12  # pairs
 _FEW, _FAR = 0.03, 8  # share of the pairs that must lie so many tolerances off the plane
 _PROOF = 10.0  # evidence; well above a bare list's, as neighbours share their errors
@@ -43,7 +43,7 @@ class Survey:
         self._pair, self._scale = pair, PatchScale.of(pair, seeds, _SIDE)
         self._corners = find_corners(pair.a, pair.a.corners(), _CORNERS)
         self._propagation = self._afresh()
-        self._settled: LocalMaps | None = None
+        self._is_settled = self._repeats = False
         self.tolerance = self._scale.tolerance
         self.pairs = self._propagation.pairs
         self.fit: EpipolarFit | None = None
@@ -57,7 +57,7 @@ class Survey:
         return seeds.take(np.minimum(in_a / self._scale.in_a, in_b / self._scale.in_b) > _CLEAR)
 
     def add(self, seeds: LocalMaps) -> None:
-        seeds = self.clear(seeds) if self._settled else seeds
+        seeds = self.clear(seeds) if self._is_settled else seeds
         self._propagation.include(seeds.a[first_of_each(seeds.a.round() @ [1, 1j])])
         self._propagation.spread(seeds, _WAVES)
         pairs = self._propagation.pairs
@@ -70,23 +70,19 @@ class Survey:
     def _may_be_repeats(self, pairs: LocalMaps, plane: Projective) -> Mask:
         """Where a scene is known to repeat, only relief that stays near its plane is believed."""
         off = shared_lengths(plane, pairs.a, pairs.b - plane(pairs.a)) / self.tolerance
-        is_far = (off > _PERIOD) & bool(self._settled)
+        is_far = (off > _PERIOD) & self._repeats
         return np.asarray(is_far | is_a_period_off(self._pair, pairs, plane, self._scale))
 
     def look_closer(self, seeds: LocalMaps) -> None:
         """Start again with more and smaller patches, for small surfaces such as leaves."""
         self._scale = PatchScale.of(self._pair, self.pairs, _CLOSE_SIDE)
         self._corners = find_corners(self._pair.a, self._pair.a.corners(), _CLOSE_CORNERS)
-        self._propagation = self._afresh()
-        if self._settled:
-            self._propagation.spread(self._settled, _WAVES)
-            self._propagation.settle()
-            self.pairs = self._propagation.pairs
+        self._propagation, self._is_settled = self._afresh(), False
         self.add(self.pairs.joined(seeds))
 
     @property
     def is_folded(self) -> bool:
-        return not self._settled and self._propagation.folding > _FOLDED
+        return not self._is_settled and self._propagation.folding > _FOLDED
 
     def unfold(self, seeds: LocalMaps) -> None:
         """Start again from the one plane of seeds that spreads best when it has no competitor.
@@ -102,8 +98,8 @@ class Survey:
         if trials:
             self._propagation = max(trials, key=lambda each: each.score)
             self._propagation.settle()
-            self.pairs = self._settled = self._propagation.pairs
-            self.fit = None
+            self.pairs, self.fit = self._propagation.pairs, None
+            self._is_settled = self._repeats = True
             self.add(seeds)
 
     def _afresh(self) -> Propagation:
