@@ -173,7 +173,7 @@ def test_a_truncated_file_is_refused_by_name(tmp_path, name, share):
     [
         ("a.png", b"", "is empty"),
         ("a.png", b"<html>404</html>", "named like an image"),
-        ("a.czi", b"ZISRAWFILE\0\0\0", "nor any other kind"),
+        ("a.oir", b"OLYMPUSRAWFORMAT\0\0\0", "nor any other kind"),
         ("a.png", None, "No such file"),
     ],
 )
