@@ -159,7 +159,7 @@ def run_unrelated(seeds):
         verdicts[layout][str(result.verdict)] += 1
         seconds.append(taken)
         if result.verdict == "reliable":
-            print(f"wrong on seed {seed}: {result.reason}")
+            print(f"wrong on seed {seed}: {result.reason}", flush=True)
     total = sum(verdicts.values(), Counter())
     for name, counts in {**verdicts, "all": total}.items():
         print(f"{name:10}{dict(counts)}")
