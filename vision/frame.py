@@ -5,9 +5,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, median_length
 from tiepoint.algorithms.matrices import apply, translation
 from tiepoint.vision.account import Account, aligned
+from tiepoint.vision.detail import FAINTEST
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.correlation import peaks
@@ -63,7 +64,9 @@ class Frame:
         reach = _NEARLY * self._pair.a.step_for(CANVAS) / (1 + on_rest)
         if verified.route == "structure":
             reach = _LOOSELY * float(np.linalg.norm(verified.seen.axes, 2))
-        gaps = (np.abs(ends - a - shift).max(1) for ends in (b, apply(verified.matrix, a)))
+        fitted = apply(verified.matrix, a)
+        reach = max(reach, 2 * median_length(b - fitted))  # loose pairs cannot tell it from less
+        gaps = (np.abs(ends - a - shift).max(1) for ends in (b, fitted))
         if all(np.median(each) > reach for each in gaps):
             return False
         is_new = tuple(shift) not in self._accounts
@@ -88,12 +91,14 @@ def _peaks_exactly(a: WorkingImage, b: WorkingImage) -> bool:
     greys, usable = [a.grey, b.grey], (a.usable & b.usable).view(np.uint8)
     for _ in range(2):
         details = [cv2.Laplacian(grey, -1, ksize=5) * usable for grey in greys]
-        x, y = (np.tanh(each / (3 * np.abs(each).mean() + 1e-9)) for each in details)
+        x, y = (
+            np.tanh(each / (4 * np.median(np.abs(each[::3, ::3])) + FAINTEST)) for each in details
+        )
         scores = cv2.matchTemplate(y, x[2:-2, 2:-2], cv2.TM_CCORR)
         (offset,), (height,), _ = peaks(scores[None])
         rim = max(0, min(scores[2, [0, 4]].max(), scores[[0, 4], 2].max()))
         chance = 2 * np.linalg.norm(x * y)  # neighbours go together
-        if np.abs(offset).max() < _EXACTLY and height - rim > _SHARP * chance:
+        if np.abs(offset).max() < 1.5 * _EXACTLY and height - rim > _SHARP * chance:
             return True
         greys, usable = (
             [np.asarray(cv2.pyrDown(grey), np.float32) for grey in greys],

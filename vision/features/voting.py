@@ -25,6 +25,7 @@ _TOLERANCES = (2.5, 2.5, 1.5, 0.8)  # frame lengths by which a match may be off,
 _FOR_PERSPECTIVE = 5  # distinct places
 _MOST_FITTED = 100
 _FEWEST_VOTES = 3
+_CROWD = 20  # members; beside so many, the other voters may follow a second motion
 _MOST_TRIED = 40
 
 
@@ -41,7 +42,9 @@ def vote(matches: Matches) -> Iterator[Hypothesis]:
             return
         voters = votes[:, leader] & free
         found = _gather(matches, voters, leader)
-        spent = voters if found is None else (voters | found[1]) & free
+        spent = voters if found is None else found[1] & free
+        if spent.sum() < _CROWD:
+            spent |= voters
         free &= ~spent
         counts -= votes[spent].sum(0)
         counts[spent[: len(counts)]] = 0
