@@ -24,6 +24,7 @@ _IDENTICAL = 0.25  # share of the noise, by which two copies of one picture may 
 _FEW = 0.04  # share of the peaks
 _FEWEST, _LIKEST, _MOST = 8, 5, 200  # peaks
 _IN_PART, _HALF = 0.15, 0.5  # how far the likes of the strongest unexplained peaks must be shared
+_AS_OFTEN = 0.7  # and how far if nearly all peaks are, so that an unshared kind stands out
 _STRONGER = 1.7  # times the energy of the shared peaks, from which half is needed
 _FARTHER = 2.5  # times as far from the shared peaks as those are from each other
 _PLACE = 1 / 7  # the side of a neighbourhood, as a share of the frame's
@@ -133,7 +134,9 @@ def _are_one_kind(own: Peaks, every: Peaks) -> bool:
     likest = np.argsort(gaps, axis=1)[:, :_LIKEST]
     has_like = every.is_shared[likest] & (np.take_along_axis(gaps, likest, axis=1) < 1)
     mingles = np.median(from_own) < _FARTHER * np.median(among)
-    needed = max(_IN_PART, _HALF * (every.is_shared.mean() if left < _STRONGER * kept else 1))
+    needed = max(
+        _IN_PART, _AS_OFTEN * every.is_shared.mean() ** 2 if left < _STRONGER * kept else _HALF
+    )
     return bool(mingles and has_like.mean() > needed)
 
 

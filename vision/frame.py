@@ -20,6 +20,7 @@ _EXACTLY, _NEARLY = 0.15, 0.6  # canvas pixels
 _GLANCE, _LOOK, _CLOSE_LOOK = (CANVAS / 2, 2, 0), (CANVAS, 6, 0.4), (2 * CANVAS, 6, 0.25)
 _SAME_SIZE = 0.1
 _LOOSELY = 1.5  # pixels of their own canvas, by which blocks may misplace a map
+_WEAK = 15.0  # evidence that marks can give, however soft and faint
 _SHARP = 5.0  # standard deviations of a correlation, by which its peak must top the rim
 
 
@@ -69,7 +70,7 @@ class Frame:
         gaps = (np.abs(ends - a - shift).max(1) for ends in (b, fitted))
         if all(np.median(each) > reach for each in gaps):
             return False
-        is_new = tuple(shift) not in self._accounts
+        is_new = tuple(shift) not in self._accounts and verified.evidence > _WEAK
         if is_new and not _peaks_exactly(*aligned(self._pair.a, self._pair.b, translation(shift))):
             return False
         return self.refuses(account := self._account(shift)) or (on_rest and account is self.still)
