@@ -75,9 +75,10 @@ def match(
         page_a, page_b, channel_a, channel_b: What to match of each image, counting from 0.
         mask_a, mask_b: Images or paths, true where usable. A table also takes one value a row.
         method: "auto", "levsort", "clustering" or, for two images, "features" or "structure".
-        model: "auto", "translation", "rigid", "similarity", "affine", "homography" or "elastic".
+        model: "auto", "translation", "rigid", "similarity", "affine", "homography", "elastic"
+            or, for photographs of a scene with depth, "epipolar".
         detector: "auto", "spots" or "sift": the keypoints that "levsort" and "clustering" use.
-        keypoints: The most keypoints to detect in each image.
+        keypoints: The most keypoints in each image; for a scene with depth, how many pairs.
         stiffness: For an elastic map, from 0.1 to 10 times what the pairs call for.
         mirror: False if B cannot be a mirror image of A.
         progress: Called often with the name of the stage. Raise from it to stop.

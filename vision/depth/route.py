@@ -67,15 +67,15 @@ class DepthRoute:
 
         if not len(seeds) or not (survey := self._surveyed(seeds)).shows_depth:
             return None
-        if survey.is_one_thing_moved and not self._insists:
+        assert survey.fit
+        if not self._insists and (
+            survey.is_one_thing_moved or is_bent(survey.fit, survey.tolerance)
+        ):
             return None
         fit = densified(self._pair, survey, survey.clear(self._on_lines(survey, 2)))
         # Across a gap in deep relief, a map would be a guess.
         may_be_map = not self._insists and (survey.gap < _GAP or survey.relief < _DEEP)
-        assert survey.fit
-        if may_be_map and (
-            is_bent(survey.fit, survey.tolerance) or is_smooth(fit, survey.tolerance)
-        ):
+        if may_be_map and is_smooth(fit, survey.tolerance):
             self._is_ruled_out = True
             return None
         return Hypothesis(

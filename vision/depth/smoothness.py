@@ -11,7 +11,7 @@ from tiepoint.algorithms.epipolar.planes import OFF_PLANE, shared_lengths
 
 _SAMPLE, _NEIGHBOURS = 500, 14
 _ROUGH = 0.03  # share of the pairs
-_ON_LINES = 0.85  # share of the pairs
+_STEPS = 0.012  # share of the pairs that lie beside an outline or a crease, in a scene with depth
 _SEARCHED = 12  # tolerances across which a false pair lands
 
 
@@ -20,17 +20,21 @@ def is_smooth(fit: EpipolarFit, tolerance: float) -> bool:
     if len(rows := _sample(fit)) <= _NEIGHBOURS:
         return False
     some = fit.take(rows)
-    is_rough = _share_beyond(some, _local_misses(fit.a, fit.b, rows), 1.5 * tolerance) > _ROUGH / 2
+    is_rough = (
+        _share_beyond(some, _local_misses(fit.a, fit.b, rows), OFF_PLANE * tolerance) > _STEPS
+    )
     return not is_rough and _share_off_elastic(some, tolerance) < _ROUGH
 
 
 def is_bent(fit: EpipolarFit, tolerance: float) -> bool:
     """Whether many pairs miss their lines, and an elastic map suits more of them than those do."""
-    if fit.inliers.mean() > _ON_LINES:
+    rows, far = _sample(fit), OFF_PLANE * tolerance
+    some = fit.take(rows)
+    off_lines = float((sampson_distances(fit.geometry.fundamental, some.a, some.b) > far).mean())
+    if off_lines < _ROUGH or len(rows) <= _NEIGHBOURS:
         return False
-    fit = fit.take(_sample(fit))
-    off_lines = sampson_distances(fit.geometry.fundamental, fit.a, fit.b) > OFF_PLANE * tolerance
-    return bool(_share_off_elastic(fit, tolerance) < off_lines.mean() + _ROUGH)
+    is_rough = _share_beyond(some, _local_misses(fit.a, fit.b, rows), far) > 2 * off_lines + _ROUGH
+    return not is_rough and _share_off_elastic(some, tolerance) < off_lines
 
 
 def _share_off_elastic(fit: EpipolarFit, tolerance: float) -> float:
