@@ -33,6 +33,10 @@ class Model(StrEnum):
     """No map, but a line in B for each point of A: two views of a scene with depth."""
 
 
+DRIFT_MODELS = tuple(model for model in Model if model not in (Model.AUTO, Model.EPIPOLAR))
+"""Those by which a stack can be stabilized."""
+
+
 class Verdict(StrEnum):
     RELIABLE = "reliable"
     AMBIGUOUS = "ambiguous"

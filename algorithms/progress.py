@@ -8,3 +8,8 @@ Progress = Callable[[str], None]
 
 def silent(stage: str) -> None:
     """The progress callback of a job that nobody watches."""
+
+
+def as_stage(progress: Progress, stage: str) -> Progress:
+    """For a part of a job, all of whose own stages are reported under this one name."""
+    return lambda _: progress(stage)

@@ -10,3 +10,4 @@ from .formats.sources import read_source as read_source
 from .matching import match as match
 from .matching import match_images as match_images
 from .matching import match_points as match_points
+from .stabilizing import stabilize as stabilize

@@ -82,6 +82,7 @@ _FILE = (
     Command("save_picture", "Save Pict&ure…", "Save a view or a plot as PNG or SVG", "Ctrl+Shift+E", opens="tiepoint.gui.export.pictures:show"),
     Command("apply_map", "Apply &Map to Files…", "Take other images, point tables and annotations from A's frame to B's", opens="tiepoint.gui.export.applying:show"),
     Command("batch", "Ba&tch…", "Match many images to one reference", "Ctrl+B", opens="tiepoint.gui.batch.dialog:show"),
+    Command("stabilize", "Stabili&ze a Stack…", "Align the time points or slices of one file", opens="tiepoint.gui.batch.stabilizing:show"),
     None,
     Command("close", "&Close", "Close both inputs and their pairs", "Ctrl+W", needs=_AN_INPUT),
     Command("quit", "&Quit", "Leave Tiepoint", "Ctrl+Q"),

@@ -22,7 +22,7 @@ from tiepoint.formats.naming import unique_stems, usual_suffix
 from tiepoint.formats.opening import read_text, reading
 
 SUMMARY, TRACKS, DENOISED_TRACKS = "summary.csv", "tracks.csv", "tracks-denoised.csv"
-_STATE = ".progress"
+_STATE, _MERGED = ".progress", "merged.json"
 _SUBFOLDERS = {name: name for name in FORMATS} | {"json": "maps", "warped": "aligned"}
 _UNSOUND = (OSError, ValueError, LookupError, TypeError)  # such a record counts as none
 
@@ -141,6 +141,21 @@ def prepare(
     write_file(claim_path, json.dumps(asdict(claim)), overwrite=True)
     given = {str(path.resolve()): path for path in paths}
     return claim.jobs(task, paths), claim.jobs(task, (given.get(key, Path(key)) for key in names))
+
+
+def merged_earlier(task: Task) -> bool:
+    """Whether the merged stack is one that this batch wrote, and that nobody has changed since."""
+    with suppress(InputError, *_UNSOUND):
+        record = json.loads((task.folder / _STATE / _MERGED).read_bytes())
+        return bool(task.merged and record == _fingerprint(task.merged))
+    return False
+
+
+def record_merged(task: Task) -> None:
+    assert task.merged
+    write_file(
+        task.folder / _STATE / _MERGED, json.dumps(_fingerprint(task.merged)), overwrite=True
+    )
 
 
 def reference_stamp(task: Task) -> list[Any]:

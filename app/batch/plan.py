@@ -47,6 +47,8 @@ class Task:
     """Whether to write the table of points seen in every frame."""
     framing: Framing = field(default_factory=Framing)
     """For the aligned images."""
+    merged: Path | None = None
+    """Where to write every aligned image's channels in one stack."""
     stamp: list[Any] | None = None
     """That of the reference and the masks, once the batch has started."""
 
@@ -70,6 +72,19 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Merged:
+    path: Path
+    channels: tuple[str, ...]
+    left_out: dict[Path, str]
+    """Each input that is not in the stack, and why."""
+
+    def __str__(self) -> str:
+        lines = [f"{path.name} is left out. {why}" for path, why in self.left_out.items()]
+        count = "1 channel" if len(self.channels) == 1 else f"{len(self.channels)} channels"
+        return "\n".join([f"Merged {count} into {self.path}.", *lines])
+
+
+@dataclass(frozen=True)
 class Report:
     rows: list[Row]
     """In the order of the inputs. The summary also has those of earlier runs' other inputs."""
@@ -78,3 +93,4 @@ class Report:
     """How many rows an earlier run had finished."""
     tracks: str = ""
     """What became of the table of points seen in every frame, if it was asked for."""
+    merged: Merged | None = None

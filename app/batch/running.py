@@ -31,6 +31,7 @@ def match_batch(
     resolution: str = "reference",
     formats: Sequence[str] = (),
     tracks: bool = False,
+    merged: PathLike | None = None,
     method: str = "auto",
     model: str = "auto",
     detector: str = "auto",
@@ -51,6 +52,7 @@ def match_batch(
         extent, resolution: For those images, as in `warp`.
         formats: Names of further exports to write for each input.
         tracks: Also write the points seen in every frame, raw and denoised.
+        merged: Also write this .ome.tif, with the reference's and every aligned image's channels.
         method, model, detector, keypoints, stiffness, mirror: As for `match`.
         workers: How many cores to use; by default, all.
         scheduler: The address of a Dask scheduler to run on instead.
@@ -67,6 +69,7 @@ def match_batch(
         formats=wanted,
         tracks=tracks,
         framing=Framing(extent, resolution),
+        merged=None if merged is None else Path(merged),
     )
     return run_batch(
         task,
@@ -94,6 +97,10 @@ def run_batch(
 ) -> Report:
     """`on_row` gets each row as it finishes, after those that an earlier run finished."""
     task = _checked(task)
+    if task.merged:
+        from tiepoint.batch.merging import inputs_to_merge
+
+        paths = inputs_to_merge(task, list(paths), overwrite)
     jobs, all_jobs = prepare(task, [path.absolute() for path in paths], overwrite)
     rows = {job.path: row for job in jobs if (row := job.finished_row())}
     resumed, summary = len(rows), task.folder / SUMMARY
@@ -110,15 +117,17 @@ def run_batch(
     finally:  # an interrupted run, too, leaves a summary of what it did
         known = {job: row for job in all_jobs if (row := rows.get(job.path) or job.recorded_row())}
         write_file(summary, summary_text([*known.values()], task.folder), overwrite=True)
-    ordered = [rows[job.path] for job in jobs]
-    if not jobs[0].task.tracks:
-        return Report(ordered, summary, resumed)
-    from tiepoint.batch.tracks import write_tracks
+    report = Report([rows[job.path] for job in jobs], summary, resumed)
+    if jobs[0].task.tracks:
+        from tiepoint.batch.tracks import write_tracks
 
-    changed = {job.path for job in known if not job.is_as_matched()}
-    return Report(
-        ordered, summary, resumed, write_tracks(task, [*known.values()], progress, changed)
-    )
+        changed = {job.path for job in known if not job.is_as_matched()}
+        report = replace(report, tracks=write_tracks(task, [*known.values()], progress, changed))
+    if task.merged:
+        from tiepoint.batch.merging import write_merged
+
+        report = replace(report, merged=write_merged(task, known, progress))
+    return report
 
 
 def _checked(task: Task) -> Task:

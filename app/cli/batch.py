@@ -32,6 +32,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add = parser.add_argument_group("output").add_argument
     add("-o", "--output", metavar="FOLDER", type=Path, required=True, help="made if need be")
     add("--aligned", action="store_true", help="write each image in the reference's frame")
+    add("--merged", metavar="FILE.ome.tif", type=Path, help="write all channels in one stack")
     add("--tracks", action="store_true", help="write the points seen in every frame")
     names = f"also write one of: {', '.join(BATCH_FORMATS)}; may be repeated"
     add("--format", metavar="NAME", choices=BATCH_FORMATS, action="append", default=[], help=names)
@@ -70,10 +71,12 @@ def run(arguments: argparse.Namespace) -> int:
             raise asking(error, "b") from error
     earlier = f" ({report.resumed} from an earlier run)" if report.resumed else ""
     print(f"{tally(report.rows)}{earlier}. The summary is in {report.summary}.")
-    if report.tracks:
-        print(report.tracks)
+    for outcome in filter(None, (report.tracks, report.merged)):
+        print(outcome)
+    left_out = report.merged.left_out if report.merged else {}
+    is_lost = any(row.verdict == Verdict.RELIABLE and row.input in left_out for row in report.rows)
     verdicts = {row.verdict for row in report.rows}
-    if ERROR in verdicts or any(row.note for row in report.rows):
+    if ERROR in verdicts or is_lost or any(row.note for row in report.rows):
         print("tiepoint: some files could not be read or written; see above.", file=sys.stderr)
         return BAD_INPUT
     return 0 if verdicts == {Verdict.RELIABLE} else 1
@@ -93,6 +96,7 @@ def _task(arguments: argparse.Namespace) -> "Task":
         formats,
         arguments.tracks,
         framing_from(arguments),
+        arguments.merged,
     )
 
 

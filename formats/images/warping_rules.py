@@ -29,6 +29,8 @@ class Warping:
     grid: Grid
     nearest: bool = False
     progress: Progress = silent
+    labels: tuple[bool, ...] | None = None
+    """Which channels hold labels, if that is known from more than the image shows."""
 
     def __call__(self, image: Raster) -> Raster:
         metadata = metadata_of(image)
@@ -53,8 +55,13 @@ class Warping:
         outside = clear[0] if clear and image.nodata is None else image.nodata
         return replace(self._warp(replace(image, nodata=outside), True), nodata=image.nodata)
 
+    def _copies(self, image: Raster, channel: int) -> bool:
+        return self.nearest or (
+            self.labels[channel] if self.labels else holds_names(image, channel)
+        )
+
     def _by_channel(self, image: Raster) -> Raster:
-        copied = [self.nearest or holds_names(image, each) for each in range(image.channels)]
+        copied = [self._copies(image, each) for each in range(image.channels)]
         result = self._warp(image, all(copied))
         for channel in np.flatnonzero(copied).tolist() if not all(copied) else ():
             labels = replace(image, pixels=image.pixels[..., channel : channel + 1], overviews=())
@@ -72,7 +79,7 @@ class Warping:
     def _sky(self, image: Raster, main: Raster) -> Raster:
         """A FITS image, with its sum kept and with NaN for missing floats."""
         kind = image.pixels.dtype
-        nearest = self.nearest or (kind.kind != "f" and holds_names(image, 0))
+        nearest = self.nearest or (kind.kind != "f" and self._copies(image, 0))
         power = 0 if nearest else area_power(image, main)
         gains = self._areas() ** power if power else np.ones(1)
         is_scaled = not np.allclose(gains, 1, rtol=0, atol=1e-9)

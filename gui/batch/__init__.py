@@ -1,1 +1,1 @@
-"""The dialog that matches many inputs to one reference."""
+"""The dialogs that align many inputs, or the frames of one stack, to a reference."""

@@ -123,7 +123,7 @@ class BatchDialog(QDialog):
     def _finish(self, report: Report) -> None:
         self._running = False
         text = f"{tally(report.rows)}. The summary is in {report.summary}. {report.tracks}"
-        self.status.setText(text.strip())
+        self.status.setText(f"{text}\n{report.merged or ''}".strip())
         self._workspace.notices.tell(f"The batch has finished: {tally(report.rows)}.")
 
     def _fail(self, error: Exception) -> None:

@@ -24,6 +24,7 @@ from tiepoint.gui.workspace import Workspace
 from tiepoint.project.inputs import Input
 
 _MOST_PLANES = 99_999
+_MERGED = "merged.ome.tif"
 
 
 class BatchForm(QWidget):
@@ -52,6 +53,9 @@ class BatchForm(QWidget):
         self.tracks = tipped(
             QCheckBox("Tracks"), "The points seen in every frame, raw and denoised"
         )
+        self.merged = tipped(
+            QCheckBox("Merged stack"), f"{_MERGED}, with the channels of all images that match"
+        )
         self.export = tipped(QComboBox(), "Another format to write for each input, beside JSON")
         self.export.addItem("No other format")
         for name in BATCH_FORMATS:
@@ -76,7 +80,9 @@ class BatchForm(QWidget):
         form.addRow("Write to", self.folder)
         form.addRow(
             "Also write",
-            arrange(QHBoxLayout(), self.aligned, self.tracks, self.export, None, gap=12),
+            arrange(
+                QHBoxLayout(), self.aligned, self.merged, self.tracks, self.export, None, gap=12
+            ),
         )
         form.addRow("Aligned images", self.frame)
         for field in self.reference, self.files, self.folder:
@@ -99,6 +105,7 @@ class BatchForm(QWidget):
             tuple(name for name in formats if name),
             self.tracks.isChecked(),
             self.frame.framing,
+            self.folder.path / _MERGED if self.merged.isChecked() else None,
         )
 
 

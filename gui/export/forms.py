@@ -100,6 +100,16 @@ class PathField(QWidget):
         dialogs.present(dialog)
 
 
+class DestinationField(PathField):
+    """A file to write."""
+
+    def _browse(self) -> None:
+        suggested = self.path or suggested_path(self._workspace, ".tif")
+        dialogs.choose_destination(
+            self._workspace, self._title, "Images", suggested, self.show_path
+        )
+
+
 class FileList(QWidget):
     """Files and folders, added by dialog or by drop."""
 

@@ -4,7 +4,7 @@ The null model: if the map is false, a patch is as likely to be found anywhere i
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -41,9 +41,13 @@ _WIDER, _STRONGER = 1.3, 0.15  # gains in area and in evidence that are worth an
 _SPANNED, _MOST_AGREE = 0.75, 0.8  # shares of the overlap and the patches that leave none to gain
 
 
+@dataclass(frozen=True)
 class PatchVerifier:
+    rounds: int = _ROUNDS
+    """One is enough for a map that is nearly right all over."""
+
     def verify(self, pair: ImagePair, hypothesis: Hypothesis) -> Hypothesis:
-        return _grow(pair, hypothesis) or replace(hypothesis, is_verified=False)
+        return _grow(pair, hypothesis, self.rounds) or replace(hypothesis, is_verified=False)
 
     def refine(self, pair: ImagePair, verified: Hypothesis) -> Hypothesis:
         """Both the patches and the route's own keypoints become pairs."""
@@ -62,11 +66,11 @@ class PatchVerifier:
 PATCHES = PatchVerifier()
 
 
-def _grow(pair: ImagePair, start: Hypothesis) -> Hypothesis | None:
+def _grow(pair: ImagePair, start: Hypothesis, rounds: int) -> Hypothesis | None:
     """Match around its pairs, refit, and widen, for as long as that gains."""
     best: Hypothesis | None = None
     matrix, anchors = start.matrix, start.pairs[:, :2]
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         pair.progress("Checking a map against the pixels")
         if not _is_plausible(matrix, anchors):
             break

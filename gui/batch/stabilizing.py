@@ -1,0 +1,152 @@
+"""Aligning the frames of one file, and showing how far they had drifted."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QPlainTextEdit,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from tiepoint.algorithms.choices import DRIFT_MODELS, Model
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.progress import Progress
+from tiepoint.formats.atomic import AlreadyExists
+from tiepoint.formats.images.kinds import lossless_suffix
+from tiepoint.formats.sources import IMAGE_PATTERNS
+from tiepoint.gui import dialogs
+from tiepoint.gui.analysis.chart import Chart
+from tiepoint.gui.export.forms import DestinationField, PathField
+from tiepoint.gui.panels.wording import spelt
+from tiepoint.gui.widgets import arrange, label, push_button
+from tiepoint.gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tiepoint.stabilizing import Stabilized
+
+_JOB = "stabilize"
+_REFERENCES = {"The first frame": "first", "The previous frame": "previous", "Frame number": None}
+_MOST = 999_999
+
+
+def show(workspace: Workspace) -> None:
+    dialogs.present(StabilizeDialog(workspace))
+
+
+class StabilizeDialog(QDialog):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.window)
+        self.setWindowTitle("Stabilize a stack")
+        self.resize(720, 600)
+        self._workspace, self._running = workspace, False
+        self.stack = PathField(workspace, "Stack", {"Images": IMAGE_PATTERNS})
+        self.stack.edit.setPlaceholderText("One file with several time points or slices")
+        self.output = DestinationField(workspace, "Stabilized stack")
+        self.reference, self.model = QComboBox(), QComboBox()
+        for text, word in _REFERENCES.items():
+            self.reference.addItem(text, word)
+        for model in DRIFT_MODELS:
+            self.model.addItem(spelt(model), str(model))
+        self.model.setCurrentText(spelt(Model.RIGID))
+        self.number = QSpinBox(minimum=1, maximum=_MOST)
+        self.channel = QSpinBox(prefix="Channel ", maximum=_MOST)
+        self.channel.setSpecialValueText("The first channel, or all colours")
+        self.form = QWidget()
+        form = QFormLayout(self.form)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow("Stack", self.stack)
+        form.addRow("Align to", arrange(QHBoxLayout(), self.reference, self.number, None))
+        form.addRow("Model", arrange(QHBoxLayout(), self.model, None))
+        form.addRow(
+            "Match on",
+            arrange(QHBoxLayout(), self.channel, label("All channels and slices follow"), None),
+        )
+        form.addRow("Write to", self.output)
+
+        tip = "How far the middle of the scene had moved from the reference"
+        self.plot = Chart(workspace, "Drift", "Frame", "Drift (px)", tip)
+        del workspace.figures["Drift"]  # it goes with the dialog
+        self.plot.start_over()
+        self.status = QPlainTextEdit(readOnly=True)
+        self.status.setFixedHeight(6 * self.fontMetrics().height())
+        self.start, self.stop = (
+            push_button("Stabilize", self._start),
+            push_button("Stop", self._stop),
+        )
+        buttons = arrange(
+            QHBoxLayout(), None, self.start, self.stop, push_button("Close", self.reject)
+        )
+        arrange(QVBoxLayout(self), self.form, self.plot, self.status, buttons, margin=12, gap=8)
+
+        self.stack.changed.connect(self._suggest_output)
+        for signal in self.output.changed, self.reference.activated, workspace.jobs.changed:
+            signal.connect(self._refresh)
+        self.finished.connect(self._stop)
+        if opened := workspace.document.project.a:
+            self.stack.show_path(opened.path)
+        self._refresh()
+
+    def _suggest_output(self) -> None:
+        if (path := self.stack.path) and path.name:
+            stem = path.stem.removesuffix(".ome")
+            ending = lossless_suffix(path) if stem == path.stem else ".ome.tif"
+            self.output.show_path(path.with_name(f"{stem}-stabilized{ending}"))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        jobs = self._workspace.jobs
+        running = jobs.is_running(_JOB)
+        if running or self._running:
+            self.status.setPlainText(jobs.status if running else "Stopped.")
+        self._running = running
+        self.form.setEnabled(not running)
+        self.number.setEnabled(self.reference.currentData() is None)
+        self.stop.setEnabled(running)
+        self.start.setEnabled(not running and bool(self.stack.path and self.output.path))
+
+    def _start(self, overwrite: bool = False) -> None:
+        stack, output, channel = self.stack.path, self.output.path, self.channel.value()
+        assert stack
+        assert output
+        choices: dict[str, Any] = {
+            "reference": self.reference.currentData() or self.number.value() - 1,
+            "model": self.model.currentData(),
+            "channel": channel - 1 if channel else None,
+        }
+
+        def work(progress: Progress) -> "Stabilized":
+            from tiepoint.stabilizing import stabilize
+
+            return stabilize(stack, output, overwrite=overwrite, progress=progress, **choices)
+
+        self.plot.start_over()
+        self._workspace.jobs.run(_JOB, work, self._finish, label="Stabilizing", failed=self._fail)
+
+    def _stop(self) -> None:
+        self._workspace.jobs.cancel(_JOB)
+
+    def _finish(self, done: "Stabilized") -> None:
+        self._running = False
+        self.status.setPlainText(str(done))
+        theme = self._workspace.theme.value
+        placed = np.array([(each.frame + 1, *each.shift) for each in done.drift if each.shift])
+        missed = np.array([(each.frame + 1, 0.0) for each in done.unplaced])
+        self.plot.add_dots("x", placed[:, [0, 1]], theme.accent)
+        self.plot.add_dots("y", placed[:, [0, 2]], theme.doubtful, "s")
+        self.plot.add_dots("not placed", missed, theme.bad, "x")
+
+    def _fail(self, error: Exception) -> None:
+        self._running = False
+        self.status.setPlainText(str(error))
+        if isinstance(error, AlreadyExists):
+            question = f"Replace {' and '.join(path.name for path in error.paths)}?"
+            dialogs.ask(self, question, {"Replace": partial(self._start, overwrite=True)})
+        elif not isinstance(error, InputError):
+            self._workspace.notices.report(error)

@@ -1,0 +1,61 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from drifting import drifting_stack, texture
+
+from tiepoint import InputError, match_batch, read_source
+from tiepoint.cli import main
+from tiepoint.formats.atomic import AlreadyExists
+from tiepoint.formats.images.merging import merged
+from tiepoint.formats.raster import Axis, Raster
+
+
+def test_rounds_are_merged_named_and_resumed(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    frames, other = (drifting_stack(texture, 200, 3, pace=5, seed=seed)[0] for seed in (0, 1))
+    fields = {"axes": "CYX", "PhysicalSizeX": 0.5, "Channel": {"Name": ["DAPI", "CD3 <µ>"]}}
+    Path("rounds").mkdir()
+    tifffile.imwrite("rounds/1.ome.tif", np.stack([frames[0], other[0]]), metadata=fields)
+    tifffile.imwrite("rounds/2.tif", (frames[1] // 100).astype(np.uint8))
+    tifffile.imwrite("rounds/stray.tif", other[0])
+    words = ["batch", "rounds/1.ome.tif", "rounds", "-o", "out", "--workers", "1"]
+    assert main([*words, "--merged", "rounds/all.ome.tif"]) == 1
+    assert "stray.tif is left out" in capsys.readouterr().out
+    assert tifffile.imread("rounds/all.ome.tif").dtype == np.uint16
+
+    tifffile.imwrite("rounds/3.tif", frames[2].astype(np.float32) / -1e5)
+    again = {"merged": "rounds/all.ome.tif", "workers": 1}
+    report = match_batch("rounds/1.ome.tif", "rounds", "out", **again)
+    assert (report.resumed, [path.name for path in report.merged.left_out]) == (3, ["stray.tif"])
+    stack, pixels = read_source(report.merged.path), tifffile.imread(report.merged.path)
+    assert stack.metadata["channel_names"] == ("1: DAPI", "1: CD3 <µ>", "2", "3")
+    assert (stack.pixel_size, stack.unit) == ((0.5, 0.5), "µm")
+    np.testing.assert_array_equal(pixels[:2], [frames[0], other[0]])
+    inner = pixels[[0, 2, 3], 30:-30, 30:-30].reshape(3, -1)
+    assert np.abs(np.corrcoef(inner)).min() > 0.95
+    np.testing.assert_allclose(inner.mean(1) / inner[0].mean(), [1, 1e-2, -1e-5], rtol=0.02)
+
+    report.merged.path.write_text("mine")
+    with pytest.raises(AlreadyExists):
+        match_batch("rounds/1.ome.tif", "rounds/2.tif", "out", **again)
+    with pytest.raises(InputError, match=r"name the merged stack \.ome\.tif"):
+        match_batch("rounds/1.ome.tif", "rounds/2.tif", "out", merged="all.png")
+
+
+def test_no_value_slice_page_or_colour_is_lost():
+    deep = np.full((3, 4, 5, 1), 2**32 - 1, np.uint32)
+    images = {
+        "rgb": Raster.of(np.ones((1, 4, 5, 3), np.uint8), is_rgb=True),
+        "deep": Raster.of(deep, page_axes=(Axis("Z", 3, 2.0, "µm"),)),
+        "pages": Raster.of(np.arange(-2, 0, dtype=np.int8).repeat(20).reshape(2, 4, 5, 1)),
+    }
+    whole = merged(images, "")
+    assert whole.page_axes == images["deep"].page_axes
+    assert whole.metadata["channel_names"][2:5] == ("rgb: blue", "deep", "pages: page 1")
+    assert whole.pixels.dtype == np.float64
+    assert whole.pixels[:2, 0, 0].tolist() == [
+        [1, 1, 1, 2**32 - 1, -2, -1],
+        [0, 0, 0, 2**32 - 1, 0, 0],
+    ]

@@ -1,0 +1,164 @@
+"""Following a scene through the frames of a stack.
+
+Each frame is predicted from its neighbour, and the prediction is verified against the pixels. Only
+a frame that leaves any doubt costs a full search.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask, median_length
+from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.fitting import fit
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.options import Options
+from tiepoint.algorithms.progress import Progress, as_stage
+from tiepoint.algorithms.threads import one_blas_thread
+from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
+from tiepoint.vision.frame import Frame
+from tiepoint.vision.hypothesis import Hypothesis
+from tiepoint.vision.image import Plane
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.matching import match_planes, why_hopeless
+from tiepoint.vision.patches.verifier import PatchVerifier
+from tiepoint.vision.polishing import Surface, polish
+from tiepoint.vision.pyramid import Pyramid
+from tiepoint.vision.rivals import contenders, repeats
+from tiepoint.vision.shifts import propose_secondary, propose_shifts
+
+_PATCHES = PatchVerifier(rounds=1)
+_MOST = 0.5  # share of the patches that leaves too few for a second motion
+_AS_MANY = 0.8  # times the best map's share of the patches, that a repeat's has
+_FOLLOWS = 1.0  # canvas pixels by which the model may miss them
+_PROBES = 4  # frames, spread over the stack, in which fixed marks are sought
+_REPEATS = "The scene repeats, so that several maps fit about equally well."
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    verdict: Verdict
+    transform: Transform | None = None
+    """From the reference frame to this one; None if the frame could not be placed."""
+    matched_to: int | None = None
+    """The frame against which it was verified."""
+    reason: str = ""
+    """Why it could not be placed."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Placed:
+    number: int
+    surface: Surface
+    transform: Transform
+
+
+def follow_drift(
+    planes: Callable[[int], Plane],
+    count: int,
+    reference: int | None,
+    model: Model,
+    progress: Progress,
+) -> list[Placement]:
+    """With no `reference`, each frame is matched to the last that was placed, from the first on."""
+    start = reference or 0
+    image = Pyramid.of(planes(start))
+    if reason := why_hopeless(image, f"Frame {start + 1}"):
+        raise InputError(f"{reason} Or choose another frame as the reference.")
+    placements = {start: Placement(Verdict.RELIABLE, IDENTITY, start)}
+    spread = np.linspace(0, count - 1, _PROBES + 1).round().astype(int).tolist()
+    probes = sorted(set(spread) - {start}, key=lambda number: -abs(number - start))
+    with one_blas_thread():
+        marks = _fixed_marks(image, map(planes, probes), as_stage(progress, "Looking for dust"))
+        first = _Placed(start, Surface(image, marks), IDENTITY)
+        for numbers in range(start + 1, count), range(start - 1, -1, -1):
+            last = first
+            for number in numbers:
+                tick = as_stage(progress, f"Placing frame {number + 1} of {count}")
+                surface = Surface(Pyramid.of(planes(number), tick), marks)
+                anchors = [last] if reference is None or last is first else [first, last]
+                placement = _Follower(surface, model, tick).place(anchors, last)
+                if placement.transform:
+                    last = _Placed(number, surface, placement.transform)
+                placements[number] = placement
+    return [placements[number] for number in range(count)]
+
+
+def _fixed_marks(first: Pyramid, others: Iterable[Plane], progress: Progress) -> Mask | None:
+    """Dust and captions, on the working image. Only frames that lie well apart give them away."""
+    for other in others:
+        pair = ImagePair(first, Pyramid.of(other, progress), Options(), progress)
+        if why_hopeless(pair.b, ""):
+            continue
+        if (still := (frame := Frame(pair)).still) and frame.refuses(still):
+            clear = still.rest(is_masked=True).a.base.usable.view(np.uint8)
+            size, nearest = first.base.grey.shape[::-1], cv2.INTER_NEAREST
+            return np.asarray(cv2.resize(clear, size, interpolation=nearest) == 0)
+    return None
+
+
+@dataclass(frozen=True, eq=False)
+class _Follower:
+    """Places one frame."""
+
+    surface: Surface
+    model: Model
+    progress: Progress
+
+    def place(self, anchors: list[_Placed], last: _Placed) -> Placement:
+        """Against the first anchor that serves: a scene may change beyond likeness to the first."""
+        if why_hopeless(self.surface.image, ""):
+            return Placement(Verdict.NO_MATCH, reason="The frame is blank.")
+        for anchor in anchors:
+            if placement := self._as_predicted(anchor, last):
+                return placement
+        for anchor in anchors:
+            pair = self._pair(anchor)
+            result = match_planes(pair.a.plane, pair.b.plane, pair.options, pair.progress)
+            if result.verdict == Verdict.RELIABLE and result.transform:
+                return self._placed(anchor, result.transform)
+        finding = result.reason.partition(";")[0].removesuffix(".")  # the rest is advice on clicks
+        return Placement(result.verdict, reason=f"{finding}.")
+
+    def _as_predicted(self, anchor: _Placed, last: _Placed) -> Placement | None:
+        """None if only the full search can tell."""
+        pair = self._pair(anchor)
+        predicted = anchor.transform.flat.inverse.then(last.transform.flat).flat.matrix
+        tested = (_PATCHES.verify(pair, each) for each in _guesses(pair, predicted))
+        best = next((each for each in tested if each.is_verified), None)
+        if best is None or best.is_doubtful or Frame(pair).rules_out(best, False):
+            return None
+        others = repeats(pair.a, best) if best.seen.share > _MOST else propose_secondary(pair, best)
+        others = [_PATCHES.verify(pair, x) for x in others if not best.explains(x.pairs).all()]
+        leader, *rivals = contenders([best, *others])
+        if any(not x.is_apart and x.seen.share > _AS_MANY * leader.seen.share for x in rivals):
+            return Placement(Verdict.AMBIGUOUS, reason=_REPEATS)
+        if rivals or leader is not best or self.model == Model.ELASTIC:
+            return None
+        a, b = np.hsplit(best.seen.inliers, 2)
+        matrix = fit(self.model, a, b)
+        if median_length(apply(matrix, a) - b) > _FOLLOWS * np.linalg.norm(best.axes_in_b, 2):
+            return None
+        return self._placed(anchor, Projective(matrix))
+
+    def _pair(self, anchor: _Placed) -> ImagePair:
+        options = Options(model=self.model, mirror=False)
+        return ImagePair(anchor.surface.image, self.surface.image, options, self.progress)
+
+    def _placed(self, anchor: _Placed, step: Transform) -> Placement:
+        if isinstance(step, Projective) and self.model != Model.ELASTIC:
+            step = Projective(polish(anchor.surface, self.surface, self.model, step.matrix))
+        whole = step if anchor.transform is IDENTITY else anchor.transform.then(step)
+        return Placement(Verdict.RELIABLE, whole, anchor.number)
+
+
+def _guesses(pair: ImagePair, predicted: Floats) -> Iterator[Hypothesis]:
+    """That the scene is where it last was, or else that the stage was knocked."""
+    corners = pair.a.corners()
+    anchors = np.hstack([corners, apply(predicted, corners)])
+    yield Hypothesis("features", predicted, anchors, tests=1)
+    yield from islice(propose_shifts(pair), 1)
