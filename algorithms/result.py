@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.arrays import Floats, Indices, as_positions, rms_length
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, as_positions, rms_length
 from tiepoint.algorithms.bend import leftover_pattern
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.epipolar.geometry import FREEDOM, EpipolarGeometry
@@ -23,6 +23,8 @@ from tiepoint.algorithms.uncertainty import map_leverage
 if TYPE_CHECKING:
     from tiepoint.algorithms.elastic.error import DeformationError
 
+IMPORTED = "imported"
+"""The route of pairs that came from a file, or from another program."""
 NO_MAP_OF_DEPTH = (
     "The scene has depth, so no one map takes A to B. To align its main plane, match with the "
     "homography model (--model homography)."
@@ -48,7 +50,7 @@ class Result:
     reason: str
     """One sentence for a person."""
     route: str
-    """What found the pairs: "positions", "levsort", "spots", "features", "structure" or "hand"."""
+    """Of the pairs: "positions", "levsort", "spots", "features", "structure", "hand", "imported"."""
     points_a: Floats = field(repr=False)
     points_b: Floats = field(repr=False)
     model: Model | None = None
@@ -64,6 +66,10 @@ class Result:
     """For each pair, the probability that it is a true one if the map is right."""
     leverages: Floats | None = field(default=None, repr=False)
     """For an elastic map, the share of each pair's own error that it follows."""
+    outliers: Indices = field(default_factory=lambda: np.empty(0, np.intp), repr=False)
+    """The rows of `pairs` that were given, but had no say in the fit. `rms` leaves them out."""
+    hidden_bend: float = field(default=0.0, repr=False)
+    """The RMS length of a deformation that a few given pairs hint at, but cannot trace."""
     rivals: tuple["Result", ...] = field(default=(), repr=False)
     """For an ambiguous result, the other maps that fit about as well."""
     attempts: tuple[Attempt, ...] = field(default=(), repr=False)
@@ -94,11 +100,19 @@ class Result:
         return self.points_b[self.pairs[:, 1]]
 
     @cached_property
+    def inliers(self) -> Mask:
+        """For each pair, whether it is none of the `outliers`."""
+        inliers = np.ones(len(self.pairs), bool)
+        inliers[self.outliers] = False
+        return inliers
+
+    @cached_property
     def linear(self) -> Floats | None:
         """The 2×2 transformation; for a homography, at the centre of the matched A points."""
         if self.matrix is None:
             return None
-        return jacobian(self.matrix, self.matched_a.mean(0) if len(self.pairs) else np.zeros(2))
+        fitted = self.matched_a[self.inliers]
+        return jacobian(self.matrix, fitted.mean(0) if len(fitted) else np.zeros(2))
 
     @property
     def reading(self) -> Reading | None:
@@ -122,18 +136,19 @@ class Result:
     @cached_property
     def rms(self) -> float:
         """The root mean square length of the residuals; NaN when there are none."""
-        return rms_length(self.residuals) if len(self.pairs) else np.nan
+        return rms_length(self.residuals[self.inliers]) if self.inliers.any() else np.nan
 
     @cached_property
     def noise(self) -> float:
         """One pair's standard deviation per axis in B's units; NaN if the fit uses up the pairs."""
-        freedom = 2 * len(self.pairs) - PARAMETERS.get(self.model, 0) if self.model else 0
+        residuals = self.residuals[self.inliers]
+        freedom = 2 * len(residuals) - PARAMETERS.get(self.model, 0) if self.model else 0
         if self.epipolar:  # only the error across its line shows
-            freedom = len(self.pairs) - FREEDOM
+            freedom = len(residuals) - FREEDOM
         # Between two tables of whole pixels, the residuals can hide the rounding.
         is_rounded = self.route in ("positions", "levsort") and pixel_area(self.matched_a)
         least = pixel_area(self.matched_b) / 12 if is_rounded else 0
-        return math.sqrt(max(np.sum(self.residuals**2) / freedom, least)) if freedom > 0 else np.nan
+        return math.sqrt(max(np.sum(residuals**2) / freedom, least)) if freedom > 0 else np.nan
 
     def predicted_error(self, positions: ArrayLike) -> Floats:
         """The map's expected RMS error in B's units at positions (n×2) of A.
@@ -144,13 +159,16 @@ class Result:
             raise InputError(f"There is no map to predict errors for. {self.why_no_map}")
         at = as_positions(positions, 2).reshape(-1, 2)
         model = self.model if self.model in PARAMETERS else Model.AFFINE
-        squares = 2 * self.noise**2 * map_leverage(model, self.matrix, self.matched_a, at)
-        return np.sqrt(squares + (self._deformation.squared(at) if self._deformation else 0))
+        leverage = map_leverage(model, self.matrix, self.matched_a[self.inliers], at)
+        bend = np.maximum(
+            self.hidden_bend**2, self._deformation.squared(at) if self._deformation else 0
+        )
+        return np.asarray(np.sqrt(2 * self.noise**2 * leverage + bend))
 
     @cached_property
     def _deformation(self) -> "DeformationError | None":
         assert self.transform
-        a, b = self.matched_a, self.matched_b
+        a, b = self.matched_a[self.inliers], self.matched_b[self.inliers]
         if (
             isinstance(self.transform, Projective)
             and leftover_pattern(self.transform.matrix, a, b) is None
@@ -162,8 +180,10 @@ class Result:
 
     def inverted(self) -> "Result":
         """The same match from B to A."""
+        scale = math.sqrt(abs(np.linalg.det(self.linear))) if self.linear is not None else 1
         return replace(
             self,
+            hidden_bend=self.hidden_bend / (scale or 1),
             points_a=self.points_b,
             points_b=self.points_a,
             transform=self.transform and self.transform.inverse,

@@ -75,17 +75,24 @@ def adaptive_consensus(
 def least_median_residuals(model: Model, a: Floats, b: Floats, samples: int) -> Floats:
     """Each pair's squared residual under the affine map or homography of least median of squares.
 
-    The method is Rousseeuw's (1984). Residuals are algebraic, and close to the true ones.
+    The method is Rousseeuw's (1984).
     """
+    middle = (min(len(a), _SCORED) + pairs_needed(model) + 1) // 2 - 1
+    return least_cost_residuals(
+        model, a, b, lambda squares: np.partition(squares, middle)[:, middle], samples
+    )
+
+
+def least_cost_residuals(model: Model, a: Floats, b: Floats, cost: Cost, samples: int) -> Floats:
+    """The same for any cost. Residuals are algebraic, and close to the true ones."""
     size_a, size_b = (np.ptp(points, axis=0).max() or 1 for points in (a, b))
     a, b = (a - a.mean(0)) / size_a, (b - b.mean(0)) / size_b
     design = homography_jacobian(np.diag([0.0, 0.0, 1.0]), a, b)[..., : PARAMETERS[model]]
     scored = np.linspace(0, len(a) - 1, min(len(a), _SCORED)).astype(int)
-    middle = (len(scored) + pairs_needed(model) + 1) // 2 - 1
     best = sample_consensus(
         design[scored],
         b[scored],
-        lambda squares: np.partition(squares, middle)[:, middle],
+        lambda squares: cost(squares * size_b**2),
         samples,
         np.arange(len(scored)),
     )

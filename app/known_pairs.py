@@ -18,44 +18,72 @@ _ROUGHER = 3  # times the residuals of the search's own pairs
 _SAME_PLACE = 2  # pixels by which one keypoint can move between runs with other settings
 
 
-def with_known_pairs(found: Result, options: Options, a: Source, b: Source) -> Result:
-    """Known pairs that are reliable on their own are kept, and the search only adds to them.
+class KnownPairs:
+    """Those of some options, screened for outliers and judged."""
 
-    Clicks only guide it: those beside a table's rows, and those far rougher than what it found.
-    """
-    known = options.known_pairs
+    def __init__(self, options: Options, a: Source, b: Source) -> None:
+        self._options, self._a, self._b, self._known = options, a, b, options.known_pairs
+        self._bounds = bounds_of(a), bounds_of(b)
+        from tiepoint.algorithms.review.screening import screen_pairs
 
-    def judged(pairs: Floats, search: Result | None) -> Result:
-        return review_pairs(
-            pairs[:, :2],
-            pairs[:, 2:],
-            options.model,
-            bounds=(bounds_of(a), bounds_of(b)),
+        self._screening = screen_pairs(
+            *(self._known[:, :2], self._known[:, 2:], options.model),
+            bounds=self._bounds,
             resolution=resolution_of(b),
-            by_hand=np.arange(len(pairs)) < len(known),
-            found=search,
             stiffness=options.stiffness,
+        )
+
+    @property
+    def guides(self) -> Floats:
+        return self._known[~self._screening.outliers]
+
+    def alone(self) -> Result:
+        return self._judged(self._known[:0], self._screening.found)
+
+    def beside(self, found: Result) -> Result:
+        """Known pairs that are reliable on their own are kept, and the search only adds to them.
+
+        Clicks only guide it: those beside a table's rows, and those far rougher than what it found.
+        """
+        known, a, b, screened = self._known, self._a, self._b, self._screening.found
+        side_a = _listed(known[:, :2], found.points_a, a)
+        side_b = _listed(known[:, 2:], found.points_b, b)
+        if not side_a or not side_b or (alone := self.alone()).verdict != Verdict.RELIABLE:
+            return found
+        precise = max(SLACK * resolution_of(b), _ROUGHER * found.rms)
+        if found.verdict == Verdict.RELIABLE and alone.rms > precise and not screened:
+            return found
+        fresh, result = np.zeros(len(found.pairs), bool), alone
+        if screened is None or adds_to(screened, found):
+            fresh = clear_of(found, known, a, b)
+            result = self._judged(np.hstack([found.matched_a, found.matched_b])[fresh], found)
+        outcome = f"all {len(known)} are kept, and the search added {fresh.sum()}"
+        return replace(
+            result,
+            points_a=side_a[0],
+            points_b=side_b[0],
+            pairs=np.vstack([np.column_stack([side_a[1], side_b[1]]), found.pairs[fresh]]),
+            attempts=(*found.attempts, Attempt(KEPT, outcome)),
+        )
+
+    def _judged(self, added: Floats, found: Result | None) -> Result:
+        pairs = np.vstack([self._known, added])
+        return review_pairs(
+            *(pairs[:, :2], pairs[:, 2:], self._options.model),
+            bounds=self._bounds,
+            resolution=resolution_of(self._b),
+            by_hand=np.zeros(len(pairs), bool),
+            found=found,
+            stiffness=self._options.stiffness,
+            imported=np.arange(len(pairs)) < len(self._known),
+            outliers=np.append(self._screening.outliers, np.zeros(len(added), bool)),
         ).result
 
-    side_a, side_b = (
-        _listed(known[:, :2], found.points_a, a),
-        _listed(known[:, 2:], found.points_b, b),
-    )
-    if not side_a or not side_b or (alone := judged(known, None)).verdict != Verdict.RELIABLE:
-        return found
-    precise = max(SLACK * resolution_of(b), _ROUGHER * found.rms)
-    if found.verdict == Verdict.RELIABLE and alone.rms > precise:
-        return found
-    fresh = clear_of(found, known, a, b)
-    result = judged(np.vstack([known, np.hstack([found.matched_a, found.matched_b])[fresh]]), found)
-    outcome = f"all {len(known)} are kept, and the search added {fresh.sum()}"
-    return replace(
-        result,
-        points_a=side_a[0],
-        points_b=side_b[0],
-        pairs=np.vstack([np.column_stack([side_a[1], side_b[1]]), found.pairs[fresh]]),
-        attempts=(*found.attempts, Attempt(KEPT, outcome)),
-    )
+
+def adds_to(screened: Result, found: Result) -> bool:
+    """Whether a search's pairs can join imported ones, rather than spoil what those have shown."""
+    is_alike = (screened.epipolar is None) == (found.epipolar is None)
+    return found.verdict == Verdict.RELIABLE and (is_alike or screened.verdict != Verdict.RELIABLE)
 
 
 def clear_of(found: Result, taken: Floats, a: Source, b: Source) -> Mask:

@@ -107,12 +107,12 @@ def match_points(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
 
 def match_subjects(a: Subject, b: Subject, options: Options, progress: Progress = silent) -> Result:
     """`search`, with the known pairs among the result's if they stand alone."""
-    found = search(a, b, options, progress)
     if not len(options.known_pairs):
-        return found
-    from tiepoint.known_pairs import with_known_pairs
+        return search(a, b, options, progress)
+    from tiepoint.known_pairs import KnownPairs
 
-    return with_known_pairs(found, options, a.whole, b.whole)
+    known = KnownPairs(options, a.whole, b.whole)
+    return known.beside(search(a, b, replace(options, known_pairs=known.guides), progress))
 
 
 def search(a: Subject, b: Subject, options: Options, progress: Progress = silent) -> Result:

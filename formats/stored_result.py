@@ -36,6 +36,8 @@ def result_fields(result: Result) -> dict[str, Any]:
         "residuals": plain(result.residuals),
         "probabilities": plain(result.probabilities),
         "leverages": plain(result.leverages),
+        "outliers": plain(result.outliers),
+        "hidden_bend": result.hidden_bend,
         "rivals": [result_fields(rival) for rival in result.rivals],
     }
 
@@ -58,6 +60,8 @@ def result_from(fields: Mapping[str, Any]) -> Result:
             leverages=None
             if fields.get("leverages") is None
             else np.array(fields["leverages"], float),
+            outliers=np.array(fields.get("outliers", ()), np.intp),
+            hidden_bend=float(fields.get("hidden_bend", 0)),
             rivals=tuple(map(result_from, fields["rivals"])),
             attempts=tuple(Attempt(**attempt) for attempt in fields.get("attempts", ())),
         )
@@ -67,6 +71,8 @@ def result_from(fields: Mapping[str, Any]) -> Result:
         raise ValueError(error) from error
     if ((result.pairs < 0) | (result.pairs >= [len(result.points_a), len(result.points_b)])).any():
         raise ValueError("a pair refers to a keypoint that is not listed")
+    if ((result.outliers < 0) | (result.outliers >= len(result.pairs))).any():
+        raise ValueError("an outlier is not among its pairs")
     if result.leverages is not None and result.leverages.shape != (len(result.pairs),):
         raise ValueError("its leverages are not one for each pair")
     return result

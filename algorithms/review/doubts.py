@@ -20,11 +20,38 @@ _FEWEST_FOR_A_BEND = 12
 _CHECKED = 3.0  # pixels, RMS, within which pairs must predict each other, unless they are dense
 _DENSE = 0.5  # the mean leverage up to which the others, more than a pair itself, place the map
 _EXPLAINED = 0.5  # share of a flat map's misses that a bend may leave
-_CROWD = 100  # pairs, among which whatever is left can pass for noise
+CROWD = 100  # pairs, among which whatever is left can pass for noise
 _SPARE_PAIRS = 2  # beyond those that the map uses up; one alone could not say which is wrong
 _AMPLE_SPARE_PAIRS = 5
 _UNCHECKED = 0.97  # a leverage at which a pair's residual shows 3% of its error
-_SIGNIFICANT = 3.0  # −log10 NFA
+SIGNIFICANT = 3.0  # −log10 NFA
+_SCREENFUL = 1500  # pixels across, at which images are clicked on and most matchers work
+
+
+def working_pixel(bounds: Floats, resolution: float) -> float:
+    """How precise a good pair is: to a pixel, or to a screen's if the input is larger."""
+    return max(resolution, float(np.ptp(bounds, axis=0).max()) / _SCREENFUL)
+
+
+def hidden_bend(misses: Floats, model: Model, pixel: float) -> float:
+    """The RMS length of what clicks cannot explain in a flat map's misses (n×2).
+
+    Short of a crowd, the pairs cannot show whether that is noise or a bend, which no mean removes.
+    """
+    freedom = misses.size - PARAMETERS[model]
+    if freedom <= 0 or len(misses) >= CROWD:
+        return 0.0
+    variance = float(np.square(misses).sum()) / freedom
+    return math.sqrt(2 * max(variance - (2 * CLICK_NOISE * pixel) ** 2, 0))
+
+
+def unexplained_scatter(bend: float, pixel: float) -> str | None:
+    if bend <= 2 * SLACK * pixel:
+        return None
+    return (
+        f"The pairs miss a flat map by about {bend:.3g}, far more than clicks do: place more to "
+        "follow the bend, or choose a flat model to accept that error."
+    )
 
 
 def too_few(witnesses: Floats, model: Model, gap: Gap | None) -> str | None:
@@ -47,7 +74,7 @@ def chance_agreement(consensus: Consensus, bounds_b: Floats) -> str | None:
     chance = gate / max(float(np.ptp(bounds_b, axis=0).prod()), gate)
     log_tests = math.log10(count * math.comb(count, used_up))
     witnesses = int(consensus.inliers.sum()) - used_up
-    if binomial_evidence(count - used_up, witnesses, chance, log_tests) > _SIGNIFICANT:
+    if binomial_evidence(count - used_up, witnesses, chance, log_tests) > SIGNIFICANT:
         return None
     return "The pairs agree on no map: check those with the largest residuals."
 
@@ -90,7 +117,7 @@ def unchecked_bend(
     if (distinct := distinct_count(a, HANDFUL)) < _FEWEST_FOR_A_BEND:
         return f"Too few pairs to check a bend: place {_FEWEST_FOR_A_BEND - distinct} more."
     is_dense = distinct >= HANDFUL and leverages.mean() <= _DENSE
-    is_explained = miss <= _EXPLAINED * flat_miss or len(a) >= _CROWD
+    is_explained = miss <= _EXPLAINED * flat_miss or len(a) >= CROWD
     if (is_dense and is_explained) or miss <= _CHECKED * resolution:
         return None
     return f"The pairs predict each other only to {miss:.2g}: place more, to check the bend."

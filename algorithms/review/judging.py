@@ -1,16 +1,19 @@
 """Fit a list of pairs, and vouch for it if no doubt remains."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, rms_length
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels, rms_length
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
-from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.result import IMPORTED, Result
+from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
+from tiepoint.algorithms.review.lines import refit_lines
 from tiepoint.algorithms.review import doubts
 from tiepoint.algorithms.review.consensus import Consensus, find_consensus
 from tiepoint.algorithms.review.coverage import Gap, distinct_count, find_gap, find_unbent
@@ -37,11 +40,13 @@ class Review:
 @dataclass(frozen=True, eq=False)
 class _Fit:
     model: Model
-    transform: Transform
-    consensus: Consensus
+    transform: Transform | None
+    inliers: Mask
     gap: Gap | None
     doubt: str | None
     leverages: Floats | None = None
+    hidden_bend: float = 0.0
+    epipolar: EpipolarGeometry | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +61,10 @@ class _Case:
     @property
     def is_verified(self) -> bool:
         return self.found is not None and self.found.verdict == Verdict.RELIABLE
+
+    @property
+    def pixel(self) -> float:
+        return doubts.working_pixel(self.bounds[1], self.resolution)
 
     def witnesses(self, consensus: Consensus) -> Mask:
         """A search picks pairs for agreeing, so they are no evidence unless it verified its map."""
@@ -72,44 +81,82 @@ def review_pairs(
     by_hand: Mask,
     found: Result | None,
     stiffness: float = 1.0,
+    imported: Mask | None = None,
+    outliers: Mask | None = None,
 ) -> Review:
     """Fit and judge the pairs (a[i], b[i]); those not `by_hand` come from the result `found`.
 
-    `bounds` holds A's and B's corners, and `resolution` is a pixel's size in B's units.
+    `bounds` holds A's and B's corners, and `resolution` is a pixel's size in B's units. Pairs that
+    are `imported` come from `found` if it is their screening, which also tells the `outliers`.
     """
+    none = np.zeros(len(a), bool)
+    imported = none if imported is None else imported
+    used = ~none if outliers is None or outliers.all() else ~outliers
     if not len(a):
         reason = "There are no pairs: match automatically, or click to place some."
         return Review(
             Result(verdict=Verdict.NO_MATCH, reason=reason, route="hand", points_a=a, points_b=b)
         )
-    case, automatic = _Case(a, b, by_hand, bounds, resolution, found), not by_hand.all()
+    is_screened = found is not None and found.route == IMPORTED
+    given = by_hand & ~imported if is_screened else by_hand | imported
+    case = _Case(a[used], b[used], given[used], bounds, resolution, found)
+    source = None if case.by_hand.all() else found
     fit = _fit(case, model, stiffness)
-    if found and found.verdict == Verdict.AMBIGUOUS and automatic:
-        verdict, reason = Verdict.AMBIGUOUS, found.reason
+    inliers = _spread(fit.inliers, used)
+    left_out = ~inliers if fit.epipolar else ~used
+    # A screening's doubt concerns the outliers too, and so the fit cannot lift it.
+    if source and source.verdict == (Verdict.UNVERIFIED if is_screened else Verdict.AMBIGUOUS):
+        verdict, reason = source.verdict, source.reason
     elif fit.doubt:
         verdict, reason = Verdict.UNVERIFIED, fit.doubt
     else:
-        verdict, reason = Verdict.RELIABLE, _agreement(fit.consensus, fit.model)
+        verdict, reason = Verdict.RELIABLE, _agreement(fit.model, inliers, left_out, imported.any())
 
     result = Result(
         verdict=verdict,
         reason=reason,
-        route=found.route if found and automatic else "hand",
+        route=IMPORTED if imported.any() else source.route if source else "hand",
         model=fit.model,
         transform=fit.transform,
-        evidence=found.evidence if found and case.is_verified and automatic else np.nan,
+        epipolar=fit.epipolar,
+        evidence=source.evidence if source and case.is_verified else np.nan,
         attempts=found.attempts if found else (),
         points_a=a,
         points_b=b,
         pairs=np.repeat(np.arange(len(a))[:, None], 2, axis=1),
-        probabilities=fit.consensus.inliers.astype(float),
-        leverages=fit.leverages,
+        probabilities=inliers.astype(float),
+        leverages=None if fit.leverages is None else _spread(fit.leverages, used),
+        outliers=np.flatnonzero(left_out),
+        hidden_bend=fit.hidden_bend,
         rivals=found.rivals if found and verdict == Verdict.AMBIGUOUS else (),
     )
-    return Review(result, np.flatnonzero(~fit.consensus.inliers), fit.gap)
+    return Review(result, np.flatnonzero(~inliers), fit.gap)
+
+
+def _spread(values: Pixels, used: Mask) -> Pixels:
+    """With a zero for each pair that is not used."""
+    spread = np.zeros(len(used), values.dtype)
+    spread[used] = values
+    return spread
 
 
 def _fit(case: _Case, model: Model, stiffness: float) -> _Fit:
+    """Epipolar if that was found or asked for, and there are pairs enough; otherwise a map."""
+    found = None if case.by_hand.all() else case.found
+    if model != Model.EPIPOLAR and not (model == Model.AUTO and found and found.epipolar):
+        return _map(case, model, stiffness)
+    try:
+        lines, doubt = refit_lines(case.a, case.b, case.by_hand, found, case.pixel)
+    except FitError as error:
+        doubt = f"{error} Place more, on things at different depths."
+        return replace(_map(case, Model.AUTO, stiffness), doubt=doubt)
+    plane = Consensus(Model.AFFINE, lines.geometry.plane.matrix, lines.inliers, 0)
+    gap = None if doubt else find_gap(Model.AFFINE, plane, case.a[lines.inliers], case.bounds)
+    doubt = gap.advice if gap else doubt
+    return _Fit(Model.EPIPOLAR, None, lines.inliers, gap, doubt, epipolar=lines.geometry)
+
+
+def _map(case: _Case, model: Model, stiffness: float) -> _Fit:
     """Elastic if that was found, asked for or earned; otherwise flat."""
     a, b, found, resolution = case.a, case.b, case.found, case.resolution
     automatic, is_free = int((~case.by_hand).sum()), model in (Model.AUTO, Model.ELASTIC)
@@ -138,13 +185,16 @@ def _flat(case: _Case, model: Model, consensus: Consensus) -> _Fit:
     wanted = _model_to_show(consensus, a, b, resolution) if model == Model.AUTO else model
     fitted, matrix = fit_or_choose(wanted, a, b, np.where(case.by_hand, weight, 1.0))
     gap = find_gap(model, consensus, a[consensus.inliers], case.bounds)
+    is_given = 2 * case.by_hand.sum() > len(a)
+    bend = doubts.hidden_bend(b - apply(matrix, a), fitted, case.pixel) if is_given else 0.0
     doubt = (
         doubts.distorted_fit(consensus, fitted, matrix, a, resolution)
         or doubts.too_few(a[case.witnesses(consensus)], fitted, gap)
         or doubts.chance_agreement(consensus, case.bounds[1])
         or doubts.hidden_slip(consensus, a, resolution)
+        or (doubts.unexplained_scatter(bend, case.pixel) if model == Model.AUTO else None)
     )
-    return _Fit(fitted, Projective(matrix), consensus, gap, doubt)
+    return _Fit(fitted, Projective(matrix), consensus.inliers, gap, doubt, hidden_bend=bend)
 
 
 def _elastic(case: _Case, bend: "Bend") -> _Fit:
@@ -167,7 +217,7 @@ def _elastic(case: _Case, bend: "Bend") -> _Fit:
         or doubts.too_few(witnesses, Model.AFFINE, gap)
         or doubts.chance_agreement(consensus, case.bounds[1])
     )
-    return _Fit(Model.ELASTIC, bend.transform, consensus, gap, doubt, bend.leverages)
+    return _Fit(Model.ELASTIC, bend.transform, bend.inliers, gap, doubt, bend.leverages)
 
 
 def _model_to_show(consensus: Consensus, a: Floats, b: Floats, resolution: float) -> Model:
@@ -181,8 +231,15 @@ def _model_to_show(consensus: Consensus, a: Floats, b: Floats, resolution: float
     return Model.HOMOGRAPHY if worst > _ROUGH_CLICK * np.ptp(b, axis=0).max() else model
 
 
-def _agreement(consensus: Consensus, model: Model) -> str:
-    inliers, count = int(consensus.inliers.sum()), len(consensus.inliers)
-    if inliers == count:
-        return f"After your edits, all {count} pairs agree on one {model} map."
-    return f"{inliers} of {count} pairs agree on one {model} map; the marked ones barely move it."
+def _agreement(model: Model, inliers: Mask, left_out: Mask, is_imported: bool) -> str:
+    agreeing, count = int(inliers.sum()), len(inliers)
+    do = "lie on their epipolar lines" if model == Model.EPIPOLAR else f"agree on one {model} map"
+    if agreeing == count:
+        who, rest = f"{'all' if is_imported else 'after your edits, all'} {count} pairs", ""
+    elif outliers := int(left_out.sum()):
+        are = "1 outlier is" if outliers == 1 else f"{outliers} outliers are"
+        who, rest = f"{agreeing} of {count} pairs", f"; {are} marked, and left out of the fit"
+    else:
+        who, rest = f"{agreeing} of {count} pairs", "; the marked ones barely move it"
+    sentence = f"{'the scene has depth: ' * (model == Model.EPIPOLAR)}{who} {do}{rest}."
+    return sentence[0].upper() + sentence[1:]

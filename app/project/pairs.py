@@ -17,8 +17,12 @@ class Pairs:
     """What a pair is called on screen. It stays the same when other pairs come and go."""
     enabled: Mask = field(default_factory=lambda: np.empty(0, bool))
     by_hand: Mask = field(default_factory=lambda: np.empty(0, bool))
-    """Placed, moved or imported by a person."""
+    """Placed or moved by a person."""
     names: NDArray[np.object_] = field(default_factory=lambda: np.empty(0, object))
+    imported: Mask = field(default_factory=lambda: np.empty(0, bool))
+    """From a file, and not moved since."""
+    outlier: Mask = field(default_factory=lambda: np.empty(0, bool))
+    """Imported, and found to be false."""
 
     def __len__(self) -> int:
         return len(self.a)
@@ -29,9 +33,19 @@ class Pairs:
         return np.hstack([self.a, self.b])
 
     @property
+    def given(self) -> Mask:
+        """The pairs that no search here found."""
+        return np.asarray(self.by_hand | self.imported)
+
+    @property
+    def guides(self) -> Mask:
+        """The pairs from which a search may start."""
+        return np.asarray(self.given & self.enabled & ~self.outlier)
+
+    @property
     def touched(self) -> Mask:
         """The pairs that carry a person's work."""
-        return np.asarray(self.by_hand | ~self.enabled | (self.names != ""))
+        return np.asarray(self.given | ~self.enabled | (self.names != ""))
 
     def take(self, rows: Indices | Mask) -> Self:
         return replace(self, **{name: column[rows] for name, column in self._columns().items()})
@@ -43,7 +57,7 @@ class Pairs:
             column[np.asarray(rows, np.intp)] = values[name]
         return replace(self, **columns)
 
-    def extended(self, a: Floats, b: Floats, *, by_hand: bool) -> Self:
+    def extended(self, a: Floats, b: Floats, *, by_hand: bool, imported: bool = False) -> Self:
         count = len(a)
         added = {
             "a": a,
@@ -52,6 +66,8 @@ class Pairs:
             "enabled": np.ones(count, bool),
             "by_hand": np.full(count, by_hand),
             "names": np.full(count, "", object),
+            "imported": np.full(count, imported),
+            "outlier": np.zeros(count, bool),
         }
         joined = {name: np.concatenate([old, added[name]]) for name, old in self._columns().items()}
         return replace(self, **joined)

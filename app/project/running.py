@@ -22,9 +22,9 @@ class Trial:
 
 
 def find(project: Project, progress: Progress = silent) -> Result:
-    """Match within the regions, guided by the hand-placed pairs. Give it to `with_found`."""
+    """Match within the regions, guided by the given pairs. Give it to `with_found`."""
     pairs = project.pairs
-    known = pairs.positions[pairs.by_hand & pairs.enabled]
+    known = pairs.positions[pairs.guides]
     a, b = (_subject(project, side) for side in SIDES)
     options = Options(**asdict(project.settings), known_pairs=known)
     return search(a, b, options, progress)

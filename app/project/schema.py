@@ -64,10 +64,13 @@ class StoredPairs(BaseModel):
     enabled: list[bool]
     by_hand: list[bool]
     names: list[str]
+    imported: list[bool] | None = None
+    outlier: list[bool] | None = None
+    """Version 1 lacks these two."""
 
     @model_validator(mode="after")
     def columns_agree(self) -> Self:
-        if len({len(column) for _, column in self}) > 1:
+        if len({len(column) for _, column in self if column is not None}) > 1:
             raise ValueError("its columns differ in length")
         return self
 

@@ -11,19 +11,21 @@ from numpy.typing import ArrayLike
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.fitting import pairs_needed
+from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
+from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.options import Settings
-from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.result import IMPORTED, Result
 from tiepoint.algorithms.review.coverage import overlap_grid
 from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.records import ControlPoints, Match
-from tiepoint.known_pairs import clear_of
+from tiepoint.known_pairs import adds_to, clear_of
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import OTHER, SIDES, Region, Side
 
 _SQUASHED = 1e-8  # a map that narrows A this much puts it on a line
+_SWEEPING = 0.1  # share of the imported inliers, whose loss may change which pairs are outliers
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +86,31 @@ class Project:
             by_hand=used.by_hand,
             found=self.found,
             stiffness=self.settings.stiffness,
+            imported=used.imported,
+            outliers=used.outlier,
         )
+
+    def _screened(self) -> Self:
+        """With the imported pairs' outliers told afresh. This is slow, so most edits do without."""
+        rows = np.flatnonzero(self.pairs.imported & self.pairs.enabled)
+        if not len(rows):
+            return self
+        from tiepoint.algorithms.review.screening import screen_pairs
+
+        screening = screen_pairs(
+            *(self.pairs.a[rows], self.pairs.b[rows], self.settings.model),
+            bounds=(self._bounds_in_use("a"), self._bounds_in_use("b")),
+            resolution=self.opened("b").resolution,
+            stiffness=self.settings.stiffness,
+        )
+        found = self.found if self._has_found_pairs else screening.found
+        return replace(
+            self, pairs=self.pairs.changed(rows, outlier=screening.outliers), found=found
+        )
+
+    @property
+    def _has_found_pairs(self) -> bool:
+        return self.found is not None and not self.pairs.given.all()
 
     def _bounds_in_use(self, side: Side) -> Floats:
         kept = [r.outline for r in self.regions if r.side == side and not r.ignore]
@@ -100,12 +126,24 @@ class Project:
 
     @cached_property
     def transform(self) -> Transform | None:
-        """The map from A to B, if there is one that can be inverted."""
+        """The map from A to B, or that of a scene's main plane, if it can be inverted."""
         linear = self.result.linear if self.result else None
         if self.result is None or linear is None or not np.isfinite(linear).all():
             return None
         widest, narrowest = np.linalg.svd(linear, compute_uv=False)
-        return self.result.transform if narrowest > _SQUASHED * widest else None
+        transform = self.epipolar.plane if self.epipolar else self.result.transform
+        return transform if narrowest > _SQUASHED * widest else None
+
+    @property
+    def epipolar(self) -> EpipolarGeometry | None:
+        return self.result.epipolar if self.result else None
+
+    @property
+    def can_predict_error(self) -> bool:
+        """That takes a map of the whole scene, and more pairs than it uses up."""
+        if self.transform is None or self.result is None or self.epipolar:
+            return False
+        return bool(np.isfinite(self.result.noise))
 
     def map_from(self, side: Side) -> Transform | None:
         return self.transform if side == "a" else self.transform and self.transform.inverse
@@ -133,7 +171,7 @@ class Project:
     @cached_property
     def expected_error(self) -> float:
         """The RMS of the predicted error over the overlap; NaN if the pairs cannot tell it."""
-        if self.transform is None or self.result is None or not np.isfinite(self.result.noise):
+        if self.transform is None or self.result is None or not self.can_predict_error:
             return np.nan
         places = overlap_grid(self.transform.flat.matrix, *map(self._bounds_in_use, SIDES))
         return float(np.sqrt(np.mean(self.result.predicted_error(places) ** 2)))
@@ -170,17 +208,23 @@ class Project:
     def with_settings(self, **changes: Any) -> Self:
         settings = replace(self.settings, **changes)
         refit = settings.model != self.settings.model and len(self.pairs) > 0
-        return replace(self, settings=settings, edited=self.edited or refit)
+        changed = replace(self, settings=settings, edited=self.edited or refit)
+        is_stiffer = settings.stiffness != self.settings.stiffness
+        return changed._screened() if refit or is_stiffer else changed
 
     def calls_for_search(self, setting: str) -> bool:
         """Whether a new value of that setting needs more than a refit of the pairs."""
-        is_found = self.found is not None and not self.pairs.by_hand.all()
         if setting == "stiffness":
-            return is_found
-        if setting == "model" and len(self.pairs):  # a flat map's pairs may stop short of a bend
-            was_flat = self.found is not None and self.found.model != Model.ELASTIC
-            return is_found and was_flat and self.settings.model == Model.ELASTIC
-        return True
+            return self._has_found_pairs
+        if setting != "model" or not len(self.pairs):
+            return True
+        if self.found is None or not self._has_found_pairs:
+            return False
+        was, asked = self.found.model, self.settings.model
+        if asked == Model.AUTO:  # a homography may have been one plane of a scene with depth
+            return was == Model.HOMOGRAPHY and self.has_two_images
+        # A flat map's pairs may stop short of a bend, and those of a scene with depth suit no map.
+        return was != asked and (was == Model.EPIPOLAR or asked not in PARAMETERS)
 
     def with_regions(self, regions: tuple[Region, ...]) -> Self:
         return replace(self, regions=regions)
@@ -213,12 +257,14 @@ class Project:
         return self._with_edit(self.pairs.extended(a, b, by_hand=True))
 
     def with_imported(self, listed: ControlPoints) -> Self:
-        pairs = self.pairs.extended(listed.a, listed.b, by_hand=True)
+        pairs = self.pairs.extended(listed.a, listed.b, by_hand=False, imported=True)
         rows = np.arange(len(self.pairs), len(pairs))
-        return self._with_edit(pairs.changed(rows, enabled=listed.enabled, names=listed.names))
+        pairs = pairs.changed(rows, enabled=listed.enabled, names=listed.names)
+        return replace(self, pairs=pairs, edited=True)._screened()
 
     def with_moved(self, row: int, side: Side, to: ArrayLike) -> Self:
-        return self._with_edit(self.pairs.changed([row], by_hand=True, **{side: to}), [row])
+        own = {"by_hand": True, "imported": False, "outlier": False}
+        return self._with_edit(self.pairs.changed([row], **own, **{side: to}), [row])
 
     def with_enabled(self, rows: ArrayLike, enabled: bool) -> Self:
         return self._with_edit(self.pairs.changed(rows, enabled=enabled))
@@ -232,8 +278,10 @@ class Project:
 
     def _with_edit(self, pairs: Pairs, replaced_rows: ArrayLike = ()) -> Self:
         gone = self.pairs.take(np.asarray(replaced_rows, np.intp))
-        rejected = np.vstack([self.rejected, gone.positions[~gone.by_hand]])
-        return replace(self, pairs=pairs, rejected=rejected, edited=True)
+        rejected = np.vstack([self.rejected, gone.positions[~gone.given]])
+        edited = replace(self, pairs=pairs, rejected=rejected, edited=True)
+        before, after = (int((p.imported & p.guides).sum()) for p in (self.pairs, pairs))
+        return edited._screened() if abs(after - before) > _SWEEPING * before else edited
 
     # Automatic results
 
@@ -244,6 +292,8 @@ class Project:
         fresh = clear_of(found, taken, *(opened.source for opened in self.both()))
         pairs = kept.extended(found.matched_a[fresh], found.matched_b[fresh], by_hand=False)
         edited = bool(kept.enabled.any() or not fresh.all())
+        if self.found and self.found.route == IMPORTED and not adds_to(self.found, found):
+            return replace(self, pairs=kept, found=replace(self.found, attempts=found.attempts))
         return replace(self, pairs=pairs, found=found, edited=edited, rival=0)
 
     def with_next_rival(self, step: int = 1) -> Self:

@@ -62,6 +62,8 @@ def load_project(path: Path, remedies: Mapping[Side, Remedy] | None = None) -> P
             np.array(pairs.enabled, bool),
             np.array(pairs.by_hand, bool),
             np.array(pairs.names, object),
+            np.array(pairs.imported or [False] * len(pairs.a), bool),
+            np.array(pairs.outlier or [False] * len(pairs.a), bool),
         ),
         stored.found,
         np.array(stored.rejected, float).reshape(-1, 4),

@@ -1,0 +1,42 @@
+"""The epipolar geometry of a list that a person has placed or edited."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.epipolar.fitting import refit_fundamental
+from tiepoint.algorithms.epipolar.geometry import sampson_distances
+from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar, undetermined
+from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.review.doubts import SLACK
+
+_MARGIN = 1.2  # times the furthest that a search let a pair lie from its line
+
+
+def refit_lines(
+    a: Floats, b: Floats, by_hand: Mask, found: Result | None, pixel: float
+) -> tuple[EpipolarFit, str | None]:
+    """The fit, and any doubt about it. Raises FitError if there are too few pairs for one."""
+    tolerance, geometry = SLACK * pixel / math.sqrt(2), None
+    if found and found.epipolar and 2 * by_hand.sum() < len(a):
+        start, on = found.epipolar.fundamental, found.inliers
+        distances = sampson_distances(start, found.matched_a[on], found.matched_b[on])
+        tolerance = max(tolerance, _MARGIN * float(distances.max(initial=0)))
+        geometry = replace(found.epipolar, fundamental=refit_fundamental(start, a, b, tolerance))
+    lines = judge_epipolar(a, b, tolerance, geometry)
+    agreeing = f"{lines.inliers.sum()} of {len(a)} pairs"
+    if not lines.beats_chance:
+        advice = "place more, on things at different depths"
+        return lines, f"{agreeing} lie on their epipolar lines, which chance could do: {advice}."
+    if not lines.is_determined:
+        return lines, undetermined(agreeing)
+    if found is None or found.verdict == Verdict.RELIABLE:
+        return lines, None
+    # A search picks pairs for lying on its lines, so they are no evidence unless it proved those.
+    with suppress(FitError):
+        if judge_epipolar(a[by_hand], b[by_hand], tolerance, lines.geometry).is_determined:
+            return lines, None
+    return lines, found.reason

@@ -1,0 +1,102 @@
+"""Imported pairs, judged under any model. Their outliers stay listed, but get no say in a fit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar
+from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.fitting import PARAMETERS
+from tiepoint.algorithms.result import IMPORTED, Result
+from tiepoint.algorithms.review.doubts import CROWD, SIGNIFICANT, SLACK, working_pixel
+from tiepoint.algorithms.review.judging import review_pairs
+from tiepoint.algorithms.review.outliers import FEWEST, MapInliers, OutlierSearch
+
+_EXPLAINED = 0.8  # share of the coherent pairs that a model must hold
+_OFF_THE_MAP = 2 * SLACK  # pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    outliers: Mask
+    found: Result | None = None
+    """Of the inliers. It stands for a search's result, which edits amend and need not repeat."""
+
+
+def screen_pairs(
+    a: Floats,
+    b: Floats,
+    model: Model,
+    *,
+    bounds: tuple[Floats, Floats],
+    resolution: float,
+    stiffness: float = 1.0,
+) -> Screening:
+    """A list that is short, or shows nothing beyond chance, has no outliers: it is judged whole."""
+    whole, pixel = Screening(np.zeros(len(a), bool)), working_pixel(bounds[1], resolution)
+    if len(a) < FEWEST:
+        return whole
+    search = OutlierSearch(a, b, pixel)
+    on_map = None if model == Model.EPIPOLAR else search.on_a_map()
+    inliers, is_plane = on_map and on_map.inliers, False
+    needs_lines = on_map is None or (on_map.misses > _OFF_THE_MAP * pixel).any()
+    lines = search.on_lines() if needs_lines and model != Model.ELASTIC else None
+    if lines and model == Model.EPIPOLAR:
+        return _of_lines(lines) if lines.beats_chance else whole
+    if lines and _shows_depth(lines, on_map, search, pixel):
+        if model not in PARAMETERS:
+            return _of_lines(lines)
+        inliers, is_plane = lines.inliers & ~lines.off_plane, True
+    if inliers is None or inliers.sum() < FEWEST // 4:
+        return whole
+
+    def judged(rows: Mask) -> Result:
+        given = np.ones(int(rows.sum()), bool)
+        return review_pairs(
+            *(a[rows], b[rows], model),
+            bounds=bounds,
+            resolution=resolution,
+            by_hand=given,
+            imported=given,
+            found=None,
+            stiffness=stiffness,
+        ).result
+
+    found = judged(inliers)
+    if found.verdict != Verdict.RELIABLE and not found.probabilities.all():
+        inliers[inliers] = found.probabilities > 0
+        found = judged(inliers)
+    others = int((~inliers[search.coherent]).sum())
+    if not is_plane and others > max(FEWEST / 2, (1 - _EXPLAINED) * len(search.coherent)):
+        reason = (
+            "Many of the outliers move as their neighbours do, so one map does not explain the "
+            "pairs: there may be depth, or a second motion. Disable the pairs of one part."
+        )
+        return Screening(~inliers, replace(found, verdict=Verdict.UNVERIFIED, reason=reason))
+    is_settled = found.verdict == Verdict.RELIABLE and inliers.sum() >= CROWD
+    return Screening(~inliers, found if is_settled else None)
+
+
+def _of_lines(lines: EpipolarFit) -> Screening:
+    return Screening(~lines.inliers, lines.take(lines.inliers).result(IMPORTED))
+
+
+def _shows_depth(
+    lines: EpipolarFit, on_map: MapInliers | None, search: OutlierSearch, pixel: float
+) -> bool:
+    """Whether the lines hold what the map does, and pairs that it misses too."""
+    coherent = lines.inliers[search.coherent]
+    if not lines.is_determined or coherent.sum() < _EXPLAINED * len(coherent):
+        return False
+    if on_map is None:
+        return True
+    missed = on_map.misses > _OFF_THE_MAP * pixel
+    if lines.inliers[on_map.inliers].mean() < _EXPLAINED:
+        return False
+    try:
+        rest = judge_epipolar(lines.a[missed], lines.b[missed], 2 * pixel, lines.geometry)
+    except FitError:
+        return False
+    return rest.depth_evidence >= SIGNIFICANT

@@ -1,0 +1,37 @@
+"""Another matcher's pairs, judged from Python without a search."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tiepoint.algorithms.result import Result
+from tiepoint.arguments import Given, as_options, as_source, in_same_units
+from tiepoint.formats.pairs import read_pairs
+from tiepoint.formats.records import ControlPoints
+from tiepoint.known_pairs import KnownPairs
+
+
+def judge_pairs(
+    a: Given,
+    b: Given,
+    pairs: ArrayLike | ControlPoints | PathLike[str],
+    *,
+    model: str = "auto",
+    stiffness: float = 1.0,
+) -> Result:
+    """Fit and judge given pairs, of which most may be false. All stay in the result, in order.
+
+    Args:
+        a, b: What the pairs were found between, as for `match`.
+        pairs: k×4 rows of (xa, ya, xb, yb), or the enabled pairs of a file or of `read_pairs`.
+        model, stiffness: As for `match`.
+    """
+    a, b = in_same_units(as_source(a, "A"), as_source(b, "B"))
+    if isinstance(pairs, str | PathLike):
+        pairs = read_pairs(Path(pairs), a, b)
+    if isinstance(pairs, ControlPoints):
+        pairs = np.hstack([pairs.a, pairs.b])[pairs.enabled]
+    options = as_options("auto", model, "auto", None, True, pairs, stiffness=stiffness)
+    return KnownPairs(options, a, b).alone()
