@@ -50,7 +50,7 @@ class Result:
     reason: str
     """One sentence for a person."""
     route: str
-    """Of the pairs: "positions", "levsort", "spots", "features", "structure", "hand", "imported"."""
+    """One of "positions", "levsort", "spots", "features", "structure", "hand", "imported"."""
     points_a: Floats = field(repr=False)
     points_b: Floats = field(repr=False)
     model: Model | None = None

@@ -84,6 +84,15 @@ def bending(app):
     app.press("B", "P", "U")
 
 
+def depth(app):
+    open_example(app, "blocks")
+    app.choose("colour_parallax")
+    app.press("M", "U")
+    app.selection.select([np.linalg.norm(app.project.pairs.a - (430, 420), axis=1).argmin()])
+    save(app, "guide-depth", app.window.verdict, app.window.docks.plots)
+    app.press("M", "U")
+
+
 def leverage(app):
     app.choose("theme_dark")
     open_example(app, "paper")
@@ -97,7 +106,7 @@ def main():
     QApplication([])
     with tempfile.TemporaryDirectory() as home:
         app = Driver.on_new_window(Path(home), (1366, 768))
-        for picture in (whole_window, overlay, placing, bending, leverage):
+        for picture in (whole_window, overlay, placing, bending, depth, leverage):
             picture(app)
         app.dispose()
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files, write_files
 from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
 
 if TYPE_CHECKING:
+    from tiepoint.algorithms.result import Result
     from tiepoint.formats.records import Match
 
 
@@ -32,6 +33,20 @@ class Format:
     """Then `files` also takes a progress function."""
     if_elastic: str = ""
     """What a person should know before an elastic map goes into it."""
+    needs_map: bool = False
+
+    def suits(self, result: "Result") -> bool:
+        return not (self.needs_map and result.epipolar)
+
+    def note_for(self, result: "Result") -> str:
+        """What a person should know before this result goes into it."""
+        if not self.suits(result):
+            return result.why_no_map
+        notes = [self.if_elastic] if result.model == Model.ELASTIC else []
+        if len(result.outliers) and not (self.states_verdict or self.needs_map):
+            count = f"{len(result.outliers)} of the {len(result.pairs)} pairs are outliers"
+            notes.append(f"{count}: this format has them switched off, or leaves them out.")
+        return " ".join(notes).strip()
 
 
 _WORLD = (".wld", ".tfw", ".jgw", ".pgw", ".bpw", ".tifw", ".jpgw", ".pngw")
@@ -50,27 +65,27 @@ _TABLE = (
     Format("allrows", "CSV with unmatched rows", "the pairs, and each row or label that is in none",
            (".csv",), states_verdict=True, if_elastic=_FLAT_PART),
     Format("warped", "Warped image", "A in B's frame, at full depth and with every channel",
-           _IMAGE, is_slow=True),
+           _IMAGE, is_slow=True, needs_map=True),
     Format("displacement", "Displacement field", "for each pixel of B, the step to its place in A",
-           TIFF_SUFFIXES, is_slow=True),
+           TIFF_SUFFIXES, is_slow=True, needs_map=True),
     Format("html", "HTML report", "one page with the images, the map and the residuals",
            (".html", ".htm"), states_verdict=True),
     Format("npz", "NumPy", "keypoints and matches as SuperGlue saves them, and the map",
            (".npz",), states_verdict=True, if_elastic=_FLAT_PART),
-    Format("opencv", "OpenCV YAML", "the map both ways, and the pairs",
+    Format("opencv", "OpenCV YAML", "the map both ways or the fundamental matrix, and the pairs",
            (".yml", ".yaml"), states_verdict=True, if_elastic=_FLAT_PART),
     Format("bigwarp", "BigWarp", "landmarks in physical units, with A as the moving image",
            (".csv",), is_slow=True, if_elastic=_ON_THE_MAP),
     Format("qgis", "QGIS Georeferencer", "ground control points for A",
            (".points",), is_slow=True, if_elastic=_ON_THE_MAP),
     Format("world", "World file", "A's place on B's map (affine maps only)",
-           _WORLD),
+           _WORLD, needs_map=True),
     Format("hugin", "Hugin", "a project with both images and their control points",
            (".pto",)),
     Format("colmap", "COLMAP", "a match list, and a feature file for each image",
            (".txt",), several_files=True, adds_to_files=True),
     Format("itk", "ITK", "the transform that resamples A onto B (not for a homography)",
-           (".tfm",)),
+           (".tfm",), needs_map=True),
     Format("napari", "napari", "a points layer for each image, paired by row",
            (".csv",), several_files=True),
     Format("imagej", "ImageJ", "a point selection for each image, paired by order",

@@ -68,7 +68,9 @@ def _fully_placed(pairs: ControlPoints, path: Path) -> ControlPoints:
     if not whole.any():
         raise InputError(f"{path} holds no pairs between A and B.")
     names = tuple(compress(pairs.names, whole))
-    return ControlPoints(pairs.a[whole], pairs.b[whole], pairs.enabled[whole], names)
+    return ControlPoints(
+        pairs.a[whole], pairs.b[whole], pairs.enabled[whole], names, int((~whole).sum())
+    )
 
 
 def _misfit(pairs: ControlPoints, a: Source | None, b: Source | None) -> str:

@@ -96,6 +96,18 @@ class ControlPoints:
     enabled: Mask
     names: tuple[str, ...]
     """One for each pair; empty text for a pair with no name."""
+    half_placed: int = 0
+    """How many more the file listed, with a position missing."""
+
+    @property
+    def half_placed_note(self) -> str:
+        return f"{self.half_placed} of its rows lack a position, and were left out."
+
+    def outliers(self, result: Result) -> Mask:
+        """The enabled pairs are the result's."""
+        outliers = np.zeros(len(self.a), bool)
+        outliers[np.flatnonzero(self.enabled)[result.outliers]] = True
+        return outliers
 
     def residuals(self, result: Result) -> Floats:
         """B minus mapped A. The enabled pairs are the result's: leave-one-out, if it is elastic."""

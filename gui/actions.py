@@ -92,9 +92,11 @@ class Actions(QObject):
             Need.BOTH_INPUTS: bool(project.a and project.b),
             Need.TWO_IMAGES: project.has_two_images,
             Need.A_RESULT: result is not None,
-            Need.A_MAP: result is not None and result.transform is not None,
+            Need.A_MATRIX: result is not None and result.matrix is not None,
+            Need.DEPTH: project.epipolar is not None,
+            Need.NO_DEPTH: project.epipolar is None,
             Need.PAIRS: len(pairs) > 0,
-            Need.HAND_PAIRS: bool((pairs.by_hand & pairs.enabled).any()),
+            Need.HAND_PAIRS: bool(pairs.guides.any()),
             Need.A_SELECTION: len(self._workspace.selection.rows) > 0,
             Need.A_DRAFT: self._workspace.draft.value is not None,
             Need.REGIONS: bool(project.regions or project.masks),
@@ -103,6 +105,8 @@ class Actions(QObject):
         for name, command in self._commands.items():
             if command.needs != Need.NOTHING:
                 self[name].setEnabled(met[command.needs])
+            if command.needs in (Need.DEPTH, Need.NO_DEPTH):
+                self[name].setVisible(met[command.needs])
 
     def _ink(self) -> None:
         for name, command in self._commands.items():

@@ -17,7 +17,10 @@ class Need(Enum):
     BOTH_INPUTS = auto()
     TWO_IMAGES = auto()
     A_RESULT = auto()
-    A_MAP = auto()
+    A_MATRIX = auto()
+    DEPTH = auto()
+    NO_DEPTH = auto()
+    """Without these two, a command has no meaning, and is hidden too."""
     PAIRS = auto()
     HAND_PAIRS = auto()
     A_SELECTION = auto()
@@ -77,7 +80,7 @@ _FILE = (
     Command("save", "&Save Project", "Save the pairs, edits, regions and settings", "Ctrl+S", needs=_AN_INPUT),
     Command("save_as", "Save &Project As…", "Save the project under another name", "Ctrl+Shift+S", needs=_AN_INPUT),
     None,
-    Command("import_pairs", "&Import Pairs…", "Bring in pairs from Tiepoint, BigWarp, QGIS or Hugin", "Ctrl+I", needs=_BOTH, opens="tiepoint.gui.export.importing:show"),
+    Command("import_pairs", "&Import Pairs…", "Bring in and judge pairs from Tiepoint, BigWarp, QGIS, Hugin or another matcher", "Ctrl+I", needs=_BOTH, opens="tiepoint.gui.export.importing:show"),
     Command("export", "&Export…", "Write the map, the pairs, the warped image or a report", "Ctrl+E", "export", Need.A_RESULT, "tiepoint.gui.export.dialog:show"),
     Command("save_picture", "Save Pict&ure…", "Save a view or a plot as PNG or SVG", "Ctrl+Shift+E", opens="tiepoint.gui.export.pictures:show"),
     Command("apply_map", "Apply &Map to Files…", "Take other images, point tables and annotations from A's frame to B's", opens="tiepoint.gui.export.applying:show"),
@@ -104,7 +107,7 @@ _EDIT = (
     Command("toggle_pairs", "Disable or &Enable", "Leave the selected pairs out of the fit, or bring them back", "D", needs=_SELECTION),
     Command("delete_pairs", "&Delete", "Delete the selected pairs", "Del; Backspace", needs=_SELECTION),
     None,
-    Command("copy_matrix", "Copy &Matrix", "Copy the 3×3 matrix from A to B, or an elastic map's flat part, in full precision", "Ctrl+Shift+C", needs=Need.A_MAP),
+    Command("copy_matrix", "Copy &Matrix", "Copy the 3×3 matrix from A to B, an elastic map's flat part, or the fundamental matrix, in full precision", "Ctrl+Shift+C", needs=Need.A_MATRIX),
 )
 _MATCH = (
     Command("match", "&Match", "Find the pairs and the map. Your edits are kept", "Ctrl+R; F5", "match", _BOTH),
@@ -145,12 +148,13 @@ _VIEW = (
         Command("lines", "Match &Lines", "Join a sample of the pairs across the two views", "M"),
         Command("unmatched", "&Unmatched Keypoints", "Mark the keypoints that have no partner", "U"),
         Command("arrows", "Residual &Arrows", "Magnify the residuals on B, to expose distortion that the model misses", "W"),
-        Command("error_map", "Predicted &Error", "Shade the map's expected error, and mark where another pair would help most", "E"),
-        Command("grid", "Deformation &Grid", "Draw a square grid on A, and on B as the map bends it", "B"),
+        Command("error_map", "Predicted &Error", "Shade the map's expected error, and mark where another pair would help most", "E", needs=Need.NO_DEPTH),
+        Command("grid", "Deformation &Grid", "Draw a square grid on A, and on B as the map bends it", "B", needs=Need.NO_DEPTH),
         None,
-        Command("colour_kind", "Colour by &Kind", "Tell automatic, hand-placed and suspect pairs apart"),
+        Command("colour_kind", "Colour by &Kind", "Tell automatic, imported, hand-placed and suspect pairs apart"),
         Command("colour_leverage", "Colour by Le&verage", "Colour keypoints by their leverage score"),
         Command("colour_residual", "Colour by &Residual", "Colour pairs by the length of their residual"),
+        Command("colour_parallax", "Colour by Paralla&x", "In a scene with depth, colour pairs by how far they stand from its main plane", needs=Need.DEPTH),
     )),
     Command("contrast_a", "Contrast of A…", "Set how A's values are shown. Matching is not affected", icon="contrast"),
     Command("contrast_b", "Contrast of B…", "Set how B's values are shown. Matching is not affected", icon="contrast"),

@@ -39,4 +39,6 @@ def snap_along(
     before, height, after = scores[best - 1 : best + 2]
     if height < _ALIKE or (others and 1 - scores[others[0]] < _LEAD * (1 - height)):
         return None
-    return np.asarray(start + step * (best + (after - before) / (4 * height - 2 * (before + after))))
+    return np.asarray(
+        start + step * (best + (after - before) / (4 * height - 2 * (before + after)))
+    )

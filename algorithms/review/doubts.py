@@ -42,7 +42,9 @@ def hidden_bend(misses: Floats, model: Model, pixel: float) -> float:
     if freedom <= 0 or len(misses) >= CROWD:
         return 0.0
     variance = float(np.square(misses).sum()) / freedom
-    return math.sqrt(2 * max(variance - (2 * CLICK_NOISE * pixel) ** 2, 0))
+    clicks = (CLICK_NOISE * pixel) ** 2
+    is_beyond_chance = variance > clicks * (1 + 2 * math.sqrt(2 / freedom))
+    return math.sqrt(2 * (variance - clicks)) if is_beyond_chance else 0.0
 
 
 def unexplained_scatter(bend: float, pixel: float) -> str | None:

@@ -7,16 +7,16 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels, rms_length
 from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
+from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import IMPORTED, Result
-from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
-from tiepoint.algorithms.review.lines import refit_lines
 from tiepoint.algorithms.review import doubts
 from tiepoint.algorithms.review.consensus import Consensus, find_consensus
 from tiepoint.algorithms.review.coverage import Gap, distinct_count, find_gap, find_unbent
+from tiepoint.algorithms.review.lines import refit_lines
 from tiepoint.algorithms.transform import Projective, Transform
 
 if TYPE_CHECKING:
@@ -97,25 +97,26 @@ def review_pairs(
         return Review(
             Result(verdict=Verdict.NO_MATCH, reason=reason, route="hand", points_a=a, points_b=b)
         )
-    is_screened = found is not None and found.route == IMPORTED
+    is_imported, is_screened = bool(imported.any()), found is not None and found.route == IMPORTED
     given = by_hand & ~imported if is_screened else by_hand | imported
     case = _Case(a[used], b[used], given[used], bounds, resolution, found)
     source = None if case.by_hand.all() else found
     fit = _fit(case, model, stiffness)
     inliers = _spread(fit.inliers, used)
     left_out = ~inliers if fit.epipolar else ~used
+    verdict: Verdict
     # A screening's doubt concerns the outliers too, and so the fit cannot lift it.
     if source and source.verdict == (Verdict.UNVERIFIED if is_screened else Verdict.AMBIGUOUS):
         verdict, reason = source.verdict, source.reason
     elif fit.doubt:
         verdict, reason = Verdict.UNVERIFIED, fit.doubt
     else:
-        verdict, reason = Verdict.RELIABLE, _agreement(fit.model, inliers, left_out, imported.any())
+        verdict, reason = Verdict.RELIABLE, _agreement(fit.model, inliers, left_out, is_imported)
 
     result = Result(
         verdict=verdict,
         reason=reason,
-        route=IMPORTED if imported.any() else source.route if source else "hand",
+        route=IMPORTED if is_imported else source.route if source else "hand",
         model=fit.model,
         transform=fit.transform,
         epipolar=fit.epipolar,

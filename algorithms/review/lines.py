@@ -7,7 +7,7 @@ from dataclasses import replace
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.epipolar.fitting import refit_fundamental
-from tiepoint.algorithms.epipolar.geometry import sampson_distances
+from tiepoint.algorithms.epipolar.geometry import FREEDOM, sampson_distances
 from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar, undetermined
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.result import Result
@@ -21,7 +21,7 @@ def refit_lines(
 ) -> tuple[EpipolarFit, str | None]:
     """The fit, and any doubt about it. Raises FitError if there are too few pairs for one."""
     tolerance, geometry = SLACK * pixel / math.sqrt(2), None
-    if found and found.epipolar and 2 * by_hand.sum() < len(a):
+    if found and found.epipolar and (~by_hand).sum() > 2 * FREEDOM:
         start, on = found.epipolar.fundamental, found.inliers
         distances = sampson_distances(start, found.matched_a[on], found.matched_b[on])
         tolerance = max(tolerance, _MARGIN * float(distances.max(initial=0)))

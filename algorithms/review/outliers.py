@@ -9,7 +9,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, first_of_each, squared_lengths
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.epipolar.fitting import find_geometry, refit_fundamental
-from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry, sampson_distances
+from tiepoint.algorithms.epipolar.geometry import FREEDOM, EpipolarGeometry, sampson_distances
 from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar
 from tiepoint.algorithms.epipolar.planes import main_plane
 from tiepoint.algorithms.errors import FitError
@@ -78,8 +78,8 @@ class OutlierSearch:
                 return bent
         return MapInliers(inliers, misses)
 
-    def on_lines(self) -> EpipolarFit | None:
-        """None if there are too few pairs to tell."""
+    def on_lines(self, on_map: MapInliers | None) -> EpipolarFit | None:
+        """None if there are too few pairs to tell. Those near a map are one place to start."""
         a, b, rows = self._a, self._b, self._rows
         least, most = self._pixel * np.array(_LINE_TOLERANCES)
         tolerance = 1.5 * least
@@ -88,7 +88,9 @@ class OutlierSearch:
             distances = sampson_distances(fundamental, a[rows], b[rows])
             return float((np.minimum(distances, tolerance) ** 2).sum())
 
-        starts = [find_geometry(a[pool], b[pool], tolerance).fundamental for pool in self._pools]
+        mapped = rows[on_map.inliers[rows]] if on_map else rows[:0]
+        pools = [pool for pool in (*self._pools, mapped) if len(pool) >= FEWEST // 2]
+        starts = [find_geometry(a[pool], b[pool], tolerance).fundamental for pool in pools]
         if not starts:
             return None
         best = min((refit_fundamental(f, a[rows], b[rows], tolerance) for f in starts), key=cost)
@@ -98,8 +100,10 @@ class OutlierSearch:
             tolerance = float(np.clip(_DEVIATIONS * typical, least, most))
             best = refit_fundamental(best, a, b, tolerance)
         on = sampson_distances(best, a, b) < tolerance
+        if on.sum() <= FREEDOM:
+            return None
         with suppress(FitError):
-            plane = main_plane(best, *((a[on], b[on]) if on.sum() > 3 else (a, b)), tolerance)
+            plane = main_plane(best, a[on], b[on], tolerance)
             return judge_epipolar(a, b, tolerance, EpipolarGeometry(best, plane))
         return None
 

@@ -16,6 +16,8 @@ from tiepoint.algorithms.review.outliers import FEWEST, MapInliers, OutlierSearc
 
 _EXPLAINED = 0.8  # share of the coherent pairs that a model must hold
 _OFF_THE_MAP = 2 * SLACK  # pixels
+_FAR = 6  # times the lower quartile of the misses, which noise exceeds once in 30,000 times
+_A_PART = 0.1  # share of the coherent pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +41,9 @@ def screen_pairs(
     if len(a) < FEWEST:
         return whole
     search = OutlierSearch(a, b, pixel)
-    on_map = None if model == Model.EPIPOLAR else search.on_a_map()
-    inliers, is_plane = on_map and on_map.inliers, False
-    needs_lines = on_map is None or (on_map.misses > _OFF_THE_MAP * pixel).any()
-    lines = search.on_lines() if needs_lines and model != Model.ELASTIC else None
+    on_map = search.on_a_map()
+    inliers, is_plane = on_map.inliers if on_map else None, False
+    lines = search.on_lines(on_map) if model != Model.ELASTIC else None
     if lines and model == Model.EPIPOLAR:
         return _of_lines(lines) if lines.beats_chance else whole
     if lines and _shows_depth(lines, on_map, search, pixel):
@@ -64,19 +65,27 @@ def screen_pairs(
             stiffness=stiffness,
         ).result
 
+    inliers = inliers.copy()
     found = judged(inliers)
-    if found.verdict != Verdict.RELIABLE and not found.probabilities.all():
+    if not found.probabilities.all():
         inliers[inliers] = found.probabilities > 0
         found = judged(inliers)
-    others = int((~inliers[search.coherent]).sum())
-    if not is_plane and others > max(FEWEST / 2, (1 - _EXPLAINED) * len(search.coherent)):
+    if on_map and not is_plane and _misses_a_part(on_map.misses[search.coherent], pixel):
         reason = (
-            "Many of the outliers move as their neighbours do, so one map does not explain the "
-            "pairs: there may be depth, or a second motion. Disable the pairs of one part."
+            "Many pairs that miss the map move as their neighbours do: there may be depth, a tear "
+            "or a second motion. Disable the pairs of one part."
         )
         return Screening(~inliers, replace(found, verdict=Verdict.UNVERIFIED, reason=reason))
     is_settled = found.verdict == Verdict.RELIABLE and inliers.sum() >= CROWD
     return Screening(~inliers, found if is_settled else None)
+
+
+def _misses_a_part(misses: Floats, pixel: float) -> bool:
+    """Given the coherent pairs' distances from a map."""
+    if len(misses) < FEWEST:
+        return False
+    far = misses > max(_OFF_THE_MAP * pixel, _FAR * float(np.quantile(misses, 0.25)))
+    return bool(far.sum() > max(FEWEST / 2, _A_PART * len(misses)))
 
 
 def _of_lines(lines: EpipolarFit) -> Screening:

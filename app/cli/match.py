@@ -23,8 +23,14 @@ from tiepoint.formats.atomic import Unwritable, check_destinations
 from tiepoint.formats.exports import FORMATS, DoubtfulResult, export_all, format_for
 
 if TYPE_CHECKING:
+    from tiepoint.algorithms.arrays import Floats
     from tiepoint.algorithms.result import Result
     from tiepoint.formats.records import ControlPoints
+
+_LABELS: dict[Model | None, tuple[str, str, str]] = {
+    Model.ELASTIC: ("A to B,", "flat", "part"),
+    Model.EPIPOLAR: ("A to B,", "main", "plane"),
+}
 
 
 def register(commands: "argparse._SubParsersAction[Any]") -> None:
@@ -46,6 +52,8 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add_framing_options(parser)
     matching = add_match_options(parser)
     matching.add_argument("--pairs", metavar="FILE", type=Path, help="known pairs to start from")
+    about = "only judge the pairs of --pairs, and keep them all"
+    matching.add_argument("--no-search", dest="search", action="store_false", help=about)
     add_side_options(parser)
 
 
@@ -55,6 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
     from tiepoint.formats.records import Match
     from tiepoint.matching import match_subjects
 
+    if not arguments.search and not arguments.pairs:
+        raise InputError("--no-search needs pairs to judge: add --pairs FILE.")
     targets = _targets(arguments)
     inputs = [getattr(arguments, name) for name in ("a", "b", "pairs", "mask_a", "mask_b")]
     for path, name in targets:
@@ -68,10 +78,17 @@ def run(arguments: argparse.Namespace) -> int:
 
         known = read_pairs(arguments.pairs, a, b)
         options = replace(options, known_pairs=np.hstack([known.a, known.b])[known.enabled])
-    with stage_line() as progress:
-        result = match_subjects(subject_a, subject_b, options, progress)
+        if known.half_placed:
+            print(f"{arguments.pairs}: {known.half_placed_note}", file=sys.stderr)
+    if arguments.search:
+        with stage_line() as progress:
+            result = match_subjects(subject_a, subject_b, options, progress)
+        listed = known and _with_names(result, known, arguments.pairs)
+    else:
+        from tiepoint.known_pairs import KnownPairs
+
+        result, listed = KnownPairs(options, a, b).alone(), known
     planes = chosen_plane(arguments, "a"), chosen_plane(arguments, "b")
-    listed = known and _with_names(result, known, arguments.pairs)
     match = Match(result, a, b, listed, planes, framing=framing_from(arguments))
 
     if arguments.verbose:
@@ -87,8 +104,8 @@ def run(arguments: argparse.Namespace) -> int:
         flags = {"overwrite": arguments.overwrite, "doubtful": arguments.doubtful}
         for path in export_all(match, targets, inputs=inputs, **flags):
             print(f"Wrote {path}", file=sys.stderr)
-        for path, name in targets if result.model == Model.ELASTIC else ():
-            if note := format_for(path, name).if_elastic:
+        for path, name in targets:
+            if note := format_for(path, name).note_for(result):
                 print(note, file=sys.stderr)
     except InputError as error:
         if result.verdict == Verdict.RELIABLE or isinstance(error, Unwritable):
@@ -107,8 +124,8 @@ def _with_names(result: "Result", known: "ControlPoints", path: Path) -> "Contro
 
     count = int(known.enabled.sum())
     if all(attempt.stage != KEPT for attempt in result.attempts):
-        why = "are too few, too rough or beside a table's rows, so they only guided the search"
-        print(f"The {count} pairs of {path} {why}.", file=sys.stderr)
+        why = "are too few, too rough, in conflict or beside a table's rows, so they only guided the search"
+        print(f"The {count} pairs of {path} {why}. --no-search keeps them.", file=sys.stderr)
         return None
     added = len(result.pairs) - count
     print(f"Kept the {count} pairs of {path}, and found {added} more.", file=sys.stderr)
@@ -123,18 +140,19 @@ def _with_names(result: "Result", known: "ControlPoints", path: Path) -> "Contro
 def _summary(result: "Result") -> str:
     lines = [f"{result.verdict}: {result.reason}"]
     if result.matrix is not None:
+        where = "on the main plane, " if result.epipolar else ""
         lines += [
             f"pairs    {len(result.pairs)} ({len(result.points_a)} points in A, "
             f"{len(result.points_b)} in B), RMS residual {result.rms:.3g}",
-            f"map      {result.model}: {result.reading}",
+            f"map      {result.model}: {where}{result.reading}",
         ]
+        if len(result.outliers):
+            lines.insert(2, f"outliers {len(result.outliers)} of those pairs, left out of the fit")
         if math.isfinite(result.evidence):
             lines.append(f"evidence {result.evidence:.1f} (-log10 of the number of false alarms)")
-        labels = (
-            ("A to B,", "flat", "part") if result.model == Model.ELASTIC else ("A to B", "", "")
-        )
-        for label, row in zip(labels, result.matrix + 0.0, strict=True):
-            lines.append(f"{label:8}" + " ".join(f"{value: 17.10g}" for value in row))
+        if result.fundamental is not None:
+            lines += _matrix_lines(("F, with", "b'Fa = 0", ""), result.fundamental)
+        lines += _matrix_lines(_LABELS.get(result.model, ("A to B", "", "")), result.matrix)
     lines += [
         f"rival    {len(rival.pairs)} pairs, {rival.model}: {rival.reading}, shift "
         f"({rival.matrix[0, 2]:.6g}, {rival.matrix[1, 2]:.6g})"
@@ -142,6 +160,13 @@ def _summary(result: "Result") -> str:
         if rival.matrix is not None
     ]
     return "\n".join(lines)
+
+
+def _matrix_lines(labels: tuple[str, str, str], matrix: "Floats") -> list[str]:
+    return [
+        f"{label:8}" + " ".join(f"{value: 17.10g}" for value in row)
+        for label, row in zip(labels, matrix + 0.0, strict=True)
+    ]
 
 
 def _targets(arguments: argparse.Namespace) -> list[tuple[Path, str | None]]:

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.algorithms.uncertainty import map_leverage
@@ -32,7 +32,9 @@ class Kind(IntEnum):
     SUSPECT = 0
     BY_HAND = 1
     DISABLED = 2
-    AUTOMATIC = 3
+    IMPORTED = 3
+    AUTOMATIC = 4
+    OUTLIER = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,18 @@ class ErrorMap:
     grid_to_a: Transform
     worst: Floats
     """Where in A, within what B shows too, another pair would help most."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parallax:
+    values: Floats
+    """For each pair, how far along its epipolar line it lies from the main plane."""
+    low: float
+    high: float
+    """All but a few pairs lie between these."""
+
+    def shares(self, rows: Indices) -> Floats:
+        return (self.values[rows] - self.low) / ((self.high - self.low) or 1)
 
 
 class Measures:
@@ -78,15 +92,23 @@ class Measures:
     def kinds(self) -> Indices:
         pairs = self.project.pairs
         kinds = np.where(pairs.by_hand, Kind.BY_HAND, Kind.AUTOMATIC).astype(np.uint8)
-        kinds[~pairs.enabled] = Kind.DISABLED
+        kinds[pairs.imported] = Kind.IMPORTED
         kinds[self.project.suspects] = Kind.SUSPECT
+        kinds[pairs.outlier] = Kind.OUTLIER
+        kinds[~pairs.enabled] = Kind.DISABLED
         return kinds
 
     @cached_property
     def drawing_order(self) -> Indices:
         """The rows, such that those drawn first are the notable ones and then an even spread."""
         rows = spread_order(self.points("a"), self.project.pairs.numbers)
-        return rows[np.argsort(self.kinds[rows], kind="stable")]
+        # Outliers take their turn with the other pairs, so that a sample shows their share.
+        return rows[np.argsort(np.minimum(self.kinds[rows], Kind.IMPORTED), kind="stable")]
+
+    @cached_property
+    def fitted(self) -> Mask:
+        """The pairs that are neither disabled nor outliers."""
+        return self.project.pairs.enabled & ~self.project.pairs.outlier
 
     @cached_property
     def lengths(self) -> Floats:
@@ -96,20 +118,38 @@ class Measures:
     @cached_property
     def typical_limit(self) -> float:
         """A residual length that all but a few enabled pairs stay under; 0 if there is none."""
-        lengths = self.lengths[self.project.enabled_rows]
+        lengths = self.lengths[self.fitted]
         lengths = lengths[np.isfinite(lengths)]
         return max(float(np.percentile(lengths, 95)), self.negligible) if len(lengths) else 0.0
 
     @cached_property
     def worst_first(self) -> Indices:
-        """Suspects, then by falling residual; disabled pairs last."""
-        enabled = self.project.pairs.enabled
-        return np.lexsort((-self.lengths, self.kinds != Kind.SUSPECT, ~enabled))
+        """Suspects, then by falling residual; outliers and disabled pairs last."""
+        return np.lexsort((-self.lengths, self.kinds != Kind.SUSPECT, ~self.fitted))
+
+    @cached_property
+    def parallax(self) -> Parallax | None:
+        """For a scene with depth."""
+        pairs, geometry = self.project.pairs, self.project.epipolar
+        if geometry is None or not self.fitted.any():
+            return None
+        values = geometry.parallax(pairs.a, pairs.b)
+        low, high = np.percentile(values[self.fitted], (2, 98))
+        return Parallax(values, float(low), float(high))
+
+    @cached_property
+    def line_distances(self) -> Floats:
+        """Each B point's from its epipolar line, with a sign for the side."""
+        assert self.project.epipolar
+        normals = self.project.epipolar.lines(self.points("a"))[:, :2]
+        return np.asarray((normals * self.project.residuals).sum(1))
 
     @cached_property
     def leverage(self) -> Floats:
         """Each pair's pull on the map, from 0 to 1; NaN with no map."""
         result = self.project.result
+        if result and result.epipolar:
+            return np.full(len(self.project.pairs), np.nan)
         if result is None or result.leverages is None:
             return self._flat_leverage(self.points("a"))
         leverage = np.zeros(len(self.project.pairs))
@@ -145,7 +185,7 @@ class Measures:
     def error_map(self) -> ErrorMap | None:
         """None until there are more pairs than the map uses up."""
         result = self.project.result
-        if self.project.transform is None or result is None or not np.isfinite(result.noise):
+        if self.project.transform is None or result is None or not self.project.can_predict_error:
             return None
         a, b = self.project.both()
         cell = np.maximum(np.ptp(a.bounds, axis=0), a.resolution) / _ERROR_GRID
@@ -159,7 +199,7 @@ class Measures:
 
     @cached_property
     def _paired(self) -> dict[Side, ScoredPoints]:
-        pairs, rows = self.project.pairs, self.project.enabled_rows
+        pairs, rows = self.project.pairs, np.flatnonzero(self.fitted)
         return {
             "a": ScoredPoints(pairs.a.take(rows, axis=0)),
             "b": ScoredPoints(pairs.b.take(rows, axis=0)),
@@ -174,8 +214,9 @@ class Measures:
             or not len(result.pairs)
         ):
             return np.full(len(at), np.nan)
-        sample = result.matched_a[:: 1 + len(result.pairs) // _LAYOUT_SAMPLE]
-        share = len(sample) / len(result.pairs)
+        fitted = result.matched_a[result.inliers]
+        sample = fitted[:: 1 + len(fitted) // _LAYOUT_SAMPLE]
+        share = len(sample) / len(fitted)
         return share * map_leverage(result.model, self.project.transform.flat.matrix, sample, at)
 
 

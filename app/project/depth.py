@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.matrices import affine
@@ -31,7 +31,9 @@ class Relief:
     def of(cls, result: Result) -> "Relief":
         assert result.epipolar
         here, there = result.matched_a[result.inliers], result.matched_b[result.inliers]
-        return cls(result.epipolar, here, there, fit_or_choose(Model.AFFINE, here, there)[1][:2, :2])
+        return cls(
+            result.epipolar, here, there, fit_or_choose(Model.AFFINE, here, there)[1][:2, :2]
+        )
 
     def map_near(self, at: Floats, partner: Floats | None = None) -> Projective:
         """The affine map of the surface that a pair lies on, or else the pair nearest to `at`."""
@@ -58,5 +60,5 @@ class Relief:
         return self.on_line(at, self.there[near] + (at - self.here[near]) @ linear.T)
 
 
-def _least(values: Floats, count: int) -> slice | np.ndarray:
-    return np.argpartition(values, count)[:count] if len(values) > count else slice(None)
+def _least(values: Floats, count: int) -> Indices:
+    return np.argpartition(values, min(count, len(values) - 1))[:count]

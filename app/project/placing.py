@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.matrices import affine, translation
+from tiepoint.algorithms.review.doubts import working_pixel
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.formats.records import PointTable
+from tiepoint.project.depth import Relief
 from tiepoint.project.inputs import Input
 from tiepoint.project.regions import OTHER, Side
 from tiepoint.project.state import Project
@@ -26,7 +29,11 @@ class Prediction:
 def predict_partner(project: Project, side: Side, at: Floats, snapping: bool = True) -> Prediction:
     """The partner, on the other side, of a point clicked on `side`. Works with no map too."""
     here, there = project.opened(side), project.opened(OTHER[side])
-    transform = project.map_from(side) or _frame_to_frame(here, there)
+    if relief := _proven_relief(project, side):
+        found = _along_line(here, there, relief, at, relief.candidates(at)) if snapping else None
+        guess = relief.on_line(at, relief.map_near(at)(at))
+        return Prediction(guess if found is None else found, found is not None)
+    transform = project.map_near(side, at) or _frame_to_frame(here, there)
     # Two patches that look alike are evidence. A row near where a poor map points is not.
     can_confirm = snapping and (project.map_is_usable or bool(here.plane and there.plane))
     partner = _best_fit(here, there, transform, at) if can_confirm else None
@@ -38,7 +45,13 @@ def settle_partner(
 ) -> Floats:
     """A rough click on `side` for the partner of `first`, made precise if the data allows."""
     here, there = project.opened(OTHER[side]), project.opened(side)
-    transform = project.map_from(OTHER[side])
+    if relief := _proven_relief(project, OTHER[side]):
+        foot = relief.on_line(first, clicked)
+        if np.linalg.norm(foot - clicked) > reach:  # the person disagrees with the line
+            return clicked
+        found = _along_line(here, there, relief, first, foot[None])
+        return foot if found is None or np.linalg.norm(found - foot) > reach else found
+    transform = project.map_near(OTHER[side], first)
     if transform is not None and project.map_is_usable and here.plane and there.plane:
         through_click = transform.then(Projective(translation(clicked - transform(first))))
         fitted = _best_fit(here, there, through_click, first)
@@ -59,6 +72,29 @@ def snap(opened: Input, at: Floats, radius: float) -> Floats | None:
     return snap_to_spot(
         opened.source.plane(opened.page, opened.channel), at, min(radius, _WIDEST_SNAP)
     )
+
+
+def _proven_relief(project: Project, side: Side) -> Relief | None:
+    """A pair that was put on an unproven line would seem to prove it."""
+    is_proven = project.result is not None and project.result.verdict == Verdict.RELIABLE
+    return project.relief_from(side) if is_proven else None
+
+
+def _along_line(
+    here: Input, there: Input, relief: Relief, at: Floats, candidates: Floats
+) -> Floats | None:
+    """What looks like `at` on the stretch of its epipolar line that spans some candidates."""
+    if not (here.plane and there.plane):
+        return None
+    from tiepoint.vision.line_search import snap_along
+
+    pixel, (p, q, _) = working_pixel(there.bounds, there.resolution), relief.geometry.lines(at)
+    along = np.array([q, -p])
+    ends = candidates[np.argsort(candidates @ along)[[0, -1]]]
+    ends += np.outer([-1, 1], along) * _PARTNER_REACH * pixel
+    surface = relief.map_near(at, candidates[0] if len(candidates) == 1 else None)
+    found = snap_along(here.plane, there.plane, at, surface.matrix[:2, :2], ends, pixel)
+    return found if found is not None and there.holds(found) else None
 
 
 def _best_fit(here: Input, there: Input, transform: Transform, at: Floats) -> Floats | None:

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
-from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.options import Settings
 from tiepoint.algorithms.result import IMPORTED, Result
 from tiepoint.algorithms.review.coverage import overlap_grid
@@ -20,6 +20,7 @@ from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.known_pairs import adds_to, clear_of
+from tiepoint.project.depth import Relief
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import OTHER, SIDES, Region, Side
@@ -103,7 +104,9 @@ class Project:
             resolution=self.opened("b").resolution,
             stiffness=self.settings.stiffness,
         )
-        found = self.found if self._has_found_pairs else screening.found
+        found, searched = screening.found, self.found if self._has_found_pairs else None
+        if searched and searched.route != IMPORTED and (not found or adds_to(found, searched)):
+            found = searched
         return replace(
             self, pairs=self.pairs.changed(rows, outlier=screening.outliers), found=found
         )
@@ -137,6 +140,22 @@ class Project:
     @property
     def epipolar(self) -> EpipolarGeometry | None:
         return self.result.epipolar if self.result else None
+
+    def relief_from(self, side: Side) -> Relief | None:
+        """For a scene with depth."""
+        return self._reliefs.get(side)
+
+    @cached_property
+    def _reliefs(self) -> dict[Side, Relief]:
+        result = self.result
+        if result is None or result.epipolar is None or not result.inliers.any():
+            return {}
+        return {"a": Relief.of(result), "b": Relief.of(result.inverted())}
+
+    def map_near(self, side: Side, at: Floats) -> Transform | None:
+        """The map from that side or, in a scene with depth, that of the surface at a position."""
+        relief = self.relief_from(side)
+        return relief.map_near(at) if relief else self.map_from(side)
 
     @property
     def can_predict_error(self) -> bool:

@@ -24,19 +24,29 @@ _FLAT_PART = (
     "It is only the flat part of an elastic map, whose residuals are leave-one-out. "
     "For a map that one matrix holds, match with --model affine."
 )
+_DEPTH = (
+    "The scene has depth: (xb, yb, 1) F (xa, ya, 1) = 0 for the fundamental matrix F. The other "
+    "matrix takes (x, y, 1) in A to B on the main plane only."
+)
 ORIGIN = "x is the column, y the row; (0, 0) is the centre of the upright image's top-left pixel."
 _UNMAPPED = np.array([[1, 0, 0.5], [0, -1, -0.5], [0, 0, 1]])  # from pixel corners, with y up
 _ON, _OFF = ("true", "1", "1.0", "yes", ""), ("false", "0", "0.0", "no")
 
 
 def direction(result: Result) -> str:
-    """What a file says of the matrix that it holds."""
+    """What a file says of the matrices that it holds."""
+    if result.epipolar:
+        return _DEPTH
     return f"{_DIRECTION} {_FLAT_PART}" if result.model == Model.ELASTIC else _DIRECTION
 
 
 def input_paths(match: Match) -> list[Path | None]:
     """A's world file is not among them: replacing it is the purpose of exporting one."""
     return [match.a.path, match.b.path, match.b.path and find_world_file(match.b.path)]
+
+
+def residual_meaning(result: Result) -> str:
+    return "the step from the epipolar line to B" if result.epipolar else "B minus mapped A"
 
 
 def all_pairs(match: Match) -> ControlPoints:
@@ -57,7 +67,9 @@ def between(matrix: Floats, for_source: Floats, for_target: Floats) -> Floats:
 
 
 def required_pairs(match: Match, path: Path) -> ControlPoints:
+    """With outliers switched off, since another program would fit to them."""
     pairs = all_pairs(match)
+    pairs = replace(pairs, enabled=pairs.enabled & ~pairs.outliers(match.result))
     if not pairs.enabled.any():
         raise InputError(f"There are no pairs to write to {path}. {match.result.reason}")
     return pairs

@@ -6,13 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import ORIGIN, all_pairs, direction, spaced, switches
+from tiepoint.formats.matchfiles.common import (
+    ORIGIN,
+    all_pairs,
+    direction,
+    residual_meaning,
+    spaced,
+    switches,
+)
 from tiepoint.formats.matchfiles.rows import Ends, ends_of, row_columns
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.formats.tables.cells import as_text, carried, csv_text, from_text
 from tiepoint.formats.tables.table import Table
 
 _SPELLINGS = (("xa", "ax", "x1"), ("ya", "ay", "y1"), ("xb", "bx", "x2"), ("yb", "by", "y2"))
+_FROM_ZERO = (("x0",), ("y0",), ("x1",), ("y1",))  # as learned matchers number their images
 _HEADER = ("xa", "ya", "xb", "yb", "dx", "dy", "enabled", "name")
 
 Line = dict[str, object]
@@ -29,11 +37,12 @@ def pair_lines(match: Match, sides: list[Ends]) -> list[Line]:
     numbers = np.hstack([pairs.a, pairs.b, pairs.residuals(match.result)]).T.tolist()
     values = [*numbers, pairs.enabled.astype(int).tolist(), list(map(as_text, pairs.names))]
     columns = dict(zip(_HEADER, values, strict=True)) | row_columns(sides)
+    columns["outlier"] = pairs.outliers(match.result).astype(int).tolist()
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def table_text(match: Match, sides: list[Ends], lines: list[Line]) -> str:
-    header = [*_HEADER, *row_columns(sides)]
+    header = [*_HEADER, *row_columns(sides), *["outlier"] * bool(len(match.result.outliers))]
     rows = ([_cell(name, line.get(name)) for name in header] for line in lines)
     # A bare # would start a comment for pandas, and cut the row short.
     texts = (
@@ -47,7 +56,7 @@ def _cell(name: str, value: object) -> object:
 
 
 def position_columns(table: Table) -> list[int] | None:
-    return table.find_all(*_SPELLINGS)
+    return table.find_all(*_SPELLINGS) or table.find_all(*_FROM_ZERO)
 
 
 def read(table: Table, columns: list[int]) -> ControlPoints:
@@ -66,9 +75,13 @@ def _comments(match: Match, sides: list[Ends]) -> list[str]:
         "b": match.b.path or "an array",
         "model": result.model or "none",
         "matrix by rows": "none" if result.matrix is None else spaced(result.matrix.ravel()),
-        "direction": f"{direction(result)} dx and dy are B minus mapped A.",
+        "direction": f"{direction(result)} dx and dy are {residual_meaning(result)}.",
         "origin": ORIGIN,
     }
+    if result.fundamental is not None:
+        facts["fundamental by rows"] = spaced(result.fundamental.ravel())
+    if len(result.outliers):
+        facts["outlier"] = "1 for a pair that had no say in the fit."
     for ends in sides:
         facts[f"row_{ends.side}"] = (
             f"The row of {ends.side.upper()} (counted from 0 below its header)."

@@ -10,6 +10,7 @@ from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
+from tiepoint.formats.matchfiles.common import residual_meaning
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import PlaneChoice, Source
 from tiepoint.vision.image import Plane
@@ -54,8 +55,10 @@ class Thumbnail:
 
 def side_by_side(a: Thumbnail, b: Thumbnail, result: Result) -> str:
     left = a.grey.shape[1] + _GAP
-    starts = apply(a.placement, _spread(result.matched_a, _DOTS))
-    ends = apply(b.placement, _spread(result.matched_b, _DOTS)) + np.array([left, 0])
+    starts = apply(a.placement, _spread(result.matched_a[result.inliers], _DOTS))
+    ends = apply(b.placement, _spread(result.matched_b[result.inliers], _DOTS)) + np.array(
+        [left, 0]
+    )
     shown = _spread(np.hstack([starts, ends]), _LINES)
     lines = "".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*line) for line in shown)
     body = (
@@ -64,7 +67,9 @@ def side_by_side(a: Thumbnail, b: Thumbnail, result: Result) -> str:
     )
     caption = "A on the left and B on the right."
     if len(shown):
-        caption += f" Lines join {len(shown)} of the {len(result.pairs)} pairs."
+        caption += f" Lines join {len(shown)} of the {result.inliers.sum()} pairs."
+    if len(result.outliers):
+        caption += f" Another {len(result.outliers)} are outliers, and are in no figure."
     return _figure(left + b.grey.shape[1], max(len(a.grey), len(b.grey)), body, caption)
 
 
@@ -81,11 +86,12 @@ def overlay(a: Thumbnail, b: Thumbnail, result: Result) -> str:
 
 
 def residual_plots(result: Result) -> str:
-    lengths = np.hypot(*result.residuals.T)
+    residuals = result.residuals[result.inliers]
+    lengths = np.hypot(*residuals.T)
     if not len(lengths) or not np.isfinite(lengths).all():
         return ""
     reach = max(float(f"{1.1 * lengths.max():.2g}"), 1e-9)
-    worst = result.residuals[np.argsort(lengths)[::-1]]
+    worst = residuals[np.argsort(lengths)[::-1]]
     scatter = _dots((_spread(worst, _DOTS) / reach + 1) * _PLOT / 2, 4)
     scatter += f'<path d="M0 {_PLOT / 2}h{_PLOT}M{_PLOT / 2} 0v{_PLOT}" stroke="#8886"/>'
     counts = np.histogram(lengths, 20, (0, reach))[0]
@@ -96,7 +102,10 @@ def residual_plots(result: Result) -> str:
     )
     body = _axes(0, scatter, "dx (across) and dy (down)", -reach, reach)
     body += _axes(1, f'<path d="{bars}" fill="{_BLUE}"/>', "length", 0, reach)
-    caption = f"B minus mapped A, in B's units. The tallest bar holds {counts.max()} pairs."
+    caption = (
+        f"Each is {residual_meaning(result)}, in B's units. "
+        f"The tallest bar holds {counts.max()} pairs."
+    )
     return "<h2>Residuals</h2>" + _figure(3 * (_PLOT + _MARGIN), _PLOT + _MARGIN, body, caption)
 
 

@@ -8,6 +8,7 @@ from string import Template
 
 import numpy as np
 
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import ORIGIN, all_pairs, direction
@@ -66,29 +67,35 @@ def _size(source: Source) -> str:
 
 def _map(result: Result) -> str:
     assert result.matrix is not None
-    facts = (
-        f"Model: {result.model}, {result.reading}. {len(result.pairs)} pairs, RMS {result.rms:.3g}."
-    )
-    matrix = _table((), [[f"{value:.10g}" for value in row] for row in result.matrix + 0.0])
+    reading = "" if result.epipolar else f", {result.reading}"
+    facts = f"Model: {result.model}{reading}. {result.inliers.sum()} pairs, RMS {result.rms:.3g}."
+    title, matrix = "The map", _matrix(result.matrix)
+    if result.fundamental is not None:
+        title, fundamental = "The epipolar geometry", _matrix(result.fundamental)
+        matrix = f"<p>The fundamental matrix:</p>{fundamental}<p>The main plane:</p>{matrix}"
     rivals = "".join(
         f"<p>A rival with {len(rival.pairs)} pairs: {escape(str(rival.reading))}.</p>"
         for rival in result.rivals
     )
     note = f'<p class="note">{escape(direction(result))} {escape(ORIGIN)}</p>'
-    return f"<h2>The map</h2><p>{escape(facts)}</p>{matrix}{note}{rivals}"
+    return f"<h2>{title}</h2><p>{escape(facts)}</p>{matrix}{note}{rivals}"
+
+
+def _matrix(matrix: Floats) -> str:
+    return _table((), [[f"{value:.10g}" for value in row] for row in matrix + 0.0])
 
 
 def _pairs(match: Match) -> str:
     pairs = all_pairs(match)
     lengths = np.hypot(*pairs.residuals(match.result).T)
     numbers = np.column_stack([pairs.a, pairs.b, lengths])
-    known = row_columns(ends_of(match))
+    known, outliers = row_columns(ends_of(match)), pairs.outliers(match.result)
     rows = [
         [
             pairs.names[i] or i + 1,
             *("" if values[i] is None else values[i] for values in known.values()),
             *(f"{value:.3f}" for value in numbers[i]),
-            "yes" if pairs.enabled[i] else "no",
+            "outlier" if outliers[i] else "yes" if pairs.enabled[i] else "no",
         ]
         for i in np.argsort(-lengths, kind="stable")[:_LISTED_PAIRS].tolist()
     ]

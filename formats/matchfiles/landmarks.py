@@ -8,6 +8,7 @@ from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.progress import Progress
+from tiepoint.algorithms.result import IMPORTED
 from tiepoint.formats.matchfiles.bends import is_bent, overlap_samples, pixel_of
 from tiepoint.formats.matchfiles.common import converted, required_pairs
 from tiepoint.formats.records import ControlPoints, Match
@@ -35,7 +36,7 @@ def landmarks_for(
             "or export the displacement field or the warped image."
         )
     a, b, names = a[rows], b[rows], [f"Map-{i}" for i in range(len(rows))]
-    if match.listed:
+    if match.listed or match.result.route == IMPORTED:
         a, b = np.vstack([a, pairs.a]), np.vstack([b, pairs.b])
         for i, (name, enabled) in enumerate(zip(pairs.names, pairs.enabled, strict=True)):
             names.append((name or f"Pt-{i}") + ("" if enabled else " (disabled)"))

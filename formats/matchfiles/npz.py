@@ -30,12 +30,15 @@ def files(match: Match, path: Path) -> Files:
         "matches": matches,
         "match_confidence": scores,
         "pairs": result.pairs,
+        "inliers": result.inliers,
         "verdict": str(result.verdict),
         "reason": result.reason,
         "conventions": f"{direction(result)} {ORIGIN}",
     }
     if result.matrix is not None:
         arrays["matrix"] = result.matrix
+    if result.fundamental is not None:
+        arrays["fundamental"] = result.fundamental
     return {path: partial(np.savez, **arrays)}
 
 

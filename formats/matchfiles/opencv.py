@@ -11,16 +11,22 @@ from tiepoint.formats.records import Match
 
 
 def files(match: Match, path: Path) -> Files:
-    result, flat = match.result, required_transform(match, path).flat
+    result = match.result
     storage = cv2.FileStorage(".yml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
     storage.write("verdict", str(result.verdict))
     storage.write("reason", result.reason)
     storage.write("model", str(result.model))
     storage.write("origin", ORIGIN)
-    if result.model == Model.ELASTIC:
+    if result.model in (Model.ELASTIC, Model.EPIPOLAR):
         storage.write("caution", direction(result))
-    storage.write("a_to_b", flat.matrix)
-    storage.write("b_to_a", flat.inverse.matrix)
+    if result.epipolar:  # under other names, so that no script warps by the plane unawares
+        storage.write("fundamental", result.epipolar.fundamental)
+        storage.write("main_plane", result.epipolar.plane.matrix)
+    else:
+        flat = required_transform(match, path).flat
+        storage.write("a_to_b", flat.matrix)
+        storage.write("b_to_a", flat.inverse.matrix)
     storage.write("points_a", result.matched_a)
     storage.write("points_b", result.matched_b)
+    storage.write("inliers", result.inliers[:, None].astype("uint8"))
     return {path: storage.releaseAndGetString()}

@@ -41,6 +41,7 @@ class Appearance(QObject):
         for prefix in ("mix_", "colour_", "theme_"):
             actions.group(prefix)
         workspace.document.replaced.connect(partial(workspace.change_look, overlay=False))
+        workspace.document.settled.connect(self._drop_parallax)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self._apply_theme()
 
@@ -48,6 +49,13 @@ class Appearance(QObject):
         workspace = self._workspace
         workspace.actions.bind(**{name: partial(workspace.change_look, **{field: value}, **also)})
         workspace.actions.tick(name, partial(self._is, field, value), workspace.look.changed)
+
+    def _drop_parallax(self) -> None:
+        if (
+            self._is("colouring", Colouring.PARALLAX)
+            and not self._workspace.document.project.epipolar
+        ):
+            self._workspace.change_look(colouring=Colouring.KIND)
 
     def _is(self, field: str, value: object) -> bool:
         return bool(getattr(self._workspace.look.value, field) == value)

@@ -81,6 +81,9 @@ class Matching(QObject):
         self._change("Match", matched)
         if found.verdict == Verdict.RELIABLE and self._workspace.draft.value is None:
             self._workspace.tool.set(Tool.SELECT)
+        if found.verdict != Verdict.NO_MATCH and matched.found is not found:
+            why = "its pairs do not support the same model as the imported ones"
+            self._workspace.notices.warn(f"Matching added nothing: {why}.")
         if found.verdict == Verdict.NO_MATCH and self._document.project.edited:
             # The verdict on show is that of the hand-placed pairs, so it would not say this.
             advice = "Check yours in the overlay, or place more by hand."

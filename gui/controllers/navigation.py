@@ -39,7 +39,7 @@ class Navigation(QObject):
 
     def _lead(self, side: Side) -> None:
         project, views = self._document.project, self._stage.views
-        transform = project.map_from(side)
+        transform = project.map_near(side, views[side].camera.centre)
         if self._workspace.look.value.linked and transform is not None and project.map_is_usable:
             views[OTHER[side]].set_camera(views[side].camera.through(transform))
 

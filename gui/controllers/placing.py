@@ -74,7 +74,8 @@ class Placing(QObject):
         if (draft := self._draft.value) is None:
             return
         result = self._document.project.result
-        if not draft.snapped and not (result and result.verdict == Verdict.RELIABLE):
+        has_map = result and result.transform and result.verdict == Verdict.RELIABLE
+        if not draft.snapped and not has_map:
             # It lies exactly on the map that proposed it, and would seem to prove that map.
             there = draft.proposed.upper()
             self._workspace.notices.tell(f"That is only a guess: click the right spot in {there}.")

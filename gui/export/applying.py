@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout
 
 from tiepoint.algorithms.progress import Progress
+from tiepoint.algorithms.result import NO_MAP_OF_DEPTH
 from tiepoint.formats.atomic import make_folder
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import IMAGE_PATTERNS, TABLE_PATTERNS
@@ -46,6 +47,8 @@ class ApplyDialog(QDialog):
         buttons, self.go = button_row(self, "Apply")
         form = QFormLayout(self)
         form.addRow(label("Takes images, point tables, QuPath's GeoJSON and ImageJ's ROIs."))
+        if project.epipolar:
+            form.addRow(label(NO_MAP_OF_DEPTH, wrap=True))
         for title, field in (
             ("Map", self.map),
             ("Files", self.files),

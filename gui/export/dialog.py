@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QVBoxLayout
 
-from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.progress import Progress
 from tiepoint.formats.exports import FORMATS, Format, export
 from tiepoint.formats.naming import usual_suffix
@@ -48,7 +48,7 @@ class ExportDialog(QDialog):
             QVBoxLayout(self), self.formats, self.frame, self.caution, buttons, margin=12, gap=10
         )
         self.formats.currentItemChanged.connect(self._follow_format)
-        self.formats.itemDoubleClicked.connect(self.accept)
+        self.formats.itemDoubleClicked.connect(self.go.click)
         self.accepted.connect(self._choose_file)
         self._follow_format()
 
@@ -61,8 +61,9 @@ class ExportDialog(QDialog):
         verdict = self._match.result.verdict
         how = "states that" if self._format.states_verdict else "cannot show that"
         doubt = f"The verdict is “{VERDICTS[verdict]}”. This format {how}."
-        bend = self._format.if_elastic * (self._match.result.model == Model.ELASTIC)
-        self.caution.setText(f"{doubt * (verdict != Verdict.RELIABLE)} {bend}".strip())
+        note = self._format.note_for(self._match.result)
+        self.caution.setText(f"{doubt * (verdict != Verdict.RELIABLE)} {note}".strip())
+        self.go.setEnabled(self._format.suits(self._match.result))
         self.caution.setVisible(bool(self.caution.text()))
 
     def _choose_file(self) -> None:

@@ -9,10 +9,11 @@ from tiepoint.gui import dialogs
 from tiepoint.gui.panels.wording import counted
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.pairs import Pairs
+from tiepoint.project.state import Project
 
 
 def show(workspace: Workspace) -> None:
-    kinds = {"Pairs from Tiepoint, BigWarp, QGIS or Hugin": PAIR_PATTERNS}
+    kinds = {"Pairs from Tiepoint, BigWarp, QGIS, Hugin or a matcher": PAIR_PATTERNS}
     dialogs.choose_files(workspace, "Import pairs", kinds, lambda paths: _read(workspace, paths[0]))
 
 
@@ -25,11 +26,21 @@ def _read(workspace: Workspace, path: Path) -> None:
         if [opened and opened.source for opened in (project.a, project.b)] != [a, b]:
             return  # other inputs were opened meanwhile
         workspace.jobs.cancel("match")
-        workspace.selection.clear()
-        if replacing:
-            project = replace(project, pairs=Pairs(), found=None)
-        document.edit("Import Pairs", project.with_imported(pairs))
-        workspace.notices.tell(f"Imported {counted(len(pairs.a), 'pair')} from {path.name}.")
+        start = replace(project, pairs=Pairs(), found=None) if replacing else project
+
+        def take(judged: Project) -> None:
+            if document.latest is not project:  # edits made meanwhile are kept too
+                add(pairs, replacing=replacing)
+                return
+            workspace.selection.clear()
+            document.edit("Import Pairs", judged)
+            workspace.notices.tell(f"Imported {counted(len(pairs.a), 'pair')} from {path.name}.")
+            if pairs.half_placed:
+                workspace.notices.warn(f"{path.name}: {pairs.half_placed_note}")
+
+        workspace.jobs.run(
+            "import", lambda _: start.with_imported(pairs), take, label="Judging the pairs"
+        )
 
     def offer(pairs: ControlPoints) -> None:
         if not (present := len(document.latest.pairs)):

@@ -22,6 +22,7 @@ class Colouring(StrEnum):
     KIND = "kind"
     LEVERAGE = "leverage"
     RESIDUAL = "residual"
+    PARALLAX = "parallax"
 
 
 class Tool(StrEnum):

@@ -145,4 +145,5 @@ class PairModel(QAbstractTableModel):
         keys = {Column.ON: measures.kinds, Column.NUMBER: pairs.numbers, Column.NAME: pairs.names}
         if column in keys:
             return np.argsort(keys[column], kind="stable")
-        return np.argsort(measures.lengths)
+        # The worst come first, and outliers would bury them.
+        return np.lexsort((measures.lengths, ~pairs.outlier))

@@ -123,7 +123,7 @@ class _Cells(QStyledItemDelegate):
         if column == Column.ON:
             self._paint_state(painter, rect, Kind(kind))
             return
-        inks = {Kind.SUSPECT: theme.bad, Kind.DISABLED: theme.muted}
+        inks = {Kind.SUSPECT: theme.bad, Kind.DISABLED: theme.muted, Kind.OUTLIER: theme.muted}
         painter.setPen(QColor(inks.get(kind, theme.text)))
         inner = rect.adjusted(_PADDING, 0, -_PADDING, 0)
         painter.drawText(inner, alignment(column), model.text(row, column))

@@ -47,7 +47,13 @@ class Patches(QWidget):
         b = measures.project.opened("b")
         field = (_FIELD if b.plane else _TABLE_FIELD) * b.extent
         zoom, frames = self._zoom * size[0] / field, {}
-        if measures.project.map_is_usable:
+        if relief := measures.project.relief_from("a"):
+            is_false = (
+                not self._workspace.draft.value
+                and not measures.fitted[self._workspace.selection.rows[0]]
+            )
+            to_b["a"] = relief.map_near(points["a"], None if is_false else points["b"])
+        elif measures.project.map_is_usable:
             to_b["a"] = measures.map_at(zoom) or IDENTITY
         for side in SIDES:
             lens = Projective(affine(zoom * np.eye(2), size / 2 - zoom * to_b[side](points[side])))
@@ -116,7 +122,8 @@ class SelectedPairPanel(QWidget):
         elif len(rows) == 1:
             number, miss = measures.project.pairs.numbers[rows[0]], measures.lengths[rows[0]]
             kind = wording.KINDS[measures.kinds[rows[0]]]
-            text = f"Pair {number}, {kind}: {wording.length(miss, measures.unit)} off the map"
+            model = "its line" if measures.project.epipolar else "the map"
+            text = f"Pair {number}, {kind}: {wording.length(miss, measures.unit)} off {model}"
         elif not len(rows):
             text = "Step through the pairs, worst first" if len(measures.kinds) else ""
         else:

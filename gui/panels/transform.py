@@ -45,6 +45,9 @@ class TransformPanel(QWidget):
     def _refresh(self) -> None:
         result = self._workspace.document.project.result
         matrix = result.matrix if result else None
+        self._workspace.actions["copy_matrix"].setIconText(
+            "Copy F" if result and result.epipolar else "Copy"
+        )
         for row, cells in enumerate(self.cells):
             for column, cell in enumerate(cells):
                 text = "–" if matrix is None else self._entry(matrix, row, column)
@@ -55,6 +58,7 @@ class TransformPanel(QWidget):
         else:
             where = "" if is_affine(matrix) else "At the centre: "
             where = "Under the bend: " if result.model == Model.ELASTIC else where
+            where = "Main plane only: " if result.epipolar else where
             clauses = f"{where}{result.reading}".replace("-", "−").split(", ")
             text = ", ".join(clause.replace(" ", "\N{NO-BREAK SPACE}") for clause in clauses)
             self.reading.setText(text[0].upper() + text[1:])
@@ -71,7 +75,10 @@ class TransformPanel(QWidget):
 
     def _copy(self) -> None:
         result = self._workspace.document.project.result
-        if result and result.matrix is not None:
+        if result and result.fundamental is not None:
+            QGuiApplication.clipboard().setText(str(result.fundamental.tolist()))
+            self._workspace.notices.tell("Copied the fundamental matrix F, with b · F · a = 0.")
+        elif result and result.matrix is not None:
             QGuiApplication.clipboard().setText(str(result.matrix.tolist()))
             part = ", which is only the flat part of the map" * (result.model == Model.ELASTIC)
             self._workspace.notices.tell(f"Copied the matrix{part}.")

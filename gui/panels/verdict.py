@@ -48,6 +48,7 @@ class VerdictStrip(QWidget):
             if not document.previewing:  # it would slow each step of a drag
                 self._expected_error = project.expected_error
             summary = which + wording.summary(result, document.measures.unit, self._expected_error)
+            summary += wording.found_besides(project)
             failed = result.verdict == Verdict.NO_MATCH
             lines = wording.untried_planes(project) if failed else summary, result.reason
         elif matching:
@@ -83,6 +84,6 @@ class VerdictStrip(QWidget):
         offered = {"select_suspects"} if len(project.suspects) else set()
         proven = project.found is not None and project.found.verdict == Verdict.RELIABLE
         if not proven:
-            guides = (pairs.by_hand & pairs.enabled).sum() >= _PAIRS_TO_GUIDE
+            guides = pairs.guides.sum() >= _PAIRS_TO_GUIDE
             offered.add("match_guided" if guides else "tool_add")
         return offered

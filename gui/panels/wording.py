@@ -23,6 +23,8 @@ VERDICTS = {
 KINDS: dict[int, str] = {
     Kind.AUTOMATIC: "automatic",
     Kind.BY_HAND: "by hand",
+    Kind.IMPORTED: "imported",
+    Kind.OUTLIER: "outlier",
     Kind.SUSPECT: "suspect",
     Kind.DISABLED: "disabled",
 }
@@ -55,11 +57,21 @@ def length(value: float, unit: str = "") -> str:
 def summary(result: Result, unit: str, expected_error: float) -> str:
     if result.reading is None:
         return ""
-    model = f"{result.model}, mirrored" if result.reading.mirrored else str(result.model)
-    parts = [counted(len(result.pairs), "pair"), f"{length(result.rms, unit)} RMS", model]
+    is_mirrored = result.reading.mirrored and not result.epipolar
+    model = f"{result.model}, mirrored" if is_mirrored else str(result.model)
+    rms = f"{length(result.rms, unit)} RMS{' from the lines' if result.epipolar else ''}"
+    parts = [counted(int(result.inliers.sum()), "pair"), rms, model]
+    if len(result.outliers):
+        parts.insert(1, counted(len(result.outliers), "outlier"))
     if math.isfinite(expected_error):
         parts.insert(0, f"Expected error {length(expected_error, unit)}")
     return "  ·  ".join((*parts, _ROUTES.get(result.route, result.route)))
+
+
+def found_besides(project: Project) -> str:
+    """To follow the summary of a list that is only partly imported."""
+    found = int((~project.pairs.given).sum())
+    return f", with {found:,} found here" if found and project.pairs.imported.any() else ""
 
 
 def untried_planes(project: Project) -> str:

@@ -20,6 +20,7 @@ from tiepoint.gui.workspace import Workspace
 
 _MOST_DOTS = 600  # an even sample, which keeps every outlier and fills in on zoom
 _MOST_MARKED = 200
+_GESTURES = "Click or drag a box to select. Scroll to zoom; double-click to reset."
 _DRAG_PACE_MS = 80  # between redraws during a drag, which leaves most frames to the images
 
 pg.setConfigOption("mouseRateLimit", 0)  # its default drops the moves of a quick drag
@@ -67,9 +68,7 @@ class LinkedPlot(pg.PlotWidget):
         super().__init__(viewBox=self.box)
         self.workspace, self._labels = workspace, {"bottom": across, "left": up}
         self._zoomed = False
-        self.setToolTip(
-            f"{tip}\nClick or drag a box to select. Scroll to zoom; double-click to reset."
-        )
+        self.setToolTip(f"{tip}\n{_GESTURES}")
         self.placeholder = label(f"{title}\nNothing to plot yet", style="muted")
         self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         arrange(QVBoxLayout(self), self.placeholder)
@@ -92,6 +91,12 @@ class LinkedPlot(pg.PlotWidget):
     def ink(self) -> None:
         ink_axes(self, self.workspace.theme.value, self._labels)
         self.getAxis("left").setWidth(3.8 * self.fontMetrics().height())  # steady during a drag
+
+    def relabel(self, across: str, up: str, tip: str) -> None:
+        if (labels := {"bottom": across, "left": up}) != self._labels:
+            self._labels = labels
+            self.setToolTip(f"{tip}\n{_GESTURES}")
+            self.ink()
 
     def has_values(self) -> bool:
         return self.workspace.document.project.transform is not None
@@ -141,7 +146,7 @@ class LinkedPlot(pg.PlotWidget):
 
 
 class Scatter(LinkedPlot):
-    """One dot for each enabled pair."""
+    """One dot for each pair that is neither disabled nor an outlier."""
 
     def __init__(self, workspace: Workspace, title: str, across: str, up: str, tip: str) -> None:
         super().__init__(workspace, title, across, up, tip)
@@ -171,7 +176,7 @@ class Scatter(LinkedPlot):
     def draw(self) -> None:
         measures = self.workspace.document.measures
         pairs = measures.project.pairs
-        self.values = np.where(pairs.enabled[:, None], self.locate(), np.nan)
+        self.values = np.where(measures.fitted[:, None], self.locate(), np.nan)
         rows = spread_order(self.values, pairs.numbers)
         if len(rows):
             self.frame_on(self.bounds(self.values[rows[: 2 * _MOST_DOTS]]))

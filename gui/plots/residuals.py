@@ -13,6 +13,16 @@ from tiepoint.gui.workspace import Workspace
 
 _BINS = 24
 _LEAST_HEIGHT = 0.04  # of the tallest bar: one pair among thousands must still show
+_LEVERAGE = (
+    "Leverage on the map",
+    "Residual",
+    "A pair at the top right has both a large miss and the leverage to bend the map.",
+)
+_PARALLAX = (
+    "Parallax from the main plane",
+    "Off the line",
+    "A level band about zero means that the epipolar lines suit every depth.",
+)
 
 
 class ResidualPlots(QWidget):
@@ -25,7 +35,7 @@ class ResidualPlots(QWidget):
 
 class Offsets(Scatter):
     def __init__(self, workspace: Workspace) -> None:
-        tip = "Each pair's miss in B. A round cloud about zero is plain noise."
+        tip = "Each pair's miss in B. Noise is a round cloud, or a streak across epipolar lines."
         super().__init__(workspace, "Residuals: dx against dy", "Residual dx", "dy", tip)
         self.box.invertY()
         self.box.setAspectLocked()
@@ -44,19 +54,21 @@ class Offsets(Scatter):
 
 class Influence(Scatter):
     def __init__(self, workspace: Workspace) -> None:
-        tip = "A pair at the top right has both a large miss and the leverage to bend the map."
-        super().__init__(
-            workspace, "Residual against leverage", "Leverage on the map", "Residual", tip
-        )
+        super().__init__(workspace, "Residual against leverage", *_LEVERAGE)
+
+    def draw(self) -> None:
+        self.relabel(*(_PARALLAX if self.workspace.document.measures.parallax else _LEVERAGE))
+        super().draw()
 
     def locate(self) -> Floats:
         measures = self.workspace.document.measures
+        if measures.parallax:
+            return np.column_stack([measures.parallax.values, measures.line_distances])
         return np.column_stack([measures.leverage, measures.lengths])
 
     def bounds(self, values: Floats) -> Floats:
-        return np.array(
-            [(0, 0), np.maximum(values.max(0), (0, self.workspace.document.measures.negligible))]
-        )
+        least = (0, self.workspace.document.measures.negligible)
+        return np.array([np.minimum(values.min(0), 0), np.maximum(values.max(0), least)])
 
 
 class Histogram(LinkedPlot):
@@ -99,7 +111,7 @@ class Histogram(LinkedPlot):
 
     def _lengths(self) -> Floats:
         measures = self.workspace.document.measures
-        return np.where(measures.project.pairs.enabled, measures.lengths, np.nan)
+        return np.where(measures.fitted, measures.lengths, np.nan)
 
     def _counts(self, lengths: Floats) -> Indices:
         return np.histogram(lengths, _BINS, (0, self._edges[-1]))[0]

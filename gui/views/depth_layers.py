@@ -21,7 +21,9 @@ def paint_epipolar_line(
     middle = frame.locate(frame.main, frame.size / 2)
     p, q, _ = relief.geometry.lines(partner)
     reach = np.linalg.norm(frame.size) / frame.zoom(frame.main, middle)
-    ends = frame.place(frame.main, relief.on_line(partner, middle) + np.outer([-1, 1], [q, -p]) * reach)
+    ends = frame.place(
+        frame.main, relief.on_line(partner, middle) + np.outer([-1, 1], [q, -p]) * reach
+    )
     if np.linalg.norm(ends.mean(0) - frame.size / 2) < np.linalg.norm(frame.size):
         path = QPainterPath()
         path.addPolygon(polygon(ends))

@@ -28,10 +28,10 @@ _WANTED = markers.Marker(markers.Shape.SIGHT, "#ffffff", 13, 2.4)
 
 
 def paint_arrows(painter: QPainter, frame: Frame, measures: Measures, rows: Indices) -> None:
-    """In B: magnified residuals, pointing from where the map puts each point to where it is."""
+    """In B: magnified residuals, pointing from where the model puts each point to where it is."""
     if frame.main != "b" or not measures.typical_limit:
         return
-    as_complex = np.array([1, 1j])
+    as_complex, rows = np.array([1, 1j]), rows[~measures.project.pairs.outlier[rows]]
     tails = frame.place("b", measures.points("b")[rows]) @ as_complex
     shafts = measures.project.residuals[rows] @ as_complex * _ARROW_LENGTH / measures.typical_limit
     tails, shafts = tails[np.abs(shafts) > 1], shafts[np.abs(shafts) > 1]
@@ -67,7 +67,7 @@ def paint_error_map(painter: QPainter, frame: Frame, measures: Measures) -> None
 def paint_grid(painter: QPainter, frame: Frame, measures: Measures) -> None:
     """Squares on A, which grow finer on zooming in, and the same lines where the map puts them."""
     project, zoom = measures.project, frame.zoom(frame.main, np.zeros(2))
-    if project.transform is None:
+    if project.transform is None or project.epipolar:
         return
     to_screen = frame.to_screen[frame.main]
     if frame.main == "b":
@@ -151,6 +151,9 @@ def paint_scales(painter: QPainter, frame: Frame, measures: Measures, look: Look
         scales.append(f"Leverage × count: 0 to {TOP_SCORE:g}")
     if look.colouring == Colouring.RESIDUAL and measures.typical_limit:
         scales.append(f"Residual: 0 to {measures.typical_limit:.2g} {unit}")
+    if look.colouring == Colouring.PARALLAX and (parallax := measures.parallax):
+        span = f"{parallax.low:z.0f} to {parallax.high:z.0f}".replace("-", "−")
+        scales.append(f"Parallax from the main plane: {span} {unit}")
     if look.error_map and (errors := measures.error_map):
         low, high = errors.values.min(), errors.values.max()
         scales.append(f"Predicted error: {low:.2g} to {high:.2g} {unit}")

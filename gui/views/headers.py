@@ -121,6 +121,8 @@ class OverlayHeader(QWidget):
 def _note(project: Project, mix: Mix) -> str:
     if project.transform is None:
         return "There is no map yet, so A is shown as it is."
+    if project.epipolar:
+        return "The scene has depth, so only its main plane is aligned here."
     if not project.has_two_images:
         return "A white + is where the map puts a point of A. The other markers are B's."
     if mix == Mix.MAGENTA_GREEN:

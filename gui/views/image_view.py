@@ -1,5 +1,7 @@
 """A view of A, of B, or of A warped onto B."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
@@ -9,13 +11,13 @@ from tiepoint.algorithms.transform import IDENTITY
 from tiepoint.display.sampling import inside, nearest
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.look import Mix, Tool
-from tiepoint.gui.views import guide_layers, markers, pair_layers
+from tiepoint.gui.views import depth_layers, guide_layers, markers, pair_layers
 from tiepoint.gui.views.backdrop import Backdrop
 from tiepoint.gui.views.camera import Camera
 from tiepoint.gui.views.canvas import Canvas
 from tiepoint.gui.views.frame import Frame, point
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import Side
+from tiepoint.project.regions import OTHER, Side
 
 REACH = 10
 """Screen pixels within which a click is on a point."""
@@ -45,7 +47,7 @@ class ImageView(Canvas):
             model.changed.connect(self.update)
         workspace.look.changed.connect(self._pace_flicker)
         workspace.document.replaced.connect(self._forget_pixels)
-        self.pointer_moved.connect(self._follow_with_loupe)
+        self.pointer_moved.connect(self._follow_pointer)
 
     @property
     def frame(self) -> Frame:
@@ -127,6 +129,7 @@ class ImageView(Canvas):
             frames = {frame.main: frame, other.sides[0]: other.frame}
             shifts = {frame.main: np.zeros(2), other.sides[0]: np.array(corner.toTuple(), float)}
             pair_layers.paint_lines(painter, frames, shifts, workspace)
+            self._paint_epipolar_lines(painter, frame, other)
         pair_layers.paint_pairs(painter, frame, workspace, rows)
         if look.arrows:
             guide_layers.paint_arrows(painter, frame, measures, rows)
@@ -142,6 +145,22 @@ class ImageView(Canvas):
             markers.SIGHT.draw(painter, frame.place(*self._held)[None])
         if self._outline is not None:
             guide_layers.paint_outline(painter, self._outline)
+
+    def _paint_epipolar_lines(self, painter: QPainter, frame: Frame, other: "ImageView") -> None:
+        """Of the pair that is being placed or is selected, and of the other view's pointer."""
+        workspace, side = self._workspace, OTHER[frame.main]
+        measures, draft, row = (
+            workspace.document.measures,
+            workspace.draft.value,
+            workspace.selection.single,
+        )
+        paint = partial(depth_layers.paint_epipolar_line, painter, frame, measures.project)
+        if draft and draft.proposed == frame.main:
+            paint(draft.points[side], markers.SELECTED.colour)
+        elif row is not None and not draft:
+            paint(measures.points(side)[row], markers.SELECTED.colour)
+        if other.pointer is not None and not other.dragging:
+            paint(other.frame.locate(side, other.pointer), depth_layers.POINTED_COLOUR)
 
     def _loupe_centre(self, frame: Frame) -> Floats | None:
         draft = self._workspace.draft.value
@@ -182,9 +201,11 @@ class ImageView(Canvas):
         self._showing_a = not self._showing_a
         self.update()
 
-    def _follow_with_loupe(self) -> None:
-        if self._workspace.tool.value == Tool.ADD:
+    def _follow_pointer(self) -> None:
+        if self._workspace.tool.value == Tool.ADD:  # for the loupe
             self.update()
+        if self.neighbour and self._workspace.document.project.epipolar:
+            self.neighbour.update()
 
     def _forget_pixels(self) -> None:
         self._backdrop.forget()

@@ -23,6 +23,7 @@ class Shape(Enum):
     RING = auto()
     SQUARE = auto()
     DIAMOND = auto()
+    TRIANGLE = auto()
     STRUCK = auto()
     CROSS = auto()
     PLUS = auto()
@@ -62,7 +63,9 @@ KINDS = {
     Kind.SUSPECT: Marker(Shape.DIAMOND, "#ff7a33", 8, 2),
     Kind.BY_HAND: Marker(Shape.SQUARE, "#6bffd0", 5.5, 2),
     Kind.DISABLED: Marker(Shape.STRUCK, "#b8bec6", 4.5),
+    Kind.IMPORTED: Marker(Shape.TRIANGLE, "#66ccff", 5.5, 1.6),
     Kind.AUTOMATIC: Marker(Shape.RING, "#66ccff", 4.5, 1.6),
+    Kind.OUTLIER: Marker(Shape.DIAMOND, "#ff7a33", 3.5, 1.2),
 }
 UNMATCHED = Marker(Shape.CROSS, "#f5a9d5", 2.2, 1.2)
 SELECTED = Marker(Shape.RING, "#f0e442", 6.5, 2)
@@ -123,6 +126,7 @@ def _outline(shape: Shape, r: float) -> QPainterPath:
     strokes: dict[Shape, list[list[tuple[float, float]]]] = {
         Shape.SQUARE: [[(-r, -r), (r, -r), (r, r), (-r, r), (-r, -r)]],
         Shape.DIAMOND: [[(0, -r), (r, 0), (0, r), (-r, 0), (0, -r)]],
+        Shape.TRIANGLE: [[(0, -r), (0.87 * r, r / 2), (-0.87 * r, r / 2), (0, -r)]],
         Shape.STRUCK: [[(-slant, slant), (slant, -slant)]],
         Shape.CROSS: [[(-r, -r), (r, r)], [(-r, r), (r, -r)]],
         Shape.PLUS: [[(-r, 0), (r, 0)], [(0, -r), (0, r)]],

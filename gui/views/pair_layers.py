@@ -22,6 +22,7 @@ _ROOM_IN_A_TABLE = 300  # where there is no image to hide
 _MOST_LINES = 20
 _MOST_SELECTED = 300
 _MOST_NUMBERED = 12
+_NEVER_SHADED = (Kind.SUSPECT, Kind.DISABLED, Kind.OUTLIER)
 
 
 def drawn_rows(workspace: Workspace, frame: Frame) -> Indices:
@@ -57,17 +58,20 @@ def paint_pairs(painter: QPainter, frame: Frame, workspace: Workspace, rows: Ind
     places = frame.place(frame.main, points)
     for kind, marker in reversed(markers.KINDS.items()):
         these = kinds == kind
-        if colouring == Colouring.KIND or kind in (Kind.SUSPECT, Kind.DISABLED) or not these.any():
+        if colouring == Colouring.KIND or kind in _NEVER_SHADED or not these.any():
             marker.draw(painter, places[these])
         elif colouring == Colouring.LEVERAGE:
             shares = measures.cloud(frame.main).scores(points[these]) / TOP_SCORE
             marker.draw_on_ramp(painter, places[these], shares)
+        elif colouring == Colouring.PARALLAX and measures.parallax:
+            marker.draw_on_ramp(painter, places[these], measures.parallax.shares(rows[these]))
         else:
             shares = measures.lengths[rows[these]] / (measures.typical_limit or 1)
             marker.draw_on_ramp(painter, places[these], shares)
     if len(frame.to_screen) > 1:
         warped = frame.place("a", measures.points("a")[rows])
         apart = np.hypot(*(warped - places).T) > markers.WARPED.radius
+        apart &= (kinds != Kind.OUTLIER) | workspace.selection.mask[rows]
         _paint_segments(painter, warped[apart], places[apart], markers.WARPED.colour, 0.8)
         marked = apart | workspace.selection.mask[rows] | (workspace.pictures.of("a") is None)
         markers.WARPED.draw(painter, warped[marked])
@@ -100,7 +104,7 @@ def paint_lines(
 
     if workspace.look.value.lines and workspace.look.value.pairs:
         order = measures.drawing_order
-        rows = _in_both_views(measures, frames, order[measures.kinds[order] != Kind.DISABLED])
+        rows = _in_both_views(measures, frames, order[measures.fitted[order]])
         for kind, marker in markers.KINDS.items():
             join(rows[measures.kinds[rows] == kind], marker.colour, 0.8)
     join(_in_both_views(measures, frames, _in_order(workspace)), markers.SELECTED.colour, 1)
