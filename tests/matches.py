@@ -16,10 +16,12 @@ from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 from tiepoint.formats.records import Match
 from tiepoint.formats.sources import read_source
+from tiepoint.resources.examples.diorama import camera_at
 
 # A mistake of origin cancels under a shift, but not under a quarter turn with unequal scales.
 QUARTER_TURN = np.array([[0.0, -2, 90], [3, 0, 7], [0, 0, 1]])
 SIZE_A, SIZE_B = (56, 40), (104, 184)
+SIZE_OF_VIEWS = (800, 600)
 LIT_A, LIT_B = (11, 26), (38, 40)
 POINTS_A = np.array([LIT_A, (3, 4), (50, 6), (47.25, 33.5), (20, 15), (8, 37)], float)
 
@@ -126,3 +128,19 @@ def bent_result(count=500, size=(1000, 1000), strength=1.0):
         leverages=fitted.leverages,
         probabilities=np.ones(count),
     )
+
+
+def views(seed, on_plane, off_plane, false, noise=0.3, second=(200, -900, 700)):
+    """Pairs in that order, and the true ones without their noise."""
+    rng = np.random.default_rng(seed)
+    points = rng.uniform((-300, -300, 30, 1), (300, 300, 250, 1), (on_plane + off_plane, 4))
+    points[:on_plane, 2] = 0
+    seen = [points @ camera_at(np.array(at), SIZE_OF_VIEWS).T for at in ((-100, -900, 800), second)]
+    exact = [each[:, :2] / each[:, 2:] for each in seen]
+    a, b = (
+        np.vstack(
+            [each + rng.normal(0, noise, each.shape), rng.uniform(0, SIZE_OF_VIEWS, (false, 2))]
+        )
+        for each in exact
+    )
+    return a, b, exact

@@ -31,6 +31,8 @@ _FIRST_REACH = 6  # pixels
 _ROUNDS = 5
 _LINE_TOLERANCES = (1.0, 4.0)  # pixels: the least and the most
 _DEVIATIONS = 4.5  # median distances from their lines, within which true pairs lie
+_CLEAN = 0.85  # share of a list that lies near one flat map, if it has hardly any false pairs
+_ROUGHEST = 1.5  # pixels per axis: a matcher's noise
 _ODDS = 20  # that a pair near an elastic map is true, before it may bend that map
 
 
@@ -69,12 +71,16 @@ class OutlierSearch:
             return None
         flat = find_consensus(a[near], b[near], slack)
         misses = np.sqrt(squared_lengths(b - apply(flat.matrix, a)))
-        inliers = misses <= max(slack, misses[near][flat.inliers].max(), 4 * flat.noise)
+        # Landmarks may be rough. Among many false pairs, only precision tells the true ones.
+        roughest = math.inf if len(near) > _CLEAN * len(self._rows) else _ROUGHEST * self._pixel
+        reach = max(slack, misses[near][flat.inliers].max(), 4 * flat.noise)
+        inliers = misses <= min(reach, 4 * roughest)
         strays = ~inliers[self.coherent]
         if may_bend(flat, a[near], b[near], self._pixel) or strays.sum() > FEWEST / 2:
             is_ample = 2 * len(self.coherent) > max(len(near), 2 * FEWEST)
-            bent = self._on_a_bend(self.coherent if is_ample else np.union1d(near, self.coherent))
-            if flat.noise > slack / 2 or bent.inliers.sum() > inliers.sum():
+            start = self.coherent if is_ample else np.union1d(near, self.coherent)
+            bent = self._on_a_bend(start, roughest)
+            if bent.inliers.sum() > (misses <= 2 * slack).sum():
                 return bent
         return MapInliers(inliers, misses)
 
@@ -135,14 +141,14 @@ class OutlierSearch:
             return np.searchsorted(np.sort(squared_lengths(ends - mapped)), reaches**2)
 
         shuffled = np.mean([within(np.roll(b, step, 0)) for step in range(1, 5)], 0) / count
-        chances = np.maximum(shuffled, np.pi * reaches**2 / _area(b))
+        chances = np.maximum(shuffled, np.pi * reaches**2 / area_of(b))
         log_tests = math.log10(len(reaches) * math.comb(count, 4))
         return max(
             (binomial_evidence(count - 4, max(hits - 4, 0), chance, log_tests), float(reach))
             for hits, chance, reach in zip(within(b), chances, reaches, strict=True)
         )
 
-    def _on_a_bend(self, rows: Indices) -> MapInliers:
+    def _on_a_bend(self, rows: Indices, roughest: float) -> MapInliers:
         """Grow an elastic map from some pairs, each of which must be predicted by the others."""
         from tiepoint.algorithms.elastic.fitting import fit_elastic
         from tiepoint.algorithms.review.bending import stand_out
@@ -155,8 +161,9 @@ class OutlierSearch:
             squares, variances = squared_lengths(misses), variances + fitted.noise**2
             # False pairs swell the fit's own idea of the noise, but not the median.
             variances *= np.median(squares[rows] / variances[rows]) / (2 * math.log(2)) + 1e-12
+            variances *= min(1, 2 * roughest**2 / float(np.median(variances[rows])))
             inliers = ~stand_out(misses, variances, self._pixel)
-            clutter = (1 - inliers.mean()) / _area(b)
+            clutter = (1 - inliers.mean()) / area_of(b)
             inliers &= inliers.mean() / (2 * np.pi * variances) > _ODDS * clutter
             kept, start = self._rows[inliers[self._rows]], fitted.transform.smoothness
             if len(kept) < FEWEST // 2 or len(np.setxor1d(kept, rows)) <= len(rows) // 200:
@@ -165,6 +172,6 @@ class OutlierSearch:
         return MapInliers(inliers, np.sqrt(squares))
 
 
-def _area(points: Floats) -> float:
+def area_of(points: Floats) -> float:
     """Of an even spread with the same variances."""
     return float(12 * points.std(0).prod()) + 1e-300

@@ -4,20 +4,30 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.arrays import Floats, Mask, median_length
 from tiepoint.algorithms.choices import Model, Verdict
-from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar
-from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.fitting import PARAMETERS
 from tiepoint.algorithms.result import IMPORTED, Result
-from tiepoint.algorithms.review.doubts import CROWD, SIGNIFICANT, SLACK, working_pixel
+from tiepoint.algorithms.review.coverage import overlap_grid
+from tiepoint.algorithms.review.doubts import CROWD, SLACK, working_pixel
 from tiepoint.algorithms.review.judging import review_pairs
-from tiepoint.algorithms.review.outliers import FEWEST, MapInliers, OutlierSearch
+from tiepoint.algorithms.review.outliers import FEWEST, MapInliers, OutlierSearch, area_of
 
-_EXPLAINED = 0.8  # share of the coherent pairs that a model must hold
+_EXPLAINED = 0.85  # of the number of a map's pairs
 _OFF_THE_MAP = 2 * SLACK  # pixels
 _FAR = 6  # times the lower quartile of the misses, which noise exceeds once in 30,000 times
 _A_PART = 0.1  # share of the coherent pairs
+_COVERED = 0.25  # share of the overlap
+_ONE_PATCH = (
+    "The pairs that agree lie in one small part of the overlap, and those elsewhere are outliers: "
+    "the map may hold only there."
+)
+_BY_CHANCE = "No more of the imported pairs agree on one model than chance would give."
+_SECOND_MOTION = (
+    "Many pairs that miss the map move as their neighbours do: there may be depth, a tear or a "
+    "second motion. Disable the pairs of one part."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +46,7 @@ def screen_pairs(
     resolution: float,
     stiffness: float = 1.0,
 ) -> Screening:
-    """A list that is short, or shows nothing beyond chance, has no outliers: it is judged whole."""
+    """A list that is short, or shows nothing beyond chance, has no outliers."""
     whole, pixel = Screening(np.zeros(len(a), bool)), working_pixel(bounds[1], resolution)
     if len(a) < FEWEST:
         return whole
@@ -46,12 +56,10 @@ def screen_pairs(
     lines = search.on_lines(on_map) if model != Model.ELASTIC else None
     if lines and model == Model.EPIPOLAR:
         return _of_lines(lines) if lines.beats_chance else whole
-    if lines and _shows_depth(lines, on_map, search, pixel):
+    if lines and _shows_depth(lines, on_map, pixel):
         if model not in PARAMETERS:
             return _of_lines(lines)
         inliers, is_plane = lines.inliers & ~lines.off_plane, True
-    if inliers is None or inliers.sum() < FEWEST // 4:
-        return whole
 
     def judged(rows: Mask) -> Result:
         given = np.ones(int(rows.sum()), bool)
@@ -65,19 +73,25 @@ def screen_pairs(
             stiffness=stiffness,
         ).result
 
+    if inliers is None or inliers.sum() < FEWEST // 4:
+        return Screening(whole.outliers, _doubted(judged(~whole.outliers), _BY_CHANCE))
     inliers = inliers.copy()
     found = judged(inliers)
     if not found.probabilities.all():
         inliers[inliers] = found.probabilities > 0
         found = judged(inliers)
     if on_map and not is_plane and _misses_a_part(on_map.misses[search.coherent], pixel):
-        reason = (
-            "Many pairs that miss the map move as their neighbours do: there may be depth, a tear "
-            "or a second motion. Disable the pairs of one part."
-        )
-        return Screening(~inliers, replace(found, verdict=Verdict.UNVERIFIED, reason=reason))
+        return Screening(~inliers, _doubted(found, _SECOND_MOTION))
+    if not is_plane and found.matrix is not None:
+        overlap = overlap_grid(found.matrix, *bounds)
+        if area_of(a[inliers]) < _COVERED * min(area_of(overlap), area_of(a)):
+            return Screening(~inliers, _doubted(found, _ONE_PATCH))
     is_settled = found.verdict == Verdict.RELIABLE and inliers.sum() >= CROWD
     return Screening(~inliers, found if is_settled else None)
+
+
+def _doubted(found: Result, reason: str) -> Result:
+    return replace(found, verdict=Verdict.UNVERIFIED, reason=reason)
 
 
 def _misses_a_part(misses: Floats, pixel: float) -> bool:
@@ -92,20 +106,12 @@ def _of_lines(lines: EpipolarFit) -> Screening:
     return Screening(~lines.inliers, lines.take(lines.inliers).result(IMPORTED))
 
 
-def _shows_depth(
-    lines: EpipolarFit, on_map: MapInliers | None, search: OutlierSearch, pixel: float
-) -> bool:
-    """Whether the lines hold what the map does, and pairs that it misses too."""
-    coherent = lines.inliers[search.coherent]
-    if not lines.is_determined or coherent.sum() < _EXPLAINED * len(coherent):
+def _shows_depth(lines: EpipolarFit, on_map: MapInliers | None, pixel: float) -> bool:
+    """Whether the lines hold what the map does, as tightly: a bend in the plane would not."""
+    if not lines.is_determined:
         return False
-    if on_map is None:
+    if on_map is None or not (held := on_map.misses < _OFF_THE_MAP * pixel).any():
         return True
-    missed = on_map.misses > _OFF_THE_MAP * pixel
-    if lines.inliers[on_map.inliers].mean() < _EXPLAINED:
-        return False
-    try:
-        rest = judge_epipolar(lines.a[missed], lines.b[missed], 2 * pixel, lines.geometry)
-    except FitError:
-        return False
-    return rest.depth_evidence >= SIGNIFICANT
+    distances = median_length(lines.geometry.residuals(lines.a[held], lines.b[held]))
+    is_tight = distances <= np.median(on_map.misses[held])
+    return bool(is_tight and lines.inliers.sum() > _EXPLAINED * held.sum())

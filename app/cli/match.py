@@ -124,8 +124,9 @@ def _with_names(result: "Result", known: "ControlPoints", path: Path) -> "Contro
 
     count = int(known.enabled.sum())
     if all(attempt.stage != KEPT for attempt in result.attempts):
-        why = "are too few, too rough, in conflict or beside a table's rows, so they only guided the search"
-        print(f"The {count} pairs of {path} {why}. --no-search keeps them.", file=sys.stderr)
+        why = "are too few, too rough, in conflict or beside a table's rows"
+        outcome = "so they only guided the search. --no-search keeps them"
+        print(f"The {count} pairs of {path} {why}, {outcome}.", file=sys.stderr)
         return None
     added = len(result.pairs) - count
     print(f"Kept the {count} pairs of {path}, and found {added} more.", file=sys.stderr)

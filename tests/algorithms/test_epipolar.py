@@ -4,29 +4,13 @@ import json
 
 import numpy as np
 import pytest
+from matches import SIZE_OF_VIEWS, views
 
 import tiepoint
 from tiepoint.algorithms.epipolar.judging import judge_epipolar
 from tiepoint.algorithms.errors import FitError
 from tiepoint.formats.exports import FORMATS
 from tiepoint.formats.stored_result import result_fields, result_from
-from tiepoint.resources.examples.diorama import camera_at
-
-SIZE = (800, 600)
-
-
-def views(seed, on_plane, off_plane, false, noise=0.3, second=(200, -900, 700)):
-    """Pairs in that order, and the true ones without their noise."""
-    rng = np.random.default_rng(seed)
-    points = rng.uniform((-300, -300, 30, 1), (300, 300, 250, 1), (on_plane + off_plane, 4))
-    points[:on_plane, 2] = 0
-    seen = [points @ camera_at(np.array(at), SIZE).T for at in ((-100, -900, 800), second)]
-    exact = [each[:, :2] / each[:, 2:] for each in seen]
-    a, b = (
-        np.vstack([each + rng.normal(0, noise, each.shape), rng.uniform(0, SIZE, (false, 2))])
-        for each in exact
-    )
-    return a, b, exact
 
 
 @pytest.mark.parametrize("counts", [(0, 30, 0), (0, 200, 200), (950, 25, 100), (100, 100, 50)])
@@ -92,7 +76,7 @@ def test_whatever_needs_a_map_names_the_way_to_get_one(result, tmp_path):
 
     paths = [tmp_path / name for name in ("a.png", "b.png")]
     for path in paths:
-        cv2.imwrite(str(path), np.zeros(SIZE[::-1], np.uint8))
+        cv2.imwrite(str(path), np.zeros(SIZE_OF_VIEWS[::-1], np.uint8))
     refusals = {}
     for name, each in FORMATS.items():
         try:

@@ -68,6 +68,13 @@ def test_a_homography_of_a_scene_with_depth_is_its_main_plane():
     assert result.inliers[200:].mean() < 0.02
 
 
+def test_a_map_that_holds_in_one_patch_alone_is_not_vouched_for():
+    pairs = matched("homography", 800, 400)
+    is_kept = (np.abs(pairs[:, :2] - 400).max(1) < 150) | (np.arange(len(pairs)) >= 800)
+    result = judged(pairs[is_kept])
+    assert (result.verdict, "one small part" in result.reason) == ("unverified", True)
+
+
 def test_a_second_motion_is_not_passed_off_as_outliers():
     pairs = matched("homography", 400, 600)
     moved = np.flatnonzero(pairs[:400, 0] > 600)

@@ -93,6 +93,7 @@ def test_imported_pairs_can_be_undone(app, match, tmp_path, answer, count):
     app.give_file(tmp_path / "pairs.csv")
     app.settle()
     app.answer(answer)
+    app.settle()
     assert app.table.pairs.rowCount() == count
     assert app.project.pairs.a[-1].tolist() == [30, 30]
     app.press("Ctrl+Z")
