@@ -25,7 +25,9 @@ def refit_lines(
         start, on = found.epipolar.fundamental, found.inliers
         distances = sampson_distances(start, found.matched_a[on], found.matched_b[on])
         tolerance = max(tolerance, _MARGIN * float(distances.max(initial=0)))
-        geometry = replace(found.epipolar, fundamental=refit_fundamental(start, a, b, tolerance))
+        refitted = refit_fundamental(start, a, b, tolerance)
+        sign = math.copysign(1, (start * refitted).sum())  # which is that of the parallax too
+        geometry = replace(found.epipolar, fundamental=sign * refitted)
     lines = judge_epipolar(a, b, tolerance, geometry)
     agreeing = f"{lines.inliers.sum()} of {len(a)} pairs"
     if not lines.beats_chance:

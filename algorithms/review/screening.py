@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask, median_length
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, median_length
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.fitting import PARAMETERS
@@ -17,7 +17,7 @@ from tiepoint.algorithms.review.outliers import FEWEST, MapInliers, OutlierSearc
 _EXPLAINED = 0.85  # of the number of a map's pairs
 _OFF_THE_MAP = 2 * SLACK  # pixels
 _FAR = 6  # times the lower quartile of the misses, which noise exceeds once in 30,000 times
-_A_PART = 0.1  # share of the coherent pairs
+_A_PART = 0.1  # of the pairs
 _COVERED = 0.25  # share of the overlap
 _ONE_PATCH = (
     "The pairs that agree lie in one small part of the overlap, and those elsewhere are outliers: "
@@ -56,7 +56,7 @@ def screen_pairs(
     lines = search.on_lines(on_map) if model != Model.ELASTIC else None
     if lines and model == Model.EPIPOLAR:
         return _of_lines(lines) if lines.beats_chance else whole
-    if lines and _shows_depth(lines, on_map, pixel):
+    if lines and _shows_depth(lines, on_map, search.coherent, pixel):
         if model not in PARAMETERS:
             return _of_lines(lines)
         inliers, is_plane = lines.inliers & ~lines.off_plane, True
@@ -106,12 +106,18 @@ def _of_lines(lines: EpipolarFit) -> Screening:
     return Screening(~lines.inliers, lines.take(lines.inliers).result(IMPORTED))
 
 
-def _shows_depth(lines: EpipolarFit, on_map: MapInliers | None, pixel: float) -> bool:
+def _shows_depth(
+    lines: EpipolarFit, on_map: MapInliers | None, coherent: Indices, pixel: float
+) -> bool:
     """Whether the lines hold what the map does, as tightly: a bend in the plane would not."""
     if not lines.is_determined:
         return False
     if on_map is None or not (held := on_map.misses < _OFF_THE_MAP * pixel).any():
         return True
+    # Beside a plane, false pairs that slid along parallel edges share an epipole too.
+    deep = lines.inliers & lines.off_plane
+    if deep.sum() < _A_PART * held.sum() and deep[coherent].sum() < FEWEST / 2:
+        return False
     distances = median_length(lines.geometry.residuals(lines.a[held], lines.b[held]))
     is_tight = distances <= np.median(on_map.misses[held])
     return bool(is_tight and lines.inliers.sum() > _EXPLAINED * held.sum())
