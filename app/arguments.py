@@ -14,8 +14,8 @@ from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
 from tiepoint.formats.images.on_demand import in_memory
-from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import PlaneChoice, PointTable, Source
+from tiepoint.formats.raster import PlaneChoice, Raster
+from tiepoint.formats.records import PointTable, Source
 
 MaskLike = str | os.PathLike[str] | ArrayLike
 Given = MaskLike | Source
@@ -62,20 +62,13 @@ class Subject(NamedTuple):
 def subject_of(
     source: Source, plane: PlaneChoice, mask: MaskLike | None, name: str = ""
 ) -> Subject:
-    whole = plane_of(source, *plane)
+    whole = plane_of(source, plane)
     return Subject(whole, masked(whole, mask, name))
 
 
-def plane_of(source: Source, page: int, channel: int | None) -> Source:
-    """An image's page and channel, which count from 0; a table as it is."""
-    if isinstance(source, PointTable):
-        return source
-    for what, index, count in (("page", page, source.pages), ("channel", channel, source.channels)):
-        if not 0 <= (index or 0) < count:
-            raise InputError(
-                f"{source.path or 'The image'} has no such {what}: it has {count} in all."
-            )
-    return source.narrowed(page, channel)
+def plane_of(source: Source, plane: PlaneChoice) -> Source:
+    """An image holding that plane alone; a table as it is."""
+    return source if isinstance(source, PointTable) else source.narrowed(*plane)
 
 
 def masked(source: Source, mask: MaskLike | None, name: str = "") -> Source:

@@ -6,13 +6,14 @@ from pathlib import Path
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
-from tiepoint.arguments import Given, as_source, in_same_units, plane_of
+from tiepoint.arguments import Given, as_source, in_same_units
 from tiepoint.formats import exports
 from tiepoint.formats.framing import Framing
 from tiepoint.formats.images.on_demand import in_memory
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import SavedMap
+from tiepoint.formats.selection import Selection, scene_of, select
 from tiepoint.formats.sources import PathLike
 
 
@@ -23,10 +24,16 @@ def export(
     path: PathLike,
     format: str | None = None,
     *,
-    page_a: int = 0,
-    page_b: int = 0,
-    channel_a: int | None = None,
-    channel_b: int | None = None,
+    page_a: int | None = None,
+    page_b: int | None = None,
+    channel_a: int | str | None = None,
+    channel_b: int | str | None = None,
+    time_a: int | None = None,
+    time_b: int | None = None,
+    z_a: int | str | None = None,
+    z_b: int | str | None = None,
+    scene_a: int | str | None = None,
+    scene_b: int | str | None = None,
     extent: str = "reference",
     resolution: str = "reference",
     overwrite: bool = False,
@@ -37,18 +44,19 @@ def export(
     Args:
         a, b: What was matched. Formats draw on their pixel size, map coordinates and names.
         format: A name from `tiepoint.formats.exports.FORMATS`; by default the suffix tells.
-        page_a, page_b, channel_a, channel_b: As given to `match`. The HTML report shows them.
+        page_a, channel_a, time_a, z_a, scene_a, and their twins for B: As given to `match`.
         extent, resolution: For the warped image, as in `warp`.
         overwrite: Replace existing files, though never an input.
         doubtful: Write a result that is not reliable even where the format cannot show that.
     """
-    match = replace(
-        _match(result, a, b),
-        planes=((page_a, channel_a), (page_b, channel_b)),
-        framing=Framing(extent, resolution),
+    a, plane_a = select(
+        as_source(a, "A"), Selection(page_a, channel_a, time=time_a, z=z_a, scene=scene_a)
     )
-    for source, plane in zip((match.a, match.b), match.planes, strict=True):
-        plane_of(source, *plane)  # refuses one that the image lacks
+    b, plane_b = select(
+        as_source(b, "B"), Selection(page_b, channel_b, time=time_b, z=z_b, scene=scene_b)
+    )
+    framing = Framing(extent, resolution)
+    match = replace(_match(result, a, b), planes=(plane_a, plane_b), framing=framing)
     return exports.export(match, Path(path), format, overwrite=overwrite, doubtful=doubtful)
 
 
@@ -57,6 +65,8 @@ def warp(
     a: Given,
     b: Given,
     *,
+    scene_a: int | str | None = None,
+    scene_b: int | str | None = None,
     nearest: bool = False,
     extent: str = "reference",
     resolution: str = "reference",
@@ -66,13 +76,16 @@ def warp(
     The array is H×W, with channels last and pages first if there are several.
 
     Args:
+        scene_a, scene_b: As given to `match`, for a file whose scenes are separate images.
         nearest: Copy pixel values instead of interpolating them, as is done for labels anyway.
         extent: Cover the "reference", the "moving" image, or their "union".
         resolution: Have the pixel size of the "reference" or of the "moving" image.
     """
     from tiepoint.formats.matchfiles.warped import warped
 
-    match = _match(result, a, b)
+    match = _match(
+        result, scene_of(as_source(a, "A"), scene_a), scene_of(as_source(b, "B"), scene_b)
+    )
     if not isinstance(match.a, Raster):
         raise InputError("A is a table of points, not an image to warp.")
     saved = SavedMap.of(match)

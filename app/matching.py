@@ -23,6 +23,7 @@ from tiepoint.arguments import (
 )
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.tables.labels import rows_of
 
 POINT_METHODS = (Method.LEVSORT, Method.CLUSTERING)
@@ -34,10 +35,16 @@ class Keywords(TypedDict, total=False):
     known_pairs: ArrayLike | None
     mask_a: MaskLike | None
     mask_b: MaskLike | None
-    page_a: int
-    page_b: int
-    channel_a: int | None
-    channel_b: int | None
+    page_a: int | None
+    page_b: int | None
+    channel_a: int | str | None
+    channel_b: int | str | None
+    time_a: int | None
+    time_b: int | None
+    z_a: int | str | None
+    z_b: int | str | None
+    scene_a: int | str | None
+    scene_b: int | str | None
     method: str
     model: str
     detector: str
@@ -54,10 +61,16 @@ def match(
     known_pairs: ArrayLike | None = None,
     mask_a: MaskLike | None = None,
     mask_b: MaskLike | None = None,
-    page_a: int = 0,
-    page_b: int = 0,
-    channel_a: int | None = None,
-    channel_b: int | None = None,
+    page_a: int | None = None,
+    page_b: int | None = None,
+    channel_a: int | str | None = None,
+    channel_b: int | str | None = None,
+    time_a: int | None = None,
+    time_b: int | None = None,
+    z_a: int | str | None = None,
+    z_b: int | str | None = None,
+    scene_a: int | str | None = None,
+    scene_b: int | str | None = None,
     method: str = "auto",
     model: str = "auto",
     detector: str = "auto",
@@ -72,7 +85,9 @@ def match(
         a, b: Each a path, an H×W or H×W×3 (RGB) image, or n×2 rows of (x, y).
         known_pairs: k×4 rows of (xa, ya, xb, yb) that guide the search. Rough clicks will do.
             Precise ones that are reliable on their own are all kept, and the search adds to them.
-        page_a, page_b, channel_a, channel_b: What to match of each image, counting from 0.
+        channel_a, scene_a, time_a, z_a: What to match of A: a number counting from 0, or a
+            channel's or scene's name. `z_a` may be "max", the default, or "mean", for a projection.
+        page_a: Instead of those axes, one of all A's pages. B has twins of all five.
         mask_a, mask_b: Images or paths, true where usable. A table also takes one value a row.
         method: "auto", "levsort", "clustering" or, for two images, "features" or "structure".
         model: "auto", "translation", "rigid", "similarity", "affine", "homography", "elastic"
@@ -89,9 +104,15 @@ def match(
     options = as_options(
         method, model, detector, keypoints, mirror, known_pairs, stiffness=stiffness
     )
-    a, b = in_same_units(as_source(a, "A"), as_source(b, "B"))
-    subject_a = subject_of(a, (page_a, channel_a), mask_a, "mask_a")
-    subject_b = subject_of(b, (page_b, channel_b), mask_b, "mask_b")
+    a, plane_a = select(
+        as_source(a, "A"), Selection(page_a, channel_a, time=time_a, z=z_a, scene=scene_a)
+    )
+    b, plane_b = select(
+        as_source(b, "B"), Selection(page_b, channel_b, time=time_b, z=z_b, scene=scene_b)
+    )
+    a, b = in_same_units(a, b)
+    subject_a = subject_of(a, plane_a, mask_a, "mask_a")
+    subject_b = subject_of(b, plane_b, mask_b, "mask_b")
     return match_subjects(subject_a, subject_b, options, progress)
 
 

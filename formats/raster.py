@@ -1,12 +1,17 @@
 """An image file's whole content: pixels along named axes, their grid, a mask and metadata."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
 from tiepoint.formats.grid import Grid
+from tiepoint.formats.projection import projected
 from tiepoint.vision.image import Plane
 
 
@@ -16,6 +21,15 @@ class Axis(NamedTuple):
     length: int
     step: float | None = None
     unit: str = ""
+
+
+class PlaneChoice(NamedTuple):
+    """As `Raster.plane` takes them."""
+
+    page: int = 0
+    channel: int | None = None
+    projection: str = ""
+    """Of the z-stack that the page is in; empty for the page alone."""
 
 
 class Scenes(NamedTuple):
@@ -88,17 +102,42 @@ class Raster:
         """Such as "TZYXC"."""
         return "".join(axis.name for axis in self.page_axes) + "YXC"
 
-    def plane(self, page: int = 0, channel: int | slice | None = None) -> Plane:
+    def position(self, page: int) -> list[int]:
+        """Its index along each of the page axes."""
+        lengths = [axis.length for axis in self.page_axes]
+        return [int(at) for at in np.unravel_index(page, lengths)] if lengths else []
+
+    def plane(
+        self, page: int = 0, channel: int | slice | None = None, projection: str = ""
+    ) -> Plane:
         """One channel; by default all three of a colour image, or else the first."""
         part = slice(3) if channel is None and self.is_rgb else channel or 0
-        pixels, *overviews = (each[page, ..., part] for each in (self.pixels, *self.overviews))
+        pixels, *overviews = (each[0, ..., part] for each in self._levels(page, projection))
         return Plane(pixels, self.usable, self.nodata, tuple(overviews))
 
-    def narrowed(self, page: int = 0, channel: int | None = None) -> Self:
+    def narrowed(self, page: int = 0, channel: int | None = None, projection: str = "") -> Self:
         """The same image holding that plane alone."""
         is_rgb, first = channel is None and self.is_rgb, channel or 0
-        part = slice(page, page + 1), ..., slice(first, first + (3 if is_rgb else 1))
-        overviews = tuple(each[part] for each in self.overviews)
-        return replace(
-            self, pixels=self.pixels[part], overviews=overviews, is_rgb=is_rgb, page_axes=()
-        )
+        part = slice(first, first + (3 if is_rgb else 1))
+        pixels, *overviews = (each[..., part] for each in self._levels(page, projection))
+        return replace(self, pixels=pixels, overviews=tuple(overviews), is_rgb=is_rgb, page_axes=())
+
+    def _levels(self, page: int, projection: str) -> list[Pixels]:
+        """Each with one page."""
+        levels, letters = (self.pixels, *self.overviews), self.axes[:-3]
+        if not projection or "Z" not in letters:
+            return [each[page : page + 1] for each in levels]
+        depth, *faster = (axis.length for axis in self.page_axes[letters.index("Z") :])
+        stride = math.prod(faster)
+        first = page - page // stride % depth * stride
+        if (levels_made := self._last_projection.get((first, projection))) is None:
+            stacks = (each[first : first + depth * stride : stride] for each in levels)
+            levels_made = [projected(stack, projection, self.nodata) for stack in stacks]
+            self._last_projection.clear()
+            self._last_projection[first, projection] = levels_made
+        return levels_made
+
+    @cached_property
+    def _last_projection(self) -> dict[tuple[int, str], list[Pixels]]:
+        """The views, the search and snapping all ask for the same one."""
+        return {}

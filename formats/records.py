@@ -11,7 +11,7 @@ from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.framing import Framing
 from tiepoint.formats.grid import Grid
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.raster import PlaneChoice, Raster
 from tiepoint.formats.tables.conventions import Convention
 from tiepoint.formats.units import CALIBRATED, as_in_imagej, pixel_in
 
@@ -69,8 +69,6 @@ class PointTable:
 
 
 Source = Raster | PointTable
-PlaneChoice = tuple[int, int | None]
-"""A page and a channel, as `Raster.plane` takes them."""
 
 
 def bounds_of(source: Source) -> Floats:
@@ -126,7 +124,7 @@ class Match:
     b: Source
     listed: ControlPoints | None = None
     """The edited list, whose enabled rows are the result's pairs; None if nothing was edited."""
-    planes: tuple[PlaneChoice, PlaneChoice] = ((0, None), (0, None))
+    planes: tuple[PlaneChoice, PlaneChoice] = (PlaneChoice(), PlaneChoice())
     """What was matched of A and of B."""
     framing: Framing = field(default_factory=Framing)
     """For the warped image."""

@@ -78,7 +78,8 @@ class MainWindow(QMainWindow):
         self.toolbar.setting_chosen.connect(matching.choose_setting)
         self.docks.transform.stiffness.chosen.connect(partial(matching.choose_setting, "stiffness"))
         for side, header in self.stage.headers.items():
-            header.plane_chosen.connect(partial(matching.choose_plane, side))
+            header.chooser.plane_chosen.connect(partial(matching.choose_plane, side))
+            header.chooser.scene_chosen.connect(partial(self.opening.open_scene, side))
         for view in self.stage.all_views:
             view.pointer_moved.connect(partial(self.status.read_out, view))
         self.docks.table.toggled.connect(editing.toggle)

@@ -98,6 +98,9 @@ class _Claim:
         """A setting that was added since the claim was written had its default."""
         defaults = json.loads(_settings(Task(task.reference, task.folder)))[1:]
         files, *choices = json.loads(self.settings)
+        for given, part in zip(choices[1:], (task.input_part, task.reference_part), strict=False):
+            if "z" not in given and not given["page"] and not part.page:
+                given["page"] = part.page  # version 1 wrote 0 where no page was chosen
         completed = (usual | given for usual, given in zip(defaults, choices, strict=True))
         return bool([files, *completed] == json.loads(_settings(task)))
 

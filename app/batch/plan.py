@@ -7,7 +7,7 @@ from typing import Any
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
 from tiepoint.formats.framing import Framing
-from tiepoint.formats.records import PlaneChoice
+from tiepoint.formats.selection import Selection
 from tiepoint.formats.sources import Columns
 
 ERROR = "error"
@@ -19,17 +19,11 @@ class BatchStopped(InputError):
 
 
 @dataclass(frozen=True)
-class Part:
-    """What to match of a file. Pages and channels count from 0."""
+class Part(Selection):
+    """What to match of a file."""
 
-    page: int = 0
-    channel: int | None = None
     columns: Columns | None = None
     mask: Path | None = None
-
-    @property
-    def plane(self) -> PlaneChoice:
-        return self.page, self.channel
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,9 +18,5 @@ def project_for(task: Task, row: Row) -> Project:
 
 
 def _opened(path: Path, part: Part) -> Input:
-    return replace(
-        open_input(path, part.columns),
-        page=part.page,
-        channel=part.channel,
-        mask=part.mask and part.mask.absolute(),
-    )
+    opened = open_input(path, part.columns).showing(part)
+    return replace(opened, mask=part.mask and part.mask.absolute())

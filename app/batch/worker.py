@@ -12,6 +12,7 @@ from tiepoint.batch.plan import ERROR, BatchStopped, Part, Row
 from tiepoint.formats.atomic import remove_files
 from tiepoint.formats.exports import export
 from tiepoint.formats.records import Match, Source
+from tiepoint.formats.selection import select
 from tiepoint.formats.sources import Columns, read_source
 from tiepoint.matching import match_subjects
 
@@ -48,17 +49,21 @@ def run_job(job: BatchJob) -> Row:
 
 
 def part_to_match(source: Source, part: Part) -> Subject:
-    return subject_of(source, part.plane, part.mask)
+    return subject_of(*select(source, part), part.mask)
 
 
 def _match(job: BatchJob) -> Match:
     task = job.task
     a = read_source(job.path, task.input_part.columns)
     b = _reference(task.reference, task.reference_part.columns, str(reference_stamp(task)))
+    (a, plane_a), (b, plane_b) = select(a, task.input_part), select(b, task.reference_part)
     a, b = in_same_units(a, b)
-    subjects = part_to_match(a, task.input_part), part_to_match(b, task.reference_part)
+    subjects = (
+        subject_of(a, plane_a, task.input_part.mask),
+        subject_of(b, plane_b, task.reference_part.mask),
+    )
     result = match_subjects(*subjects, task.options)
-    planes = task.input_part.plane, task.reference_part.plane
+    planes = plane_a, plane_b
     return Match(result, a, b, planes=planes, framing=task.framing)
 
 

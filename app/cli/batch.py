@@ -15,7 +15,7 @@ from tiepoint.cli.options import (
     framing_from,
     options_from,
 )
-from tiepoint.cli.sides import add_side_options, asking, chosen_plane
+from tiepoint.cli.sides import add_side_options, asking, selection_fields
 from tiepoint.formats.exports import BATCH_FORMATS
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def _part(arguments: argparse.Namespace, side: str) -> "Part":
     from tiepoint.batch.plan import Part
 
     columns, mask = (getattr(arguments, f"{name}_{side}") for name in ("columns", "mask"))
-    return Part(*chosen_plane(arguments, side), columns and tuple(columns), mask)
+    return Part(**selection_fields(arguments, side), columns=columns and tuple(columns), mask=mask)
 
 
 def _line(row: "Row") -> str:

@@ -18,7 +18,7 @@ from tiepoint.cli.options import (
     options_from,
     stage_line,
 )
-from tiepoint.cli.sides import add_side_options, chosen_plane, read_sides
+from tiepoint.cli.sides import add_side_options, read_sides
 from tiepoint.formats.atomic import Unwritable, check_destinations
 from tiepoint.formats.exports import FORMATS, DoubtfulResult, export_all, format_for
 
@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
         may_exist = arguments.overwrite or format_for(path, name).adds_to_files
         check_destinations([path], overwrite=may_exist, inputs=inputs)
     options = options_from(arguments)
-    (a, subject_a), (b, subject_b) = read_sides(arguments)
+    (a, plane_a, subject_a), (b, plane_b, subject_b) = read_sides(arguments)
     known = None
     if arguments.pairs:
         from tiepoint.formats.pairs import read_pairs
@@ -88,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
         from tiepoint.known_pairs import KnownPairs
 
         result, listed = KnownPairs(options, a, b).alone(), known
-    planes = chosen_plane(arguments, "a"), chosen_plane(arguments, "b")
+    planes = plane_a, plane_b
     match = Match(result, a, b, listed, planes, framing=framing_from(arguments))
 
     if arguments.verbose:

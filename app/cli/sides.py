@@ -1,66 +1,93 @@
-"""Reading A and B as the command line asks: page, channel, columns and mask."""
+"""Reading A and B as the command line asks: scene, plane, columns and mask."""
 
 import argparse
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tiepoint.algorithms.errors import InputError
 
 if TYPE_CHECKING:
     from tiepoint.arguments import Subject
-    from tiepoint.formats.records import PlaneChoice, Source
+    from tiepoint.formats.raster import PlaneChoice
+    from tiepoint.formats.records import Source
 
 
 def add_side_options(parser: argparse.ArgumentParser) -> None:
     for side in "ab":
         add = parser.add_argument_group(f"reading {side.upper()}").add_argument
-        add(f"--page-{side}", metavar="N", type=int, default=1, help="counting from 1")
-        add(f"--channel-{side}", metavar="N", type=int, help="counting from 1")
+        add(f"--channel-{side}", metavar="N|NAME", type=index_or_name, help="counting from 1")
+        add(f"--scene-{side}", metavar="N|NAME", type=index_or_name)
+        add(f"--time-{side}", metavar="N", type=index)
+        add(f"--z-{side}", metavar="N|max|mean", type=index_or_name, help="by default max")
+        add(f"--page-{side}", metavar="N", type=index, help="one of all pages, whatever the axes")
         add(f"--columns-{side}", metavar=("X", "Y"), nargs=2, help="a table's column names")
         add(f"--mask-{side}", metavar="IMAGE", type=Path, help="black where it is to be ignored")
 
 
-def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "Subject"]]:
-    """For A and for B, the whole input and what to match of it."""
-    from tiepoint.arguments import in_same_units
+def index(text: str) -> int:
+    return int(text) - 1
+
+
+def index_or_name(text: str) -> int | str:
+    """Three digits may be a wavelength that names a channel, which only the file can tell."""
+    return index(text) if text.isdecimal() and len(text) < 3 else text
+
+
+def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "PlaneChoice", "Subject"]]:
+    """For A and for B: the whole input, the plane that was chosen, and what to match of it."""
+    from tiepoint.arguments import in_same_units, subject_of
+    from tiepoint.formats.selection import Selection, select
     from tiepoint.formats.sources import UnknownColumns, read_source
 
-    def read(side: str) -> "Source":
+    def read(side: str) -> tuple["Source", "PlaneChoice"]:
         columns = getattr(arguments, f"columns_{side}")
         try:
-            return read_source(getattr(arguments, side), columns and tuple(columns))
+            source = read_source(getattr(arguments, side), columns and tuple(columns))
         except UnknownColumns as error:
             raise asking(error, side) from error
+        return select(source, Selection(**selection_fields(arguments, side)))
 
     with ThreadPoolExecutor() as pool:  # decoders release the GIL
-        a, b = pool.map(read, "ab")
+        (a, plane_a), (b, plane_b) = pool.map(read, "ab")
     try:
         a, b = in_same_units(a, b)
     except UnknownColumns as error:
         raise asking(error, "a" if error.path == arguments.a else "b") from error
-    return [(a, _part_to_match(a, "a", arguments)), (b, _part_to_match(b, "b", arguments))]
+    sides = []
+    for side, source, plane in ("a", a, plane_a), ("b", b, plane_b):
+        _tell_defaults(source, plane, side, selection_fields(arguments, side))
+        sides.append((source, plane, subject_of(source, plane, getattr(arguments, f"mask_{side}"))))
+    return sides
 
 
 def asking(error: InputError, side: str) -> InputError:
     return InputError(f"{error} Name them with --columns-{side} X Y.")
 
 
-def chosen_plane(arguments: argparse.Namespace, side: str) -> "PlaneChoice":
-    page, channel = (getattr(arguments, f"{name}_{side}") for name in ("page", "channel"))
-    return page - 1, None if channel is None else channel - 1
+def selection_fields(arguments: argparse.Namespace, side: str) -> dict[str, Any]:
+    names = "page", "channel", "time", "z", "scene"
+    return {name: getattr(arguments, f"{name}_{side}") for name in names}
 
 
-def _part_to_match(source: "Source", side: str, arguments: argparse.Namespace) -> "Subject":
-    from tiepoint.arguments import subject_of
+def _tell_defaults(
+    source: "Source", plane: "PlaneChoice", side: str, given: dict[str, Any]
+) -> None:
     from tiepoint.formats.raster import Raster
 
-    (page, channel), mask = chosen_plane(arguments, side), getattr(arguments, f"mask_{side}")
-    if isinstance(source, Raster) and channel is None and source.channels > 1 and not source.is_rgb:
-        print(
-            f"{side.upper()} has {source.channels} channels. Matching the first; "
-            f"--channel-{side} picks another.",
-            file=sys.stderr,
-        )
-    return subject_of(source, (page, channel), mask)
+    if not isinstance(source, Raster):
+        return
+    counts = {
+        "scene": len(source.scenes.names) if source.scenes else 1,
+        "channel": 1 if source.is_rgb else source.channels,
+    }
+    notes = [
+        f"has {count} {what}s. Matching the first; --{what}-{side} picks another."
+        for what, count in counts.items()
+        if count > 1 and given[what] is None
+    ]
+    if plane.projection and given["z"] is None:
+        notes.append(f"is a z-stack. Matching its maximum projection; --z-{side} picks a slice.")
+    for note in notes:
+        print(side.upper(), note, file=sys.stderr)

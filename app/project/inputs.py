@@ -1,7 +1,7 @@
 """One side of a project: a file's contents, and which part of them to use."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -11,8 +11,9 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.arguments import in_units_of, plane_of
 from tiepoint.formats.images.kinds import zarr_folder
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.raster import PlaneChoice, Raster
 from tiepoint.formats.records import Source, bounds_of, resolution_of
+from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.tiles import as_lazy
 from tiepoint.project.digests import digest_of
 from tiepoint.vision.image import Plane
@@ -25,8 +26,7 @@ class Input:
     digest: str
     """Of the file when it was read, by which a changed or moved file is recognised."""
     columns: tuple[str, str] | None = None
-    page: int = 0
-    channel: int | None = None
+    choice: PlaneChoice = field(default_factory=PlaneChoice)
     keypoints: Floats | None = None
     """Keypoints that come with an image, for `levsort` and `clustering` to use."""
     mask: Path | None = None
@@ -40,6 +40,16 @@ class Input:
         source = in_units_of(as_read, other.source) if other else as_read
         return self if source is self.source else replace(self, source=source, as_read=as_read)
 
+    def showing(self, selection: Selection) -> Self:
+        """Slow for another scene, which has to be read."""
+        source, choice = select(self.source, selection)
+        return replace(self, source=source, choice=choice)
+
+    @property
+    def scene(self) -> int | None:
+        """None unless its file holds several separate images."""
+        return self.image.scenes.shown if self.image and self.image.scenes else None
+
     @property
     def image(self) -> Raster | None:
         """None for a table."""
@@ -47,7 +57,7 @@ class Input:
 
     @property
     def plane(self) -> Plane | None:
-        return self.image.plane(self.page, self.channel) if self.image else None
+        return self.image.plane(*self.choice) if self.image else None
 
     @property
     def world(self) -> Floats | None:
@@ -57,7 +67,7 @@ class Input:
     @property
     def chosen(self) -> Source:
         """The table, or the image's chosen page and channel."""
-        return plane_of(self.source, self.page, self.channel)
+        return plane_of(self.source, self.choice)
 
     @cached_property
     def bounds(self) -> Floats:
@@ -96,7 +106,8 @@ def open_input(path: Path, columns: tuple[str, str] | None = None, digest: str =
 
     source = read_source(path := zarr_folder(path) or path, columns)
     is_large = isinstance(source, Raster) and bool(as_lazy(source.pixels))
-    return Input(source, path.absolute(), digest or digest_of(path, is_large), columns)
+    opened = Input(source, path.absolute(), digest or digest_of(path, is_large), columns)
+    return opened.showing(Selection())
 
 
 def decimals_for(step: float) -> int:

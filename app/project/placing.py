@@ -69,9 +69,7 @@ def snap(opened: Input, at: Floats, radius: float) -> Floats | None:
         return opened.source.points[nearest] if distances[nearest] <= radius else None
     from tiepoint.vision.snapping import snap_to_spot
 
-    return snap_to_spot(
-        opened.source.plane(opened.page, opened.channel), at, min(radius, _WIDEST_SNAP)
-    )
+    return snap_to_spot(opened.source.plane(*opened.choice), at, min(radius, _WIDEST_SNAP))
 
 
 def _proven_relief(project: Project, side: Side) -> Relief | None:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from tiepoint.algorithms.errors import InputError
-from tiepoint.arguments import plane_of
 from tiepoint.formats.images.kinds import zarr_folder
 from tiepoint.formats.images.sidecars import find_world_file, has_own_place, projection_beside
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Source
+from tiepoint.formats.selection import Selection
 from tiepoint.project.digests import has_digest
 from tiepoint.project.inputs import Input, open_input
 from tiepoint.project.regions import Side
@@ -49,7 +49,8 @@ class Remedy:
 
 def input_fields(opened: Input, folder: Path) -> dict[str, Any]:
     """Those of `StoredInput`, for a project in this folder."""
-    chosen = {name: getattr(opened, name) for name in ("columns", "page", "channel", "keypoints")}
+    chosen = {name: getattr(opened, name) for name in ("columns", "scene", "keypoints")}
+    chosen |= opened.choice._asdict()
     calibration = _calibration(opened.image) if opened.image else None
     paths = {
         "path": _relative(opened.path, folder),
@@ -73,13 +74,13 @@ def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Inp
         what = "differs from the file that the project was saved with, so the pairs may not fit it."
         raise InputDiffers(side, path, Trouble.CONTENTS, what)
     opened = open_input(path, stored.columns, "" if remedy.any_contents else stored.sha256)
-    plane_of(opened.source, stored.page, stored.channel)  # refuses a file that lacks that plane
+    opened = opened.showing(
+        Selection(stored.page, stored.channel, z=stored.projection or None, scene=stored.scene)
+    )
     return replace(
         opened,
         source=_calibrated(side, opened, stored, remedy),
-        page=stored.page,
         mask=Path(os.path.normpath(folder / stored.mask)) if stored.mask else None,
-        channel=stored.channel,
         keypoints=None if stored.keypoints is None else np.reshape(stored.keypoints, (-1, 2)),
     )
 

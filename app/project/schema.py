@@ -46,6 +46,8 @@ class StoredInput(BaseModel):
     columns: tuple[str, str] | None
     page: NonNegativeInt
     channel: NonNegativeInt | None
+    projection: str = ""
+    scene: NonNegativeInt | None = None
     keypoints: list[Point] | None
     mask: str | None = None
     """As `path` is."""

@@ -18,6 +18,7 @@ from tiepoint.algorithms.result import IMPORTED, Result
 from tiepoint.algorithms.review.coverage import overlap_grid
 from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
+from tiepoint.formats.raster import PlaneChoice
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.known_pairs import adds_to, clear_of
 from tiepoint.project.depth import Relief
@@ -205,7 +206,7 @@ class Project:
         if self.result is None:
             raise InputError("There is nothing to export yet. Match, or place some pairs, first.")
         listed = self._listed if self.pairs.touched.any() else None
-        planes = (a.page, a.channel), (b.page, b.channel)
+        planes = a.choice, b.choice
         return Match(self.result, a.source, b.source, listed, planes)
 
     # Inputs and settings
@@ -217,9 +218,9 @@ class Project:
         regions = tuple(r for r in self.regions if fresh.input(r.side) is self.input(r.side))
         return fresh.with_regions(regions)
 
-    def with_plane(self, side: Side, page: int, channel: int | None) -> Self:
+    def with_plane(self, side: Side, choice: PlaneChoice) -> Self:
         a, b = (
-            replace(opened, page=page, channel=channel) if opened and name == side else opened
+            replace(opened, choice=choice) if opened and name == side else opened
             for name, opened in (("a", self.a), ("b", self.b))
         )
         return replace(self, a=a, b=b)

@@ -42,6 +42,8 @@ def with_imagej(image: Raster, fields: dict[str, Any]) -> Raster:
         Axis(axis.name, axis.length, *step) if (step := steps.get(axis.name, (None,)))[0] else axis
         for axis in image.page_axes
     )
+    if [axis.name for axis in axes] == ["Z"] and not (axes[0].step or fields.get("hyperstack")):
+        axes = (Axis("I", image.pages),)  # ImageJ calls any plain stack's pages slices
     kept = {
         key: value
         for key, value in fields.items()
@@ -70,6 +72,8 @@ def imagej_axes(image: Raster) -> str | None:
 def imagej_fields(image: Raster, notes: str) -> dict[str, Any]:
     metadata = metadata_of(image)
     fields: dict[str, Any] = {"unit": image.unit} if image.unit else {}
+    if {"I", "Q"} & set(image.axes) and (image.is_rgb or image.channels == 1):
+        fields["hyperstack"] = False
     if any(image.grid.origin):
         fields["xorigin"], fields["yorigin"] = image.grid.origin
     for name, _, step, unit in image.page_axes:

@@ -11,8 +11,8 @@ from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 from tiepoint.formats.matchfiles.common import residual_meaning
-from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import PlaneChoice, Source
+from tiepoint.formats.raster import PlaneChoice, Raster
+from tiepoint.formats.records import Source
 from tiepoint.vision.image import Plane
 from tiepoint.vision.resampling import Resampler
 from tiepoint.vision.working_image import enlargement, working_image

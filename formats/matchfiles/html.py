@@ -14,8 +14,9 @@ from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import ORIGIN, all_pairs, direction
 from tiepoint.formats.matchfiles.figures import Thumbnail, overlay, residual_plots, side_by_side
 from tiepoint.formats.matchfiles.rows import ends_of, row_columns
-from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import Match, PlaneChoice, Source
+from tiepoint.formats.raster import PlaneChoice, Raster
+from tiepoint.formats.records import Match, Source
+from tiepoint.formats.selection import in_words
 
 _LISTED_PAIRS = 100
 
@@ -51,12 +52,8 @@ def _name(source: Source, otherwise: str) -> str:
 
 
 def _name_and_plane(source: Source, plane: PlaneChoice) -> str:
-    words, (page, channel) = _name(source, "An array"), plane
-    if isinstance(source, Raster) and source.pages > 1:
-        words += f", page {page + 1}"
-    if isinstance(source, Raster) and source.plane(*plane).pixels.ndim == 2 and source.channels > 1:
-        words += f", channel {(channel or 0) + 1}"
-    return words
+    chosen = in_words(source, plane) if isinstance(source, Raster) else []
+    return ", ".join([_name(source, "An array"), *chosen])
 
 
 def _size(source: Source) -> str:

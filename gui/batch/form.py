@@ -10,6 +10,8 @@ from tiepoint.algorithms.choices import Method, Model
 from tiepoint.algorithms.options import Options
 from tiepoint.batch.plan import Part, Task
 from tiepoint.formats.exports import BATCH_FORMATS, FORMATS
+from tiepoint.formats.projection import PROJECTIONS
+from tiepoint.formats.selection import Selection
 from tiepoint.formats.sources import IMAGE_PATTERNS
 from tiepoint.gui.export.forms import (
     SOURCE_KINDS,
@@ -113,7 +115,10 @@ class _PartField(QWidget):
     def __init__(self, workspace: Workspace, like: Input | None, mask_title: str) -> None:
         super().__init__()
         self._columns = like.columns if like else None
-        self.page = QSpinBox(prefix="page ", minimum=1, maximum=_MOST_PLANES)
+        self.page = QSpinBox(prefix="page ", maximum=_MOST_PLANES)
+        self.page.setSpecialValueText("usual page")
+        self.page.setToolTip("The usual page is the first, or a z-stack's projection")
+        self._scene, self._z = (like.scene or None, like.choice.projection) if like else (None, "")
         self.channel = QSpinBox(prefix="channel ", maximum=_MOST_PLANES)
         self.channel.setSpecialValueText("usual channel")
         self.channel.setToolTip("The usual channel is the first, or all three of a colour image")
@@ -121,18 +126,25 @@ class _PartField(QWidget):
         self.mask_file.edit.setPlaceholderText(f"{mask_title}, black where it is ignored")
         if like:
             self.mask_file.show_path(like.mask or "")
-            self.page.setValue(like.page + 1)
-            self.channel.setValue(0 if like.channel is None else like.channel + 1)
+            page, channel, _ = like.choice
+            is_usual = (
+                like.showing(Selection(channel=channel, z=self._z or None)).choice == like.choice
+            )
+            self.page.setValue(0 if is_usual else page + 1)
+            self.channel.setValue(0 if channel is None else channel + 1)
         arrange(QHBoxLayout(self), self.page, self.channel)
 
     @property
     def part(self) -> Part:
-        channel = self.channel.value()
+        page, channel = self.page.value(), self.channel.value()
+        is_usual = not page and self._z == PROJECTIONS[0]
         return Part(
-            self.page.value() - 1,
+            page - 1 if page else None,
             channel - 1 if channel else None,
             self._columns,
             self.mask_file.path,
+            z=None if is_usual else self._z or None,
+            scene=self._scene,
         )
 
 

@@ -9,6 +9,7 @@ from tiepoint.algorithms.choices import Method, Model, Verdict
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
 from tiepoint.display.measures import prepared
+from tiepoint.formats.raster import PlaneChoice
 from tiepoint.gui.models.look import Tool
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import Side
@@ -58,13 +59,14 @@ class Matching(QObject):
         if self._document.latest.calls_for_search(name):
             self.start()
 
-    def choose_plane(self, side: Side, page: int, channel: int | None) -> None:
+    def choose_plane(self, side: Side, choice: PlaneChoice) -> None:
         project = self._document.latest
-        if (opened := project.input(side)) and (opened.page, opened.channel) != (page, channel):
-            self._change("Change Page or Channel", project.with_plane(side, page, channel))
+        if (opened := project.input(side)) and opened.choice != choice:
+            self._change("Change Page or Channel", project.with_plane(side, choice))
             result = project.result
             # With a good map, another channel is wanted for looking at, not for matching.
-            if page != opened.page or not result or result.verdict != Verdict.RELIABLE:
+            is_elsewhere = choice._replace(channel=opened.choice.channel) != opened.choice
+            if is_elsewhere or not result or result.verdict != Verdict.RELIABLE:
                 self.start()
 
     def _has_setting(self, name: str, value: object) -> bool:

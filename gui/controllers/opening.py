@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject
 
 from tiepoint.algorithms.progress import Progress
 from tiepoint.display.measures import prepared
+from tiepoint.formats.selection import Selection
 from tiepoint.gui import dialogs
 from tiepoint.gui.controllers.matching import Matching
 from tiepoint.gui.controllers.saving import SUFFIX, Saving
@@ -81,6 +82,19 @@ class Opening(QObject):
                 self._workspace.document.note_unsaved()
 
         self._load("open", path.name, read, start, failed)
+
+    def open_scene(self, side: Side, scene: int) -> None:
+        """Another image of the same file, which replaces the input as another file would."""
+        if (opened := self._kept().input(side)) and scene != opened.scene:
+            self._load(
+                f"open {side}",
+                opened.path.name,
+                lambda _: replace(opened, keypoints=None, mask=None).showing(
+                    Selection(scene=scene)
+                ),
+                lambda other: self._start(self._kept().with_input(side, other)),
+                self._workspace.notices.report,
+            )
 
     def _adopt(self, project: Project) -> None:
         self._workspace.jobs.cancel(*_JOBS)

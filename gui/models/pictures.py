@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from tiepoint.algorithms.progress import Progress
 from tiepoint.display.contrast import Contrast
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.raster import PlaneChoice, Raster
 from tiepoint.gui.jobs import Jobs
 from tiepoint.gui.models.document import Document
 from tiepoint.project.regions import SIDES, Side
@@ -16,7 +16,7 @@ from tiepoint.project.regions import SIDES, Side
 if TYPE_CHECKING:
     from tiepoint.display.rendering import Renderer
 
-_Shown = tuple[Raster, int, int | None]  # with its page and channel
+_Shown = tuple[Raster, PlaneChoice]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Pictures(QObject):
 
     def _wanted(self, side: Side) -> _Shown | None:
         opened = self._document.project.input(side)
-        return (opened.image, opened.page, opened.channel) if opened and opened.image else None
+        return (opened.image, opened.choice) if opened and opened.image else None
 
     def _prepare(self) -> None:
         """One image at a time, which leaves a core for the interface thread."""
@@ -73,6 +73,6 @@ class Pictures(QObject):
 def _build(shown: _Shown, _: Progress) -> Picture:
     from tiepoint.display.rendering import Renderer
 
-    image, page, channel = shown
-    renderer = Renderer(image.plane(page, channel))
+    image, choice = shown
+    renderer = Renderer(image.plane(*choice))
     return Picture(renderer, renderer.contrast, shown)

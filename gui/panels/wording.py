@@ -85,8 +85,9 @@ def untried_planes(project: Project) -> str:
 def _choices(opened: Input) -> set[str]:
     if (image := opened.image) is None:
         return set()
-    in_colour = image.is_rgb and opened.channel is None
+    in_colour = image.is_rgb and opened.choice.channel is None
     counts = {"channel": 1 if in_colour else image.channels, "page": image.pages}
+    counts["scene"] = len(image.scenes.names) if image.scenes else 1
     return {kind for kind, count in counts.items() if count > 1}
 
 

@@ -1,12 +1,12 @@
 """The strips above the views: what is shown, and the controls for how."""
 
-from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
 
-from tiepoint.formats.raster import Raster
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.panels import wording
 from tiepoint.gui.views.contrast_form import ContrastForm
+from tiepoint.gui.views.plane_chooser import PlaneChooser
 from tiepoint.gui.widgets import (
     ElidedLabel,
     arrange,
@@ -30,31 +30,20 @@ _AMOUNTS = {
 
 
 class InputHeader(QWidget):
-    plane_chosen = Signal(int, object)
-    """The page, and the channel or None for colour."""
-
     def __init__(self, workspace: Workspace, side: Side) -> None:
         super().__init__()
         self._workspace, self._side = workspace, side
         self.name = ElidedLabel()
-        self.page = QSpinBox(prefix="Page ", minimum=1)
-        self.page.setKeyboardTracking(False)
-        self.page.setToolTip("The page to show and to match")
-        self.channel = tipped(QComboBox(), "The channel to show and to match")
-        self.channel.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.chooser = PlaneChooser()
         self.contrast = ContrastForm(workspace.pictures, side)
         self._contrast_action = workspace.actions[f"contrast_{side}"]
         self._contrast_button = popup_button(self._contrast_action, self.contrast)
         badge = label(side.upper(), style="side")
         badge.setFixedHeight(_HEIGHT - 10)
-        row = arrange(
-            QHBoxLayout(self), badge, self.name, self.page, self.channel, self._contrast_button
-        )
+        row = arrange(QHBoxLayout(self), badge, self.name, self.chooser, self._contrast_button)
         row.setContentsMargins(6, 0, 4, 0)
         row.setStretch(1, 1)
         self.setFixedHeight(_HEIGHT)
-        self.page.valueChanged.connect(self._choose)
-        self.channel.activated.connect(self._choose)
         workspace.document.settled.connect(self._refresh)
         self._refresh()
 
@@ -65,22 +54,9 @@ class InputHeader(QWidget):
         self.name.show_text(f"{name}   {wording.contents(opened.source)}" if opened else "")
         self._contrast_action.setEnabled(image is not None)
         self._contrast_button.setVisible(image is not None)
-        self.page.setVisible(image is not None and image.pages > 1)
-        self.channel.setVisible(image is not None and image.channels > 1)
-        if opened is None or image is None:
-            return
-        with QSignalBlocker(self.page):
-            self.page.setMaximum(image.pages)
-            self.page.setSuffix(f" of {image.pages}")
-            self.page.setValue(opened.page + 1)
-        self.channel.clear()
-        for text, channel in _channels(image).items():
-            self.channel.addItem(text, channel)
-            if channel == opened.channel:
-                self.channel.setCurrentText(text)
-
-    def _choose(self) -> None:
-        self.plane_chosen.emit(self.page.value() - 1, self.channel.currentData())
+        self.chooser.setVisible(image is not None)
+        if opened and image:
+            self.chooser.show_choice(image, opened.choice)
 
 
 class OverlayHeader(QWidget):
@@ -128,9 +104,3 @@ def _note(project: Project, mix: Mix) -> str:
     if mix == Mix.MAGENTA_GREEN:
         return "A is magenta and B is green: where they agree, it is grey."
     return ""
-
-
-def _channels(image: Raster) -> dict[str, int | None]:
-    if image.is_rgb:
-        return {"Colour": None, "Red": 0, "Green": 1, "Blue": 2}
-    return {f"Channel {index + 1}": index for index in range(image.channels)}

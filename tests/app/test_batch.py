@@ -237,7 +237,7 @@ def test_reports_show_the_page_and_channel_that_were_matched(tmp_path, monkeypat
     )
     for path in ("python.html", "command.html", "out/html/a.html", "window.html"):
         page = Path(path).read_text(encoding="utf-8")
-        assert "a.tif, page 3, channel 2" in page
+        assert "a.tif, z 3, channel 2" in page
         pictures = re.findall(r'base64,([^"]+)', page)[:2]
         greys = [cv2.imdecode(np.frombuffer(b64decode(each), np.uint8), 0) for each in pictures]
         assert [grey.std() > 20 for grey in greys] == [True, True]

@@ -106,23 +106,36 @@ def test_recent_files_reopen_a_pair_with_an_awkward_path(app, tables, tmp_path):
 def test_page_and_channel_choose_what_is_shown_and_matched(app, town, tmp_path):
     stack = np.zeros((2, 2, 720, 960), np.uint16)
     stack[1, 1] = cv2.imread(str(town.paths[0]), cv2.IMREAD_GRAYSCALE)
-    tifffile.imwrite(tmp_path / "stack.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
+    tifffile.imwrite(tmp_path / "stack.tif", stack, imagej=True, metadata={"axes": "TCYX"})
     app.open(tmp_path / "stack.tif", town.paths[1])
     assert app.verdict == "No match"
     assert "Try another channel or page of A:" in app.window.verdict.summary.text()
     header, blank = app.window.stage.headers["a"], app.pixels(app.views["a"])
-    header.page.setFocus()
+    header.chooser.axes[0].setFocus()
     app.press("Up")
-    app.select_option(header.channel, "Channel 2")
+    app.select_option(header.chooser.channel, "Channel 2")
     app.settle()
     assert app.verdict == "Reliable"
     assert np.abs(app.pixels(app.views["a"]) - blank).mean() > 30
 
 
+def test_a_z_stack_shows_its_own_names_and_is_matched_by_its_projection(app, town, tmp_path):
+    stack = np.zeros((3, 2, 720, 960), np.uint8)
+    stack[2, 0] = cv2.imread(str(town.paths[0]), cv2.IMREAD_GRAYSCALE)
+    names = {"axes": "ZCYX", "Channel": {"Name": ["DAPI", "GFP"]}}
+    tifffile.imwrite(tmp_path / "stack.ome.tif", stack, metadata=names)
+    app.open(tmp_path / "stack.ome.tif", town.paths[1])
+    chooser = app.window.stage.headers["a"].chooser
+    assert (app.verdict, chooser.channel.currentText()) == ("Reliable", "DAPI")
+    app.select_option(chooser.projection, "One slice")
+    app.settle()
+    assert (app.project.a.choice, chooser.axes[0].text()) == ((0, 0, ""), "Z 1 of 3")
+
+
 def test_the_channel_list_widens_for_longer_names(matched, tmp_path):
     planes = np.zeros((2, 8, 8), np.uint8)
     tifffile.imwrite(tmp_path / "two.tif", planes, imagej=True, metadata={"axes": "CYX"})
-    box = matched.window.stage.headers["a"].channel
+    box = matched.window.stage.headers["a"].chooser.channel
     for_colour = box.width()
     matched.open(tmp_path / "two.tif")
     assert box.width() > for_colour
