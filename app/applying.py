@@ -18,6 +18,7 @@ from tiepoint.formats.matchfiles.warped import warped
 from tiepoint.formats.naming import unique_stems
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.saved_map import SavedMap
+from tiepoint.formats.selection import scene_of
 from tiepoint.formats.sources import Columns, PathLike, holds_image, listed_paths, load
 from tiepoint.formats.tables.mapping import mapped_table, usual_table_suffix
 
@@ -29,6 +30,7 @@ def apply_map(
     *,
     inverse: bool = False,
     nearest: bool = False,
+    scene: int | str | None = None,
     extent: str = "reference",
     resolution: str = "reference",
     columns: Columns | None = None,
@@ -45,6 +47,7 @@ def apply_map(
         output: A file's name, for one input; otherwise a folder.
         inverse: Go from B's frame to A's.
         nearest: Copy pixel values instead of interpolating them, as is done for labels anyway.
+        scene: Which image of a file that holds several, by name or counting from 0.
         extent, resolution: For images, as in `warp`.
         columns: The tables' x and y, if their headers do not tell.
         overwrite: Replace existing files, though never an input.
@@ -70,6 +73,10 @@ def apply_map(
         if stays_annotation(path, target):
             write_content(file, mapped_annotations(path, directed, target, progress))
         elif isinstance(source := load(path), Raster):
+            if source.scenes and scene is None:
+                count = len(source.scenes.names)
+                raise InputError(f"{path} holds {count} separate images. Choose a scene (--scene).")
+            source = scene_of(source, scene)
             write_content(file, _mapped_image(source, directed, target, framing, nearest, progress))
         else:
             write_content(file, mapped_table(source, directed, columns, target))

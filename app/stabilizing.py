@@ -13,11 +13,11 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.reading import read_linear
 from tiepoint.algorithms.transform import IDENTITY, Transform
-from tiepoint.arguments import plane_of
 from tiepoint.formats.atomic import check_destinations, write_files
 from tiepoint.formats.images.frames import Frames
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.raster import Raster
+from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.sources import PathLike, load
 from tiepoint.formats.tables.cells import as_text, csv_text
 from tiepoint.vision.drift import follow_drift
@@ -98,7 +98,7 @@ def stabilize(
     check_destinations([target, table], overwrite=overwrite, inputs=[path])
     if not isinstance(image := load(path), Raster):
         raise InputError(f"{path} is a table, but only a stack of images can be stabilized.")
-    plane_of(image, 0, channel)
+    select(image, Selection(channel=channel))
     frames = Frames.of(image)
     image_content(image, target)  # refuses a format that would lose something, before the work
     drift = _measured(frames, _start(reference, frames), Model(model), channel, progress)

@@ -6,6 +6,7 @@ from typing import Any
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.cli.options import DOUBTFUL_HINT, add_command, add_framing_options, stage_line
+from tiepoint.cli.sides import index_or_name
 from tiepoint.formats.exports import DoubtfulResult
 
 
@@ -24,6 +25,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add("-o", "--output", metavar="PATH", type=Path, required=True, help="a file, or a folder")
     add("--inverse", action="store_true", help="go from B's frame to A's")
     add("--nearest", action="store_true", help="never interpolate: for masks")
+    add("--scene", metavar="N|NAME", type=index_or_name, help="of a file with several images")
     add("--columns", metavar=("X", "Y"), nargs=2, help="the tables' column names")
     add("--overwrite", action="store_true", help="replace existing files")
     add("--doubtful", action="store_true", help="use the map whatever its verdict")
@@ -42,6 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
                 arguments.output,
                 inverse=arguments.inverse,
                 nearest=arguments.nearest,
+                scene=arguments.scene,
                 extent=arguments.extent,
                 resolution=arguments.resolution,
                 columns=arguments.columns and tuple(arguments.columns),
