@@ -47,7 +47,7 @@ def densified(pair: ImagePair, survey: Survey, more: LocalMaps) -> EpipolarFit:
     spacing = int(np.clip(room, _CLOSEST, _SPACING)) if asked > usual else _SPACING
     corners = find_corners(pair.a, pair.a.corners(), count, spacing)
     propagation = Propagation(pair, corners, scale, _SEARCH)
-    propagation.spread(seeds.joined(more), _WAVES, guide)
+    propagation.spread(seeds.joined(more).joined(survey.rest_of_plane()), _WAVES, guide)
     found = propagation.pairs
     found = found if len(found) > len(seeds) else seeds
     off_plane = stands_out(guide.plane, found.a, found.b, survey.tolerance)

@@ -7,6 +7,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Mask, first_of_each, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar
 from tiepoint.algorithms.epipolar.planes import shared_lengths
 from tiepoint.algorithms.errors import FitError
@@ -14,7 +15,7 @@ from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.depth.local_maps import LocalMaps
-from tiepoint.vision.depth.patch_search import PatchScale, is_a_period_off
+from tiepoint.vision.depth.patch_search import ALIKE, PatchScale, is_a_period_off, look_for
 from tiepoint.vision.depth.propagation import Propagation
 from tiepoint.vision.depth.seeds import on_one_plane
 from tiepoint.vision.image_pair import ImagePair
@@ -29,6 +30,7 @@ _FEWEST = 20  # pairs
 _FOLDED = 0.13  # share of the pairs
 _PLANES = 6
 _PERIOD = 60  # tolerances
+_SWAY = 0.1  # share of the pairs off the plane that could have led the geometry astray
 _CLEAR = 15  # patch pixels
 _AROUND = 5  # corners
 _ON_LINES = 0.45  # share of the pairs off the plane
@@ -64,14 +66,25 @@ class Survey:
         self._judge(pairs.take(first_of_each(pairs.a // (_APART * self._scale.in_a) @ [1, 1j])))
         if self.fit:
             suspects = self._may_be_repeats(self.pairs, self.fit.geometry.plane)
-            if suspects.sum() > _FEW * self.fit.off_plane.sum():
-                self._judge(self.pairs.take(~suspects))
+            if suspects.any():
+                stands = suspects[self.fit.inliers].sum() < _SWAY * self.fit.off_plane.sum()
+                self._judge(self.pairs.take(~suspects), self.fit.geometry if stands else None)
 
     def _may_be_repeats(self, pairs: LocalMaps, plane: Projective) -> Mask:
         """Where a scene is known to repeat, only relief that stays near its plane is believed."""
         off = shared_lengths(plane, pairs.a, pairs.b - plane(pairs.a)) / self.tolerance
         is_far = (off > _PERIOD) & self._repeats
         return np.asarray(is_far | is_a_period_off(self._pair, pairs, plane, self._scale))
+
+    def rest_of_plane(self) -> LocalMaps:
+        """Pairs where the main plane goes on, beyond whatever stopped its spread."""
+        assert self.fit
+        plane = self.fit.geometry.plane
+        at = self._corners[~self._propagation.is_paired[: len(self._corners)]]
+        at = at[plane.is_valid(at) & self._pair.b.shows(plane(at))]
+        guesses = LocalMaps(at, plane(at), plane.jacobian(at))
+        found, zncc = look_for(self._pair, guesses, self._scale.step, _SEARCH)
+        return LocalMaps(at, found, guesses.linear).take(zncc > ALIKE)
 
     def look_closer(self, seeds: LocalMaps) -> None:
         """Start again with more and smaller patches, for small surfaces such as leaves."""
@@ -105,11 +118,11 @@ class Survey:
     def _afresh(self) -> Propagation:
         return Propagation(self._pair, self._corners, self._scale, _SEARCH)
 
-    def _judge(self, pairs: LocalMaps) -> None:
+    def _judge(self, pairs: LocalMaps, geometry: EpipolarGeometry | None = None) -> None:
         self.pairs, self.fit = pairs, None
         if len(self.pairs) >= _FEWEST:
             with suppress(FitError):
-                self.fit = judge_epipolar(self.pairs.a, self.pairs.b, self.tolerance)
+                self.fit = judge_epipolar(self.pairs.a, self.pairs.b, self.tolerance, geometry)
 
     @property
     def coverage(self) -> float:
