@@ -97,12 +97,14 @@ def test_a_flat_scene_and_a_turned_camera_keep_their_homography(kind):
     assert "not determined" in insisted.reason
 
 
-@pytest.mark.parametrize("kind", ["one way", "radial"])
+@pytest.mark.parametrize("kind", ["one way", "far one way", "radial"])
 def test_a_bend_that_follows_epipolar_lines_stays_elastic(kind):
     a = view(HERE)[0]
     x, y = np.meshgrid(*(np.arange(side, dtype=np.float32) - side / 2 for side in SIZE))
     if kind == "one way":
-        x = x + 6 * np.sin(y / 45) * np.cos(x / 90)
+        x = x + 9 * np.sin(y / 45) * np.cos(x / 90)
+    elif kind == "far one way":
+        x = x + 25 * np.sin(y / 80)
     else:
         x, y = (each * (1 - 5e-7 * (x * x + y * y)) for each in (x, y))
     b = cv2.remap(a, x + 330, y + 233, cv2.INTER_CUBIC)
@@ -114,6 +116,13 @@ def test_one_thing_that_slid_over_a_flat_scene_is_no_depth():
     a, b = (view(position, is_flat=True)[0].copy() for position in (HERE, (-120, -950, 800)))
     a[150:300, 200:330] = b[170:320, 260:390] = cv2.resize(faces()[1].paint, (130, 150))
     assert match_images(a, b).model != "epipolar"
+
+
+def test_a_wall_of_like_windows_shows_no_false_depth():
+    wall = np.tile(faces()[1].paint[:, :70], (1, 12, 1))
+    wall = cv2.resize(wall, (840, 300)) // 2 + cv2.resize(faces()[0].paint, (840, 300)) // 6
+    matrix = np.array([[0.85, 0.02, 20], [-0.03, 0.95, 25], [-1.5e-4, 0, 1]])
+    assert match_images(wall, cv2.warpPerspective(wall, matrix, (840, 340))).model != "epipolar"
 
 
 def test_tables_have_no_epipolar_model():

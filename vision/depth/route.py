@@ -74,8 +74,9 @@ class DepthRoute:
             return None
         fit = densified(self._pair, survey, survey.clear(self._on_lines(survey, 2)))
         # Across a gap in deep relief, a map would be a guess.
-        may_be_map = not self._insists and (survey.gap < _GAP or survey.relief < _DEEP)
-        if may_be_map and is_smooth(fit, survey.tolerance):
+        is_deep = survey.relief > _DEEP
+        may_be_map = not self._insists and (survey.gap < _GAP or not is_deep)
+        if may_be_map and is_smooth(fit, survey.tolerance, is_deep):
             self._is_ruled_out = True
             return None
         return Hypothesis(

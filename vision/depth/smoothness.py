@@ -15,14 +15,15 @@ _STEPS = 0.012  # share of the pairs that lie beside an outline or a crease, in 
 _SEARCHED = 12  # tolerances across which a false pair lands
 
 
-def is_smooth(fit: EpipolarFit, tolerance: float) -> bool:
-    """Whether nearly all pairs follow their neighbours and, which costs more, an elastic map."""
+def is_smooth(fit: EpipolarFit, tolerance: float, is_deep: bool) -> bool:
+    """Whether nearly all pairs follow their neighbours and, which costs more, an elastic map.
+
+    In deep relief even a slight crease counts, as between two walls.
+    """
     if len(rows := _sample(fit)) <= _NEIGHBOURS:
         return False
-    some = fit.take(rows)
-    is_rough = (
-        _share_beyond(some, _local_misses(fit.a, fit.b, rows), OFF_PLANE * tolerance) > _STEPS
-    )
+    some, step = fit.take(rows), tolerance * (1 if is_deep else OFF_PLANE)
+    is_rough = _share_beyond(some, _local_misses(fit.a, fit.b, rows), step) > _STEPS
     return not is_rough and _share_off_elastic(some, tolerance) < _ROUGH
 
 
