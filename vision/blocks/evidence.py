@@ -20,6 +20,7 @@ from tiepoint.vision.blocks.fitting import BlockFit
 MATCHING_SHARE = 0.8  # of the blocks, expected under a right map
 _SIGNIFICANT = 3.0  # at most one false alarm in a thousand pairs
 _APERTURE = 2.0  # and of the pairs that share their stripes, one in a hundred
+_SPOT, _RIDGE = 0.5, 0.9  # how one-directional a correlation surface is, from 0 to 1
 _TURN_RANGE = 4 * math.pi  # with and without a mirror
 _SCALE_RANGE = math.log(4)
 _SKEW_RANGE = 0.3  # the stretch, shear or perspective that refinement can reach
@@ -33,8 +34,9 @@ _OUTLINE_WIDTH = 6  # pixels over which the orientation feels an edge
 class BlockEvidence:
     def __init__(self, fitted: BlockFit) -> None:
         self._fitted, self._blocks = fitted, fitted.blocks
+        self._trust = MATCHING_SHARE * _cornerness(self._blocks.scores)
         self._share = _own_share(self._blocks)
-        self._gains = likelihood_evidence(fitted.support, MATCHING_SHARE, self._share)
+        self._gains = likelihood_evidence(fitted.support, self._trust, self._share)
         self.overall = float(self._gains.sum()) - _log_maps(fitted)
         """−log10 of the number of maps this good that the search would find by chance."""
 
@@ -61,9 +63,7 @@ class BlockEvidence:
             odds = np.einsum("nmx,nmx->mn", down @ self._fitted.odds, across)
             return odds, (across.sum(2) * down.sum(2)).T
 
-        evidence = aperture_evidence(
-            odds_at, self._blocks.shifts.max(), MATCHING_SHARE, self._share
-        )
+        evidence = aperture_evidence(odds_at, self._blocks.shifts.max(), self._trust, self._share)
         return evidence - _log_maps(self._fitted) / 2  # half of the parameters act along the line
 
 
@@ -79,6 +79,18 @@ def inlier_probabilities(centres: Floats, support: Floats, first: float = 0.5) -
         probability = share * support / (share * support + 1 - share)
         share = np.minimum(near @ probability, max(first, MATCHING_SHARE))
     return np.asarray(probability)
+
+
+def _cornerness(scores: Floats) -> Floats:
+    """1 for a block that fixes both coordinates, falling to 0 for one that slides along an edge.
+
+    Blocks along one edge are not independent: they all agree as soon as one does.
+    """
+    dx = scores[:, 1:-1, 2:] - scores[:, 1:-1, :-2]
+    dy = scores[:, 2:, 1:-1] - scores[:, :-2, 1:-1]
+    xx, xy, yy = (np.einsum("nij,nij->n", p, q) for p, q in ((dx, dx), (dx, dy), (dy, dy)))
+    one_directional = np.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-9)
+    return np.asarray(np.interp(one_directional, [_SPOT, _RIDGE], [1, 0]))
 
 
 def _own_share(blocks: Blocks) -> Floats:

@@ -15,7 +15,7 @@ from tiepoint.vision.image_pair import ImagePair
 
 _COARSE = BlockLevel(side=96, block=12, reach=6, shading=True, perspective=False)
 _EDGES = BlockLevel(side=168, block=14, reach=7, shading=False, perspective=True)
-_SHADED = BlockLevel(side=168, block=16, reach=8, shading=True, perspective=True)
+_SHADED = BlockLevel(side=168, block=16, reach=11, shading=True, perspective=True)
 _FINE = BlockLevel(side=280, block=20, reach=6, shading=False, perspective=True)
 _HOPELESS = -5.0  # evidence from which no finer level is tried
 _SETTLED = 1.5  # canvas pixels that the blocks may still move, RMS

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tiepoint.algorithms.choices import Method, Model
+from tiepoint.vision.depth.aperture import is_distinct_along_lines
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.depth.seeds import on_one_plane, seeds_among, seeds_on, seeds_on_lines
 from tiepoint.vision.features.route import CLOSE, COARSE, FINE, TILTED, FeatureRoute
@@ -68,6 +69,10 @@ class DepthRoute:
         if not len(seeds) or not (survey := self._surveyed(seeds)).shows_depth:
             return None
         assert survey.fit
+        pairs = np.hstack([survey.fit.a, survey.fit.b])[survey.fit.inliers]
+        if not is_distinct_along_lines(self._pair.b, survey.fit.geometry.fundamental, pairs):
+            self._is_ruled_out = True
+            return None
         if not self._insists and (
             survey.is_one_thing_moved or is_bent(survey.fit, survey.tolerance)
         ):
