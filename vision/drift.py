@@ -5,7 +5,7 @@ a frame that leaves any doubt costs a full search.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import cv2
@@ -25,6 +25,7 @@ from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.matching import match_planes, why_hopeless
+from tiepoint.vision.patches.guided_matching import CANVAS, SEARCH
 from tiepoint.vision.patches.verifier import PatchVerifier
 from tiepoint.vision.polishing import Surface, polish
 from tiepoint.vision.pyramid import Pyramid
@@ -33,9 +34,10 @@ from tiepoint.vision.shifts import propose_secondary, propose_shifts
 
 _PATCHES = PatchVerifier(rounds=1)
 _MOST = 0.5  # share of the patches that leaves too few for a second motion
+_NEARLY_ALL = 0.8  # and one that leaves no scene behind fixed marks
 _AS_MANY = 0.8  # times the best map's share of the patches, that a repeat's has
 _FOLLOWS = 1.0  # canvas pixels by which the model may miss them
-_PROBES = 4  # frames, spread over the stack, in which fixed marks are sought
+_PROBES = 3  # frames, spread over the stack, in which fixed marks are sought
 _REPEATS = "The scene repeats, so that several maps fit about equally well."
 
 
@@ -126,11 +128,12 @@ class _Follower:
 
     def _as_predicted(self, anchor: _Placed, last: _Placed) -> Placement | None:
         """None if only the full search can tell."""
-        pair = self._pair(anchor)
         predicted = anchor.transform.flat.inverse.then(last.transform.flat).flat.matrix
-        tested = (_PATCHES.verify(pair, each) for each in _guesses(pair, predicted))
-        best = next((each for each in tested if each.is_verified), None)
-        if best is None or best.is_doubtful or Frame(pair).rules_out(best, False):
+        if not (found := next(_borne_out(whole := self._pair(anchor), predicted), None)):
+            return None
+        pair, best = found
+        leaves_much = best.seen.share < _NEARLY_ALL
+        if best.is_doubtful or (leaves_much and Frame(whole).rules_out(best, False)):
             return None
         others = repeats(pair.a, best) if best.seen.share > _MOST else propose_secondary(pair, best)
         others = [_PATCHES.verify(pair, x) for x in others if not best.explains(x.pairs).all()]
@@ -151,9 +154,20 @@ class _Follower:
 
     def _placed(self, anchor: _Placed, step: Transform) -> Placement:
         if isinstance(step, Projective) and self.model != Model.ELASTIC:
-            step = Projective(polish(anchor.surface, self.surface, self.model, step.matrix))
+            reach = SEARCH * self.surface.image.step_for(CANVAS)
+            step = Projective(polish(anchor.surface, self.surface, self.model, step.matrix, reach))
         whole = step if anchor.transform is IDENTITY else anchor.transform.then(step)
         return Placement(Verdict.RELIABLE, whole, anchor.number)
+
+
+def _borne_out(pair: ImagePair, predicted: Floats) -> Iterator[tuple[ImagePair, Hypothesis]]:
+    """The guesses that the patches verify, if need be on larger pixels, which have less noise."""
+    for _ in range(2):
+        for guess in _guesses(pair, predicted):
+            if (tested := _PATCHES.verify(pair, guess)).is_verified:
+                yield pair, tested
+        a, b = (x.with_base(x.reduced(min(CANVAS, x.size.max()) / 2)) for x in (pair.a, pair.b))
+        pair = replace(pair, a=a, b=b)
 
 
 def _guesses(pair: ImagePair, predicted: Floats) -> Iterator[Hypothesis]:

@@ -15,12 +15,15 @@ from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import affine, apply, translation
 from tiepoint.vision.pyramid import Pyramid
 
-_GRAIN = 0.7  # blur against noise, after which every second pixel says nearly all
+_GRAIN = 0.9  # blur against noise, after which every second pixel says nearly all
 _GAP = 2  # pixels between samples
 _RIM = 3  # pixels, over which the blur reaches beyond an edge
 _SHADING, _NEIGHBOURS = (25, 25), (7, 7)  # samples
 _CHANGED = 4.0  # times the typical squared residual, at which a part has half the weight
+_MISFIT = 0.3  # pixels, likewise
+_TYPICAL_OF = 2500  # samples
 _SETTLED = 0.002  # pixels
+_STRAYING = 0.1  # share of the whole correction, that a last step must stay under
 _MOST_STEPS = 10
 _FEWEST_SAMPLES = 100
 _ENTRIES = np.eye(9, dtype=np.float32).reshape(9, 3, 3)
@@ -73,8 +76,8 @@ class Surface:
         return cv2.erode(usable, kernel, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
 
 
-def polish(a: Surface, b: Surface, model: Model, matrix: Floats) -> Floats:
-    """The map from A to B. It stays as it is, unless another makes them more alike."""
+def polish(a: Surface, b: Surface, model: Model, matrix: Floats, reach: float) -> Floats:
+    """The map from A to B. It stays as it is, unless it settles within `reach` pixels."""
     size, generators = a.size, _GENERATORS[model]
     shared = a.shows(a.lattice, size) * b.shows(matrix @ a.lattice, size)
     if shared.sum() < _FEWEST_SAMPLES:
@@ -88,11 +91,12 @@ def polish(a: Surface, b: Surface, model: Model, matrix: Floats) -> Floats:
     seen, *slopes_b = map(detail, b.with_slopes(matrix @ a.lattice, size))
     # Each image's slopes stand on one side, so that their noise does not shorten the steps.
     rows_a, rows_b = _rates(template, slopes_a, generators), _rates(template, slopes_b, generators)
+    slack = cv2.blur(np.square(slopes_a).sum(0), _NEIGHBOURS) * (_MISFIT / _GAP) ** 2 + 1e-12
     corners = a.image.corners()
     to_centred = np.linalg.inv(a.lattice @ translation(np.divide(size, 2)))
-    polished, residuals = matrix, _compared(template, seen, shared)[0]
+    polished, residuals = matrix, _residuals(template, seen, shared)
     for _ in range(_MOST_STEPS):
-        weights = _weights(residuals, slopes_a)
+        weights = _weights(residuals, slack, shared)
         weighted = rows_a * weights.ravel()
         normal = (weighted @ rows_b.T).astype(float)
         scales = np.sqrt(np.abs(normal.diagonal())) + 1e-20
@@ -101,12 +105,11 @@ def polish(a: Surface, b: Surface, model: Model, matrix: Floats) -> Floats:
         change = np.eye(3) + np.tensordot(amounts[1:], generators, 1)
         nudged = apply(np.linalg.inv(to_centred) @ change @ to_centred, corners)
         polished = fit(model, corners, apply(polished, nudged))
-        if np.abs(nudged - corners).max() < _SETTLED:
+        if (step := np.abs(nudged - corners).max()) < _SETTLED:
             break
-        residuals = _compared(template, detail(b.values(polished @ a.lattice, size)), weights)[0]
-    before = _compared(template, seen, weights)[1]
-    after = _compared(template, detail(b.values(polished @ a.lattice, size)), weights)[1]
-    return polished if after > before - 1e-4 else matrix
+        residuals = _residuals(template, detail(b.values(polished @ a.lattice, size)), weights)
+    moved = np.abs(apply(polished, corners) - apply(matrix, corners)).max()
+    return polished if step < _STRAYING * moved + _SETTLED and moved < reach else matrix
 
 
 def _sampled(image: np.ndarray, to_image: Floats, size: tuple[int, int]) -> Floats:
@@ -129,18 +132,16 @@ def _rates(template: Floats, slopes: list[Floats], generators: Floats) -> Floats
     return rows.reshape(len(rows), -1)
 
 
-def _compared(template: Floats, seen: Floats, weights: Floats) -> tuple[Floats, float]:
-    """What the template leaves unexplained, and their correlation."""
+def _residuals(template: Floats, seen: Floats, weights: Floats) -> Floats:
+    """What the template leaves unexplained, at the contrast that suits it best."""
     weighted = template * weights
-    cross, energy = np.vdot(weighted, seen), np.vdot(weighted, template) + 1e-20
-    correlation = abs(cross) / np.sqrt(energy * np.vdot(seen * weights, seen) + 1e-20)
-    return seen - cross / energy * template, float(correlation)
+    gain = np.vdot(weighted, seen) / (np.vdot(weighted, template) + 1e-20)
+    return np.asarray(seen - gain * template)
 
 
-def _weights(residuals: Floats, slopes: list[Floats]) -> Floats:
-    """Low where the scene has changed more than it has around most of its detail."""
+def _weights(residuals: Floats, slack: Floats, shared: Floats) -> Floats:
+    """Low where the scene has changed by more than noise and a slight misfit would explain."""
     energy = np.asarray(cv2.blur(np.square(residuals), _NEIGHBOURS))
-    sparse = np.s_[:: 1 + len(energy) // 50, :: 1 + energy.shape[1] // 50]
-    strength = np.hypot(slopes[0][sparse], slopes[1][sparse]) + 1e-20
-    typical = np.quantile(energy[sparse], 0.5, weights=strength, method="inverted_cdf")
-    return np.asarray(1 / (1 + np.square(energy / np.float32(_CHANGED * typical + 1e-12))))
+    sample = energy[shared > 0]
+    typical = np.median(sample[:: 1 + len(sample) // _TYPICAL_OF])
+    return np.asarray(1 / (1 + np.square(energy / (_CHANGED * typical + slack))))

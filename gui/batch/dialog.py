@@ -19,6 +19,7 @@ from tiepoint.gui.workspace import Workspace
 from tiepoint.project.state import Project
 
 _JOB = "batch"
+_MOST_LINES = 5
 
 
 def show(workspace: Workspace) -> None:
@@ -123,7 +124,10 @@ class BatchDialog(QDialog):
     def _finish(self, report: Report) -> None:
         self._running = False
         text = f"{tally(report.rows)}. The summary is in {report.summary}. {report.tracks}"
-        self.status.setText(f"{text}\n{report.merged or ''}".strip())
+        merged = str(report.merged or "").splitlines()
+        if len(merged) > _MOST_LINES:
+            merged[_MOST_LINES - 1 :] = ["The stack's description names all that are left out."]
+        self.status.setText("\n".join([text.strip(), *merged]))
         self._workspace.notices.tell(f"The batch has finished: {tally(report.rows)}.")
 
     def _fail(self, error: Exception) -> None:

@@ -124,6 +124,18 @@ def test_dust_on_the_sensor_does_not_hold_the_frames_still():
     assert error(done, truth) < 0.3
 
 
+def test_bright_things_that_move_by_themselves_do_not_pull_the_map():
+    frames, truth = drifting_stack(texture, SIDE, 4, noise=0.01)
+    rng, (y, x) = np.random.default_rng(0), np.indices((SIDE, SIDE))
+    places, speeds, frames = rng.uniform(20, 140, (5, 2)), rng.normal(0, 2, (5, 2)), frames / 4
+    for count, frame in enumerate(frames):
+        for across, down in places + count * speeds:
+            frame += 8000 * np.exp(-((x - across) ** 2 + (y - down) ** 2) / 50)
+    done = stabilize(save(frames), "out.tif")
+    assert not done.unplaced
+    assert error(done, truth) < 0.15
+
+
 def test_a_model_that_is_too_stiff_is_named():
     first = drifting_stack(texture, SIDE, 1)[0][0]
     zoomed = cv2.resize(first, None, fx=1.1, fy=1.1)[8:, 8:][:SIDE, :SIDE]
