@@ -10,11 +10,11 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
-from tiepoint.vision.account import Account
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_model
 from tiepoint.vision.overlap import hull_area
+from tiepoint.vision.shared_detail import SharedDetail
 
 _SAME_PLACE = 1.5  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
@@ -35,8 +35,14 @@ class Decision:
     def is_final(self) -> bool:
         return self.spread > WELL_SPREAD or bool(self.result.rivals)
 
+    @property
+    def is_unverified(self) -> bool:
+        return self.result.verdict == Verdict.UNVERIFIED
+
     def beats(self, earlier: "Decision | None") -> bool:
-        if earlier is None or earlier.result.verdict == Verdict.UNVERIFIED != self.result.verdict:
+        if earlier is None:
+            return True
+        if earlier.is_unverified and not self.is_unverified:
             return True
         area, to_beat = (hull_area(each.result.matched_a) for each in (self, earlier))
         return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
@@ -50,7 +56,7 @@ def decide(pair: ImagePair, contenders: list[Hypothesis]) -> Decision:
         return Decision(best, 1)
     if not leader.is_verified:
         return Decision(_unverified(best, ", too few to rule out chance: check them by eye"))
-    if leader.is_doubtful:
+    if leader.may_be_symmetry:
         return Decision(_unverified(best, _FLIPPED))
     overlap = pair.overlap(leader.matrix, best.matched_a.mean(0))
     spread = hull_area(best.matched_a) / max(hull_area(overlap), 1)
@@ -80,8 +86,8 @@ def _doubt_about_the_rest(pair: ImagePair, best: Result, overlap: Floats) -> str
     if (error := _jackknife_error(best, overlap)) > _PINNED_DOWN * pair.b.size.max():
         return f" on one small part, but elsewhere the map may be {error:.0f} px off; {advice}"
     if best.rms < _COPIED * pair.b.base.step and not len(pair.options.known_pairs):
-        account = Account(pair, best.transform.matrix)
-        if account.leaves_much and not account.is_scenery:
+        shared = SharedDetail(pair, best.transform.matrix)
+        if shared.leaves_much and not shared.is_scenery:
             return f" on one small part, such as a logo, but all else differs; {advice}"
     return None
 

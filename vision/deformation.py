@@ -77,20 +77,20 @@ def follow_deformation(
     flat = Projective(hypothesis.matrix).facing(hypothesis.pairs[0, :2])
     # A homography that was fitted to one part of a bend can be far off on the rest.
     plain = Projective(fit_or_choose(Model.AFFINE, *np.hsplit(hypothesis.pairs, 2))[1])
-    starts = (_Follower(pair, start) for start in (flat, plain))
-    follower = max(starts, key=lambda each: each.measure(_COARSE_LEVELS[0])[1])
-    evidence = [follower.by_blocks(level) for level in _COARSE_LEVELS]
-    if follower.by_patches():
-        return follower.fitted, bool(follower.fitted and follower.fitted.beats_flat(least))
-    unbent = _Follower(pair, flat)
+    starts = (_DeformationTracker(pair, start) for start in (flat, plain))
+    tracker = max(starts, key=lambda each: each.measure(_COARSE_LEVELS[0])[1])
+    evidence = [tracker.by_blocks(level) for level in _COARSE_LEVELS]
+    if tracker.by_patches():
+        return tracker.fitted, bool(tracker.fitted and tracker.fitted.beats_flat(least))
+    unbent = _DeformationTracker(pair, flat)
     to_beat = sum(unbent.measure(level)[1] for level in _COARSE_LEVELS[2:])
     bends = sum(evidence[2:]) > _BETTER * to_beat
     if not (bends or pair.options.model == Model.ELASTIC):
-        follower = unbent
-        follower.by_blocks(_COARSE_LEVELS[-1])
+        tracker = unbent
+        tracker.by_blocks(_COARSE_LEVELS[-1])
     if evidence[-1] >= _SHARED:
-        follower = _at_full_size(follower)
-    if (fitted := follower.fitted) is None:
+        tracker = _at_full_size(tracker)
+    if (fitted := tracker.fitted) is None:
         return None, False
     bends = bends and fitted.bend > least
     # A bend leans on faint blocks too. A flat map has no need of them.
@@ -103,18 +103,18 @@ def follow_deformation(
     return fitted, True
 
 
-def _at_full_size(follower: "_Follower") -> "_Follower":
+def _at_full_size(tracker: "_DeformationTracker") -> "_DeformationTracker":
     """Ever finer blocks, for as long as they make the map more certain."""
     level = _FINE_LEVEL
-    while follower.step > 1:
-        finer = copy(follower)
-        if finer.by_blocks(level) < _SHARED or finer.variance > follower.variance:
+    while tracker.step > 1:
+        finer = copy(tracker)
+        if finer.by_blocks(level) < _SHARED or finer.variance > tracker.variance:
             break
-        follower, level = finer, level._replace(side=3 * level.side)
-    return follower
+        tracker, level = finer, level._replace(side=3 * level.side)
+    return tracker
 
 
-class _Follower:
+class _DeformationTracker:
     def __init__(self, pair: ImagePair, start: Transform) -> None:
         self._pair, self._transform = pair, start
         self._measured: _Measured | None = None

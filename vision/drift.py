@@ -20,7 +20,7 @@ from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, as_stage
 from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
-from tiepoint.vision.frame import Frame
+from tiepoint.vision.fixed_marks import FixedMarks
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
@@ -69,7 +69,7 @@ def follow_drift(
     """With no `reference`, each frame is matched to the last that was placed, from the first on."""
     start = reference or 0
     image = Pyramid.of(planes(start))
-    if reason := why_hopeless(image, f"Frame {start + 1}"):
+    if reason := why_hopeless(image, f"FixedMarks {start + 1}"):
         raise InputError(f"{reason} Or choose another frame as the reference.")
     placements = {start: Placement(Verdict.RELIABLE, IDENTITY, start)}
     spread = np.linspace(0, count - 1, _PROBES + 1).round().astype(int).tolist()
@@ -96,7 +96,7 @@ def _fixed_marks(first: Pyramid, others: Iterable[Plane], progress: Progress) ->
         pair = ImagePair(first, Pyramid.of(other, progress), Options(), progress)
         if why_hopeless(pair.b, ""):
             continue
-        if (still := (frame := Frame(pair)).still) and frame.refuses(still):
+        if (still := (frame := FixedMarks(pair)).still) and frame.refuses(still):
             clear = still.rest(is_masked=True).a.base.usable.view(np.uint8)
             size, nearest = first.base.grey.shape[::-1], cv2.INTER_NEAREST
             return np.asarray(cv2.resize(clear, size, interpolation=nearest) == 0)
@@ -133,7 +133,7 @@ class _Follower:
             return None
         pair, best = found
         leaves_much = best.seen.share < _NEARLY_ALL
-        if best.is_doubtful or (leaves_much and Frame(whole).rules_out(best, False)):
+        if best.may_be_symmetry or (leaves_much and FixedMarks(whole).rules_out(best, False)):
             return None
         others = repeats(pair.a, best) if best.seen.share > _MOST else propose_secondary(pair, best)
         others = [_PATCHES.verify(pair, x) for x in others if not best.explains(x.pairs).all()]

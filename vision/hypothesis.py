@@ -8,6 +8,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.matrices import apply, jacobian
+from tiepoint.vision.overlap import hull_area
 
 _SAME_MAP = 3.0  # canvas pixels
 
@@ -41,9 +42,13 @@ class Witnesses:
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    """A flat map that may be the answer. A route fills in the first fields, a verifier the rest."""
+    """A flat map that may be the answer. A route fills in the first fields, a verifier the rest.
+
+    The searches among spots and for depth verify as they go, and so fill in both.
+    """
 
     route: str
+    """The word for `Result.route`. Nothing here depends on it."""
     matrix: Floats
     """3×3, from A to B at full size."""
     pairs: Floats = field(default_factory=lambda: np.empty((0, 4)))
@@ -56,7 +61,11 @@ class Hypothesis:
     evidence: float = -math.inf
     """−log10 of the number of false alarms."""
     is_verified: bool = False
-    is_doubtful: bool = False
+    is_on_marks: bool = False
+    """Whether it beat chance, but only through marks at a fixed place in the frame."""
+    is_coarse: bool = False
+    """Whether blocks verified it, whose pairs are far less exact than those of patches."""
+    may_be_symmetry: bool = False
     """Whether it needs a mirror or a negative, and explains no more than a symmetry might."""
     is_apart: bool = False
     """Whether, as a rival, it explains other detail than the best map does, in both images."""
@@ -82,6 +91,12 @@ class Hypothesis:
         to_canvas = np.linalg.inv(self.axes_in_b).T
         residuals = (pairs[:, 2:] - apply(self.matrix, pairs[:, :2])) @ to_canvas
         return squared_lengths(residuals) < _SAME_MAP**2
+
+    def is_far_from_pairs(self, points: Floats, spacings: float = 1) -> Mask:
+        """Whether each point of A lies farther from the pairs than they do from each other."""
+        paired = self.pairs[:: 1 + len(self.pairs) // 300, :2]
+        reach = spacings * math.sqrt(hull_area(paired) / len(paired))
+        return np.asarray(np.abs((points @ [1, 1j])[:, None] - paired @ [1, 1j]).min(1) > reach)
 
     @property
     def axes_in_b(self) -> Floats:

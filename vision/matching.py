@@ -1,14 +1,15 @@
 """Match two images. Start here: each stage proposes and verifies maps, and then one is decided on.
 
     schedule        the table of stages: a route that proposes `Hypothesis` records, and a verifier
-    frame, account  whether what stays in place is the scene, or marks to be painted out
     verification    tests them against the pixels, seeks rivals, and refines the contenders' pairs
+    fixed_marks     whether what stays in place is the scene, or marks to be painted out
     modelling       fits the model to each contender's pairs
     decision        gives the verdict
 
 The routes are `clicks`, `spots`, `features`, `shifts` and `structure`. The verifiers are
-`patches`, for images with like tones, and `blocks`, for different sensors and stains.
-Where no one plane explains two photographs, `depth` finds their epipolar geometry instead.
+`patches`, for images with like tones, and `blocks`, for different sensors and stains. The pieces
+that they compare are a hypothesis's witnesses. A flat map is one that a matrix can hold. Where
+none explains the images, `deformation` bends one, or `depth` finds their epipolar geometry.
 """
 
 from dataclasses import replace
@@ -26,13 +27,13 @@ from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.schedule import Routes, Stage, schedule
-from tiepoint.vision.verification import Outcome, found, second_motion, verify
+from tiepoint.vision.verification import Outcome, found, found_unless, second_motion, verify
 from tiepoint.vision.working_image import PREPARING
 
 _DEFAULTS = Options()
 _SMALLEST_SIDE = 16
 _TRIED = {
-    Method.AUTO: "Tried features (also mirrored, in negative and tilted), spots and structure",
+    Method.AUTO: "Tried features, spots and structure, also in a mirror and in negative",
     Method.FEATURES: "Tried features (also mirrored, in negative and tilted)",
     Method.STRUCTURE: "Tried structure at every turn and mirror",
     Method.CLUSTERING: "Tried the keypoints' positions",
@@ -57,12 +58,10 @@ def match_planes(
 def _search(pair: ImagePair) -> Result:
     """Run the stages until a map is verified over much of the overlap, or none is left."""
     attempts: list[Attempt] = []
-    keypoints, frames = None, set()
+    keypoints, guards = None, set()
     best: Decision | None = None
     for routes, stage in schedule(pair):
-        if (best and best.result.verdict != Verdict.UNVERIFIED and not stage.widens) or (
-            not stage.applies(routes)
-        ):
+        if (best and not best.is_unverified and not stage.widens) or (not stage.applies(routes)):
             continue
         outcome = _run(stage, routes)
         attempts.append(Attempt(stage.name, outcome.summary))
@@ -70,10 +69,10 @@ def _search(pair: ImagePair) -> Result:
         if decision and decision.beats(best) and decision.spread >= stage.least_spread:
             best, keypoints = decision, routes.keypoints(decision.result.route) or keypoints
         keypoints = keypoints or routes.keypoints("")
-        frames.add(routes.frame)
+        guards.add(routes.marks)
         if best and best.is_final:
             break
-    has_marks = not best and any(frame.has_refused for frame in frames)
+    has_marks = not best and any(marks.has_refused for marks in guards)
     cause = _ONLY_MARKS if has_marks else f"{_TRIED[pair.options.method]}, and no map beats chance"
     reason = f"{cause}; place three rough pairs, or draw a region around what the images share."
     result = best.result if best else _no_match(reason, pair.options)
@@ -82,20 +81,25 @@ def _search(pair: ImagePair) -> Result:
 
 
 def _run(stage: Stage, routes: Routes) -> Outcome:
-    pair, rules_out, proposed = routes.pair, routes.rules_out, stage.propose(routes)
+    """Propose and verify, and then see what explains anything that the best map leaves over."""
+    pair, rules_out = routes.pair, routes.rules_out
+    proposed = stage.propose(routes)  # which detects the features that the next line looks at
     if (deep := routes.depth.among_features()) and not rules_out(deep):
         return found([deep])
     if stage.verifier:
         outcome = verify(pair, proposed, stage.verifier, stage.patience, rules_out)
     else:
-        outcome = found([each for each in proposed if not rules_out(each)])
-    if (best := outcome.contenders) and best[0].is_mirrored and routes.frame.has_refused:
-        return found([replace(best[0], is_doubtful=True)])  # it may be their symmetric twin
-    if best and (deep := routes.depth.beside(best[0])) and not rules_out(deep):
+        outcome = found_unless(rules_out, list(proposed))
+    if not outcome.contenders:
+        return outcome
+    best, *rivals = outcome.contenders
+    if best.is_mirrored and routes.marks.has_refused:  # it may be the marks' symmetric twin
+        return found([replace(best, may_be_symmetry=True)])
+    if (deep := routes.depth.beside(best)) and not rules_out(deep):
         return found([deep])
-    if len(best) == 1 and not len(pair.options.known_pairs):
-        return found([*best, *second_motion(pair, best[0], rules_out)])
-    return outcome
+    if rivals or len(pair.options.known_pairs):
+        return outcome
+    return found([best, *second_motion(pair, best, rules_out)])
 
 
 def why_hopeless(image: Pyramid, name: str) -> str | None:

@@ -32,7 +32,10 @@ _FEWEST_PAIRS = 20  # kept whatever the limit on keypoints, so that the fit stay
 
 
 def fit_model(pair: ImagePair, hypothesis: Hypothesis) -> Result:
-    """The inliers, under the model that was asked for or else the simplest that explains them."""
+    """The inliers, under the model that was asked for or else the simplest that explains them.
+
+    The verdict says only whether the model fits: `decision` weighs all else.
+    """
     wanted = pair.options.model
     if hypothesis.depth:
         return _with_depth(pair, hypothesis, hypothesis.depth)
@@ -95,7 +98,7 @@ def _may_bend(hypothesis: Hypothesis, flat: Result) -> bool:
     assert flat.matrix is not None
     if hypothesis.bends is not None:
         return hypothesis.bends
-    if hypothesis.route == "structure":  # its pairs are coarse in any case
+    if hypothesis.is_coarse:  # its pairs are to be refined in any case
         return True
     pattern = leftover_pattern(flat.matrix, flat.matched_a, flat.matched_b)
     if pattern is not None and rms_length(pattern) > _MATTERS / 2:
@@ -133,7 +136,7 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     rows = np.flatnonzero(fitted.probabilities > 0.5)
     rows = rows[_thinned(pair, len(rows))]
     bends = bends or options.model == Model.ELASTIC
-    is_sharper = hypothesis.route == "structure" and len(rows) > len(flat.pairs) / 2
+    is_sharper = hypothesis.is_coarse and len(rows) > len(flat.pairs) / 2
     if len(rows) < 3 or not (bends or is_sharper):
         return flat
     paired = replace(flat, **_paired(fitted.a[rows], fitted.b[rows], fitted.probabilities[rows]))

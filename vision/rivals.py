@@ -50,7 +50,7 @@ def repeats(a: Pyramid, best: Hypothesis) -> list[Hypothesis]:
 def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
     """The best verified map, then any that explain its detail as well, or much else."""
     verified = [each for each in tested if each.is_verified]
-    if not (verified := [each for each in verified if not each.is_doubtful] or verified):
+    if not (verified := [each for each in verified if not each.may_be_symmetry] or verified):
         return []
     leader = max(verified, key=lambda each: each.seen.area)
     for other in verified:
@@ -69,11 +69,9 @@ def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
 
 def is_apart(other: Hypothesis, best: Hypothesis) -> bool:
     """Whether it explains a fair part of A that the best map's pairs leave out, and differently."""
-    paired = best.pairs[:: 1 + len(best.pairs) // 300]
     inliers = other.seen.inliers[:, :2]
-    spacing = np.sqrt(hull_area(paired[:, :2]) / len(paired))
-    new = inliers[np.abs((inliers @ [1, 1j])[:, None] - paired[:, :2] @ [1, 1j]).min(1) > spacing]
-    is_wide = hull_area(new) > _MUCH * hull_area(paired[:, :2]) and len(new) > len(inliers) / 2
+    new = inliers[best.is_far_from_pairs(inliers)]
+    is_wide = hull_area(new) > _MUCH * hull_area(best.pairs[:, :2]) and len(new) > len(inliers) / 2
     return (
         is_wide and other.explains(np.hstack([inliers, apply(best.matrix, inliers)])).mean() < 0.1
     )

@@ -8,17 +8,17 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Method
-from tiepoint.vision.account import Account
 from tiepoint.vision.blocks.verifier import BLOCKS
 from tiepoint.vision.clicks import propose_from_clicks
 from tiepoint.vision.decision import WELL_SPREAD
 from tiepoint.vision.depth.route import DepthRoute
 from tiepoint.vision.features.route import COARSE, FINE, STEEP, TILTED, FeatureRoute
-from tiepoint.vision.frame import Frame
+from tiepoint.vision.fixed_marks import FixedMarks
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.patterns import brought_out, is_grainy, without_patterns
+from tiepoint.vision.shared_detail import SharedDetail
 from tiepoint.vision.shifts import propose_shifts
 from tiepoint.vision.spots.route import SpotRoute
 from tiepoint.vision.structure import StructureRoute
@@ -30,8 +30,8 @@ _ALL_OVER = 0.6  # share of the overlap; less may be something that passes a sti
 class Routes:
     """For one version of the images. Each route keeps what it has detected for its later stages."""
 
-    def __init__(self, pair: ImagePair, frame: Frame, is_rest: bool = False) -> None:
-        self.pair, self.frame, self._is_rest = pair, frame, is_rest
+    def __init__(self, pair: ImagePair, marks: FixedMarks, is_rest: bool = False) -> None:
+        self.pair, self.marks, self._is_rest = pair, marks, is_rest
         self.features = FeatureRoute(pair)
         self.depth = DepthRoute(pair, self.features)
         self.spots = SpotRoute(pair)
@@ -40,10 +40,10 @@ class Routes:
     @cached_property
     def faint(self) -> "Routes":
         pair = replace(self.pair, a=brought_out(self.pair.a), b=brought_out(self.pair.b))
-        return Routes(pair, self.frame, self._is_rest)
+        return Routes(pair, self.marks, self._is_rest)
 
     def rules_out(self, verified: Hypothesis) -> bool:
-        return self.frame.rules_out(verified, self._is_rest)
+        return self.marks.rules_out(verified, self._is_rest)
 
     def keypoints(self, route: str) -> tuple[Floats, Floats] | None:
         """Those of the route with this name, or else any."""
@@ -112,42 +112,48 @@ _QUICK = (_CLICKS, _COARSE_FEATURES, _STRONGEST_SPOTS, _SHIFTS, _FINE_FEATURES)
 
 
 def schedule(pair: ImagePair) -> Iterator[tuple[Routes, Stage]]:
-    """Each stage, with the version of the images that it works on."""
+    """Each stage, with the version of the images that it works on.
+
+    Stripes and sensor patterns are cleaned away first. Then, if something stays in place, the
+    table is run on the rest: all of it if that is marks, or its quick stages if it is scenery.
+    """
     a, b = without_patterns(pair.a), without_patterns(pair.b)
     if a is pair.a and b is pair.b:
         yield from _despite_marks(pair, "")
         return
     cleaned = replace(pair, a=a, b=b)
     yield from _despite_marks(cleaned, ", on cleaned images")
-    if not Account(cleaned, np.eye(3)).leaves_much:  # the pattern may have been the scene
+    if not SharedDetail(cleaned, np.eye(3)).leaves_much:  # the pattern may have been the scene
         for routes, stage in _despite_marks(pair, "", (*_QUICK, _LONE_PIXELS)):
             yield routes, replace(stage, widens=False)
 
 
 def _despite_marks(
-    pair: ImagePair, note: str, only: tuple[Stage, ...] = ()
+    pair: ImagePair, note: str, only: tuple[Stage, ...] | None = None
 ) -> Iterator[tuple[Routes, Stage]]:
     """What stays in place is the last thing to be believed."""
-    frame = Frame(pair)
-    if (still := frame.still) and frame.refuses(still):
-        painted, masked = (Routes(still.rest(mask), frame, is_rest=True) for mask in (False, True))
+    marks = FixedMarks(pair)
+    if (still := marks.still) and marks.refuses(still):
+        painted, masked = (Routes(still.rest(mask), marks, is_rest=True) for mask in (False, True))
         for routes, stage in _stages(painted, f"{note}, without the marks", only):
             # Blocks would match the smooth places where the marks were.
             yield masked if stage.verifier is BLOCKS else routes, stage
         return
     if still:
-        moved = Routes(still.rest(), frame, is_rest=True)
+        moved = Routes(still.rest(), marks, is_rest=True)
         spread = _ALL_OVER if still.shares_a_part else WELL_SPREAD
         quick = _QUICK if still.leaves_much else (_SHIFTS,)  # a slight drift leaves little
         for routes, stage in _stages(moved, f"{note}, on what moved", quick):
             yield routes, replace(stage, least_spread=spread)
-    yield from _stages(Routes(pair, frame), note, only)
+    yield from _stages(Routes(pair, marks), note, only)
 
 
-def _stages(routes: Routes, note: str, only: tuple[Stage, ...]) -> Iterator[tuple[Routes, Stage]]:
+def _stages(
+    routes: Routes, note: str, only: tuple[Stage, ...] | None
+) -> Iterator[tuple[Routes, Stage]]:
     pair, method = routes.pair, routes.pair.options.method
     table = _SPOT_FIELDS if method == Method.AUTO and routes.spots.only else _SCHEDULES[method]
-    for stage in (each for each in table if each in (only or table)):
+    for stage in (each for each in table if only is None or each in only):
         if stage not in _FAINT:
             yield routes, replace(stage, name=stage.name + note)
         elif is_grainy(pair.a) and is_grainy(pair.b):

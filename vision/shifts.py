@@ -33,10 +33,8 @@ def propose_secondary(pair: ImagePair, best: Hypothesis) -> list[Hypothesis]:
 
 def propose_for_leftover(pair: ImagePair, best: Hypothesis) -> Iterator[Hypothesis]:
     """The map, or no map, shifted to suit the part of the overlap that lies far from its pairs."""
-    paired = best.pairs[:: 1 + len(best.pairs) // 300, :2]
-    spacing = np.sqrt(hull_area(paired) / len(paired))
-    overlap = pair.overlap(best.matrix, paired.mean(0))[::3]
-    is_left = np.abs((overlap @ [1, 1j])[:, None] - paired @ [1, 1j]).min(1) > 1.2 * spacing
+    overlap = pair.overlap(best.matrix, best.pairs[:, :2].mean(0))[::3]
+    is_left = best.is_far_from_pairs(overlap, 1.2)
     if is_left.sum() > _MUCH_LEFT * len(overlap):
         reach = np.sqrt(hull_area(overlap) / len(overlap))
         for matrix in (best.matrix, np.eye(3)):

@@ -1,4 +1,4 @@
-"""One loop for every route: test its hypotheses against the pixels, and seek the best's rivals."""
+"""The one loop that tests hypotheses against the pixels, and seeks the best one's rivals."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -22,6 +22,8 @@ _RIVAL_MERIT = 0.2  # share of its merit that a rival needs, if a map explains a
 _STANDS_OUT = 0.6  # share of its witnesses that must agree with the one right map of a pattern
 
 _AROUND, _BLANK = 7, 1.5  # a square's side, and its contrast in noise levels if it is blank
+
+_ON_MARKS = "a map fits, but only through marks at a fixed place in the frame"
 
 _Check = Callable[[Hypothesis], bool]
 
@@ -55,7 +57,9 @@ def verify(
 
     def test(hypothesis: Hypothesis) -> Hypothesis:
         tested = verifier.verify(pair, hypothesis)
-        return replace(tested, is_verified=tested.is_verified and not rules_out(tested))
+        if tested.is_verified and rules_out(tested):
+            return replace(tested, is_verified=False, is_on_marks=True)
+        return tested
 
     allowed = (each for each in proposed if pair.options.mirror or not each.is_mirrored)
     tested = _tested(allowed, test, patience, [])
@@ -67,18 +71,18 @@ def verify(
         tested = _tested(copies, test, len(copies), tested)
         best = contenders(tested)
         # On a pattern, a false map can bring some cells together too.
-        if len(best) == 1 and (best[0].seen.share < _STANDS_OUT or _repeats(pair)):
+        if len(best) == 1 and (best[0].seen.share < _STANDS_OUT or _is_periodic(pair)):
             return Outcome([], "a map fits, but the pattern repeats too evenly to single it out")
     if len(best) > 1 and len(known := pair.options.known_pairs):
         # A scene that repeats has more maps than were proposed.
         moved = [through_clicks(each, known) for each in best]
         best = contenders(_nearest_to_clicks(pair, _tested(moved, test, len(moved), tested)))
     refined = [_refined(pair, each, verifier) for each in best]
-    return found([each for each in refined if not rules_out(each)])
+    return found_unless(rules_out, refined)
 
 
 def _refined(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypothesis:
-    """A pair at the middle of a patch is no measurement if all the detail lies off to one side."""
+    """Refined, less the pairs on blank ground: a patch's detail may all lie off to one side."""
     refined, base = verifier.refine(pair, verified), pair.a.base
     level = pair.a.level(1.4 * math.sqrt(abs(np.linalg.det(refined.seen.axes))))
     at = apply(np.linalg.inv(level.to_full), refined.pairs[:, :2]).round() - _AROUND // 2
@@ -87,7 +91,7 @@ def _refined(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypot
     # Fine texture passes for noise.
     least = min(_BLANK * base.noise * base.step / level.step, np.quantile(contrast, 0.9) / 3)
     return replace(
-        refined, pairs=refined.pairs[contrast >= least], is_doubtful=verified.is_doubtful
+        refined, pairs=refined.pairs[contrast >= least], may_be_symmetry=verified.may_be_symmetry
     )
 
 
@@ -98,6 +102,11 @@ def second_motion(pair: ImagePair, best: Hypothesis, rules_out: _Check) -> list[
         if other.is_verified and is_apart(other, best) and not rules_out(other):
             return [replace(_refined(pair, other, PATCHES), is_apart=True)]
     return []
+
+
+def found_unless(rules_out: _Check, verified: list[Hypothesis]) -> Outcome:
+    kept = [each for each in verified if not rules_out(each)]
+    return found(kept) if kept or not verified else Outcome([], _ON_MARKS)
 
 
 def found(best: list[Hypothesis]) -> Outcome:
@@ -117,9 +126,10 @@ def _tested(
 ) -> list[Hypothesis]:
     """The earlier ones, and the new ones that do not lead to a map that is verified already."""
     tested, least_merit = [*earlier], -math.inf
+    most = _MOST_MAPS + sum(each.is_verified for each in earlier)
     for hypothesis in proposed:
         verified = [each for each in tested if each.is_verified]
-        if hypothesis.merit < least_merit or not patience or len(verified) == _MOST_MAPS:
+        if hypothesis.merit < least_merit or not patience or len(verified) == most:
             break
         if any(each.explains(hypothesis.pairs).mean() > 0.5 for each in verified):
             continue
@@ -133,7 +143,7 @@ def _tested(
     return tested
 
 
-def _repeats(pair: ImagePair) -> bool:
+def _is_periodic(pair: ImagePair) -> bool:
     """Whether either image matches itself as well when moved, so that no one map is right."""
     for image in (pair.a, pair.b):
         test = partial(PATCHES.verify, replace(pair, a=image, b=image))
@@ -154,6 +164,8 @@ def _nearest_to_clicks(pair: ImagePair, tested: list[Hypothesis]) -> list[Hypoth
 def _failure(tested: list[Hypothesis]) -> str:
     if not tested:
         return "no map was worth testing"
+    if any(each.is_on_marks for each in tested):
+        return _ON_MARKS
     best = max(each.evidence for each in tested)
     count = "1 map was" if len(tested) == 1 else f"{len(tested)} maps were"
     evidence = f" (evidence {best:z.0f} at best)" if math.isfinite(best) else ""

@@ -225,10 +225,10 @@ def may_fold(transform: Elastic) -> bool:
     ]
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(-1, len(axes))
     along = [
-        sum(each.on_grid(series, axes, axis) for each, series in transform.fields)
+        np.sum([each.on_grid(series, axes, axis) for each, series in transform.fields], axis=0)
         for axis in range(len(axes))
     ]
-    gradients = np.reshape(along, (len(axes), len(axes), -1)).T
+    gradients = np.array(along).reshape(len(axes), len(axes), -1).T
     if transform.base.is_affine:
         undone = np.linalg.pinv(transform.base.jacobian(grid[0]))
         strain = np.tensordot(undone, gradients, (1, 1)).transpose(1, 0, 2)

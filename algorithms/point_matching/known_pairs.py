@@ -14,7 +14,7 @@ _HIT = 0.1  # squared spacings; a click that is farther off might mean the next 
 _ALIKE = 0.1  # relative difference between two Jacobians of one size
 
 
-class KnownPairs:
+class PairHints:
     """One or more pairs, from k×4 rows in the caller's units. `at_a` and `at_b` are the clouds'."""
 
     def __init__(self, pairs: Floats, a: PointSet, b: PointSet) -> None:

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from tiepoint.algorithms.point_matching.known_pairs import KnownPairs
+from tiepoint.algorithms.point_matching.known_pairs import PairHints
 from tiepoint.algorithms.point_matching.pairing import PointMatch
 
 _COMPARABLE = 0.6  # of the best map's pairs, or of the share of its overlap that it pairs
@@ -16,9 +16,7 @@ _PARALLEL = 0.1  # relative difference between two Jacobians
 _LATTICE_STEP = 3.0  # spacings
 
 
-def contenders(
-    matches: list[PointMatch], points: int, known: KnownPairs | None
-) -> list[PointMatch]:
+def contenders(matches: list[PointMatch], points: int, known: PairHints | None) -> list[PointMatch]:
     """The maps that neither the points, the model nor the known pairs rule out; the best first.
 
     `points` is the size of the smaller set.
@@ -44,7 +42,7 @@ def _merit(match: PointMatch) -> float:
 
 
 def _meant_on_a_lattice(
-    known: KnownPairs, through: list[PointMatch], best: PointMatch
+    known: PairHints, through: list[PointMatch], best: PointMatch
 ) -> PointMatch | None:
     """The plainest map through the known pairs, if no other map through them has more pairs.
 
@@ -66,7 +64,7 @@ def _is_comparable(match: PointMatch, best: PointMatch, least_overlap: float) ->
     return pairs >= _COMPARABLE or (pairs >= least_overlap and share >= _COMPARABLE)
 
 
-def _through(known: KnownPairs, matches: list[PointMatch]) -> list[PointMatch]:
+def _through(known: PairHints, matches: list[PointMatch]) -> list[PointMatch]:
     nearest = min(matches, key=lambda match: known.rms(match.hypothesis)).hypothesis
     if not known.allow(nearest):
         return []

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.options import Options
-from tiepoint.algorithms.point_matching.known_pairs import KnownPairs
+from tiepoint.algorithms.point_matching.known_pairs import PairHints
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.progress import Progress
 
@@ -31,6 +31,6 @@ class PointTask:
     progress: Progress
 
     @cached_property
-    def known(self) -> KnownPairs | None:
+    def known(self) -> PairHints | None:
         pairs = self.options.known_pairs
-        return KnownPairs(pairs, self.a, self.b) if len(pairs) else None
+        return PairHints(pairs, self.a, self.b) if len(pairs) else None

@@ -26,7 +26,7 @@ class BlockVerifier:
     def verify(self, pair: ImagePair, hypothesis: Hypothesis) -> Hypothesis:
         """Across sensors edges agree ever better in finer detail. Neighbouring sections of tissue
         share no fine detail, and their shading says more."""
-        start = replace(hypothesis, evidence=-np.inf, is_verified=False)
+        start = replace(hypothesis, evidence=-np.inf, is_verified=False, is_coarse=True)
         coarse = _improved(pair, start, _COARSE)
         if coarse.evidence < _HOPELESS:
             return coarse

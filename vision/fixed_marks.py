@@ -7,12 +7,12 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, median_length
 from tiepoint.algorithms.matrices import apply, translation
-from tiepoint.vision.account import Account, aligned
 from tiepoint.vision.detail import FAINTEST
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.correlation import peaks
 from tiepoint.vision.patches.guided_matching import ALIKE, CANVAS, match_patches
+from tiepoint.vision.shared_detail import SharedDetail, aligned
 from tiepoint.vision.working_image import WorkingImage
 
 _EXACTLY, _NEARLY = 0.15, 0.6  # canvas pixels
@@ -24,38 +24,40 @@ _WEAK = 15.0  # evidence that marks can give, however soft and faint
 _SHARP = 5.0  # standard deviations of a correlation, by which its peak must top the rim
 
 
-class Frame:
+class FixedMarks:
+    """Guards a pair of images against maps that lay dust, a pattern or a caption on itself."""
+
     def __init__(self, pair: ImagePair) -> None:
         self._pair = pair
-        self._accounts: dict[tuple[float, ...], Account] = {}
+        self._shared: dict[tuple[float, ...], SharedDetail] = {}
 
     @cached_property
-    def still(self) -> Account | None:
-        """The account of no movement, if some patches stay exactly in place."""
+    def still(self) -> SharedDetail | None:
+        """What the images share with no movement, if some patches stay exactly in place."""
         a, b = self._pair.a, self._pair.b
         if np.abs(b.size / a.size - 1).max() < _SAME_SIZE:
             # If one image was cropped, marks keep to an edge of the frame.
             for shift in map(np.array, dict.fromkeys([(0, 0), tuple(b.size - a.size)])):
                 if all(self._do_patches_stay(shift, *look) for look in (_GLANCE, _LOOK)):
-                    return self._account(shift)
+                    return self._shared_at(shift)
         return None
 
     @property
     def has_refused(self) -> bool:
         """Whether something matched in place, and was not believed."""
-        return any(map(self.refuses, self._accounts.values()))
+        return any(map(self.refuses, self._shared.values()))
 
-    def refuses(self, account: Account) -> bool:
+    def refuses(self, shared: SharedDetail) -> bool:
         """Whether what it shares is no scene, unless the user has said that nothing moved."""
         pair = self._pair
         has_clicks = len(pair.options.known_pairs) > 0
-        is_meant = has_clicks and pair.click_residual(account.matrix) < pair.click_tolerance
-        if is_meant or account.is_scenery:
+        is_meant = has_clicks and pair.click_residual(shared.matrix) < pair.click_tolerance
+        if is_meant or shared.is_scenery:
             return False
-        if account is self.still or not account.shares_the_strongest:
+        if shared is self.still or not shared.shares_the_strongest:
             return True
         # Marks that are among the strongest detail would hold patches exactly in place.
-        return self._do_patches_stay(account.matrix[:2, 2], *_CLOSE_LOOK)
+        return self._do_patches_stay(shared.matrix[:2, 2], *_CLOSE_LOOK)
 
     def rules_out(self, verified: Hypothesis, on_rest: bool) -> bool:
         """Whether this map merely lays one image's marks, or their traces, on the other's."""
@@ -63,17 +65,17 @@ class Frame:
         shifts = np.outer([0, 0.5, 1], self._pair.b.size - self._pair.a.size)
         shift = shifts[np.abs(shifts - np.median(b - a, axis=0)).argmin(0), [0, 1]]
         reach = _NEARLY * self._pair.a.step_for(CANVAS) / (1 + on_rest)
-        if verified.route == "structure":
+        if verified.is_coarse:
             reach = _LOOSELY * float(np.linalg.norm(verified.seen.axes, 2))
         fitted = apply(verified.matrix, a)
         reach = max(reach, 2 * median_length(b - fitted))  # loose pairs cannot tell it from less
         gaps = (np.abs(ends - a - shift).max(1) for ends in (b, fitted))
         if all(np.median(each) > reach for each in gaps):
             return False
-        is_new = tuple(shift) not in self._accounts and verified.evidence > _WEAK
+        is_new = tuple(shift) not in self._shared and verified.evidence > _WEAK
         if is_new and not _peaks_exactly(*aligned(self._pair.a, self._pair.b, translation(shift))):
             return False
-        return self.refuses(account := self._account(shift)) or (on_rest and account is self.still)
+        return self.refuses(shared := self._shared_at(shift)) or (on_rest and shared is self.still)
 
     def _do_patches_stay(self, shift: Floats, side: float, fewest: int, share: float) -> bool:
         a, b = self._pair.a, self._pair.b
@@ -81,10 +83,10 @@ class Frame:
         moves = np.abs(patches.found - patches.sought)[patches.zncc >= ALIKE].max(1)
         return bool((moves < _EXACTLY).sum() >= max(fewest, share * (moves < _NEARLY).sum()))
 
-    def _account(self, shift: Floats) -> Account:
-        if (key := tuple(shift)) not in self._accounts:
-            self._accounts[key] = Account(self._pair, translation(shift))
-        return self._accounts[key]
+    def _shared_at(self, shift: Floats) -> SharedDetail:
+        if (key := tuple(shift)) not in self._shared:
+            self._shared[key] = SharedDetail(self._pair, translation(shift))
+        return self._shared[key]
 
 
 def _peaks_exactly(a: WorkingImage, b: WorkingImage) -> bool:

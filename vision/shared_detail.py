@@ -32,7 +32,9 @@ _PART, _MOSTLY = 0.075, 0.7  # shares of an area
 _BLUR = 4.0  # pixels
 
 
-class Account:
+class SharedDetail:
+    """The peaks of detail that both images show under one map, and those that only one does."""
+
     def __init__(self, pair: ImagePair, matrix: Floats) -> None:
         self._pair, self.matrix = pair, matrix
         self._views = a, b = aligned(pair.a, pair.b, matrix)
