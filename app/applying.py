@@ -18,7 +18,7 @@ from tiepoint.formats.matchfiles.warped import warped
 from tiepoint.formats.naming import unique_stems
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.saved_map import SavedMap
-from tiepoint.formats.selection import scene_of
+from tiepoint.formats.selection import one_scene
 from tiepoint.formats.sources import Columns, PathLike, holds_image, listed_paths, load
 from tiepoint.formats.tables.mapping import mapped_table, usual_table_suffix
 
@@ -73,10 +73,7 @@ def apply_map(
         if stays_annotation(path, target):
             write_content(file, mapped_annotations(path, directed, target, progress))
         elif isinstance(source := load(path), Raster):
-            if source.scenes and scene is None:
-                count = len(source.scenes.names)
-                raise InputError(f"{path} holds {count} separate images. Choose a scene (--scene).")
-            source = scene_of(source, scene)
+            source = one_scene(source, scene)
             write_content(file, _mapped_image(source, directed, target, framing, nearest, progress))
         else:
             write_content(file, mapped_table(source, directed, columns, target))
@@ -131,5 +128,5 @@ def _mapped_image(
     if saved.a.unit:
         raise InputError(f"The map starts from {saved.a.unit}, not from pixels of {image.path}.")
     return image_content(
-        warped(image, saved.transform, saved.b, framing, nearest, progress), target
+        warped(image, saved.transform, saved.b, framing, nearest, progress), target, progress
     )

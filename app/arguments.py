@@ -13,9 +13,10 @@ from tiepoint.algorithms.arrays import Pixels, as_numbers
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
-from tiepoint.formats.images.on_demand import in_memory
+from tiepoint.formats.images.on_demand import mask_where
 from tiepoint.formats.raster import PlaneChoice, Raster
 from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.tiles import as_lazy
 
 MaskLike = str | os.PathLike[str] | ArrayLike
 Given = MaskLike | Source
@@ -80,7 +81,7 @@ def masked(source: Source, mask: MaskLike | None, name: str = "") -> Source:
     else:
         usable = _lit(as_numbers(mask, name))
     if isinstance(source, PointTable):
-        usable = _points_allowed(source, usable, name)
+        usable = _points_allowed(source, np.asarray(usable), name)
     elif usable.shape != source.size[::-1]:
         raise InputError(f"{name} has shape {usable.shape}, but its image has {source.size[::-1]}.")
     return limited_to(source, usable)
@@ -146,8 +147,10 @@ def _read_mask(path: str | os.PathLike[str]) -> Pixels:
     image = as_source(path, "The mask")
     if not isinstance(image, Raster):
         raise InputError(f"{image.path} is a table, but a mask must be an image.")
-    image = in_memory(image, f"The mask {path}")
-    lit = np.asarray(_lit(image.pixels[0]).any(axis=2))
+    if as_lazy(image.pixels):
+        lit = mask_where(image, lambda pixels: np.asarray(_lit(pixels).any(axis=2)))
+    else:
+        lit = np.asarray(_lit(image.pixels[0]).any(axis=2))
     return lit if image.usable is None else lit & image.usable
 
 

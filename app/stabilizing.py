@@ -17,7 +17,7 @@ from tiepoint.formats.atomic import check_destinations, write_files
 from tiepoint.formats.images.frames import Frames
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.raster import Raster
-from tiepoint.formats.selection import Selection, select
+from tiepoint.formats.selection import Selection, one_scene, select
 from tiepoint.formats.sources import PathLike, load
 from tiepoint.formats.tables.cells import as_text, csv_text
 from tiepoint.vision.drift import follow_drift
@@ -46,6 +46,7 @@ class Drift:
 class Stabilized:
     drift: list[Drift]
     path: Path
+    scene: int | str | None = (None,)
     table: Path
 
     @property
@@ -75,6 +76,7 @@ def stabilize(
     reference: str | int = "first",
     model: str = "rigid",
     channel: int | None = None,
+    scene: int | str | None = None,
     table: PathLike | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -85,6 +87,7 @@ def stabilize(
         reference: "first", "previous", or a frame's number, counting from 0.
         model: "translation", "rigid", "similarity", "affine", "homography" or "elastic".
         channel: The one to match on, counting from 0. All channels and slices follow it.
+        scene: Which image of a file that holds several, by name or counting from 0.
         table: Where the drift goes; by default NAME-drift.csv beside the output.
         overwrite: Replace existing files, though never the input.
         progress: Called often with the name of the stage. Raise from it to stop.
@@ -98,6 +101,7 @@ def stabilize(
     check_destinations([target, table], overwrite=overwrite, inputs=[path])
     if not isinstance(image := load(path), Raster):
         raise InputError(f"{path} is a table, but only a stack of images can be stabilized.")
+    image = one_scene(image, scene)
     select(image, Selection(channel=channel))
     frames = Frames.of(image)
     image_content(image, target)  # refuses a format that would lose something, before the work

@@ -70,6 +70,14 @@ def scene_of(source: Kind, wanted: int | str | None) -> Kind | Raster:
     return source if index == source.scenes.shown else source.scenes.read(index)
 
 
+def one_scene(image: Raster, wanted: int | str | None) -> Raster:
+    """For an output that stands for the whole file, and so must not drop scenes unasked."""
+    if image.scenes and wanted is None:
+        count = len(image.scenes.names)
+        raise InputError(f"{image.path} holds {count} separate images. Choose a scene (--scene).")
+    return scene_of(image, wanted)
+
+
 def page_at(axes: tuple[Axis, ...], position: list[int]) -> int:
     """From an index along each of the axes."""
     lengths = [axis.length for axis in axes]

@@ -13,6 +13,8 @@ import numpy as np
 from tiepoint.algorithms.arrays import Mask, Pixels
 from tiepoint.vision.image import Box
 
+OUTPUT_TILE = 512
+"""The side of the tiles in which large outputs are both made and written."""
 _Place = tuple[int, int, int, int]  # a tile's page, row, column and group of channels
 
 

@@ -17,6 +17,7 @@ from tiepoint.formats.matchfiles.warped import warped
 from tiepoint.formats.naming import unique_stems
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.saved_map import Space
+from tiepoint.formats.selection import scene_of
 from tiepoint.formats.sources import holds_image, load
 
 
@@ -39,7 +40,7 @@ def inputs_to_merge(task: Task, paths: list[Path], overwrite: bool) -> list[Path
 
 def write_merged(task: Task, rows: Mapping[BatchJob, Row], progress: Progress) -> Merged:
     assert task.merged
-    reference = _image(task.reference)
+    reference = _image(task.reference, task.reference_part.scene)
     rounds = {
         job: row for job, row in rows.items() if job.path.resolve() != task.reference.resolve()
     }
@@ -68,15 +69,16 @@ def _aligned(job: BatchJob, row: Row, reference: Raster, progress: Progress) -> 
     if not job.is_as_matched():
         raise InputError("It has changed or gone since it was matched.")
     transform = read_map(row.result).transform
-    return warped(_image(job.path), transform, Space.of(reference), Framing(), progress=progress)
+    image = _image(job.path, job.task.input_part.scene)
+    return warped(image, transform, Space.of(reference), Framing(), progress=progress)
 
 
-def _image(path: Path) -> Raster:
+def _image(path: Path, scene: int | str | None) -> Raster:
     if not isinstance(image := load(path), Raster):
         raise InputError("It is a table.")
     if unread := image.metadata.get("unread"):
         raise InputError(f"A merged stack cannot hold all of {path}, which has {unread}.")
-    return image
+    return scene_of(image, scene)
 
 
 def _protected(task: Task, paths: list[Path]) -> list[Path | None]:

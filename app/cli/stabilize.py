@@ -6,6 +6,7 @@ from typing import Any
 
 from tiepoint.algorithms.choices import DRIFT_MODELS
 from tiepoint.cli.options import add_command, stage_line
+from tiepoint.cli.sides import index_or_name
 
 
 def register(commands: "argparse._SubParsersAction[Any]") -> None:
@@ -20,6 +21,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     which = f"{', '.join(models)} (default: rigid)"
     add("--model", metavar="NAME", choices=models, default="rigid", help=which)
     add("--channel", metavar="N", type=int, help="the one to match on, counting from 1")
+    add("--scene", metavar="N|NAME", type=index_or_name, help="of a file with several images")
     add("--table", metavar="FILE", type=Path, help="of the drift (default: NAME-drift.csv)")
     add("--overwrite", action="store_true", help="replace existing files")
 
@@ -35,6 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
             reference=int(reference) - 1 if reference.isdecimal() else reference,
             model=arguments.model,
             channel=None if channel is None else channel - 1,
+            scene=arguments.scene,
             table=arguments.table,
             overwrite=arguments.overwrite,
             progress=progress,

@@ -1,6 +1,9 @@
 """Drawing an image from its levels, which costs no more than a screenful of pixels."""
 
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -8,6 +11,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.transform import Transform
 from tiepoint.display.contrast import Contrast, Tint, automatic_contrast
+from tiepoint.formats.tiles import Tiles, as_lazy, window_of
 from tiepoint.vision.image import Plane, without_nan, working_type
 from tiepoint.vision.resampling import Resampler, to_level
 from tiepoint.vision.working_image import is_measured
@@ -16,6 +20,7 @@ _SMALLEST_SIDE = 256
 _SAMPLED_VALUES = 250_000
 _CRISP_ZOOM = 12  # device pixels per image pixel from which each pixel shows as a square
 _UNSEEN_ERROR = 0.25  # pixels by which a curved map may be drawn out of place
+_HALF_A_TILE, _AHEAD = 128, 256  # pixels
 
 
 class Renderer:
@@ -28,6 +33,8 @@ class Renderer:
         self._plane, self._coarsest = plane, 0
         while max(plane.size) > _SMALLEST_SIDE and min(plane.size) > 1:
             plane, self._coarsest = plane.level(1), self._coarsest + 1
+        self._stored = len(self._plane.overviews)
+        self._plane.read(self._stored)  # so that there is always something to draw
 
     def render(
         self,
@@ -35,15 +42,18 @@ class Renderer:
         size: tuple[int, int],
         contrast: Contrast,
         tint: Tint | None = None,
+        waits: bool = True,
     ) -> Pixels:
         """RGBA bytes of the given width and height, all zero where there is no image.
 
-        `to_screen` takes the image's coordinates to the output's, both by pixel centres.
+        `to_screen` takes the image's coordinates to the output's, both by pixel centres. Unless it
+        `waits` for the file, it draws from the finest level that is in memory.
         """
         if not min(size):
             return np.zeros((size[1], size[0], 4), np.uint8)
-        stride = to_screen.flat.inverse.scale_at(np.array(size) / 2)
-        level = int(np.clip(np.log2(stride) + 0.25, 0, self._coarsest))
+        stride, level = self._level_for(to_screen, size)
+        while not waits and self._missing(to_screen, size, level):
+            level += 1
         source, tolerance = self._plane.level(level).size, _UNSEEN_ERROR * stride / 2**level
         screen = Resampler(to_level(to_screen.inverse, level), size, source, tolerance).tile()
         pixels, usable = self._plane.read(level, screen.window)
@@ -55,6 +65,35 @@ class Renderer:
         values = screen.nearest(pixels) if stride < 1 / _CRISP_ZOOM else screen.linear(pixels)
         covered = screen.covered(usable).view(np.uint8)
         return cv2.copyTo(_coloured(_shade(values, contrast), tint), covered)
+
+    def loaders(self, to_screen: Transform, size: tuple[int, int]) -> list[Callable[[], object]]:
+        """One for each tile that a sharp view lacks, and then for those that a pan would want."""
+        if not self._stored or not min(size):
+            return []
+        level = self._level_for(to_screen, size)[1]
+        wanted = self._missing(to_screen, size, level) | self._missing(
+            to_screen, size, level, _AHEAD
+        )
+        return [partial(tiles.at, place) for tiles, place in wanted]
+
+    def _level_for(self, to_screen: Transform, size: tuple[int, int]) -> tuple[float, int]:
+        stride = to_screen.flat.inverse.scale_at(np.array(size) / 2)
+        return stride, int(np.clip(np.log2(stride) + 0.25, 0, self._coarsest))
+
+    def _missing(
+        self, to_screen: Transform, size: tuple[int, int], level: int, margin: int = 0
+    ) -> dict[tuple[Tiles, Any], None]:
+        """Tiles, as an ordered set."""
+        if level >= self._stored:
+            return {}
+        plane = self._plane.level(level)
+        screen = Resampler(
+            to_level(to_screen.inverse, level), size, plane.size, _HALF_A_TILE
+        ).tile()
+        left, top, right, bottom = screen.window
+        box = max(0, left - margin), max(0, top - margin), right + margin, bottom + margin
+        lazy = as_lazy(plane.pixels[window_of(box)])
+        return dict.fromkeys((lazy.tiles, place) for place in lazy.missing()) if lazy else {}
 
 
 def _sample(plane: Plane) -> Floats:

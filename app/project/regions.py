@@ -9,6 +9,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.arguments import limited_to
 from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.tiles import lazy_mask
 
 Side = Literal["a", "b"]
 SIDES: tuple[Side, Side] = ("a", "b")
@@ -50,7 +51,12 @@ def restricted(source: Source, regions: Sequence[Region]) -> Source:
         return limited_to(source, allowed)
     import cv2
 
-    canvas = np.full(source.size[::-1], starts_usable, np.uint8)
-    for region in ignored_last:
-        cv2.fillPoly(canvas, [region.outline.round().astype(np.int32)], int(not region.ignore))
-    return limited_to(source, canvas.view(bool))
+    def drawn(rows: range, columns: range) -> Mask:
+        canvas = np.full((len(rows), len(columns)), starts_usable, np.uint8)
+        for region in ignored_last:
+            corners = (region.outline - (columns.start, rows.start)) / (columns.step, rows.step)
+            cv2.fillPoly(canvas, [corners.round().astype(np.int32)], int(not region.ignore))
+        return canvas.view(bool)
+
+    mask = lazy_mask(source.size, drawn)
+    return limited_to(source, mask if source.overviews else np.asarray(mask))

@@ -1,5 +1,6 @@
 """A stack as a series of frames, each with all of its slices and channels."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +13,7 @@ from tiepoint.algorithms.progress import Progress, as_stage
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.images.colours import in_colour
 from tiepoint.formats.images.labels import holds_names
+from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.images.metadata import described, metadata_of
 from tiepoint.formats.images.photometry import is_mask
 from tiepoint.formats.images.warping_rules import Warping
@@ -64,6 +66,7 @@ class Frames:
         # One frame may hold too few labels to show what they are.
         labels = tuple(holds_names(image, each) for each in range(image.channels))
         groups = self.pages.reshape(len(transforms), -1).tolist()
+        check_size("The steadied stack", *image.size, image.pixels.nbytes // math.prod(image.size))
         pixels = np.empty(image.pixels.shape, image.pixels.dtype)
         for count, (pages, transform) in enumerate(zip(groups, transforms, strict=True), 1):
             frame = self._frame(pages)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import CRSError
 
+from tiepoint.algorithms.arrays import Mask
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import translation
 from tiepoint.formats.images.limits import check_size, check_type
@@ -27,6 +29,7 @@ from tiepoint.formats.images.tags import GDAL_TAGS, GEOKEY_TAGS, Tag
 from tiepoint.formats.images.transparency import with_nodata
 from tiepoint.formats.opening import first_bytes, reading
 from tiepoint.formats.raster import Raster
+from tiepoint.formats.tiles import as_lazy, lazy_mask
 
 _TO_CORNER = translation([0.5, 0.5])
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
@@ -90,7 +93,10 @@ def with_gdal_metadata(image: Raster, path: Path, kind: str) -> Raster:
             rows = [(p.col - 0.5, p.row - 0.5, p.x, p.y, p.z or 0) for p in points]
             image = image.placed(control_points=np.array(rows), crs=crs_text(points_crs))
         if dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]:
-            image = replace(image, usable=dataset.read_masks(1) > 0)
+            if as_lazy(image.pixels):
+                image = replace(image, usable=lazy_mask(image.size, partial(_mask, path, kind)))
+            else:
+                image = replace(image, usable=dataset.read_masks(1) > 0)
         image = with_nodata(image, dataset.nodata)
         if dataset.count != image.channels:
             return image
@@ -110,6 +116,15 @@ def with_gdal_metadata(image: Raster, path: Path, kind: str) -> Raster:
             band_colours=tuple(each.name for each in dataset.colorinterp) if has_colours else (),
             gdal_tags=tags if any(tags) else (),
         )
+
+
+def _mask(path: Path, kind: str, rows: range, columns: range) -> Mask:
+    with _opened(path, kind) as dataset:
+        window = [
+            (each.start, min(each.start + len(each) * each.step, side))
+            for each, side in zip((rows, columns), dataset.shape, strict=True)
+        ]
+        return np.asarray(dataset.read_masks(1, None, (len(rows), len(columns)), window) > 0)
 
 
 def _texts(given: tuple[str | None, ...]) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ _SAMPLED_ROWS = 32
 _SHORTEST_RUN = 2  # pixels of one value in a row, for the typical value
 _LEAST_JUMPS = 0.3  # share of a typical value's outline; numbered tiles have a half
 _MOSTLY = 0.75
+_EXCERPTS, _EXCERPT_SIDE = 8, 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,10 @@ def find_labels(image: Raster, page: int = 0, channel: int | None = None) -> Lab
     stored = metadata_of(image).get("stored")
     if stored and "palette" in stored.metadata and stored.pages == image.pages:
         image, channel = stored, None
-    runs = _patches(image.plane(page, channel))
+    plane = image.plane(page, channel)
+    if plane.overviews and not _patches(_excerpt(plane)):
+        return None
+    runs = _patches(plane)
     return runs.labels() if runs and runs.are_objects else None
 
 
@@ -43,8 +47,24 @@ def holds_names(image: Raster, channel: int) -> bool:
     if image.is_rgb:
         return False
     pages = sorted({0, image.pages // 2, image.pages - 1})
-    found = (_patches(image.plane(page, channel)) for page in pages)
-    return any(runs and (runs.are_numbered or runs.are_objects) for runs in found)
+    found = (_patches(_excerpt(image.plane(page, channel))) for page in pages)
+    # An excerpt cuts objects apart, and skips numbers.
+    return any(
+        runs and (image.overviews or runs.are_numbered or runs.are_objects) for runs in found
+    )
+
+
+def _excerpt(plane: Plane) -> Plane:
+    """Of a slide, a few full-size windows, one above another, from where its overview has edges."""
+    if not (level := len(plane.overviews)) or len(plane.pixels.shape) > 2:
+        return plane
+    overview, size = plane.read(level)[0], np.minimum(_EXCERPT_SIDE, plane.size)
+    edges = np.flatnonzero(np.diff(overview, append=overview[:, -1:]))
+    chosen = edges[len(edges) // (2 * _EXCERPTS) :: 1 + len(edges) // _EXCERPTS].tolist() or [0]
+    centres = np.column_stack(np.unravel_index(chosen, overview.shape)[::-1]) << level
+    corners = np.unique((centres // size * size).clip(0, plane.size - size), axis=0)
+    windows = [plane.read(0, (x, y, x + size[0], y + size[1]))[0] for x, y in corners.tolist()]
+    return Plane(np.vstack(windows), None, plane.nodata)
 
 
 class _Runs:

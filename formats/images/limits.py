@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
 
 MAX_PIXELS = 1_000_000_000
@@ -11,9 +10,9 @@ MAX_TILED_PIXELS = 250_000_000_000  # a whole glass slide at 0.1 µm has 190 gig
 SMALL_BYTES = 128 * 2**20
 
 
-def is_small(pixels: Pixels) -> bool:
-    """Whether holding all of them is quicker than going tile by tile, and costs little."""
-    return pixels.nbytes <= SMALL_BYTES
+def is_small(size_in_bytes: int) -> bool:
+    """Whether holding all the pixels is quicker than going tile by tile, and costs little."""
+    return size_in_bytes <= SMALL_BYTES
 
 
 def check_tiled_size(name: Path | str, width: int, height: int, planes: int) -> None:
@@ -32,7 +31,7 @@ def check_size(name: Path | str, width: int, height: int, bytes_per_pixel: int) 
     if width * height > MAX_PIXELS:
         raise InputError(
             f"{name} is {width} × {height} pixels, over the limit of {MAX_PIXELS // 10**6:,} "
-            "megapixels. Crop or reduce it first."
+            "megapixels for an image that is held whole. Use a tiled TIFF, or crop it."
         )
     if (size := width * height * bytes_per_pixel) > MAX_BYTES:
         raise InputError(

@@ -9,6 +9,7 @@ from tiepoint.algorithms.arrays import Pixels
 from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.images.metadata import described, metadata_of
 from tiepoint.formats.images.notes import as_notes
+from tiepoint.formats.images.on_demand import in_memory
 from tiepoint.formats.raster import Axis, Raster
 
 _PAGING = "PTZ"  # pages along any other axis become channels
@@ -46,7 +47,8 @@ def _arranged(image: Raster) -> Pixels:
     axes = list(image.page_axes or [Axis("I", image.pages)])
     axes += [Axis(name, 1) for name in _PAGING if all(axis.name != name for axis in axes)]
     names = [axis.name for axis in axes]
-    pixels = np.asarray(image.pixels).reshape(*(a.length for a in axes), *image.pixels.shape[1:])
+    pixels = in_memory(image, "The merged image").pixels
+    pixels = pixels.reshape(*(a.length for a in axes), *pixels.shape[1:])
     others = [i for i, name in enumerate(names) if name not in _PAGING]
     pixels = pixels.transpose(*map(names.index, _PAGING), -3, -2, *others, -1)
     return pixels.reshape(*pixels.shape[:5], -1)

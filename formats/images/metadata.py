@@ -55,6 +55,8 @@ class Metadata(TypedDict, total=False):
     grid, and the bytes of anything else."""
     has_more_data: bool
     """Whether any of those others is more than a header."""
+    labels: tuple[int, ...]
+    """The channels whose values were copied, so that smaller levels must not blend them."""
     padded: bool
     """The mask only marks where warping left the image, and an output may do without it."""
     unread: str

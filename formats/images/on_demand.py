@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Pixels
+from tiepoint.algorithms.arrays import Mask, Pixels
 from tiepoint.formats.images import limits
 from tiepoint.formats.opening import reading
 from tiepoint.formats.raster import Axis, Raster
-from tiepoint.formats.tiles import SHARED_CACHE, TileCache, Tiles, as_lazy
+from tiepoint.formats.tiles import SHARED_CACHE, TileCache, Tiles, as_lazy, lazy_mask
 from tiepoint.vision.image import Box, Plane
 
 _COARSEST_SIDE = 2048
@@ -64,7 +64,7 @@ class OpenImage:
 
         full, *stored = map(tiles, levels)
         image = Raster.of(full.pixels, page_axes=paging, path=self.path)
-        if limits.is_small(image.pixels):
+        if limits.is_small(image.pixels.nbytes):
             return replace(image, pixels=np.asarray(replace(full, cache=TileCache(0)).pixels))
         return replace(image, overviews=_overviews(full, stored))
 
@@ -104,6 +104,22 @@ def halved(pixels: Pixels, nodata: float | None = None) -> Pixels:
     if usable is not None:
         half[~usable] = np.nan if nodata is None else nodata
     return np.atleast_3d(half.astype(pixels.dtype, copy=False))
+
+
+def mask_where(image: Raster, holds: Callable[[Pixels], Mask]) -> Mask:
+    """A test of the first page's H×W×channels, made on the level that suits each read."""
+    levels = image.pixels, *image.overviews
+
+    def read(rows: range, columns: range) -> Mask:
+        level = min(len(levels), rows.step.bit_length()) - 1
+        y, x = (
+            np.minimum(np.array(along) >> level, side - 1)
+            for along, side in zip((rows, columns), levels[level].shape[1:3], strict=True)
+        )
+        window = np.asarray(levels[level][0, y[0] : y[-1] + 1, x[0] : x[-1] + 1])
+        return np.asarray(holds(window)[y - y[0]][:, x - x[0]])
+
+    return lazy_mask(image.size, read)
 
 
 def in_memory(image: Raster, name: Path | str) -> Raster:

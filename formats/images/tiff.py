@@ -18,13 +18,15 @@ from tifffile import (
     TiffPageSeries,
 )
 
+from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.imagej import with_imagej
 from tiepoint.formats.images.kinds import unreadable
-from tiepoint.formats.images.limits import check_size, check_type
+from tiepoint.formats.images.limits import check_size, check_type, is_small
 from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.ome import with_ome
 from tiepoint.formats.images.tags import GDAL_TAGS, PLACING_TAGS, TEXT_TAGS
+from tiepoint.formats.images.tiff_tiles import can_stay_on_disk, read_tiles
 from tiepoint.formats.opening import reading
 from tiepoint.formats.raster import Axis, Raster
 from tiepoint.formats.units import unit_named
@@ -104,23 +106,33 @@ def _read_pixels(tiff: TiffFile, alike: list[TiffPageSeries], path: Path) -> Ras
     """Channel and sample axes become channels; all others become pages."""
     first, axes, page = alike[0], alike[0].axes, alike[0].keyframe
     height, width = (first.shape[axes.index(axis)] for axis in "YX")
-    check_size(path, width, height, len(alike) * first.nbytes // max(width * height, 1))
     check_type(path, first.dtype.name)
     _check_complete(tiff, path)
-    if page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG + _JPEG_2000:
-        return _read_ycbcr(path, len(alike) * len(first.pages))
-    stack = first.asarray()[None] if len(alike) == 1 else np.stack([s.asarray() for s in alike])
-    channel_axes = [i + 1 for i, axis in enumerate(axes) if axis in "CS"]
-    last = [axes.index("Y") + 1, axes.index("X") + 1, *channel_axes]
-    channels = math.prod(stack.shape[axis] for axis in channel_axes)
-    pixels = np.moveaxis(stack, last, range(-len(last), 0)).reshape(-1, height, width, channels)
     paging = [Axis(*each) for each in zip(axes, first.shape, strict=True) if each[0] not in "YXCS"]
-    if len(alike) > 1:
-        paging.insert(0, Axis("P" if paging or first.kind == "ome" else "I", len(alike)))
-    pixels = pixels * np.uint8(255) if pixels.dtype == bool else pixels
+    scene_axis, size = "P" if paging or first.kind == "ome" else "I", len(alike) * first.nbytes
+    is_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG + _JPEG_2000
+    if not is_small(size) and not is_ycbcr and can_stay_on_disk(first, len(alike)):
+        numbers = [n for n, each in enumerate(tiff.series) if any(each is one for one in alike)]
+        image = read_tiles(path, numbers, scene_axis)
+    else:
+        check_size(path, width, height, size // max(width * height, 1))
+        if is_ycbcr:
+            return _read_ycbcr(path, len(alike) * len(first.pages))
+        paging = [Axis(scene_axis, len(alike))] * (len(alike) > 1) + paging
+        image = Raster.of(_read_whole(alike), page_axes=tuple(paging), path=path)
     layout = dict(zip(axes, first.shape, strict=True))
-    image = Raster.of(pixels, page_axes=tuple(paging), path=path)
     return described(image, layout=layout if len(layout) == len(axes) else {})
+
+
+def _read_whole(alike: list[TiffPageSeries]) -> Pixels:
+    first, axes = alike[0], alike[0].axes
+    stack = first.asarray()[None] if len(alike) == 1 else np.stack([s.asarray() for s in alike])
+    sides = [axes.index("Y") + 1, axes.index("X") + 1]
+    channel_axes = [i + 1 for i, axis in enumerate(axes) if axis in "CS"]
+    last, channels = sides + channel_axes, math.prod(stack.shape[axis] for axis in channel_axes)
+    shape = -1, *(stack.shape[axis] for axis in sides), channels
+    pixels = np.moveaxis(stack, last, range(-len(last), 0)).reshape(shape)
+    return pixels * np.uint8(255) if pixels.dtype == bool else pixels
 
 
 def _read_ycbcr(path: Path, pages: int) -> Raster:
@@ -135,8 +147,11 @@ def _read_ycbcr(path: Path, pages: int) -> Raster:
 def _check_complete(tiff: TiffFile, path: Path) -> None:
     """tifffile only logs that a file is cut short, and returns the pages that it found."""
     size, last = tiff.filehandle.size, tiff.pages[-1]
+    lasts = [last, *(series.levels[-1].pages[-1] for series in tiff.series if series.is_pyramidal)]
     ends = [
-        start + count for start, count in zip(last.dataoffsets, last.databytecounts, strict=False)
+        start + count
+        for page in filter(None, lasts)
+        for start, count in zip(page.dataoffsets, page.databytecounts, strict=False)
     ]
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     link = tiff.filehandle.read(tiff.tiff.offsetsize)

@@ -1,22 +1,26 @@
 """Writing TIFF: as OME if it came or is named so, as ImageJ's where that holds all, else plain."""
 
+import io
 import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from tifffile import FILETYPE, PHOTOMETRIC, RESUNIT, OmeXmlError, TiffWriter
 
 from tiepoint.algorithms.arrays import Mask, Pixels
+from tiepoint.algorithms.progress import Progress
 from tiepoint.formats.images.imagej import imagej_axes, imagej_fields
 from tiepoint.formats.images.metadata import cannot_hold, metadata_of
 from tiepoint.formats.images.notes import as_notes
 from tiepoint.formats.images.ome import ome_xml
 from tiepoint.formats.images.tags import Tag
+from tiepoint.formats.images.tiff_pyramid import PyramidWriter
 from tiepoint.formats.images.transparency import needs_mask
 from tiepoint.formats.raster import Axis, Raster
+from tiepoint.formats.tiles import as_lazy
 
 _CLASSIC_BYTES = 2**32 - 2**25
 _UNITS = {"inch": RESUNIT.INCH, "cm": RESUNIT.CENTIMETER}
@@ -26,7 +30,35 @@ _NOT_OME = "Name it .tif, without .ome."
 _NOT_IMAGEJ = {"alpha", "palette", "photometric", "shaped"}
 
 
-def tiff_content(image: Raster, path: Path) -> Callable[[BinaryIO], None]:
+class _Series(NamedTuple):
+    """Pages×H×W×channels, and the axes along which the file is to hold them."""
+
+    pixels: Pixels
+    axes: str
+    shape: tuple[int, ...]
+
+    def arranged(self) -> Pixels:
+        ranks = [2 if a in "CS" else 1 if a in "YX" else 0 for a in self.axes]
+        order = np.argsort(ranks, kind="stable")
+        return self.pixels.reshape([self.shape[i] for i in order]).transpose(np.argsort(order))
+
+    def planes(self, labels: tuple[int, ...]) -> list[tuple[Pixels, list[int]]]:
+        """Each H×W×samples in the file's order, with those of its samples that are labels."""
+        pages, *_, channels = self.pixels.shape
+        numbers = np.arange(pages * channels).reshape(pages, 1, 1, channels)
+        shape = tuple(1 if a in "YX" else n for a, n in zip(self.axes, self.shape, strict=True))
+        samples = self.shape[-1] if self.axes[-1] == "S" else 1
+        firsts = _Series(numbers, self.axes, shape).arranged().ravel()[::samples].tolist()
+        return [
+            (
+                self.pixels[page, ..., channel : channel + samples],
+                [each - channel for each in labels if 0 <= each - channel < samples],
+            )
+            for page, channel in (divmod(first, channels) for first in firsts)
+        ]
+
+
+def tiff_content(image: Raster, path: Path, progress: Progress) -> Callable[[BinaryIO], None]:
     metadata, grid = metadata_of(image), image.grid
     is_map = grid.world is not None or grid.control_points is not None
     tags: list[Tag] = []
@@ -40,16 +72,33 @@ def tiff_content(image: Raster, path: Path) -> Callable[[BinaryIO], None]:
     tags += [(code, "s", 0, text.encode(), True) for code, text in texts.items()]
     tags += [(700, "B", len(xmp), xmp, True)] if (xmp := metadata.get("xmp")) else []
     options = _resolution(image) | {"extratags": tags, "iccprofile": metadata.get("icc")}
-    if {"ome", "is_native"} & metadata.keys() or path.stem.lower().endswith(".ome"):
+    is_tiled = bool(as_lazy(image.pixels))
+    # Viewers of slides find a pyramid only in OME.
+    is_slide = is_tiled and not for_gdal and mask is None and _fits_ome(image)
+    if is_slide or {"ome", "is_native"} & metadata.keys() or path.stem.lower().endswith(".ome"):
         series, style = _as_ome(image, path), {"ome": False}
-    elif is_plain or _NOT_IMAGEJ & metadata.keys() or (letters := imagej_axes(image)) is None:
+    elif (
+        is_plain
+        or is_tiled
+        or _NOT_IMAGEJ & metadata.keys()
+        or (letters := imagej_axes(image)) is None
+    ):
         series, style = [_as_plain(image, for_gdal)], {"ome": False}
     else:
         series, style = [_as_imagej(image, letters)], {"imagej": True}
+    series = [each | options for each in series]
+    if is_tiled:
+        return partial(_write_tiles, image, series, mask, path.resolve().parent, progress)
     style["bigtiff"] = (
         image.pixels.nbytes + (0 if mask is None else mask.size // 8) >= _CLASSIC_BYTES
     )
-    return partial(_write, series=[each | options for each in series], style=style, mask=mask)
+    return partial(_write, series=series, style=style, mask=mask)
+
+
+def _fits_ome(image: Raster) -> bool:
+    kind = image.pixels.dtype
+    is_held = kind.itemsize >= 4 if kind.kind == "f" else kind.itemsize <= 4
+    return is_held and set(image.axes) <= set("PTZYXC") and not _NOT_IMAGEJ & image.metadata.keys()
 
 
 def _write(
@@ -57,12 +106,38 @@ def _write(
 ) -> None:
     with TiffWriter(file, byteorder="<", **style) as tiff:
         for each in series:
+            if isinstance(each["data"], _Series):
+                each = each | {"data": each["data"].arranged()}
             tiff.write(**each)
         if mask is not None:
-            shaped: dict[str, Any] | None = None if series[0]["metadata"] is None else {}
             tiff.write(
-                mask, photometric=PHOTOMETRIC.MASK, subfiletype=FILETYPE.MASK, metadata=shaped
+                np.asarray(mask),
+                photometric=PHOTOMETRIC.MASK,
+                subfiletype=FILETYPE.MASK,
+                metadata=series[0]["metadata"] and {},
             )
+
+
+def _write_tiles(
+    image: Raster,
+    series: list[dict[str, Any]],
+    mask: Mask | None,
+    folder: Path,
+    progress: Progress,
+    file: BinaryIO,
+) -> None:
+    labels = metadata_of(image).get("labels", ())
+    quiet = io.BufferedWriter(getattr(file, "raw", file))  # its own writes would report no share
+    try:
+        with TiffWriter(quiet, bigtiff=True, byteorder="<", ome=False) as tiff:
+            writer = PyramidWriter(tiff, folder, image.nodata, progress)
+            for each in series:
+                data, fields = each["data"], {k: v for k, v in each.items() if k != "data"}
+                writer.write(data.planes(labels), fields | {"shape": data.shape}, data.axes)
+            if mask is not None:
+                writer.write_mask(mask, series[0]["metadata"] and {})
+    finally:
+        quiet.detach()
 
 
 def _mask(image: Raster, is_map: bool, path: Path) -> Mask | None:
@@ -99,11 +174,11 @@ def _as_plain(image: Raster, for_gdal: bool) -> dict[str, Any]:
     metadata, paging = metadata_of(image), _paging(image)
     layout = None if for_gdal else _stored_layout(image, paging)
     if layout:
-        axes, pixels = "".join(layout), _arranged(image.pixels, layout)
+        axes, shape = "".join(layout), tuple(layout.values())
     else:
         samples = [image.channels] if image.channels > 1 else []
         axes = "".join(axis.name for axis in paging) + "YX" + "S" * len(samples)
-        pixels = image.pixels.reshape(*(a.length for a in paging), *image.size[::-1], *samples)
+        shape = *(a.length for a in paging), *image.size[::-1], *samples
     ours = {
         "steps": {name: (step, unit) for name, _, step, unit in paging if step},
         "origin": any(image.grid.origin) and image.grid.origin,
@@ -112,7 +187,7 @@ def _as_plain(image: Raster, for_gdal: bool) -> dict[str, Any]:
     }
     fields = metadata.get("shaped", {}) | {"axes": axes, "unit": image.unit}
     fields["tiepoint"] = {key: value for key, value in ours.items() if value}
-    return _samples(image, axes, pixels) | {"metadata": fields}
+    return _samples(image, _Series(image.pixels, axes, shape)) | {"metadata": fields}
 
 
 def _as_ome(image: Raster, path: Path) -> list[dict[str, Any]]:
@@ -142,9 +217,11 @@ def _as_ome(image: Raster, path: Path) -> list[dict[str, Any]]:
     except OmeXmlError as error:
         what = f"{image.pixels.dtype} pixels along {image.axes}"
         raise cannot_hold(path, what, _NOT_OME) from error
+    axes, shape, pages = "".join(layout), tuple(layout.values()), image.pages // scenes
     series = [
-        _samples(image, "".join(layout), _arranged(pixels, layout)) | {"metadata": None}
-        for pixels in np.split(image.pixels, scenes)
+        _samples(image, _Series(image.pixels[first : first + pages], axes, shape))
+        | {"metadata": None}
+        for first in range(0, image.pages, pages)
     ]
     series[0]["description"] = xml
     return series
@@ -167,17 +244,12 @@ def _stored_layout(image: Raster, paging: list[Axis]) -> dict[str, int] | None:
     return layout | dict(zip("XY", image.size, strict=True))
 
 
-def _arranged(pixels: Pixels, layout: dict[str, int]) -> Pixels:
-    order = [*(a for a in layout if a not in "YXCS"), "Y", "X", *(a for a in layout if a in "CS")]
-    return pixels.reshape([layout[a] for a in order]).transpose([order.index(a) for a in layout])
-
-
-def _samples(image: Raster, axes: str, pixels: Pixels) -> dict[str, Any]:
+def _samples(image: Raster, pixels: _Series) -> dict[str, Any]:
     """The pixels, with what each sample of one means."""
-    metadata = metadata_of(image)
+    metadata, axes = metadata_of(image), pixels.axes
     kind = metadata.get("photometric", "rgb" if image.is_rgb else "minisblack")
     if "palette" in metadata:
-        colours = np.zeros((3, 256**pixels.itemsize), np.uint16)
+        colours = np.zeros((3, 256**image.pixels.itemsize), np.uint16)
         colours[:, : len(metadata["palette"])] = metadata["palette"][:, :3].T * np.uint16(257)
         return {"data": pixels, "photometric": "palette", "colormap": colours}
     if "S" not in axes:

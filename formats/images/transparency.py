@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.algorithms.arrays import Mask
+from tiepoint.formats.images.on_demand import mask_where
 from tiepoint.formats.raster import Raster
+from tiepoint.formats.tiles import as_lazy
 
 _HUGE = 1e30  # programs round the extreme of a float, as a no-data value, in several ways
 
@@ -14,6 +16,10 @@ def with_alpha(image: Raster) -> Raster:
     """Unless the last channel hides everything: some programs leave an unused one at zero."""
     if "alpha" not in image.metadata:
         return image
+    if as_lazy(image.pixels):
+        coarsest = np.asarray((image.pixels, *image.overviews)[-1][0, ..., -1])
+        opaque = mask_where(image, lambda pixels: pixels[..., -1] > 0)
+        return _masked(image, opaque) if image.pages == 1 and coarsest.any() else image
     opaque = np.asarray((image.pixels[..., -1] > 0).any(0))
     return _masked(image, opaque) if opaque.any() else image
 
@@ -31,9 +37,12 @@ def with_nodata(image: Raster, nodata: float | None) -> Raster:
         nodata = float(
             pixels.dtype.type(np.sign(nodata) * min(abs(nodata), float(np.finfo(pixels.dtype).max)))
         )
-        pixels = np.where(pixels * np.sign(nodata) > _HUGE, nodata, pixels).astype(pixels.dtype)
+        if not as_lazy(pixels):
+            pixels = np.where(pixels * np.sign(nodata) > _HUGE, nodata, pixels).astype(pixels.dtype)
     else:
         nodata = float(pixels.dtype.type(nodata))
+    if as_lazy(pixels):  # each read looks for the value
+        return replace(image, nodata=nodata)
     present = ~np.isnan(pixels) if np.isnan(nodata) else pixels != nodata
     return _masked(replace(image, pixels=pixels, nodata=nodata), np.asarray(present.any((0, 3))))
 

@@ -1,8 +1,9 @@
 """Resampling an image onto another grid, at its own depth and with every page and channel."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
 
 import numpy as np
@@ -13,8 +14,10 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.formats.grid import Grid
+from tiepoint.formats.images.limits import check_size, check_tiled_size
 from tiepoint.formats.raster import Raster
-from tiepoint.vision.image import Plane, filtered, without_nan
+from tiepoint.formats.tiles import OUTPUT_TILE, TileCache, Tiles, lazy_mask, window_of
+from tiepoint.vision.image import Box, Plane, filtered, without_nan
 from tiepoint.vision.resampling import (
     EXACT_ENOUGH,
     MOST_SAMPLES,
@@ -43,31 +46,91 @@ def warp(
     Values are interpolated linearly, and averaged where the map shrinks the image; missing ones
     take no part. `nearest` only copies them, as labels and masks need.
     """
-    at = overlap_centre(transform, image.size, grid.size)
-    back = backwards(transform, image.size, grid.size)
-    steps = np.linalg.norm(np.linalg.inv(transform.flat.jacobian(at)), axis=0)
-    nearest |= _copies(back) and steps.max() <= 1
-    level = 0 if nearest else max(0, math.ceil(math.log2(steps.min() / MOST_SAMPLES)))
-    samples = None if nearest else supersampling(steps / 2**level)
+    check_size("The warped image", *grid.size, _depth(image))
+    (width, height), back = grid.size, backwards(transform, image.size, grid.size)
     # OpenCV is exact for 3 or 4 channels, which go together if they are missing together.
     alike = image.pixels.dtype.kind != "f" and (image.is_rgb or image.nodata is None)
     together = image.channels in (3, 4) and alike
     groups: list[int | slice] = [slice(None)] if together else [*range(image.channels)]
+    sampling = _Sampling(image, transform, back, grid.size, nearest)
     parts = list(product(range(image.pages), groups))
-    planes = [image.plane(*part).level(level) for part in parts]
-    (width, height), side = grid.size, max(16, int(_TILE / max(1, steps.max() / 2**level)))
+    planes = [image.plane(*part).level(sampling.level) for part in parts]
     pixels = np.empty((image.pages, height, width, image.channels), image.pixels.dtype)
     usable = np.zeros((height, width), bool)
     with one_blas_thread():
-        resampler = Resampler(to_level(back, level), grid.size, planes[0].size)
-        for top, left in product(range(0, height, side), range(0, width, side)):
-            tile = resampler.tile((left, top, min(left + side, width), min(top + side, height)))
-            area, covered = np.s_[top : top + side, left : left + side], tile.covered()
+        for area, tile, covered in sampling.tiles((0, 0, width, height)):
             for (page, channel), plane in zip(parts, planes, strict=True):
                 progress("Warping")
                 target = pixels[page][area][..., channel]
-                usable[area] |= _fill(target, plane, tile, covered, samples, image.nodata)
+                usable[area] |= _fill(target, plane, tile, covered, sampling.samples, image.nodata)
     return replace(image, pixels=pixels, grid=grid, usable=usable, overviews=(), orientation=1)
+
+
+def warp_on_demand(
+    image: Raster, transform: Transform, grid: Grid, nearest: Sequence[bool]
+) -> Raster:
+    """As `warp`, but each tile is made when it is read. `nearest` is given for each channel."""
+    check_tiled_size("The warped image", *grid.size, _depth(image))
+    back, dtype = backwards(transform, image.size, grid.size), image.pixels.dtype
+    samplings = {each: _Sampling(image, transform, back, grid.size, each) for each in {*nearest}}
+    together = image.is_rgb and image.channels <= 4 and dtype.kind != "f"
+
+    @lru_cache(image.channels)  # a plane keeps the levels that it had to work out
+    def plane_for(page: int, channel: int) -> Plane:
+        level = samplings[nearest[channel]].level
+        return image.plane(page, slice(None) if together else channel).level(level)
+
+    def load(page: int, box: Box, channel: int) -> Pixels:
+        sampling, plane = samplings[nearest[channel]], plane_for(page, channel)
+        pixels = np.empty((box[3] - box[1], box[2] - box[0], *plane.pixels.shape[2:]), dtype)
+        for area, tile, covered in sampling.tiles(box):
+            _fill(pixels[area], plane, tile, covered, sampling.samples, image.nodata)
+        return np.atleast_3d(pixels)
+
+    def shown(rows: range, columns: range) -> Mask:
+        box, known = (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1), plane_for(0, 0).usable
+        mask = np.empty((box[3] - box[1], box[2] - box[0]), bool)
+        for area, tile, covered in samplings[nearest[0]].tiles(box):
+            window = None if known is None else np.asarray(known[window_of(tile.window)])
+            mask[area] = covered if window is None else tile.covered(window)
+        return mask[:: rows.step, :: columns.step]
+
+    shape, piece = (
+        (image.pages, *grid.size[::-1], image.channels),
+        image.channels if together else 1,
+    )
+    pixels = Tiles(shape, dtype, (OUTPUT_TILE, OUTPUT_TILE, piece), load, TileCache(0)).pixels
+    usable = lazy_mask(grid.size, shown)
+    return replace(image, pixels=pixels, grid=grid, usable=usable, overviews=(), orientation=1)
+
+
+class _Sampling:
+    """Which level of an image a grid draws on, and with how many samples for each pixel."""
+
+    def __init__(
+        self, image: Raster, transform: Transform, back: Transform, size: Size, nearest: bool
+    ) -> None:
+        at = overlap_centre(transform, image.size, size)
+        steps = np.linalg.norm(np.linalg.inv(transform.flat.jacobian(at)), axis=0)
+        nearest |= _copies(back) and steps.max() <= 1
+        self.level = 0 if nearest else max(0, math.ceil(math.log2(steps.min() / MOST_SAMPLES)))
+        self.samples = None if nearest else supersampling(steps / 2**self.level)
+        self._side = max(16, int(_TILE / max(1, steps.max() / 2**self.level)))
+        width, height = (max(1, side >> self.level) for side in image.size)
+        with one_blas_thread():
+            self._resampler = Resampler(to_level(back, self.level), size, (width, height))
+
+    def tiles(self, box: Box) -> Iterator[tuple[tuple[slice, slice], Tile, Mask]]:
+        """Each with its place within the box, and where it covers the image."""
+        (left, top, right, bottom), side = box, self._side
+        for y, x in product(range(top, bottom, side), range(left, right, side)):
+            tile = self._resampler.tile((x, y, min(x + side, right), min(y + side, bottom)))
+            area = window_of((x - left, y - top, x - left + side, y - top + side))
+            yield area, tile, tile.covered()
+
+
+def _depth(image: Raster) -> int:
+    return image.pages * image.channels * image.pixels.dtype.itemsize
 
 
 def backwards(transform: Transform, size: Size, frame: Size) -> Transform:

@@ -14,9 +14,10 @@ from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.colours import in_colour
 from tiepoint.formats.images.labels import holds_names
+from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.images.metadata import described, metadata_of
 from tiepoint.formats.images.photometry import area_power, card, is_mask
-from tiepoint.formats.images.warping import warp
+from tiepoint.formats.images.warping import warp, warp_on_demand
 from tiepoint.formats.raster import Raster
 
 _AREA_SAMPLES = 128  # along each side, where the scale varies
@@ -31,6 +32,8 @@ class Warping:
     progress: Progress = silent
     labels: tuple[bool, ...] | None = None
     """Which channels hold labels, if that is known from more than the image shows."""
+    on_demand: bool = False
+    """Whether to leave the work until pixels are read, where the content allows."""
 
     def __call__(self, image: Raster) -> Raster:
         metadata = metadata_of(image)
@@ -62,6 +65,9 @@ class Warping:
 
     def _by_channel(self, image: Raster) -> Raster:
         copied = [self._copies(image, each) for each in range(image.channels)]
+        if self.on_demand and metadata_of(image).get("photometric") != "separated":
+            result = warp_on_demand(image, self.transform, self.grid, copied)
+            return described(result, labels=tuple(np.flatnonzero(copied).tolist()))
         result = self._warp(image, all(copied))
         for channel in np.flatnonzero(copied).tolist() if not all(copied) else ():
             labels = replace(image, pixels=image.pixels[..., channel : channel + 1], overviews=())
@@ -79,6 +85,7 @@ class Warping:
     def _sky(self, image: Raster, main: Raster) -> Raster:
         """A FITS image, with its sum kept and with NaN for missing floats."""
         kind = image.pixels.dtype
+        check_size("The warped image", *self.grid.size, image.pages * kind.itemsize)
         nearest = self.nearest or (kind.kind != "f" and self._copies(image, 0))
         power = 0 if nearest else area_power(image, main)
         gains = self._areas() ** power if power else np.ones(1)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Content
 from tiepoint.formats.images.metadata import cannot_hold, metadata_of
 from tiepoint.formats.images.on_demand import in_memory
@@ -11,21 +12,22 @@ from tiepoint.formats.raster import Raster
 from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
 
 
-def image_content(image: Raster, path: Path) -> Content:
+def image_content(image: Raster, path: Path, progress: Progress = silent) -> Content:
     suffix, metadata = path.suffix.lower(), metadata_of(image)
     if "unread" in metadata:
         raise cannot_hold(path, metadata["unread"], "Save the parts as files of their own first.")
-    image = _as_stored(in_memory(image, path), suffix in TIFF_SUFFIXES)
+    is_tiff = suffix in TIFF_SUFFIXES
+    image = _as_stored(image if is_tiff else in_memory(image, path), is_tiff)
     if suffix in FITS_SUFFIXES:
         from tiepoint.formats.images.fits_writing import fits_content
 
         return fits_content(image, path)
     if "has_more_data" in metadata:
         raise cannot_hold(path, "other FITS extensions", "Write a .fits instead.")
-    if suffix in TIFF_SUFFIXES:
+    if is_tiff:
         from tiepoint.formats.images.tiff_writing import tiff_content
 
-        return tiff_content(image, path)
+        return tiff_content(image, path, progress)
     from tiepoint.formats.images.common_writing import KINDS, common_content
 
     if suffix not in KINDS:

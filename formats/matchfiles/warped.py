@@ -1,5 +1,6 @@
 """A, resampled into B's frame."""
 
+import math
 from pathlib import Path
 
 from tiepoint.algorithms.errors import InputError
@@ -7,7 +8,7 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.framing import Framing
-from tiepoint.formats.images.limits import check_size
+from tiepoint.formats.images.limits import is_small
 from tiepoint.formats.images.regridding import framed
 from tiepoint.formats.images.warping_rules import Warping
 from tiepoint.formats.images.writing import image_content
@@ -15,6 +16,9 @@ from tiepoint.formats.matchfiles.common import required_transform
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import Space
+from tiepoint.formats.tiles import as_lazy
+
+_SLIDE = 250_000_000  # pixels; more than any camera has
 
 
 def files(match: Match, path: Path, progress: Progress = silent) -> Files:
@@ -22,7 +26,7 @@ def files(match: Match, path: Path, progress: Progress = silent) -> Files:
         raise InputError(f"Cannot write {path}: A is a table of points, not an image to warp.")
     transform, space = required_transform(match, path), Space.of(match.b)
     image = warped(match.a, transform, space, match.framing, progress=progress)
-    return {path: image_content(image, path)}
+    return {path: image_content(image, path, progress)}
 
 
 def warped(
@@ -33,8 +37,10 @@ def warped(
     nearest: bool = False,
     progress: Progress = silent,
 ) -> Raster:
-    """Held to the size limits of the images that we read."""
-    transform, grid = framed(image.size, transform, space.grid_for(image), framing)
-    depth = image.pages * image.channels * image.pixels.dtype.itemsize
-    check_size("The warped image", *grid.size, depth)
-    return Warping(transform, grid, nearest, progress)(image)
+    """A large output from a slide, or onto one, is made tile by tile as it is written."""
+    reference = space.grid_for(image)
+    transform, grid = framed(image.size, transform, reference, framing)
+    size = math.prod(grid.size) * image.pages * image.channels * image.pixels.dtype.itemsize
+    is_slide = as_lazy(image.pixels) or (space.is_image and math.prod(reference.size) > _SLIDE)
+    on_demand = bool(is_slide) and not is_small(size)
+    return Warping(transform, grid, nearest, progress, on_demand=on_demand)(image)

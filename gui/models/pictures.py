@@ -1,5 +1,6 @@
 """Each open image, prepared for drawing, with the contrast chosen for it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -48,6 +49,22 @@ class Pictures(QObject):
     def set_contrast(self, side: Side, contrast: Contrast) -> None:
         if picture := self.of(side):
             self._store(replace(picture, contrast=contrast))
+
+    def load_tiles(
+        self, name: str, loaders: list[Callable[[], object]], then: Callable[[], object]
+    ) -> None:
+        """Off the interface thread, in place of any that were wanted under that name."""
+
+        def load(progress: Progress) -> None:
+            for loader in loaders:
+                progress("")
+                loader()
+
+        def show(_: None) -> None:
+            then()
+            self.changed.emit()
+
+        self._jobs.run(f"tiles {name}", load, show)
 
     def _wanted(self, side: Side) -> _Shown | None:
         opened = self._document.project.input(side)

@@ -1,11 +1,13 @@
 """The pixels under the markers: one image, or A mixed with B."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QImage, QPainter, QRegion
 
 from tiepoint.algorithms.matrices import affine
-from tiepoint.algorithms.transform import Projective
+from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.display.contrast import Tint
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.models.pictures import Picture, Pictures
@@ -24,6 +26,7 @@ class Backdrop:
     def __init__(self, pictures: Pictures) -> None:
         self._pictures = pictures
         self._last: dict[str, tuple[object, QImage]] = {}
+        self._loaded: dict[Side, object] = {}
 
     def paint(self, painter: QPainter, frame: Frame, mix: Mix, amount: float) -> None:
         shown = {side: picture for side in frame.to_screen if (picture := self._pictures.of(side))}
@@ -40,19 +43,39 @@ class Backdrop:
 
     def forget(self) -> None:
         self._last.clear()
+        self._loaded.clear()
 
     def _layer(self, picture: Picture, frame: Frame, side: Side, tint: Tint | None) -> QImage:
         key = (picture, tint, frame.to_screen[side], frame.size.tobytes(), frame.ratio)
         if self._last.get(side, (None,))[0] != key:
-            self._last[side] = key, _rendered(picture, frame, side, tint)
+            size, to_device = _on_device(frame, side)
+            self._last[side] = key, _rendered(picture, to_device, size, tint)
+            # Once for each view, lest one that outgrows the cache should load for ever.
+            if self._loaded.get(side) != key and (
+                loaders := picture.renderer.loaders(to_device, size)
+            ):
+                self._pictures.load_tiles(
+                    f"{id(self)} {side}", loaders, partial(self._redraw, side, key)
+                )
         return self._last[side][1]
 
+    def _redraw(self, side: Side, key: object) -> None:
+        self._loaded[side] = key
+        self._last.pop(side, None)
 
-def _rendered(picture: Picture, frame: Frame, side: Side, tint: Tint | None) -> QImage:
+
+def _on_device(frame: Frame, side: Side) -> tuple[tuple[int, int], Transform]:
     width, height = np.rint(frame.size * frame.ratio).astype(int).tolist()
-    to_device = frame.to_screen[side].then(Projective(affine(frame.ratio * np.eye(2), -0.5)))
-    rgba = picture.renderer.render(to_device, (width, height), picture.contrast, tint)
-    borrowed = QImage(rgba.data, width, height, QImage.Format.Format_RGBA8888_Premultiplied)
+    return (width, height), frame.to_screen[side].then(
+        Projective(affine(frame.ratio * np.eye(2), -0.5))
+    )
+
+
+def _rendered(
+    picture: Picture, to_device: Transform, size: tuple[int, int], tint: Tint | None
+) -> QImage:
+    rgba = picture.renderer.render(to_device, size, picture.contrast, tint, waits=False)
+    borrowed = QImage(rgba.data, *size, QImage.Format.Format_RGBA8888_Premultiplied)
     return borrowed.convertToFormat(_FORMAT)
 
 

@@ -47,7 +47,9 @@ def sample(
 
 
 def sample_plane(plane: Plane, centres: Floats, axes: Floats, radius: int) -> Floats:
-    """`sample` from the full-size pixels, of which it reads only those that it needs."""
+    """`sample` from the file's own pixels, of which it reads only those that it needs."""
+    if plane.overviews and len(axes) and np.linalg.norm(axes, axis=1).min() >= 2:
+        return sample_plane(plane.level(1), (centres - 0.5) / 2, axes / 2, radius)
     side = 2 * radius + 1
     patches = np.zeros((len(centres), side, side), np.float32)
     reaches = np.abs(axes).sum(2) * (radius + 0.5) + 1
