@@ -46,7 +46,6 @@ class Drift:
 class Stabilized:
     drift: list[Drift]
     path: Path
-    scene: int | str | None = (None,)
     table: Path
 
     @property

@@ -19,6 +19,7 @@ from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import CRSError
+from rasterio.windows import Window
 
 from tiepoint.algorithms.arrays import Mask
 from tiepoint.algorithms.errors import InputError
@@ -120,11 +121,12 @@ def with_gdal_metadata(image: Raster, path: Path, kind: str) -> Raster:
 
 def _mask(path: Path, kind: str, rows: range, columns: range) -> Mask:
     with _opened(path, kind) as dataset:
-        window = [
+        down, across = (
             (each.start, min(each.start + len(each) * each.step, side))
             for each, side in zip((rows, columns), dataset.shape, strict=True)
-        ]
-        return np.asarray(dataset.read_masks(1, None, (len(rows), len(columns)), window) > 0)
+        )
+        shape, window = (len(rows), len(columns)), Window.from_slices(down, across)
+        return np.asarray(dataset.read_masks(1, out_shape=shape, window=window) > 0)
 
 
 def _texts(given: tuple[str | None, ...]) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from tiepoint.vision.image import Box, Plane
 
 _COARSEST_SIDE = 2048
 _KEPT_BYTES = 64 * 2**20  # a level this small stays in memory, as it may be slow to work out
-_TILE = 256
+_SMALLEST_TILE = 120
 
 
 class StoredLevel(NamedTuple):
@@ -93,7 +93,9 @@ def _halved(finer: Tiles, shape: tuple[int, ...]) -> Tiles:
         part = finer.pixels[page, top:bottom, left:right, channel : channel + finer.tile[2]]
         return halved(np.asarray(part))
 
-    return Tiles(shape, finer.dtype, (_TILE, _TILE, finer.tile[2]), load)
+    # Each from one finer tile, so that a small window costs no more than it does there.
+    height, width = (max(_SMALLEST_TILE, side // 2) for side in finer.tile[:2])
+    return Tiles(shape, finer.dtype, (height, width, finer.tile[2]), load)
 
 
 def halved(pixels: Pixels, nodata: float | None = None) -> Pixels:

@@ -60,7 +60,7 @@ class PyramidWriter:
                 smaller.put(place, half)
             tile = _padded(pixels, TILE)
             tile = imagecodecs.delta_encode(tile, axis=1) if differences else tile
-            return bytes(imagecodecs.deflate_encode(tile, 1))
+            return bytes(imagecodecs.deflate_encode(tile.tobytes(), 1))
 
         read, shape = from_planes, list(fields["shape"])
         with TemporaryFile(dir=self.folder) as even, TemporaryFile(dir=self.folder) as odd:
@@ -70,7 +70,7 @@ class PyramidWriter:
                 counts = len(planes), *(math.ceil(side / TILE) for side in size)
                 spool = _Spool(odd if level % 2 else even, counts, size, samples, dtype)
                 work = partial(encoded, read, spool if level < levels else None)
-                own = fields | {"subifds": levels or None}
+                own: dict[str, Any] = fields | {"subifds": levels or None}
                 if level:
                     own = {key: fields[key] for key in _SAMPLE_FIELDS if key in fields}
                     own |= {"subfiletype": FILETYPE.REDUCEDIMAGE, "metadata": None}
