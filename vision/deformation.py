@@ -35,7 +35,7 @@ _COARSE_LEVELS = [
 ]
 _FINE_LEVEL = BlockLevel(520, 24, 4, shading=True, perspective=False)  # and then ever finer
 _SHARED = 3.0  # evidence that the images share a level's detail
-_BETTER = 1.25  # times the flat map's evidence
+_BETTER = 1.35  # times the flat map's evidence
 _SURE = 0.8  # the probability at which a block outlasts its level
 _CLEAR = 0.95  # the probability at which a block is beyond doubt
 _CORNERS = 1200

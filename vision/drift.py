@@ -69,7 +69,7 @@ def follow_drift(
     """With no `reference`, each frame is matched to the last that was placed, from the first on."""
     start = reference or 0
     image = Pyramid.of(planes(start))
-    if reason := why_hopeless(image, f"FixedMarks {start + 1}"):
+    if reason := why_hopeless(image, f"Frame {start + 1}"):
         raise InputError(f"{reason} Or choose another frame as the reference.")
     placements = {start: Placement(Verdict.RELIABLE, IDENTITY, start)}
     spread = np.linspace(0, count - 1, _PROBES + 1).round().astype(int).tolist()

@@ -35,6 +35,10 @@ class Witnesses:
         return float((self.scores > 0).mean())
 
     @property
+    def typical_score(self) -> float:
+        return float(np.median(self.scores[self.scores > 0]))
+
+    @property
     def area(self) -> float:
         """The part of A that the inliers cover, in square pixels."""
         return len(self.inliers) * self.side**2 * abs(float(np.linalg.det(self.axes)))

@@ -20,6 +20,7 @@ _GLANCE, _MATCHES = 150, 800  # of the most distinctive
 _FEWEST_SEEDS = 8
 _ON_PLANE = 1.5  # coarse pixels
 _OFF_PLANE = 0.25  # share of the seeds
+_ALIKE = 0.9  # ZNCC
 _EXPLAINED = 0.85  # share of a plane's witnesses
 _AROUND, _GATHERED = 4, 0.02  # witnesses side by side, and the share of all that are in such groups
 _GAP = 0.05
@@ -57,7 +58,9 @@ class DepthRoute:
         """The scene's depth, if a verified plane leaves something unexplained."""
         if self._is_ruled_out or not plane.witnesses:
             return None
-        if _explains_all(plane.seen) and not self._insists:
+        # Where even its inliers look unlike, as across sensors, its outliers say nothing of depth.
+        is_telling = self._survey or (not plane.is_coarse and plane.seen.typical_score > _ALIKE)
+        if not self._insists and (_explains_all(plane.seen) or not is_telling):
             return None
         seeds, views = seeds_on(plane), self._features.latest or COARSE
         return self._search(seeds if views in self._used else seeds.joined(self._seeds(views)))
