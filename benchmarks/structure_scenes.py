@@ -34,6 +34,21 @@ def sections(matrix, seed=0, size=SIZE, deformation=4.0):
     return Pair(grainy(first, seed), warped(grainy(255 - bent, seed + 1), matrix), matrix)
 
 
+def light_and_electrons(ratio, seed=0, wide=512, close=2048):
+    """Blurred organelles that glow in A, and a part of them in B, dark and with membranes."""
+    rng = np.random.default_rng(seed)
+    organelles = _clouds(rng, 4, (wide, wide)) + 0.6 * _clouds(rng, 12, (wide, wide))
+    glow = cv2.GaussianBlur((organelles > 0.6).astype(np.float32), (0, 0), 1.5)
+    centre = rng.uniform(0.3, 0.7, 2) * wide
+    matrix = np.vstack([cv2.getRotationMatrix2D(centre, rng.uniform(0, 360), ratio), [0, 0, 1]])
+    matrix[:2, 2] += close / 2 - centre
+    seen = cv2.warpAffine(organelles, matrix[:2], (close, close), flags=cv2.INTER_CUBIC)
+    unlabelled = _clouds(rng, 3 * int(ratio), (close, close)) > 1.1
+    tones = 170 - 45 * (seen > 0.6) - 50 * (np.abs(seen - 0.6) < 0.06) - 40 * unlabelled
+    electrons = (tones + 18 * _clouds(rng, 2, (close, close))).clip(0, 255).astype(np.uint8)
+    return Pair(rng.poisson(15 + 60 * glow).astype(np.uint16), electrons, matrix)
+
+
 def _clouds(rng, grain, size):
     """Smooth noise of unit variance."""
     coarse = rng.standard_normal([side // (2 * grain) + 2 for side in size[::-1]], np.float32)

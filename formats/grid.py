@@ -1,8 +1,10 @@
 """Where an image's pixels lie, without the pixels."""
 
+import math
 from dataclasses import dataclass
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.formats.units import METRES
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,3 +24,10 @@ class Grid:
     """n×5 rows of (x, y) and map coordinates with a height, where there is no `world`."""
     wcs: str = ""
     """The FITS cards that place the image on the sky."""
+
+    @property
+    def pitch(self) -> float | None:
+        """The side of a square with a pixel's area, in metres."""
+        if self.pixel_size and self.unit in METRES:
+            return math.sqrt(abs(math.prod(self.pixel_size))) * METRES[self.unit]
+        return None

@@ -113,7 +113,7 @@ class Raster:
         """One channel; by default all three of a colour image, or else the first."""
         part = slice(3) if channel is None and self.is_rgb else channel or 0
         pixels, *overviews = (each[0, ..., part] for each in self._levels(page, projection))
-        return Plane(pixels, self.usable, self.nodata, tuple(overviews))
+        return Plane(pixels, self.usable, self.nodata, tuple(overviews), self.grid.pitch)
 
     def narrowed(self, page: int = 0, channel: int | None = None, projection: str = "") -> Self:
         """The same image holding that plane alone."""

@@ -26,6 +26,8 @@ class Plane:
     nodata: float | None = None
     overviews: tuple[Pixels, ...] = ()
     """Levels 1, 2 and so on, as far as the file stores them."""
+    pitch: float | None = None
+    """A pixel's side in metres, as the file claims it: perhaps only a program's default."""
 
     @property
     def size(self) -> tuple[int, int]:

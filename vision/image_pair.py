@@ -1,5 +1,6 @@
 """The two images of one match, and what was asked of it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,6 +25,12 @@ class ImagePair:
     @cached_property
     def footprints(self) -> tuple[Footprint, Footprint]:
         return Footprint(self.a), Footprint(self.b)
+
+    @property
+    def stated_scale(self) -> float | None:
+        """By which A is enlarged in B, if both files are right about their pixels' sizes."""
+        a, b = self.a.plane.pitch, self.b.plane.pitch
+        return a / b if a and b and 0 < a / b < math.inf else None
 
     def overlap(self, matrix: Floats, near: Floats | None = None) -> Floats:
         """Points spread over the part of A that B shows too, on the horizon's side of `near`."""

@@ -90,6 +90,8 @@ _STRUCTURE = (
     Stage("Structure at nearby scales", lambda r: r.structure.propose(2), BLOCKS, 2, widens=True),
     Stage("Structure at all scales", lambda r: r.structure.propose(6), BLOCKS, 3, widens=True),
 )
+# It comes last, so that a wrong calibration costs only the time of a search that had failed.
+_CALIBRATED = Stage("Structure at the files' pixel sizes", lambda r: r.structure.at_stated_scale(), BLOCKS, 6, applies=lambda r: bool(r.pair.stated_scale))
 _STRONGEST_SPOTS = Stage("The strongest spots", lambda r: r.spots.strongest(), None, applies=lambda r: r.spots.in_either)
 _ALL_SPOTS = Stage("All spots", lambda r: r.spots.all(), None, applies=lambda r: r.spots.in_both)
 _OTHER_POLARITY = Stage("Dark spots for bright ones", lambda r: r.spots.other_polarities(), None, applies=lambda r: r.spots.in_either)
@@ -99,11 +101,11 @@ _FAINT = (
     Stage("Faint spots", lambda r: r.spots.strongest(_likeliest_shift(r)), None),
 )
 
-_SPOT_FIELDS = (_STRONGEST_SPOTS, _CLICKS, _COARSE_FEATURES, *_FAINT, _SHIFTS, _ALL_SPOTS, _FINE_FEATURES, *_STRUCTURE, _LONE_PIXELS)
+_SPOT_FIELDS = (_STRONGEST_SPOTS, _CLICKS, _COARSE_FEATURES, *_FAINT, _SHIFTS, _ALL_SPOTS, _FINE_FEATURES, *_STRUCTURE, _LONE_PIXELS, _CALIBRATED)
 _SCHEDULES = {
-    Method.AUTO: (_CLICKS, _COARSE_FEATURES, _STRONGEST_SPOTS, *_FAINT, _SHIFTS, *_STRUCTURE, _FINE_FEATURES, *_HARD_FEATURES, _ALL_SPOTS, _OTHER_POLARITY, _LONE_PIXELS),
+    Method.AUTO: (_CLICKS, _COARSE_FEATURES, _STRONGEST_SPOTS, *_FAINT, _SHIFTS, *_STRUCTURE, _FINE_FEATURES, *_HARD_FEATURES, _ALL_SPOTS, _OTHER_POLARITY, _LONE_PIXELS, _CALIBRATED),
     Method.FEATURES: (_CLICKS, _COARSE_FEATURES, _SHIFTS, _FINE_FEATURES, *_HARD_FEATURES),
-    Method.STRUCTURE: _STRUCTURE,
+    Method.STRUCTURE: (*_STRUCTURE, _CALIBRATED),
     Method.CLUSTERING: (_STRONGEST_SPOTS, _ALL_SPOTS, _LONE_PIXELS, _OTHER_POLARITY),
     Method.LEVSORT: (_ALL_SPOTS,),
 }

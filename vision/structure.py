@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from operator import attrgetter
 
 import cv2
@@ -27,6 +28,8 @@ _ROTATIONS = 15  # in a quarter circle
 _POOLING = 4
 _PADDING = 15  # pixels; what wraps round the canvas at larger shifts only adds some noise
 _LARGEST_CANVAS = 192  # bounds the work where one image is much the larger
+_LARGEST_STATED_CANVAS = 768
+_STATED_MAPS = 3
 _PEAK_RADIUS = 3  # pixels; also how far a rough pair may be off
 _BEST_POSES = 6
 _PEAKS_PER_POSE = 2
@@ -41,18 +44,34 @@ class StructureRoute:
 
     def propose(self, reach: int) -> Iterator[Hypothesis]:
         """The best new maps, within `reach` steps of equal pixel sizes or equal fields of view."""
-        (a, b), known = self._pair.footprints, self._pair.options.known_pairs
-        if any(each.side < _SMALLEST_SIDE * each.image.base.step for each in (a, b)):
-            return
+        a, b = self._pair.footprints
         same_view = round(_STEPS_PER_OCTAVE * math.log2(b.side / a.side))
         steps = set(range(-reach, reach + 1))
         steps |= {same_view + step for step in steps if abs(step) <= _STEPS_PER_OCTAVE // 2}
-        hands = (1, -1) if self._pair.options.mirror else (1,)
-        for step in sorted(steps - self._scanned):
-            self._pair.progress("Searching by structure")
-            scale = 2 ** (step / _STEPS_PER_OCTAVE)
-            self._waiting += _scan(a, b, scale, known.mean(0) if len(known) else None, hands)
+        scales = [2 ** (step / _STEPS_PER_OCTAVE) for step in sorted(steps - self._scanned)]
         self._scanned |= steps
+        return self._best_with(scales, _LARGEST_CANVAS)
+
+    def at_stated_scale(self) -> Iterator[Hypothesis]:
+        """Few scales leave time for a small part of a wide view. A specimen may have shrunk."""
+        if not (stated := self._pair.stated_scale):
+            return
+        self._waiting.clear()
+        for steps in (0,), (-0.6, 0.6):
+            scales = [stated * 2 ** (step / _STEPS_PER_OCTAVE) for step in steps]
+            yield from islice(self._best_with(scales, _LARGEST_STATED_CANVAS), _STATED_MAPS)
+
+    def _best_with(self, scales: list[float], canvas: int) -> Iterator[Hypothesis]:
+        (a, b), known = self._pair.footprints, self._pair.options.known_pairs
+        if any(each.side < _SMALLEST_SIDE * each.image.base.step for each in (a, b)):
+            return
+        hands, anchor = (
+            (1, -1) if self._pair.options.mirror else (1,),
+            known.mean(0) if len(known) else None,
+        )
+        for scale in scales:
+            self._pair.progress("Searching by structure")
+            self._waiting += _scan(a, b, scale, anchor, hands, canvas)
         self._waiting.sort(key=attrgetter("merit"))
         while self._waiting:
             best = self._waiting.pop()
@@ -65,7 +84,12 @@ class StructureRoute:
 
 
 def _scan(
-    a: Footprint, b: Footprint, scale: float, anchor: Floats | None, hands: tuple[int, ...]
+    a: Footprint,
+    b: Footprint,
+    scale: float,
+    anchor: Floats | None,
+    hands: tuple[int, ...],
+    canvas: int,
 ) -> list[Hypothesis]:
     """The likeliest maps that enlarge A by `scale`; none if the sizes are then too unequal.
 
@@ -75,7 +99,7 @@ def _scan(
     smaller, larger = sorted([a.side * scale, b.side])
     step = smaller / _SIDE
     longest = max(a.length * scale / step, b.length / step, larger / step + _PADDING)
-    if longest > _LARGEST_CANVAS:
+    if longest > canvas:
         return []
     size = 16 * math.ceil(longest / 16)  # such sizes transform fastest
     # Eight poses of B spare seven eighths of the transforms of A.

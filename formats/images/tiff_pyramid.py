@@ -59,7 +59,7 @@ class PyramidWriter:
                 half[..., labels] = pixels[1::2, 1::2, labels]
                 smaller.put(place, half)
             tile = _padded(pixels, TILE)
-            tile = imagecodecs.delta_encode(tile, axis=1) if differences else tile
+            tile = np.hstack([tile[:, :1], np.diff(tile, axis=1)]) if differences else tile
             return bytes(imagecodecs.deflate_encode(tile.tobytes(), 1))
 
         read, shape = from_planes, list(fields["shape"])

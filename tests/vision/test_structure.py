@@ -5,11 +5,12 @@ import cv2
 import numpy as np
 import pytest
 from image_scenes import SIZE, Pair, dots, grainy, photo, view, warped
-from structure_scenes import radar, sections, sensors
+from structure_scenes import light_and_electrons, radar, sections, sensors
 
 import tiepoint
 from tiepoint.algorithms.errors import Cancelled
 from tiepoint.algorithms.matrices import affine, apply
+from tiepoint.formats.raster import Raster
 
 
 def find(a, b, **options):
@@ -166,6 +167,28 @@ def test_rough_pairs_reach_a_scale_that_the_search_does_not(points):
     pair = sensors(view(turn=70, scale=0.33, mirror=True))
     clicks = rough_pairs(pair.matrix, [(60, 60), (500, 350), (450, 50)][:points])
     assert_solved(pair, known_pairs=clicks)
+
+
+def calibrated(pixels, size, unit):
+    return Raster.of(pixels[None, ..., None]).placed(pixel_size=(size, size), unit=unit)
+
+
+def test_pixel_sizes_find_electron_microscopy_in_a_wide_fluorescent_view():
+    pair = light_and_electrons(15)
+    assert not is_proved(find(pair.a, pair.b))
+    match = find(calibrated(pair.a, 0.075, "µm"), calibrated(pair.b, 5, "nm"), model="similarity")
+    points = np.array([[300, 300], [1700, 400], [1000, 1800]], float)
+    assert is_proved(match)
+    assert (
+        np.abs(match.transform.inverse(points) - apply(np.linalg.inv(pair.matrix), points)).max()
+        < 1
+    )
+
+
+def test_wrong_pixel_sizes_change_no_match():
+    pair = sensors(view(turn=70))
+    match = find(calibrated(pair.a, 1 / 96, "inch"), calibrated(pair.b, 30, "µm"))
+    assert np.array_equal(match.matrix, find(pair.a, pair.b).matrix)
 
 
 def test_a_map_that_contradicts_the_known_pair_is_not_proved():
