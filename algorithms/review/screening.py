@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, median_length
+from tiepoint.algorithms.arrays import Floats, Mask, median_length
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.fitting import PARAMETERS
@@ -23,6 +23,9 @@ _ONE_PATCH = (
     "The pairs that agree lie in one small part of the overlap, and those elsewhere are outliers: "
     "the map may hold only there."
 )
+_AMPLE = 10  # evidence
+_MOSTLY = 2 / 3  # of a map's pairs: part of any bend runs along some lines
+_BENT = "Far more of the pairs follow one map than lie on epipolar lines: choose Auto."
 _BY_CHANCE = "No more of the imported pairs agree on one model than chance would give."
 _SECOND_MOTION = (
     "Many pairs that miss the map move as their neighbours do: there may be depth, a tear or a "
@@ -55,8 +58,9 @@ def screen_pairs(
     inliers, is_plane = on_map.inliers if on_map else None, False
     lines = search.on_lines(on_map) if model != Model.ELASTIC else None
     if lines and model == Model.EPIPOLAR:
-        return _of_lines(lines) if lines.beats_chance else whole
-    if lines and _shows_depth(lines, on_map, search.coherent, pixel):
+        is_bent = on_map is not None and lines.inliers.sum() < _MOSTLY * on_map.inliers.sum()
+        return _of_lines(lines, is_bent) if lines.beats_chance else whole
+    if lines and _shows_depth(lines, on_map, pixel):
         if model not in PARAMETERS:
             return _of_lines(lines)
         inliers, is_plane = lines.inliers & ~lines.off_plane, True
@@ -102,21 +106,20 @@ def _misses_a_part(misses: Floats, pixel: float) -> bool:
     return bool(far.sum() > max(FEWEST / 2, _A_PART * len(misses)))
 
 
-def _of_lines(lines: EpipolarFit) -> Screening:
-    return Screening(~lines.inliers, lines.take(lines.inliers).result(IMPORTED))
+def _of_lines(lines: EpipolarFit, is_bent: bool = False) -> Screening:
+    found = lines.take(lines.inliers).result(IMPORTED)
+    return Screening(~lines.inliers, _doubted(found, _BENT) if is_bent else found)
 
 
-def _shows_depth(
-    lines: EpipolarFit, on_map: MapInliers | None, coherent: Indices, pixel: float
-) -> bool:
+def _shows_depth(lines: EpipolarFit, on_map: MapInliers | None, pixel: float) -> bool:
     """Whether the lines hold what the map does, as tightly: a bend in the plane would not."""
     if not lines.is_determined:
         return False
     if on_map is None or not (held := on_map.misses < _OFF_THE_MAP * pixel).any():
         return True
-    # Beside a plane, false pairs that slid along parallel edges share an epipole too.
+    # Beside a plane, false pairs that slid along parallel edges give weak evidence of depth too.
     deep = lines.inliers & lines.off_plane
-    if deep.sum() < _A_PART * held.sum() and deep[coherent].sum() < FEWEST / 2:
+    if deep.sum() < _A_PART * held.sum() and lines.depth_evidence < _AMPLE:
         return False
     distances = median_length(lines.geometry.residuals(lines.a[held], lines.b[held]))
     is_tight = distances <= np.median(on_map.misses[held])

@@ -59,6 +59,7 @@ def test_a_model_that_does_not_suit_is_named():
     flat = matched("homography", 200, 300)
     assert "too stiff" in judged(flat, model="rigid").reason
     assert "not determined" in judged(flat, model="epipolar").reason
+    assert judged(matched("elastic", 200, 100), model="epipolar").verdict == "unverified"
 
 
 def test_a_homography_of_a_scene_with_depth_is_its_main_plane():
