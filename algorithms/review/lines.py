@@ -4,14 +4,18 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from tiepoint.algorithms.arrays import Floats, Mask
-from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.epipolar.fitting import refit_fundamental
 from tiepoint.algorithms.epipolar.geometry import FREEDOM, sampson_distances
 from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar, undetermined
 from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.review.doubts import SLACK
+from tiepoint.algorithms.transform import Projective
 
 _MARGIN = 1.2  # times the furthest that a search let a pair lie from its line
 
@@ -29,6 +33,9 @@ def refit_lines(
         sign = math.copysign(1, (start * refitted).sum())  # which is that of the parallax too
         geometry = replace(found.epipolar, fundamental=sign * refitted)
     lines = judge_epipolar(a, b, tolerance, geometry)
+    if np.linalg.matrix_rank(lines.geometry.plane.matrix) < 3:  # a few pairs may share no plane
+        plane = Projective(fit_or_choose(Model.SIMILARITY, a, b)[1])
+        lines = replace(lines, geometry=replace(lines.geometry, plane=plane))
     agreeing = f"{lines.inliers.sum()} of {len(a)} pairs"
     if not lines.beats_chance:
         advice = "place more, on things at different depths"

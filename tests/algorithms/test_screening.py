@@ -91,6 +91,15 @@ def test_hand_pairs_prove_epipolar_geometry_only_when_there_are_enough(count, ve
     assert by_hand(a, b, Model.EPIPOLAR).result.verdict == verdict
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_pairs_in_a_row_with_a_slip_can_still_be_swapped(seed):
+    a, b, _ = views(seed, 6, 3, 1)
+    a[:6], b[:6] = (np.linspace(each[0], each[5], 6) for each in (a, b))
+    result = by_hand(a, b, Model.EPIPOLAR).result
+    assert result.verdict == "unverified"
+    assert np.isfinite(result.inverted().residuals).all()
+
+
 @pytest.mark.parametrize("count", [8, 12, 20, 35])
 @pytest.mark.parametrize("model", [Model.AUTO, Model.AFFINE])
 def test_the_error_of_a_flat_map_through_few_pairs_includes_the_bend(count, model):
