@@ -7,7 +7,13 @@ import numpy as np
 from tiepoint.algorithms.choices import Method, Model
 from tiepoint.vision.depth.aperture import is_distinct_along_lines
 from tiepoint.vision.depth.local_maps import LocalMaps
-from tiepoint.vision.depth.seeds import on_one_plane, seeds_among, seeds_on, seeds_on_lines
+from tiepoint.vision.depth.seeds import (
+    on_one_plane,
+    seeds_among,
+    seeds_on,
+    seeds_on_lines,
+    with_frames,
+)
 from tiepoint.vision.features.route import CLOSE, COARSE, FINE, TILTED, FeatureRoute
 from tiepoint.vision.features.views import Views
 from tiepoint.vision.hypothesis import Hypothesis, Witnesses
@@ -17,6 +23,7 @@ if TYPE_CHECKING:
     from tiepoint.vision.depth.survey import Survey
 
 _GLANCE, _MATCHES = 150, 800  # of the most distinctive
+_DISTINCT = 0.7  # ratio
 _FEWEST_SEEDS = 8
 _ON_PLANE = 1.5  # coarse pixels
 _OFF_PLANE = 0.25  # share of the seeds
@@ -47,12 +54,16 @@ class DepthRoute:
         if self._is_ruled_out or views is None or views in self._glanced | self._used:
             return None
         self._glanced.add(views)
-        seeds = seeds_among(self._features.tentative(views, _GLANCE), self._pair)
-        if len(seeds) < _FEWEST_SEEDS:
-            return None
+        matches = self._features.tentative(views, _GLANCE)
+        if (matches.ratio < _DISTINCT).sum() > _GLANCE / 2 and self._is_flat(with_frames(matches)):
+            return None  # so many sure matches need no sifting
+        seeds = seeds_among(matches, self._pair)
+        is_hopeless = len(seeds) < _FEWEST_SEEDS or self._is_flat(seeds)
+        return None if is_hopeless else self._search(self._seeds(views))
+
+    def _is_flat(self, seeds: LocalMaps) -> bool:
         off = ~on_one_plane(seeds, _ON_PLANE * self._pair.b.step_for(COARSE.side))
-        is_flat = off.sum() <= _OFF_PLANE * (len(seeds) - 4)  # any four lie on one
-        return None if is_flat else self._search(self._seeds(views))
+        return bool(off.sum() <= _OFF_PLANE * (len(seeds) - 4))  # any four lie on one
 
     def beside(self, plane: Hypothesis) -> Hypothesis | None:
         """The scene's depth, if a verified plane leaves something unexplained."""

@@ -22,7 +22,7 @@ _FROM_A_PLANE = 100
 
 def seeds_among(matches: Matches, pair: ImagePair) -> LocalMaps:
     """The matches that others nearby agree with, of the handedness that most of them have."""
-    seeds = _with_frames(matches)
+    seeds = with_frames(matches)
     if len(seeds) < _VOTES:
         return seeds.take(np.arange(0))
     places = (matches.a @ [1, 1j]).astype(np.complex64)
@@ -39,7 +39,7 @@ def seeds_on(plane: Hypothesis) -> LocalMaps:
 
 def seeds_on_lines(matches: Matches, geometry: EpipolarGeometry, tolerance: float) -> LocalMaps:
     """Once the geometry is known, a match needs no neighbours, and one can seed a small surface."""
-    seeds = _with_frames(matches)
+    seeds = with_frames(matches)
     if not len(seeds):
         return seeds
     seeds = seeds.take(sampson_distances(geometry.fundamental, seeds.a, seeds.b) < tolerance)
@@ -47,7 +47,7 @@ def seeds_on_lines(matches: Matches, geometry: EpipolarGeometry, tolerance: floa
     return seeds.take(mirrored == (2 * mirrored.sum() > len(seeds)))
 
 
-def _with_frames(matches: Matches) -> LocalMaps:
+def with_frames(matches: Matches) -> LocalMaps:
     return LocalMaps(matches.a, matches.b, matches.frames_b @ np.linalg.inv(matches.frames_a))
 
 
