@@ -91,6 +91,10 @@ class DepthRoute:
             survey.is_one_thing_moved or is_bent(survey.fit, survey.tolerance)
         ):
             return None
+        if CLOSE in self._used:  # only now, as these seeds are picked for suiting the geometry
+            survey.add(self._on_lines(survey, 4))
+            if not survey.shows_depth:
+                return None
         fit = densified(self._pair, survey, survey.clear(self._on_lines(survey, 2)))
         # Across a gap in deep relief, a map would be a guess.
         is_deep = survey.relief > _DEEP
@@ -121,8 +125,6 @@ class DepthRoute:
                 survey.unfold(self._seeds(CLOSE if CLOSE in self._used else FINE))
             if views not in self._used and _needs(survey, views):
                 (survey.look_closer if views == CLOSE else survey.add)(self._seeds(views))
-        if CLOSE in self._used and survey.shows_depth:
-            survey.add(self._on_lines(survey, 4))
         return survey
 
     def _seeds(self, views: Views) -> LocalMaps:

@@ -36,7 +36,7 @@ _AROUND = 5  # corners
 _ON_LINES = 0.45  # share of the pairs off the plane
 _LEAST_RELIEF = 12  # pairs
 _FEW, _FAR = 0.03, 8  # share of the pairs that must lie so many tolerances off the plane
-_PROOF = 10.0  # evidence; well above a bare list's, as neighbours share their errors
+_PROOF = 20.0  # evidence; well above a bare list's, as neighbours share their errors
 _ONE_LAYER = 0.93  # share of the pairs off the plane
 
 
