@@ -74,7 +74,7 @@ def stabilize(
     *,
     reference: str | int = "first",
     model: str = "rigid",
-    channel: int | None = None,
+    channel: int | str | None = None,
     scene: int | str | None = None,
     table: PathLike | None = None,
     overwrite: bool = False,
@@ -85,7 +85,7 @@ def stabilize(
     Args:
         reference: "first", "previous", or a frame's number, counting from 0.
         model: "translation", "rigid", "similarity", "affine", "homography" or "elastic".
-        channel: The one to match on, counting from 0. All channels and slices follow it.
+        channel: The one to match on, by name or counting from 0. All channels and slices follow.
         scene: Which image of a file that holds several, by name or counting from 0.
         table: Where the drift goes; by default NAME-drift.csv beside the output.
         overwrite: Replace existing files, though never the input.
@@ -101,7 +101,7 @@ def stabilize(
     if not isinstance(image := load(path), Raster):
         raise InputError(f"{path} is a table, but only a stack of images can be stabilized.")
     image = one_scene(image, scene)
-    select(image, Selection(channel=channel))
+    channel = select(image, Selection(channel=channel))[1].channel
     frames = Frames.of(image)
     image_content(image, target)  # refuses a format that would lose something, before the work
     drift = _measured(frames, _start(reference, frames), Model(model), channel, progress)

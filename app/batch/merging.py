@@ -57,7 +57,7 @@ def write_merged(task: Task, rows: Mapping[BatchJob, Row], progress: Progress) -
     check_reference(task)
     notes = [f"Aligned to {task.reference.name}.", *(f"Left out: {p.name}" for p in left_out)]
     whole = merged(images, "\n".join(notes))
-    files = {task.merged: image_content(whole, task.merged)}
+    files = {task.merged: image_content(whole, task.merged, progress)}
     write_files(files, overwrite=True, inputs=_protected(task, paths), progress=progress)
     record_merged(task)
     return Merged(task.merged, whole.metadata["channel_names"], left_out)

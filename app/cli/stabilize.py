@@ -20,7 +20,12 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     models = [str(model) for model in DRIFT_MODELS]
     which = f"{', '.join(models)} (default: rigid)"
     add("--model", metavar="NAME", choices=models, default="rigid", help=which)
-    add("--channel", metavar="N", type=int, help="the one to match on, counting from 1")
+    add(
+        "--channel",
+        metavar="N|NAME",
+        type=index_or_name,
+        help="the one to match on, counting from 1",
+    )
     add("--scene", metavar="N|NAME", type=index_or_name, help="of a file with several images")
     add("--table", metavar="FILE", type=Path, help="of the drift (default: NAME-drift.csv)")
     add("--overwrite", action="store_true", help="replace existing files")
@@ -29,14 +34,14 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
 def run(arguments: argparse.Namespace) -> int:
     from tiepoint.stabilizing import stabilize
 
-    reference, channel = arguments.reference, arguments.channel
+    reference = arguments.reference
     with stage_line() as progress:
         done = stabilize(
             arguments.stack,
             arguments.output,
             reference=int(reference) - 1 if reference.isdecimal() else reference,
             model=arguments.model,
-            channel=None if channel is None else channel - 1,
+            channel=arguments.channel,
             scene=arguments.scene,
             table=arguments.table,
             overwrite=arguments.overwrite,

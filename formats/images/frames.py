@@ -46,15 +46,8 @@ class Frames:
 
     def plane(self, scene: int, channel: int | None, frame: int) -> Plane:
         """The mean of a frame's slices, which shows the scene wherever the focus has gone."""
-        planes = [self.image.plane(page, channel) for page in self.pages[scene, frame].tolist()]
-        if len(planes) == 1:
-            return planes[0]
-        total, count = np.zeros((2, *planes[0].pixels.shape))
-        for pixels, usable in (plane.read(0) for plane in planes):
-            known = np.isfinite(pixels)
-            np.atleast_3d(known)[...] &= True if usable is None else usable[..., None]
-            total, count = total + np.where(known, pixels, 0), count + known
-        return Plane(np.where(count, total / np.maximum(count, 1), np.nan))
+        first, *others = self.pages[scene, frame].tolist()
+        return self.image.plane(first, channel, "mean" if others else "")
 
     def moved(
         self, transforms: Sequence[Transform], progress: Progress, nearest: bool = False

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import (
     QDialog,
     QFormLayout,
     QHBoxLayout,
+    QLineEdit,
     QPlainTextEdit,
     QSpinBox,
     QVBoxLayout,
@@ -25,7 +26,7 @@ from tiepoint.gui import dialogs
 from tiepoint.gui.analysis.chart import Chart
 from tiepoint.gui.export.forms import DestinationField, PathField
 from tiepoint.gui.panels.wording import spelt
-from tiepoint.gui.widgets import arrange, label, push_button
+from tiepoint.gui.widgets import arrange, push_button
 from tiepoint.gui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -56,18 +57,20 @@ class StabilizeDialog(QDialog):
             self.model.addItem(spelt(model), str(model))
         self.model.setCurrentText(spelt(Model.RIGID))
         self.number = QSpinBox(minimum=1, maximum=_MOST)
-        self.channel = QSpinBox(prefix="Channel ", maximum=_MOST)
-        self.channel.setSpecialValueText("The first channel, or all colours")
+        self.channel = QLineEdit(
+            placeholderText="A name or number; by default the first. All others follow it"
+        )
+        self.scene = QLineEdit(
+            placeholderText="A name or number, if the file holds separate images"
+        )
         self.form = QWidget()
         form = QFormLayout(self.form)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Stack", self.stack)
         form.addRow("Align to", arrange(QHBoxLayout(), self.reference, self.number, None))
         form.addRow("Model", arrange(QHBoxLayout(), self.model, None))
-        form.addRow(
-            "Match on",
-            arrange(QHBoxLayout(), self.channel, label("All channels and slices follow"), None),
-        )
+        form.addRow("Channel", self.channel)
+        form.addRow("Scene", self.scene)
         form.addRow("Write to", self.output)
 
         tip = "How far the middle of the scene had moved from the reference"
@@ -112,13 +115,14 @@ class StabilizeDialog(QDialog):
         self.start.setEnabled(not running and bool(self.stack.path and self.output.path))
 
     def _start(self, overwrite: bool = False) -> None:
-        stack, output, channel = self.stack.path, self.output.path, self.channel.value()
+        stack, output = self.stack.path, self.output.path
         assert stack
         assert output
         choices: dict[str, Any] = {
             "reference": self.reference.currentData() or self.number.value() - 1,
             "model": self.model.currentData(),
-            "channel": channel - 1 if channel else None,
+            "channel": self.channel.text().strip() or None,
+            "scene": self.scene.text().strip() or None,
         }
 
         def work(progress: Progress) -> "Stabilized":

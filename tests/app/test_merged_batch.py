@@ -44,6 +44,19 @@ def test_rounds_are_merged_named_and_resumed(tmp_path, monkeypatch, capsys):
         match_batch("rounds/1.ome.tif", "rounds/2.tif", "out", merged="all.png")
 
 
+def test_slides_are_merged_tile_by_tile_to_the_same_pixels(tmp_path, monkeypatch):
+    paths = [tmp_path / f"{name}.tif" for name in "ab"]
+    for path, frame in zip(paths, drifting_stack(texture, 600, 2)[0], strict=True):
+        tifffile.imwrite(path, frame, tile=(128, 128))
+    whole, tiled = tmp_path / "whole.ome.tif", tmp_path / "tiled.ome.tif"
+    match_batch(*paths, tmp_path / "out", merged=whole, workers=1)
+    monkeypatch.setattr("tiepoint.formats.images.limits.SMALL_BYTES", 0)
+    match_batch(*paths, tmp_path / "out", merged=tiled, workers=1)
+    with tifffile.TiffFile(tiled) as tiff:
+        assert [level.shape for level in tiff.series[0].levels] == [(2, 600, 600), (2, 300, 300)]
+        np.testing.assert_allclose(tiff.asarray(), tifffile.imread(whole), atol=1)
+
+
 def test_no_value_slice_page_or_colour_is_lost():
     deep = np.full((3, 4, 5, 1), 2**32 - 1, np.uint32)
     images = {

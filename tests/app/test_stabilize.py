@@ -61,7 +61,7 @@ def test_channels_slices_scenes_and_metadata_follow(capsys):
             stack[:, 1, 1] = frames  # the first slice and channel show nothing
             stack[:, 0, 0] += frames > 13_000
             tiff.write(stack, metadata=fields | {"Channel": {"Name": ["mask", "GFP"]}})
-    assert main(["stabilize", "in.ome.tif", "-o", "out.ome.tif", "--channel", "2"]) == 0
+    assert main(["stabilize", "in.ome.tif", "-o", "out.ome.tif", "--channel", "GFP"]) == 0
     assert "Placed 6 of 6" in capsys.readouterr().out
     before, after = read_source("in.ome.tif"), read_source("out.ome.tif")
     assert (after.page_axes, after.pixel_size) == (before.page_axes, (0.5, 0.5))

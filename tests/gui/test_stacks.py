@@ -16,6 +16,7 @@ def test_a_stack_is_stabilized_and_its_blank_frame_named(app, tmp_path):
     dialog.stack.show_path(tmp_path / "film.tif")
     app.select_option(dialog.reference, "Frame number")
     dialog.number.setValue(2)
+    dialog.channel.setText("1")
     app.push(dialog.start)
     app.settle()
     app.answer("Replace")
