@@ -6,7 +6,7 @@ a frame that leaves any doubt costs a full search.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, product
 
 import cv2
 import numpy as np
@@ -129,9 +129,11 @@ class _Follower:
     def _as_predicted(self, anchor: _Placed, last: _Placed) -> Placement | None:
         """None if only the full search can tell."""
         predicted = anchor.transform.flat.inverse.then(last.transform.flat).flat.matrix
-        if not (found := next(_borne_out(whole := self._pair(anchor), predicted), None)):
+        for pair, guess in _guesses(whole := self._pair(anchor), predicted):
+            if (best := _PATCHES.verify(pair, guess)).is_verified:
+                break
+        else:
             return None
-        pair, best = found
         leaves_much = best.seen.share < _NEARLY_ALL
         if best.may_be_symmetry or (leaves_much and FixedMarks(whole).rules_out(best, False)):
             return None
@@ -160,19 +162,14 @@ class _Follower:
         return Placement(Verdict.RELIABLE, whole, anchor.number)
 
 
-def _borne_out(pair: ImagePair, predicted: Floats) -> Iterator[tuple[ImagePair, Hypothesis]]:
-    """The guesses that the patches verify, if need be on larger pixels, which have less noise."""
-    for _ in range(2):
-        for guess in _guesses(pair, predicted):
-            if (tested := _PATCHES.verify(pair, guess)).is_verified:
-                yield pair, tested
-        a, b = (x.with_base(x.reduced(min(CANVAS, x.size.max()) / 2)) for x in (pair.a, pair.b))
-        pair = replace(pair, a=a, b=b)
+def _guesses(pair: ImagePair, predicted: Floats) -> Iterator[tuple[ImagePair, Hypothesis]]:
+    """That the scene is where it last was, or else that the stage was knocked.
 
-
-def _guesses(pair: ImagePair, predicted: Floats) -> Iterator[Hypothesis]:
-    """That the scene is where it last was, or else that the stage was knocked."""
+    Each is also to be tried on larger pixels, which have less noise.
+    """
     corners = pair.a.corners()
     anchors = np.hstack([corners, apply(predicted, corners)])
-    yield Hypothesis("features", predicted, anchors, tests=1)
-    yield from islice(propose_shifts(pair), 1)
+    yield pair, (stayed := Hypothesis("features", predicted, anchors, tests=1))
+    a, b = (x.with_base(x.reduced(min(CANVAS, x.size.max()) / 2)) for x in (pair.a, pair.b))
+    yield (coarse := replace(pair, a=a, b=b)), stayed
+    yield from product((pair, coarse), islice(propose_shifts(pair), 1))

@@ -66,7 +66,7 @@ def test_no_value_slice_page_or_colour_is_lost():
     }
     whole = merged(images, "")
     assert whole.page_axes == images["deep"].page_axes
-    assert whole.metadata["channel_names"][2:5] == ("rgb: blue", "deep", "pages: page 1")
+    assert whole.metadata["channel_names"][2:5] == ("rgb: Blue", "deep", "pages: page 1")
     assert whole.pixels.dtype == np.float64
     assert whole.pixels[:2, 0, 0].tolist() == [
         [1, 1, 1, 2**32 - 1, -2, -1],
