@@ -8,7 +8,7 @@ from tiepoint.formats.raster import Axis, PlaneChoice, Raster
 from tiepoint.formats.selection import AXIS_WORDS, channel_names, page_at
 from tiepoint.gui.widgets import arrange, tipped
 
-_WIDEST_LIST = 150
+_NARROWEST_LIST, _WIDEST_LIST = 60, 150
 
 
 class PlaneChooser(QWidget):
@@ -24,6 +24,7 @@ class PlaneChooser(QWidget):
         )
         for box in self.scene, self.projection, self.channel:
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            box.setMinimumWidth(_NARROWEST_LIST)
             box.setMaximumWidth(_WIDEST_LIST)
         for kind in PROJECTIONS:
             self.projection.addItem(f"Z {kind}", kind)

@@ -6,11 +6,15 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from pylibCZIrw import czi
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tiepoint.algorithms.choices import Detector, Method, Model
+from tiepoint.formats import tiles
+from tiepoint.formats.images import limits
 from tiepoint.project import running
+from tiepoint.project.storage import load_project, save_project
 from tiepoint.resources.examples import EXAMPLES
 
 
@@ -130,6 +134,32 @@ def test_a_z_stack_shows_its_own_names_and_is_matched_by_its_projection(app, tow
     app.select_option(chooser.projection, "One slice")
     app.settle()
     assert (app.project.a.choice, chooser.axes[0].text()) == ((0, 0, ""), "Z 1 of 3")
+
+
+def test_another_scene_is_opened_and_kept_in_the_project(app, town, tmp_path):
+    with czi.create_czi(str(tmp_path / "a.czi")) as file:
+        file.write(np.zeros((20, 30, 3), np.uint8), scene=0)
+        file.write(cv2.imread(str(town.paths[0])), (100, 0), scene=1)
+    app.open(tmp_path / "a.czi", town.paths[1])
+    app.select_option(app.window.stage.headers["a"].chooser.scene, "Scene 2")
+    app.settle()
+    assert app.verdict == "Reliable"
+    save_project(app.project, tmp_path / "p.tiepoint")
+    assert load_project(tmp_path / "p.tiepoint").a.image.size == (960, 720)
+
+
+def test_a_slide_sharpens_as_its_tiles_load(app, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "SMALL_BYTES", 0)
+    stripes = np.tile(np.uint8([0, 200]), (2100, 1050))  # which cancel out in any smaller level
+    stripes[:, :300] = 0
+    tifffile.imwrite(tmp_path / "a.tif", stripes, tile=(256, 256))
+    app.open(tmp_path / "a.tif")
+    tiles.SHARED_CACHE.get("all else", lambda: np.broadcast_to(0, 2**30))  # empties it
+    view = app.views["a"]
+    app.scroll(view, np.array([view.width(), view.height()]) / 2, 16)
+    app.pixels(view)
+    app.settle()
+    assert app.pixels(view).std() > 50
 
 
 def test_the_channel_list_widens_for_longer_names(matched, tmp_path):
