@@ -61,7 +61,7 @@ def decide(pair: ImagePair, contenders: list[Hypothesis]) -> Decision:
     overlap = pair.overlap(leader.matrix, best.matched_a.mean(0))
     spread = hull_area(best.matched_a) / max(hull_area(overlap), 1)
     if not isinstance(best.transform, Projective):  # depth or bending explains other motions too
-        others = [each for each in others if not each.is_apart]
+        others = [each for each in others if not (each.is_apart or _is_part_of(best, each))]
     if others:
         cause = "Parts of the scene move differently" if others[0].is_apart else "The scene repeats"
         reason = (
@@ -76,6 +76,12 @@ def decide(pair: ImagePair, contenders: list[Hypothesis]) -> Decision:
     is_suspect = spread <= WELL_SPREAD or best.rms < _PASTED
     doubt = _doubt_about_the_rest(pair, best, overlap) if is_suspect else None
     return Decision(_unverified(best, doubt) if doubt else best, spread)
+
+
+def _is_part_of(bent: Result, other: Hypothesis) -> bool:
+    """Whether a flat map merely fits another part of the same bend."""
+    residuals = bent.residuals_of(*np.hsplit(other.pairs, 2))
+    return median_length(residuals) < other.tolerance
 
 
 def _doubt_about_the_rest(pair: ImagePair, best: Result, overlap: Floats) -> str | None:

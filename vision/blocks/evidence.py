@@ -19,7 +19,7 @@ from tiepoint.vision.blocks.fitting import BlockFit
 
 MATCHING_SHARE = 0.8  # of the blocks, expected under a right map
 _SIGNIFICANT = 3.0  # at most one false alarm in a thousand pairs
-_APERTURE = 2.0  # and of the pairs that share their stripes, one in a hundred
+_APERTURE = 1.0  # the best of 600 maps between unrelated walls and pages reached 0.1
 _SPOT, _RIDGE = 0.5, 0.9  # how one-directional a correlation surface is, from 0 to 1
 _TURN_RANGE = 4 * math.pi  # with and without a mirror
 _SCALE_RANGE = math.log(4)

@@ -19,7 +19,7 @@ from tiepoint.vision.blocks.comparison import correlations, with_shading
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.orientation import OrientationField
 
-_SIDES = (256, 384)  # of the canvases
+_SIDES = (200, 384, 512)  # of the canvases
 _ROUNDS = 2
 _CELL = 4  # canvas pixels
 _REACH = 3

@@ -87,9 +87,10 @@ class DepthRoute:
         if not is_distinct_along_lines(self._pair.b, survey.fit.geometry.fundamental, pairs):
             self._is_ruled_out = True
             return None
-        if not self._insists and (
-            survey.is_one_thing_moved or is_bent(survey.fit, survey.tolerance)
-        ):
+        if not self._insists and survey.is_one_thing_moved:
+            return None
+        if not self._insists and is_bent(survey.fit, survey.tolerance):
+            self._is_ruled_out = True
             return None
         if CLOSE in self._used:  # only now, as these seeds are picked for suiting the geometry
             survey.add(self._on_lines(survey, 4))
