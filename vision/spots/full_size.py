@@ -16,12 +16,13 @@ _BLUR = 1.5  # a spot's size in the pixels of its patch
 _RADIUS = 11
 _DRIFT = 3
 _AT_A_TIME = 500
+_DILUTED = 16  # in a mean over a wider square, as of a slide, one pixel no longer shows
 _TILE = 1024  # spots this close share one read
 
 
 def is_hot_pixel(plane: Plane, spots: Spots, polarity: int, step: float) -> Mask:
     """Whether each spot, found on pixels of size `step`, is one lone pixel of the plane."""
-    hot = spots.sizes <= 1.5 * step
+    hot = (spots.sizes <= 1.5 * step) & (step <= _DILUTED)
     if not hot.any():
         return hot
     span = np.arange(-int(step) - 2, int(step) + 3)
