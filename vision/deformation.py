@@ -175,6 +175,9 @@ class _DeformationTracker:
             variances = errors[seen] ** 2 + (_LEAST_ERROR * pixel) ** 2
             own = _Measured(corners[seen], found[seen], variances, np.ones(count))
             coarser, reach = self._measured, 1.5 * math.sqrt(hull_area(self._overlap) / count)
+            if coarser and self.fitted is before:
+                # Patches serve here, so blocks where they all failed lie on something unshared.
+                coarser = coarser.take(nearest_rows(corners, coarser.a)[0] > reach)
             for _ in range(2):
                 fitted = self._refit(own, coarser, reach)
                 probabilities = reweighted(fitted, (_PATCH_WINDOW * pixel) ** -2)[1][:count]

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.vision.patches.correlation import peaks
 from tiepoint.vision.pyramid import Pyramid
 
@@ -21,6 +21,7 @@ _SLOW = 3  # waves in a sample, up to which they pass for shading
 _SPIKE = 100.0  # times the typical power at the frequencies around
 _MOST_WAVES = 8
 _STEADY = (65, 65)  # pixels over which a wave keeps its amplitude and phase
+_TRACES = 0.35  # the most that removing waves leaves of them, as a share of their RMS
 _BANDED = 0.15  # the typical row's majority, among its pixels that stand out from those beside
 _SPECK = 2.5  # times the typical pixel's distance from its neighbours' median
 _WIDEST_BAND = 0.1  # share of the image
@@ -35,7 +36,8 @@ def without_patterns(image: Pyramid) -> Pyramid:
     if block in (4, 8) and all(_is_blocky(grey, int(block)) for grey in (base.grey, base.grey.T)):
         base = replace(base, grey=np.asarray(cv2.GaussianBlur(base.grey, (0, 0), block / 2)))
     elif _wave(base.grey) is not None:
-        base = replace(base, grey=_without_waves(base.grey))
+        if _outweighs_traces(rest := _without_waves(base.grey), base.grey):
+            base = replace(base, grey=rest)
     elif _is_banded(small) or _is_banded(small.T):
         base = replace(base, grey=_without_bands(base.grey))
     return image if base is image.base else image.with_base(base)
@@ -60,21 +62,25 @@ def _is_blocky(grey: Floats, block: int) -> bool:
 
 
 def _wave(grey: Floats) -> Floats | None:
-    """The frequency (x, y) of a wave that is the strongest in two parts of the image."""
+    """The frequency (x, y) of a wave that is the strongest in one part, and shows in another."""
     corners = np.outer([1, 3], np.array(grey.shape) - _SAMPLE) // 4
-    spikes = (_spike(grey[top : top + _SAMPLE, left : left + _SAMPLE]) for top, left in corners)
-    if (first := next(spikes)) is None or (second := next(spikes)) is None:
-        return None
-    is_same = min(np.abs(first - second).max(), np.abs(first + second).max()) < 0.5
-    return first / _SAMPLE if is_same else None
-
-
-def _spike(sample: Floats) -> Floats | None:
-    spectrum = cv2.dft((sample - sample.mean()) * _WINDOW, flags=cv2.DFT_COMPLEX_OUTPUT)
-    amplitude = np.fft.fftshift(cv2.magnitude(spectrum[..., 0], spectrum[..., 1]))
-    fast = amplitude.copy()
+    spectra = (
+        _amplitude(grey[top : top + _SAMPLE, left : left + _SAMPLE]) for top, left in corners
+    )
+    fast = (amplitude := next(spectra)).copy()
     fast[(np.s_[_SAMPLE // 2 - _SLOW : _SAMPLE // 2 + _SLOW + 1],) * 2] = 0
     at = np.array(cv2.minMaxLoc(fast)[3])
+    if (first := _spike(amplitude, at)) is None or (second := _spike(next(spectra), at)) is None:
+        return None
+    return first / _SAMPLE if np.abs(first - second).max() < 0.5 else None
+
+
+def _amplitude(sample: Floats) -> Floats:
+    spectrum = cv2.dft((sample - sample.mean()) * _WINDOW, flags=cv2.DFT_COMPLEX_OUTPUT)
+    return np.asarray(np.fft.fftshift(cv2.magnitude(spectrum[..., 0], spectrum[..., 1])))
+
+
+def _spike(amplitude: Floats, at: Indices) -> Floats | None:
     x, y = (at[:, None] + np.arange(-4, 5)) % _SAMPLE
     around = np.square(amplitude[np.ix_(y, x)])
     # An edge is a ridge in the spectrum, and so has no low rim.
@@ -94,6 +100,12 @@ def _without_waves(grey: Floats) -> Floats:
         for carrier in (np.cos(phase), np.sin(phase)):
             grey = grey - 2 * carrier * cv2.blur(detail * carrier, _STEADY)
     return grey
+
+
+def _outweighs_traces(rest: Floats, grey: Floats) -> bool:
+    """If not, the waves were the scene, and their traces would pass for one that is unique."""
+    smooth = cv2.GaussianBlur(rest, (0, 0), 1)
+    return bool(np.abs(smooth - smooth.mean()).max() > _TRACES * np.std(grey - rest))
 
 
 def _is_banded(small: Floats) -> bool:
