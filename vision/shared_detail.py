@@ -39,7 +39,8 @@ class SharedDetail:
         self._pair, self.matrix = pair, matrix
         self._views = a, b = aligned(pair.a, pair.b, matrix)
         usable, self._pasted = a.usable & b.usable, _pasted(a, b)
-        self._is_copy = self._pasted.sum() > _MOSTLY * usable.sum()
+        differs = usable & ~self._pasted & widened(_has_grain(a) | _has_grain(b), 3)
+        self._is_copy = self._pasted.sum() > _MOSTLY * (self._pasted | differs).sum()
         self._marks = _alike(a.grey, b.grey, usable) | self._pasted
         self._place = round(_PLACE * np.sqrt(usable.size))
         # Bold marks hide the scene's peaks, which are therefore sought without them. Between dense
@@ -169,6 +170,11 @@ def _pasted(a: WorkingImage, b: WorkingImage) -> Mask:
     noise = 20 * (_IDENTICAL * a.noise) ** 2  # with the Laplacian's gain
     is_same = misfit < np.clip(noise, energy / 1e5, energy / 50)
     return widened(is_same & (energy > FAINTEST**2), 19)
+
+
+def _has_grain(image: WorkingImage) -> Mask:
+    """Not where it is saturated or padded, which shows neither a copy nor a second exposure."""
+    return np.asarray(np.abs(cv2.Laplacian(image.grey, -1)) > FAINTEST)
 
 
 def _fit_locally(a: Pixels, b: Pixels, side: int) -> tuple[Floats, Floats]:

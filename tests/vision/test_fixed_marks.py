@@ -178,3 +178,18 @@ def test_a_still_camera_gives_the_identity_though_most_of_its_scene_has_changed(
 
 def test_two_sensors_that_are_aligned_already_give_the_identity():
     assert_solved(Pair(grainy(photo(0), 0), radar(photo(0)), np.eye(3)), within=1)
+
+
+def test_a_padded_mosaic_matches_its_own_crop():
+    mosaic = np.pad(photos(view()).a, ((0, 0), (0, SIZE[0])))
+    result = tiepoint.match_images(mosaic, mosaic[20:, 30:])
+    assert result.verdict == "reliable"
+    assert result.matrix[:2, 2] == pytest.approx([-30, -20], abs=0.05)
+
+
+@pytest.mark.parametrize("noise", [20, 60])
+def test_waves_that_are_the_scene_leave_the_map_open(noise):
+    y, x = np.mgrid[:160, :160] * np.pi / 8
+    grain = np.random.default_rng(0).normal(2000, noise, (2, 160, 160))
+    a, b = (grain + [500 * (np.sin(x + shift) + np.sin(y)) for shift in (0, 5.5)]).astype("u2")
+    assert tiepoint.match_images(a, b).verdict == "ambiguous"
