@@ -22,7 +22,9 @@ _WIDENINGS = (2.0, 1.3, 1.0)  # of the tolerance, round by round
 _ON_PLANE = 0.1  # the say of a pair on the main plane in where the epipole lies
 
 
-def find_geometry(a: Floats, b: Floats, tolerance: float) -> EpipolarGeometry:
+def find_geometry(
+    a: Floats, b: Floats, tolerance: float, samples: int = _MOST_SAMPLES
+) -> EpipolarGeometry:
     """The matrix that most of n ≥ 8 pairs suit to within `tolerance`, and their main plane.
 
     A sample from one plane suits all of that plane, whatever its epipole. So the epipole is also
@@ -34,7 +36,7 @@ def find_geometry(a: Floats, b: Floats, tolerance: float) -> EpipolarGeometry:
 
     solve, score = partial(_seven_point, *_normalised(a, b)), partial(distances, np.arange(len(a)))
     refit = partial(refit_fundamental, a=a, b=b, tolerance=tolerance)
-    best = adaptive_consensus(len(a), FREEDOM, solve, score, tolerance, _MOST_SAMPLES, refit)
+    best = adaptive_consensus(len(a), FREEDOM, solve, score, tolerance, samples, refit)
     plane = main_plane(best, a, b, tolerance)
     if (off := stands_out(plane, a, b, tolerance)).sum() >= 2:
         lines = np.cross(homogeneous(a[off]) @ plane.matrix.T, homogeneous(b[off]))
@@ -44,7 +46,7 @@ def find_geometry(a: Floats, b: Floats, tolerance: float) -> EpipolarGeometry:
             return np.cross(epipoles[epipoles.any(1), None], plane.matrix.T).mT
 
         score = partial(distances, np.flatnonzero(off))
-        other = adaptive_consensus(len(lines), 2, through, score, tolerance, _MOST_SAMPLES)
+        other = adaptive_consensus(len(lines), 2, through, score, tolerance, samples)
         both = np.stack([best, refit(other)])
         costs = np.minimum(sampson_distances(both, a, b), tolerance) ** 2
         best = both[(costs @ np.where(off, 1, _ON_PLANE)).argmin()]

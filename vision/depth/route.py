@@ -80,7 +80,11 @@ class DepthRoute:
         from tiepoint.vision.depth.dense import densified
         from tiepoint.vision.depth.smoothness import is_bent, is_smooth
 
-        if not len(seeds) or not (survey := self._surveyed(seeds)).shows_depth:
+        if not len(seeds):
+            return None
+        if not (survey := self._surveyed(seeds)).shows_depth:
+            # Where pairs lie all over, more seeds have nothing to add.
+            self._is_ruled_out = not self._insists and bool(survey.fit) and survey.gap < _GAP
             return None
         assert survey.fit
         pairs = np.hstack([survey.fit.a, survey.fit.b])[survey.fit.inliers]

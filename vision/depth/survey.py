@@ -7,6 +7,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Mask, first_of_each, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.epipolar.fitting import find_geometry
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar
 from tiepoint.algorithms.epipolar.planes import shared_lengths
@@ -27,6 +28,7 @@ _SEARCH = 4
 _WAVES = (40,) * 8
 _APART = 4  # patch pixels; closer pairs are one witness
 _FEWEST = 20  # pairs
+_SAMPLES = 1000  # enough if half of the pairs are true, as propagated ones are
 _FOLDED = 0.13  # share of the pairs
 _PLANES = 6
 _PERIOD = 60  # tolerances
@@ -122,7 +124,8 @@ class Survey:
         self.pairs, self.fit = pairs, None
         if len(self.pairs) >= _FEWEST:
             with suppress(FitError):
-                self.fit = judge_epipolar(self.pairs.a, self.pairs.b, self.tolerance, geometry)
+                geometry = geometry or find_geometry(pairs.a, pairs.b, self.tolerance, _SAMPLES)
+                self.fit = judge_epipolar(pairs.a, pairs.b, self.tolerance, geometry)
 
     @property
     def coverage(self) -> float:
