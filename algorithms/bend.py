@@ -13,6 +13,7 @@ _TERMS = (3, 6, 10, 15, 21)  # of the polynomials in x and y of degree 1 to 5
 _PAIRS_PER_TERM = 2.5  # with fewer, a polynomial follows the noise
 _RIDGE = 1e-11  # keeps terms that the points cannot tell apart, as on a line, from blowing up
 _WORTH_SAYING = 0.2  # share of the squared residuals that a pattern must hold
+_ENOUGH_NEIGHBOURS, _SHARED = 50, 0.4  # pairs, and a correlation that noise then hardly reaches
 _MOSTLY_RADIAL = 0.85
 _SAMPLE = 5000  # pairs that show any pattern worth saying
 
@@ -106,6 +107,26 @@ def leftover_pattern(matrix: Floats, a: Floats, b: Floats) -> Floats | None:
     pattern = polynomial.at(basis)
     is_much = squared_lengths(pattern).sum() >= _WORTH_SAYING * squared_lengths(residuals).sum()
     return pattern if polynomial.is_curved and is_much else None
+
+
+def shared_by_neighbours(a: Floats, residuals: Floats) -> float:
+    """The part of the mean squared residual that is deformation, however fine, and not noise."""
+    from tiepoint.algorithms.assignment import nearest_rows
+
+    step = 1 + len(a) // _SAMPLE
+    distances, near = nearest_rows(a, a[::step], 2)
+    shared = (residuals[::step] * residuals[near[:, 1]]).sum(1)[distances[:, 1] > 0]
+    return max(float(shared.mean()), 0) if len(shared) else 0.0
+
+
+def misses_a_bend(matrix: Floats, a: Floats, b: Floats) -> bool:
+    """Whether a flat map's residuals are smooth, or else in waves too short for a polynomial."""
+    if leftover_pattern(matrix, a, b) is not None:
+        return True
+    if len(a) < _ENOUGH_NEIGHBOURS:
+        return False
+    residuals = b - apply(matrix, a)
+    return bool(shared_by_neighbours(a, residuals) > _SHARED * squared_lengths(residuals).mean())
 
 
 def describe_bend(transform: Transform, a: Floats, b: Floats, unit: str = "") -> str | None:

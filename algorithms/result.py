@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, as_positions, rms_length
-from tiepoint.algorithms.bend import leftover_pattern
+from tiepoint.algorithms.bend import misses_a_bend
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.epipolar.geometry import FREEDOM, EpipolarGeometry
 from tiepoint.algorithms.errors import InputError
@@ -169,9 +169,8 @@ class Result:
     def _deformation(self) -> "DeformationError | None":
         assert self.transform
         a, b = self.matched_a[self.inliers], self.matched_b[self.inliers]
-        if (
-            isinstance(self.transform, Projective)
-            and leftover_pattern(self.transform.matrix, a, b) is None
+        if isinstance(self.transform, Projective) and not misses_a_bend(
+            self.transform.matrix, a, b
         ):
             return None
         from tiepoint.algorithms.elastic.error import DeformationError

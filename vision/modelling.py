@@ -17,6 +17,7 @@ from tiepoint.algorithms.epipolar.judging import EpipolarFit, undetermined
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
@@ -131,7 +132,8 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
         a, b = np.hsplit(hypothesis.pairs, 2)
         followed, bends = fit_robustly(a, b, len(b) / pair.b.size.prod()), hypothesis.bends
     else:
-        followed, bends = follow_deformation(pair, hypothesis, _MATTERS)
+        with one_blas_thread():  # again, as SciPy's may only just have loaded
+            followed, bends = follow_deformation(pair, hypothesis, _MATTERS)
     fitted = followed or fit_elastic(flat.matched_a, flat.matched_b)
     rows = np.flatnonzero(fitted.probabilities > 0.5)
     rows = rows[_thinned(pair, len(rows))]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from image_scenes import view, waves
 
+import tiepoint
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.elastic.basis import SineBasis
 from tiepoint.algorithms.elastic.fitting import fit_elastic, reweighted
@@ -142,3 +143,13 @@ def test_a_stored_map_comes_back_whole(swapped):
     stored = result_from(json.loads(json.dumps(result_fields(result))))
     np.testing.assert_allclose(stored.transform(GRID), result.transform(GRID), atol=1e-9)
     np.testing.assert_allclose(stored.residuals, result.residuals, atol=1e-6)
+
+
+def test_a_flat_map_states_the_short_waves_that_it_misses():
+    rng = np.random.default_rng(0)
+    a = rng.uniform(0, 1000, (1500, 2))
+    truth = a + 3 * np.sin(a[:, ::-1] / 25)
+    b = truth + rng.normal(0, 0.2, a.shape)
+    result = tiepoint.judge_pairs(a, b, np.hstack([a, b]), model="affine")
+    met = np.linalg.norm(result.transform(a) - truth, axis=1)
+    assert np.median(met / result.predicted_error(a)) == pytest.approx(1, abs=0.3)
