@@ -8,6 +8,7 @@ where the tones allow, as they are ten times as exact.
 import math
 from copy import copy
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,6 +41,7 @@ _SURE = 0.8  # the probability at which a block outlasts its level
 _CLEAR = 0.95  # the probability at which a block is beyond doubt
 _CORNERS = 1200
 _ALIKE = 0.4  # share of the corners that must be found, for patches to serve
+_AROUND = 16  # corners
 _LEAST_ERROR = 0.01  # of a patch, in its own pixels
 _PATCH_WINDOW = 5  # patch pixels across which a false pair lands
 
@@ -66,10 +68,16 @@ class _Measured:
         return _Measured(*map(np.concatenate, columns))
 
 
-def follow_deformation(
-    pair: ImagePair, hypothesis: Hypothesis, least: float
-) -> tuple[ElasticFit | None, bool]:
-    """The elastic map and its pairs, if any were found; and whether it bends by `least` pixels.
+class Deformation(NamedTuple):
+    fitted: ElasticFit | None
+    """The elastic map and its pairs, if any were found."""
+    bends: bool
+    unshared: float = 0
+    """The share of the overlap's corners that lie in parts where nothing matches."""
+
+
+def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) -> Deformation:
+    """It bends if it does so by `least` pixels.
 
     Faint blocks are matched near the map so far, so they can lead each other astray. Their map
     must therefore predict the finer levels, before it has seen them, better than the flat map.
@@ -80,8 +88,9 @@ def follow_deformation(
     starts = (_DeformationTracker(pair, start) for start in (flat, plain))
     tracker = max(starts, key=lambda each: each.measure(_COARSE_LEVELS[0])[1])
     evidence = [tracker.by_blocks(level) for level in _COARSE_LEVELS]
-    if tracker.by_patches():
-        return tracker.fitted, bool(tracker.fitted and tracker.fitted.beats_flat(least))
+    if tracker.by_patches(has_like_tones=not hypothesis.is_coarse):
+        bends = bool(tracker.fitted and tracker.fitted.beats_flat(least))
+        return Deformation(tracker.fitted, bends, tracker.unshared)
     unbent = _DeformationTracker(pair, flat)
     to_beat = sum(unbent.measure(level)[1] for level in _COARSE_LEVELS[2:])
     bends = sum(evidence[2:]) > _BETTER * to_beat
@@ -91,16 +100,16 @@ def follow_deformation(
     if evidence[-1] >= _SHARED:
         tracker = _at_full_size(tracker)
     if (fitted := tracker.fitted) is None:
-        return None, False
+        return Deformation(None, False)
     bends = bends and fitted.bend > least
     # A bend leans on faint blocks too. A flat map has no need of them.
     if len(rows := np.flatnonzero(fitted.probabilities > (0.5 if bends else _CLEAR))) > 3:
         fitted = fitted.refitted(rows, 1)
     if not bends:
-        return fitted, False
+        return Deformation(fitted, False)
     if pair.options.stiffness <= 1 and (detail := fine_field(pair, fitted.transform)):
         fitted = fitted.with_detail(detail)
-    return fitted, True
+    return Deformation(fitted, True)
 
 
 def _at_full_size(tracker: "_DeformationTracker") -> "_DeformationTracker":
@@ -120,6 +129,7 @@ class _DeformationTracker:
         self._measured: _Measured | None = None
         self._overlap = self._find_overlap()
         self.fitted: ElasticFit | None = None
+        self.unshared = 0.0
         self.step = 1.0
         """The size of the last level's pixels, in the finest that both images have."""
 
@@ -159,7 +169,7 @@ class _DeformationTracker:
         self.step = blocks.step
         return evidence
 
-    def by_patches(self) -> bool:
+    def by_patches(self, has_like_tones: bool) -> bool:
         """Refit to corner patches, down to full size. False if the tones are too unlike."""
         corners = find_corners(self._pair.a, self._overlap, _CORNERS)
         corners = corners[self._pair.b.shows(self._transform(corners))]
@@ -169,14 +179,20 @@ class _DeformationTracker:
             at = self._transform(corners), self._transform.jacobian(corners)
             found, errors = track(self._pair, corners, *at, step)
             seen = np.isfinite(errors)
-            if (count := int(seen.sum())) <= max(_ALIKE * len(corners), 3):
+            if seen.sum() <= max(_ALIKE * len(corners), _AROUND):
+                break
+            # Among failures, as on people in front of a wall, a lone success is chance.
+            is_shared = seen[nearest_rows(corners, corners, _AROUND)[1]].mean(1) >= _ALIKE
+            seen &= is_shared
+            if (count := int(seen.sum())) <= 3:
                 break
             pixel = step * self._pixel_in_b()
             variances = errors[seen] ** 2 + (_LEAST_ERROR * pixel) ** 2
             own = _Measured(corners[seen], found[seen], variances, np.ones(count))
             coarser, reach = self._measured, 1.5 * math.sqrt(hull_area(self._overlap) / count)
-            if coarser and self.fitted is before:
-                # Patches serve here, so blocks where they all failed lie on something unshared.
+            if coarser and self.fitted is before and has_like_tones:
+                # Blocks where every patch failed then lie on something unshared.
+                self.unshared = float(1 - is_shared.mean())
                 coarser = coarser.take(nearest_rows(corners, coarser.a)[0] > reach)
             for _ in range(2):
                 fitted = self._refit(own, coarser, reach)

@@ -68,7 +68,8 @@ class FixedMarks:
         if verified.is_coarse:
             reach = _LOOSELY * float(np.linalg.norm(verified.seen.axes, 2))
         fitted = apply(verified.matrix, a)
-        if not verified.bends:  # loose pairs cannot tell a move from less; a bend is no looseness
+        # Loose pairs cannot tell a move from less. A bend is no looseness, but traces can fake one.
+        if on_rest or not verified.bends:
             reach = max(reach, 2 * median_length(b - fitted))
         gaps = (np.abs(ends - a - shift).max(1) for ends in (b, fitted))
         if all(np.median(each) > reach for each in gaps):

@@ -27,6 +27,7 @@ _SEARCHED = 3.5  # side of the area in which a false pair lands, in tolerances
 _MATTERS = 1.5  # pixels, RMS, by which an elastic map must beat the flat one
 _MOSTLY = 0.8  # share of the witnesses
 _MOVE_TOGETHER = 0.1  # share of the witnesses that are outliers with a like neighbour
+_UNSHARED = 1 / 3  # share of the detail, over which a bend cannot be vouched for
 _TOO_STIFF = 3.0  # times the residuals of the best flat model, that a chosen one may leave
 _TOLERABLE = 2.0  # pixels that it may leave in any case
 _FEWEST_PAIRS = 20  # kept whatever the limit on keypoints, so that the fit stays sound
@@ -46,6 +47,8 @@ def fit_model(pair: ImagePair, hypothesis: Hypothesis) -> Result:
         return replace(free, verdict=Verdict.UNVERIFIED, reason=reason)
     if hypothesis.is_verified and (wanted == Model.ELASTIC or _may_bend(hypothesis, free)):
         free = _grown(pair, hypothesis, free)
+    if free.verdict != Verdict.RELIABLE:
+        return free
     return _explained(free) if wanted in (Model.AUTO, free.model) else _as_asked(wanted, free)
 
 
@@ -122,31 +125,38 @@ def _may_bend(hypothesis: Hypothesis, flat: Result) -> bool:
 
 def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     """With pairs that follow any deformation, and the elastic map if that earns its place."""
-    from tiepoint.algorithms.elastic.fitting import ElasticFit, fit_elastic
+    from tiepoint.algorithms.elastic.fitting import fit_elastic
     from tiepoint.algorithms.elastic.growth import fit_robustly
-    from tiepoint.vision.deformation import follow_deformation
+    from tiepoint.vision.deformation import Deformation, follow_deformation
 
     options = pair.options
-    followed: ElasticFit | None
     if hypothesis.bends is not None:
         a, b = np.hsplit(hypothesis.pairs, 2)
-        followed, bends = fit_robustly(a, b, len(b) / pair.b.size.prod()), hypothesis.bends
+        followed = Deformation(fit_robustly(a, b, len(b) / pair.b.size.prod()), hypothesis.bends)
     else:
         with one_blas_thread():  # again, as SciPy's may only just have loaded
-            followed, bends = follow_deformation(pair, hypothesis, _MATTERS)
-    fitted = followed or fit_elastic(flat.matched_a, flat.matched_b)
+            followed = follow_deformation(pair, hypothesis, _MATTERS)
+    fitted = followed.fitted or fit_elastic(flat.matched_a, flat.matched_b)
     rows = np.flatnonzero(fitted.probabilities > 0.5)
     rows = rows[_thinned(pair, len(rows))]
-    bends = bends or options.model == Model.ELASTIC
+    bends = followed.bends or options.model == Model.ELASTIC
     is_sharper = hypothesis.is_coarse and len(rows) > len(flat.pairs) / 2
     if len(rows) < 3 or not (bends or is_sharper):
         return flat
     paired = replace(flat, **_paired(fitted.a[rows], fitted.b[rows], fitted.probabilities[rows]))
     if bends:
         final = fitted.refitted(rows, options.stiffness)
-        return replace(
+        bent = replace(
             paired, model=Model.ELASTIC, transform=final.transform, leverages=final.leverages
         )
+        # A flat map carries on behind whatever hides it. A bend is a guess there.
+        if followed.unshared > _UNSHARED and options.model == Model.AUTO:
+            reason = (
+                f"{len(rows)} pairs agree on a bent map, but {followed.unshared:.0%} of the detail "
+                "matches nothing; draw a region, or choose elastic or homography."
+            )
+            return replace(bent, verdict=Verdict.UNVERIFIED, reason=reason)
+        return bent
     model, matrix = choose_model(paired.matched_a, paired.matched_b, fitted.weights[rows])
     return replace(paired, model=model, transform=Projective(matrix))
 

@@ -85,3 +85,12 @@ def test_a_flat_scene_stays_flat_unless_elastic_is_asked_for(pair):
     assert (result.verdict, result.model) == ("reliable", "elastic")
     at = result.matched_a
     assert np.median(np.abs(result.transform(at) - apply(pair.matrix, at))) < 1.5
+
+
+def test_a_bend_is_not_vouched_for_behind_what_hides_it(bent_photos):
+    hidden = bent_photos.b.copy()
+    hidden[:, SIZE[0] // 2 :] = photo(5)[: SIZE[1], SIZE[0] // 2 : SIZE[0]]
+    result = tiepoint.match_images(bent_photos.a, hidden)
+    assert (result.verdict, result.model) == ("unverified", "elastic")
+    assert "matches nothing" in result.reason
+    assert (result.matched_b[:, 0] > SIZE[0] / 2 + 40).mean() < 0.02
