@@ -126,7 +126,8 @@ def misses_a_bend(matrix: Floats, a: Floats, b: Floats) -> bool:
     if len(a) < _ENOUGH_NEIGHBOURS:
         return False
     residuals = b - apply(matrix, a)
-    return bool(shared_by_neighbours(a, residuals) > _SHARED * squared_lengths(residuals).mean())
+    least = _SHARED * squared_lengths(residuals).mean() + rounding_error(a, b)
+    return bool(shared_by_neighbours(a, residuals) > least)
 
 
 def describe_bend(transform: Transform, a: Floats, b: Floats, unit: str = "") -> str | None:

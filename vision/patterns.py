@@ -18,7 +18,8 @@ _WINDOW = cv2.createHanningWindow((_SAMPLE, _SAMPLE), cv2.CV_32F)
 _BLOCK = 8  # pixels
 _BLOCKY = 2.0  # times as large steps at the blocks' edges as within them
 _SLOW = 3  # waves in a sample, up to which they pass for shading
-_SPIKE = 15.0  # times the typical power at the frequencies around
+_SPIKE, _LONE_SPIKE = 100.0, 15.0  # times the typical power at the frequencies around
+_OVERTONE = 0.25  # the share of its amplitude that any finer wave may have, if it is alone
 _MOST_WAVES = 8
 _STEADY = (65, 65)  # pixels over which a wave keeps its amplitude and phase
 _TRACES = 0.35  # the most that removing waves leaves of them, as a share of their RMS
@@ -84,9 +85,19 @@ def _spike(amplitude: Floats, at: Indices) -> Floats | None:
     x, y = (at[:, None] + np.arange(-4, 5)) % _SAMPLE
     around = np.square(amplitude[np.ix_(y, x)])
     # An edge is a ridge in the spectrum, and so has no low rim.
-    if around[4, 4] <= _SPIKE * np.quantile([around[[0, -1]], around.T[[0, -1]]], 0.9):
+    rim = np.quantile([around[[0, -1]], around.T[[0, -1]]], 0.9)
+    if around[4, 4] <= _LONE_SPIKE * rim:
+        return None
+    if around[4, 4] <= _SPIKE * rim and _has_overtones(amplitude, at):
         return None
     return np.asarray(at - _SAMPLE // 2 + peaks(np.log(around[None, 3:6, 3:6] + 1e-30))[0][0])
+
+
+def _has_overtones(amplitude: Floats, at: Indices) -> bool:
+    """As the lines of a grid or a text do, unlike stripes."""
+    frequencies = np.hypot(*(np.indices(amplitude.shape) - _SAMPLE // 2))
+    finer = amplitude[frequencies > frequencies[at[1], at[0]] + _SLOW]
+    return bool(finer.max(initial=0) > _OVERTONE * amplitude[at[1], at[0]])
 
 
 def _without_waves(grey: Floats) -> Floats:

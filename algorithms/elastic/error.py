@@ -21,7 +21,7 @@ class DeformationError:
         start = transform.smoothness if isinstance(transform, Elastic) else None
         with one_blas_thread():
             first = fit_elastic(a, b, start=start, search=False)
-            self._best = first.with_weights(reweighted(first, 1e-300)[0], np.ones(len(a)))
+            self._best = first.with_weights(reweighted(first, clutter=1)[0], np.ones(len(a)))
         self._transform = transform
         self._unfollowed = shared_by_neighbours(a, b - self._best.transform(a))
 
