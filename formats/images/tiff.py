@@ -73,11 +73,6 @@ def read_tiff(path: Path) -> tuple[Raster, bool]:
         return replace(image, orientation=int(page.tags.valueof("Orientation", 1))), is_gdals
 
 
-def read_resolution(path: Path) -> Calibration:
-    with reading(path, "TIFF"), TiffFile(path) as tiff:
-        return _resolution(tiff.pages.first)
-
-
 def is_geotiff(path: Path) -> bool:
     with reading(path, "TIFF"), TiffFile(path) as tiff:
         return any(code in tiff.pages.first.tags for code in PLACING_TAGS)
