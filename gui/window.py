@@ -103,7 +103,7 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         target = self.childAt(event.position())
-        sides = (side for side, view in self.stage.views.items() if view is target)
+        sides = (side for side, view in self.stage.views.items() if view.viewport() is target)
         self.opening.open_paths(paths, next(sides, None))
         event.acceptProposedAction()
 

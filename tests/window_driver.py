@@ -13,13 +13,17 @@ from PySide6.QtGui import (
     QWheelEvent,
 )
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QMenu
+from PySide6.QtWidgets import QApplication, QDialog, QGraphicsView, QLineEdit, QMenu
 
 from tiepoint.gui.window import MainWindow
 
 LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 PLAIN = Qt.KeyboardModifier.NoModifier
 SHIFT, CTRL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
+
+
+def _surface(widget):
+    return widget.viewport() if isinstance(widget, QGraphicsView) else widget
 
 
 class Driver:
@@ -180,7 +184,7 @@ class Driver:
     def mouse(self, widget, kind, at, button=LEFT, held=LEFT, keys=PLAIN):
         at = QPointF(*map(float, at))
         QApplication.sendEvent(
-            widget, QMouseEvent(kind, at, widget.mapToGlobal(at), button, held, keys)
+            _surface(widget), QMouseEvent(kind, at, widget.mapToGlobal(at), button, held, keys)
         )
         self.flush()
 
@@ -221,7 +225,7 @@ class Driver:
         event = QWheelEvent(
             at, widget.mapToGlobal(at), QPoint(), turn, NO_BUTTON, PLAIN, phase, False
         )
-        QApplication.sendEvent(widget, event)
+        QApplication.sendEvent(_surface(widget), event)
         self.flush()
 
     # Where things are

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Qt
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.display.sampling import inside
 from tiepoint.gui.panels.wording import counted
-from tiepoint.gui.views.canvas import Drag
+from tiepoint.gui.views.image_box import Drag
 from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import Side, box_outline

@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtCore import QObject
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.gui.views.camera import Camera
 from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import OTHER, SIDES, Side
@@ -22,12 +21,12 @@ class Navigation(QObject):
         self._tour: Indices | None = None
         """Pair numbers in a ring, worst first as when stepping began, from the present one on."""
         for side, view in stage.views.items():
-            view.steered.connect(partial(self._lead, side))
+            view.box.sigRangeChangedManually.connect(lambda _, side=side: self._lead(side))
         stage.currentChanged.connect(self._keep_place)
         workspace.actions.bind(
-            zoom_in=lambda: stage.active_view.zoom_by(_KEY_ZOOM, stage.active_view.pointer),
-            zoom_out=lambda: stage.active_view.zoom_by(1 / _KEY_ZOOM, stage.active_view.pointer),
-            zoom_actual=lambda: stage.active_view.zoom_by(1 / stage.active_view.camera.zoom),
+            zoom_in=partial(self._zoom_by, _KEY_ZOOM),
+            zoom_out=partial(self._zoom_by, 1 / _KEY_ZOOM),
+            zoom_actual=lambda: stage.active_view.box.zoom_by(1 / stage.active_view.box.zoom),
             zoom_fit=self._fit,
             next_pair=partial(self._step, 1),
             previous_pair=partial(self._step, -1),
@@ -37,23 +36,32 @@ class Navigation(QObject):
         workspace.draft.changed.connect(self._show_proposal)
         self._document.settled.connect(self._fit_new_inputs)
 
+    def _zoom_by(self, factor: float) -> None:
+        view = self._stage.active_view
+        view.box.zoom_by(factor, view.pointer)
+
     def _lead(self, side: Side) -> None:
-        project, views = self._document.project, self._stage.views
-        transform = project.map_near(side, views[side].camera.centre)
+        project, box = self._document.project, self._stage.views[side].box
+        transform = project.map_near(side, box.centre)
         if self._workspace.look.value.linked and transform is not None and project.map_is_usable:
-            views[OTHER[side]].set_camera(views[side].camera.through(transform))
+            centre, zoom = transform(box.centre), box.zoom / transform.scale_at(box.centre)
+            if np.isfinite([*centre, zoom]).all():
+                self._stage.views[OTHER[side]].box.look_at(centre, zoom)
 
     def _keep_place(self) -> None:
         """The overlay takes up where B's view left off, and the other way round."""
         overlay, b = self._stage.overlay, self._stage.views["b"]
         left, entered = (b, overlay) if self._workspace.look.value.overlay else (overlay, b)
-        entered.set_camera(None if left.fitted else left.camera)
-        if entered is b and not b.fitted:
+        if left.box.fitted:
+            entered.fit()
+            return
+        entered.box.look_at(left.box.centre, left.box.zoom)
+        if entered is b:
             self._lead("b")
 
     def _fit(self) -> None:
         for view in self._stage.all_views:
-            view.set_camera(None)
+            view.fit()
 
     def _fit_new_inputs(self) -> None:
         inputs = (self._document.latest.input(side) for side in SIDES)
@@ -92,4 +100,4 @@ class Navigation(QObject):
     def _bring_into_view(self, side: Side, point: Floats) -> None:
         for view in self._stage.shown_views:
             if view.sides[0] == side and not view.dragging and not view.frame.shows(side, point):
-                view.set_camera(Camera(point, view.camera.zoom))
+                view.box.look_at(point, view.box.zoom)

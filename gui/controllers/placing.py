@@ -9,7 +9,7 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.display.sampling import nearest
 from tiepoint.gui.models.look import Draft
-from tiepoint.gui.views.canvas import Drag
+from tiepoint.gui.views.image_box import Drag
 from tiepoint.gui.views.image_view import REACH, ImageView
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.placing import predict_partner, settle_partner, snap

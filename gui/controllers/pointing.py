@@ -11,7 +11,7 @@ from tiepoint.gui.controllers.editing import Editing
 from tiepoint.gui.controllers.placing import Placing
 from tiepoint.gui.controllers.regions import Regions
 from tiepoint.gui.models.look import Tool
-from tiepoint.gui.views.canvas import Drag
+from tiepoint.gui.views.image_box import Drag
 from tiepoint.gui.views.image_view import REACH, ImageView
 from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.workspace import Workspace
@@ -37,9 +37,9 @@ class Pointing(QObject):
         self._menu = QMenu(stage)
         self._menu.addActions([workspace.actions[name] for name in _CONTEXT_MENU])
         for view in stage.all_views:
-            view.clicked.connect(partial(self._click, view))
-            view.double_clicked.connect(partial(self._double_click, view))
-            view.drag_began.connect(partial(self._drag, view))
+            view.box.clicked.connect(partial(self._click, view))
+            view.box.double_clicked.connect(partial(self._double_click, view))
+            view.box.drag_began.connect(partial(self._drag, view))
             view.arrow_pressed.connect(partial(self._nudge, view))
             view.pointer_moved.connect(partial(self._shape_cursor, view))
             view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Qt
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.gui.controllers.matching import Matching
 from tiepoint.gui.models.look import Tool
-from tiepoint.gui.views.canvas import Drag
+from tiepoint.gui.views.image_box import Drag
 from tiepoint.gui.views.image_view import REACH, ImageView
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import Region, box_outline

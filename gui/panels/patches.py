@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
+from tiepoint.display.orientation import screen_directions
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.look import Mix
 from tiepoint.gui.panels import wording
@@ -55,8 +56,9 @@ class Patches(QWidget):
             to_b["a"] = relief.map_near(points["a"], None if is_false else points["b"])
         elif measures.project.map_is_usable:
             to_b["a"] = measures.map_at(zoom) or IDENTITY
+        scales = zoom * screen_directions(b)
         for side in SIDES:
-            lens = Projective(affine(zoom * np.eye(2), size / 2 - zoom * to_b[side](points[side])))
+            lens = Projective(affine(np.diag(scales), size / 2 - scales * to_b[side](points[side])))
             frames[side] = Frame({side: to_b[side].then(lens)}, size, self.devicePixelRatioF())
         if self._workspace.document.previewing:
             return {side: frame.straightened() for side, frame in frames.items()}

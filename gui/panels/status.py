@@ -54,7 +54,7 @@ class StatusBar(QStatusBar):
         if view.pointer is None or opened is None:
             self.readout.clear()
             return
-        zoom = f" at {100 * view.camera.zoom:.0f}%" if opened.plane else ""
+        zoom = f" at {100 * view.box.zoom:.0f}%" if opened.plane else ""
         place = wording.place(opened, view.frame.locate(side, view.pointer))
         self.readout.setText(f"{side.upper()}{zoom}   {place}")
 

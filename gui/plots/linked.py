@@ -23,8 +23,6 @@ _MOST_MARKED = 200
 _GESTURES = "Click or drag a box to select. Scroll to zoom; double-click to reset."
 _DRAG_PACE_MS = 80  # between redraws during a drag, which leaves most frames to the images
 
-pg.setConfigOption("mouseRateLimit", 0)  # its default drops the moves of a quick drag
-
 
 class _PickingBox(pg.ViewBox):
     """A drag selects a box. The wheel zooms, the middle button pans and a double click resets."""

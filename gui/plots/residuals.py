@@ -5,6 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.display.orientation import screen_directions
 from tiepoint.gui.plots.linked import LinkedPlot, Scatter
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views.markers import SELECTED
@@ -37,10 +38,15 @@ class Offsets(Scatter):
     def __init__(self, workspace: Workspace) -> None:
         tip = "Each pair's miss in B. Noise is a round cloud, or a streak across epipolar lines."
         super().__init__(workspace, "Residuals: dx against dy", "Residual dx", "dy", tip)
-        self.box.invertY()
         self.box.setAspectLocked()
         for angle in (0, 90):
             self.addItem(pg.InfiniteLine(0, angle, pen=faded("#808890", 0.35)), ignoreBounds=True)
+
+    def draw(self) -> None:
+        across, down = screen_directions(self.workspace.document.project.b).tolist()
+        self.box.invertX(across < 0)
+        self.box.invertY(down > 0)
+        super().draw()
 
     def locate(self) -> Floats:
         return self.workspace.document.project.residuals

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPainterPat
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.grid import grid_segments
 from tiepoint.display.measures import Measures
+from tiepoint.display.orientation import screen_directions
 from tiepoint.gui.models.look import Colouring, Draft, Look
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views import markers
@@ -33,7 +34,8 @@ def paint_arrows(painter: QPainter, frame: Frame, measures: Measures, rows: Indi
         return
     as_complex, rows = np.array([1, 1j]), rows[~measures.project.pairs.outlier[rows]]
     tails = frame.place("b", measures.points("b")[rows]) @ as_complex
-    shafts = measures.project.residuals[rows] @ as_complex * _ARROW_LENGTH / measures.typical_limit
+    misses = measures.project.residuals[rows] * screen_directions(measures.project.b)
+    shafts = misses @ as_complex * _ARROW_LENGTH / measures.typical_limit
     tails, shafts = tails[np.abs(shafts) > 1], shafts[np.abs(shafts) > 1]
     heading = shafts / np.abs(shafts)
     tips = tails + heading * np.minimum(np.abs(shafts), _LONGEST_ARROW)

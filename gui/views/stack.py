@@ -24,7 +24,7 @@ class ViewStack(QStackedWidget):
             view = self.views[side]
             halves.addWidget(_headed(self.headers[side], view))
             view.neighbour = self.views[other]
-            view.camera_changed.connect(view.neighbour.update)
+            view.box.sigTransformChanged.connect(view.neighbour.redraw)
         halves.setSizes([10_000, 10_000])  # any equal pair shares the width equally
         self.addWidget(halves)
         self.addWidget(_headed(self.overlay_header, self.overlay))

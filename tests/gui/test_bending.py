@@ -56,7 +56,7 @@ def test_the_overlay_lines_up_and_says_how_well(bent):
 
 def test_linked_views_and_proposed_partners_follow_the_field(bent, most_bent):
     bent.scroll(bent.views["a"], bent.place("a", most_bent), 12)
-    centres = [bent.views[side].camera.centre for side in "ab"]
+    centres = [bent.views[side].box.centre for side in "ab"]
     assert SCENE.in_b(centres[0]) == pytest.approx(centres[1], abs=1.5)
     bent.press("A", "S")
     bent.click_point("a", most_bent)

@@ -120,7 +120,7 @@ def test_the_map_follows_a_drag_live_and_one_undo_takes_it_back(matched):
     for offset in (10, 20, 30):
         app.pull(view, grip + np.array([offset, 0]))
     app.settle()
-    moved = (30 / view.camera.zoom, 0)
+    moved = (30 / view.box.zoom, 0)
     assert not np.allclose(app.project.result.matrix, before.result.matrix)
     app.wait_for(lambda: np.allclose(plots.offsets.values[row], moved, atol=1), seconds=10)
     app.release(view, grip + np.array([30, 0]))
@@ -162,7 +162,7 @@ def test_dragging_from_an_unselected_automatic_pair_only_pans(matched):
     )
     matched.drag(matched.views["a"], grip, grip + 40)
     assert matched.document.latest is before
-    assert not matched.views["a"].fitted
+    assert not matched.views["a"].box.fitted
 
 
 def test_nudges_move_the_point_of_the_focused_view_and_undo_together(matched):
@@ -265,8 +265,8 @@ def test_a_click_six_pixels_from_a_point_selects_it_without_moving_it(unmatched,
     app, view = unmatched, unmatched.views["a"]
     place_by_hand(app, SPREAD[:3], town.in_b(SPREAD[:3]))
     before = app.document.latest
-    app.scroll(view, app.pair_place("a", 1), np.log(zoom / view.camera.zoom) / np.log(1.25))
-    assert view.camera.zoom == pytest.approx(zoom, rel=0.01)
+    app.scroll(view, app.pair_place("a", 1), np.log(zoom / view.box.zoom) / np.log(1.25))
+    assert view.box.zoom == pytest.approx(zoom, rel=0.01)
     assert view.devicePixelRatio() == float(os.environ.get("QT_SCALE_FACTOR", 1))
     at = app.pair_place("a", 1) + np.array([0, 6])
     app.drag(view, at, at + 1)  # hands shake

@@ -1,6 +1,7 @@
 import itertools
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -109,24 +110,48 @@ def test_zooming_and_panning_a_shows_the_same_place_in_b(matched, town):
     np.testing.assert_allclose(matched.place("a", under_pointer), (300, 200), atol=1e-6)
     matched.drag(a, (50, 50), (90, 70))
     np.testing.assert_allclose(matched.place("a", under_pointer), (340, 220), atol=1e-6)
-    np.testing.assert_allclose(b.camera.centre, town.in_b(a.camera.centre), atol=0.5)
-    assert 0.7 < b.camera.zoom / a.camera.zoom < 1.4
-    linked = b.camera
+    np.testing.assert_allclose(b.box.centre, town.in_b(a.box.centre), atol=0.5)
+    assert 0.7 < b.box.zoom / a.box.zoom < 1.4
+    linked = b.box.viewRange()
     matched.press("L")
     matched.scroll(a, (300, 200), 1)
-    assert b.camera is linked
+    assert b.box.viewRange() == linked
     matched.press("F")
-    assert a.fitted
+    assert a.box.fitted
 
 
 def test_the_overlay_and_the_two_views_keep_each_others_place(matched, town):
     a, b, overlay = matched.views.values()
     matched.scroll(b, (100, 100), 6)
     matched.press("O")
-    np.testing.assert_allclose(overlay.camera.centre, b.camera.centre)
+    np.testing.assert_allclose(overlay.box.centre, b.box.centre)
     matched.drag(overlay, (5, 5), (200, 90))
     matched.press("O")
-    np.testing.assert_allclose(town.in_b(a.camera.centre), overlay.camera.centre, atol=0.5)
+    np.testing.assert_allclose(town.in_b(a.box.centre), overlay.box.centre, atol=0.5)
+
+
+def test_a_map_whose_rows_go_north_is_drawn_and_nudged_with_y_up(app, town, tmp_path):
+    cv2.imwrite(str(tmp_path / "b.png"), cv2.imread(str(town.paths[1]))[::-1])
+    (tmp_path / "b.pgw").write_text("2\n0\n0\n2\n1000\n5000\n")
+    app.open(*town.paths)
+    app.press("P", "U")
+    upright = app.pixels(app.views["b"])
+    app.open(town.paths[0], tmp_path / "b.png")
+    assert np.abs(app.pixels(app.views["b"]) - upright).mean() < 2
+    app.press("N")
+    row = app.selection.single
+    before = app.pair_place("b", row)
+    app.views["b"].setFocus()
+    app.press("Up")
+    assert app.pair_place("b", row)[1] < before[1]
+
+
+def test_zooming_stops_at_its_limit_without_sliding(matched):
+    view = matched.views["a"]
+    matched.scroll(view, (100, 80), 60)
+    closest = view.box.viewRange()
+    matched.scroll(view, (100, 80), 5)
+    np.testing.assert_allclose(view.box.viewRange(), closest, rtol=1e-12)
 
 
 def test_the_sample_of_pairs_fills_in_on_zoom(app, write_table):
@@ -174,7 +199,7 @@ def test_the_swipes_divider_is_dragged(matched):
     view = matched.views["overlay"]
     matched.press("4")
     matched.drag(view, (view.width() / 2 + 3, 5), (view.width() / 4, 5))
-    assert (matched.workspace.look.value.amount, view.fitted) == (0.25, True)
+    assert (matched.workspace.look.value.amount, view.box.fitted) == (0.25, True)
 
 
 @pytest.mark.parametrize(
