@@ -24,6 +24,8 @@ class Grid:
     """n×5 rows of (x, y) and map coordinates with a height, where there is no `world`."""
     wcs: str = ""
     """The FITS cards that place the image on the sky."""
+    wcs_tables: str = ""
+    """The lookup tables that those cards refer to, as `images.wcs_tables` packs them."""
 
     @property
     def pitch(self) -> float | None:

@@ -102,10 +102,10 @@ def _calibrated(side: Side, opened: Input, stored: StoredInput, remedy: Remedy) 
     now, taken = _calibration(image), set[str]()
     if "control_points" not in saved.model_fields_set and opened.digest == stored.sha256:
         taken = _misread_by_version_1(opened.path, now)
-    elif saved.crs.startswith("{"):
-        from tiepoint.formats.images.gdal import crs_text, parse_crs
+    if saved.crs and saved.crs != now.crs and "crs" not in taken:
+        from tiepoint.formats.images.gdal import usual_spelling
 
-        saved = saved.model_copy(update={"crs": crs_text(parse_crs(saved.crs))})
+        saved = saved.model_copy(update={"crs": usual_spelling(saved.crs)})
     if side == "a":  # it gets its place from B, and each export of a world file changes that
         taken |= _PLACE
     if saved.world and now.world and np.allclose(saved.world, now.world, rtol=1e-14, atol=0):

@@ -16,6 +16,7 @@ from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.transparency import with_nodata
 from tiepoint.formats.images.wcs import as_text, split_wcs
+from tiepoint.formats.images.wcs_tables import tables_of
 from tiepoint.formats.opening import reading
 from tiepoint.formats.raster import Axis, Raster
 
@@ -31,6 +32,7 @@ def read_fits(path: Path) -> Raster:
         image = _image(main, path)
         if len(units) == 1:
             return image
+        image = image.placed(wcs_tables=tables_of(main.header, units))
         has_more = any(unit.size for unit in units if unit is not main)
         return described(image, extensions=partial(_extensions, path), has_more_data=has_more)
 

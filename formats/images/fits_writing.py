@@ -10,10 +10,13 @@ from typing import BinaryIO
 import numpy as np
 from astropy.io import fits
 
+from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.metadata import cannot_hold, metadata_of
 from tiepoint.formats.images.notes import as_notes
 from tiepoint.formats.images.transparency import needs_mask
-from tiepoint.formats.images.wcs import as_header, joined
+from tiepoint.formats.images.wcs import as_header, as_text, joined
+from tiepoint.formats.images.wcs_tables import beside
 from tiepoint.formats.raster import Raster
 
 _BLOCK = 2880  # bytes, and so the length of an empty primary unit
@@ -32,7 +35,26 @@ def fits_content(image: Raster, path: Path) -> Callable[[BinaryIO], None]:
     for name in filter(lost.get, lost):
         raise cannot_hold(path, name)
     parts = metadata["extensions"]() if "extensions" in metadata else [None]
-    return partial(_write, parts=[image if part is None else part for part in parts])
+    whole = [image if part is None else part for part in parts]
+    return partial(_write, parts=_with_tables(whole, grid, path) if grid.wcs_tables else whole)
+
+
+def _with_tables(parts: list[Raster | bytes], grid: Grid, path: Path) -> list[Raster | bytes]:
+    copied = [part for part in parts[1:] if isinstance(part, bytes)]
+    others = fits.HDUList.fromstring(
+        fits.PrimaryHDU().header.tostring().encode() + b"".join(copied)
+    )
+    try:
+        wcs, tables = beside(as_header(grid.wcs), grid.wcs_tables, others[1:])
+    except ValueError as error:
+        raise InputError(f"{path} cannot hold {error}.") from error
+    placed = [part if isinstance(part, bytes) else part.placed(wcs=as_text(wcs)) for part in parts]
+    return [*placed, *map(extension_bytes, tables)]
+
+
+def extension_bytes(unit: fits.ImageHDU) -> bytes:
+    fits.HDUList([fits.PrimaryHDU(), unit]).writeto(buffer := BytesIO(), output_verify=_LENIENT)
+    return buffer.getvalue()[_BLOCK:]
 
 
 def _write(file: BinaryIO, parts: list[Raster | bytes]) -> None:
@@ -46,9 +68,7 @@ def _write(file: BinaryIO, parts: list[Raster | bytes]) -> None:
                 primary.header.set("EXTEND", True, after=f"NAXIS{len(primary.shape)}")
                 primary.writeto(file, output_verify=_LENIENT)
             else:
-                units = fits.HDUList([fits.PrimaryHDU(), _unit(part, fits.ImageHDU)])
-                units.writeto(buffer := BytesIO(), output_verify=_LENIENT)
-                file.write(buffer.getbuffer()[_BLOCK:])
+                file.write(extension_bytes(_unit(part, fits.ImageHDU)))
 
 
 def _unit(image: Raster, kind: type[fits.ImageHDU]) -> fits.ImageHDU:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import uuid
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,14 +22,14 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import CRSError
 from rasterio.windows import Window
 
-from tiepoint.algorithms.arrays import Mask
+from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import translation
 from tiepoint.formats.images.limits import check_size, check_type
 from tiepoint.formats.images.metadata import described, metadata_of
 from tiepoint.formats.images.tags import GDAL_TAGS, GEOKEY_TAGS, Tag
 from tiepoint.formats.images.transparency import with_nodata
-from tiepoint.formats.opening import first_bytes, reading
+from tiepoint.formats.opening import first_bytes, read_text, reading
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.tiles import as_lazy, lazy_mask
 
@@ -88,8 +89,7 @@ def with_gdal_metadata(image: Raster, path: Path, kind: str) -> Raster:
     with _opened(path, kind) as dataset:
         points, points_crs = dataset.gcps
         if not dataset.transform.is_identity:
-            world = np.reshape(tuple(dataset.transform), (3, 3)) @ _TO_CORNER
-            image = image.placed(world=world, crs=crs_text(dataset.crs))
+            image = image.placed(world=_world(dataset), crs=crs_text(dataset.crs))
         elif points:
             rows = [(p.col - 0.5, p.row - 0.5, p.x, p.y, p.z or 0) for p in points]
             image = image.placed(control_points=np.array(rows), crs=crs_text(points_crs))
@@ -119,6 +119,27 @@ def with_gdal_metadata(image: Raster, path: Path, kind: str) -> Raster:
         )
 
 
+def read_world_file(path: Path) -> Floats | None:
+    """3×3, from the column and row to the map; None if GDAL does not take it.
+
+    GDAL is shown it beside a stand-in, as it would look for none beside a WebP or an AVIF.
+    """
+    numbers, folder = "\n".join(read_text(path).split()).encode(), uuid.uuid4().hex
+    with (
+        warnings.catch_warnings(action="ignore"),
+        rasterio.MemoryFile(numbers, dirname=folder, filename="image.wld"),
+        rasterio.MemoryFile(b"P5 1 1 255 \0", dirname=folder, filename="image.pgm") as image,
+        image.open() as dataset,
+    ):
+        world = _world(dataset)
+        is_read = dataset.transform != rasterio.Affine.identity() and np.isfinite(world).all()
+        return world if is_read and not dataset.transform.is_degenerate else None
+
+
+def _world(dataset: Any) -> Floats:
+    return np.asarray(np.reshape(tuple(dataset.transform), (3, 3)) @ _TO_CORNER)
+
+
 def _mask(path: Path, kind: str, rows: range, columns: range) -> Mask:
     with _opened(path, kind) as dataset:
         down, across = (
@@ -136,6 +157,14 @@ def _texts(given: tuple[str | None, ...]) -> tuple[str, ...]:
 def crs_text(crs: CRS | None) -> str:
     code = crs and crs.to_epsg(confidence_threshold=100)
     return f"EPSG:{code}" if code and CRS.from_epsg(code) == crs else crs.to_wkt() if crs else ""
+
+
+def usual_spelling(text: str) -> str:
+    """As `crs_text` gives it. A system that is not known stays, to be named where it is needed."""
+    try:
+        return crs_text(parse_crs(text))
+    except InputError:
+        return text
 
 
 def parse_crs(text: str) -> CRS:

@@ -42,13 +42,15 @@ def framed(
 
 
 def _moved(grid: Grid, to_old: Projective, step: float) -> Grid:
-    points, wcs = grid.control_points, grid.wcs
+    points, wcs, tables = grid.control_points, grid.wcs, grid.wcs_tables
     if points is not None:
         points = np.hstack([to_old.inverse(points[:, :2]), points[:, 2:]])
     if wcs:
         from tiepoint.formats.images.wcs import regridded
+        from tiepoint.formats.images.wcs_tables import regridded_tables
 
-        wcs = regridded(wcs, tuple(to_old([0, 0]).tolist()), step)
+        first = tuple(to_old([0, 0]).tolist())
+        wcs, tables = regridded(wcs, first, step), regridded_tables(tables, first, step)
     x, y = to_old.inverse(grid.origin).tolist()
     return replace(
         grid,
@@ -57,4 +59,5 @@ def _moved(grid: Grid, to_old: Projective, step: float) -> Grid:
         origin=(x, y),
         control_points=points,
         wcs=wcs,
+        wcs_tables=tables,
     )

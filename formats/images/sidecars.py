@@ -2,10 +2,7 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.matrices import translation
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.opening import read_text
@@ -26,28 +23,27 @@ def has_gdal_files(image: Path) -> bool:
 
 
 def with_world_file(image: Raster, path: Path) -> Raster:
-    """Where GDAL falls short: it passes over a damaged world file in silence, and over a .prj."""
+    """GDAL passes over a damaged world file in silence, and over a .prj beside these formats."""
     if image.world is None and image.grid.control_points is None:
         if not (world_file := find_world_file(path)):
             return image
-        from affine import loadsw
+        from tiepoint.formats.images.gdal import read_world_file
 
-        try:
-            corners = loadsw(read_text(world_file).replace(",", "."))
-        except ValueError as error:
+        if (world := read_world_file(world_file)) is None:
             raise InputError(
-                f"{world_file} should hold the six numbers that place {path.name} on a map. "
-                "Correct it, or move it away."
-            ) from error
-        world = np.reshape(tuple(corners), (3, 3)) @ translation([0.5, 0.5])
-        if not np.isfinite(world).all() or corners.is_degenerate:
-            raise InputError(f"{world_file} gives pixels no size. Correct it, or move it away.")
+                f"{world_file} should hold the six numbers that place {path.name} on a map, and "
+                "give its pixels a size. Correct it, or move it away."
+            )
         image = image.placed(world=world @ to_stored(image))
     return image if image.crs else image.placed(crs=projection_beside(path))
 
 
 def projection_beside(image: Path) -> str:
-    return " ".join(read_text(path).split()) if (path := _beside(image, ".prj")) else ""
+    if not (path := _beside(image, ".prj")):
+        return ""
+    from tiepoint.formats.images.gdal import usual_spelling
+
+    return usual_spelling(" ".join(read_text(path).split()))
 
 
 def has_own_place(path: Path) -> bool:

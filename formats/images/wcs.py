@@ -4,28 +4,31 @@ import re
 
 from astropy.io.fits import Header
 
+from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.images.wcs_tables import TABLE_CARDS
+
 _PLACING = re.compile(
     r"(WCSAXES|WCSNAME|LONPOLE|LATPOLE|(CTYPE|CUNIT|CRVAL|CRPIX|CDELT|CROTA|CRDER|CSYER|CNAME)[12]"
     r"|(CD|PC)([12]_\d|\d_[12])|(PV|PS)[12]_\d+)[A-Z]?|(CD|PC)00[12]00[12]|[AB]P?_(ORDER|DMAX|\d+_\d+)"
-    r"|WAT[012]_\d+"
+    rf"|WAT[012]_\d+|{TABLE_CARDS.pattern}"
 )
+_PLATE = re.compile(r"AMD(RE)?[XY]\d+|PPO\d|PLT(RA|DEC)(H|D|M|S|SN)|[XY]PIXELSZ|CNPIX[12]")
+"""A plate solution of the Digitized Sky Survey."""
 _FRAME = re.compile(r"(RADESYS|EQUINOX)[A-Z]?|RADECSYS|EPOCH")
-# These too are of one grid alone, but need other extensions, or cannot follow a change of it.
-_LEFT_BEHIND = re.compile(
-    r"(CPDIS|CQDIS|CPERR|DP|DQ|D2IM|D2IMDIS|D2IMERR|LTV|CNPIX)[12](\..*)?|LTM[12]_[12]|IMAGE[WH]"
-    r"|AMD(RE)?[XY]\d+|PPO\d|PLT(RA|DEC)(H|D|M|S|SN)|[XY]PIXELSZ"
-)
+_OF_ONE_GRID = re.compile(r"LTV[12]|LTM[12]_[12]|IMAGE[WH]")  # and yet no part of a WCS
 
 
 def split_wcs(header: Header) -> tuple[Header, Header]:
     """The other cards, and these."""
-    is_placed = "CRVAL1" in header or "CTYPE1" in header
+    is_plate = "PLTRAH" in header
+    is_placed = is_plate or "CRVAL1" in header or "CTYPE1" in header
+    kinds = [_PLACING, *[_PLATE] * is_plate, *[_FRAME] * is_placed]
     rest, wcs = Header(), Header()
     for card in header.cards:
-        if _PLACING.fullmatch(card.keyword) or (is_placed and _FRAME.fullmatch(card.keyword)):
+        if any(kind.fullmatch(card.keyword) for kind in kinds):
             if not card.keyword.startswith("WCSAXES"):
                 wcs.append(card, end=True)
-        elif not _LEFT_BEHIND.fullmatch(card.keyword):
+        elif not _OF_ONE_GRID.fullmatch(card.keyword):
             rest.append(card, end=True, useblanks=False)
     return rest, wcs
 
@@ -49,6 +52,14 @@ def joined(rest: Header, wcs: Header, dimensions: int) -> Header:
 def regridded(cards: str, first: tuple[float, float], step: float) -> str:
     """For a grid whose pixel (0, 0) lies at `first` on the old one, with pixels `step` apart."""
     header = as_header(cards)
+    for key, kind in header.items():
+        if key == "AXISCORR" or (re.fullmatch(r"C[PQ]DIS\d", key) and kind.lower() != "lookup"):
+            raise InputError(
+                f"The reference's WCS has a distortion ({key} = {kind}) that holds for its own "
+                "pixels only. Keep the reference's extent and resolution."
+            )
+    if "PLTRAH" in header:
+        _regrid_plate(header, first, step)
     for key in list(header):
         if found := re.fullmatch(r"CRPIX([12])[A-Z]?", key):
             header[key] = (header[key] - 1 - first[int(found[1]) - 1]) / step + 1
@@ -59,6 +70,14 @@ def regridded(cards: str, first: tuple[float, float], step: float) -> str:
     if not any(key.startswith(("CDELT", "CD1_")) for key in header):
         header.update(CDELT1=step, CDELT2=step)
     return as_text(header)
+
+
+def _regrid_plate(header: Header, first: tuple[float, float], step: float) -> None:
+    """CNPIX is a whole number, so the plate's centre (in µm) takes up the shift."""
+    for axis, centre, start in zip((1, 2), ("PPO3", "PPO6"), first, strict=True):
+        size, corner = f"{'XY'[axis - 1]}PIXELSZ", header.get(f"CNPIX{axis}", 0) + 0.5
+        header[centre] += header[size] * (corner * (step - 1) - start)
+        header[size] *= step
 
 
 def as_text(header: Header) -> str:

@@ -22,6 +22,8 @@ def image_content(image: Raster, path: Path, progress: Progress = silent) -> Con
         from tiepoint.formats.images.fits_writing import fits_content
 
         return fits_content(image, path)
+    if image.grid.wcs_tables:
+        raise cannot_hold(path, "WCS lookup tables", "Write a .fits instead.")
     if "has_more_data" in metadata:
         raise cannot_hold(path, "other FITS extensions", "Write a .fits instead.")
     if is_tiff:

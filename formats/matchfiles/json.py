@@ -123,6 +123,7 @@ def _space(fields: dict[str, Any]) -> Space:
         (float(x), float(y)),
         None if ties is None else np.array(ties, float).reshape(-1, 5),
         str(fields.get("wcs", "")),
+        str(fields.get("wcs_tables", "")),
     )
     unit, path = unit_named(fields["coordinates"]) or "", fields["path"] and Path(fields["path"])
     return Space(grid, fields["kind"] == "image", unit, path)

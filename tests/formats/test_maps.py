@@ -206,3 +206,11 @@ def test_version_1_projects_ask_only_about_what_has_changed(tmp_path):
     (tmp_path / "b.tfw").write_text("10\n0\n0\n-10\n500905\n5400295\n")
     with pytest.raises(InputDiffers, match="new georeference"):
         load_project(project)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".webp"])
+def test_a_world_file_and_an_esri_prj_place_any_picture(tmp_path, suffix):
+    (tmp_path / "a.wld").write_text("10\n0\n0\n-10\n500005\n5400295\n", "utf-8-sig")
+    (tmp_path / "a.prj").write_text(run("gdalsrsinfo", "-o", "wkt_esri", "EPSG:32633"))
+    image = read_source(blank(tmp_path / f"a{suffix}", SIZE))
+    assert (image.crs, apply(image.world, np.ones(2)).tolist()) == ("EPSG:32633", [500015, 5400285])

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from astropy.io import fits
-from astropy.wcs import WCS
+from astropy.wcs import WCS, DistortionLookupTable
 from matches import blank, carried
 
+import tiepoint
 from tiepoint import InputError
 from tiepoint.algorithms.matrices import affine, apply, translation
 
@@ -152,3 +153,49 @@ def test_a_header_is_refused_where_it_would_be_lost(tmp_path):
     with pytest.raises(InputError, match=r"out\.png cannot hold the image's FITS header"):
         carried(a, blank(tmp_path / "b.png", (9, 9)), "out.png")
     assert b"EXPTIME" in carried(a, a, "out.tif").read_bytes().replace(b"\0", b"")
+
+
+def with_tables(path, seed, data):
+    rng, wcs = np.random.default_rng(seed), WCS(sky(200.0))
+    wcs.cpdis1, wcs.cpdis2, wcs.det2im1, wcs.det2im2 = (
+        DistortionLookupTable(rng.normal(0, size, (5, 7)).astype("f4"), (1, 1), (2, 3), (20, 22))
+        for size in (1, 1, 0.2, 0.2)
+    )
+    units = wcs.to_fits(relax=True)
+    units[0].data = data
+    units.writeto(path)
+    return path
+
+
+def as_plate(path, _, data):
+    cards = {"PLTRAH": 14, "PLTRAM": 29, "PLTRAS": 5.0, "PLTDECSN": "-", "PLTDECD": 62}
+    cards |= {"PLTDECM": 41, "PLTDECS": 5.0, "XPIXELSZ": 25.0, "YPIXELSZ": 25.0, "EQUINOX": 2000.0}
+    cards |= {"CNPIX1": 3000, "CNPIX2": 9000} | {
+        f"PPO{i}": 177e3 * (i % 3 == 0) for i in range(1, 7)
+    }
+    for axis in "XY":
+        cards |= {f"AMD{axis}{i}": {1: 67.2, 2: 0.3, 4: 2e-3}.get(i, 0.0) for i in range(1, 21)}
+    return write(path, data, fits.Header(cards))
+
+
+@pytest.mark.filterwarnings("ignore::astropy.wcs.FITSFixedWarning")
+@pytest.mark.parametrize("make", [with_tables, as_plate])
+@pytest.mark.parametrize("options", [{}, {"extent": "union", "resolution": "moving"}])
+def test_lookup_tables_and_plate_solutions_follow_the_grid(tmp_path, make, options):
+    a, b = with_tables(tmp_path / "a.fits", 1, star()), make(tmp_path / "b.fits", 2, star())
+    saved = carried(a, b, "map.json", turn(0.6))
+    (path,) = tiepoint.apply_map(saved, a, tmp_path / "out.fits", **options)
+    with fits.open(path) as out, fits.open(b) as reference:
+        light = np.nan_to_num(out[0].data)
+        centre = [(light * axis).sum() / light.sum() for axis in np.indices(light.shape)[::-1]]
+        seen = WCS(out[0].header, out).pixel_to_world(*centre)
+        true = WCS(reference[0].header, reference).pixel_to_world(*STAR)
+    assert seen.separation(true).deg < 5e-6
+
+
+def test_lookup_tables_are_not_doubled_and_only_fits_holds_them(tmp_path):
+    b = with_tables(tmp_path / "b.fits", 2, star())
+    with fits.open(carried(b, b, "out.fits")) as out:
+        assert len(out) == 5
+    with pytest.raises(InputError, match=r"out\.tif cannot hold the image's WCS lookup tables"):
+        carried(blank(tmp_path / "a.png", (9, 9)), b, "out.tif")
