@@ -9,7 +9,8 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import advantage, rounding_error
 from tiepoint.algorithms.transform import Projective, Transform
 
-_TERMS = (3, 6, 10, 15, 21)  # of the polynomials in x and y of degree 1 to 5
+# Of the polynomials of degree 1 and up, in the plane and in space.
+_TERMS = {2: (3, 6, 10, 15, 21), 3: (4, 10, 20, 35)}
 _PAIRS_PER_TERM = 2.5  # with fewer, a polynomial follows the noise
 _RIDGE = 1e-11  # keeps terms that the points cannot tell apart, as on a line, from blowing up
 _WORTH_SAYING = 0.2  # share of the squared residuals that a pattern must hold
@@ -23,7 +24,7 @@ class Polynomial:
     """A least-squares fit on the leading rows of `monomials`."""
 
     coefficients: Floats
-    """terms×2"""
+    """terms×d"""
     whitener: Floats
     """Makes the fitted rows orthonormal: lower triangular, for these terms and those tried."""
 
@@ -33,7 +34,12 @@ class Polynomial:
 
     @property
     def is_curved(self) -> bool:
-        return self.terms > _TERMS[0]
+        return self.terms > len(self.linear) + 1
+
+    @property
+    def linear(self) -> Floats:
+        """The Jacobian at the centre, transposed."""
+        return self.coefficients[1 : 1 + self.coefficients.shape[1]]
 
     def at(self, basis: Floats) -> Floats:
         return basis[: self.terms].T @ self.coefficients
@@ -43,11 +49,12 @@ class Polynomial:
 
     def leverage_of_next_degree(self, basis: Floats) -> Floats:
         """What one more degree would add; roughly, if there were too few pairs to try it."""
-        if self.terms == _TERMS[-1]:
+        sizes = _TERMS[self.coefficients.shape[1]]
+        if self.terms == sizes[-1]:
             return np.zeros(basis.shape[1])
         if self.terms == len(self.whitener):
             return self.leverage(basis) ** 2
-        return self._leverage(basis, self.terms, _TERMS[_TERMS.index(self.terms) + 1])
+        return self._leverage(basis, self.terms, sizes[sizes.index(self.terms) + 1])
 
     def _leverage(self, basis: Floats, first: int, last: int) -> Floats:
         white = self.whitener[first:last, :last] @ basis[:last]
@@ -55,28 +62,34 @@ class Polynomial:
 
 
 def monomials(offsets: Floats, terms: int) -> Floats:
-    """Rows 1, x, y, x², xy, y², … (terms×n) for offsets (n×2) from any nearby centre."""
+    """Rows 1, x, y, x², xy, y², … (terms×n) for offsets (n×d) from any nearby centre."""
+    dimensions = offsets.shape[1]
     basis = np.empty((terms, len(offsets)))
     basis[0] = 1
-    basis[1:3] = offsets.T
-    for degree, start in enumerate(_TERMS[: _TERMS.index(terms)], 2):
-        np.multiply(basis[start - degree : start], basis[1], out=basis[start : start + degree])
-        basis[start + degree] = basis[start - 1] * basis[2]
+    basis[1 : 1 + dimensions] = offsets.T
+    # For each axis, where the last degree's terms that hold no earlier axis begin.
+    firsts, done = list(range(1, 1 + dimensions)), 1 + dimensions
+    while done < terms:
+        end = done
+        for axis, first in enumerate(firsts):
+            firsts[axis], done = done, done + end - first
+            np.multiply(basis[first:end], basis[1 + axis], out=basis[firsts[axis] : done])
     return basis
 
 
-def most_terms(pairs: float) -> int:
+def most_terms(pairs: float, dimensions: int) -> int:
     """The size of the richest polynomial that so many pairs could support."""
-    return max(terms for terms in _TERMS if terms == _TERMS[0] or terms * _PAIRS_PER_TERM <= pairs)
+    flat, *curved = _TERMS[dimensions]
+    return max((terms for terms in curved if terms * _PAIRS_PER_TERM <= pairs), default=flat)
 
 
 def fit_polynomial(basis: Floats, targets: Floats, weights: Floats, floor: float) -> Polynomial:
-    """The polynomial of the degree that the targets (n×2) support.
+    """The polynomial of the degree that the targets (n×d) support.
 
     Weights are probabilities. A mean squared residual below `floor` counts as none.
     """
-    count = float(weights.sum())
-    basis = basis[: most_terms(count)]
+    count, dimensions = float(weights.sum()), targets.shape[1]
+    basis, sizes = basis[: most_terms(count, dimensions)], _TERMS[dimensions]
     weighted = basis * weights
     gram = weighted @ basis.T
     gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + _RIDGE) + 1e-300
@@ -86,27 +99,33 @@ def fit_polynomial(basis: Floats, targets: Floats, weights: Floats, floor: float
     total = float(weights @ squared_lengths(targets))
     unexplained = np.maximum(total - squared_lengths(parts).cumsum(), 0)
     left = (unexplained + (100 * _RIDGE * total + count * floor + 1e-300)).tolist()
-    flat = _TERMS[0]
+    flat = sizes[0]
     terms, best = flat, 0.0
-    for size in _TERMS[1 : _TERMS.index(len(basis)) + 1]:
+    for size in sizes[1 : sizes.index(len(basis)) + 1]:
         ratio = left[flat - 1] / left[size - 1]
-        if (gain := advantage(ratio, 2 * (size - flat), 2 * (count - size))) > best:
+        if (
+            gain := advantage(ratio, dimensions * (size - flat), dimensions * (count - size))
+        ) > best:
             terms, best = size, gain
     return Polynomial(whitener[:terms, :terms].T @ parts[:terms], whitener)
 
 
 def leftover_pattern(matrix: Floats, a: Floats, b: Floats) -> Floats | None:
-    """The smooth part of a flat map's residuals at the pairs (n×2), if it is much of them."""
-    if most_terms(len(a)) == _TERMS[0]:
+    """The smooth part of a flat map's residuals at the pairs (n×d), if it is much of them."""
+    if not _can_curve(a):
         return None
     step = 1 + len(a) // _SAMPLE
     a, b = a[::step], b[::step]
     residuals, floor = b - apply(matrix, a), rounding_error(a, b)
-    basis = monomials(a - a.mean(0), most_terms(len(a)))
+    basis = monomials(a - a.mean(0), most_terms(*a.shape))
     polynomial = fit_polynomial(basis, residuals, np.ones(len(a)), floor)
     pattern = polynomial.at(basis)
     is_much = squared_lengths(pattern).sum() >= _WORTH_SAYING * squared_lengths(residuals).sum()
     return pattern if polynomial.is_curved and is_much else None
+
+
+def _can_curve(points: Floats) -> bool:
+    return most_terms(*points.shape) > len(points.T) + 1
 
 
 def shared_by_neighbours(a: Floats, residuals: Floats) -> float:
@@ -144,7 +163,7 @@ def describe_bend(transform: Transform, a: Floats, b: Floats, unit: str = "") ->
         return None
     size = float(f"{np.sqrt(squared_lengths(pattern).max()):.2g}")
     is_radial = (
-        most_terms(len(a)) > _TERMS[0] and _radial_share(b[::step], pattern) > _MOSTLY_RADIAL
+        a.shape[1] == 2 and _can_curve(a) and _radial_share(b[::step], pattern) > _MOSTLY_RADIAL
     )
     if not is_flat:
         return f"it bends by up to {size:g}{unit}{', like lens distortion' if is_radial else ''}"

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from tiepoint.algorithms.arrays import Floats
 
 _TINY = 1e-15  # keeps the logs of a chance and of its complement finite
-_DIRECTIONS = 16
+_ANGLES = np.arange(16) * np.pi / 16
+DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _SLIDES = np.linspace(-1, 1, 7)
 
 
@@ -48,16 +49,16 @@ def aperture_evidence(
     reach: float,
     trust: ArrayLike,
     weights: ArrayLike = 1,
+    directions: Floats = DIRECTIONS,
 ) -> float:
     """The aperture test: the evidence for a map against itself slid along the worst line.
 
     Lines of text, courses of bricks and furrows line up across, wherever they lie along.
-    `odds_at(offsets)` takes m×2 offsets from the map, up to `reach` long. It gives each of n
+    `odds_at(offsets)` takes m×d offsets from the map, up to `reach` long. It gives each of n
     witnesses' odds for each (m×n), and how much of each offset that witness could see (m×n).
     """
-    angles = np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS
-    lines = reach * _SLIDES[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])[:, None]
-    odds, seen = (each.reshape(*lines.shape[:2], -1) for each in odds_at(lines.reshape(-1, 2)))
+    lines = reach * _SLIDES[:, None] * directions[:, None]
+    odds, seen = (each.reshape(*lines.shape[:2], -1) for each in odds_at(np.concatenate(lines)))
     tiny = 1e-9  # a witness that is nowhere on the line is neither for nor against
     along = odds.sum(1) / (seen.sum(1) + tiny)
     ratios = (odds[:, len(_SLIDES) // 2] + tiny) / (along + tiny)

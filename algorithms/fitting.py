@@ -5,7 +5,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.matrices import affine, apply, translation
+from tiepoint.algorithms.matrices import affine, apply, depth, translation
 
 PARAMETERS = {
     Model.TRANSLATION: 2,
@@ -14,17 +14,28 @@ PARAMETERS = {
     Model.AFFINE: 6,
     Model.HOMOGRAPHY: 8,
 }
+_IN_SPACE = {Model.TRANSLATION: 3, Model.RIGID: 6, Model.SIMILARITY: 7, Model.AFFINE: 12}
 _FLAT = 1e-12  # ratio of variances below which points lie on a line
 
 
-def pairs_needed(model: Model) -> int:
-    return (PARAMETERS[model] + 1) // 2
+def flat_models(dimensions: int) -> dict[Model, int]:
+    """Those that a matrix holds, simplest first, with their numbers of parameters."""
+    return PARAMETERS if dimensions == 2 else _IN_SPACE
+
+
+def pairs_needed(model: Model, dimensions: int = 2) -> int:
+    if dimensions == 3 and model == Model.RIGID:  # two pairs leave the turn about their line open
+        model = Model.SIMILARITY
+    return -(-flat_models(dimensions)[model] // dimensions)
 
 
 def fit(model: Model, a: Floats, b: Floats, weights: Floats | None = None) -> Floats:
-    """The least-squares map from a to b (both n×2). Raises FitError if they do not fix one."""
-    if len(a) < pairs_needed(model):
-        raise FitError(f"The {model} model needs {pairs_needed(model)} pairs; there are {len(a)}.")
+    """The least-squares map from a to b (both n×d). Raises FitError if they do not fix one."""
+    dimensions = a.shape[1]
+    if model not in flat_models(dimensions):
+        raise FitError(f"There is no {model} model in three dimensions.")
+    if len(a) < (needed := pairs_needed(model, dimensions)):
+        raise FitError(f"The {model} model needs {needed} pairs; there are {len(a)}.")
     share = np.full(len(a), 1 / len(a)) if weights is None else weights / weights.sum()
     centre_a, centre_b = share @ a, share @ b
     if model == Model.TRANSLATION:
@@ -32,6 +43,9 @@ def fit(model: Model, a: Floats, b: Floats, weights: Floats | None = None) -> Fl
     a, b = a - centre_a, b - centre_b
     weighted = a.T * share
     spread, cross = weighted @ a, (weighted @ b).T
+    if dimensions == 3:
+        linear = _linear_in_space(model, spread, cross)
+        return affine(linear, centre_b - linear @ centre_a)
     if model in (Model.RIGID, Model.SIMILARITY):
         linear = _procrustes(spread, cross, keep_size=model == Model.RIGID)
         return affine(linear, centre_b - linear @ centre_a)
@@ -44,6 +58,23 @@ def fit(model: Model, a: Floats, b: Floats, weights: Floats | None = None) -> Fl
         return affine(linear, centre_b - linear @ centre_a)
     matrix = translation(centre_b) @ _homography(a, b, share) @ translation(-centre_a)
     return matrix / (abs(matrix[2, 2]) or 1)
+
+
+def _linear_in_space(model: Model, spread: Floats, cross: Floats) -> Floats:
+    """From the 3×3 moments, which lack the closed forms of the plane (Umeyama, 1991)."""
+    if model == Model.AFFINE:
+        least, _, most = np.linalg.eigvalsh(spread)
+        if not least > _FLAT * most:
+            raise FitError("The pairs lie in one plane, which does not fix the affine model.")
+        return np.asarray(np.linalg.solve(spread, cross.T).T)
+    left, singular, right = np.linalg.svd(cross)
+    if not singular[1] > _FLAT * singular[0]:
+        raise FitError("The pairs lie on one line, which fixes no turn about it.")
+    # Pairs in one plane fit either handedness equally well: then assume no mirror.
+    if singular[2] < 1e-9 * singular[0] and np.linalg.det(left @ right) < 0:
+        left[:, 2] *= -1
+    scale = 1 if model == Model.RIGID else singular.sum() / np.trace(spread)
+    return np.asarray(scale * left @ right)
 
 
 def _procrustes(spread: Floats, cross: Floats, keep_size: bool) -> Floats:
@@ -85,9 +116,11 @@ def _homography(a: Floats, b: Floats, share: Floats) -> Floats:
 
 
 def homography_jacobian(matrix: Floats, a: Floats, mapped: Floats) -> Floats:
-    """How each mapped point (n×2) moves with the matrix's first eight entries: n×2×8."""
-    scaled = np.column_stack([a, np.ones(len(a))]) / (a @ matrix[2, :2] + matrix[2, 2])[:, None]
-    jacobian = np.zeros((len(a), 2, 8))
-    jacobian[:, 0, :3] = jacobian[:, 1, 3:6] = scaled
-    jacobian[:, :, 6:] = -mapped[:, :, None] * scaled[:, None, :2]
+    """How each mapped point (n×d) moves with all the matrix's entries but the last: n×d×p."""
+    count, dimensions = a.shape
+    scaled = np.column_stack([a, np.ones(count)]) / depth(matrix, a)[:, None]
+    jacobian = np.zeros((count, dimensions, matrix.size - 1))
+    for axis in range(dimensions):
+        jacobian[:, axis, axis * len(matrix) : (axis + 1) * len(matrix)] = scaled
+    jacobian[:, :, -dimensions:] = -mapped[:, :, None] * scaled[:, None, :-1]
     return jacobian

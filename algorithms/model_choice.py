@@ -8,7 +8,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.fitting import PARAMETERS, fit
+from tiepoint.algorithms.fitting import fit, flat_models
 from tiepoint.algorithms.matrices import apply
 
 _HURDLE = 6.0  # with the price per parameter, noise alone wins under 1 time in 200
@@ -29,21 +29,22 @@ def choose_model(a: Floats, b: Floats, weights: Floats | None = None) -> tuple[M
     share = weights / weights.sum()
     floor = rounding_error(a, b)
     fits: dict[Model, tuple[Floats, float]] = {}
-    for model, parameters in PARAMETERS.items():
+    counts, coordinates = flat_models(a.shape[1]), a.shape[1] * count
+    for model, parameters in counts.items():
         if model != Model.HOMOGRAPHY or (
-            2 * count > parameters + 1
+            coordinates > parameters + 1
             and Model.AFFINE in fits
-            and _hints_at_perspective(fits[Model.AFFINE][0], a, b, share, 2 * count - parameters)
+            and _hints_at_perspective(fits[Model.AFFINE][0], a, b, share, coordinates - parameters)
         ):
             with suppress(FitError):
                 matrix = fit(model, a, b, weights)
                 fits[model] = matrix, float(share @ squared_lengths(b - apply(matrix, a))) + floor
 
     def beats(rich: Model, simple: Model) -> bool:
-        freedom = 2 * count - PARAMETERS[rich]
+        freedom = coordinates - counts[rich]
         if freedom < 1:  # the richer map fits any pairs, so there is no noise level to test with
             return fits[simple][1] > _NEAR_ENOUGH**2 * float(b.var(0).sum()) + 2 * floor
-        extra = PARAMETERS[rich] - PARAMETERS[simple]
+        extra = counts[rich] - counts[simple]
         return advantage(fits[simple][1] / fits[rich][1], extra, freedom) > 0
 
     models = list(fits)
@@ -76,7 +77,7 @@ def fit_or_choose(
     model: Model, a: Floats, b: Floats, weights: Floats | None = None
 ) -> tuple[Model, Floats]:
     """The flat model asked for, if it is one that the pairs fix; or else the one they support."""
-    if model in PARAMETERS:
+    if model in flat_models(a.shape[1]):
         with suppress(FitError):
             return model, fit(model, a, b, weights)
     return choose_model(a, b, weights)

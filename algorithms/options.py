@@ -37,7 +37,7 @@ class Options(Settings):
     """The settings, and the hints for one match."""
 
     known_pairs: Floats = field(default_factory=lambda: np.empty((0, 4)))
-    """k×4 rows of (xa, ya, xb, yb). They may be rough clicks, and need not lie on keypoints."""
+    """k×4 rows of (xa, ya, xb, yb), or k×6 with z. They may be rough, and lie off keypoints."""
 
     @property
     def settings(self) -> Settings:

@@ -13,7 +13,7 @@ from tiepoint.algorithms.bend import misses_a_bend
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.epipolar.geometry import FREEDOM, EpipolarGeometry
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.fitting import PARAMETERS
+from tiepoint.algorithms.fitting import flat_models
 from tiepoint.algorithms.matrices import jacobian
 from tiepoint.algorithms.reading import Reading, read_linear
 from tiepoint.algorithms.rounding import pixel_area
@@ -76,8 +76,12 @@ class Result:
     """What was tried, in order."""
 
     @property
+    def dimensions(self) -> int:
+        return int(self.points_a.shape[1])
+
+    @property
     def matrix(self) -> Floats | None:
-        """3×3, from A to B: the map, the nearest such to an elastic one, or the main plane's."""
+        """3×3, or 4×4 in 3-D: the map, the nearest such to an elastic one, or the main plane's."""
         transform = self.epipolar.plane if self.epipolar else self.transform
         return transform.flat.matrix if transform else None
 
@@ -108,11 +112,11 @@ class Result:
 
     @cached_property
     def linear(self) -> Floats | None:
-        """The 2×2 transformation; for a homography, at the centre of the matched A points."""
+        """The d×d transformation; for a homography, at the centre of the matched A points."""
         if self.matrix is None:
             return None
         fitted = self.matched_a[self.inliers]
-        return jacobian(self.matrix, fitted.mean(0) if len(fitted) else np.zeros(2))
+        return jacobian(self.matrix, fitted.mean(0) if len(fitted) else np.zeros(self.dimensions))
 
     @property
     def reading(self) -> Reading | None:
@@ -120,7 +124,7 @@ class Result:
 
     @cached_property
     def residuals(self) -> Floats:
-        """k×2, B minus mapped A, or the step from the epipolar line to B; NaN with neither.
+        """k×d, B minus mapped A, or the step from the epipolar line to B; NaN with neither.
 
         An elastic map follows each pair, so its residuals are against the map through the others.
         """
@@ -142,7 +146,9 @@ class Result:
     def noise(self) -> float:
         """One pair's standard deviation per axis in B's units; NaN if the fit uses up the pairs."""
         residuals = self.residuals[self.inliers]
-        freedom = 2 * len(residuals) - PARAMETERS.get(self.model, 0) if self.model else 0
+        freedom = (
+            residuals.size - flat_models(self.dimensions).get(self.model, 0) if self.model else 0
+        )
         if self.epipolar:  # only the error across its line shows
             freedom = len(residuals) - FREEDOM
         # Between two tables of whole pixels, the residuals can hide the rounding.
@@ -151,19 +157,19 @@ class Result:
         return math.sqrt(max(np.sum(residuals**2) / freedom, least)) if freedom > 0 else np.nan
 
     def predicted_error(self, positions: ArrayLike) -> Floats:
-        """The map's expected RMS error in B's units at positions (n×2) of A.
+        """The map's expected RMS error in B's units at positions (n×d) of A.
 
         It includes any deformation that the pairs show and the map does not follow.
         """
         if self.transform is None or self.matrix is None or self.model is None:
             raise InputError(f"There is no map to predict errors for. {self.why_no_map}")
-        at = as_positions(positions, 2).reshape(-1, 2)
-        model = self.model if self.model in PARAMETERS else Model.AFFINE
+        at = as_positions(positions, self.dimensions).reshape(-1, self.dimensions)
+        model = self.model if self.model in flat_models(self.dimensions) else Model.AFFINE
         leverage = map_leverage(model, self.matrix, self.matched_a[self.inliers], at)
         bend = np.maximum(
             self.hidden_bend**2, self._deformation.squared(at) if self._deformation else 0
         )
-        return np.asarray(np.sqrt(2 * self.noise**2 * leverage + bend))
+        return np.asarray(np.sqrt(self.dimensions * self.noise**2 * leverage + bend))
 
     @cached_property
     def _deformation(self) -> "DeformationError | None":
@@ -179,7 +185,8 @@ class Result:
 
     def inverted(self) -> "Result":
         """The same match from B to A."""
-        scale = math.sqrt(abs(np.linalg.det(self.linear))) if self.linear is not None else 1
+        linear = self.linear
+        scale = 1 if linear is None else float(abs(np.linalg.det(linear))) ** (1 / len(linear))
         return replace(
             self,
             hidden_bend=self.hidden_bend / (scale or 1),

@@ -8,7 +8,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.fitting import PARAMETERS, homography_jacobian, pairs_needed
+from tiepoint.algorithms.fitting import flat_models, homography_jacobian, pairs_needed
 
 Cost = Callable[[Floats], Floats]
 """From squared residuals (samples×n) to a cost for each sample."""
@@ -77,7 +77,7 @@ def least_median_residuals(model: Model, a: Floats, b: Floats, samples: int) -> 
 
     The method is Rousseeuw's (1984).
     """
-    middle = (min(len(a), _SCORED) + pairs_needed(model) + 1) // 2 - 1
+    middle = (min(len(a), _SCORED) + pairs_needed(model, a.shape[1]) + 1) // 2 - 1
     return least_cost_residuals(
         model, a, b, lambda squares: np.partition(squares, middle)[:, middle], samples
     )
@@ -87,7 +87,9 @@ def least_cost_residuals(model: Model, a: Floats, b: Floats, cost: Cost, samples
     """The same for any cost. Residuals are algebraic, and close to the true ones."""
     size_a, size_b = (np.ptp(points, axis=0).max() or 1 for points in (a, b))
     a, b = (a - a.mean(0)) / size_a, (b - b.mean(0)) / size_b
-    design = homography_jacobian(np.diag([0.0, 0.0, 1.0]), a, b)[..., : PARAMETERS[model]]
+    dimensions = a.shape[1]
+    origin = np.diag(np.eye(dimensions + 1)[-1])
+    design = homography_jacobian(origin, a, b)[..., : flat_models(dimensions)[model]]
     scored = np.linspace(0, len(a) - 1, min(len(a), _SCORED)).astype(int)
     best = sample_consensus(
         design[scored],

@@ -10,7 +10,10 @@ _FILLED = 0.5  # share of the cells, from which on the points are a lattice rath
 
 
 def pixel_area(points: Floats) -> float:
-    """Of the grid's cell, or 0 if there is no grid. Rounding adds a twelfth of it to a variance."""
+    """Of the grid's cell, or 0 if there is no grid. Rounding adds a twelfth of it to a variance.
+
+    In space it is the face of a cube as large as the cell.
+    """
     if len(points) < _FEWEST:
         return 0.0
     ordered = np.sort(points[:: 1 + len(points) // _SAMPLE], axis=0)
@@ -19,4 +22,4 @@ def pixel_area(points: Floats) -> float:
     multiples = gaps / steps
     is_grid = steps.max() < np.inf and np.abs(multiples - np.rint(multiples)).max() < 0.01
     is_rounded = is_grid and len(points) < _FILLED * (extent / steps + 1).prod()
-    return float(steps.prod()) if is_rounded else 0.0
+    return float(steps.prod() ** (2 / len(steps))) if is_rounded else 0.0

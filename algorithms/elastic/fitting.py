@@ -191,8 +191,11 @@ def reweighted(fitted: ElasticFit, clutter: float) -> tuple[Floats, Floats]:
         squared_lengths(fitted.residuals),
         np.clip(fitted.probabilities.mean(), 0.5, 0.99),
     )
-    probabilities = expectation(squares[:, None], variances[:, None], float(share), clutter)[0]
-    return irls_weights(squares, variances), probabilities[:, 0] + 1e-9
+    dimensions = fitted.a.shape[1]
+    probabilities = expectation(
+        squares[:, None], variances[:, None], float(share), clutter, dimensions
+    )[0]
+    return irls_weights(squares, variances, dimensions), probabilities[:, 0] + 1e-9
 
 
 def _flat_map(a: Floats, b: Floats, probabilities: Floats) -> Floats:

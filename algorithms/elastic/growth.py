@@ -40,7 +40,7 @@ class ElasticGrowth:
 
 
 class ElasticGrower:
-    """EM between distinct points `a` and `b`, with B's points per unit area around each of its."""
+    """EM between distinct points `a` and `b`, with B's density around each of its."""
 
     def __init__(self, a: Floats, b: Floats, densities: Floats, progress: Progress) -> None:
         self._a, self._b, self._densities, self._progress = a, b, densities, progress
@@ -110,7 +110,11 @@ class ElasticGrower:
             return None
         squares, variances = distances[safe] ** 2, variances[safe] + fit.noise**2
         chances, ratios = expectation(
-            squares[:, None], variances[:, None], last.share, self._densities[partners[safe], None]
+            squares[:, None],
+            variances[:, None],
+            last.share,
+            self._densities[partners[safe], None],
+            at.shape[1],
         )
         # Where the map is wrong some points still meet by chance, but their neighbours do not.
         wide, narrow = _local_log_odds(at[safe], ratios[:, 0], last.share)
@@ -126,7 +130,7 @@ class ElasticGrower:
             self._a[pairs[:, 0]],
             self._b[pairs[:, 1]],
             probabilities=chances[claims],
-            irls=irls_weights(squares, variances)[claims],
+            irls=irls_weights(squares, variances, at.shape[1])[claims],
             over=at[is_inside],
             start=fit.transform.smoothness,
         )

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, squared_lengths
-from tiepoint.algorithms.false_alarms import aperture_evidence
-from tiepoint.algorithms.point_matching.cloud import Cloud, as_complex
+from tiepoint.algorithms.false_alarms import DIRECTIONS, aperture_evidence
+from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.evidence import (
     SIGNIFICANT,
     evidence_for,
@@ -16,13 +16,18 @@ from tiepoint.algorithms.point_matching.growth import PointHypothesis
 _SAMPLE = 250
 _GATE, _SLIDE = 2, 15  # standard deviations of the noise
 _TRUST = 0.8
-_CHORDS = np.random.default_rng(0).permutation(64).reshape(2, -1)  # pairs of inliers, by rank
+# Inliers, by rank, through which lines or planes are drawn.
+_DRAWS = {d: np.random.default_rng(0).permutation(d * 2 ** (d + 3)).reshape(d, -1) for d in (2, 3)}
 
 
 def fails_aperture_test(hypothesis: PointHypothesis, a: Cloud, b: Cloud) -> bool:
     """Whether the map would find about as many partners if slid along B's rows."""
     noise = hypothesis.variance**0.5
-    if not share_in_rows(b.neighbour_offsets(b.shuffled[:_SAMPLE])):
+    if b.dimensions == 3:
+        in_rows, directions = b.grain.in_rows, b.grain.along[None]
+    else:
+        in_rows, directions = share_in_rows(b.neighbour_offsets(b.shuffled[:_SAMPLE])), DIRECTIONS
+    if not in_rows:
         return False
     positions = hypothesis.at(a.points[hypothesis.inside])
     positions = positions[:: 1 + len(positions) // _SAMPLE]
@@ -32,25 +37,30 @@ def fails_aperture_test(hypothesis: PointHypothesis, a: Cloud, b: Cloud) -> bool
         return np.isfinite(gaps).astype(float), np.ones_like(gaps)
 
     # The search picked this map for its partners, so it pays for all the others here too.
-    log_tests = log_maps(len(a), len(b), hypothesis.polynomial.terms)
-    return aperture_evidence(hits_at, _SLIDE * noise, _TRUST) - log_tests < SIGNIFICANT
+    log_tests = log_maps(a, b, hypothesis.polynomial.terms)
+    evidence = aperture_evidence(hits_at, _SLIDE * noise, _TRUST, directions=directions)
+    return evidence - log_tests < SIGNIFICANT
 
 
 def rests_on_one_line(hypothesis: PointHypothesis, a: Cloud, b: Cloud) -> bool:
     """As in DEGENSAC: whether most inliers lie on one line, and the rest are no more than chance.
 
-    Any map that lays that line on its partner has those inliers, whatever it does elsewhere.
+    Any map that lays that line on its partner has those inliers, whatever it does elsewhere. In
+    space the same goes for a plane.
     """
-    z = b.z[hypothesis.partners[:: 1 + len(hypothesis.partners) // _SAMPLE]]
-    ends = z[_CHORDS * len(z) // _CHORDS.size, None]
-    across = np.exp(-1j * np.angle(ends[0] - ends[1]))
-    gate = 3 * hypothesis.variance**0.5
-    counts = (np.abs(((z - ends[0]) * across).imag) < gate).sum(1)
+    points = b.points[hypothesis.partners[:: 1 + len(hypothesis.partners) // _SAMPLE]]
+    draws = _DRAWS[b.dimensions]
+    origins, *others = points[draws * len(points) // draws.size]
+    sides = np.array(others) - origins
+    normals = sides[0, :, ::-1] * [-1, 1] if b.dimensions == 2 else np.cross(*sides)
+    levels = (normals * origins).sum(1)
+    gates = 3 * np.sqrt(hypothesis.variance * squared_lengths(normals))
+    counts = (np.abs(points @ normals.T - levels) < gates).sum(0)
     best = counts.argmax()
-    if counts[best] <= len(z) / 2 + 1:
+    if counts[best] <= len(points) / 2 + b.dimensions - 1:
         return False
     positions = hypothesis.at(a.points[hypothesis.inside])
-    off = np.abs(((as_complex(positions) - ends[0, best]) * across[best]).imag) > gate
+    off = np.abs(positions @ normals[best] - levels[best]) > gates[best]
     rows, partners = hypothesis.inside[off], b.nearest(positions[off], 1)[:, 0]
     squares = squared_lengths(b.points[partners] - positions[off])
     return evidence_for(a, b, rows, partners, squares, hypothesis.polynomial.terms) < SIGNIFICANT

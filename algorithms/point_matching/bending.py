@@ -45,7 +45,7 @@ class ElasticHypothesis(PointHypothesis):
         at = self.fit.a[:: 1 + len(self.fit.a) // _SAMPLE]
         step = _SEED_RADIUS / np.sqrt(self.density) / self.fit.transform.scale_at(at[0])
         sag = (self.at(at + step) + self.at(at - step)) / 2 - self.at(at)
-        return self.noise + rms_length(sag) ** 2 / 2 * self.density
+        return self.noise + rms_length(sag) ** 2 / len(at.T) * self.density
 
     def at(self, points: Floats) -> Floats:
         return self.fit.transform(points)
@@ -96,7 +96,9 @@ def grow_elastic(
     """None unless it predicts held-out pairs better than a flat map, by an amount that matters."""
     a, b = task.a.cloud, task.b.cloud
     densities = b.density(np.arange(len(b))).astype(float)
-    grown = ElasticGrower(a.points, b.points, densities, task.progress).grow(pairs, origin.share)
+    grown = ElasticGrower(a.points, b.points, b.per_volume(densities), task.progress).grow(
+        pairs, origin.share
+    )
     if grown is None:
         return None
     fit, inliers = grown.fit, grown.fit.probabilities > 0.5

@@ -5,6 +5,7 @@ from scipy.sparse import coo_array
 
 from tiepoint.algorithms.arrays import Floats, Indices, first_of_each, squared_lengths
 from tiepoint.algorithms.assignment import quick_tree
+from tiepoint.algorithms.point_matching.cloud import BALL
 from tiepoint.algorithms.point_matching.point_set import PointSet
 
 _CROWDED = 0.25  # the local spacing, against that of as many points spread evenly
@@ -19,7 +20,8 @@ def one_per_burst(points: PointSet) -> PointSet:
     cloud = points.cloud
     if len(cloud) < _FEWEST_BURSTS * _SMALLEST_BURST:
         return points
-    even_spacing = (2 * np.pi / len(cloud)) ** 0.5  # half the points lie within a radius of 1
+    # Half the points lie within a radius of 1.
+    even_spacing = (2 * BALL[cloud.dimensions] / len(cloud)) ** (1 / cloud.dimensions)
     if cloud.spacing > _CROWDED * even_spacing or not (link := _width(cloud.points, cloud.spacing)):
         return points
     bursts = _linked(cloud.points, link)
@@ -32,7 +34,8 @@ def one_per_burst(points: PointSet) -> PointSet:
 
 def _cells(points: Floats, side: float) -> tuple[Indices, Indices]:
     """One row in each occupied cell of a grid, and each row's cell."""
-    _, firsts, cells = np.unique(np.floor(points / side) @ [1, 1j], True, True)
+    keys = np.floor(points / side) @ [1, 1j, 2.0**26][: points.shape[1]]
+    _, firsts, cells = np.unique(keys, True, True)
     return firsts, cells
 
 

@@ -1,7 +1,8 @@
 """One point set as the search sees it: distinct points near the origin, and who is near whom."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,24 +10,30 @@ from scipy.spatial import cKDTree
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.assignment import quick_tree
+from tiepoint.algorithms.point_matching.spatial.grain import Grain, grain_of
 from tiepoint.algorithms.rounding import pixel_area
 
 Complexes = NDArray[np.complexfloating]
+Bulk = NDArray[Any]
+"""Vectors in single precision, for bulk work: complex numbers in the plane, and 3×… in space."""
 
 CLOSE = 8  # neighbours that measure the local density
 SMALL = 20_000  # points up to which tables and a raster of the whole set pay for themselves
 _CELLS_PER_SPACING = 6
 _PAINTED_CELLS = 4  # the radius within which the raster knows the nearest point
 _WIDEST_RASTER = 2048
-_FULL_RASTER = 150_000  # points
+_FULL_RASTER = {2: 150_000, 3: 20_000}  # points
+_STRIDES = (1_299_721, 15_485_867)  # any that keep nearby cells apart
+BALL = {2: np.pi, 3: 4 / 3 * np.pi}  # of radius 1
 _LOOKUPS_PER_RING = 3  # of the nearest point alone, that cost as much
 
 
 class Cloud:
-    """Distinct points (n×2), also as complex numbers `z` in single precision for bulk work."""
+    """Distinct points (n×d), and the same as `z` for bulk work."""
 
     def __init__(self, points: Floats) -> None:
         self.points = np.ascontiguousarray(points)
+        self.dimensions: int = points.shape[1]
         self._table: Indices = np.empty((len(points), 0), np.intp)
         self._lookups = 0
 
@@ -34,8 +41,10 @@ class Cloud:
         return len(self.points)
 
     @cached_property
-    def z(self) -> Complexes:
-        return as_complex(self.points)
+    def z(self) -> Bulk:
+        if self.dimensions == 2:
+            return as_complex(self.points)
+        return np.ascontiguousarray(self.points.T, np.float32)
 
     @cached_property
     def tree(self) -> cKDTree:
@@ -52,7 +61,7 @@ class Cloud:
         return np.asarray(rows).reshape(len(positions), min(count, len(self)))
 
     def bounds_hold(self, positions: Floats) -> Mask:
-        """Which positions (m×2) lie within the bounding box."""
+        """Which positions (m×d) lie within the bounding box."""
         return np.asarray(((positions >= self.tree.mins) & (positions <= self.tree.maxes)).all(1))
 
     def rings(self, rows: Indices, count: int) -> Indices:
@@ -65,16 +74,20 @@ class Cloud:
             self.tabulate(max(count, CLOSE + 1))
         return self._table[rows, :count]
 
-    def neighbour_offsets(self, rows: Indices) -> Complexes:
+    def neighbour_offsets(self, rows: Indices) -> Bulk:
         """From each row to its six nearest neighbours (m×6), which show lines and rows."""
-        return self.z[self.rings(rows, 7)[:, 1:]] - self.z[rows, None]
+        return self.offsets(self.rings(rows, 7)[:, 1:], rows[:, None])
+
+    def offsets(self, rows: Indices, origins: Indices) -> Bulk:
+        """From some points to others. The two arrays of rows have equally many axes."""
+        return np.asarray(self.z.take(rows, -1) - self.z.take(origins, -1))
 
     def tabulate(self, count: int) -> None:
         """Work out every point's ring now, rather than once for each width that is asked for."""
         self._table = self.nearest(self.points, count)
 
     def density(self, rows: Indices) -> Floats:
-        """Points per unit area around each of the rows."""
+        """One over the squared spacing around each row: in the plane, points per unit area."""
         return self._densities[rows] if self._tables_pay(len(rows)) else self._measure_density(rows)
 
     def _tables_pay(self, lookups: int) -> bool:
@@ -89,11 +102,18 @@ class Cloud:
     def _measure_density(self, rows: Indices) -> Floats:
         ring = self.rings(rows, CLOSE + 1)
         reach = self.points[ring[:, -1]] - self.points[rows]
-        return np.asarray((ring.shape[1] - 1.5) / (np.pi * squared_lengths(reach)), np.float32)
+        in_unit_ball = (ring.shape[1] - 1.5) / BALL[self.dimensions]
+        return np.asarray(
+            in_unit_ball ** (2 / self.dimensions) / squared_lengths(reach), np.float32
+        )
+
+    def per_volume(self, density: Floats) -> Floats:
+        """A `density` as points per unit area or volume."""
+        return density if self.dimensions == 2 else density * np.sqrt(density)
 
     @cached_property
     def spacing(self) -> float:
-        """The side of the square that a typical point has to itself."""
+        """The side of the square or cube that a typical point has to itself."""
         densities = np.sort(self.density(self.shuffled[:500]))
         return float(densities[len(densities) // 2] ** -0.5)
 
@@ -101,26 +121,40 @@ class Cloud:
     def pixel_area(self) -> float:
         return pixel_area(self.points)
 
-    def snap(self, z: Complexes, usual_density: Floats) -> tuple[Complexes, Floats]:
+    @cached_property
+    def grain(self) -> Grain:
+        return grain_of(as_points(self.neighbour_offsets(self.shuffled[:250])))
+
+    def snap(self, z: Bulk, usual_density: Floats) -> tuple[Bulk, Floats]:
         """The point nearest each position and the density there, quickly and roughly.
 
         The point is arbitrary if none is within half a spacing. Without tables, a set gives back
         the density that it was given, which would cost too much to measure.
         """
-        if not self._tables_pay(z.size // _LOOKUPS_PER_RING) or len(self) > _FULL_RASTER:
+        if (
+            not self._tables_pay(z.size // _LOOKUPS_PER_RING)
+            or len(self) > _FULL_RASTER[self.dimensions]
+        ):
             reach = self.spacing * _PAINTED_CELLS / _CELLS_PER_SPACING
             found = self.tree.query(np.nan_to_num(as_points(z)), distance_upper_bound=reach)[1]
-            return self.z.take(found, mode="clip"), usual_density
+            return self.z.take(found, -1, mode="clip"), usual_density
         rows = self._raster.take(self._cells(z))
-        return self.z.take(rows), self._densities.take(rows)
+        return self.z.take(rows, -1), self._densities.take(rows)
 
     @cached_property
     def _raster_side(self) -> int:
-        cells = np.ptp(self.points, axis=0).max() * _CELLS_PER_SPACING / self.spacing
+        if self.dimensions == 2:
+            cells = np.ptp(self.points, axis=0).max() * _CELLS_PER_SPACING / self.spacing
+        else:
+            cells = math.sqrt(len(self) * _CELLS_PER_SPACING**3)
         return min(1 << math.ceil(math.log2(cells + 4 * _PAINTED_CELLS)), _WIDEST_RASTER)
 
-    def _cells(self, z: Complexes) -> Indices:
+    def _cells(self, z: Bulk) -> Indices:
         """The raster wraps round, so that stray points cost no memory and no bounds are checked."""
+        if self.dimensions == 3:  # hashed, as a slab or a shell leaves most of its box empty
+            cells = np.rint(z * (_CELLS_PER_SPACING / self.spacing)).astype(np.int32)
+            hashed = cells[0] + cells[1] * _STRIDES[0] + cells[2] * _STRIDES[1]
+            return np.asarray(hashed & (self._raster_side**2 - 1))
         scaled = np.rint(as_points(z) * (_CELLS_PER_SPACING / self.spacing))
         wrapped = scaled.astype(np.int32) & (self._raster_side - 1)
         return np.asarray(wrapped[..., 0] + wrapped[..., 1] * self._raster_side)
@@ -129,7 +163,8 @@ class Cloud:
     def _raster(self) -> Indices:
         """A lookup table of nearest points, some fifty times faster to ask than the tree."""
         raster = np.zeros(self._raster_side**2, np.intp)
-        raster[self._cells(self.z + _BRUSH[:, None] * self.spacing)] = np.arange(len(self))
+        painted = self.z[..., None, :] + _brush(self.dimensions)[..., None] * self.spacing
+        raster[self._cells(painted)] = np.arange(len(self))
         return raster
 
 
@@ -137,20 +172,22 @@ def as_complex(points: Floats) -> Complexes:
     return np.ascontiguousarray(points, np.float32).view(np.complex64)[..., 0]
 
 
-def as_points(z: Complexes) -> Floats:
+def as_points(z: Bulk) -> Floats:
+    if z.dtype.kind != "c":
+        return np.moveaxis(z, 0, -1)
     return np.ascontiguousarray(z, np.complex64)[..., None].view(np.float32)
 
 
-def squared(z: Complexes) -> Floats:
+def squared(z: Bulk) -> Floats:
+    if z.dtype.kind != "c":
+        return np.asarray(np.einsum("i...,i...->...", z, z))
     return np.asarray(z.real * z.real + z.imag * z.imag)
 
 
-def _brush() -> Complexes:
+@cache
+def _brush(dimensions: int) -> Bulk:
     """The offsets that each point paints, farthest first so that the nearest point paints last."""
-    steps = np.arange(-_PAINTED_CELLS, _PAINTED_CELLS + 1)
-    offsets = (steps + 1j * steps[:, None]).ravel()
-    offsets = offsets[np.argsort(-np.abs(offsets), kind="stable")]
-    return (offsets[np.abs(offsets) < _PAINTED_CELLS] / _CELLS_PER_SPACING).astype(np.complex64)
-
-
-_BRUSH = _brush()
+    steps = np.indices((2 * _PAINTED_CELLS + 1,) * dimensions).reshape(dimensions, -1)[::-1].T
+    lengths = squared_lengths(offsets := steps.astype(float) - _PAINTED_CELLS)
+    order = np.argsort(-lengths, kind="stable")
+    return Cloud(offsets[order[lengths[order] < _PAINTED_CELLS**2]] / _CELLS_PER_SPACING).z

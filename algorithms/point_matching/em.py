@@ -18,13 +18,13 @@ from tiepoint.algorithms.point_matching.evidence import INSIDE
 TIGHT = 5e-4  # too small to hide false pairs or any perspective
 _NOISY = 0.004  # from here on, a point's partner is often not the nearest
 _LEAST_VARIANCE = 1e-8
-_FEWEST_PAIRS = 3.5
+_SPARE_PAIRS = 0.5  # beyond those that fix an affine map
 _MOST_INFLUENCE = 1 - 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class PointPrediction:
-    """Where a map puts some rows of A (n×2 in B's cloud), and each position's variance per axis."""
+    """Where a map puts some rows of A (n×d in B's cloud), and each position's variance per axis."""
 
     rows: Indices
     positions: Floats
@@ -70,7 +70,8 @@ class EmStep:
 
         That is the leverage, and more where no pairs show that the map does not curve.
         """
-        squared_scale = squared_lengths(self.polynomial.coefficients[1:3]).sum() / 2
+        linear = self.polynomial.linear
+        squared_scale = squared_lengths(linear).sum() / len(linear)
         curving = self.polynomial.leverage_of_next_degree(basis)
         most_curving = most_deformation * squared_scale / self.variance
         variance: Floats = self.leverage + np.minimum(curving, most_curving)
@@ -83,7 +84,8 @@ class EmStep:
 
     def predict(self, rows: Indices, basis: Floats, map_variance: Floats) -> PointPrediction:
         positions, spread = self.polynomial.at(basis), 1 + map_variance
-        freedom, gain = 2 * max(self.inliers - self.polynomial.terms, 1.5), 1 / (1 - self.influence)
+        freedom = positions.shape[1] * max(self.inliers - self.polynomial.terms, 1.5)
+        gain = 1 / (1 - self.influence)
         positions[self.rows] -= (gain - 1)[:, None] * self.residuals
         own = self.weights * gain * squared_lengths(self.residuals) / (self.variance * freedom)
         spread[self.rows] *= np.maximum(1 - own, 0.1)
@@ -102,12 +104,13 @@ def em_step(
     targets, densities = b.points.take(partners, 0), b.density(partners[:, 0]).astype(float)
     squares = squared_lengths(targets - start.positions[:, None])
     variances, share = start.variances[:, None], last.share if last else 0.5
-    probabilities, ratios = expectation(squares, variances, share, densities[:, None])
+    dimensions, clutter = b.dimensions, b.per_volume(densities)[:, None]
+    probabilities, ratios = expectation(squares, variances, share, clutter, dimensions)
     inliers = float(probabilities.sum())
-    if not inliers > _FEWEST_PAIRS:
+    if not inliers > dimensions + 1 + _SPARE_PAIRS:
         return None
 
-    weights = probabilities * irls_weights(squares, variances) + 1e-300
+    weights = probabilities * irls_weights(squares, variances, dimensions) + 1e-300
     weights *= inliers / weights.sum()
     totals = weights.sum(1)
     means = (
@@ -119,7 +122,7 @@ def em_step(
     fitted, leverage = polynomial.at(admitted), polynomial.leverage(basis)
     squares = squared_lengths(targets - fitted[:, None])
     inside = int(np.count_nonzero(squares[:, 0] * densities < INSIDE))
-    variance = noise_variance(squares, weights, inliers, 2 * polynomial.terms)
+    variance = noise_variance(squares, weights, dimensions * (inliers - polynomial.terms))
     return EmStep(
         polynomial=polynomial,
         leverage=leverage,

@@ -6,11 +6,11 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, first_of_each
 from tiepoint.algorithms.false_alarms import binomial_evidence
-from tiepoint.algorithms.point_matching.cloud import CLOSE, Cloud, Complexes, squared
+from tiepoint.algorithms.point_matching.cloud import BALL, CLOSE, Cloud, Complexes, squared
+from tiepoint.algorithms.point_matching.spatial.chance import expected_in_space
 
 SIGNIFICANT = 3.0  # −log10 NFA
 INSIDE = 1.5  # squared spacings from the nearest point, within which lie 99% of a set's positions
-_AFFINE_TERMS = 3
 _LEAST_CHANCE = 1e-4  # however close a hit, it is no rarer than this
 _TWINS = 0.04  # squared spacings within which two points are no independent witnesses
 _ALL_BUT_SURE = 0.999
@@ -37,14 +37,15 @@ def evidence_for(
         return -math.inf
     chances = np.clip(-np.expm1(-expected), _LEAST_CHANCE, _ALL_BUT_SURE)
     trials, inliers = len(partners) - terms, np.arange(1, len(chances) + 1)
-    log_tests = math.log10(trials) + log_maps(len(a), len(b), terms)
+    log_tests = math.log10(trials) + log_maps(a, b, terms)
     return binomial_evidence(trials, inliers, chances, log_tests)
 
 
-def log_maps(count_a: int, count_b: int, terms: int) -> float:
-    """Three pairs fix an affine map. Each further term bends it to one of a few nearby points."""
-    affine = math.log10(math.comb(count_a, _AFFINE_TERMS) * math.perm(count_b, _AFFINE_TERMS))
-    return affine + (terms - _AFFINE_TERMS) * math.log10(CLOSE * min(count_a, count_b))
+def log_maps(a: Cloud, b: Cloud, terms: int) -> float:
+    """d + 1 pairs fix an affine map. Each further term bends it to one of a few nearby points."""
+    fixing = a.dimensions + 1
+    affine = math.log10(math.comb(len(a), fixing) * math.perm(len(b), fixing))
+    return affine + (terms - fixing) * math.log10(CLOSE * min(len(a), len(b)))
 
 
 def _expected_by_chance(
@@ -53,6 +54,10 @@ def _expected_by_chance(
     """How many points of an unrelated B would lie within each residual, on the sternest view."""
     offsets = b.neighbour_offsets(partners)
     lengths = squared(offsets) + 1e-30
+    # Once one of two twins has hit one of two twins, the other is bound to land close.
+    by_twin = _has_twin(a, rows) * squares / lengths[:, 0]
+    if b.dimensions == 3:
+        return np.maximum(expected_in_space(b, partners, squares), by_twin**1.5)
     # Rounded coordinates coincide exactly as often as a pixel holds a point.
     in_plane = b.density(partners) * np.maximum(np.pi * squares, b.pixel_area)
     # A line laid on a line has only one dimension to miss in.
@@ -60,8 +65,6 @@ def _expected_by_chance(
     in_line = np.maximum(on_line, share_in_rows(offsets)) * offsets.shape[1]
     # Evenly spaced along it, as letters are, its points leave no gaps to miss in.
     along_line = -np.log1p(-np.minimum(in_line * np.sqrt(squares / lengths[:, -1]), _ALL_BUT_SURE))
-    # Once one of two twins has hit one of two twins, the other is bound to land close.
-    by_twin = _has_twin(a, rows) * squares / lengths[:, 0]
     return np.asarray(np.maximum(in_plane, np.maximum(along_line, by_twin)))
 
 
@@ -77,6 +80,6 @@ def share_in_rows(offsets: Complexes) -> float:
 def _has_twin(a: Cloud, rows: Indices) -> Mask:
     """Whether an earlier point lies much closer than the spacing."""
     rings = a.rings(rows, CLOSE + 1)
-    gaps = squared(a.z[rings[:, 1:]] - a.z[rings[:, :1]])
-    close = gaps < gaps[:, -1:] * (_TWINS * np.pi / CLOSE)
+    gaps = squared(a.offsets(rings[:, 1:], rings[:, :1]))
+    close = gaps < gaps[:, -1:] * (_TWINS * (BALL[a.dimensions] / CLOSE) ** (2 / a.dimensions))
     return np.asarray((close & (rings[:, 1:] < rings[:, :1])).any(1))

@@ -7,6 +7,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.fitting import pairs_needed
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.options import Options
@@ -15,7 +16,7 @@ from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 
 _TRIED = 6  # points of the larger set
-_STIFF_MODELS = {1: Model.TRANSLATION, 2: Model.TRANSLATION, 3: Model.SIMILARITY}  # by point count
+_STIFF_MODELS = (Model.SIMILARITY, Model.AFFINE)
 
 
 def match_few(judge: PointJudge, options: Options) -> Result:
@@ -23,13 +24,17 @@ def match_few(judge: PointJudge, options: Options) -> Result:
     a, b = judge.a, judge.b
     rows_a, rows_b = (np.sort(side.row_of(side.strongest(_TRIED))) for side in (a, b))
     count = min(len(rows_a), len(rows_b))
-    stiff = _STIFF_MODELS.get(count, Model.AFFINE)
+    spare = [model for model in _STIFF_MODELS if pairs_needed(model, a.dimensions) < count]
+    stiff = spare[-1] if spare else Model.TRANSLATION
     if options.model in (Model.TRANSLATION, Model.RIGID, Model.SIMILARITY):
         stiff = options.model
 
     def ends(pairs: Indices) -> Floats:
         return np.vstack(
-            [np.hstack([a.given[pairs[:, 0]], b.given[pairs[:, 1]]]), options.known_pairs]
+            [
+                np.hstack([a.given[pairs[:, 0]], b.given[pairs[:, 1]]]),
+                options.known_pairs.reshape(-1, 2 * a.dimensions),
+            ]
         )
 
     def cost(pairs: Indices) -> float:

@@ -59,7 +59,7 @@ class PointHypothesis:
 
     @property
     def is_mirrored(self) -> bool:
-        return bool(np.linalg.det(self.polynomial.coefficients[1:3]) < 0)
+        return bool(np.linalg.det(self.polynomial.linear) < 0)
 
     @property
     def noise(self) -> float:
@@ -75,14 +75,15 @@ class PointHypothesis:
         return self.polynomial.at(self._basis(points))
 
     def puts(self, points: Floats, targets: Floats, density: float | Floats) -> Mask:
-        """Whether the map puts each point (…×2) so near its target that they would pair alike."""
-        mapped = self.at(points.reshape(-1, 2)).reshape(points.shape)
+        """Whether the map puts each point (…×d) so near its target that they would pair alike."""
+        mapped = self.at(points.reshape(-1, points.shape[-1])).reshape(points.shape)
         return squared_lengths(mapped - targets) * density < _SAME_PLACE
 
     def jacobian(self, points: Floats) -> Floats:
-        """The local linear map (n×2×2) at each point."""
-        moved = self.at((points + _NUDGE * np.eye(3, 2)[:, None]).reshape(-1, 2)).reshape(3, -1, 2)
-        return np.asarray((moved[:2] - moved[2]).transpose(1, 2, 0) / _NUDGE)
+        """The local linear map (n×d×d) at each point."""
+        nudged = points + _NUDGE * np.eye(points.shape[1] + 1, points.shape[1])[:, None]
+        moved = self.at(np.concatenate(nudged)).reshape(nudged.shape)
+        return np.asarray((moved[:-1] - moved[-1]).transpose(1, 2, 0) / _NUDGE)
 
     def leverage(self, points: Floats) -> Floats:
         return self.polynomial.leverage(self._basis(points))
@@ -144,7 +145,7 @@ def _converged_steps(
     start: PointPrediction, offsets: Floats, b: Cloud, least_variance: float, noisiest: float
 ) -> Iterator[EmStep]:
     """Alternate assignment and least squares, and yield each time that no safe point is left."""
-    basis = monomials(offsets, most_terms(min(len(offsets), len(b))))
+    basis = monomials(offsets, most_terms(min(len(offsets), len(b)), b.dimensions))
     most_deformation = (_CURVATURE * squared_lengths(offsets)) ** 2
     last, inliers_before_leap = None, 0.0
     for done in range(_STEPS):

@@ -5,15 +5,22 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, as_complex
 from tiepoint.algorithms.point_matching.constellations import whiten
+from tiepoint.algorithms.point_matching.planar_seeds import PlanarSeeds
 from tiepoint.algorithms.point_matching.seeds import Seeds
+from tiepoint.algorithms.point_matching.spatial.seeds import SpatialSeeds
 
 
 def with_linear(
     a: Cloud, b: Cloud, anchors: Indices, partners: Indices, linear: Floats, slack: float
 ) -> Seeds:
-    """Each anchor sent to each of its partners (a row for each) by a 2×2 map (or one for each)."""
+    """Each anchor sent to each of its partners (a row for each) by a d×d map (or one for each)."""
     rows = np.repeat(anchors, partners.shape[1]), partners.ravel()
-    return Seeds.from_linear(a, b, rows, _for_each(partners, linear), slack)
+    if a.dimensions == 3:
+        each = np.broadcast_to(np.reshape(linear, (-1, 1, 3, 3)), (*partners.shape, 3, 3))
+        return SpatialSeeds.from_linear(
+            a, b, rows, each.reshape(-1, 3, 3).transpose(1, 2, 0), slack
+        )
+    return PlanarSeeds.from_linear(a, b, rows, _for_each(partners, linear), slack)
 
 
 def flipped(
@@ -35,7 +42,7 @@ def flipped(
     in_a, in_b = (np.array([0 * s, -np.exp(2j * np.angle(s))]) for s in (step_a, step_b))
     flips = np.hstack([-local, _composed(local, in_a), _composed(in_b, local)])
     rows = np.tile(np.repeat(pairs[0], others.shape[1]), 3), np.tile(others.ravel(), 3)
-    return Seeds.from_linear(a, b, rows, flips, slack)
+    return PlanarSeeds.from_linear(a, b, rows, flips, slack)
 
 
 def by_outline(
@@ -60,7 +67,9 @@ def by_outline(
     none = np.zeros_like(unit_a)
     rotations = np.array([np.r_[unit_b * unit_a.conj(), none], np.r_[none, unit_b * unit_a]])
     linear = _composed(from_b, _composed(rotations, _inverted(from_a)))
-    return Seeds.from_linear(a, b, (np.tile(rows[0][i], 2), np.tile(rows[1][j], 2)), linear, slack)
+    return PlanarSeeds.from_linear(
+        a, b, (np.tile(rows[0][i], 2), np.tile(rows[1][j], 2)), linear, slack
+    )
 
 
 def _for_each(partners: Indices, linear: Floats) -> Complexes:

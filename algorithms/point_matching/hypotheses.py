@@ -86,6 +86,6 @@ class PointHypotheses:
 
 
 def _share_pairs(first: PointHypothesis, second: PointHypothesis) -> bool:
-    """Whether they are one map, grown twice. Distinct maps share at most a line of pairs."""
+    """Whether they are one map, grown twice. Distinct maps share a line or plane at most."""
     _, i, j = np.intersect1d(first.rows, second.rows, assume_unique=True, return_indices=True)
     return bool(np.count_nonzero(first.partners[i] == second.partners[j]) > max(len(i) / 2, 3))

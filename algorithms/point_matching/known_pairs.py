@@ -15,14 +15,15 @@ _ALIKE = 0.1  # relative difference between two Jacobians of one size
 
 
 class PairHints:
-    """One or more pairs, from k×4 rows in the caller's units. `at_a` and `at_b` are the clouds'."""
+    """One or more pairs: k×2d rows in the caller's units. `at_a` and `at_b` are the clouds'."""
 
     def __init__(self, pairs: Floats, a: PointSet, b: PointSet) -> None:
         self._a, self._b = a, b
-        self.at_a, self.at_b = a.to_cloud(pairs[:, :2]), b.to_cloud(pairs[:, 2:])
+        from_a, from_b = np.hsplit(pairs, 2)
+        self.at_a, self.at_b = a.to_cloud(from_a), b.to_cloud(from_b)
         # The map that the pairs alone would give: a shift for one, a similarity for two.
-        model, self.plain_map = choose_model(pairs[:, :2], pairs[:, 2:])
-        self.check_each_other = len(pairs) > pairs_needed(model)
+        model, self.plain_map = choose_model(from_a, from_b)
+        self.check_each_other = len(pairs) > pairs_needed(model, a.dimensions)
 
     def rms(self, hypothesis: PointHypothesis) -> float:
         return rms_length(hypothesis.at(self.at_a) - self.at_b)

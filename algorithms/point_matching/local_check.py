@@ -56,7 +56,7 @@ def agree_with(hypothesis: PointHypothesis, seeds: Seeds, a: Cloud) -> Mask:
     if not len(seeds):
         return np.zeros(0, bool)
     probes = a.rings(seeds.members[0], _PROBES).T
-    targets = as_points(seeds.at(a.z[probes] - a.z[probes[0]]))
+    targets = as_points(seeds.at(a.offsets(probes, probes[:1])))
     return np.asarray(hypothesis.puts(a.points[probes], targets, seeds.density).all(0))
 
 
@@ -65,12 +65,14 @@ def _check_ring(
 ) -> Seeds:
     """The best seeds, best first, after scoring and refitting on the neighbours of these ranks."""
     ring = np.ascontiguousarray(a.rings(seeds.members[0], ranks.stop)[:, ranks].T)
-    offsets = a.z.take(ring) - a.z[seeds.members[0]]
+    offsets = a.offsets(ring, seeds.members[:1])
     predicted = seeds.at(offsets)
     nearest, density = b.snap(predicted, seeds.density)
     residuals = nearest - predicted
     variances = seeds.variance * (1 + seeds.leverage(offsets))
-    odds = inlier_density(squared(residuals), variances) * (share / density)
+    odds = inlier_density(squared(residuals), variances, b.dimensions) * (
+        share / b.per_volume(density)
+    )
     ratios = odds + (1 - share)
     if ranks.start == 1:  # the points that a seed was made from are no evidence for it
         for member in seeds.members[1:]:
@@ -83,12 +85,12 @@ def _check_ring(
     best = best[np.argsort(-score[best])[: max(len(seeds) // _SURVIVING, _FEWEST_SURVIVORS)]]
     weights = odds.take(best, 1) / ratios.take(best, 1)
     survivors = replace(seeds, score=score)[best]
-    return survivors.refitted(offsets.take(best, 1), residuals.take(best, 1), weights * weights)
+    return survivors.refitted(offsets.take(best, -1), residuals.take(best, -1), weights * weights)
 
 
 def _predictions(seeds: Seeds, a: Cloud, reach: int) -> list[PointPrediction]:
     rings = a.rings(seeds.members[0], reach).T
-    offsets = a.z[rings] - a.z[seeds.members[0]]
+    offsets = a.offsets(rings, seeds.members[:1])
     predicted = as_points(seeds.at(offsets)).astype(float)
     variances = seeds.variance * (1 + np.abs(seeds.leverage(offsets))).astype(float)
     return [

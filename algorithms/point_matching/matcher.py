@@ -7,12 +7,13 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, rms_length
 from tiepoint.algorithms.choices import Method, Model, Verdict
+from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.leverage_sort import leverage_scores, pair_by_rank
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching.bursts import one_per_burst
-from tiepoint.algorithms.point_matching.constellations import SIZE
+from tiepoint.algorithms.point_matching.constellations import group_size
 from tiepoint.algorithms.point_matching.em import PointPrediction
 from tiepoint.algorithms.point_matching.few_points import match_few
 from tiepoint.algorithms.point_matching.pairing import pair_up
@@ -49,11 +50,11 @@ def match_point_sets(
     """Find the map from A to B, and the pairs, from positions alone.
 
     Args:
-        a, b: n×2 and m×2 rows of (x, y). Rows with a missing value are never paired.
+        a, b: Rows of (x, y), or both of (x, y, z). Rows with a missing value are never paired.
         options: The method (`levsort`, or any other for local LevSort), model and known pairs.
         strength_a, strength_b: One value a row; the strongest points are tried first.
         effort: How long to search before giving up. The verdict is as strict at every effort.
-        guess: A rough 3×3 map to try first. Unlike known pairs, it never decides between rivals.
+        guess: A rough matrix to try first. Unlike known pairs, it never decides between rivals.
         has_defects: Whether points that have not moved at all may be hot pixels.
         progress: Told the stage, often.
 
@@ -61,6 +62,8 @@ def match_point_sets(
         InputError: A set has the wrong shape, or more points than the limit.
     """
     set_a, set_b = PointSet(a, strength_a, "A"), PointSet(b, strength_b, "B")
+    if set_a.dimensions != set_b.dimensions:
+        raise InputError("One set has a z and the other has none: give both, or neither.")
     task = PointTask(set_a, set_b, options, effort, guess, progress)
     attempts: list[Attempt] = []
     match = _match if options.method == Method.LEVSORT else _match_coarse_to_fine
@@ -78,15 +81,16 @@ def _match(task: PointTask, attempts: list[Attempt]) -> Result:
     judge = PointJudge(task)
     if refusal := judge.unsearchable():
         return refusal
-    if min(len(task.a.cloud), len(task.b.cloud)) < SIZE:
+    if min(len(task.a.cloud), len(task.b.cloud)) < group_size(task.a.cloud):
         attempts.append(Attempt("Every pairing of a few points", "none can be checked"))
         return match_few(judge, task.options)
 
-    search, stages = PointSearch(task), SCHEDULE + RIVAL_STAGES
+    search, rival_stages = PointSearch(task), RIVAL_STAGES[task.a.dimensions]
+    stages = SCHEDULE[task.a.dimensions] + rival_stages
     # Degenerate seeds give infinities, which fail every check: cheaper than testing for each.
     with np.errstate(all="ignore"):
         if task.options.method == Method.LEVSORT:
-            is_found, stages = search.hypotheses.verify(_by_levsort(task.a, task.b)), RIVAL_STAGES
+            is_found, stages = search.hypotheses.verify(_by_levsort(task.a, task.b)), rival_stages
             attempts.append(Attempt("LevSort", "found a map" if is_found else "found no map"))
         attempts += run_schedule(search, stages)
     matches = []
@@ -105,7 +109,7 @@ def _by_levsort(a: PointSet, b: PointSet) -> PointPrediction:
     scores_a, scores_b = (leverage_scores(points - points.mean(0)) for points in (from_a, from_b))
     rows = pair_by_rank(scores_a, scores_b)
     positions = apply(fit_or_choose(Model.AFFINE, from_a[rows], from_b)[1], from_a[rows])
-    variance = rms_length(from_b - positions) ** 2 / 2 + (1e-4 * b.cloud.spacing) ** 2
+    variance = rms_length(from_b - positions) ** 2 / a.dimensions + (1e-4 * b.cloud.spacing) ** 2
     checked = rows_a[rows[:_CHECKED]]
     return PointPrediction(checked, positions[:_CHECKED], np.full(len(checked), variance))
 
@@ -132,7 +136,7 @@ def _match_bursts(task: PointTask, attempts: list[Attempt]) -> Result | None:
 def _match_strongest(task: PointTask, attempts: list[Attempt]) -> Result | None:
     """Strong keypoints are the likeliest to be in both sets, and at similar densities."""
     fewer, more = sorted((len(task.a.cloud), len(task.b.cloud)))
-    if fewer < SIZE or (task.a.strength is None and task.b.strength is None):
+    if fewer < group_size(task.a.cloud) or (task.a.strength is None and task.b.strength is None):
         return None
     counts = [(count, count) for count in sorted({min(count, fewer) for count in _STRONGEST})]
     if task.effort > Effort.QUICK:  # if one field is a small part of the other, it has fewer
@@ -158,7 +162,10 @@ def _match_what_moved(result: Result, task: PointTask, attempts: list[Attempt]) 
     for still in (result, *result.rivals):
         rows_a, rows_b = still.pairs[:: 1 + len(still.pairs) // 100].T
         gaps = np.abs(a.given[rows_a] - b.given[rows_b]).max(1, initial=0)
-        if len(gaps) < SIZE or np.mean(gaps < _UNMOVED * b.cloud.spacing * b.size) < _MOSTLY:
+        if (
+            len(gaps) < group_size(a.cloud)
+            or np.mean(gaps < _UNMOVED * b.cloud.spacing * b.size) < _MOSTLY
+        ):
             continue
         rest = replace(task, a=a.without(still.pairs[:, 0]), b=b.without(still.pairs[:, 1]))
         moved = _match(replace(rest, effort=min(task.effort, Effort.NORMAL), guess=None), [])

@@ -47,7 +47,7 @@ def pair_up(
 ) -> PointMatch | None:
     """All the pairs of a grown map, and the map of the wanted model through them."""
     pairs, probabilities = _assign(hypothesis, a, b)
-    if len(pairs) < 3:
+    if len(pairs) <= a.dimensions:
         return None
     from_a, from_b = a.given.take(pairs[:, 0], 0), b.given.take(pairs[:, 1], 0)
     wanted, is_bent = options.model, isinstance(hypothesis, ElasticHypothesis)
@@ -55,7 +55,7 @@ def pair_up(
         # The pairs of one point of A share its error, and so its weight.
         shares = probabilities / np.bincount(pairs[:, 0])[pairs[:, 0]]
         squares = squared_lengths(b.to_cloud(from_b) - hypothesis.at(a.to_cloud(from_a)))
-        irls = irls_weights(squares, hypothesis.variance)
+        irls = irls_weights(squares, hypothesis.variance, a.dimensions)
         fit = fit_elastic(
             from_a, from_b, probabilities=shares, irls=irls, stiffness=options.stiffness
         )
@@ -89,7 +89,8 @@ def _assign(hypothesis: PointHypothesis, a: PointSet, b: PointSet) -> tuple[Indi
     )
     places_b = np.flatnonzero(np.isfinite(distances[:, 0]))
     squares, picks = distances.take(places_b, 0) ** 2, picks[places_b, 0]
-    chances = expectation(squares, variance, hypothesis.share, hypothesis.density)[0][:, 0]
+    clutter = hypothesis.density ** (b.dimensions / 2)
+    chances = expectation(squares, variance, hypothesis.share, clutter, b.dimensions)[0][:, 0]
     chances = _discount_repeats(chances, picks, hypothesis.share)
 
     likely = chances > 0.5

@@ -13,7 +13,7 @@ from tiepoint.algorithms.point_matching.cloud import Cloud
 MOST_POINTS = 5_000_000
 _FARTHEST = 1e6  # typical radii; a point beyond is a code for "missing", and would overflow
 _WIDEST = 1e60  # its fourth power is still a float
-_FLAT = 1e-10  # variance, in squared typical radii, across points that lie on a line
+FLAT = 1e-10  # variance, in squared typical radii, across points that lie on a line or plane
 
 
 class PointSet:
@@ -26,28 +26,29 @@ class PointSet:
     def __init__(self, given: Floats, strength: Floats | None, name: str) -> None:
         _check(given, strength, name)
         self.given, self.name = given, name
-        z = np.ascontiguousarray(given, float).view(complex)[:, 0]
-        rows = np.flatnonzero(np.isfinite(z))
-        z = z[rows]
-        self.centre = np.array([_middle(z.real), _middle(z.imag)])
-        z -= complex(*self.centre)
-        radii = np.abs(z)
+        self.dimensions: int = given.shape[1]
+        axes = np.array(given.T, float, order="C")
+        rows = np.flatnonzero(np.isfinite(axes).all(0))
+        axes = axes.take(rows, 1)
+        self.centre = np.array([_middle(axis) for axis in axes])
+        axes -= self.centre[:, None]
+        radii = np.abs(axes[0] + 1j * axes[1])
+        radii = radii if self.dimensions == 2 else np.hypot(radii, axes[2])
         self.size = _middle(radii[radii > 0]) or 1.0
         if not 1 / _WIDEST < self.size < _WIDEST:
             raise InputError(
                 f"{name} spans {self.size:.0e}, too extreme to compute with. Rescale it."
             )
-        z /= self.size
-        strips = np.floor(z.imag * (math.sqrt(len(z)) / 16))
-        order = np.argsort(4 * strips + np.arctan(z.real))
+        axes /= self.size
+        order = _in_strips(axes)
         order = order[(radii < _FARTHEST * self.size)[order]]
-        z, self.rows = z[order], rows[order]
-        is_new = np.ones(len(z), bool)
-        is_new[1:] = z[1:] != z[:-1]
+        axes, self.rows = axes.take(order, 1), rows[order]
+        is_new = np.ones(len(order), bool)
+        is_new[1:] = (axes[:, 1:] != axes[:, :-1]).any(0)
         self._firsts = np.flatnonzero(is_new)
         self.places: Indices = is_new.cumsum() - 1
         """For each of the usable `rows`, its point in the cloud."""
-        self.cloud = Cloud(z[is_new, None].view(float))
+        self.cloud = Cloud(np.stack([axis[is_new] for axis in axes], 1))
         self.strength = None if strength is None else strength[self.rows[is_new]]
 
     def without(self, rows: Indices) -> "PointSet":
@@ -78,8 +79,9 @@ class PointSet:
             return np.asarray(self.rows[places])
         return np.asarray(np.minimum.reduceat(self.rows, self._firsts)[places])
 
-    def is_collinear(self) -> bool:
-        return least_variance(self.cloud.points) < _FLAT
+    def is_flat(self) -> bool:
+        """Whether the points lie on one line or, in space, in one plane."""
+        return least_variance(self.cloud.points) < FLAT
 
     def strongest(self, count: int) -> Indices:
         """Points of the cloud, strongest first; in no telling order if there are no strengths."""
@@ -93,11 +95,24 @@ class PointSet:
 
 
 def least_variance(points: Floats) -> float:
-    """The variance of points (n×2) in the direction in which it is smallest."""
+    """The variance of points (n×d) in the direction in which it is smallest."""
+    if points.shape[1] == 3:
+        return float(np.linalg.eigvalsh(np.cov(points.T, bias=True))[0])
     z = np.ascontiguousarray(points).view(complex)[:, 0]
     z = z - z.sum() / len(z)
     across = (z * np.exp(-0.5j * np.angle((z * z).sum()))).imag
     return float((across * across).sum() / len(z))
+
+
+def _in_strips(axes: Floats) -> Indices:
+    """An order of points (d×n) along strips, which depends on their positions alone."""
+    count = axes.shape[1]
+    if len(axes) == 2:
+        return np.argsort(4 * np.floor(axes[1] * (math.sqrt(count) / 16)) + np.arctan(axes[0]))
+    strips = np.floor(axes[1:] * (count ** (1 / 3) / 8))
+    # Whole voxels tie in any one coordinate, and duplicates must end up side by side.
+    along = axes[0] + axes[1] / math.pi**3 + axes[2] / math.e**5
+    return np.argsort(4 * (strips[0] + 64 * strips[1]) + np.arctan(along))
 
 
 def _middle(values: Floats) -> float:
@@ -106,8 +121,10 @@ def _middle(values: Floats) -> float:
 
 
 def _check(points: Floats, strength: Floats | None, name: str) -> None:
-    if points.ndim != 2 or points.shape[1] != 2:
-        raise InputError(f"{name} must be rows of (x, y), but its shape is {points.shape}.")
+    if points.ndim != 2 or points.shape[1] not in (2, 3):
+        raise InputError(
+            f"{name} must be rows of (x, y) or (x, y, z), but its shape is {points.shape}."
+        )
     if len(points) > MOST_POINTS:
         raise InputError(
             f"{name} has {len(points):,} points, and the limit is {MOST_POINTS:,}. "

@@ -10,9 +10,17 @@ from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import jacobian
 from tiepoint.algorithms.point_matching import guesses
-from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud
-from tiepoint.algorithms.point_matching.constellations import Catalogue, constellations, subsets
+from tiepoint.algorithms.point_matching.cloud import BALL, SMALL, Cloud
+from tiepoint.algorithms.point_matching.constellations import (
+    FIVE,
+    Catalogue,
+    GroupKind,
+    constellations,
+    plausible,
+    subsets,
+)
 from tiepoint.algorithms.point_matching.known_pairs import ROUGH
+from tiepoint.algorithms.point_matching.planar_seeds import PlanarSeeds
 from tiepoint.algorithms.point_matching.point_set import MOST_POINTS, PointSet
 from tiepoint.algorithms.point_matching.search import ENOUGH_MAPS, PointSearch
 from tiepoint.algorithms.point_matching.seeds import SeedBatch
@@ -62,33 +70,38 @@ class Groups:
             yield from self._batches(search, Cloud(search.a.points @ stretch))
 
     def _batches(self, search: PointSearch, a: Cloud) -> Iterator[SeedBatch]:
-        """They start small, as an easy problem needs only a few seeds."""
-        groups, effort = subsets(self.neighbours).shape[1], search.task.effort
-        is_exhaustive = self.exhaustive and effort == Effort.FULL
-        most = MOST_POINTS if is_exhaustive else _MOST_GROUPS[effort] // groups
-        count_a, count_b = _sample_sizes(len(a), len(search.b), most)
-        if not count_a:
-            return
-        catalogue = self._catalogue(search, count_b)
-        # A huge catalogue holds more lookalikes, and a few centres can afford to try them.
-        hits = _HITS * min(1 + count_b // (_LOPSIDED * count_a), _MOST_EXTRA_HITS)
-        done, size = 0, max(_FIRST_BATCH, len(catalogue) // 10)
-        while done < count_a and len(catalogue):
-            step = 1 + min(size, _LARGEST_BATCH) // groups
-            end = done + step if done + 1.5 * step < count_a else count_a
-            sought = constellations(a, a.shuffled[done:end], self.neighbours)
-            seeds = catalogue.seeds(a, sought, hits, self.most_tilt)
+        for rows in lookalikes(search, (a, search.b), FIVE, self.neighbours, self.exhaustive):
+            seeds = plausible(PlanarSeeds.from_pairs(a, search.b, *rows), search.b, self.most_tilt)
             yield SeedBatch(seeds, self.share, a, assurance=1.0)
-            done, size = end, 2 * size
 
-    def _catalogue(self, search: PointSearch, centres: int) -> Catalogue:
-        b, neighbours = search.b, self.neighbours
-        if len(b) <= _SHARED_CENTRES:  # one serves the first two stages, and the first better
-            neighbours = max(neighbours, 6)
-        if neighbours not in search.catalogues:
-            rows = np.sort(b.shuffled[:centres])
-            search.catalogues[neighbours] = Catalogue(b, rows, neighbours, search.task.progress)
-        return search.catalogues[neighbours]
+
+def lookalikes(
+    search: PointSearch,
+    views: tuple[Cloud, Cloud],
+    kind: GroupKind,
+    neighbours: int,
+    exhaustive: bool = False,
+) -> Iterator[tuple[Indices, Indices]]:
+    """Batches of like groups of A and B. They start small, as an easy problem needs few seeds."""
+    (a, b), groups, effort = views, subsets(neighbours, kind.size).shape[1], search.task.effort
+    most = MOST_POINTS if exhaustive and effort == Effort.FULL else _MOST_GROUPS[effort] // groups
+    count_a, count_b = _sample_sizes(len(a), len(b), most)
+    if not count_a:
+        return
+    # For a small set, one catalogue serves the first two stages, and the first better.
+    reach = max(neighbours, kind.size + 1) if len(b) <= _SHARED_CENTRES else neighbours
+    if (key := (b, kind, reach)) not in search.catalogues:
+        known = constellations(b, np.sort(b.shuffled[:count_b]), reach, kind, search.task.progress)
+        search.catalogues[key] = Catalogue(known)
+    catalogue = search.catalogues[key]
+    # A huge catalogue holds more lookalikes, and a few centres can afford to try them.
+    hits = _HITS * min(1 + count_b // (_LOPSIDED * count_a), _MOST_EXTRA_HITS)
+    done, size = 0, max(_FIRST_BATCH, len(catalogue) // 10)
+    while done < count_a and len(catalogue):
+        step = 1 + min(size, _LARGEST_BATCH) // groups
+        end = done + step if done + 1.5 * step < count_a else count_a
+        yield catalogue.lookalikes(constellations(a, a.shuffled[done:end], neighbours, kind), hits)
+        done, size = end, 2 * size
 
 
 def _sample_sizes(size_a: int, size_b: int, most: int) -> tuple[int, int]:
@@ -132,7 +145,10 @@ def shifts(search: PointSearch) -> Iterator[SeedBatch]:
     if 1 / _LIKE_UNITS < a.cloud.spacing * a.size / (b.cloud.spacing * b.size) < _LIKE_UNITS:
         everyone = b.strongest(_SHIFT_PARTNERS)
         anchors = a.strongest(max(_SHIFTS[search.task.effort] // len(everyone), 1))
-        partners, linear = np.tile(everyone, (len(anchors), 1)), np.eye(2) * a.size / b.size
+        partners, linear = (
+            np.tile(everyone, (len(anchors), 1)),
+            np.eye(a.dimensions) * a.size / b.size,
+        )
         seeds = guesses.with_linear(a.cloud, b.cloud, anchors, partners, linear, _SHIFT_SLACK)
         yield SeedBatch(seeds, share=0.3, a=a.cloud)
 
@@ -163,7 +179,8 @@ def _near_map(matrix: Floats, a: PointSet, b: PointSet, anchors: Indices) -> Ite
     if not len(anchors) or not np.isfinite(images).all():
         return
     linear = jacobian(matrix, a.from_cloud(a.cloud.points[anchors])) * (a.size / b.size)
-    in_reach = int(np.clip(np.pi * (ROUGH / b.cloud.spacing) ** 2, *_HINT_PARTNERS))
+    in_ball = BALL[b.dimensions] * (ROUGH / b.cloud.spacing) ** b.dimensions
+    in_reach = int(np.clip(in_ball, *_HINT_PARTNERS))
     partners = b.cloud.nearest(images, in_reach)
     seeds = guesses.with_linear(a.cloud, b.cloud, anchors, partners, linear, _HINT_SLACK)
     squares = squared_lengths(b.cloud.points[partners] - images[:, None]).ravel()

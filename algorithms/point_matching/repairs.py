@@ -6,6 +6,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Indices, rms_length
 from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.fitting import flat_models
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model
 from tiepoint.algorithms.point_matching.cloud import Cloud
@@ -67,14 +68,15 @@ def join(
 def _trimmed(
     rows: Indices, partners: Indices, a: Cloud, b: Cloud, to_beat: float
 ) -> PointPrediction | None:
-    """From the half of the pairs that best fit one homography, if their squares beat `to_beat`.
+    """From the half of the pairs that best fit one flat map, if their squares beat `to_beat`.
 
     This sheds false pairs, and in perspective it reaches much farther than a polynomial can.
     """
     if len(rows) < _FEWEST_FOR_PERSPECTIVE:
         return None
     from_a, targets = a.points[rows], b.points[partners]
-    squares = least_median_residuals(Model.HOMOGRAPHY, from_a, targets, _SAMPLES)
+    *_, richest = flat_models(a.dimensions)
+    squares = least_median_residuals(richest, from_a, targets, _SAMPLES)
     better = np.argsort(squares)[: len(rows) // 2 + 3]
     if not squares[better[len(better) * 2 // 3]] < to_beat:
         return None

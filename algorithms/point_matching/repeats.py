@@ -9,12 +9,15 @@ from tiepoint.algorithms.arrays import Indices
 from tiepoint.algorithms.point_matching import guesses
 from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud, squared
 from tiepoint.algorithms.point_matching.growth import PointHypothesis
-from tiepoint.algorithms.point_matching.search import PointSearch
+from tiepoint.algorithms.point_matching.search import BLURRED, PointSearch
 from tiepoint.algorithms.point_matching.seeds import SeedBatch, Seeds
+from tiepoint.algorithms.point_matching.spatial.groups import CONGRUENT
+from tiepoint.algorithms.point_matching.spatial.proposers import View, congruent_seeds
 
 _SHORT_SHIFTS = 5
 _FAR_SHIFTS = 1000  # in a larger set, constellations find the copies that lie farther off
 _ROTATED_ANCHORS, _ROTATED_PARTNERS = 8, 20
+_TURNED_NEIGHBOURS = 6
 _SLACK = 0.02
 _CLUTTERED = 0.7  # share of inliers
 _COPY_SHARE = 0.8  # of the found map's share of inliers, that a copy is expected to have
@@ -24,16 +27,34 @@ _MOST_PROBES = 16
 
 
 def anywhere(search: PointSearch) -> Iterator[SeedBatch]:
-    """The best map shifted to every point of B, and rotated or mirrored within its own pairs."""
+    """The best map shifted to every point of B, and in the plane rotated or mirrored too."""
     if not search.found:
         return
     best, a, b = _most_paired(search), search.a, search.b
     seeds = _shifted(best, a, b, _FAR_SHIFTS if len(b) <= SMALL else _FAR_SHIFTS // 5)
-    pairs = best.rows, best.partners
-    seeds += guesses.by_outline(a, b, pairs, _ROTATED_ANCHORS, _ROTATED_PARTNERS, _SLACK)
-    if best.share < _CLUTTERED and len(b) <= _FAR_SHIFTS:
-        seeds += _flipped(best, a, b)
+    if a.dimensions == 2:
+        pairs = best.rows, best.partners
+        seeds += guesses.by_outline(a, b, pairs, _ROTATED_ANCHORS, _ROTATED_PARTNERS, _SLACK)
+        if best.share < _CLUTTERED and len(b) <= _FAR_SHIFTS:
+            seeds += _flipped(best, a, b)
     yield _as_sharp_as(best, seeds, a, b)
+
+
+def turned_in_space(search: PointSearch) -> Iterator[SeedBatch]:
+    """A symmetry of either set keeps its distances, once the best map has undone any stretch."""
+    if len(search.found) != 1 or len(search.b) > _FAR_SHIFTS:
+        return
+    best, a, b = search.found[0], search.a, search.b
+    if best.share < _CLUTTERED or best.blur > BLURRED:  # or else constellations would have shown it
+        linear = best.jacobian(a.points[best.rows].mean(0, keepdims=True))[0]
+        for views in (
+            (View.of(a, linear), View.of(b)),
+            (View.of(a), View.of(b, np.linalg.pinv(linear))),
+        ):
+            for seeds in congruent_seeds(search, views, _TURNED_NEIGHBOURS, CONGRUENT, _SLACK):
+                if len(search.found) > 1:
+                    return
+                yield _as_sharp_as(best, seeds, a, b)
 
 
 def next_door(search: PointSearch) -> Iterator[SeedBatch]:
@@ -73,7 +94,7 @@ def _as_sharp_as(best: PointHypothesis, seeds: Seeds, a: Cloud, b: Cloud) -> See
     """The noise is known by now, so merely counting close hits drops nearly all false seeds."""
     probes = min(math.ceil(_EXPECTED_HITS / best.share), _MOST_PROBES)
     ring = np.ascontiguousarray(a.rings(seeds.members[0], probes + 1).T)
-    predicted = seeds.at(a.z.take(ring[1:]) - a.z.take(ring[0]))
+    predicted = seeds.at(a.offsets(ring[1:], ring[:1]))
     squares = squared(b.snap(predicted, seeds.density)[0] - predicted)
     gate = _GATE * best.variance + _GATE_SLACK / best.density
     hits = (squares < gate).sum(0)

@@ -7,6 +7,8 @@ from tiepoint.algorithms.point_matching import proposers, repeats
 from tiepoint.algorithms.point_matching.proposers import Groups, Outlines
 from tiepoint.algorithms.point_matching.search import ENOUGH_MAPS, PointSearch
 from tiepoint.algorithms.point_matching.seeds import SeedBatch
+from tiepoint.algorithms.point_matching.spatial.groups import CONCENTRIC, SIMILAR, SIX
+from tiepoint.algorithms.point_matching.spatial.proposers import SpatialGroups
 from tiepoint.algorithms.point_matching.task import Effort
 from tiepoint.algorithms.result import Attempt
 
@@ -53,24 +55,51 @@ class PointStage:
 
 # Groups(neighbours, share of inliers, most tilt) and Outlines(anchors, share of inliers).
 # A hint may be wrong or have rivals, so the later stages run whatever the hints gave.
-SCHEDULE: tuple[PointStage, ...] = (
+_HINTS = (
     PointStage("Near the known pairs", proposers.near_known_pairs, _new_map, most_maps=1),
     PointStage("Near the rough map", proposers.near_guess, _new_map, most_maps=1),
     PointStage("Shifts, as the model asks", proposers.shifts_if_asked, _new_map, most_maps=1),
+)
+_SHIFTS = PointStage("Shifts", proposers.shifts, _any_map)
+_IN_THE_PLANE = (
     PointStage("Groups among 5 neighbours", Groups(5, 0.6, 8, exhaustive=True), _rivals_seen),
     PointStage("Groups among 6 neighbours", Groups(6, 0.5, 8), _rivals_seen),
     PointStage("Outlines", Outlines(16, 0.6), _rivals_seen),
     PointStage("Outlines, in clutter", Outlines(60, 0.35), _rivals_seen, Effort.NORMAL),
     PointStage("Groups among 8 neighbours", Groups(8, 0.35, 6), _rivals_seen, Effort.NORMAL),
-    PointStage("Shifts", proposers.shifts, _any_map),
+    _SHIFTS,
     PointStage("Groups under a steep tilt", Groups(6, 0.5, 3).stretched, _any_map, Effort.NORMAL),
     PointStage("Groups among 10 and 14 neighbours", _widest_groups, _no_hidden_rival, Effort.FULL),
     PointStage("The widest overlaps of a lattice", proposers.outlines_of_a_lattice, _never),
 )
-RIVAL_STAGES = (
-    PointStage("The map shifted, turned and mirrored", repeats.anywhere, _never),
-    PointStage("The map shifted by one step", repeats.next_door, _never, most_maps=2),
+# SpatialGroups(kind, neighbours, share of inliers).
+_IN_SPACE = (
+    PointStage("Six among 6 neighbours", SpatialGroups(SIX, 6, 0.6, exhaustive=True), _rivals_seen),
+    PointStage("Six among 7 neighbours", SpatialGroups(SIX, 7, 0.5), _rivals_seen),
+    PointStage("Outlines", SpatialGroups(CONCENTRIC, 5, 0.5), _rivals_seen),
+    PointStage("Similar fours", SpatialGroups(SIMILAR, 5, 0.5), _rivals_seen),
+    PointStage(
+        "Outlines, in clutter", SpatialGroups(CONCENTRIC, 9, 0.3), _rivals_seen, Effort.NORMAL
+    ),
+    PointStage("Six, whitened", SpatialGroups(SIX, 7, 0.5, whitened=True), _any_map, Effort.NORMAL),
+    _SHIFTS,
+    PointStage(
+        "Similar fours, in clutter", SpatialGroups(SIMILAR, 8, 0.3), _any_map, Effort.NORMAL
+    ),
+    PointStage(
+        "Six among 10 neighbours", SpatialGroups(SIX, 10, 0.35), _no_hidden_rival, Effort.FULL
+    ),
 )
+_NEXT_DOOR = PointStage("The map shifted by one step", repeats.next_door, _never, most_maps=2)
+SCHEDULE = {2: _HINTS + _IN_THE_PLANE, 3: _HINTS + _IN_SPACE}
+RIVAL_STAGES = {
+    2: (PointStage("The map shifted, turned and mirrored", repeats.anywhere, _never), _NEXT_DOOR),
+    3: (
+        PointStage("The map shifted", repeats.anywhere, _never),
+        PointStage("The map turned and mirrored", repeats.turned_in_space, _never),
+        _NEXT_DOOR,
+    ),
+}
 
 
 def run_schedule(search: PointSearch, stages: tuple[PointStage, ...]) -> list[Attempt]:

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.point_matching.constellations import SIZE, Catalogue
+from tiepoint.algorithms.point_matching.cloud import Cloud
+from tiepoint.algorithms.point_matching.constellations import Catalogue, GroupKind, group_size
 from tiepoint.algorithms.point_matching.growth import POOL, PointHypothesis
 from tiepoint.algorithms.point_matching.hypotheses import PointHypotheses
 from tiepoint.algorithms.point_matching.local_check import FIRST_RING, agree_with, check_locally
@@ -20,7 +21,7 @@ _MOST_CLUMPED = 2.5
 _HANDICAP = 3.0  # log likelihood ratio
 _CLEAR = 0.43  # evidence for each point of the overlap, from which on a map is clear
 _LOOSEST, _LOOSE_SLACK = 3, 8e-4  # a rival's seeds: so many times the map's variance, and so much
-_BLURRED = 0.002  # variance in squared spacings, at which half of them fail the local check
+BLURRED = 0.002  # variance in squared spacings, at which half of them fail the local check
 
 
 class PointSearch:
@@ -32,7 +33,7 @@ class PointSearch:
         self.found = self.hypotheses.verified
         self.new_maps = 0
         """How many the present stage has added."""
-        self.catalogues: dict[int, Catalogue] = {}
+        self.catalogues: dict[tuple[Cloud, GroupKind, int], Catalogue] = {}
         self._confirmations = 0.0
         if len(self.a) <= POOL:
             self.a.tabulate(FIRST_RING)
@@ -55,14 +56,14 @@ class PointSearch:
     def _without(self, hypothesis: PointHypothesis, batch: SeedBatch) -> SeedBatch:
         """The seeds that could lead to a rival of this map. Those that confirm it are counted."""
         seeds = batch.seeds
-        if len(seeds.members) == SIZE:  # a constellation's own fit shows its noise
+        if len(seeds.members) == group_size(self.a):  # a constellation's own fit shows its noise
             loosest = _LOOSEST * hypothesis.blur + _LOOSE_SLACK
             seeds = seeds[seeds.variance * seeds.density < loosest]
         agree = agree_with(hypothesis, seeds, batch.a)
         self._confirmations += batch.assurance * int(agree.sum())
         # The rival of a clear, sharp map is clear too, so its seeds can afford a handicap.
         clarity = min(hypothesis.evidence * hypothesis.share / len(hypothesis.rows) / _CLEAR, 1)
-        scores = seeds.score - _HANDICAP * clarity * (hypothesis.blur < _BLURRED) / len(self.found)
+        scores = seeds.score - _HANDICAP * clarity * (hypothesis.blur < BLURRED) / len(self.found)
         return replace(batch, seeds=replace(seeds, score=scores)[~agree])
 
     def is_confirmed(self) -> bool:
@@ -74,7 +75,7 @@ class PointSearch:
         if self._merely_meet(overlap := self._overlap(first)):
             needed /= 2
         elif self._has_room_for_a_copy(overlap):
-            needed *= 1.5 + first.blur / _BLURRED
+            needed *= 1.5 + first.blur / BLURRED
         return self._confirmations >= needed * (_WARY if self.hypotheses.has_near_miss else 1)
 
     def may_hide_a_rival(self) -> bool:
@@ -85,7 +86,7 @@ class PointSearch:
         if len(self.found) != 1:
             return False
         only = self.found[0]
-        is_in_clutter = only.blur <= _BLURRED and only.share <= _CLUTTERED
+        is_in_clutter = only.blur <= BLURRED and only.share <= _CLUTTERED
         return is_in_clutter and (
             self.new_maps > 0 or self._has_room_for_a_copy(self._overlap(only))
         )

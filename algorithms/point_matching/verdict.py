@@ -8,7 +8,7 @@ from tiepoint.algorithms.bend import describe_bend
 from tiepoint.algorithms.choices import Method, Verdict
 from tiepoint.algorithms.point_matching.aperture import fails_aperture_test, rests_on_one_line
 from tiepoint.algorithms.point_matching.bending import ElasticHypothesis
-from tiepoint.algorithms.point_matching.constellations import SIZE
+from tiepoint.algorithms.point_matching.constellations import group_size
 from tiepoint.algorithms.point_matching.pairing import PointMatch
 from tiepoint.algorithms.point_matching.point_set import least_variance
 from tiepoint.algorithms.point_matching.rivals import contenders
@@ -16,6 +16,7 @@ from tiepoint.algorithms.point_matching.task import PointTask
 from tiepoint.algorithms.result import Result
 
 _MOST_RIVALS = 7
+_FLATS = {2: ("line", "on", "the plane"), 3: ("plane", "in", "space")}
 _SAMPLE = 300
 _BUNCHED = 3.0  # leverage, at which the map is much less certain than a single pair
 _MUCH_OF_THE_OVERLAP = 0.3
@@ -54,10 +55,11 @@ class PointJudge:
         for side in (self.a, self.b):
             if not len(side.cloud):
                 return self.refusal(f"{side.name} has no usable points.")
-            if len(side.cloud) >= SIZE and side.is_collinear():
+            if len(side.cloud) >= group_size(side.cloud) and side.is_flat():
+                flat, where, whole = _FLATS[side.dimensions]
                 return self.refusal(
-                    f"The points of {side.name} lie on one line, which fixes no map of the plane: "
-                    "add points off that line."
+                    f"The points of {side.name} lie {where} one {flat}, which fixes no map of "
+                    f"{whole}: add points off that {flat}."
                 )
         return None
 
@@ -108,7 +110,7 @@ class PointJudge:
         hypothesis, a, b = match.hypothesis, self.a, self.b
         is_thin = least_variance(b.cloud.points[hypothesis.partners]) < _THIN * hypothesis.variance
         if is_thin or rests_on_one_line(hypothesis, a.cloud, b.cloud):
-            return "lie along one line, which leaves the map open across it"
+            return f"lie along one {_FLATS[a.dimensions][0]}, which leaves the map open across it"
         if isinstance(hypothesis, ElasticHypothesis):  # it says nothing beyond its pairs
             gap = f"leave {hypothesis.unexplained:.0%} of a deformed overlap unexplained"
             return gap if hypothesis.unexplained > _UNEXPLAINED else None

@@ -99,7 +99,7 @@ def test_an_empty_set_is_named(empty):
 
 def test_wrong_shapes_and_sizes_are_errors():
     with pytest.raises(InputError, match=r"A must be rows of \(x, y\)"):
-        match_point_sets(np.zeros((5, 3)), PROBLEM.b)
+        match_point_sets(np.zeros((5, 4)), PROBLEM.b)
     with pytest.raises(InputError, match="B has 100 points but 3 strengths"):
         match_point_sets(PROBLEM.a, PROBLEM.b, strength_b=np.ones(3))
     with pytest.raises(InputError, match="Rescale it"):
