@@ -8,7 +8,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.fitting import PARAMETERS
-from tiepoint.algorithms.point_matching.cloud import Cloud, Complexes, squared
+from tiepoint.algorithms.point_matching.cloud import Bulk, Cloud, Complexes, squared
 from tiepoint.algorithms.point_matching.seeds import USUAL_VARIANCE, Seeds
 
 
@@ -84,7 +84,7 @@ class PlanarSeeds(Seeds):
         return np.asarray(1 / self.count + 2 * (turned * centred.conj()).real)
 
     def _scatter(self) -> tuple[Complexes, Floats, Complexes, Floats]:
-        mean = np.asarray(self.sum_offsets * (1 / self.count))
+        mean: Bulk = self.sum_offsets * (1 / self.count)
         trace = self.sum_lengths - self.count * squared(mean)
         skew = self.sum_squares - self.sum_offsets * mean
         return mean, trace, skew, 1 / (trace * trace - squared(skew))
