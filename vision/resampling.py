@@ -33,16 +33,18 @@ def interpolate(
     samples: Size = (1, 1),
     smoothing: int = cv2.INTER_LINEAR,
     border: int = cv2.BORDER_REPLICATE,
+    out: Pixels | None = None,
 ) -> Pixels:
     """`size` means of `samples` each, at places given by a matrix or by `cv2.remap`'s maps."""
     fine, flags = (size[0] * samples[0], size[1] * samples[1]), smoothing | cv2.WARP_INVERSE_MAP
+    first = out if fine == size else None
     if isinstance(where, tuple):
-        values = cv2.remap(pixels, *where, smoothing, borderMode=border)
+        values = cv2.remap(pixels, *where, smoothing, first, border)
     elif len(where) == 2:
-        values = cv2.warpAffine(pixels, where, fine, flags=flags, borderMode=border)
+        values = cv2.warpAffine(pixels, where, fine, first, flags, border)
     else:
-        values = cv2.warpPerspective(pixels, where, fine, flags=flags, borderMode=border)
-    return values if fine == size else cv2.resize(values, size, interpolation=cv2.INTER_AREA)
+        values = cv2.warpPerspective(pixels, where, fine, first, flags, border)
+    return values if fine == size else cv2.resize(values, size, out, interpolation=cv2.INTER_AREA)
 
 
 class Lattice:
@@ -141,13 +143,19 @@ class Tile:
         self.window: Box = left, top, right, bottom
         self._where = cache(partial(_places, self._lattice or self._flat, box))
 
-    def linear(self, pixels: Pixels, samples: Size = (1, 1), mirror: bool = False) -> Pixels:
+    def linear(
+        self,
+        pixels: Pixels,
+        samples: Size = (1, 1),
+        mirror: bool = False,
+        out: Pixels | None = None,
+    ) -> Pixels:
         """Beyond the source its edge repeats, or is mirrored, and so keeps its brightness."""
         where, border = (
             self._where(samples, *self._origin),
             cv2.BORDER_REFLECT_101 if mirror else cv2.BORDER_REPLICATE,
         )
-        return interpolate(pixels, where, self._size, samples, border=border)
+        return interpolate(pixels, where, self._size, samples, border=border, out=out)
 
     def nearest(self, pixels: Pixels, border: int = cv2.BORDER_REPLICATE) -> Pixels:
         """Values of any type, copied bit for bit."""

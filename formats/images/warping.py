@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
 
+import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
@@ -17,7 +18,7 @@ from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.limits import check_size, check_tiled_size
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.tiles import OUTPUT_TILE, TileCache, Tiles, lazy_mask, window_of
-from tiepoint.vision.image import Box, Plane, filtered, without_nan
+from tiepoint.vision.image import Box, Plane, filtered, without_nan, working_type
 from tiepoint.vision.resampling import (
     EXACT_ENOUGH,
     MOST_SAMPLES,
@@ -56,13 +57,14 @@ def warp(
     parts = list(product(range(image.pages), groups))
     planes = [image.plane(*part).level(sampling.level) for part in parts]
     pixels = np.empty((image.pages, height, width, image.channels), image.pixels.dtype)
-    usable = np.zeros((height, width), bool)
+    usable = np.empty((height, width), bool)
     with one_blas_thread():
         for area, tile, covered in sampling.tiles((0, 0, width, height)):
-            for (page, channel), plane in zip(parts, planes, strict=True):
+            for count, ((page, channel), plane) in enumerate(zip(parts, planes, strict=True)):
                 progress("Warping")
                 target = pixels[page][area][..., channel]
-                usable[area] |= _fill(target, plane, tile, covered, sampling.samples, image.nodata)
+                shown = _fill(target, plane, tile, covered, sampling.samples, image.nodata)
+                usable[area] = shown | usable[area] if count else shown
     return replace(image, pixels=pixels, grid=grid, usable=usable, overviews=(), orientation=1)
 
 
@@ -179,6 +181,13 @@ def _fill(
     nodata: float | None,
 ) -> Mask:
     """Write one plane's tile, by copying if there are no `samples`, and say where it is usable."""
+    if not target[0].flags.c_contiguous:  # one channel of several, which OpenCV cannot write to
+        shown = _fill(packed := np.empty_like(target), plane, tile, covered, samples, nodata)
+        target[...] = packed
+        return shown
+    if not covered.any():
+        target[...] = nodata or 0
+        return covered
     pixels, usable = plane.read(0, tile.window)
     usable = without_nan(pixels, usable) if samples else usable
     shown = covered if usable is None else tile.covered(usable)
@@ -186,13 +195,21 @@ def _fill(
         target[...] = tile.nearest(pixels)
     else:
         linear = partial(tile.linear, samples=samples, mirror=samples != (1, 1))
-        target[...] = filtered(linear, pixels, usable, target.dtype)
+        if usable is None and working_type(pixels) == pixels.dtype == target.dtype:
+            linear(pixels, out=target)
+        else:
+            target[...] = filtered(linear, pixels, usable, target.dtype)
         if nodata is not None and target.dtype.kind != "f":  # a mean must not pass for a gap
             target[np.atleast_3d(target == nodata).all(2)] = nodata + (-1 if nodata > 0 else 1)
         if usable is not None:
             gap = np.nan if target.dtype.kind == "f" else 0
-            target[~shown] = gap if nodata is None else nodata
-    if not covered.all():
-        for channel in np.moveaxis(np.atleast_3d(target), 2, 0):  # faster than all at once
-            channel[~covered] = nodata or 0
+            _clear(target, shown, gap if nodata is None else nodata)
+    _clear(target, covered, nodata or 0)
     return shown
+
+
+def _clear(target: Pixels, kept: Mask, value: float) -> None:
+    """As bytes, since OpenCV is many times faster at this than NumPy but lacks some types."""
+    if not kept.all():
+        blank, own = (np.atleast_3d(x).view("u1") for x in (np.full_like(target, value), target))
+        cv2.copyTo(blank, (~kept).view("u1"), own)

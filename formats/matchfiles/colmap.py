@@ -4,9 +4,8 @@ Matches refer to features by number, so a later export only ever adds to an imag
 """
 
 import re
+from collections import defaultdict, deque
 from pathlib import Path
-
-import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
@@ -28,28 +27,29 @@ def files(match: Match, path: Path) -> Files:
     path_a, path_b = (path.with_name(f"{name}.txt") for name in names)
     if path in (path_a, path_b):
         raise InputError(f"COLMAP needs the name {path.name} for features. Use matches.txt.")
-    a, b = _one_to_one(*stored_pairs(match, path))
+    a, b = stored_pairs(match, path)
     (features_a, rows_a), (features_b, rows_b) = _features(a, path_a), _features(b, path_b)
     block = [f"{name_a} {name_b}", *(f"{i} {j}" for i, j in zip(rows_a, rows_b, strict=True))]
     return {path: _match_list(block, path), path_a: features_a, path_b: features_b}
 
 
-def _one_to_one(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    rows = np.arange(len(a))
-    for points in a, b:
-        rows = rows[np.sort(np.unique(points[rows], axis=0, return_index=True)[1])]
-    return a[rows], b[rows]
-
-
 def _features(points: Floats, path: Path) -> tuple[str, list[int]]:
-    """The file with these points added, and their numbers. A known point keeps its number."""
+    """The file with these points added, and their numbers. A known point keeps its number.
+
+    COLMAP takes one match for each feature, so a point in several pairs has a feature for each.
+    """
     head, *lines = _existing(path).strip().splitlines() or [""]
     is_ours = head.split() == [str(len(lines)), str(_DESCRIPTOR)]
     lines = lines if is_ours else []
-    numbers, rows = {" ".join(line.split()[:2]): i for i, line in enumerate(lines)}, []
+    unused: defaultdict[str, deque[int]] = defaultdict(deque)
+    for number, line in enumerate(lines):
+        unused[" ".join(line.split()[:2])].append(number)
+    rows = []
     for place in map(spaced, points + 0.5):
-        rows.append(numbers.get(place, len(lines)))
-        if place not in numbers:
+        if unused[place]:
+            rows.append(unused[place].popleft())
+        else:
+            rows.append(len(lines))
             lines.append(f"{place} 1 0{' 0' * _DESCRIPTOR}")
     text = "\n".join([f"{len(lines)} {_DESCRIPTOR}", *lines, ""])
     return Extended(text) if is_ours else text, rows

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 from tiepoint.formats.tables.table import Row
 
@@ -15,11 +16,7 @@ _COMMENT = re.compile(r"\s*#(?!\d+[,;|\t]|N/A|[A-Z/0]+[!?])")
 
 
 def lines_of(text: str) -> Iterator[str]:
-    return (line[0] for line in _LINE.finditer(text))
-
-
-def line_starts(text: str) -> list[int]:
-    return [line.start() for line in _LINE.finditer(text)]
+    return map(itemgetter(0), _LINE.finditer(text))
 
 
 def is_comment(line: str) -> bool:

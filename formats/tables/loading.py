@@ -1,6 +1,6 @@
 """Any file that holds a table, as a `Table`."""
 
-from dataclasses import fields
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -74,10 +74,11 @@ def _spreadsheet(path: Path) -> Table:
         sheets = (
             book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
         )
-        rows = next(
-            (sheet.to_python(skip_empty_area=False) for sheet in sheets if sheet.height), []
-        )
+        filled = [sheet for sheet in sheets if sheet.height]
+        rows = filled[0].to_python(skip_empty_area=False) if filled else []
     # A spreadsheet keeps every number as a float, but shows 17 and not 17.0.
     shown = ([int(c) if isinstance(c, float) and c.is_integer() else c for c in r] for r in rows)
-    found = parse_table(csv_text(shown), path)
-    return Table(**{field.name: getattr(found, field.name) for field in fields(Table)})
+    text, omitted = csv_text(shown), ""
+    if len(filled) > 1:
+        omitted = f"the sheet “{filled[1].name}” of {path}. Save the first sheet on its own"
+    return replace(parse_table(text, path), content=text.encode(), omitted=omitted)

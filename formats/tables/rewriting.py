@@ -3,20 +3,25 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
 import webencodings
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.formats.opening import reading
-from tiepoint.formats.tables.cells import carried, csv_text, position_cell
+from tiepoint.formats.tables.cells import ROUNDING, carried, csv_text, position_cell
 from tiepoint.formats.tables.headers import names_in
-from tiepoint.formats.tables.lines import BLANKS, line_starts, lines_of, split
+from tiepoint.formats.tables.lines import BLANKS, lines_of, split
 from tiepoint.formats.tables.text import TextTable
 
 _QUOTED = r'(?:"(?:[^"]|"")*")?'
 _NEEDS_QUOTES = re.compile(r'["\r\n]')
 _BYTE_ORDER_MARK = "\ufeff"
+_SIGNS = re.compile(r"[-+=@]")
+_Moves = dict[int, tuple[Sequence[float], Sequence[float]]]
+"""For the line on which a row starts, its new position and its old one."""
 
 
 def rewritten(
@@ -24,53 +29,88 @@ def rewritten(
 ) -> bytes:
     """In the table's own encoding, separator and decimal mark, unless `path` promises another."""
     with reading(table.path, "text"):
-        raw = table.path.read_bytes()
+        raw = table.content or table.path.read_bytes()
         codec = webencodings.decode(raw[:4], "utf-8")[1].codec_info
         # Bytes of another code page pass through unread.
         whole = codec.decode(raw, "surrogateescape")[0]
-    text = whole.removeprefix(_BYTE_ORDER_MARK)
+    text, separator = whole.removeprefix(_BYTE_ORDER_MARK), _separator(table, path)
     pieces, done = [whole[: len(whole) - len(text)]], 0
-    for start, end, new in _edits(table, text, header, columns, points, _separator(table, path)):
+    lines = list(lines_of(text))
+    moves, settled = _rewrite_plain_rows(table, lines, columns, points, separator)
+    text = "".join(lines)
+    for start, end, new in _edits(table, lines, settled, header, columns, moves, separator):
         pieces += text[done:start], new
         done = end
     return codec.encode("".join(pieces) + text[done:], "surrogateescape")[0]
+
+
+def _rewrite_plain_rows(
+    table: TextTable, lines: list[str], columns: tuple[int, int], points: Floats, separator: str
+) -> tuple[_Moves, set[int]]:
+    """Most lines are just their cells between separators, and take a third of the time.
+
+    Gives the rows that are left, which include the first, and the numbers of the other lines.
+    """
+    before, mark, (x, y) = table.numbers(columns), table.decimal or ".", columns
+    with np.errstate(invalid="ignore"):
+        is_new = np.asarray((np.abs(points - before) > 2 * ROUNDING * np.abs(points)).all(1))
+    is_new[0] = False
+    is_new &= table.separator == separator != mark
+    moves: _Moves = {}
+    settled = set()
+    rows = zip(table.rows(), is_new.tolist(), *points.T.tolist(), strict=True)
+    for row, ((line, cells), may_be_plain, across, down) in enumerate(rows):
+        old = lines[line - 1]
+        if (
+            may_be_plain
+            and separator.join(cells) == (bare := old.rstrip("\r\n"))
+            and '"' not in bare
+        ):
+            cells[x] = cells[y] = ""
+            if separator != BLANKS and _SIGNS.search("".join(cells)):
+                cells[:] = map(carried, cells)
+            cells[x], cells[y] = repr(across).replace(".", mark), repr(down).replace(".", mark)
+            lines[line - 1] = separator.join(cells) + old[len(bare) :]
+            settled.add(line)
+        else:
+            moves[line] = (across, down), before[row].tolist()
+    return moves, settled
 
 
 def _separator(table: TextTable, path: Path) -> str:
     suffix = path.suffix.lower()
     if suffix == table.path.suffix.lower() or (suffix, table.separator) == (".csv", ";"):
         return table.separator
-    return {".csv": ",", ".tsv": "\t"}.get(suffix, table.separator)
+    return {".csv": ",", ".tsv": "\t"}.get(suffix, "\t" if table.content else table.separator)
 
 
 def _edits(
     table: TextTable,
-    text: str,
+    lines: list[str],
+    settled: set[int],
     header: Sequence[str],
     columns: tuple[int, int],
-    points: Floats,
+    moves: _Moves,
     separator: str,
 ) -> Iterator[tuple[int, int, str]]:
     """Stretches of the text, in order, each with what replaces it."""
-    starts, old = line_starts(text), table.separator
-    places = zip((line for line, _ in table.rows()), points.tolist(), strict=True)
-    moved = zip(places, table.numbers(columns).tolist(), strict=True)
-    following = next(moved, None)
+    text, starts, old = "".join(lines), [0, *accumulate(map(len, lines))], table.separator
+    numbers = [line for line in range(1, len(lines) + 1) if line not in settled]
     names = [carried(name) or ("column" if separator == BLANKS else "") for name in header]
     lacks_header = any(header) and (tuple(header) != table.header or separator != old)
-    for line, cells in split(lines_of(text), old):
+    for count, cells in split((lines[line - 1] for line in numbers), old):
+        line = numbers[count - 1]
         new = cells[:] if separator == BLANKS else list(map(carried, cells))
         start = starts[line - 1]
-        if following and line == following[0][0]:
+        if line in moves:
             if lacks_header:  # it stands in a comment, or on two lines
                 ending = re.search(r"\r\n?|\n", text)
                 yield start, start, _row(names, separator) + (ending[0] if ending else "\n")
                 lacks_header = False
             new += [""] * (max(columns) + 1 - len(new))
-            for column, now, before in zip(columns, following[0][1], following[1], strict=True):
+            for column, now, before in zip(columns, *moves[line], strict=True):
                 cell = position_cell(now, before, new[column], table.decimal)
                 new[column] = cell or ("nan" if separator == BLANKS else "")
-            following = next(moved, None)
         elif _is_header(cells, table):
             if tuple(header) != table.header or old == BLANKS != separator:
                 new = _renamed(new, names, columns)

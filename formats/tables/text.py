@@ -22,6 +22,8 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 200, 20_000  # how much is looked at to tell the l
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TextTable(Table):
     separator: str
+    content: bytes = b""
+    """The text, if the file is a spreadsheet."""
 
 
 def parse_table(text: str, path: Path) -> TextTable:

@@ -207,6 +207,18 @@ def test_opencv_warps_either_way_by_our_yaml(tmp_path):
     np.testing.assert_array_equal(storage.getNode("points_b").mat()[0], LIT_B)
 
 
+def test_colmap_gets_every_pair_of_a_point_that_is_in_several(tmp_path):
+    (images := tmp_path / "images").mkdir()
+    match, pairs = lit_match(images), np.array([[0, 0], [1, 1], [2, 1], [3, 3], [3, 4], [5, 5]])
+    match = Match(result_for(pairs=pairs), match.a, match.b)
+    for _ in range(2):
+        export(match, tmp_path / "matches.txt", overwrite=True)
+    (a, b), (rows,) = imported_by_colmap(tmp_path)
+    assert len(a) == len(b) == len({*rows[:, 0]}) == len({*rows[:, 1]}) == 6
+    np.testing.assert_allclose(a[rows[:, 0]] - 0.5, match.result.matched_a)
+    np.testing.assert_allclose(b[rows[:, 1]] - 0.5, match.result.matched_b)
+
+
 def test_a_second_colmap_export_adds_to_the_first(tmp_path):
     (images := tmp_path / "images").mkdir()
     first = lit_match(images)

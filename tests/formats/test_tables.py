@@ -9,11 +9,14 @@ import pytest
 from astropy.io import fits
 from hypothesis import given
 from hypothesis import strategies as st
+from matches import result_for
 from roifile import ROI_TYPE, ImagejRoi, roiwrite
 
-from tiepoint import InputError, read_source
+from tiepoint import InputError, apply_map, read_source
 from tiepoint.formats.atomic import write_file
 from tiepoint.formats.grid import Grid
+from tiepoint.formats.records import Match
+from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import UnknownColumns
 from tiepoint.formats.tables.cells import as_text, from_text
 from tiepoint.formats.tables.numeric import numbers_content, read_numbers
@@ -235,7 +238,8 @@ def test_the_column_that_names_the_rows_is_found(saved, header, row, expected):
     assert (found and found.values) == (expected and rows(expected).split())
 
 
-def test_a_spreadsheets_own_file(tmp_path):
+@pytest.mark.parametrize("names", [["Beads"], ["Beads", "Cells"]])
+def test_a_spreadsheets_own_file(tmp_path, names):
     cell = '<table:table-cell office:value-type="float" office:value="{}"/>'
     body = "".join(
         f"<table:table-row>{cell.format(x)}{cell.format(y)}</table:table-row>" for x, y in POINTS
@@ -243,8 +247,19 @@ def test_a_spreadsheets_own_file(tmp_path):
     with zipfile.ZipFile(tmp_path / "points.ods", "w") as book:
         book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         book.writestr("META-INF/manifest.xml", "<manifest/>")
-        book.writestr("content.xml", f'<table:table table:name="Beads">{body}</table:table>')
-    np.testing.assert_array_equal(read_source(tmp_path / "points.ods").points, POINTS)
+        title = 'office:value-type="string" office:string-value="Run 7"'
+        body = f"<table:table-row><table:table-cell {title}/></table:table-row>{body}"
+        sheets = (f'<table:table table:name="{name}">{body}</table:table>' for name in names)
+        book.writestr("content.xml", "".join(sheets))
+    np.testing.assert_array_equal((table := read_source(tmp_path / "points.ods")).points, POINTS)
+    saved = SavedMap.of(Match(result_for(), table, table))
+    if len(names) > 1:
+        with pytest.raises(InputError, match="cannot hold the sheet “Cells”"):
+            apply_map(saved, table.path, tmp_path / "out.csv")
+    else:
+        (out,) = apply_map(saved, table.path, tmp_path / "out.csv")
+        assert out.read_text().startswith("Run 7")
+        np.testing.assert_allclose(read_source(out).points, saved.transform(POINTS))
 
 
 def test_a_physical_unit_needs_the_images_pixel_size(saved):
