@@ -29,7 +29,7 @@ def vote_for_shift(found: Result, a: Floats, b: Floats, area_a: Floats, area_b: 
     closeness = np.clip(1 - apart / reach**2, 0, None)
     agreeing = closeness[np.argmax(closeness @ likeness)] > 0
     count, fewer = int(agreeing.sum()), min(len(rows_a), len(rows_b))
-    if count < max(2, fewer / 2):
+    if count < max(min(2, len(i)), fewer / 2):
         return found
     outcome = f"{count} of {fewer} labels agree on one shift"
     return replace(

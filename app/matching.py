@@ -144,9 +144,11 @@ def search(a: Subject, b: Subject, options: Options, progress: Progress = silent
 
     if options.method not in (Method.AUTO, *POINT_METHODS):
         return run(a, b)
-    rows_a, rows_b = _by_labels(a), _by_labels(b)
-    found = run(rows_a, rows_b)
     are_images = isinstance(a.whole, Raster) and isinstance(b.whole, Raster)
+    # One cell can give a shift, but only its outline gives more.
+    fewest = 1 if options.model == Model.TRANSLATION and are_images else 2
+    rows_a, rows_b = _by_labels(a, fewest), _by_labels(b, fewest)
+    found = run(rows_a, rows_b)
     if found.verdict == Verdict.RELIABLE or not are_images or (rows_a, rows_b) == (a, b):
         return found
     if options.model == Model.TRANSLATION and not found.rivals and not len(options.known_pairs):
@@ -158,9 +160,9 @@ def search(a: Subject, b: Subject, options: Options, progress: Progress = silent
     return replace(other if is_better else found, attempts=found.attempts + other.attempts)
 
 
-def _by_labels(subject: Subject) -> Subject:
+def _by_labels(subject: Subject, fewest: int) -> Subject:
     """A label image as a table. A mask drops whole labels, and so moves no centroid."""
-    if isinstance(subject.part, PointTable) or (rows := rows_of(subject.whole)) is None:
+    if isinstance(subject.part, PointTable) or not (rows := rows_of(subject.whole, None, fewest)):
         return subject
     return Subject(rows, masked(rows, subject.part.usable, "The mask"))
 

@@ -106,7 +106,7 @@ def stabilize(
     image_content(image, target)  # refuses a format that would lose something, before the work
     drift = _measured(frames, _start(reference, frames), Model(model), channel, progress)
     steady = frames.moved([each.transform or IDENTITY for each in drift], progress)
-    files = {target: image_content(steady, target), table: _drift_table(drift, frames)}
+    files = {target: image_content(steady, target, progress), table: _drift_table(drift, frames)}
     write_files(files, overwrite=overwrite, inputs=[path], progress=progress)
     return Stabilized(drift, target, table)
 

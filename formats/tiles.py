@@ -62,6 +62,10 @@ class Tiles:
     def pixels(self) -> Pixels:
         return cast(Pixels, LazyPixels(self, tuple(map(range, self.shape))))
 
+    @property
+    def is_by_planes(self) -> bool:
+        return self.tile[:2] == self.shape[1:3]
+
     def at(self, place: _Place) -> Pixels:
         (page, row, column, group), (height, width, channels) = place, self.tile
         left, top = column * width, row * height

@@ -3,14 +3,21 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, as_stage
 from tiepoint.batch.folder import BatchJob, check_reference, merged_earlier, record_merged
 from tiepoint.batch.plan import Merged, Row, Task
+from tiepoint.formats.annotations.embedded import with_outlines_moved
 from tiepoint.formats.atomic import check_destinations, write_files
 from tiepoint.formats.framing import Framing
+from tiepoint.formats.images.labels import holds_names
+from tiepoint.formats.images.limits import is_small
 from tiepoint.formats.images.merging import merged
+from tiepoint.formats.images.metadata import described
+from tiepoint.formats.images.on_demand import set_aside
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.json import read_map
 from tiepoint.formats.matchfiles.warped import warped
@@ -48,12 +55,15 @@ def write_merged(task: Task, rows: Mapping[BatchJob, Row], progress: Progress) -
     first, *names = unique_stems(
         [path.with_name(path.name.replace(".ome.", ".")) for path in paths]
     )
-    images, left_out = {first: reference}, {}
+    labels = tuple(np.flatnonzero(holds_names(reference)).tolist())
+    images, left_out = {first: described(reference, labels=labels)}, {}
     for name, (job, row) in zip(names, rounds.items(), strict=True):
         try:
             images[name] = _aligned(job, row, reference, as_stage(progress, f"Merging {name}"))
         except InputError as error:
             left_out[job.path] = str(error)
+        if not is_small(sum(each.pixels.nbytes for each in images.values())):
+            images = {key: set_aside(each, task.merged.parent) for key, each in images.items()}
     check_reference(task)
     notes = [f"Aligned to {task.reference.name}.", *(f"Left out: {p.name}" for p in left_out)]
     whole = merged(images, "\n".join(notes))
@@ -70,7 +80,8 @@ def _aligned(job: BatchJob, row: Row, reference: Raster, progress: Progress) -> 
         raise InputError("It has changed or gone since it was matched.")
     transform = read_map(row.result).transform
     image = _image(job.path, job.task.input_part.scene)
-    return warped(image, transform, Space.of(reference), Framing(), progress=progress)
+    image = warped(image, transform, Space.of(reference), Framing(), progress=progress)
+    return with_outlines_moved(image, progress)
 
 
 def _image(path: Path, scene: int | str | None) -> Raster:

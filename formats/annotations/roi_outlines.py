@@ -47,13 +47,18 @@ def _box_outline(roi: ImagejRoi, tolerance: float) -> Floats:
     """An oval is a rectangle whose corners are rounded all the way."""
     corner, size = box_of(roi)
     diameters = size if roi.roitype == ROI_TYPE.OVAL else size.clip(0, roi.rounded_rect_arc_size)
+    return rounded_box(corner, size, diameters, tolerance)
+
+
+def rounded_box(corner: Floats, size: Floats, diameters: Floats, tolerance: float) -> Floats:
+    """Its vertices, without the first one again."""
     if not diameters.any():
         return np.asarray(corner + size * np.roll(_SQUARE, 2, axis=0))
     quarter = np.linspace(0, np.pi / 2, _samples(diameters.max() / 2 * (np.pi / 2) ** 2, tolerance))
     angles = quarter + np.arange(4)[:, None] * np.pi / 2
     centres = corner + diameters / 2 + (size - diameters) * _SQUARE
     arcs = centres[:, None] + diameters / 2 * np.dstack([np.cos(angles), np.sin(angles)])
-    return np.asarray((arcs[:, :-1] if roi.roitype == ROI_TYPE.OVAL else arcs).reshape(-1, 2))
+    return np.asarray((arcs[:, :-1] if (diameters == size).all() else arcs).reshape(-1, 2))
 
 
 def _samples(curvature: float, tolerance: float) -> int:

@@ -50,17 +50,21 @@ def mapped_rois(path: Path, saved: SavedMap, target: Path, progress: Progress) -
     is_set = target.suffix.lower() == ".zip"
     if not is_set and len(entries) != 1:
         raise InputError(f"Cannot write {target}: name a .zip for {len(entries)} selections.")
-    areas, others = ([r for _, r in entries if (r.roitype in _AREAS) == x] for x in (True, False))
-    _move(areas, from_corner(saved.transform), path, progress)
-    _move(others, saved.transform, path, progress)
+    move_rois([roi for _, roi in entries], saved.transform, path, progress)
     if not is_set:
-        return _encoded(entries[0][1])
+        return encoded_roi(entries[0][1])
     with ZipFile(packed := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
         for count, (name, roi) in enumerate(entries):
             if not count % _REPORT_EVERY:
                 progress(f"Writing {target.name}")
-            archive.writestr(name, _encoded(roi))
+            archive.writestr(name, encoded_roi(roi))
     return packed.getvalue()
+
+
+def move_rois(rois: list[ImagejRoi], transform: Transform, path: Path, progress: Progress) -> None:
+    areas, others = ([r for r in rois if (r.roitype in _AREAS) == x] for x in (True, False))
+    _move(areas, from_corner(transform), path, progress)
+    _move(others, transform, path, progress)
 
 
 def _read(path: Path) -> list[tuple[str, ImagejRoi]]:
@@ -75,7 +79,7 @@ def _read(path: Path) -> list[tuple[str, ImagejRoi]]:
             ]
 
 
-def _encoded(roi: ImagejRoi) -> bytes:
+def encoded_roi(roi: ImagejRoi) -> bytes:
     roi.name, roi.props, roi.text = map(_JavaText, (roi.name, roi.props, roi.text))
     return roi.tobytes()
 

@@ -50,6 +50,8 @@ def read_common(path: Path, kind: str) -> Raster:
             image = _animation(header)
         elif header.mode == "P" or kind == "GIF":
             image = _indexed(header)
+        elif header.mode == "CMYK":
+            image = described(Raster.of(np.array(header)[None]), photometric="separated")
         elif kind == "JPEG" and plain is not data:
             from imagecodecs import jpeg8_decode
 
@@ -66,7 +68,7 @@ def read_common(path: Path, kind: str) -> Raster:
         ),
         exif=exif,
         xmp=info.get("xmp") or b"",
-        icc=b"" if header.mode == "CMYK" else info.get("icc_profile") or b"",
+        icc=info.get("icc_profile") or b"",
         notes=info.get("comment", b"").decode(errors="replace"),
         png_chunks=b"".join(chunk for name, chunk in found if name in png.TEXT + png.COLOUR_SPACE),
         unread="later frames" if frames > image.pages else "",

@@ -29,6 +29,7 @@ def fits_content(image: Raster, path: Path) -> Callable[[BinaryIO], None]:
         "map coordinates": grid.world is not None or grid.control_points is not None,
         "mask": needs_mask(image) and image.pixels.dtype.kind != "f",
         "palette": "palette" in metadata,
+        "CMYK inks": metadata.get("photometric") == "separated",
         "inverted tones": "photometric" in metadata,
         "band scale and unit": "scaling" in metadata or "value_units" in metadata,
     }

@@ -11,10 +11,11 @@ from tiepoint.formats.units import METRES, unit_named
 
 _TYPES = (np.uint8, np.uint16, np.float32)
 _TIME_UNITS = {"sec": "s", "msec": "ms", "hr": "h"}
+ROI_FIELDS = ("ROI", "Overlays")
 _REWRITTEN = {
     *("ImageJ", "images", "channels", "slices", "frames", "hyperstack", "Info"),
     *("unit", "yunit", "zunit", "tunit", "spacing", "finterval", "xorigin", "yorigin"),
-    *("ROI", "Overlays", "overlay"),  # drawn on the old grid
+    *ROI_FIELDS,
 }
 _DEFAULTS = (("mode", "grayscale"), ("loop", False))
 
@@ -58,6 +59,12 @@ def with_imagej(image: Raster, fields: dict[str, Any]) -> Raster:
     return described(image, imagej=kept, channel_names=names, notes=str(fields.get("Info", "")))
 
 
+def imagej_rois(fields: dict[str, Any]) -> dict[str, list[bytes]]:
+    """From ImageJ's binary tag, which any kind of TIFF may have."""
+    found = {key: fields[key] for key in ROI_FIELDS if key in fields}
+    return {key: [each] if isinstance(each, bytes) else each for key, each in found.items()}
+
+
 def imagej_axes(image: Raster) -> str | None:
     """The letters of its page axes, if ImageJ's layout can hold the image."""
     letters = "".join(axis.name for axis in image.page_axes if axis.length > 1)
@@ -89,7 +96,7 @@ def imagej_fields(image: Raster, notes: str) -> dict[str, Any]:
     }
     if "channel_names" in metadata and not image.is_rgb:
         fields["Labels"] = list(metadata["channel_names"]) * image.pages
-    return fields | ({"Info": notes} if notes else {})
+    return fields | metadata.get("imagej_rois", {}) | ({"Info": notes} if notes else {})
 
 
 def _escaped(text: str) -> str:

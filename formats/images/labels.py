@@ -1,11 +1,14 @@
 """Telling label images, whose values are names, from pictures, whose values are tones.
 
 Labels are flat patches with edges that jump between unrelated values. A photograph is not flat; a
-posterised one is, but steps from each tone to the next; a binary mask has nothing to tell apart.
+posterised one is, but steps from each tone to the next; a binary mask has just two values.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +21,7 @@ _SAMPLED_ROWS = 32
 _SHORTEST_RUN = 2  # pixels of one value in a row, for the typical value
 _LEAST_JUMPS = 0.3  # share of a typical value's outline; numbered tiles have a half
 _MOSTLY = 0.75
+_PAGES, _TONE_PIXELS = 3, 1 << 16
 _EXCERPTS, _EXCERPT_SIDE = 8, 512
 
 
@@ -42,16 +46,54 @@ def find_labels(image: Raster, page: int = 0, channel: int | None = None) -> Lab
     return runs.labels() if runs and runs.are_objects else None
 
 
-def holds_names(image: Raster, channel: int) -> bool:
-    """Whether a channel's values name objects or classes, so that a mean of two is nonsense."""
-    if image.is_rgb:
-        return False
-    pages = sorted({0, image.pages // 2, image.pages - 1})
-    found = (_patches(_excerpt(image.plane(page, channel))) for page in pages)
+def holds_names(image: Raster) -> tuple[bool, ...]:
+    """Whether each channel's values name objects or classes, so that a mean of two is nonsense."""
+    channels, known = range(image.channels), metadata_of(image).get("labels", ())
+    if image.is_rgb:  # a mask that was saved in colour
+        pages = (_telling_pages(image, channel) for channel in channels[:3])
+        is_mask = not image.overviews and all(all(map(_is_binary, each)) for each in pages)
+        return (is_mask,) * image.channels
+    return tuple(each in known or _channel_holds_names(image, each) for each in channels)
+
+
+def _channel_holds_names(image: Raster, channel: int) -> bool:
+    planes = list(_telling_pages(image, channel))
     # An excerpt cuts objects apart, and skips numbers.
-    return any(
-        runs and (image.overviews or runs.are_numbered or runs.are_objects) for runs in found
+    return (bool(planes) and all(map(_is_binary, planes))) or any(
+        runs and (image.overviews or runs.are_numbered or runs.are_objects)
+        for runs in map(_patches, planes)
     )
+
+
+def _telling_pages(image: Raster, channel: int) -> Iterator[Plane]:
+    """A few that are not blank, as most of a stack's are around one small object."""
+    order = dict.fromkeys([0, image.pages // 2, image.pages - 1, *range(image.pages)])
+    planes = (_excerpt(image.plane(page, channel)) for page in order)
+    return islice((each for each in planes if len(_tones(each)) > 1), _PAGES)
+
+
+def _is_binary(plane: Plane) -> bool:
+    """Two values, neither of which is only in lone pixels, as points of light are."""
+    return len(_tones(plane)) == 2 == len(_tones(plane, in_runs=True))
+
+
+def _tones(plane: Plane, in_runs: bool = False) -> list[Any]:
+    """Its values, but no more than three. The first rows of a picture have as many."""
+    (width, height), found = plane.size, list[Any]()
+    for top in range(0, height, step := max(1, _TONE_PIXELS // width)):
+        pixels, usable = plane.read(0, (0, top, width, top + step))
+        counts = np.isfinite(pixels) if usable is None else np.isfinite(pixels) & usable
+        if in_runs:
+            counts[:, 0] = False
+            counts[:, 1:] &= pixels[:, 1:] == pixels[:, :-1]
+        for value in found:
+            counts &= pixels != value
+        while counts.any():
+            found.append(pixels[np.unravel_index(counts.argmax(), counts.shape)])
+            if len(found) > 2:
+                return found
+            counts &= pixels != found[-1]
+    return found
 
 
 def _excerpt(plane: Plane) -> Plane:
@@ -165,4 +207,5 @@ def _patches(plane: Plane) -> _Runs | None:
         return None  # nearly every picture ends here, having been barely read
     step = max(1, STRIP_PIXELS // width)
     runs = _Runs(plane, [(top, top + step) for top in range(0, height, step)])
-    return runs if runs.named.sum() > 1 and runs.are_flat and runs.jump else None
+    count = runs.named.sum()
+    return runs if count and runs.are_flat and (count == 1 or runs.jump) else None

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from itertools import accumulate
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Indices, Pixels
+from tiepoint.formats.annotations.embedded import as_overlay
 from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.notes import as_notes
 from tiepoint.formats.images.on_demand import in_memory
@@ -53,8 +55,23 @@ def merged(images: Mapping[str, Raster], notes: str) -> Raster:
     names = (each for name, image in images.items() for each in _names(name, image))
     said = (f"{name}:\n{text}" for name, image in images.items() if (text := _notes(image)))
     labels = (i for i, (x, _, part) in enumerate(sources) if part in x.metadata.get("labels", ()))
+    firsts = accumulate(
+        (x.channels * own.shape[3] for x, own in zip(rounds, pages, strict=True)), initial=0
+    )
+    overlay = [
+        roi for x, first in zip(rounds, firsts, strict=False) for roi in as_overlay(x, first)
+    ]
+    further = [
+        described(each, name=f"{name}: {each.metadata.get('name', 'further page')}")
+        for name, image in images.items()
+        for each in image.metadata.get("further", list)()
+    ]
     return described(
-        whole, channel_names=tuple(names), notes="\n\n".join([notes, *said]), labels=tuple(labels)
+        described(whole, further=further.copy) if further else whole,
+        channel_names=tuple(names),
+        notes="\n\n".join([notes, *said]),
+        labels=tuple(labels),
+        imagej_rois={"Overlays": overlay} if overlay else {},
     )
 
 
@@ -88,4 +105,6 @@ def _notes(image: Raster) -> str:
     lines = [
         f"{key}: {value}" for key, value in (values | {"nodata": image.nodata}).items() if value
     ]
-    return "\n".join([*lines, as_notes(image, "axes", "channel_names", "wcs")]).strip()
+    return "\n".join(
+        [*lines, as_notes(image, "axes", "channel_names", "wcs", "pixel_size", "origin")]
+    ).strip()

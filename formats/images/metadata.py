@@ -1,6 +1,6 @@
 """What an image file says beside its pixels and its grid."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, Unpack, cast
@@ -9,7 +9,11 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.raster import Raster
+
+OutlineMap = Callable[[Mapping[str, int]], Transform]
+"""The map for an outline, from its place along those page axes on which it has one."""
 
 
 class Metadata(TypedDict, total=False):
@@ -36,10 +40,20 @@ class Metadata(TypedDict, total=False):
     """The axes of a TIFF series and their lengths, as stored."""
     imagej: dict[str, Any]
     """ImageJ's fields, other than those of the axes and the grid."""
+    imagej_rois: dict[str, list[bytes]]
+    """ImageJ's selection under "ROI" and its overlay under "Overlays", each as in a .roi file."""
+    outline_map: OutlineMap
+    """Takes those and OME's ROIs to this grid, which is done only if they are written."""
+    tiff_fields: dict[str, str]
+    """EXIF and instruments' own tags, by name."""
+    further: Callable[[], list[Raster]]
+    """Reads a TIFF's later images: any of this size, and then a slide's label and overview."""
+    name: str
+    """What the file calls one of those."""
     shaped: dict[str, Any]
     """What a program added to tifffile's JSON."""
     ome: str
-    """OME-XML, with an Image for each scene."""
+    """OME-XML, with an Image for each scene and then for each further image."""
     is_native: bool
     """It came in an instrument's own format, and so is written as OME."""
     scaling: tuple[tuple[float, float], ...]
@@ -56,7 +70,7 @@ class Metadata(TypedDict, total=False):
     has_more_data: bool
     """Whether any of those others is more than a header."""
     labels: tuple[int, ...]
-    """The channels whose values were copied, so that smaller levels must not blend them."""
+    """The channels that are known to hold labels, which nothing may blend."""
     padded: bool
     """The mask only marks where warping left the image, and an output may do without it."""
     unread: str

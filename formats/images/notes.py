@@ -1,7 +1,10 @@
 """Descriptions for which an output has no field of their own, as text that any format can hold."""
 
+from base64 import b64encode
 from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
 
 from tiepoint.formats.images.metadata import metadata_of
 from tiepoint.formats.images.tags import TEXT_TAGS
@@ -9,8 +12,8 @@ from tiepoint.formats.raster import Raster
 
 
 def as_notes(image: Raster, *held: str) -> str:
-    """`held` names what the output keeps in fields: keys of the metadata, "axes" and "wcs"."""
-    metadata = metadata_of(image)
+    """`held` names what the output has fields for: keys of the metadata or grid, and "axes"."""
+    metadata, grid = metadata_of(image), image.grid
     fields: dict[str, Iterable[tuple[object, Any]]] = {
         "axes": [
             (f"Axis {name}", f"{length}" + (f" steps of {step} {unit}" if step else ""))
@@ -26,11 +29,16 @@ def as_notes(image: Raster, *held: str) -> str:
         "gdal_tags": [item for tags in metadata.get("gdal_tags", ()) for item in tags.items()],
         "shaped": metadata.get("shaped", {}).items(),
         "imagej": [
-            item
-            for item in metadata.get("imagej", {}).items()
-            if item[0] not in ("LUTs", "colormap")
+            (key, _table(value) if key in ("LUTs", "colormap") else value)
+            for key, value in metadata.get("imagej", {}).items()
         ],
+        "tiff_fields": metadata.get("tiff_fields", {}).items(),
+        "origin": [("Origin in pixels", "{}, {}".format(*grid.origin))] * any(grid.origin),
     }
+    if grid.pixel_size:
+        fields["pixel_size"] = [("Pixel size", "{} x {} {}".format(*grid.pixel_size, grid.unit))]
+    if "icc" in metadata and "icc" not in held:
+        fields["icc"] = [("ICC profile in Base64", b64encode(metadata["icc"]).decode())]
     if "exif" in metadata and "exif" not in held:
         from tiepoint.formats.images.exif import exif_fields
 
@@ -44,3 +52,9 @@ def as_notes(image: Raster, *held: str) -> str:
     lines = [metadata.get("notes", ""), *(text for key, text in texts.items() if key not in held)]
     lines += [f"{k}: {v}" for key, items in fields.items() if key not in held for k, v in items]
     return "\n".join(filter(None, lines))
+
+
+def _table(colours: Any) -> str:
+    """In hexadecimal: all the reds, the greens and the blues of each of ImageJ's lookup tables."""
+    values = np.asarray(colours)
+    return bytes((values >> 8 * (values.itemsize - 1)).astype(np.uint8)).hex()

@@ -6,16 +6,19 @@ import weakref
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Mask, Pixels
+from tiepoint.formats.atomic import unwritable
 from tiepoint.formats.images import limits
 from tiepoint.formats.opening import reading
 from tiepoint.formats.raster import Axis, Raster
-from tiepoint.formats.tiles import SHARED_CACHE, TileCache, Tiles, as_lazy, lazy_mask
+from tiepoint.formats.tiles import OUTPUT_TILE, SHARED_CACHE, TileCache, Tiles, as_lazy, lazy_mask
 from tiepoint.vision.image import Box, Plane
 
 _COARSEST_SIDE = 2048
@@ -132,3 +135,29 @@ def in_memory(image: Raster, name: Path | str) -> Raster:
     limits.check_size(name, *image.size, depth)
     usable = None if image.usable is None else np.asarray(image.usable)
     return replace(image, pixels=np.asarray(image.pixels), usable=usable, overviews=())
+
+
+def set_aside(image: Raster, folder: Path) -> Raster:
+    """With its pixels in a temporary file in that folder, which goes when they do."""
+    if as_lazy(pixels := image.pixels):
+        return image
+    opened, places = OpenImage(folder, "temporary"), {}
+    corners = (range(0, side, OUTPUT_TILE) for side in image.size)
+    try:
+        file = opened.files.enter_context(TemporaryFile(dir=folder))  # noqa: SIM115
+        for page, channel, x, y in product(range(image.pages), range(image.channels), *corners):
+            tile = pixels[page, y : y + OUTPUT_TILE, x : x + OUTPUT_TILE, channel]
+            places[page, channel, x, y] = file.tell(), file.write(tile.tobytes())
+    except OSError as error:
+        raise unwritable(folder, error) from error
+    kind = pixels.dtype
+
+    def load(page: int, box: Box, channel: int) -> Pixels:
+        start, length = places[page, channel, *box[:2]]
+        with opened.lock:
+            file.seek(start)
+            return np.frombuffer(file.read(length), kind).reshape(box[3] - box[1], -1, 1)
+
+    tiles = Tiles(pixels.shape, kind, (OUTPUT_TILE, OUTPUT_TILE, 1), load, TileCache(0))
+    metadata = {key: value for key, value in image.metadata.items() if key != "stored"}
+    return replace(image, pixels=tiles.pixels, usable=None, metadata=metadata)

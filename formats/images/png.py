@@ -19,12 +19,14 @@ def chunks(data: bytes, start: int = SIGNATURE_BYTES) -> Iterator[tuple[bytes, m
 
 
 def text_fields(data: bytes) -> list[tuple[str, str]]:
-    """From a run of chunks. A damaged one is passed over."""
+    """From a run of chunks. Colour spaces are in hexadecimal, and damaged text is passed over."""
     fields, room = [], _MOST_TEXT
     for kind, chunk in chunks(data, 0):
         key, _, text = bytes(chunk[8:-4]).partition(b"\0")
         is_packed = kind == b"zTXt" or (kind == b"iTXt" and text[:1] == b"\1")
         text = text[2:].split(b"\0", 2)[-1] if kind == b"iTXt" else text[kind == b"zTXt" :]
+        if kind in COLOUR_SPACE:
+            fields.append((kind.decode(), chunk[8:-4].hex()))
         with suppress(zlib.error):
             if kind in TEXT and room > 0:
                 text = zlib.decompressobj().decompress(text, room) if is_packed else text

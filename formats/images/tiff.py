@@ -4,6 +4,7 @@ import logging
 import math
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +18,25 @@ from tifffile import (
     TiffPage,
     TiffPageSeries,
 )
+from tifffile.tifffile import shaped_description_metadata
 
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.images.imagej import with_imagej
+from tiepoint.formats.images.imagej import imagej_rois, with_imagej
 from tiepoint.formats.images.kinds import unreadable
 from tiepoint.formats.images.limits import check_size, check_type, is_small
 from tiepoint.formats.images.metadata import described
-from tiepoint.formats.images.ome import with_ome
-from tiepoint.formats.images.tags import GDAL_TAGS, PLACING_TAGS, TEXT_TAGS
+from tiepoint.formats.images.ome import with_ome, with_ome_document
+from tiepoint.formats.images.orientation import upright
+from tiepoint.formats.images.tags import (
+    GDAL_TAGS,
+    OTHERWISE_READ,
+    PLACING_TAGS,
+    PRIVATE_TAGS,
+    TEXT_TAGS,
+)
 from tiepoint.formats.images.tiff_tiles import can_stay_on_disk, read_tiles
+from tiepoint.formats.images.transparency import with_alpha
 from tiepoint.formats.opening import reading
 from tiepoint.formats.raster import Axis, Raster
 from tiepoint.formats.units import unit_named
@@ -38,7 +48,9 @@ _RESOLUTION_UNITS = {
     RESUNIT.MILLIMETER: "mm",
     RESUNIT.MICROMETER: "µm",
 }
-_PREVIEWS = re.compile("thumbnail|label|macro|overview|^map$", re.IGNORECASE)
+_Series = list[TiffPageSeries]
+_THUMB = re.compile("thumbnail", re.IGNORECASE)
+_OF_THE_GLASS = re.compile("label|macro|overview|^map$", re.IGNORECASE)
 _JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY)
 _JPEG_2000 = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB, COMPRESSION.JPEG2000)
 
@@ -53,24 +65,82 @@ def read_tiff(path: Path) -> tuple[Raster, bool]:
             raise unreadable(path, "camera raw")
         if not tiff.series:
             raise InputError(f"{path} is a damaged or incomplete TIFF file: it has no pages.")
-        first = next((each for each in tiff.series if not each.keyframe.is_reduced), tiff.series[0])
-        # A stack that was written a page at a time has a series for each page.
-        alike = [s for s in tiff.series if (s.shape, s.dtype) == (first.shape, first.dtype)]
-        page = first.keyframe
-        image = _calibrated(_read_pixels(tiff, alike, path), tiff, page)
-        others = (each for each in tiff.series if not any(each is one for one in alike))
+        alike, further, unlike = _sorted_series(tiff)
+        page = alike[0].keyframe
         image = described(
-            _coloured(image, page),
-            icc=page.iccprofile or b"",
-            xmp=bytes(page.tags.valueof("XMP", b"")),
-            tiff_tags={
-                code: str(page.tags.valueof(code)) for code in TEXT_TAGS if code in page.tags
-            },
-            unread=next((_name(each) for each in others if not _is_preview(each, first)), ""),
+            _image(tiff, alike, path),
+            imagej_rois=imagej_rois(page.tags.valueof("IJMetadata") or {}),
+            unread=_name(unlike[0]) if unlike else "",
         )
+        if further:
+            image = described(image, further=partial(_further_images, path.absolute()))
+        if tiff.ome_metadata:
+            image = with_ome_document(image, tiff.ome_metadata, [*map(_size, further)])
         has_mask = any(each.keyframe.is_mask for each in tiff.series)
-        is_gdals = has_mask or any(code in page.tags for code in GDAL_TAGS)
-        return replace(image, orientation=int(page.tags.valueof("Orientation", 1))), is_gdals
+        return image, has_mask or _is_gdals(page)
+
+
+def _sorted_series(tiff: TiffFile) -> tuple[_Series, _Series, _Series]:
+    """The image's own, those that an output can carry after it, and any others but previews."""
+    first = next((each for each in tiff.series if not each.keyframe.is_reduced), tiff.series[0])
+    alike, further, unlike, labels = (_Series() for _ in range(4))
+    for each in tiff.series:
+        page, is_same_size = each.keyframe, _size(each) == _size(first)
+        # A stack that was written a page at a time has a series for each page.
+        if (each.shape, each.dtype) == (first.shape, first.dtype):
+            alike.append(each)
+        elif not is_same_size and _OF_THE_GLASS.search(each.name):
+            labels.append(each)
+        elif page.is_mask or page.is_reduced or (not is_same_size and _THUMB.search(each.name)):
+            continue
+        else:
+            (further if is_same_size and not _is_gdals(page) else unlike).append(each)
+    pages = sum(map(len, alike))
+    for each in further:
+        if each.keyframe.index < pages:  # kinds of page take turns, and would lose their order
+            unlike.append(each)
+        pages += len(each)
+    return alike, further + labels, unlike
+
+
+def _further_images(path: Path) -> list[Raster]:
+    with reading(path, "TIFF"), TiffFile(path) as tiff:
+        return [
+            described(upright(with_alpha(_image(tiff, [each], path))), name=each.name)
+            for each in _sorted_series(tiff)[1]
+        ]
+
+
+def _image(tiff: TiffFile, alike: _Series, path: Path) -> Raster:
+    page = alike[0].keyframe
+    image = described(
+        _coloured(_calibrated(_read_pixels(tiff, alike, path), tiff, page), page),
+        icc=page.iccprofile or b"",
+        xmp=bytes(page.tags.valueof("XMP", b"")),
+        tiff_tags={code: str(page.tags.valueof(code)) for code in TEXT_TAGS if code in page.tags},
+        tiff_fields=_private_fields(page),
+    )
+    return replace(image, orientation=int(page.tags.valueof("Orientation", 1)))
+
+
+def _private_fields(page: TiffPage) -> dict[str, str]:
+    """Those that read as text. Arrays and bytes tell how this file stores its pixels, as a rule."""
+    fields: dict[str, Any] = {}
+    for tag in page.tags:
+        if tag.code >= PRIVATE_TAGS and tag.code not in OTHERWISE_READ:
+            if isinstance(value := page.tags.valueof(tag.code), dict):
+                fields |= {f"{tag.name} {key}": each for key, each in value.items()}
+            elif isinstance(value, str | int | float):
+                fields[tag.name] = value
+    return {name: str(value) for name, value in fields.items() if not isinstance(value, bytes)}
+
+
+def _is_gdals(page: TiffPage) -> bool:
+    return any(code in page.tags for code in GDAL_TAGS)
+
+
+def _size(series: TiffPageSeries) -> tuple[int, int]:
+    return series.keyframe.imagewidth, series.keyframe.imagelength
 
 
 def is_geotiff(path: Path) -> bool:
@@ -85,19 +155,13 @@ def _is_raw(page: TiffPage) -> bool:
     return bool(page.is_reduced and page.subifds and "Make" in page.tags)
 
 
-def _is_preview(series: TiffPageSeries, main: TiffPageSeries) -> bool:
-    page, sides = series.keyframe, (main.keyframe.imagewidth, main.keyframe.imagelength)
-    is_named = (page.imagewidth, page.imagelength) != sides and _PREVIEWS.search(series.name)
-    return bool(page.is_mask or page.is_reduced or is_named)
-
-
 def _name(series: TiffPageSeries) -> str:
     page = series.keyframe
     kind = f"{page.imagewidth} × {page.imagelength}, {series.dtype}"
     return f"page {page.index + 1} ({kind}), which is unlike the first"
 
 
-def _read_pixels(tiff: TiffFile, alike: list[TiffPageSeries], path: Path) -> Raster:
+def _read_pixels(tiff: TiffFile, alike: _Series, path: Path) -> Raster:
     """Channel and sample axes become channels; all others become pages."""
     first, axes, page = alike[0], alike[0].axes, alike[0].keyframe
     height, width = (first.shape[axes.index(axis)] for axis in "YX")
@@ -119,7 +183,7 @@ def _read_pixels(tiff: TiffFile, alike: list[TiffPageSeries], path: Path) -> Ras
     return described(image, layout=layout if len(layout) == len(axes) else {})
 
 
-def _read_whole(alike: list[TiffPageSeries]) -> Pixels:
+def _read_whole(alike: _Series) -> Pixels:
     first, axes = alike[0], alike[0].axes
     stack = first.asarray()[None] if len(alike) == 1 else np.stack([s.asarray() for s in alike])
     sides = [axes.index("Y") + 1, axes.index("X") + 1]
@@ -192,7 +256,7 @@ def _calibrated(image: Raster, tiff: TiffFile, page: TiffPage) -> Raster:
     elif tiff.imagej_metadata:
         image = with_imagej(image, tiff.imagej_metadata)
     elif page.is_shaped:
-        image = _with_shaped(image, dict((tiff.shaped_metadata or ({},))[0]))
+        image = _with_shaped(image, shaped_description_metadata(page.shaped_description or ""))
     else:
         image = described(image, notes=page.description)
         if page.is_svs and (found := re.search(r"\|\s*MPP\s*=\s*(\d*\.?\d+)", page.description)):
@@ -216,7 +280,8 @@ def _with_shaped(image: Raster, fields: dict[str, Any]) -> Raster:
     x, y = ours.get("origin", (0.0, 0.0))
     return described(
         replace(image, page_axes=axes).placed(unit=unit or image.unit, origin=(x, y)),
+        name=str(fields.get("name", "")),
         channel_names=tuple(ours.get("channel_names", ())),
         notes=ours.get("notes", ""),
-        shaped={k: v for k, v in fields.items() if k not in ("shape", "axes", "truncated")},
+        shaped={k: v for k, v in fields.items() if k not in ("shape", "axes", "truncated", "name")},
     )

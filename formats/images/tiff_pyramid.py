@@ -24,7 +24,8 @@ from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.formats.images.on_demand import halved
 from tiepoint.formats.tiles import OUTPUT_TILE as TILE
 
-_HALF = TILE // 2
+_STEP = 4  # from level to level, as in scanners' files; halves would add a third to the work
+_PART = TILE // _STEP
 _SAMPLE_FIELDS = ("photometric", "planarconfig", "extrasamples")
 _Place = tuple[int, int, int]  # a tile's plane, row and column
 
@@ -33,7 +34,7 @@ _Place = tuple[int, int, int]  # a tile's plane, row and column
 class PyramidWriter:
     tiff: TiffWriter
     folder: Path
-    """Where the next level waits, uncompressed: a quarter of the size of this one."""
+    """Where the next level waits, uncompressed: a sixteenth of the size of this one."""
     nodata: float | None
     progress: Progress
 
@@ -42,8 +43,11 @@ class PyramidWriter:
     ) -> None:
         """Each plane is H×W×samples, in the file's order, with those samples that are labels."""
         (height, width, samples), dtype = planes[0][0].shape, planes[0][0].dtype
-        levels = max(0, math.ceil(math.log2(max(height, width) / TILE)))
-        levels = min(levels, min(height, width).bit_length() - 1)
+        levels = 0
+        while max(height, width) > TILE * _STEP**levels and min(height, width) >= _STEP ** (
+            levels + 1
+        ):
+            levels += 1
         differences = dtype.kind in "iu" and dtype.itemsize <= 4
 
         def from_planes(place: _Place) -> Pixels:
@@ -54,18 +58,20 @@ class PyramidWriter:
             read: Callable[[_Place], Pixels], smaller: "_Spool | None", place: _Place
         ) -> bytes:
             pixels = read(place)
-            if smaller and min(pixels.shape[:2]) > 1:
-                half, labels = halved(pixels, self.nodata), planes[place[0]][1]
-                half[..., labels] = pixels[1::2, 1::2, labels]
-                smaller.put(place, half)
+            if smaller and min(pixels.shape[:2]) >= _STEP:
+                part = halved(halved(pixels, self.nodata), self.nodata)
+                if labels := planes[place[0]][1]:
+                    copied = pixels[_STEP // 2 :: _STEP, _STEP // 2 :: _STEP, labels]
+                    part[..., labels] = copied[: part.shape[0], : part.shape[1]]
+                smaller.put(place, part)
             tile = _padded(pixels, TILE)
-            tile = np.hstack([tile[:, :1], np.diff(tile, axis=1)]) if differences else tile
+            tile = _predicted(tile) if differences else tile
             return bytes(imagecodecs.deflate_encode(tile.tobytes(), 1))
 
         read, shape = from_planes, list(fields["shape"])
         with TemporaryFile(dir=self.folder) as even, TemporaryFile(dir=self.folder) as odd:
             for level in range(levels + 1):
-                size = height >> level, width >> level
+                size = height // _STEP**level, width // _STEP**level
                 shape[axes.index("Y")], shape[axes.index("X")] = size
                 counts = len(planes), *(math.ceil(side / TILE) for side in size)
                 spool = _Spool(odd if level % 2 else even, counts, size, samples, dtype)
@@ -114,7 +120,7 @@ class PyramidWriter:
 
 
 class _Spool:
-    """The halves of one level's tiles in a file, four of which make a tile of the next level."""
+    """One level's tiles, reduced and in a file. Sixteen of them make a tile of the next level."""
 
     def __init__(
         self,
@@ -125,26 +131,36 @@ class _Spool:
         dtype: np.dtype,
     ) -> None:
         self._file, self._counts, self._lock = file, counts, threading.Lock()
-        self._size, self._blank = size, np.zeros((_HALF, _HALF, samples), dtype)
+        self._size, self._blank = size, np.zeros((_PART, _PART, samples), dtype)
 
-    def put(self, place: _Place, half: Pixels) -> None:
+    def put(self, place: _Place, part: Pixels) -> None:
         with self._lock:
             self._seek(place)
-            self._file.write(_padded(half, _HALF).data)
+            self._file.write(_padded(part, _PART).data)
 
     def tile(self, place: _Place) -> Pixels:
         (plane, row, column), blank = place, self._blank
-        height, width = np.minimum(TILE, np.array(self._size) // 2 - [row * TILE, column * TILE])
+        height, width = np.minimum(
+            TILE, np.array(self._size) // _STEP - [row * TILE, column * TILE]
+        )
         pixels = np.empty((TILE, TILE, blank.shape[2]), blank.dtype)
-        for top, left in product(range(0, height, _HALF), range(0, width, _HALF)):
+        for top, left in product(range(0, height, _PART), range(0, width, _PART)):
             with self._lock:
-                self._seek((plane, 2 * row + top // _HALF, 2 * column + left // _HALF))
-                half = np.frombuffer(self._file.read(blank.nbytes), blank.dtype)
-            pixels[top : top + _HALF, left : left + _HALF] = half.reshape(blank.shape)
+                self._seek((plane, _STEP * row + top // _PART, _STEP * column + left // _PART))
+                part = np.frombuffer(self._file.read(blank.nbytes), blank.dtype)
+            pixels[top : top + _PART, left : left + _PART] = part.reshape(blank.shape)
         return pixels[:height, :width]
 
     def _seek(self, place: _Place) -> None:
         self._file.seek(int(np.ravel_multi_index(place, self._counts)) * self._blank.nbytes)
+
+
+def _predicted(tile: Pixels) -> Pixels:
+    """TIFF's horizontal differences."""
+    steps = np.empty_like(tile)
+    steps[:, 0] = tile[:, 0]
+    np.subtract(tile[:, 1:], tile[:, :-1], out=steps[:, 1:])
+    return steps
 
 
 def _padded(pixels: Pixels, side: int) -> Pixels:

@@ -1,5 +1,6 @@
 """Warping an image as its content needs: labels by copying, flux in sum, and mosaics by colour."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -11,6 +12,7 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.formats.annotations.embedded import outlines_follow
 from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.colours import in_colour
 from tiepoint.formats.images.labels import holds_names
@@ -47,7 +49,17 @@ class Warping:
             result = self._by_channel(image)
         if "extensions" in metadata:
             result = described(result, extensions=partial(self._extensions, image))
+        if "further" in metadata:
+            result = described(
+                result, further=partial(self._further, metadata["further"], image.size)
+            )
+        result = outlines_follow(result, image, lambda _: self.transform)
         return described(result, padded=image.usable is None)
+
+    def _further(self, read: Callable[[], list[Raster]], size: tuple[int, int]) -> list[Raster]:
+        """A slide's label stays as it is."""
+        own = replace(self, labels=None)
+        return [own(x) if x.size == size else x for x in read()]
 
     def _warp(self, image: Raster, nearest: bool) -> Raster:
         return warp(image, self.transform, self.grid, nearest=nearest, progress=self.progress)
@@ -58,16 +70,14 @@ class Warping:
         outside = clear[0] if clear and image.nodata is None else image.nodata
         return replace(self._warp(replace(image, nodata=outside), True), nodata=image.nodata)
 
-    def _copies(self, image: Raster, channel: int) -> bool:
-        return self.nearest or (
-            self.labels[channel] if self.labels else holds_names(image, channel)
-        )
+    def _copied(self, image: Raster) -> tuple[bool, ...]:
+        return (True,) * image.channels if self.nearest else self.labels or holds_names(image)
 
     def _by_channel(self, image: Raster) -> Raster:
-        copied = [self._copies(image, each) for each in range(image.channels)]
+        copied = self._copied(image)
+        image = described(image, labels=tuple(np.flatnonzero(copied).tolist()))
         if self.on_demand and metadata_of(image).get("photometric") != "separated":
-            result = warp_on_demand(image, self.transform, self.grid, copied)
-            return described(result, labels=tuple(np.flatnonzero(copied).tolist()))
+            return warp_on_demand(image, self.transform, self.grid, copied)
         result = self._warp(image, all(copied))
         for channel in np.flatnonzero(copied).tolist() if not all(copied) else ():
             labels = replace(image, pixels=image.pixels[..., channel : channel + 1], overviews=())
@@ -86,7 +96,7 @@ class Warping:
         """A FITS image, with its sum kept and with NaN for missing floats."""
         kind = image.pixels.dtype
         check_size("The warped image", *self.grid.size, image.pages * kind.itemsize)
-        nearest = self.nearest or (kind.kind != "f" and self._copies(image, 0))
+        nearest = self.nearest or (kind.kind != "f" and self._copied(image)[0])
         power = 0 if nearest else area_power(image, main)
         gains = self._areas() ** power if power else np.ones(1)
         is_scaled = not np.allclose(gains, 1, rtol=0, atol=1e-9)

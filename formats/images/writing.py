@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
+from tiepoint.formats.annotations.embedded import with_outlines_moved
 from tiepoint.formats.atomic import Content
 from tiepoint.formats.images.metadata import cannot_hold, metadata_of
 from tiepoint.formats.images.on_demand import in_memory
@@ -17,7 +18,12 @@ def image_content(image: Raster, path: Path, progress: Progress = silent) -> Con
     if "unread" in metadata:
         raise cannot_hold(path, metadata["unread"], "Save the parts as files of their own first.")
     is_tiff = suffix in TIFF_SUFFIXES
+    if not is_tiff and "imagej_rois" in metadata:
+        raise cannot_hold(path, "ImageJ selection and overlay")
+    if not is_tiff and "further" in metadata:
+        raise cannot_hold(path, "label, or other further pages")
     image = _as_stored(image if is_tiff else in_memory(image, path), is_tiff)
+    image = with_outlines_moved(image, progress)
     if suffix in FITS_SUFFIXES:
         from tiepoint.formats.images.fits_writing import fits_content
 
@@ -38,10 +44,10 @@ def image_content(image: Raster, path: Path, progress: Progress = silent) -> Con
 
 
 def _as_stored(image: Raster, is_tiff: bool) -> Raster:
-    """Only TIFF has inks; and its palettes have no transparency, beyond one no-data index."""
+    """TIFF's palettes have no transparency, beyond one no-data index."""
     stored = metadata_of(image).get("stored")
     if not stored or "palette" not in stored.metadata:
-        return stored if stored and is_tiff else image
+        return stored or image
     opacity = metadata_of(stored)["palette"][:, 3]
     clear = (opacity < 255).nonzero()[0].tolist()
     if not is_tiff or not clear:

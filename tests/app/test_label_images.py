@@ -58,7 +58,8 @@ def test_the_pair_table_says_which_label_is_which_on_every_front(tmp_path, monke
 
 
 @pytest.mark.parametrize(
-    ("in_a", "in_b"), [(range(2), range(2)), (range(4), range(1, 5)), (range(6), range(2, 8))]
+    ("in_a", "in_b"),
+    [([3], [3]), (range(2), range(2)), (range(4), range(1, 5)), (range(6), range(2, 8))],
 )
 def test_a_few_cells_give_their_shift(in_a, in_b):
     result = tiepoint.match(mask(in_a, IDS_A), mask(in_b, IDS_B, SHIFT), model="translation")

@@ -53,7 +53,7 @@ def test_slides_are_merged_tile_by_tile_to_the_same_pixels(tmp_path, monkeypatch
     monkeypatch.setattr("tiepoint.formats.images.limits.SMALL_BYTES", 0)
     match_batch(*paths, tmp_path / "out", merged=tiled, workers=1)
     with tifffile.TiffFile(tiled) as tiff:
-        assert [level.shape for level in tiff.series[0].levels] == [(2, 600, 600), (2, 300, 300)]
+        assert [level.shape for level in tiff.series[0].levels] == [(2, 600, 600), (2, 150, 150)]
         np.testing.assert_allclose(tiff.asarray(), tifffile.imread(whole), atol=1)
 
 

@@ -30,6 +30,7 @@ def stars():
 
 
 LABELS = {
+    "one cell": lambda: cells(1).astype("u2") * 37,
     "two cells": lambda: cells(2).astype("u1"),
     "touching": lambda: cells(200).astype("u1"),
     "tiny": lambda: cells(900, 1.5).astype("u2"),
@@ -47,7 +48,7 @@ PICTURES = {
     "posterised": lambda: photograph() // 64 * 85,
     "posterised and smooth": lambda: cv2.GaussianBlur(photograph(), (0, 0), 6) // 32,
     "thresholded": lambda: np.where(photograph() > 140, photograph(), 0),
-    "binary": lambda: (cells(50) > 0) * np.uint8(255),
+    "points of light": lambda: (cells(20, 0) > 0) * np.uint8(255),
     "ramp": lambda: np.tile(np.arange(1000) // 4, (50, 1)).astype("u1"),
     "vignette": lambda: (np.hypot(*np.mgrid[-200:200, -200:200]) / 4).astype("u1"),
     "saturated stars": lambda: stars().clip(0, 255).astype("u1"),
@@ -68,17 +69,30 @@ def test_each_label_is_found_at_its_centroid(name):
     np.testing.assert_array_equal(found.ids, ids)
     expected = [np.argwhere(plane == each).mean(0)[::-1] for each in ids]
     np.testing.assert_allclose(found.centroids, expected)
-    assert holds_names(raster(plane), 0)
+    assert holds_names(raster(plane)) == (True,)
 
 
 @pytest.mark.parametrize("name", PICTURES)
 def test_a_picture_is_not_taken_for_labels(name):
     image = raster(PICTURES[name]())
     assert find_labels(image) is None
-    assert not holds_names(image, 0)
+    assert holds_names(image) == (False,)
 
 
-def test_a_map_of_classes_holds_names_but_no_objects():
-    image = raster((cells(300, 99) % 5).astype("u1"))
-    assert holds_names(image, 0)
+MASKS = {
+    "classes": lambda: raster((cells(300, 99) % 5).astype("u1")),
+    "binary": lambda: raster((cells(50) > 0) * np.uint8(255)),
+    "one and two": lambda: raster((cells(50) > 0) + np.float32(1)),
+    "in colour": lambda: Raster.of(
+        (cells(50) > 0)[None, ..., None] * np.array([255, 40, 0], "u1"), is_rgb=True
+    ),
+    "in one slice of many": lambda: Raster.of(
+        np.outer(np.arange(9) == 2, cells(1)).reshape(9, 240, 320, 1)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MASKS)
+def test_a_mask_or_a_map_of_classes_holds_names_but_no_objects(name):
+    assert all(holds_names(image := MASKS[name]()))
     assert find_labels(image) is None

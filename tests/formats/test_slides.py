@@ -87,7 +87,7 @@ def test_tiles_give_what_the_whole_image_does(tmp_path, layout):
     differences = np.abs(written.pixels.astype(float) - expected.pixels)
     assert differences.mean() < 0.05  # positions are in single precision, from each tile's corner
     with tifffile.TiffFile(tmp_path / "c.tif") as tiff:
-        assert [level.keyframe.imagewidth for level in tiff.series[0].levels] == [1027, 513, 256]
+        assert [level.keyframe.imagewidth for level in tiff.series[0].levels] == [1027, 256]
     stored = read_lazily(tmp_path / "c.tif").overviews[1]
     quarter = on_demand.halved(on_demand.halved(written.pixels[-1]))
     np.testing.assert_allclose(np.asarray(stored[-1], float), quarter, atol=2)
@@ -107,7 +107,7 @@ def test_a_map_keeps_its_place_and_mask_and_gains_overviews(tmp_path):
     expected = write_warped(read_source(tmp_path / "a.tif"), tmp_path / "b.tif")
     write_warped(read_lazily(tmp_path / "a.tif"), tmp_path / "c.tif")
     with rasterio.open(tmp_path / "c.tif") as file:
-        assert (file.transform, file.overviews(1)) == (place["transform"], [2, 4])
+        assert (file.transform, file.overviews(1)) == (place["transform"], [4])
         assert ((file.read_masks(1) > 0) != expected.usable).mean() < 1e-4
 
 
@@ -116,7 +116,7 @@ def test_labels_are_copied_at_every_level(tmp_path):
     names[::3] = 0
     tifffile.imwrite(tmp_path / "a.tif", names.repeat(20, 0).repeat(20, 1), tile=(128, 128))
     write_warped(read_lazily(tmp_path / "a.tif"), tmp_path / "b.tif")
-    for level in range(3):
+    for level in range(2):
         assert np.isin(tifffile.imread(tmp_path / "b.tif", level=level), names).all()
 
 

@@ -1,5 +1,6 @@
 """An output holds all that its input held, or is refused by name."""
 
+from base64 import b64encode
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -87,8 +88,12 @@ def test_ome_gives_ome_with_its_scenes_and_all_that_it_said(tmp_path):
             tiff.write(scene, photometric="minisblack", metadata=fields)
         tiff.write(noise(8, 9), metadata={"Name": "label"})
     with tifffile.TiffFile(carried(a, blank(tmp_path / "b.png", (35, 25)), "out.tif")) as out:
-        assert [(s.name, s.axes) for s in out.series] == [("well A1", "CZYX"), ("well A2", "CZYX")]
-        np.testing.assert_array_equal([s.asarray() for s in out.series], scenes[..., :25, :35])
+        assert [(s.name, s.axes) for s in out.series] == [
+            ("well A1", "CZYX"),
+            ("well A2", "CZYX"),
+            ("label", "YX"),
+        ]
+        np.testing.assert_array_equal([s.asarray() for s in out.series[:2]], scenes[..., :25, :35])
         assert out.ome_metadata.count('EmissionWavelength="520"') == 2
 
 
@@ -120,14 +125,44 @@ def test_a_palette_stays(tmp_path, suffix, name):
         carried(a, a, "out.jpg")
 
 
-@pytest.mark.parametrize("second", [noise(30, 40, dtype="f4"), noise(20, 20)])
-def test_a_page_unlike_the_first_is_not_dropped_in_silence(tmp_path, second):
-    for page in (noise(30, 40), second):
+@pytest.mark.parametrize("later", [[noise(20, 20)], [noise(30, 40, dtype="f4"), noise(30, 40)]])
+def test_a_page_of_another_size_or_out_of_turn_is_not_dropped_in_silence(tmp_path, later):
+    for page in (noise(30, 40), *later):
         tifffile.imwrite(a := tmp_path / "a.tif", page, append=True)
-    with pytest.raises(
-        InputError, match=f"out.tif cannot hold the image's page 2 .*{second.dtype}"
-    ):
+    with pytest.raises(InputError, match=f"cannot hold the image's page 2 .*{later[0].dtype}"):
         carried(a, a, "out.tif")
+
+
+@pytest.mark.parametrize("style", [{"metadata": None}, {}, {"ome": True}])
+@pytest.mark.parametrize("name", ["out.tif", "out.ome.tif"])
+def test_pages_of_other_depths_are_each_warped_as_they_need(tmp_path, style, name):
+    ramp = np.indices((30, 40))[1]
+    pages = ramp.astype("u2") * 10, ramp.astype("f4"), (ramp > 9) * np.uint8(255)
+    pages += (np.dstack([ramp * 4] * 3).astype("u1"),)
+    with tifffile.TiffWriter(a := tmp_path / "a.tif", ome="ome" in style) as tiff:
+        for page in pages:
+            tiff.write(page, metadata=style.get("metadata", {}))
+    with tifffile.TiffFile(carried(a, a, name, translation([0.25, 0]))) as out:
+        after = [each.asarray() for each in out.series]
+    assert [(x.shape, x.dtype) for x in after] == [(x.shape, x.dtype) for x in pages]
+    assert [x[0, 10].tolist() for x in after] == [98, 9.75, 255, [39] * 3]
+    with pytest.raises(InputError, match="further pages"):
+        carried(a, a, "out.png")
+
+
+def test_a_slide_keeps_its_label_as_it_is(tmp_path):
+    label, start = noise(12, 14, 3, dtype="u1"), "Aperio Image Library\n"
+    with tifffile.TiffWriter(a := tmp_path / "a.svs") as tiff:
+        for pixels, fields in (
+            (noise(32, 48, 3, dtype="u1"), {"description": start + "|MPP = 0.5", "tile": (16, 16)}),
+            (noise(8, 12, 3, dtype="u1"), {"description": start + "thumbnail"}),
+            (label, {"description": start + "label 14x12", "subfiletype": 1}),
+        ):
+            tiff.write(pixels, metadata=None, **fields)
+    for source in a, carried(a, a, "once.tif", TURN):
+        with tifffile.TiffFile(carried(source, a, "out.tif", TURN)) as out:
+            assert [each.name for each in out.series] == ["Image0", "Label"]
+            np.testing.assert_array_equal(out.series[1].asarray(), label)
 
 
 @pytest.mark.parametrize("kind", ["u1", "u2"])
@@ -139,6 +174,33 @@ def test_imagejs_lookup_table_stays(tmp_path, kind):
     with tifffile.TiffFile(carried(a, a, "out.tif", TURN)) as out:
         assert out.is_imagej
         np.testing.assert_array_equal(out.pages.first.colormap, table)
+
+
+def test_a_jpeg_keeps_its_inks_and_their_profile(tmp_path):
+    PIL.Image.new("CMYK", (40, 30), (10, 90, 200, 40)).save(
+        a := tmp_path / "a.jpg", icc_profile=b"inks"
+    )
+    for name in "out.jpg", "out.tif":
+        with PIL.Image.open(carried(a, a, name)) as out:
+            assert (out.getpixel((5, 5)), out.info["icc_profile"]) == ((10, 90, 200, 40), b"inks")
+    for name in "out.png", "out.fits":
+        with pytest.raises(InputError, match="CMYK inks"):
+            carried(a, a, name)
+
+
+@pytest.mark.parametrize("name", ["out.fits", "out.webp", "out.ome.tif"])
+def test_what_a_format_has_no_field_for_is_kept_as_text(tmp_path, name):
+    options = {"iccprofile": b"profile", "extratags": [(65001, "s", 0, "HV=5 kV", True)]}
+    table = np.arange(768, dtype="u2").reshape(3, 256) % 256 * 257
+    tifffile.imwrite(
+        a := tmp_path / "a.tif", noise(30, 40, dtype="u1"), imagej=True, colormap=table, **options
+    )
+    fields = {"resolution": (2, 2), "metadata": {"unit": "nm", "xorigin": 7}}
+    tifffile.imwrite(b := tmp_path / "b.tif", noise(25, 35), imagej=True, **fields)
+    text = carried(a, b, name).read_bytes()
+    assert all(each in text for each in (b"HV=5 kV", b"Origin in pixels: 7.0", b"colormap: 000102"))
+    assert (b64encode(b"profile") if name == "out.fits" else b"profile") in text
+    assert (b'PhysicalSizeX="0.5"' if name == "out.ome.tif" else b"0.5 x 0.5 nm") in text
 
 
 def test_inks_stay_inks(tmp_path):

@@ -9,6 +9,7 @@ from zarr.storage import LocalStore
 
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.native.common import SceneAndNames, Step, labelled, ordered_axes
 from tiepoint.formats.images.on_demand import OpenImage, StoredLevel
 from tiepoint.formats.tiles import window_of
@@ -46,13 +47,13 @@ def read(opened: OpenImage, scene: int) -> SceneAndNames:
     channels = fields.get("omero", {}).get("channels", ())
     colours = [str(each.get("color")).upper() for each in channels]
     return labelled(
-        image,
+        described(image, labels=tuple(range(image.channels)) * ("image-label" in fields)),
         (across, down * (METRES[y_unit] / METRES[unit]) if down and unit else None),
         unit,
         names=(each.get("label", "") for each in channels),
         notes=json.dumps({key: each for key, each in fields.items() if key != "multiscales"}),
         is_rgb=full.dtype == np.uint8 and colours == ["FF0000", "00FF00", "0000FF"],
-    ), scenes
+    ), [each or "image" for each in scenes]
 
 
 def _fields(group: Any) -> Any:
@@ -60,6 +61,18 @@ def _fields(group: Any) -> Any:
 
 
 def _scenes(root: Any) -> list[str]:
+    """The paths of the images, and then of their label images."""
+    images = _images(root)
+    folders = [f"{each}/labels".lstrip("/") for each in images]
+    return images + [
+        f"{folder}/{name}"
+        for folder in folders
+        if folder in root
+        for name in _fields(root[folder]).get("labels", ())
+    ]
+
+
+def _images(root: Any) -> list[str]:
     fields = _fields(root)
     if "multiscales" in fields:
         return [""]
