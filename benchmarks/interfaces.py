@@ -113,9 +113,9 @@ def through_window(clock):
     timed("undo", app.press, "Ctrl+Z")
     app.press("Ctrl+S")
     timed("save", app.give_file, here / "work.tiepoint")
-    for row, (name, format) in enumerate(FORMATS.items()):
+    for name, format in FORMATS.items():
         app.press("Ctrl+E")
-        app.dialog.formats.setCurrentItem(app.dialog.formats.topLevelItem(row))
+        app.dialog.formats.setCurrentItem(app.dialog.items[name])
         app.push(app.dialog.go)
         timed(f"export {name}", app.give_file, here / f"window/{name}{format.suffixes[0]}")
         assert list(here.glob(f"window/{name}*")), app.notice

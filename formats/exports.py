@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,16 @@ from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
 if TYPE_CHECKING:
     from tiepoint.algorithms.result import Result
     from tiepoint.formats.records import Match
+
+
+class Purpose(StrEnum):
+    """What a person exports for, in the order in which the window lists them."""
+
+    IMAGE = "The aligned image"
+    RECORD = "The result, to read, share or apply again"
+    MAP = "For GIS and sky software"
+    MICROSCOPY = "For microscopy and medical software"
+    VISION = "For code, panoramas and 3-D reconstruction"
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,9 @@ class Format:
     if_elastic: str = ""
     """What a person should know before an elastic map goes into it."""
     needs_map: bool = False
+    purpose: Purpose = Purpose.RECORD
+    needs_images: str = ""
+    """The sides, of "a" and "b", for which a table will not do."""
 
     def suits(self, result: "Result") -> bool:
         return not (self.needs_map and result.epipolar)
@@ -64,32 +78,33 @@ _TABLE = (
            (".json",), states_verdict=True),
     Format("allrows", "CSV with unmatched rows", "the pairs, and each row or label that is in none",
            (".csv",), states_verdict=True, if_elastic=_FLAT_PART),
-    Format("warped", "Warped image", "A in B's frame, at full depth and with every channel",
-           _IMAGE, is_slow=True, needs_map=True),
+    Format("warped", "Warped image", "A in B's frame, as TIFF, GeoTIFF, OME, FITS or PNG",
+           _IMAGE, is_slow=True, needs_map=True, purpose=Purpose.IMAGE, needs_images="a"),
     Format("displacement", "Displacement field", "for each pixel of B, the step to its place in A",
-           TIFF_SUFFIXES, is_slow=True, needs_map=True),
+           TIFF_SUFFIXES, is_slow=True, needs_map=True, purpose=Purpose.IMAGE, needs_images="a"),
     Format("html", "HTML report", "one page with the images, the map and the residuals",
            (".html", ".htm"), states_verdict=True),
     Format("npz", "NumPy", "keypoints and matches as SuperGlue saves them, and the map",
-           (".npz",), states_verdict=True, if_elastic=_FLAT_PART),
+           (".npz",), states_verdict=True, if_elastic=_FLAT_PART, purpose=Purpose.VISION),
     Format("opencv", "OpenCV YAML", "the map both ways or the fundamental matrix, and the pairs",
-           (".yml", ".yaml"), states_verdict=True, if_elastic=_FLAT_PART),
+           (".yml", ".yaml"), states_verdict=True, if_elastic=_FLAT_PART, purpose=Purpose.VISION),
     Format("bigwarp", "BigWarp", "landmarks in physical units, with A as the moving image",
-           (".csv",), is_slow=True, if_elastic=_ON_THE_MAP),
+           (".csv",), is_slow=True, if_elastic=_ON_THE_MAP, purpose=Purpose.MICROSCOPY),
     Format("qgis", "QGIS Georeferencer", "ground control points for A",
-           (".points",), is_slow=True, if_elastic=_ON_THE_MAP),
+           (".points",), is_slow=True, if_elastic=_ON_THE_MAP, purpose=Purpose.MAP),
     Format("world", "World file", "A's place on B's map (affine maps only)",
-           _WORLD, needs_map=True),
+           _WORLD, needs_map=True, purpose=Purpose.MAP),
     Format("hugin", "Hugin", "a project with both images and their control points",
-           (".pto",)),
+           (".pto",), purpose=Purpose.VISION, needs_images="ab"),
     Format("colmap", "COLMAP", "a match list, and a feature file for each image",
-           (".txt",), several_files=True, adds_to_files=True),
+           (".txt",), several_files=True, adds_to_files=True, purpose=Purpose.VISION,
+           needs_images="ab"),
     Format("itk", "ITK", "the transform that resamples A onto B (not for a homography)",
-           (".tfm",), needs_map=True),
+           (".tfm",), needs_map=True, purpose=Purpose.MICROSCOPY),
     Format("napari", "napari", "a points layer for each image, paired by row",
-           (".csv",), several_files=True),
+           (".csv",), several_files=True, purpose=Purpose.MICROSCOPY),
     Format("imagej", "ImageJ", "a point selection for each image, paired by order",
-           (".roi",), several_files=True),
+           (".roi",), several_files=True, purpose=Purpose.MICROSCOPY),
 )
 # fmt: on
 FORMATS = {each.name: each for each in _TABLE}

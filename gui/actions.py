@@ -95,6 +95,7 @@ class Actions(QObject):
             Need.A_MATRIX: result is not None and result.matrix is not None,
             Need.DEPTH: project.epipolar is not None,
             Need.NO_DEPTH: project.epipolar is None,
+            Need.CHANNELS: any(x and x.has_channels for x in (project.a, project.b)),
             Need.PAIRS: len(pairs) > 0,
             Need.HAND_PAIRS: bool(pairs.guides.any()),
             Need.A_SELECTION: len(self._workspace.selection.rows) > 0,
@@ -105,7 +106,7 @@ class Actions(QObject):
         for name, command in self._commands.items():
             if command.needs != Need.NOTHING:
                 self[name].setEnabled(met[command.needs])
-            if command.needs in (Need.DEPTH, Need.NO_DEPTH):
+            if command.needs in (Need.DEPTH, Need.NO_DEPTH, Need.CHANNELS):
                 self[name].setVisible(met[command.needs])
 
     def _ink(self) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from tiepoint.algorithms.choices import Method, Model
-from tiepoint.gui.models.look import Mix
+from tiepoint.display.mixing import Mix
 from tiepoint.gui.panels.wording import spelt
 from tiepoint.resources.examples import EXAMPLES
 
@@ -20,7 +20,8 @@ class Need(Enum):
     A_MATRIX = auto()
     DEPTH = auto()
     NO_DEPTH = auto()
-    """Without these two, a command has no meaning, and is hidden too."""
+    CHANNELS = auto()
+    """Without these three, a command has no meaning, and is hidden too."""
     PAIRS = auto()
     HAND_PAIRS = auto()
     A_SELECTION = auto()
@@ -144,6 +145,7 @@ _VIEW = (
     Command("linked", "&Link Views", "Make each view follow the other through the map", "L", "link"),
     None,
     Menu("&Show", (
+        Command("markers", "&Markers", "Hide all markers and lines to see the images bare, or bring them back", "H"),
         Command("pairs", "&Pairs", "Mark the pairs", "P"),
         Command("lines", "Match &Lines", "Join a sample of the pairs across the two views", "M"),
         Command("unmatched", "&Unmatched Keypoints", "Mark the keypoints that have no partner", "U"),
@@ -156,6 +158,7 @@ _VIEW = (
         Command("colour_residual", "Colour by &Residual", "Colour pairs by the length of their residual"),
         Command("colour_parallax", "Colour by Paralla&x", "In a scene with depth, colour pairs by how far they stand from its main plane", needs=Need.DEPTH),
     )),
+    Command("composite", "Colour &Composite", "Show the channels together, each in its colour. The chosen one is still what is matched", "C", "composite", Need.CHANNELS),
     Command("contrast_a", "Contrast of A…", "Set how A's values are shown. Matching is not affected", icon="contrast"),
     Command("contrast_b", "Contrast of B…", "Set how B's values are shown. Matching is not affected", icon="contrast"),
     None,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QToolBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
 
 from tiepoint.gui.controllers.appearance import Appearance
 from tiepoint.gui.controllers.editing import Editing
@@ -27,7 +27,7 @@ from tiepoint.gui.panels.verdict import VerdictStrip
 from tiepoint.gui.panels.welcome import Welcome
 from tiepoint.gui.theme import icon
 from tiepoint.gui.views.stack import ViewStack
-from tiepoint.gui.widgets import arrange, styled
+from tiepoint.gui.widgets import arrange
 from tiepoint.gui.workspace import Workspace
 
 _FIRST_SIZE = QSize(1440, 900)
@@ -48,18 +48,13 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self, workspace: Workspace) -> None:
         self.toolbar, self.verdict = Toolbar(workspace), VerdictStrip(workspace)
-        self._strip = styled(QToolBar(movable=False), "strip")
-        self._strip.toggleViewAction().setVisible(False)
-        self._strip.addWidget(self.verdict)
         self.addToolBar(self.toolbar)
-        self.addToolBarBreak()
-        self.addToolBar(self._strip)
 
         self.notice, self.welcome = NoticeBar(workspace), Welcome(workspace.actions)
         self.stage = ViewStack(workspace)
         centre = QWidget()
         self.setCentralWidget(centre)
-        column = arrange(QVBoxLayout(centre), self.notice, gap=0)
+        column = arrange(QVBoxLayout(centre), self.verdict, self.notice, gap=0)
         for page in (self.welcome, self.stage):
             column.addWidget(page, stretch=1)
 
@@ -132,5 +127,5 @@ class MainWindow(QMainWindow):
         self.stage.setVisible(working)
         self.docks.set_visible(working)
         self.welcome.setVisible(not working)
-        self._strip.setVisible(working)
+        self.verdict.setVisible(working)
         self.stage.views["a"].setFocus()

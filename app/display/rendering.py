@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import cv2
@@ -10,7 +10,8 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.transform import Transform
-from tiepoint.display.contrast import Contrast, Tint, automatic_contrast
+from tiepoint.display.contrast import Contrast, asinh_contrast, linear_contrast, shows_too_little
+from tiepoint.display.mixing import Screenful
 from tiepoint.formats.tiles import Tiles, as_lazy, window_of
 from tiepoint.vision.image import Plane, without_nan, working_type
 from tiepoint.vision.resampling import Resampler, to_level
@@ -26,31 +27,34 @@ _HALF_A_TILE, _AHEAD = 128, 256  # pixels
 class Renderer:
     """Slow to build: do that off the interface thread."""
 
-    def __init__(self, plane: Plane) -> None:
+    def __init__(self, plane: Plane, is_sky: bool = False) -> None:
         values = _sample(plane)
         self.extremes = float(values.min()), float(values.max())
-        self.contrast = automatic_contrast(values)
+        self.median = float(np.median(values))
+        self.linear, self.asinh = linear_contrast(values), asinh_contrast(values)
+        is_faint = is_sky or shows_too_little(self.linear, values)
+        self.contrast = self.asinh if self.asinh and is_faint else self.linear
+        """The automatic one."""
         self._plane, self._coarsest = plane, 0
         while max(plane.size) > _SMALLEST_SIDE and min(plane.size) > 1:
             plane, self._coarsest = plane.level(1), self._coarsest + 1
         self._stored = len(self._plane.overviews)
         self._plane.read(self._stored)  # so that there is always something to draw
 
-    def render(
+    def shade(
         self,
         to_screen: Transform,
         size: tuple[int, int],
         contrast: Contrast,
-        tint: Tint | None = None,
+        *,
+        in_grey: bool = False,
         waits: bool = True,
-    ) -> Pixels:
-        """RGBA bytes of the given width and height, all zero where there is no image.
+    ) -> Screenful:
+        """The image on an output of the given width and height.
 
         `to_screen` takes the image's coordinates to the output's, both by pixel centres. Unless it
         `waits` for the file, it draws from the finest level that is in memory.
         """
-        if not min(size):
-            return np.zeros((size[1], size[0], 4), np.uint8)
         stride, level = self._level_for(to_screen, size)
         while not waits and self._missing(to_screen, size, level):
             level += 1
@@ -63,12 +67,15 @@ class Renderer:
                 pixels, usable.view(np.uint8), np.full_like(pixels, self.extremes[0])
             )
         values = screen.nearest(pixels) if stride < 1 / _CRISP_ZOOM else screen.linear(pixels)
+        shades = _shade(values, contrast)
+        if in_grey and shades.ndim == 3:
+            shades = cv2.cvtColor(shades, cv2.COLOR_RGB2GRAY)
         covered = screen.covered(usable).view(np.uint8)
-        return cv2.copyTo(_coloured(_shade(values, contrast), tint), covered)
+        return Screenful(shades, covered, contrast.shade_of(self.median))
 
     def loaders(self, to_screen: Transform, size: tuple[int, int]) -> list[Callable[[], object]]:
         """One for each tile that a sharp view lacks, and then for those that a pan would want."""
-        if not self._stored or not min(size):
+        if not self._stored:
             return []
         level = self._level_for(to_screen, size)[1]
         wanted = self._missing(to_screen, size, level) | self._missing(
@@ -106,18 +113,15 @@ def _sample(plane: Plane) -> Floats:
 
 
 def _shade(values: Pixels, contrast: Contrast) -> Pixels:
-    gain = 255 / ((contrast.white - contrast.black) or 1)
-    shades = cv2.addWeighted(values, gain, values, 0, -gain * contrast.black, dtype=cv2.CV_8U)
-    if contrast.gamma == 1 and not contrast.inverted:
-        return shades
-    curve = np.linspace(0, 1, 256) ** (1 / contrast.gamma)
-    table = np.rint(255 * (1 - curve if contrast.inverted else curve)).astype(np.uint8)
-    return cv2.LUT(shades, table)
+    """A curve gets 16 bits to work on, or it would draw the faint parts in a few steps."""
+    top, kind = (255, cv2.CV_8U) if contrast.is_straight else (65535, cv2.CV_16U)
+    gain = top / ((contrast.white - contrast.black) or 1)
+    shares = cv2.addWeighted(values, gain, values, 0, -gain * contrast.black, dtype=kind)
+    if contrast.is_straight:
+        return cv2.bitwise_not(shares) if contrast.inverted else shares
+    return _curve_table(contrast).take(shares.view(np.uint16), mode="clip")
 
 
-def _coloured(shades: Pixels, tint: Tint | None) -> Pixels:
-    if tint is None:
-        return cv2.cvtColor(shades, cv2.COLOR_GRAY2RGBA if shades.ndim == 2 else cv2.COLOR_RGB2RGBA)
-    grey = shades if shades.ndim == 2 else cv2.cvtColor(shades, cv2.COLOR_RGB2GRAY)
-    dark = np.zeros_like(grey)
-    return cv2.merge([*(grey if lit else dark for lit in tint), dark + 255])
+@lru_cache(16)
+def _curve_table(contrast: Contrast) -> Pixels:
+    return np.rint(255 * contrast.curve(np.linspace(0, 1, 65536))).astype(np.uint8)

@@ -56,6 +56,11 @@ class Input:
         return self.source if isinstance(self.source, Raster) else None
 
     @property
+    def has_channels(self) -> bool:
+        """Several, other than the red, green and blue of a colour image."""
+        return bool(self.image and self.image.channels > 1 and not self.image.is_rgb)
+
+    @property
     def plane(self) -> Plane | None:
         return self.image.plane(*self.choice) if self.image else None
 

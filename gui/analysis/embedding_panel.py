@@ -13,7 +13,7 @@ from tiepoint.analysis.choices import Embedder
 from tiepoint.analysis.descriptors import DescriptorEmbedding, embed_descriptors
 from tiepoint.display.sampling import inside, nearest
 from tiepoint.gui.analysis.dialog import method_box
-from tiepoint.gui.plots.linked import Dots, LinkedPlot
+from tiepoint.gui.plots.linked import Dots, LinkedPlot, PlotWords
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views.image_view import REACH
 from tiepoint.gui.views.markers import SELECTED
@@ -22,7 +22,12 @@ from tiepoint.gui.workspace import Workspace
 
 _JOB = "embedding"
 _MOST_MARKED = 200
-_CAUTION = "It shows what the descriptors have in common. Closeness is not evidence of a match."
+_WORDS = PlotWords(
+    "Component 1",
+    "Component 2",
+    "Spots that look alike lie close. Good: A and B mingle, though that is no proof of a match",
+    "Each keypoint's descriptor. Pale ones have no partner.",
+)
 
 
 class EmbeddingPanel(QWidget):
@@ -30,12 +35,10 @@ class EmbeddingPanel(QWidget):
         super().__init__()
         self._workspace = workspace
         self.plot, self.method = DescriptorPlot(workspace), method_box(Embedder)
-        self.status = label(wrap=True)
-        side = QWidget()
-        side.setFixedWidth(21 * self.fontMetrics().height())
-        caution = label(_CAUTION, style="muted", wrap=True)
-        arrange(QVBoxLayout(side), self.method, self.status, caution, None, margin=8)
-        arrange(QHBoxLayout(self), self.plot, side, gap=0)
+        self.status = label(style="advice", wrap=True)
+        notes = arrange(QHBoxLayout(), self.status, self.method, margin=6)
+        notes.setStretch(0, 1)
+        arrange(QVBoxLayout(self), self.plot, notes, gap=0).setStretch(0, 1)
         self._refresher = Refresher(
             self, self._compute, workspace.document.settled, self.method.currentIndexChanged
         )
@@ -82,8 +85,7 @@ class DescriptorPlot(LinkedPlot):
     """A pair has two dots, one from each image. Either selects it, and a line then joins them."""
 
     def __init__(self, workspace: Workspace) -> None:
-        tip = "Each keypoint's descriptor. Pale ones have no partner."
-        super().__init__(workspace, "Embedding", "Component 1", "Component 2", tip)
+        super().__init__(workspace, "Embedding", _WORDS)
         self.embedded: DescriptorEmbedding | None = None
         self.unpaired = [self._dots(symbol, size=4) for symbol in ("o", "t1")]
         self.paired = [self._dots("o", size=5), self._dots("t1", size=6)]

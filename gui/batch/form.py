@@ -116,12 +116,14 @@ class _PartField(QWidget):
         super().__init__()
         self._columns = like.columns if like else None
         self.page = QSpinBox(prefix="page ", maximum=_MOST_PLANES)
-        self.page.setSpecialValueText("usual page")
-        self.page.setToolTip("The usual page is the first, or a z-stack's projection")
+        self.page.setSpecialValueText("first page or z max")
+        self.page.setToolTip("Unless you choose one: the first page, or a z-stack's projection")
         self._scene, self._z = (like.scene or None, like.choice.projection) if like else (None, "")
         self.channel = QSpinBox(prefix="channel ", maximum=_MOST_PLANES)
-        self.channel.setSpecialValueText("usual channel")
-        self.channel.setToolTip("The usual channel is the first, or all three of a colour image")
+        self.channel.setSpecialValueText("colour or channel 1")
+        self.channel.setToolTip(
+            "Unless you choose one: all three of a colour image, or else the first"
+        )
         self.mask_file = PathField(workspace, mask_title, {"Images": IMAGE_PATTERNS})
         self.mask_file.edit.setPlaceholderText(f"{mask_title}, black where it is ignored")
         if like:

@@ -6,12 +6,16 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication
 
-from tiepoint.gui.models.look import Colouring, Mix
+from tiepoint.display.mixing import Mix, suitable_mix
+from tiepoint.gui.models.look import Colouring
 from tiepoint.gui.theme import DARK, LIGHT
 from tiepoint.gui.workspace import Workspace
+from tiepoint.project.regions import SIDES
 
 _SWITCHES = (
     "overlay",
+    "composite",
+    "markers",
     "pairs",
     "lines",
     "unmatched",
@@ -40,7 +44,11 @@ class Appearance(QObject):
             actions.tick(f"theme_{name}", partial(self._has_theme, name), workspace.theme.changed)
         for prefix in ("mix_", "colour_", "theme_"):
             actions.group(prefix)
-        workspace.document.replaced.connect(partial(workspace.change_look, overlay=False))
+        workspace.document.replaced.connect(
+            partial(workspace.change_look, overlay=False, markers=True)
+        )
+        self._suggested = workspace.look.value.mix
+        workspace.pictures.changed.connect(self._suggest_mix)
         workspace.document.settled.connect(self._drop_parallax)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self._apply_theme()
@@ -49,6 +57,14 @@ class Appearance(QObject):
         workspace = self._workspace
         workspace.actions.bind(**{name: partial(workspace.change_look, **{field: value}, **also)})
         workspace.actions.tick(name, partial(self._is, field, value), workspace.look.changed)
+
+    def _suggest_mix(self) -> None:
+        """To suit the images, unless the user has chosen another."""
+        a, b = map(self._workspace.pictures.of, SIDES)
+        if a and b and (mix := suitable_mix(a.background, b.background)) != self._suggested:
+            if self._is("mix", self._suggested):
+                self._workspace.change_look(mix=mix)
+            self._suggested = mix
 
     def _drop_parallax(self) -> None:
         if (

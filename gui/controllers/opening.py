@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject
 
+from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress
 from tiepoint.display.measures import prepared
 from tiepoint.formats.selection import Selection
@@ -115,21 +116,34 @@ class Opening(QObject):
 
     def _open_inputs(self, paths: dict[Side, Path], columns: dict[Path, tuple[str, str]]) -> None:
         kept = self._kept()
+        refusals: list[InputError] = []
 
         def read(progress: Progress) -> dict[Side, Input]:
+            from tiepoint.formats.sources import UnknownColumns
+
             opened = {}
             for side, path in paths.items():
                 progress("")
-                opened[side] = open_input(path, columns.get(path))
-            if (a := opened.get("a", kept.a)) and (b := opened.get("b", kept.b)):
+                try:
+                    opened[side] = open_input(path, columns.get(path))
+                except InputError as error:
+                    if isinstance(error, UnknownColumns) and path not in columns:
+                        raise
+                    refusals.append(error)
+            if not opened:
+                raise InputError(" ".join(dict.fromkeys(map(str, refusals))))
+            if not refusals and (a := opened.get("a", kept.a)) and (b := opened.get("b", kept.b)):
                 a.beside(b), b.beside(a)  # an image can leave a table's unit in doubt
             return opened
 
         def start(opened: dict[Side, Input]) -> None:
-            project = self._kept()
+            # Of two files that came together, one must not be matched with what was open before.
+            project = Project(settings=self._kept().settings) if refusals else self._kept()
             for side, each in opened.items():
                 project = project.with_input(side, each)
             self._start(project)
+            for refusal in refusals:
+                self._workspace.notices.report(refusal)
 
         def failed(error: Exception) -> None:
             from tiepoint.formats.sources import UnknownColumns

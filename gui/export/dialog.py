@@ -4,11 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QVBoxLayout
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.progress import Progress
-from tiepoint.formats.exports import FORMATS, Format, export
+from tiepoint.formats.exports import FORMATS, Format, Purpose, export
 from tiepoint.formats.naming import usual_suffix
 from tiepoint.gui import dialogs
 from tiepoint.gui.export.forms import FramingField, button_row, suggested_path
@@ -16,8 +18,10 @@ from tiepoint.gui.export.writing import write_asking
 from tiepoint.gui.panels.wording import VERDICTS
 from tiepoint.gui.widgets import arrange, label
 from tiepoint.gui.workspace import Workspace
+from tiepoint.project.regions import SIDES
 
 _LAST_FORMAT = "export/format"
+_NAME = Qt.ItemDataRole.UserRole
 
 
 def show(workspace: Workspace) -> None:
@@ -29,18 +33,24 @@ class ExportDialog(QDialog):
         super().__init__(workspace.window)
         self.setWindowTitle("Export")
         self._workspace, self._match = workspace, workspace.document.project.as_match()
-        self.formats = QTreeWidget()
+        self.formats = QTreeWidget(columnCount=2)
         self.formats.setRootIsDecorated(False)
-        self.formats.setStyleSheet("QTreeView::item { padding: 3px 14px 3px 2px; }")
-        self.formats.setHeaderLabels(["Format", "Holds"])
+        self.formats.setItemsExpandable(False)
+        self.formats.setHeaderHidden(True)
+        self.formats.setStyleSheet("QTreeView::item { padding: 2px 14px 2px 2px; }")
         self.formats.setSizeAdjustPolicy(QTreeWidget.SizeAdjustPolicy.AdjustToContents)
-        last = workspace.settings.value(_LAST_FORMAT, "csv")
-        for each in FORMATS.values():
-            item = QTreeWidgetItem(self.formats, [each.title, each.description])
-            if each.name == last or self.formats.currentItem() is None:
-                self.formats.setCurrentItem(item)
+        self.items: dict[str, QTreeWidgetItem] = {}
+        """By the format's name. Those that mean nothing for these inputs are left out."""
+        for purpose in Purpose:
+            self._list(purpose)
+        self.formats.expandAll()
         for column in range(2):
             self.formats.resizeColumnToContents(column)
+        last = self.items.get(str(workspace.settings.value(_LAST_FORMAT)))
+        usable = (
+            self.items[name] for name in self.items if FORMATS[name].suits(self._match.result)
+        )
+        self.formats.setCurrentItem(last or next(usable))
         self.caution = label(wrap=True)
         self.frame = FramingField()
         buttons, self.go = button_row(self, "Export…")
@@ -51,13 +61,48 @@ class ExportDialog(QDialog):
         self.formats.itemDoubleClicked.connect(self.go.click)
         self.accepted.connect(self._choose_file)
         self._follow_format()
+        rows = len(self.items) + self.formats.topLevelItemCount()
+        height = rows * self.formats.sizeHintForRow(0) + 9 * self.fontMetrics().height()
+        self.resize(self.sizeHint().width(), min(height, workspace.window.height()))
 
     @property
     def _format(self) -> Format:
-        return list(FORMATS.values())[self.formats.currentIndex().row()]
+        return FORMATS[self.formats.currentIndex().siblingAtColumn(0).data(_NAME)]
+
+    def _list(self, purpose: Purpose) -> None:
+        project = self._workspace.document.project
+        images = {side for side in SIDES if project.opened(side).image}
+        listed = [
+            f for f in FORMATS.values() if f.purpose == purpose and {*f.needs_images} <= images
+        ]
+        if not listed:
+            return
+        heading, bold = QTreeWidgetItem(self.formats, [purpose]), self.font()
+        bold.setBold(True)
+        heading.setFont(0, bold)
+        heading.setFirstColumnSpanned(True)
+        heading.setFlags(Qt.ItemFlag.ItemIsEnabled)
+        for each in listed:
+            title = f"{each.title} ({self._image_kind()})" if each.name == "warped" else each.title
+            self.items[each.name] = item = QTreeWidgetItem(heading, [title, each.description])
+            item.setData(0, _NAME, each.name)
+            if not each.suits(self._match.result):
+                for column in range(2):
+                    item.setForeground(column, QColor(self._workspace.theme.value.muted))
+
+    def _image_kind(self) -> str:
+        """What the suggested name gives."""
+        suffix = usual_suffix("warped", self._match.a.path or Path())
+        is_on_a_map = self._workspace.document.project.opened("b").world is not None
+        return {".fits": "FITS", ".ome.tif": "OME-TIFF"}.get(
+            suffix, "GeoTIFF" if is_on_a_map else "TIFF"
+        )
 
     def _follow_format(self) -> None:
-        self.frame.setEnabled(self._format.name in ("warped", "displacement"))
+        if not self.formats.currentIndex().parent().isValid():  # a heading
+            self.go.setEnabled(False)
+            return
+        self.frame.setEnabled(self._format.purpose == Purpose.IMAGE)
         verdict = self._match.result.verdict
         how = "states that" if self._format.states_verdict else "cannot show that"
         doubt = f"The verdict is “{VERDICTS[verdict]}”. This format {how}."

@@ -4,18 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.display.mixing import Mix
 from tiepoint.project.regions import Side
-
-
-class Mix(StrEnum):
-    """How the overlay shows A and B at once."""
-
-    BLEND = "Blend"
-    MAGENTA_GREEN = "Magenta and green"
-    CHECKERBOARD = "Checkerboard"
-    SWIPE = "Swipe"
-    FLICKER = "Flicker"
-    DIFFERENCE = "Difference"
 
 
 class Colouring(StrEnum):
@@ -37,8 +27,11 @@ class Look:
     overlay: bool = False
     mix: Mix = Mix.MAGENTA_GREEN
     amount: float = 0.5
-    """From 0 to 1: A's share of a blend or swipe, the squares' size, or the flicker's speed."""
+    """From 0 to 1: A's share of a blend or swipe, the squares' size, or a speed or strength."""
     colouring: Colouring = Colouring.KIND
+    composite: bool = False
+    markers: bool = True
+    """Off, it hides the pairs, their lines and the keypoints, whatever their own switches say."""
     pairs: bool = True
     lines: bool = True
     unmatched: bool = True

@@ -11,10 +11,10 @@ from PySide6.QtWidgets import (
 )
 
 from tiepoint.gui.panels import wording
-from tiepoint.gui.widgets import Refresher, arrange, plain_tip, text_button, tool_button
+from tiepoint.gui.widgets import Refresher, arrange, label, plain_tip, text_button, tool_button
 from tiepoint.gui.workspace import Workspace
 
-_TITLES = ("Method", "Verdict", "Pairs", "RMS residual", "Time", "Reason")
+_TITLES = ("Method", "Verdict", "Pairs", "RMS", "Time")
 
 
 class ComparisonPanel(QWidget):
@@ -36,15 +36,11 @@ class ComparisonPanel(QWidget):
         self.run = tool_button(workspace.actions["compare"], with_text=True, style="offer")
         self.use = text_button("Use Selected Result", "Put it in place of the present result")
         self.use.setEnabled(False)
-        arrange(
-            QHBoxLayout(self),
-            self.table,
-            arrange(QVBoxLayout(), self.run, self.use, None, margin=6),
-        )
+        self.reason = label(style="muted", wrap=True)
+        buttons = arrange(QHBoxLayout(), self.run, self.use, None)
+        arrange(QVBoxLayout(self), self.table, self.reason, buttons, margin=4)
         self.use.clicked.connect(self._use)
-        self.table.itemSelectionChanged.connect(
-            lambda: self.use.setEnabled(bool(self.table.selectedItems()))
-        )
+        self.table.itemSelectionChanged.connect(self._follow_selection)
         Refresher(self, self._refresh, workspace.trials.changed)
 
     def _refresh(self) -> None:
@@ -59,12 +55,17 @@ class ComparisonPanel(QWidget):
                 f"{len(result.pairs):,}",
                 wording.length(result.rms, unit),
                 f"{trial.seconds:.2f} s",
-                result.reason,
             )
             for column, text in enumerate(texts):
                 item = QTableWidgetItem(text)
                 item.setToolTip(plain_tip(result.reason))
                 self.table.setItem(line, column, item)
+        self.table.resizeColumnsToContents()
+
+    def _follow_selection(self) -> None:
+        rows = [item.row() for item in self.table.selectedItems()]
+        self.use.setEnabled(bool(rows))
+        self.reason.setText(self._workspace.trials.value[rows[0]].result.reason if rows else "")
 
     def _use(self) -> None:
         trial = self._workspace.trials.value[self.table.currentRow()]

@@ -1,5 +1,6 @@
 """The panels around the images, and their remembered layout."""
 
+from collections.abc import Sequence
 from pkgutil import resolve_name
 
 from PySide6.QtCore import QByteArray, QSize, Qt
@@ -18,10 +19,10 @@ from tiepoint.gui.panels.pair_table import PairTable
 from tiepoint.gui.panels.patches import SelectedPairPanel
 from tiepoint.gui.panels.transform import TransformPanel
 from tiepoint.gui.theme import icon
-from tiepoint.gui.widgets import Refresher, arrange, label, tipped
+from tiepoint.gui.widgets import Refresher, arrange, tipped
 from tiepoint.gui.workspace import Workspace
 
-_Area = Qt.DockWidgetArea
+_LAYOUT_VERSION = 1  # layouts that were saved for another arrangement of panels are passed over
 
 
 class PlotTabs(QTabWidget):
@@ -31,7 +32,7 @@ class PlotTabs(QTabWidget):
         super().__init__()
         self._workspace = workspace
         self.built: dict[str, QWidget] = {}
-        self.setMinimumHeight(10 * self.fontMetrics().height())  # any less cannot be read
+        self.setMinimumHeight(17 * self.fontMetrics().height())  # any less cannot be read
         for title in PLOT_TABS:
             self.addTab(QWidget(), title)
         Refresher(self, self.build_current, self.currentChanged)
@@ -61,16 +62,15 @@ class PlotTabs(QTabWidget):
 class _TitleBar(QWidget):
     """Qt's own has a close button that cannot be seen in the dark theme."""
 
-    def __init__(self, dock: QDockWidget, workspace: Workspace) -> None:
+    def __init__(self, dock: QDockWidget, workspace: Workspace, parts: Sequence[QWidget]) -> None:
         super().__init__(dock)
         self._theme = workspace.theme
         self._close = tipped(QToolButton(), "Hide. View > Panels brings it back")
         self._close.setIconSize(QSize(12, 12))
         self._close.clicked.connect(dock.close)
-        row = arrange(
-            QHBoxLayout(self), label(dock.windowTitle(), style="strong"), None, self._close
-        )
-        row.setContentsMargins(8, 1, 2, 1)
+        row = arrange(QHBoxLayout(self), *parts, self._close, gap=2)
+        row.setContentsMargins(8, 0, 2, 0)
+        row.setStretch(0, 1)
         Refresher(self, self._ink, self._theme.changed)
 
     def _ink(self) -> None:
@@ -78,7 +78,7 @@ class _TitleBar(QWidget):
 
 
 class Docks:
-    """They are put away while nothing is open."""
+    """One column, which leaves the images the window's height. They go while nothing is open."""
 
     def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
         self._window, self._workspace = window, workspace
@@ -86,21 +86,17 @@ class Docks:
         self.selected = SelectedPairPanel(workspace)
         self.table = PairTable(workspace)
         self.plots = PlotTabs(workspace)
-        self._side = [
-            self._dock("Transform, A to B", self.transform),
-            self._dock("Selected pair", self.selected),
+        self._docks = [
+            self._dock("Transform, A to B", self.transform, self.transform.heading),
+            self._dock("Plots", self.plots),
+            self._dock("Selected pair", self.selected, self.selected.heading),
             self._dock("Pairs", self.table),
         ]
-        self._bottom = self._dock("Plots", self.plots, _Area.BottomDockWidgetArea)
-        self._bottom.setTitleBarWidget(QWidget())  # its tabs are title enough
-        for dock in self._side:
-            dock.setTitleBarWidget(_TitleBar(dock, workspace))
         self._on_show = False
         self._menu = workspace.actions.menus["Panels"]
-        self._menu.addActions([dock.toggleViewAction() for dock in (*self._side, self._bottom)])
+        self._menu.addActions([dock.toggleViewAction() for dock in self._docks])
         self._menu.setEnabled(False)
-        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
-        self._first_places = window.saveState()
+        self._first_places = window.saveState(_LAYOUT_VERSION)
         workspace.actions.bind(reset_layout=self._reset, compare=self._show_methods)
 
     def set_visible(self, visible: bool) -> None:
@@ -111,25 +107,27 @@ class Docks:
         self._menu.setEnabled(visible)
         if visible:
             state = self._workspace.settings.value("layout")
-            if not (isinstance(state, QByteArray) and self._window.restoreState(state)):
+            if not (
+                isinstance(state, QByteArray) and self._window.restoreState(state, _LAYOUT_VERSION)
+            ):
                 self._reset()
         else:
-            for dock in (*self._side, self._bottom):
+            for dock in self._docks:
                 dock.hide()
 
     def remember(self) -> None:
         if self._on_show:
-            self._workspace.settings.setValue("layout", self._window.saveState())
+            self._workspace.settings.setValue("layout", self._window.saveState(_LAYOUT_VERSION))
 
-    def _dock(
-        self, title: str, content: QWidget, area: _Area = _Area.RightDockWidgetArea
-    ) -> QDockWidget:
+    def _dock(self, title: str, content: QWidget, heading: Sequence[QWidget] = ()) -> QDockWidget:
+        """Without a heading it has no title bar: its tabs or its columns are title enough."""
         dock = QDockWidget(title, self._window)
         dock.setObjectName(title)
         features = QDockWidget.DockWidgetFeature
         dock.setFeatures(features.DockWidgetClosable | features.DockWidgetMovable)
         dock.setWidget(content)
-        self._window.addDockWidget(area, dock)
+        dock.setTitleBarWidget(_TitleBar(dock, self._workspace, heading) if heading else QWidget())
+        self._window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
         dock.hide()
         return dock
 
@@ -137,13 +135,15 @@ class Docks:
         if not self._on_show:
             return
         window, em = self._window, self._window.fontMetrics().height()
-        window.restoreState(self._first_places)
-        for dock in (*self._side, self._bottom):
+        window.restoreState(self._first_places, _LAYOUT_VERSION)
+        for dock in self._docks:
             dock.show()
-        window.resizeDocks(self._side[:1], [29 * em], Qt.Orientation.Horizontal)
-        heights = [6 * em, 13 * em, window.height() - 30 * em, round(0.23 * window.height())]
-        window.resizeDocks([*self._side, self._bottom], heights, Qt.Orientation.Vertical)
+        width = max(24 * em, window.width() // 5)
+        window.resizeDocks(self._docks[:1], [width], Qt.Orientation.Horizontal)
+        room = window.height() - 13 * em
+        heights = [7 * em, *(round(share * room) for share in (0.53, 0.22, 0.25))]
+        window.resizeDocks(self._docks, heights, Qt.Orientation.Vertical)
 
     def _show_methods(self) -> None:
-        self._bottom.show()
+        self._docks[1].show()
         self.plots.show_tab("Methods")

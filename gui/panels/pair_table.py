@@ -45,7 +45,7 @@ class PairTable(QTableView):
         lines, header = self.verticalHeader(), self.horizontalHeader()
         lines.hide()
         lines.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        lines.setDefaultSectionSize(self.fontMetrics().height() + 6)
+        lines.setDefaultSectionSize(self.fontMetrics().height() + 4)
         header.setToolTip("Click to sort. Double-click a coordinate or a name below to type it")
         header.setHighlightSections(False)
         header.setStretchLastSection(True)

@@ -3,14 +3,15 @@
 import numpy as np
 from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QWheelEvent
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
+from tiepoint.display.lengths import coarser_pixel
+from tiepoint.display.mixing import Mix
 from tiepoint.display.orientation import screen_directions
 from tiepoint.gui.guard import guarded
-from tiepoint.gui.models.look import Mix
 from tiepoint.gui.panels import wording
 from tiepoint.gui.views import markers, pair_layers
 from tiepoint.gui.views.backdrop import Backdrop
@@ -18,8 +19,10 @@ from tiepoint.gui.views.frame import Frame
 from tiepoint.gui.widgets import ElidedLabel, Refresher, arrange, tool_button
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import SIDES, Side
+from tiepoint.project.state import Project
 
-_FIELD = 1 / 20  # of B's extent, across a patch, until the wheel changes it
+_FIELD = 1 / 20  # of the coarser image, across a patch, until the wheel changes it
+_FIELD_PIXELS = (48, 400)  # of that image: enough to know a spot by, and few enough to see a miss
 _TABLE_FIELD = 1 / 5  # wider, to show a pattern of neighbours
 _ZOOM_LIMITS = (1 / 8, 256)
 _GAP = 4
@@ -45,9 +48,7 @@ class Patches(QWidget):
         measures = self._workspace.document.measures
         to_b: dict[Side, Transform] = {"a": IDENTITY, "b": IDENTITY}
         size = np.array([(self.width() - _GAP) // 2, self.height()], float)
-        b = measures.project.opened("b")
-        field = (_FIELD if b.plane else _TABLE_FIELD) * b.extent
-        zoom, frames = self._zoom * size[0] / field, {}
+        zoom, frames = self._zoom * size[0] / _field(measures.project), {}
         if relief := measures.project.relief_from("a"):
             is_false = (
                 not self._workspace.draft.value
@@ -56,7 +57,7 @@ class Patches(QWidget):
             to_b["a"] = relief.map_near(points["a"], None if is_false else points["b"])
         elif measures.project.map_is_usable:
             to_b["a"] = measures.map_at(zoom) or IDENTITY
-        scales = zoom * screen_directions(b)
+        scales = zoom * screen_directions(measures.project.b)
         for side in SIDES:
             lens = Projective(affine(np.diag(scales), size / 2 - scales * to_b[side](points[side])))
             frames[side] = Frame({side: to_b[side].then(lens)}, size, self.devicePixelRatioF())
@@ -99,17 +100,24 @@ class Patches(QWidget):
         return {side: self._workspace.document.measures.points(side)[row] for side in SIDES}
 
 
+def _field(project: Project) -> float:
+    """A patch's width, in B's units."""
+    if (coarser := coarser_pixel(project)) is None:
+        return _TABLE_FIELD * project.opened("b").extent
+    pixel, opened = coarser
+    return pixel * float(np.clip(_FIELD * opened.extent, *_FIELD_PIXELS))
+
+
 class SelectedPairPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self.patches, self.caption = Patches(workspace), ElidedLabel()
         steps = [tool_button(workspace.actions[name]) for name in ("previous_pair", "next_pair")]
-        footer = arrange(QHBoxLayout(), self.caption, *steps, gap=0)
-        footer.setStretch(0, 1)
-        layout = arrange(QVBoxLayout(self), self.patches, footer, gap=2)
-        layout.setContentsMargins(8, 0, 8, 0)
-        layout.setStretch(0, 1)
+        for step in steps:
+            step.setIconSize(QSize(14, 14))
+        self.heading = self.caption, *steps
+        arrange(QVBoxLayout(self), self.patches).setContentsMargins(8, 0, 8, 2)
         changes = (workspace.document, workspace.selection, workspace.draft)
         Refresher(self, self._refresh, *(model.changed for model in changes))
         workspace.figures["Selected pair"] = self.patches
@@ -124,10 +132,10 @@ class SelectedPairPanel(QWidget):
         elif len(rows) == 1:
             number, miss = measures.project.pairs.numbers[rows[0]], measures.lengths[rows[0]]
             kind = wording.KINDS[measures.kinds[rows[0]]]
-            model = "its line" if measures.project.epipolar else "the map"
-            text = f"Pair {number}, {kind}: {wording.length(miss, measures.unit)} off {model}"
+            model = " its line" if measures.project.epipolar else ""
+            text = f"Pair {number}, {kind}: {wording.length(miss, measures.unit)} off{model}"
         elif not len(rows):
-            text = "Step through the pairs, worst first" if len(measures.kinds) else ""
+            text = "Step through the pairs, worst first" if len(measures.kinds) else "No pairs yet"
         else:
             text = f"{len(rows):,} of {wording.counted(len(measures.kinds), 'pair')} selected"
         self.caption.show_text(text)

@@ -12,7 +12,7 @@ from tiepoint.gui.workspace import Workspace
 
 _NEWS_MS = 6000
 _HINTS = {
-    Tool.SELECT: "Click a pair, then drag or nudge it. N steps through the worst. A adds pairs.",
+    Tool.SELECT: "Click a pair, then drag it. N steps through the worst. H hides the markers.",
     Tool.ADD: "Click a spot that you can recognise in both. Esc goes back to selecting.",
     Tool.WITHIN: "Drag a box to match within; Shift draws freehand. Click a region to remove it.",
     Tool.IGNORE: "Drag a box to ignore; Shift draws freehand. Click a region to remove it.",
@@ -38,14 +38,15 @@ class StatusBar(QStatusBar):
         for widget in (self.job, self._busy, self.cancel):
             self.addPermanentWidget(widget)
         self.addPermanentWidget(self._legend)
-        self.setFixedHeight(self.fontMetrics().height() + 14)
+        self.setFixedHeight(self.fontMetrics().height() + 10)
         self._news = QTimer(self, singleShot=True, interval=_NEWS_MS)
         self._news.timeout.connect(self._show_hint)
         self.cancel.clicked.connect(workspace.jobs.cancel_shown)
         workspace.jobs.changed.connect(self._show_job)
         workspace.notices.told.connect(self._show_news)
-        for signal in (workspace.tool.changed, workspace.draft.changed, workspace.document.settled):
-            signal.connect(self._show_hint)
+        workspace.document.settled.connect(self._show_hint)
+        for model in (workspace.tool, workspace.draft, workspace.look):
+            model.changed.connect(self._show_hint)
         self._show_job()
 
     def read_out(self, view: ImageView) -> None:
@@ -75,6 +76,8 @@ class StatusBar(QStatusBar):
             there = draft.proposed.upper()
             start = "Enter accepts the partner, or click" if draft.snapped else "Click"
             text = f"{start} the right spot in {there}. Esc drops the pair."
+        elif tool == Tool.SELECT and not self._workspace.look.value.markers:
+            text = "The markers are hidden. H brings them back."
         elif tool == Tool.SELECT and not len(self._workspace.document.project.pairs):
             text = ""
         else:

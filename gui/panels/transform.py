@@ -26,20 +26,19 @@ class TransformPanel(QWidget):
         self.reading.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
         workspace.actions.bind(copy_matrix=self._copy)
         workspace.actions["copy_matrix"].setIconText("Copy")
-        self.copy = tool_button(workspace.actions["copy_matrix"], with_text=True, style="offer")
+        self.copy = tool_button(workspace.actions["copy_matrix"], with_text=True, style="quiet")
         grid = QGridLayout()
-        grid.setVerticalSpacing(1)
+        grid.setVerticalSpacing(0)
         for row, cells in enumerate(self.cells):
             for column, cell in enumerate(cells):
                 cell.setAlignment(_RIGHT)
                 cell.setToolTip("The shift" if column == 2 else "The 2×2 transformation")
                 grid.addWidget(cell, row, column)
                 grid.setColumnStretch(column, 1)
-        grid.setColumnMinimumWidth(3, 70)
-        grid.addWidget(self.copy, 0, 3, 2, 1, _RIGHT)
+        self.heading = label("Transform, A to B", style="strong"), self.copy
         self.stiffness = StiffnessField(workspace)
-        rows = arrange(QVBoxLayout(self), grid, self.reading, self.stiffness, gap=4)
-        rows.setContentsMargins(8, 2, 8, 2)
+        rows = arrange(QVBoxLayout(self), grid, self.reading, self.stiffness, gap=1)
+        rows.setContentsMargins(8, 0, 8, 2)
         Refresher(self, self._refresh, workspace.document.changed)
 
     def _refresh(self) -> None:

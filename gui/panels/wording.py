@@ -6,10 +6,12 @@ from enum import StrEnum
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.matrices import apply
-from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
+from tiepoint.display.lengths import scale_of_errors
 from tiepoint.display.measures import Kind
+from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.selection import AXIS_WORDS, channel_names
 from tiepoint.project.inputs import Input, decimals_for
 from tiepoint.project.regions import SIDES
 from tiepoint.project.state import Project
@@ -28,6 +30,7 @@ KINDS: dict[int, str] = {
     Kind.SUSPECT: "suspect",
     Kind.DISABLED: "disabled",
 }
+_LEAST_PIXELS = 0.01  # a smaller error would read as none at all
 _SPELLINGS = {"levsort": "LevSort", "sift": "SIFT"}
 _ROUTES = {
     "positions": "matched from positions alone",
@@ -54,41 +57,58 @@ def length(value: float, unit: str = "") -> str:
     return f"{value:{'.2f' if value >= 0.095 or unit == 'px' else '.2g'}} {unit}".rstrip()
 
 
-def summary(result: Result, unit: str, expected_error: float) -> str:
-    if result.reading is None:
-        return ""
+def expected_error(project: Project, unit: str) -> tuple[str, str] | None:
+    """The figure, in physical units where they are known, and a caption for it."""
+    if not math.isfinite(error := project.expected_error):
+        return None
+    own, scale = length(error, unit), scale_of_errors(project)
+    if unit == "px" and error < _LEAST_PIXELS:
+        own, error = length(_LEAST_PIXELS, unit), _LEAST_PIXELS
+    if scale is None:
+        return f"± {own}", "expected error"
+    return f"± {scale.in_words(error)}", "expected error" + f", {own}" * (unit == "px")
+
+
+def summary(project: Project, unit: str) -> str:
+    """The result in figures or, after a failure, what is left to try."""
+    if (result := project.result) is None or result.reading is None:
+        return _untried_planes(project) if result and result.verdict == Verdict.NO_MATCH else ""
     is_mirrored = result.reading.mirrored and not result.epipolar
     model = f"{result.model}, mirrored" if is_mirrored else str(result.model)
     rms = f"{length(result.rms, unit)} RMS{' from the lines' if result.epipolar else ''}"
     parts = [counted(int(result.inliers.sum()), "pair"), rms, model]
     if len(result.outliers):
         parts.insert(1, counted(len(result.outliers), "outlier"))
-    if math.isfinite(expected_error):
-        parts.insert(0, f"Expected error {length(expected_error, unit)}")
-    return "  ·  ".join((*parts, _ROUTES.get(result.route, result.route)))
+    if result.rivals:
+        parts.insert(0, f"Map {project.rival + 1} of {len(result.rivals) + 1}")
+    return "  ·  ".join((*parts, _ROUTES.get(result.route, result.route))) + _found_besides(project)
 
 
-def found_besides(project: Project) -> str:
+def _found_besides(project: Project) -> str:
     """To follow the summary of a list that is only partly imported."""
     found = int((~project.pairs.given).sum())
     return f", with {found:,} found here" if found and project.pairs.imported.any() else ""
 
 
-def untried_planes(project: Project) -> str:
-    """Advice after a failed match, if an image has channels or pages that it did not look at."""
+def _untried_planes(project: Project) -> str:
     untried = {side.upper(): _choices(project.opened(side)) for side in SIDES}
     sides = " or ".join(side for side, choices in untried.items() if choices)
     kinds = " or ".join(sorted(set().union(*untried.values())))
-    return f"Try another {kinds} of {sides}: only what is on show was matched." if sides else ""
+    return f"Try another {kinds} of {sides}: only the chosen one was matched." if sides else ""
 
 
 def _choices(opened: Input) -> set[str]:
     if (image := opened.image) is None:
         return set()
     in_colour = image.is_rgb and opened.choice.channel is None
-    counts = {"channel": 1 if in_colour else image.channels, "page": image.pages}
+    counts = {"channel": 1 if in_colour else image.channels}
     counts["scene"] = len(image.scenes.names) if image.scenes else 1
+    counts |= {AXIS_WORDS.get(axis.name, "page"): axis.length for axis in image.page_axes}
     return {kind for kind, count in counts.items() if count > 1}
+
+
+def channel_labels(image: Raster) -> list[str]:
+    return [name or f"Channel {n + 1}" for n, name in enumerate(channel_names(image))]
 
 
 def contents(source: Source) -> str:

@@ -22,4 +22,4 @@ def ink_axes(plot: pg.PlotWidget, theme: Theme, labels: Mapping[str, str]) -> No
         axis.setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3, tickFont=font)
         axis.setLabel(text, color=theme.muted)
         axis.label.setFont(font)
-    plot.getAxis("bottom").setHeight(2.2 * plot.fontMetrics().height())
+    plot.getAxis("bottom").setHeight(2 * plot.fontMetrics().height())

@@ -3,28 +3,39 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.gui.plots.linked import Scatter
+from tiepoint.gui.plots.linked import PlotWords, Scatter
 from tiepoint.gui.theme import faded
 from tiepoint.gui.widgets import arrange
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import SIDES
+
+_SORTED = PlotWords(
+    "Rank among all keypoints, %",
+    "Score",
+    "Leverage is how far out a point lies. Good: one curve, if A and B hold the very same points",
+    "Every keypoint's score times their count. Plain LevSort applies only if the curves coincide.",
+)
+_AGREEMENT = PlotWords(
+    "Pair's score in A",
+    "Score in B",
+    "Good: every dot on the diagonal",
+    "Each pair's score among the paired points. A right affine match lies on the diagonal.",
+)
 
 
 class LeveragePlots(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.curves, self.agreement = SortedScores(workspace), ScoreAgreement(workspace)
-        arrange(QHBoxLayout(self), self.curves, self.agreement, gap=0)
+        arrange(QVBoxLayout(self), self.curves, self.agreement, gap=0)
 
 
 class SortedScores(Scatter):
     def __init__(self, workspace: Workspace) -> None:
-        tip = "Every keypoint's score, in order. Plain LevSort applies only if the curves coincide."
-        across = "Rank among all keypoints, %"
-        super().__init__(workspace, "Sorted leverage scores", across, "Score × count", tip)
+        super().__init__(workspace, "Sorted leverage scores", _SORTED)
         self.dots.hide()  # the pairs lie on A's curve, and only marked ones need to show
         self._legend = self.addLegend(offset=(12, 2), verSpacing=-6)
         self.lines = {side: self.plot(name=side.upper(), antialias=True) for side in SIDES}
@@ -57,11 +68,7 @@ class SortedScores(Scatter):
 
 class ScoreAgreement(Scatter):
     def __init__(self, workspace: Workspace) -> None:
-        tip = (
-            "Each pair's score among the paired points. A right affine match lies on the diagonal."
-        )
-        across = "Pair's score in A"
-        super().__init__(workspace, "Leverage in A against B", across, "Score in B", tip)
+        super().__init__(workspace, "Leverage in A against B", _AGREEMENT)
         self.addItem(pg.InfiniteLine((0, 0), 45, pen=faded("#808890", 0.5)), ignoreBounds=True)
 
     def locate(self) -> Floats:

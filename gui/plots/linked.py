@@ -1,6 +1,6 @@
 """Plots in which a click or a box selects pairs, and selected pairs light up."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
@@ -22,6 +22,14 @@ _MOST_DOTS = 600  # an even sample, which keeps every outlier and fills in on zo
 _MOST_MARKED = 200
 _GESTURES = "Click or drag a box to select. Scroll to zoom; double-click to reset."
 _DRAG_PACE_MS = 80  # between redraws during a drag, which leaves most frames to the images
+
+
+class PlotWords(NamedTuple):
+    across: str
+    up: str
+    advice: str
+    """What good looks like, for someone who knows none of the terms."""
+    tip: str
 
 
 class _PickingBox(pg.ViewBox):
@@ -61,19 +69,22 @@ class Dots(pg.ScatterPlotItem):
 class LinkedPlot(pg.PlotWidget):
     """A subclass says where the pairs lie in it, and draws them."""
 
-    def __init__(self, workspace: Workspace, title: str, across: str, up: str, tip: str) -> None:
+    def __init__(self, workspace: Workspace, title: str, words: PlotWords) -> None:
         self.box = _PickingBox(enableMenu=False)
         super().__init__(viewBox=self.box)
-        self.workspace, self._labels = workspace, {"bottom": across, "left": up}
+        self.workspace = workspace
         self._zoomed = False
-        self.setToolTip(f"{tip}\n{_GESTURES}")
-        self.placeholder = label(f"{title}\nNothing to plot yet", style="muted")
+        self.placeholder = label(f"{title}\nNothing to plot yet", style="muted", wrap=True)
         self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        arrange(QVBoxLayout(self), self.placeholder)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)  # equal shares
+        self.advice = label(style="advice", wrap=True)
+        self.advice.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.advice.setAlignment(Qt.AlignmentFlag.AlignTop)
+        arrange(QVBoxLayout(self), self.advice, self.placeholder).setContentsMargins(8, 2, 2, 0)
+        self._words = words
+        self.sigDeviceRangeChanged.connect(self._make_room)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # equal shares
         self.hideButtons()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # so that arrow keys go on nudging
-        self.getPlotItem().layout.setContentsMargins(2, 8, 10, 2)
         self.box.disableAutoRange()
         self.box.clicked.connect(self._click)
         self.box.boxed.connect(self._box)
@@ -87,13 +98,16 @@ class LinkedPlot(pg.PlotWidget):
         Refresher(self, self.mark_selection, workspace.selection.changed)
 
     def ink(self) -> None:
-        ink_axes(self, self.workspace.theme.value, self._labels)
-        self.getAxis("left").setWidth(3.8 * self.fontMetrics().height())  # steady during a drag
+        words = self._words
+        ink_axes(self, self.workspace.theme.value, {"bottom": words.across, "left": words.up})
+        self.getAxis("left").setWidth(3.3 * self.fontMetrics().height())  # steady during a drag
+        self.setToolTip(f"{words.tip}\n{_GESTURES}")
+        self.advice.setText(words.advice)
+        self._make_room()
 
-    def relabel(self, across: str, up: str, tip: str) -> None:
-        if (labels := {"bottom": across, "left": up}) != self._labels:
-            self._labels = labels
-            self.setToolTip(f"{tip}\n{_GESTURES}")
+    def relabel(self, words: PlotWords) -> None:
+        if words != self._words:
+            self._words = words
             self.ink()
 
     def has_values(self) -> bool:
@@ -117,11 +131,16 @@ class LinkedPlot(pg.PlotWidget):
             (left, bottom), (right, top) = corners.tolist()
             self.box.setRange(xRange=(left, right), yRange=(bottom, top), padding=0.06)
 
+    def _make_room(self) -> None:
+        top = self.advice.heightForWidth(self.width() - 10) + 6
+        self.getPlotItem().layout.setContentsMargins(0, top, 8, 1)
+
     def _follow(self) -> None:
         self._redraw.ask_within(_DRAG_PACE_MS if self.workspace.document.previewing else 0)
 
     def _draw(self) -> None:
         self.getPlotItem().setVisible(self.has_values())
+        self.advice.setVisible(self.has_values())
         self.placeholder.setVisible(not self.has_values())
         self.draw()
         self.mark_selection()
@@ -146,8 +165,8 @@ class LinkedPlot(pg.PlotWidget):
 class Scatter(LinkedPlot):
     """One dot for each pair that is neither disabled nor an outlier."""
 
-    def __init__(self, workspace: Workspace, title: str, across: str, up: str, tip: str) -> None:
-        super().__init__(workspace, title, across, up, tip)
+    def __init__(self, workspace: Workspace, title: str, words: PlotWords) -> None:
+        super().__init__(workspace, title, words)
         self.values: Floats = np.empty((0, 2))
         """For each row of the pairs; NaN for one that is not plotted."""
         self._in_view: Indices = np.empty(0, np.intp)

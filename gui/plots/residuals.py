@@ -2,11 +2,11 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtWidgets import QHBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.orientation import screen_directions
-from tiepoint.gui.plots.linked import LinkedPlot, Scatter
+from tiepoint.gui.plots.linked import LinkedPlot, PlotWords, Scatter
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views.markers import SELECTED
 from tiepoint.gui.widgets import arrange
@@ -14,14 +14,26 @@ from tiepoint.gui.workspace import Workspace
 
 _BINS = 24
 _LEAST_HEIGHT = 0.04  # of the tallest bar: one pair among thousands must still show
-_LEVERAGE = (
-    "Leverage on the map",
+_OFFSETS = PlotWords(
+    "Residual dx",
+    "dy",
+    "Good: a small, round cloud",
+    "Each pair's miss in B. Noise is a round cloud, or a streak across epipolar lines.",
+)
+_OFFSETS_IN_DEPTH = _OFFSETS._replace(advice="Good: a short streak")
+_HISTOGRAM = PlotWords(
+    "Residual length", "Pairs", "Good: one heap, near zero", "How many pairs miss by how much."
+)
+_LEVERAGE = PlotWords(
+    "Leverage: a pair's pull on the map",
     "Residual",
+    "Good: nothing alone at the top right",
     "A pair at the top right has both a large miss and the leverage to bend the map.",
 )
-_PARALLAX = (
+_PARALLAX = PlotWords(
     "Parallax from the main plane",
     "Off the line",
+    "Good: a thin, level band",
     "A level band about zero means that the epipolar lines suit every depth.",
 )
 
@@ -31,18 +43,21 @@ class ResidualPlots(QWidget):
         super().__init__()
         self.offsets, self.histogram = Offsets(workspace), Histogram(workspace)
         self.influence = Influence(workspace)
-        arrange(QHBoxLayout(self), self.offsets, self.histogram, self.influence, gap=0)
+        top = arrange(QHBoxLayout(), self.offsets, self.histogram, gap=0)
+        rows = arrange(QVBoxLayout(self), top, self.influence, gap=0)
+        for row in range(2):
+            rows.setStretch(row, 1)
 
 
 class Offsets(Scatter):
     def __init__(self, workspace: Workspace) -> None:
-        tip = "Each pair's miss in B. Noise is a round cloud, or a streak across epipolar lines."
-        super().__init__(workspace, "Residuals: dx against dy", "Residual dx", "dy", tip)
+        super().__init__(workspace, "Residuals: dx against dy", _OFFSETS)
         self.box.setAspectLocked()
         for angle in (0, 90):
             self.addItem(pg.InfiniteLine(0, angle, pen=faded("#808890", 0.35)), ignoreBounds=True)
 
     def draw(self) -> None:
+        self.relabel(_OFFSETS_IN_DEPTH if self.workspace.document.project.epipolar else _OFFSETS)
         across, down = screen_directions(self.workspace.document.project.b).tolist()
         self.box.invertX(across < 0)
         self.box.invertY(down > 0)
@@ -60,10 +75,10 @@ class Offsets(Scatter):
 
 class Influence(Scatter):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace, "Residual against leverage", *_LEVERAGE)
+        super().__init__(workspace, "Residual against leverage", _LEVERAGE)
 
     def draw(self) -> None:
-        self.relabel(*(_PARALLAX if self.workspace.document.measures.parallax else _LEVERAGE))
+        self.relabel(_PARALLAX if self.workspace.document.measures.parallax else _LEVERAGE)
         super().draw()
 
     def locate(self) -> Floats:
@@ -79,8 +94,7 @@ class Influence(Scatter):
 
 class Histogram(LinkedPlot):
     def __init__(self, workspace: Workspace) -> None:
-        tip = "How many pairs miss by how much."
-        super().__init__(workspace, "Histogram of residuals", "Residual length", "Pairs", tip)
+        super().__init__(workspace, "Histogram of residuals", _HISTOGRAM)
         self._edges: Floats = np.linspace(0, 1, _BINS + 1)
         self._least = 0.0
         self.bars, self.selected = (pg.BarGraphItem(x=[], height=[], width=1) for _ in range(2))

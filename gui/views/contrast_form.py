@@ -1,11 +1,13 @@
 """Sliders for one image's contrast."""
 
 import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QPushButton, QWidget
 
-from tiepoint.display.contrast import Contrast
 from tiepoint.gui.models.pictures import Pictures
 from tiepoint.gui.widgets import Refresher, arrange, label, slider, tipped
 from tiepoint.project.regions import Side
@@ -22,15 +24,17 @@ class ContrastForm(QWidget):
         self.sliders = {name: slider(_STEPS, 180) for name in ("black", "white", "gamma")}
         self._values = {name: label(style="muted") for name in self.sliders}
         self.inverted = tipped(QCheckBox("Invert"), "Show as a negative, to suit the other image")
+        self.asinh = tipped(QCheckBox("Faint stars (asinh)"), "Lift what is just above the noise")
         self.automatic = QPushButton("Automatic")
         form = QFormLayout(self)
         for name, control in self.sliders.items():
             self._values[name].setMinimumWidth(60)
             form.addRow(name.title(), arrange(QHBoxLayout(), control, self._values[name]))
-            control.valueChanged.connect(self._apply)
-        form.addRow(arrange(QHBoxLayout(), self.inverted, None, self.automatic))
-        self.inverted.clicked.connect(self._apply)
-        self.automatic.clicked.connect(self._reset)
+            control.valueChanged.connect(partial(self._slide, name))
+        form.addRow(arrange(QHBoxLayout(), self.asinh, self.inverted, None, self.automatic))
+        self.inverted.clicked.connect(lambda on: self._change(inverted=on))
+        self.asinh.clicked.connect(self._restretch)
+        self.automatic.clicked.connect(lambda: pictures.set_contrast(side, None))
         Refresher(self, self._refresh, pictures.changed)
 
     def _refresh(self) -> None:
@@ -47,16 +51,22 @@ class ContrastForm(QWidget):
                 control.setValue(round(_STEPS * min(share, 1)))
             self._values[name].setText(f"{value:.2f}" if name == "gamma" else f"{value:.5g}")
         self.inverted.setChecked(contrast.inverted)
+        self.asinh.setChecked(contrast.asinh > 0)
+        self.asinh.setVisible(picture.renderer.asinh is not None)
 
-    def _apply(self) -> None:
+    def _slide(self, name: str, step: int) -> None:
         if picture := self._pictures.of(self._side):
-            low, high = picture.renderer.extremes
-            *ends, gamma = (control.value() / _STEPS for control in self.sliders.values())
-            black, white = (low + (high - low) * share**_BOW for share in ends)
-            gamma = _STRONGEST_GAMMA ** (2 * gamma - 1)
-            contrast = Contrast(black, white, gamma, self.inverted.isChecked())
-            self._pictures.set_contrast(self._side, contrast)
+            share, (low, high) = step / _STEPS, picture.renderer.extremes
+            if name == "gamma":
+                self._change(gamma=_STRONGEST_GAMMA ** (2 * share - 1))
+            else:
+                self._change(**{name: low + (high - low) * share**_BOW})
 
-    def _reset(self) -> None:
+    def _restretch(self, asinh: bool) -> None:
         if picture := self._pictures.of(self._side):
-            self._pictures.set_contrast(self._side, picture.renderer.contrast)
+            ends = (asinh and picture.renderer.asinh) or picture.renderer.linear
+            self._change(black=ends.black, white=ends.white, asinh=ends.asinh)
+
+    def _change(self, **changes: Any) -> None:
+        if picture := self._pictures.of(self._side):
+            self._pictures.set_contrast(self._side, replace(picture.contrast, **changes))

@@ -45,6 +45,8 @@ class Frame:
 
     def first_in_view(self, side: Side, points: Floats, rows: Indices, count: int) -> Indices:
         """The first `count` of these rows of `points` that are on screen."""
+        if not len(rows):
+            return rows
         screen = np.array([(0, 0), self.size])
         for batch in (rows[:_FIRST_BATCH], rows):  # zoomed out, the first few are enough
             seen = batch[inside(self.place(side, points.take(batch, axis=0)), screen)]

@@ -1,26 +1,23 @@
 """What helps to judge and improve a map, drawn over a view: arrows, errors, regions, drafts."""
 
-import math
-
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPainterPath
+from PySide6.QtCore import QPointF
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.grid import grid_segments
 from tiepoint.display.measures import Measures
 from tiepoint.display.orientation import screen_directions
-from tiepoint.gui.models.look import Colouring, Draft, Look
+from tiepoint.gui.models.look import Draft, Look
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views import markers
 from tiepoint.gui.views.frame import Frame, point, polygon
-from tiepoint.gui.views.pair_layers import TOP_SCORE
 from tiepoint.project.state import Project
 
 _SHADE_CELL = 6  # screen pixels that share one shade of the error map
-_ARROW_LENGTH = 24  # screen pixels, for a large but ordinary residual
+ARROW_LENGTH = 24  # screen pixels, for a large but ordinary residual
 _LONGEST_ARROW = 150
-_ARROW_COLOUR = "#ffd9a0"
+ARROW_COLOUR = "#ffd9a0"
 _GRID_COLOUR = "#7fe7ff"
 _HEAD = 5 * np.exp(0.45j)  # a barb's length and angle
 _WITHIN_COLOUR, _IGNORE_COLOUR = "#ffffff", "#ff7a33"
@@ -35,13 +32,13 @@ def paint_arrows(painter: QPainter, frame: Frame, measures: Measures, rows: Indi
     as_complex, rows = np.array([1, 1j]), rows[~measures.project.pairs.outlier[rows]]
     tails = frame.place("b", measures.points("b")[rows]) @ as_complex
     misses = measures.project.residuals[rows] * screen_directions(measures.project.b)
-    shafts = misses @ as_complex * _ARROW_LENGTH / measures.typical_limit
+    shafts = misses @ as_complex * ARROW_LENGTH / measures.typical_limit
     tails, shafts = tails[np.abs(shafts) > 1], shafts[np.abs(shafts) > 1]
     heading = shafts / np.abs(shafts)
     tips = tails + heading * np.minimum(np.abs(shafts), _LONGEST_ARROW)
     ends = np.concatenate([tails, tips - heading * _HEAD, tips - heading * np.conj(_HEAD)])
     segments = np.column_stack([np.tile(tips, 3), ends]).view(float)
-    markers.draw_lines(painter, segments, QColor(_ARROW_COLOUR))
+    markers.draw_lines(painter, segments, QColor(ARROW_COLOUR))
 
 
 def paint_error_map(painter: QPainter, frame: Frame, measures: Measures) -> None:
@@ -141,38 +138,6 @@ def paint_draft(painter: QPainter, frame: Frame, draft: Draft) -> None:
         if side == draft.proposed:
             text = "Enter accepts" if draft.snapped else "A guess: click the right spot"
             _tag_mark(painter, frame, place, text)
-
-
-def paint_scales(painter: QPainter, frame: Frame, measures: Measures, look: Look) -> None:
-    """In B: say what the colours and the arrows' lengths stand for."""
-    if frame.main != "b":
-        return
-    unit, bottom = measures.unit, frame.size[1] - 26
-    scales = []
-    if look.colouring == Colouring.LEVERAGE:
-        scales.append(f"Leverage × count: 0 to {TOP_SCORE:g}")
-    if look.colouring == Colouring.RESIDUAL and measures.typical_limit:
-        scales.append(f"Residual: 0 to {measures.typical_limit:.2g} {unit}")
-    if look.colouring == Colouring.PARALLAX and (parallax := measures.parallax):
-        span = f"{parallax.low:z.0f} to {parallax.high:z.0f}".replace("-", "−")
-        scales.append(f"Parallax from the main plane: {span} {unit}")
-    if look.error_map and (errors := measures.error_map):
-        low, high = errors.values.min(), errors.values.max()
-        scales.append(f"Predicted error: {low:.2g} to {high:.2g} {unit}")
-    for text in scales:
-        bar = QRectF(6, bottom + 4, 56, 10)
-        gradient = QLinearGradient(bar.topLeft(), bar.topRight())
-        for step, colour in enumerate(markers.ramp()):
-            gradient.setColorAt(step / (len(markers.ramp()) - 1), QColor(colour))
-        painter.fillRect(bar.adjusted(-1, -1, 1, 1), markers.HALO)
-        painter.fillRect(bar, gradient)
-        markers.tag(painter, QPointF(68, bottom), text, frame.rect)
-        bottom -= 24
-    if look.arrows and measures.typical_limit:
-        times = _ARROW_LENGTH / measures.typical_limit / frame.zoom("b", np.zeros(2))
-        rounded = round(times, 1 - math.floor(math.log10(times)))
-        text = f"Arrows: residuals × {rounded:g}"
-        markers.tag(painter, QPointF(6, bottom), text, frame.rect, _ARROW_COLOUR)
 
 
 def _tag_mark(painter: QPainter, frame: Frame, place: Floats, text: str) -> None:

@@ -3,12 +3,14 @@
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
 
-from tiepoint.gui.models.look import Mix
+from tiepoint.display.mixing import Mix, is_a_inked
+from tiepoint.gui.models.pictures import Pictures
 from tiepoint.gui.panels import wording
 from tiepoint.gui.views.contrast_form import ContrastForm
 from tiepoint.gui.views.plane_chooser import PlaneChooser
 from tiepoint.gui.widgets import (
     ElidedLabel,
+    Refresher,
     arrange,
     label,
     popup_button,
@@ -20,12 +22,13 @@ from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import SIDES, Side
 from tiepoint.project.state import Project
 
-_HEIGHT = 30
+_HEIGHT = 28
 _AMOUNTS = {
     Mix.BLEND: "B to A",
     Mix.CHECKERBOARD: "Square size",
     Mix.SWIPE: "Position",
     Mix.FLICKER: "Speed",
+    Mix.COLOUR_ON_GREY: "Strength",
 }
 
 
@@ -39,8 +42,10 @@ class InputHeader(QWidget):
         self._contrast_action = workspace.actions[f"contrast_{side}"]
         self._contrast_button = popup_button(self._contrast_action, self.contrast)
         badge = label(side.upper(), style="side")
-        badge.setFixedHeight(_HEIGHT - 10)
-        row = arrange(QHBoxLayout(self), badge, self.name, self.chooser, self._contrast_button)
+        badge.setFixedHeight(_HEIGHT - 8)
+        self.composite = tool_button(workspace.actions["composite"])
+        controls = self.chooser, self.composite, self._contrast_button
+        row = arrange(QHBoxLayout(self), badge, self.name, *controls, gap=4)
         row.setContentsMargins(6, 0, 4, 0)
         row.setStretch(1, 1)
         self.setFixedHeight(_HEIGHT)
@@ -55,6 +60,7 @@ class InputHeader(QWidget):
         self._contrast_action.setEnabled(image is not None)
         self._contrast_button.setVisible(image is not None)
         self.chooser.setVisible(image is not None)
+        self.composite.setVisible(opened is not None and opened.has_channels)
         if opened and image:
             self.chooser.show_choice(image, opened.choice)
 
@@ -63,12 +69,12 @@ class OverlayHeader(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.mix = tipped(QComboBox(), "How to show A and B at once (keys 1 to 6)")
+        self.mix = tipped(QComboBox(), "How to show A and B at once (keys 1 to 7)")
         self.mix.addItems(list(Mix))
-        self.amount = slider(100, 200)
+        self.amount = slider(100, 160)
         self._meaning, self.note = label(style="muted"), ElidedLabel("muted")
         badge = label("A on B", style="side")
-        badge.setFixedHeight(_HEIGHT - 10)
+        badge.setFixedHeight(_HEIGHT - 8)
         row = arrange(QHBoxLayout(self), badge, self.mix, self._meaning, self.amount, self.note)
         row.setContentsMargins(6, 0, 4, 0)
         row.setStretch(4, 1)
@@ -78,9 +84,13 @@ class OverlayHeader(QWidget):
         self.setFixedHeight(_HEIGHT)
         self.mix.textActivated.connect(lambda text: workspace.change_look(mix=Mix(text)))
         self.amount.valueChanged.connect(lambda value: workspace.change_look(amount=value / 100))
-        workspace.look.changed.connect(self._refresh)
-        workspace.document.settled.connect(self._refresh)
-        self._refresh()
+        Refresher(
+            self,
+            self._refresh,
+            workspace.look.changed,
+            workspace.document.settled,
+            workspace.pictures.changed,
+        )
 
     def _refresh(self) -> None:
         look, project = self._workspace.look.value, self._workspace.document.project
@@ -91,16 +101,20 @@ class OverlayHeader(QWidget):
         self.mix.setVisible(project.has_two_images)
         for widget in (self._meaning, self.amount):
             widget.setVisible(project.has_two_images and look.mix in _AMOUNTS)
-        self.note.show_text(_note(project, look.mix))
+        self.note.show_text(_note(project, self._workspace.pictures, look.mix))
 
 
-def _note(project: Project, mix: Mix) -> str:
+def _note(project: Project, pictures: Pictures, mix: Mix) -> str:
     if project.transform is None:
         return "There is no map yet, so A is shown as it is."
     if project.epipolar:
         return "The scene has depth, so only its main plane is aligned here."
     if not project.has_two_images:
-        return "A white + is where the map puts a point of A. The other markers are B's."
+        return "A pink + is where the map puts a point of A. The other markers are B's."
     if mix == Mix.MAGENTA_GREEN:
         return "A is magenta and B is green: where they agree, it is grey."
+    a, b = map(pictures.of, SIDES)
+    if mix == Mix.COLOUR_ON_GREY and a and b:
+        inked, grey = "AB" if is_a_inked(a.background, b.background) else "BA"
+        return f"What stands out in {inked} is magenta, on {grey} in grey."
     return ""

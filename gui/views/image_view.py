@@ -17,10 +17,11 @@ from PySide6.QtGui import (
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.transform import IDENTITY, Transform
+from tiepoint.display.mixing import Mix
 from tiepoint.display.orientation import screen_directions
 from tiepoint.display.sampling import nearest
 from tiepoint.gui.guard import guarded
-from tiepoint.gui.models.look import Mix, Tool
+from tiepoint.gui.models.look import Tool
 from tiepoint.gui.views import layers, pair_layers
 from tiepoint.gui.views.backdrop import Backdrop
 from tiepoint.gui.views.frame import Frame

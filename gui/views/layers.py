@@ -8,9 +8,10 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.display.lengths import scale_of
 from tiepoint.display.sampling import inside
 from tiepoint.gui.models.look import Tool
-from tiepoint.gui.views import depth_layers, guide_layers, markers, pair_layers
+from tiepoint.gui.views import depth_layers, guide_layers, key_layers, markers, pair_layers
 from tiepoint.gui.views.frame import Frame, point
 from tiepoint.project.regions import OTHER
 
@@ -52,6 +53,12 @@ def _guides(painter: QPainter, frame: Frame, view: "ImageView") -> None:
         guide_layers.paint_divider(painter, frame, view.divider)
 
 
+def _markers(painter: QPainter, frame: Frame, view: "ImageView") -> None:
+    if view.workspace.look.value.markers:
+        for layer in (_unmatched, _match_lines, _epipolar_lines, _pairs):
+            layer(painter, frame, view)
+
+
 def _unmatched(painter: QPainter, frame: Frame, view: "ImageView") -> None:
     pair_layers.paint_unmatched(painter, frame, view.workspace)
 
@@ -90,8 +97,12 @@ def _pairs(painter: QPainter, frame: Frame, view: "ImageView") -> None:
 
 def _captions(painter: QPainter, frame: Frame, view: "ImageView") -> None:
     measures, look = view.workspace.document.measures, view.workspace.look.value
-    guide_layers.paint_scales(painter, frame, measures, look)
+    key_layers.paint_scales(painter, frame, measures, look)
     guide_layers.paint_wanted_pair(painter, frame, measures, look)
+    if scale := scale_of(measures.project.input(frame.main)):
+        key_layers.paint_scale_bar(painter, frame, scale)
+    if len(view.sides) == 1 and (picture := view.workspace.pictures.of(frame.main)):
+        key_layers.paint_channel_key(painter, frame, picture)
 
 
 def _edit_under_way(painter: QPainter, frame: Frame, view: "ImageView") -> None:
@@ -138,10 +149,7 @@ def _loupe_centre(frame: Frame, view: "ImageView") -> Floats | None:
 
 _LAYERS = (
     _guides,
-    _unmatched,
-    _match_lines,
-    _epipolar_lines,
-    _pairs,
+    _markers,
     _captions,
     _edit_under_way,
     _loupe,

@@ -1,4 +1,4 @@
-"""The marks that stand for points. Kinds differ in shape as well as colour."""
+"""The marks that stand for points. Kinds differ in shape, and leave their centres open."""
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -6,13 +6,13 @@ from functools import cache
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPaintEngine, QPainter, QPainterPath, QPen, QPixmap
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.display.measures import Kind
 
-HALO = QColor(0, 0, 0, 130)
+HALO = QColor(0, 0, 0, 170)
 """Under every mark, so that it shows on light and dark pixels alike."""
 _SHADOW = QColor(0, 0, 0, 90)
 _RAMP_STEPS = 12
@@ -63,14 +63,14 @@ KINDS = {
     Kind.SUSPECT: Marker(Shape.DIAMOND, "#ff7a33", 8, 2),
     Kind.BY_HAND: Marker(Shape.SQUARE, "#6bffd0", 5.5, 2),
     Kind.DISABLED: Marker(Shape.STRUCK, "#b8bec6", 4.5),
-    Kind.IMPORTED: Marker(Shape.TRIANGLE, "#66ccff", 5.5, 1.6),
-    Kind.AUTOMATIC: Marker(Shape.RING, "#66ccff", 4.5, 1.6),
+    Kind.IMPORTED: Marker(Shape.TRIANGLE, "#66ccff", 7, 1.4),
+    Kind.AUTOMATIC: Marker(Shape.RING, "#66ccff", 5.5, 1.3),
     Kind.OUTLIER: Marker(Shape.DIAMOND, "#ff7a33", 3.5, 1.2),
 }
-UNMATCHED = Marker(Shape.CROSS, "#f5a9d5", 2.2, 1.2)
-SELECTED = Marker(Shape.RING, "#f0e442", 6.5, 2)
+UNMATCHED = Marker(Shape.CROSS, "#ffffff", 4.2, 1.2)
+SELECTED = Marker(Shape.RING, "#f0e442", 7, 2)
 SIGHT = Marker(Shape.SIGHT, SELECTED.colour, 15, 1.6)
-WARPED = Marker(Shape.PLUS, "#ffffff", 3, 1)
+WARPED = Marker(Shape.PLUS, "#ffa6e6", 3, 1.2)
 """In the overlay, where the map puts a pair's A point."""
 
 
@@ -90,11 +90,12 @@ def stroke(
 
 def draw_lines(painter: QPainter, segments: Floats, colour: QColor) -> None:
     """Rows of (x0, y0, x1, y1). Hairlines with a shadow: Qt draws wider ones ten times slower."""
+    if not len(segments):
+        return
+    path = pg.arrayToQPath(*segments.reshape(-1, 2).T, connect="pairs")
     pixel = 1 / painter.device().devicePixelRatioF()
-    passes = [(1, _SHADOW)] + [(step, colour) for step in np.arange(0, 0.9, pixel)]
-    for offset, ink in passes if len(segments) else ():
-        painter.setPen(QPen(ink, 0))
-        painter.drawLines([QLineF(*row) for row in (segments + offset).tolist()])
+    for offset, ink in [(1, _SHADOW)] + [(step, colour) for step in np.arange(0, 0.9, pixel)]:
+        painter.strokePath(path.translated(offset, offset), QPen(ink, 0))
 
 
 def tag(painter: QPainter, at: QPointF, text: str, within: QRectF, colour: str = "#ffffff") -> None:
@@ -128,7 +129,7 @@ def _outline(shape: Shape, r: float) -> QPainterPath:
         Shape.DIAMOND: [[(0, -r), (r, 0), (0, r), (-r, 0), (0, -r)]],
         Shape.TRIANGLE: [[(0, -r), (0.87 * r, r / 2), (-0.87 * r, r / 2), (0, -r)]],
         Shape.STRUCK: [[(-slant, slant), (slant, -slant)]],
-        Shape.CROSS: [[(-r, -r), (r, r)], [(-r, r), (r, -r)]],
+        Shape.CROSS: [[(x * 0.6, y * 0.6), (x, y)] for x in (-r, r) for y in (-r, r)],
         Shape.PLUS: [[(-r, 0), (r, 0)], [(0, -r), (0, r)]],
         Shape.SIGHT: [[(x * gap, y * gap), (x * r, y * r)] for x, y in _COMPASS],
     }

@@ -16,9 +16,10 @@ from tiepoint.project.regions import Side
 
 TOP_SCORE = 6.0
 """The leverage score at the colour ramp's end: a corner's, among evenly spread points."""
-_ROOM_FOR_A_PAIR = 1300  # square screen pixels, so that the image shows between the markers
-_ROOM_FOR_A_KEYPOINT = 1800
+_ROOM_FOR_A_PAIR = 1500  # square screen pixels, so that the image shows between the markers
+_ROOM_FOR_A_KEYPOINT = 2800
 _ROOM_IN_A_TABLE = 300  # where there is no image to hide
+_FEWEST = 50
 _MOST_LINES = 20
 _MOST_SELECTED = 300
 _MOST_NUMBERED = 12
@@ -28,6 +29,8 @@ _NEVER_SHADED = (Kind.SUSPECT, Kind.DISABLED, Kind.OUTLIER)
 def drawn_rows(workspace: Workspace, frame: Frame) -> Indices:
     """A spread-out sample of the pairs in view, which fills in on zoom, and the selected ones."""
     measures, side = workspace.document.measures, frame.main
+    if not workspace.look.value.markers:
+        return np.empty(0, np.intp)
     order, points = measures.drawing_order, measures.points(side)
     count = _capacity(workspace, frame, side, _ROOM_FOR_A_PAIR) * workspace.look.value.pairs
     return np.union1d(frame.first_in_view(side, points, order, count), _selected(workspace, frame))
@@ -56,9 +59,9 @@ def paint_pairs(painter: QPainter, frame: Frame, workspace: Workspace, rows: Ind
     measures, colouring = workspace.document.measures, workspace.look.value.colouring
     points, kinds = measures.points(frame.main)[rows], measures.kinds[rows]
     places = frame.place(frame.main, points)
-    for kind, marker in reversed(markers.KINDS.items()):
-        these = kinds == kind
-        if colouring == Colouring.KIND or kind in _NEVER_SHADED or not these.any():
+    for kind in sorted(set(kinds.tolist()), reverse=True):
+        these, marker = kinds == kind, markers.KINDS[kind]
+        if colouring == Colouring.KIND or kind in _NEVER_SHADED:
             marker.draw(painter, places[these])
         elif colouring == Colouring.LEVERAGE:
             shares = measures.cloud(frame.main).scores(points[these]) / TOP_SCORE
@@ -105,9 +108,10 @@ def paint_lines(
     if workspace.look.value.lines and workspace.look.value.pairs:
         order = measures.drawing_order
         rows = _in_both_views(measures, frames, order[measures.fitted[order]])
-        for kind, marker in markers.KINDS.items():
-            join(rows[measures.kinds[rows] == kind], marker.colour, 0.8)
-    join(_in_both_views(measures, frames, _in_order(workspace)), markers.SELECTED.colour, 1)
+        for kind in set(measures.kinds[rows].tolist()):
+            join(rows[measures.kinds[rows] == kind], markers.KINDS[kind].colour, 0.8)
+    if len(workspace.selection.rows):
+        join(_in_both_views(measures, frames, _in_order(workspace)), markers.SELECTED.colour, 1)
 
 
 def _in_both_views(measures: Measures, frames: dict[Side, Frame], rows: Indices) -> Indices:
@@ -122,6 +126,8 @@ def _paint_segments(
 
 
 def _in_order(workspace: Workspace) -> Indices:
+    if len(workspace.selection.rows) < 2:
+        return workspace.selection.rows
     order = workspace.document.measures.drawing_order
     return order[workspace.selection.mask[order]]
 
@@ -132,4 +138,9 @@ def _selected(workspace: Workspace, frame: Frame) -> Indices:
 
 
 def _capacity(workspace: Workspace, frame: Frame, side: Side, room: int) -> int:
-    return int(frame.size.prod() / (room if workspace.pictures.of(side) else _ROOM_IN_A_TABLE))
+    if (picture := workspace.pictures.of(side)) is None:
+        return int(frame.size.prod() / _ROOM_IN_A_TABLE)
+    on_screen = np.multiply(
+        picture.shown.image.size, frame.to_screen[side].flat.scale_at(np.zeros(2))
+    )
+    return max(_FEWEST, int(np.minimum(on_screen, frame.size).prod() / room))

@@ -5,7 +5,8 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QWidget
 
 from tiepoint.formats.projection import PROJECTIONS
 from tiepoint.formats.raster import Axis, PlaneChoice, Raster
-from tiepoint.formats.selection import AXIS_WORDS, channel_names, page_at
+from tiepoint.formats.selection import AXIS_WORDS, page_at
+from tiepoint.gui.panels.wording import channel_labels
 from tiepoint.gui.widgets import arrange, tipped
 
 _NARROWEST_LIST, _WIDEST_LIST = 60, 150
@@ -83,5 +84,5 @@ def _fill(box: QComboBox, items: list[tuple[str, int | None]], chosen: int | Non
 
 
 def _channels(image: Raster) -> list[tuple[str, int | None]]:
-    named = [(name or f"Channel {n + 1}", n) for n, name in enumerate(channel_names(image))]
+    named = [(name, n) for n, name in enumerate(channel_labels(image))]
     return [("Colour", None), *named[:3]] if image.is_rgb else [*named]

@@ -43,7 +43,7 @@ def test_the_overlay_lines_up_and_says_how_well(bent):
 
     bent.press("O", "P")
     elastic, small = agreement()
-    assert f"Expected error {small:.2f} px" in bent.window.verdict.summary.text()
+    assert bent.window.verdict.error.text() == f"± {small:.2f} px"
     assert bent.window.docks.transform.reading.text().split()[:3] == ["Under", "the", "bend:"]
     assert bent.window.docks.transform.stiffness.isVisible()
     bent.choose("model_affine")

@@ -96,5 +96,5 @@ def test_another_matchers_pairs_are_called_imported(app, blocks, write_table):
     app.give_file(path)
     app.settle()
     assert (app.project.result.model, app.verdict) == ("epipolar", "Reliable")
-    assert app.window.verdict.summary.toolTip().count("imported") == 1
+    assert app.window.verdict.summary.text().count("imported") == 1
     assert [app.table.pairs.text(row, 0) for row in (0, -1)] == ["imported", "outlier"]

@@ -1,3 +1,4 @@
+import shutil
 import threading
 from xml.etree import ElementTree
 
@@ -11,7 +12,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 
 from tiepoint import read_pairs
-from tiepoint.formats.exports import FORMATS, export
+from tiepoint.formats.exports import export
 from tiepoint.formats.images.warping import warp
 from tiepoint.gui.panels.pair_model import Column
 from tiepoint.gui.widgets import plain_tip
@@ -31,7 +32,8 @@ def match(app, tmp_path):
 def start_export(app, format, path):
     app.push(app.window.toolbar.buttons["export"])
     formats = app.dialog.formats
-    item = formats.topLevelItem(list(FORMATS).index(format))
+    item = app.dialog.items[format]
+    formats.scrollToItem(item)
     app.click(formats.viewport(), formats.visualItemRect(item).center().toTuple())
     app.push(app.dialog.go)
     app.give_file(path)
@@ -52,6 +54,25 @@ def test_an_export_holds_the_edits_and_the_format_is_remembered(app, match, tmp_
     assert app.dialog.formats.currentItem().text(0) == "BigWarp"
 
 
+def test_exports_are_grouped_named_for_the_inputs_and_left_out_where_meaningless(
+    app, town, tables, tmp_path
+):
+    shutil.copy(town.paths[1], tmp_path / "map.png")
+    (tmp_path / "map.pgw").write_text("2\n0\n0\n-2\n1000\n5000\n")
+    app.open(town.paths[0], tmp_path / "map.png")
+    app.press("Ctrl+E")
+    assert app.dialog.items.keys() >= {"warped", "hugin", "qgis"}
+    assert app.dialog.formats.currentItem().text(0) == "Warped image (GeoTIFF)"
+    assert "GIS" in app.dialog.items["qgis"].parent().text(0)
+    app.dialog.formats.setCurrentItem(app.dialog.items["qgis"].parent())
+    assert not app.dialog.go.isEnabled()
+    app.press("Esc")
+    app.open(*tables)
+    app.press("Ctrl+E")
+    assert not app.dialog.items.keys() & {"warped", "displacement", "hugin", "colmap"}
+    assert app.dialog.formats.currentItem().text(0) == "CSV table"
+
+
 def test_a_doubtful_map_is_written_only_after_a_question(app, match, tmp_path):
     app.document.edit("Delete", app.project.without([3, 4, 5]))
     export_as(app, "warped", tmp_path / "warped.tif")
@@ -65,8 +86,9 @@ def test_a_doubtful_map_is_written_only_after_a_question(app, match, tmp_path):
 def test_a_warped_image_can_keep_its_own_extent_and_pixel_size(app, match, tmp_path):
     app.press("Ctrl+E")
     formats, frame = app.dialog.formats, app.dialog.frame
+    formats.setCurrentItem(app.dialog.items["csv"])
     assert not frame.isEnabled()
-    formats.setCurrentItem(formats.topLevelItem(list(FORMATS).index("warped")))
+    formats.setCurrentItem(app.dialog.items["warped"])
     for box in (frame.extent, frame.resolution):
         QTest.keyClick(box, Qt.Key.Key_Down)
     app.push(app.dialog.go)

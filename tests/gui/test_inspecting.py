@@ -171,7 +171,7 @@ def test_the_sample_of_pairs_fills_in_on_zoom(app, write_table):
 def test_each_overlay_mode_looks_different_and_shows_agreement(matched):
     app, view, shots = matched, matched.views["overlay"], []
     app.press("P")
-    for key in "12346":
+    for key in "123476":
         app.press(key)
         shots.append(app.pixels(view))
     assert all((one != other).any() for one, other in itertools.combinations(shots, 2))
@@ -190,7 +190,7 @@ def test_the_overlay_of_tables_explains_its_markers_and_offers_no_mixing(app, ta
     app.open(*tables)
     app.press("O")
     header = app.window.stage.overlay_header
-    assert header.note.text().startswith("A white +")
+    assert header.note.text().startswith("A pink +")
     assert not header.mix.isVisible()
     assert not app.workspace.actions["mix_swipe"].isEnabled()
 

@@ -64,6 +64,21 @@ def test_a_bad_file_is_named_and_leaves_the_work_alone(matched, town, tmp_path, 
     assert not matched.notice
 
 
+@pytest.mark.parametrize("refused", [0, 1])
+def test_the_good_one_of_two_files_opens_though_the_other_is_refused(
+    matched, town, tmp_path, refused
+):
+    paths = list(town.paths)
+    paths[refused] = tmp_path / "bad.png"
+    paths[refused].write_bytes(b"not an image")
+    matched.open(*paths)
+    opened = [each and each.path for each in (matched.project.a, matched.project.b)]
+    assert opened == [None if n == refused else path for n, path in enumerate(town.paths)]
+    assert "bad.png" in matched.notice
+    matched.open(town.paths[refused])
+    assert matched.verdict == "Reliable"
+
+
 def test_settings_carry_over_to_new_files_but_an_examples_do_not(app, tables):
     app.select_option(app.window.toolbar.choices["model"], "Homography")
     app.open(*tables)
@@ -113,7 +128,7 @@ def test_page_and_channel_choose_what_is_shown_and_matched(app, town, tmp_path):
     tifffile.imwrite(tmp_path / "stack.tif", stack, imagej=True, metadata={"axes": "TCYX"})
     app.open(tmp_path / "stack.tif", town.paths[1])
     assert app.verdict == "No match"
-    assert "Try another channel or page of A:" in app.window.verdict.summary.text()
+    assert "Try another channel or time of A:" in app.window.verdict.summary.text()
     header, blank = app.window.stage.headers["a"], app.pixels(app.views["a"])
     header.chooser.axes[0].setFocus()
     app.press("Up")
