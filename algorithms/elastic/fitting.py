@@ -162,7 +162,7 @@ def fit_elastic(
     weights, count = precisions * probabilities * irls, float(probabilities.sum())
     base = Projective(_flat_map(a, b, probabilities))
     span = np.array([a.min(0), a.max(0)]) if over is None else np.vstack([a, over])
-    basis = SineBasis.around(span, int(np.clip(count, *_FUNCTIONS)))
+    basis = SineBasis.around(span, int(np.clip(count * (a.shape[1] - 1), *_FUNCTIONS)))
     least = max(noise_range[0], math.sqrt(rounding_error(a, b) * precisions.max()))
     regression = FieldRegression(
         basis, a, b - base(a), weights, count - a.shape[1] - 1, (least, max(least, noise_range[1]))

@@ -30,7 +30,9 @@ def fails_aperture_test(hypothesis: PointHypothesis, a: Cloud, b: Cloud) -> bool
     if not in_rows:
         return False
     positions = hypothesis.at(a.points[hypothesis.inside])
-    positions = positions[:: 1 + len(positions) // _SAMPLE]
+    # A richer map has more to pay for below, and so needs more witnesses.
+    witnesses = _SAMPLE * hypothesis.polynomial.terms // (b.dimensions + 1)
+    positions = positions[:: 1 + len(positions) // witnesses]
 
     def hits_at(offsets: Floats) -> tuple[Floats, Floats]:
         gaps = b.tree.query(positions + offsets[:, None], distance_upper_bound=_GATE * noise)[0]

@@ -25,6 +25,7 @@ _AS_GOOD = 0.8  # of a polynomial's evidence, which is hard to beat where it sui
 _FEWEST = 15  # pairs
 _NEARLY_ALL = 0.9
 _TOUCHING = 6  # nearest points
+UNEXPLAINED = 0.05  # share of the overlap, beyond which an elastic map is not vouched for
 _SEED_RADIUS = 1.0  # spacings along each axis
 _SAMPLE = 5000
 
@@ -74,18 +75,16 @@ def _may_bend(found: PointHypothesis, task: PointTask) -> bool:
 def join_bent(
     first: PointHypothesis, second: PointHypothesis, task: PointTask
 ) -> PointHypothesis | None:
-    """One elastic map through two that hold on either side of a gap, as between clusters."""
+    """One elastic map through two that hold on either side of a gap or a steep bend."""
     if not any(isinstance(each, ElasticHypothesis) for each in (first, second)):
         return None
     pairs = np.unique(np.hstack([[each.rows, each.partners] for each in (first, second)]).T, axis=0)
     if min(len(np.unique(side)) for side in pairs.T) < _NEARLY_ALL * len(pairs):
         return None  # they claim the same points, and so are rivals
     own, other = np.setdiff1d(first.rows, second.rows), np.setdiff1d(second.rows, first.rows)
-    if (
-        min(len(own), len(other)) < CLOSE
-        or np.isin(task.a.cloud.rings(own, _TOUCHING), other).any()
-    ):
-        return None  # growth would have crossed over, were it not for a tear
+    touching = np.isin(task.a.cloud.rings(own, _TOUCHING), other).any(1).sum()
+    if min(len(own), len(other)) < CLOSE or touching >= CLOSE:
+        return None  # along so long a front, growth would have crossed over but for a tear
     whole = grow_elastic(first, pairs, task)
     return whole if whole and len(whole.rows) > _NEARLY_ALL * len(pairs) else None
 

@@ -20,6 +20,7 @@ from tiepoint.algorithms.point_matching.pairing import pair_up
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.point_matching.schedule import RIVAL_STAGES, SCHEDULE, run_schedule
 from tiepoint.algorithms.point_matching.search import PointSearch
+from tiepoint.algorithms.point_matching.spatial import sheets
 from tiepoint.algorithms.point_matching.task import Effort, PointTask
 from tiepoint.algorithms.point_matching.verdict import PointJudge
 from tiepoint.algorithms.progress import Progress, silent
@@ -116,12 +117,31 @@ def _by_levsort(a: PointSet, b: PointSet) -> PointPrediction:
 
 def _match_coarse_to_fine(task: PointTask, attempts: list[Attempt]) -> Result:
     """Some of the points first, if any stand out. Their map is then a guess for all."""
+    if flat := _match_sheets(task, attempts):
+        return flat
     strong = _match_bursts(task, attempts) or _match_strongest(task, attempts)
     if strong:
         task = replace(task, effort=Effort.QUICK, guess=strong.matrix)
     result = _match(task, attempts)
     # The other points may drown the evidence.
     return strong if strong and result.verdict == Verdict.NO_MATCH else result
+
+
+def _match_sheets(task: PointTask, attempts: list[Attempt]) -> Result | None:
+    """Two thin sets in space, face on. If the pairs show depth too, they are the guess for it."""
+    a, b = task.a, task.b
+    if not (sheet_a := sheets.sheet_of(a)) or not (sheet_b := sheets.sheet_of(b)):
+        return None
+    options = sheets.face_on_options(task.options, sheet_a, sheet_b)
+    face_on = replace(task, a=sheet_a.face, b=sheet_b.face, options=options, guess=None)
+    found = _match_coarse_to_fine(face_on, [])
+    attempts.append(Attempt("Both thin sets face on", _outcome(found)))
+    if found.transform and sheets.shows_depth(found, a, b):
+        guess = fit_or_choose(Model.AFFINE, a.given[found.pairs[:, 0]], b.given[found.pairs[:, 1]])
+        return _match(replace(task, guess=guess[1]), attempts)
+    if found.transform or (a.is_flat() and b.is_flat()):
+        return sheets.lifted(found, a, b, (sheet_a, sheet_b), task.options)
+    return None
 
 
 def _match_bursts(task: PointTask, attempts: list[Attempt]) -> Result | None:

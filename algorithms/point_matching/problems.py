@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial.transform import Rotation
 
 from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.matrices import affine, apply
 
 Layout = Callable[[Generator, int], Floats]
-"""Draws about so many points on the unit square."""
+"""Draws about so many points on the unit square, or in the unit cube."""
 
 FIELD = 1000.0
 
@@ -84,8 +85,14 @@ class Problem:
         return float(squared_lengths(apply(matrix, at) - apply(self.matrix, at)).mean() ** 0.5)
 
 
-def random_map(rng: Generator, tilt: float = 1.0, mirror: bool = False) -> Floats:
+def random_map(
+    rng: Generator, tilt: float = 1.0, mirror: bool = False, dimensions: int = 2
+) -> Floats:
     """Any turn and shift, a scale from a half to two, and a stretch by `tilt` in any direction."""
+    if dimensions == 3:
+        before, after = Rotation.from_quat(rng.standard_normal((2, 4))).as_matrix()
+        linear = after * [1, -1 if mirror else 1, tilt] @ before * 2 ** rng.uniform(-1, 1)
+        return affine(linear, rng.normal(0, FIELD, 3))
     turn, axis = np.exp(2j * np.pi * rng.random(2))
     corners = np.array([1, -1j if mirror else 1j])
     corners = corners + (tilt - 1) / (tilt + 1) * axis * corners.conj()
@@ -118,16 +125,20 @@ def make_problem(
     width = 2 - overlap
     scene = rng.permutation(layout(rng, round(count * width * (1 + outliers)))) * FIELD
     scene[:, 0] *= width
+    dimensions = scene.shape[1]
     if matrix is None:
-        matrix = random_map(rng, tilt, mirror=rng.random() < 0.5)
-        matrix = matrix @ np.array([[1, 0, 0], [0, 1, 0], [perspective / FIELD, 0, 1]])
+        foreshortening = np.eye(dimensions + 1)
+        foreshortening[-1, 0] = perspective / FIELD
+        matrix = random_map(rng, tilt, rng.random() < 0.5, dimensions) @ foreshortening
     lonely = round(len(scene) * outliers / (1 + outliers))
     in_a, in_b = np.arange(len(scene) - lonely), rng.permutation(np.arange(lonely, len(scene)))
     if overlap < 1:
         in_a, in_b = in_a[scene[in_a, 0] < FIELD], in_b[scene[in_b, 0] > FIELD * (width - 1)]
-    corners = apply(matrix, FIELD * np.array([[0.0, 0], [1, 0], [0, 1]]))
-    deviation = noise * float(abs(np.linalg.det(corners[1:] - corners[0])) / count) ** 0.5
-    b = apply(matrix, scene[in_b]) + rng.normal(0, deviation, (len(in_b), 2))
+    corners = apply(matrix, FIELD * np.eye(dimensions + 1, dimensions, -1))
+    deviation = noise * float(abs(np.linalg.det(corners[1:] - corners[0])) / count) ** (
+        1 / dimensions
+    )
+    b = apply(matrix, scene[in_b]) + rng.normal(0, deviation, (len(in_b), dimensions))
     pairs = np.column_stack(np.intersect1d(in_a, in_b, return_indices=True)[1:])
     return Problem(scene[in_a], b, matrix, pairs, deviation)
 
@@ -136,4 +147,6 @@ def unrelated_sets(seed: int, layout: Layout, count_a: int, count_b: int) -> tup
     """Two independent draws of one layout, rounded as a detector would report them."""
     rng = np.random.default_rng(seed)
     a, b = layout(rng, count_a) * FIELD, layout(rng, count_b) * FIELD
-    return a.round(seed % 3), apply(random_map(rng, 1 + seed % 2 / 2), b).round(seed % 3)
+    return a.round(seed % 3), apply(
+        random_map(rng, 1 + seed % 2 / 2, dimensions=b.shape[1]), b
+    ).round(seed % 3)

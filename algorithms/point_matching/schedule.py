@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tiepoint.algorithms.point_matching import proposers, repeats
+from tiepoint.algorithms.point_matching.bending import UNEXPLAINED, ElasticHypothesis
 from tiepoint.algorithms.point_matching.proposers import Groups, Outlines
 from tiepoint.algorithms.point_matching.search import ENOUGH_MAPS, PointSearch
 from tiepoint.algorithms.point_matching.seeds import SeedBatch
@@ -36,6 +37,12 @@ def _rivals_seen(search: PointSearch) -> str | None:
 
 def _no_hidden_rival(search: PointSearch) -> str | None:
     return _rivals_seen(search) if search.may_hide_a_rival() else _any_map(search)
+
+
+def _nothing_unexplained(search: PointSearch) -> str | None:
+    bent = [found for found in search.found if isinstance(found, ElasticHypothesis)]
+    is_partial = bent and min(found.unexplained for found in bent) > UNEXPLAINED
+    return None if is_partial and len(search.found) < ENOUGH_MAPS else "the overlap is explained"
 
 
 def _widest_groups(search: PointSearch) -> Iterator[SeedBatch]:
@@ -89,6 +96,7 @@ _IN_SPACE = (
     PointStage(
         "Six among 10 neighbours", SpatialGroups(SIX, 10, 0.35), _no_hidden_rival, Effort.FULL
     ),
+    PointStage("Six, beyond a steep bend", SpatialGroups(SIX, 8, 0.6), _nothing_unexplained),
 )
 _NEXT_DOOR = PointStage("The map shifted by one step", repeats.next_door, _never, most_maps=2)
 SCHEDULE = {2: _HINTS + _IN_THE_PLANE, 3: _HINTS + _IN_SPACE}

@@ -7,20 +7,18 @@ import numpy as np
 from tiepoint.algorithms.bend import describe_bend
 from tiepoint.algorithms.choices import Method, Verdict
 from tiepoint.algorithms.point_matching.aperture import fails_aperture_test, rests_on_one_line
-from tiepoint.algorithms.point_matching.bending import ElasticHypothesis
+from tiepoint.algorithms.point_matching.bending import UNEXPLAINED, ElasticHypothesis
 from tiepoint.algorithms.point_matching.constellations import group_size
 from tiepoint.algorithms.point_matching.pairing import PointMatch
-from tiepoint.algorithms.point_matching.point_set import least_variance
+from tiepoint.algorithms.point_matching.point_set import FLAT, least_variance
 from tiepoint.algorithms.point_matching.rivals import contenders
 from tiepoint.algorithms.point_matching.task import PointTask
 from tiepoint.algorithms.result import Result
 
 _MOST_RIVALS = 7
-_FLATS = {2: ("line", "on", "the plane"), 3: ("plane", "in", "space")}
 _SAMPLE = 300
 _BUNCHED = 3.0  # leverage, at which the map is much less certain than a single pair
 _MUCH_OF_THE_OVERLAP = 0.3
-_UNEXPLAINED = 0.05
 _THIN = 9.0  # noise variances
 _FAINTEST_CHANCE = 12  # powers of ten; a smaller figure would claim more than the model knows
 
@@ -56,7 +54,9 @@ class PointJudge:
             if not len(side.cloud):
                 return self.refusal(f"{side.name} has no usable points.")
             if len(side.cloud) >= group_size(side.cloud) and side.is_flat():
-                flat, where, whole = _FLATS[side.dimensions]
+                is_line = np.linalg.eigvalsh(np.cov(side.cloud.points.T))[-2] < FLAT
+                flat, where = ("line", "on") if is_line else ("plane", "in")
+                whole = "the plane" if side.dimensions == 2 else "space"
                 return self.refusal(
                     f"The points of {side.name} lie {where} one {flat}, which fixes no map of "
                     f"{whole}: add points off that {flat}."
@@ -110,10 +110,11 @@ class PointJudge:
         hypothesis, a, b = match.hypothesis, self.a, self.b
         is_thin = least_variance(b.cloud.points[hypothesis.partners]) < _THIN * hypothesis.variance
         if is_thin or rests_on_one_line(hypothesis, a.cloud, b.cloud):
-            return f"lie along one {_FLATS[a.dimensions][0]}, which leaves the map open across it"
+            flat = "along one line" if a.dimensions == 2 else "in one plane"
+            return f"lie {flat}, which leaves the map open across it"
         if isinstance(hypothesis, ElasticHypothesis):  # it says nothing beyond its pairs
             gap = f"leave {hypothesis.unexplained:.0%} of a deformed overlap unexplained"
-            return gap if hypothesis.unexplained > _UNEXPLAINED else None
+            return gap if hypothesis.unexplained > UNEXPLAINED else None
         if len(match.pairs) > (1 - _MUCH_OF_THE_OVERLAP) * len(a.cloud):
             return None
         rows = a.cloud.shuffled[:_SAMPLE]

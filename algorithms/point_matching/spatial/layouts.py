@@ -1,0 +1,41 @@
+"""Layouts in the unit cube, from which `make_problem` and `unrelated_sets` draw points in space."""
+
+import numpy as np
+from numpy.random import Generator
+
+from tiepoint.algorithms.arrays import Floats, squared_lengths
+
+
+def uniform(rng: Generator, count: int) -> Floats:
+    return rng.random((count, 3))
+
+
+def slab(rng: Generator, count: int) -> Floats:
+    return uniform(rng, count) * [1, 1, 0.03]
+
+
+def layers(rng: Generator, count: int) -> Floats:
+    """As when z is the number of a slice."""
+    return np.column_stack([rng.random((count, 2)), rng.integers(5, size=count) / 5])
+
+
+def shell(rng: Generator, count: int) -> Floats:
+    """Like the nuclei of an embryo."""
+    points = rng.standard_normal((count, 3))
+    return np.asarray(0.5 + points / np.sqrt(squared_lengths(points))[:, None] * [0.5, 0.4, 0.3])
+
+
+def clusters(rng: Generator, count: int) -> Floats:
+    centres = uniform(rng, max(count // 30, 4))
+    return np.asarray(rng.normal(rng.choice(centres, count), 0.3 / count ** (1 / 3)))
+
+
+def strings(rng: Generator, count: int) -> Floats:
+    """Points along a few straight fibres."""
+    ends = rng.choice(rng.random((8, 2, 3)), count)
+    return np.asarray(ends[:, 0] + rng.random((count, 1)) * (ends[:, 1] - ends[:, 0]))
+
+
+def lattice(rng: Generator, count: int) -> Floats:
+    side = round(count ** (1 / 3))
+    return np.asarray(np.indices((side,) * 3).reshape(3, -1).T / side)
