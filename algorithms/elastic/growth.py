@@ -1,6 +1,6 @@
 """Pair two point sets all over a deformation, outwards from the pairs that are surely right."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -17,6 +17,7 @@ _SAFE = 0.06  # the map's variance at a point, in squared spacings, up to which 
 _WIDE, _NARROW = 8, 5  # true pairs that a neighbourhood should hold; a tear shows in a narrow one
 _DOUBT = 2.0  # log odds against the map being right in a neighbourhood
 _ROUNDS, _PATIENCE, _RETREATS = 60, 2, 3
+_LEAPS, _LONGEST_LEAP = 3, 0.7  # spacings
 _NEGLIGIBLE = 0.02  # share of the overlap
 _MOST_GROWN = 3000  # points of A; the map through them pairs the rest
 _FEWEST = 8  # pairs
@@ -65,7 +66,32 @@ class ElasticGrower:
             if again is None or again.count < best.count + 1:
                 break
             best = again
+        # In the plane too many points lie near each other by chance for a leap to be safe.
+        for _ in range(_LEAPS if self._a.shape[1] == 3 else 0):
+            if best is None or best.unexplained < _NEGLIGIBLE:
+                break
+            again = self._converged(self._leap(best, pool), pool)
+            if again is None or again.count < best.count + 1:
+                break
+            best = again
         return best and self._step(best, np.arange(len(self._a)))
+
+    def _leap(self, last: ElasticGrowth, pool: Indices) -> ElasticGrowth:
+        """Where a field is steeper than elsewhere, its standard error is too small to follow it.
+
+        So the failures there take the nearest points of B that are left, all at once.
+        """
+        rows = np.setdiff1d(pool[nearest_rows(self._a[pool], last.failures)[1]], last.pairs[:, 0])
+        left = np.setdiff1d(np.arange(len(self._b)), last.pairs[:, 1])
+        if not len(rows) or not len(left):
+            return last
+        distances, partners = nearest_rows(self._b[left], last.fit.transform(self._a[rows]))
+        order = np.argsort(distances)
+        order = order[first_of_each(partners[order])]
+        order = order[distances[order] < _LONGEST_LEAP * self._spacings[left[partners[order]]]]
+        pairs = np.vstack([last.pairs, np.column_stack([rows, left[partners]])[order]])
+        fit = fit_elastic(self._a[pairs[:, 0]], self._b[pairs[:, 1]], over=last.fit.span)
+        return replace(last, fit=fit, pairs=pairs)
 
     def _start(self, pairs: Indices, share: float) -> ElasticGrowth:
         density = float(np.median(self._densities[pairs[:, 1]]))
