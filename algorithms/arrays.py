@@ -13,6 +13,10 @@ Mask = NDArray[np.bool_]
 Pixels = NDArray[Any]
 
 
+BALL = {2: np.pi, 3: 4 / 3 * np.pi}
+"""The area or volume within a distance of 1."""
+
+
 def as_numbers(given: object, name: str) -> Pixels:
     """Real numbers of any shape, in native byte order, with NaN for a masked array's gaps."""
     try:
@@ -40,6 +44,10 @@ def squared_lengths(vectors: Floats) -> Floats:
     for axis in range(1, vectors.shape[-1]):
         lengths += vectors[..., axis] ** 2
     return lengths
+
+
+def lengths_of(vectors: Floats) -> Floats:
+    return np.sqrt(squared_lengths(vectors))
 
 
 def rms_length(vectors: Floats) -> float:

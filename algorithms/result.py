@@ -19,6 +19,7 @@ from tiepoint.algorithms.reading import Reading, read_linear
 from tiepoint.algorithms.rounding import pixel_area
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.algorithms.uncertainty import map_leverage
+from tiepoint.algorithms.voxels import Voxels, mean_factor, rescaled
 
 if TYPE_CHECKING:
     from tiepoint.algorithms.elastic.error import DeformationError
@@ -74,6 +75,8 @@ class Result:
     """For an ambiguous result, the other maps that fit about as well."""
     attempts: tuple[Attempt, ...] = field(default=(), repr=False)
     """What was tried, in order."""
+    voxels: Voxels | None = field(default=None, repr=False)
+    """For stacks that state their size. `model` and `reading` are then those in physical units."""
 
     @property
     def dimensions(self) -> int:
@@ -120,7 +123,8 @@ class Result:
 
     @property
     def reading(self) -> Reading | None:
-        return None if self.linear is None else read_linear(self.linear)
+        linear = self.in_physical_units().linear
+        return None if linear is None else read_linear(linear)
 
     @cached_property
     def residuals(self) -> Floats:
@@ -183,6 +187,26 @@ class Result:
 
         return DeformationError(self.transform, a, b)
 
+    def in_physical_units(self) -> "Result":
+        if not self.voxels:
+            return self
+        return self._rescaled(np.array(self.voxels.a), np.array(self.voxels.b), None)
+
+    def in_voxels(self, voxels: Voxels) -> "Result":
+        """From physical units."""
+        return self._rescaled(1 / np.array(voxels.a), 1 / np.array(voxels.b), voxels)
+
+    def _rescaled(self, by_a: Floats, by_b: Floats, voxels: Voxels | None) -> "Result":
+        return replace(
+            self,
+            points_a=self.points_a * by_a,
+            points_b=self.points_b * by_b,
+            transform=self.transform and rescaled(self.transform, by_a, by_b),
+            hidden_bend=self.hidden_bend * mean_factor(by_b),
+            rivals=tuple(rival._rescaled(by_a, by_b, voxels) for rival in self.rivals),
+            voxels=voxels,
+        )
+
     def inverted(self) -> "Result":
         """The same match from B to A."""
         linear = self.linear
@@ -195,5 +219,6 @@ class Result:
             transform=self.transform and self.transform.inverse,
             epipolar=self.epipolar and self.epipolar.inverse,
             pairs=self.pairs[:, ::-1],
+            voxels=self.voxels and Voxels(*self.voxels[::-1]),
             rivals=tuple(rival.inverted() for rival in self.rivals),
         )

@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.sparse import coo_array
 
-from tiepoint.algorithms.arrays import Floats, Indices, first_of_each, squared_lengths
+from tiepoint.algorithms.arrays import BALL, Floats, Indices, first_of_each, squared_lengths
 from tiepoint.algorithms.assignment import quick_tree
-from tiepoint.algorithms.point_matching.cloud import BALL
 from tiepoint.algorithms.point_matching.point_set import PointSet
 
 _CROWDED = 0.25  # the local spacing, against that of as many points spread evenly

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
+from tiepoint.algorithms.arrays import BALL, Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.assignment import quick_tree
 from tiepoint.algorithms.point_matching.spatial.grain import Grain, grain_of
 from tiepoint.algorithms.rounding import pixel_area
@@ -24,7 +24,6 @@ _PAINTED_CELLS = 4  # the radius within which the raster knows the nearest point
 _WIDEST_RASTER = 2048
 _FULL_RASTER = {2: 150_000, 3: 20_000}  # points
 _STRIDES = (1_299_721, 15_485_867)  # any that keep nearby cells apart
-BALL = {2: np.pi, 3: 4 / 3 * np.pi}  # of radius 1
 _LOOKUPS_PER_RING = 3  # of the nearest point alone, that cost as much
 
 

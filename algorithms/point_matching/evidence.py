@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, first_of_each
+from tiepoint.algorithms.arrays import BALL, Floats, Indices, Mask, first_of_each
 from tiepoint.algorithms.false_alarms import binomial_evidence
-from tiepoint.algorithms.point_matching.cloud import BALL, CLOSE, Cloud, Complexes, squared
+from tiepoint.algorithms.point_matching.cloud import CLOSE, Cloud, Complexes, squared
 from tiepoint.algorithms.point_matching.spatial.chance import expected_in_space
 
 SIGNIFICANT = 3.0  # −log10 NFA

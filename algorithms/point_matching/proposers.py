@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
+from tiepoint.algorithms.arrays import BALL, Floats, Indices, squared_lengths
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import jacobian
 from tiepoint.algorithms.point_matching import guesses
-from tiepoint.algorithms.point_matching.cloud import BALL, SMALL, Cloud
+from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud
 from tiepoint.algorithms.point_matching.constellations import (
     FIVE,
     Catalogue,

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.fft import dstn
 
-from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Mask, lengths_of, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.clustering_matrix import irls_weights
 from tiepoint.algorithms.elastic.basis import SineBasis
@@ -50,7 +50,7 @@ def amend(
     weights = np.where(by_hand, min(before.variance / click**2, _MOST_WEIGHT), weights[rows])
     targets = _displacements(start, a, b)
     targets[by_hand] = misses[by_hand] + before.basis.values(before.coefficients, a[by_hand])
-    lengths = _lengths(misses).clip(resolution)
+    lengths = lengths_of(misses).clip(resolution)
     slack = max(SLACK * resolution, 3 * math.sqrt(before.variance))
     for reach in lengths.max() * _YIELDS:
         says = np.where(by_hand, np.minimum(reach / lengths, 1), 1)
@@ -79,8 +79,8 @@ def amend(
     suspects = stand_out(held_out, variances, resolution)
     # A pull is its own pair's doing, and owes nothing to the others.
     moved = before.basis.values(pulls, a)
-    shown = np.where(by_hand, _lengths(misses - moved), _lengths(misses) + _lengths(moved))
-    whole = _lengths(held_out) + ~by_hand * _lengths(moved)
+    shown = np.where(by_hand, lengths_of(misses - moved), lengths_of(misses) + lengths_of(moved))
+    whole = lengths_of(held_out) + ~by_hand * lengths_of(moved)
     shares = np.divide(shown, whole, out=shares, where=whole > 0).clip(_LEAST_SHARE, 1)
     slips = (held_out * (1 - shares[:, None]))[suspects & by_hand]
     is_distorted = distorts(slips, math.sqrt(before.variance), resolution)
@@ -92,14 +92,14 @@ def _pulled(basis: SineBasis, at: Floats, misses: Floats, slack: float, says: Fl
 
     Among many precise pairs, one would have no say in a fit, and the map would ignore a drag.
     """
-    lengths = _lengths(misses)
+    lengths = lengths_of(misses)
     if not (meant := lengths > slack).any():
         return np.zeros((*basis.counts, at.shape[1]))
     heights = ((lengths - slack) / 2)[meant].clip(max=_WIDEST_PULL * _SLOPE * basis.size.min())
     widths = np.maximum(heights / _SLOPE, (basis.size / basis.counts).max())
     functions = basis.functions(at[meant])
     bumps = functions * np.exp(-np.square(widths[:, None] * basis.frequencies) / 2)
-    bumps *= 8 * np.pi * widths[:, None] ** 2 / basis.size.prod()
+    bumps *= (math.sqrt(8 * np.pi) * widths[:, None]) ** at.shape[1] / basis.size.prod()
     crowding = np.maximum(functions @ bumps.sum(0), 1)
     steps = misses[meant] * (says[meant] * heights / lengths[meant] / crowding)[:, None]
     return np.asarray((bumps.T @ steps).reshape(*basis.counts, -1))
@@ -108,11 +108,7 @@ def _pulled(basis: SineBasis, at: Floats, misses: Floats, slack: float, says: Fl
 def _most_strain(start: Elastic, basis: SineBasis, change: Floats) -> float:
     """A bound that spares most edits the search for a fold, which is slow in a fine field."""
     linear = start.base.jacobian(basis.origin + basis.size / 2)
-    return float(_lengths(change).ravel() @ basis.frequencies / np.linalg.norm(linear, -2))
-
-
-def _lengths(vectors: Floats) -> Floats:
-    return np.sqrt(squared_lengths(vectors))
+    return float(lengths_of(change).ravel() @ basis.frequencies / np.linalg.norm(linear, -2))
 
 
 @lru_cache(maxsize=1)
@@ -128,7 +124,7 @@ def _fit_as_found(found: Result, start: Elastic, stiffness: float) -> tuple[Post
     coarse = replace(basis, counts=tuple(math.ceil(share * count) for count in basis.counts))
     smoothness = replace(start.smoothness, resolution=stiffness * start.smoothness.resolution)
     squares = squared_lengths(found.residuals)
-    weights = irls_weights(squares, float(np.median(squares)) + 1e-200)
+    weights = irls_weights(squares, float(np.median(squares)) + 1e-200, a.shape[1])
     return _regression(coarse, a, _displacements(start, a, b), weights).posterior(
         smoothness
     ), weights
@@ -141,7 +137,7 @@ def _displacements(transform: Elastic, a: Floats, b: Floats) -> Floats:
 
 def _regression(basis: SineBasis, a: Floats, targets: Floats, weights: Floats) -> FieldRegression:
     least = 1e-9 * float(np.abs(targets).max()) + 1e-100
-    return FieldRegression(basis, a, targets, weights, len(a) - 3, (least, math.inf))
+    return FieldRegression(basis, a, targets, weights, len(a) - a.shape[1] - 1, (least, math.inf))
 
 
 def _plus(transform: Elastic, longest_waves: Floats) -> Elastic:
@@ -161,8 +157,8 @@ def _reaching(transform: Elastic, points: Floats) -> Elastic:
     # The field ends in a kink at the old rim, which takes more waves than the rest of it.
     counts = np.minimum(np.ceil(2 * (high - low) * basis.counts), _MOST_WAVES).astype(int)
     origin, size = basis.origin + basis.size * low, basis.size * (high - low)
-    grid = origin + size * (np.indices(counts).reshape(2, -1).T + 1) / (counts + 1)
+    grid = origin + size * (np.indices(counts).reshape(len(counts), -1).T + 1) / (counts + 1)
     field = basis.values(transform.coefficients, grid).reshape(*counts, -1)
-    coefficients = dstn(field, 1, axes=(0, 1)) / np.prod(counts + 1)
+    coefficients = dstn(field, 1, axes=range(len(counts))) / np.prod(counts + 1)
     wider = SineBasis(origin, size, tuple(counts.tolist()))
     return replace(transform, basis=wider, coefficients=coefficients)

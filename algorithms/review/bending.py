@@ -18,7 +18,7 @@ _MANY = 100  # pairs, among which a polynomial finds any bend worth a fit
 _STRAYS = 0.05  # share of the pairs that, as a flat map's outliers, may be a local bend
 _MATTERS = 1.5  # pixels, RMS, by which an elastic map must beat the flat one
 _TAIL = 12  # degrees of freedom at most: real fields are rougher in places than their prior says
-_MEDIAN_SQUARE = 2 * math.log(2)  # of a standard normal vector in the plane
+MEDIAN_SQUARE = {2: 2 * math.log(2), 3: 2.366}  # of a standard normal vector
 _ROUNDS = 8
 
 
@@ -39,7 +39,7 @@ def may_bend(flat: Consensus, a: Floats, b: Floats, resolution: float) -> bool:
         return False
     if (~flat.inliers).sum() > max(2, _STRAYS * len(a)):
         return True
-    if math.sqrt(2) * flat.noise < _MATTERS * resolution:
+    if math.sqrt(a.shape[1]) * flat.noise < _MATTERS * resolution:
         return False
     ends = a[flat.inliers], b[flat.inliers]
     return len(a) < _MANY or leftover_pattern(flat.matrix, *ends) is not None
@@ -65,15 +65,15 @@ def fit_bend(
 
 
 def stand_out(misses: Floats, variances: Floats, resolution: float) -> Mask:
-    """Which leave-one-out residuals (n×2) are too large for their variances per axis."""
-    limit = outlier_limit(len(misses), min(max(len(misses) - 4, 1), _TAIL))
+    """Which leave-one-out residuals (n×d) are too large for their variances per axis."""
+    limit = outlier_limit(len(misses), min(max(len(misses) - 4, 1), _TAIL), misses.shape[1])
     return np.asarray(
         squared_lengths(misses) > np.maximum(limit * variances, (SLACK * resolution) ** 2)
     )
 
 
 def distorts(pulls: Floats, noise: float, resolution: float) -> bool:
-    """Whether outliers matter, given how far (k×2) each moves the map at its own place."""
+    """Whether outliers matter, given how far (k×d) each moves the map at its own place."""
     return len(pulls) > 0 and rms_length(pulls) > max(resolution, 1.5 * noise)
 
 
@@ -85,7 +85,7 @@ def _without_slips(a: Floats, b: Floats, resolution: float) -> tuple[ElasticFit,
             break
         variances = fitted.noise**2 + fitted.held_out_variances
         scores = squared_lengths(fitted.residuals) / variances
-        typical = np.median(scores) / _MEDIAN_SQUARE
+        typical = np.median(scores) / MEDIAN_SQUARE[a.shape[1]]
         worst = stand_out(fitted.residuals, typical * variances, resolution)
         if len(a) >= _MANY and not worst.any():
             break

@@ -7,7 +7,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.fitting import PARAMETERS
+from tiepoint.algorithms.fitting import flat_models
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.robust import least_median_residuals
@@ -15,7 +15,7 @@ from tiepoint.algorithms.uncertainty import map_leverage
 
 _FALSE_OUTLIERS = 0.01  # expected number of sound pairs that are rejected, per list
 _SAMPLES = 200  # with half the pairs wrong, all are spoilt less than once in 10⁵ times
-_FEWEST_TO_REJECT = 5  # with fewer, any one of the pairs could be the wrong one
+_SPARE = 2  # pairs beyond an affine map's; with fewer, any one could be the wrong one
 _MANY = 200  # from here on, no single pair has the leverage to matter
 _ROUNDS = 8
 _FAR_TIGHTER = 4
@@ -38,14 +38,15 @@ def find_consensus(
     A pair (a[i], b[i]) within `slack` of the map, in B's units, is always an inlier. `start` is a
     model and map known to be right.
     """
-    if len(a) < _FEWEST_TO_REJECT:
+    fewest = a.shape[1] + 1 + _SPARE
+    if len(a) < fewest:
         return _fitted(Model.AUTO, a, b, np.ones(len(a), bool))
     if start:
         return _forward_search(start[0], _squared_residuals(start[1], a, b), a, b, slack)
     found = _forward_search(
         Model.AUTO, least_median_residuals(Model.AFFINE, a, b, _SAMPLES), a, b, slack
     )
-    if found.noise <= slack or len(a) <= _FEWEST_TO_REJECT:
+    if found.noise <= slack or len(a) <= fewest or a.shape[1] == 3:
         return found
     # Perspective looks like noise to an affine map, and a slip can hide in that noise.
     steep = _forward_search(
@@ -54,13 +55,15 @@ def find_consensus(
     return steep if _FAR_TIGHTER * steep.noise < found.noise else found
 
 
-def outlier_limit(count: int, freedom: float) -> float:
+def outlier_limit(count: int, freedom: float, dimensions: int) -> float:
     """The squared residual, in estimated variances, that `count` sound pairs seldom reach."""
-    return float(freedom * ((count / _FALSE_OUTLIERS) ** (2 / freedom) - 1))
+    from scipy.special import fdtri
+
+    return dimensions * float(fdtri(dimensions, freedom, 1 - _FALSE_OUTLIERS / count))
 
 
 def _forward_search(model: Model, squares: Floats, a: Floats, b: Floats, slack: float) -> Consensus:
-    half = (len(a) + 4) // 2
+    half = (len(a) + a.shape[1] + 2) // 2
     # The best half alone would understate the noise, so start from a few times its reach.
     reach = np.sqrt(np.partition(squares, half - 1)[half - 1]) * (2 if len(a) < _MANY else 4)
     found = _fitted(model, a, b, squares <= max(reach, slack) ** 2)
@@ -79,17 +82,17 @@ def _squared_residuals(matrix: Floats, a: Floats, b: Floats) -> Floats:
 def _fitted(model: Model, a: Floats, b: Floats, inliers: Mask) -> Consensus:
     a, b = a[inliers], b[inliers]
     model, matrix = fit_or_choose(model, a, b)
-    freedom = 2 * len(a) - PARAMETERS[model]
+    freedom = a.size - flat_models(a.shape[1])[model]
     noise = math.sqrt(_squared_residuals(matrix, a, b).sum() / freedom) if freedom else 0.0
     return Consensus(model, matrix, inliers, noise)
 
 
 def _predicted_by(found: Consensus, a: Floats, b: Floats, slack: float) -> Mask:
     """An F test of each pair's residual against the noise and the map's standard error there."""
-    freedom = 2 * int(found.inliers.sum()) - PARAMETERS[found.model]
+    freedom = a[found.inliers].size - flat_models(a.shape[1])[found.model]
     if freedom == 0:
         return np.ones(len(a), bool)
-    limit = outlier_limit(len(a), freedom) * found.noise**2
+    limit = outlier_limit(len(a), freedom, a.shape[1]) * found.noise**2
     squares = _squared_residuals(found.matrix, a, b)
     if len(a) < _MANY:
         squares /= 1 + map_leverage(found.model, found.matrix, a[found.inliers], a)

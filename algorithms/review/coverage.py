@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, rms_length
+from tiepoint.algorithms.arrays import Floats, lengths_of, rms_length
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.review.consensus import Consensus
@@ -37,9 +37,9 @@ def find_gap(
     stride = 1 + len(a) // _SAMPLE
     a, places = a[::stride], overlap_grid(consensus.matrix, *bounds)
     centred = a - a.mean(0)
-    (across, along), axes = np.linalg.eigh(centred.T @ centred)
+    (across, *between, along), axes = np.linalg.eigh(centred.T @ centred)
     distinct = distinct_count(a, _FEW)
-    if distinct < 3 or distinct < min(len(a), _FEW):
+    if distinct <= a.shape[1] or distinct < min(len(a), _FEW):
         what = "Some pairs are duplicates" if distinct < len(a) else "A map needs more pairs"
         room = np.linalg.norm(places[:, None] - a, axis=2).min(1)
         return Gap(f"{what}: place one far from the others.", places[room.argmax()])
@@ -51,8 +51,10 @@ def find_gap(
         leverage = map_leverage(model, consensus.matrix, a, places) / stride
         if leverage.max() <= _WORST_LEVERAGE:
             return None
-    if across < _THIN**2 * along:
+    if max([across, *between]) < _THIN**2 * along:
         advice = "The pairs lie along one line: place one well to the side of it."
+    elif across < _THIN**2 * along:
+        advice = "The pairs lie in one plane: place one well above or below it."
     else:
         advice = "The pairs are bunched together: place one far from the others."
     return Gap(advice, places[leverage.argmax()])
@@ -61,7 +63,7 @@ def find_gap(
 def find_unbent(fitted: "ElasticFit", bounds: tuple[Floats, Floats], slack: float) -> Gap | None:
     """Whether most of the overlap lies so far from the pairs that they say nothing of its bend."""
     places = overlap_grid(fitted.transform.flat.matrix, *bounds)
-    errors = np.sqrt(2 * fitted.variance(places))
+    errors = np.sqrt(places.shape[1] * fitted.variance(places))
     if np.median(errors) <= max(slack, 2 * rms_length(fitted.residuals)):
         return None
     advice = "Most of the overlap is too far from the pairs to know its bend: place some there."
@@ -73,14 +75,15 @@ def distinct_count(points: Floats, enough: int) -> int:
     count, points = 0, points[:: 1 + len(points) // _SAMPLE]
     reach = _SAME_PLACE * np.ptp(points, axis=0).max() if len(points) else 0
     while len(points) and count < enough:
-        points, count = points[np.hypot(*(points - points[0]).T) > reach], count + 1
+        points, count = points[lengths_of(points - points[0]) > reach], count + 1
     return count
 
 
 def overlap_grid(matrix: Floats, bounds_a: Floats, bounds_b: Floats) -> Floats:
     """A grid over the part of A that the map puts inside B, or over all of A if there is none."""
-    steps = np.linspace(0.05, 0.95, 16)
-    unit = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
+    dimensions = len(matrix) - 1
+    steps = np.linspace(0.05, 0.95, 16 if dimensions == 2 else 8)
+    unit = np.stack(np.meshgrid(*[steps] * dimensions), -1).reshape(-1, dimensions)
     grid = bounds_a[0] + unit * np.ptp(bounds_a, axis=0)
     mapped = apply(matrix, grid)
     inside = ((mapped >= bounds_b[0]) & (mapped <= bounds_b[1])).all(1)

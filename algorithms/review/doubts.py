@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, rms_length
+from tiepoint.algorithms.arrays import BALL, Floats, rms_length
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.false_alarms import binomial_evidence
-from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
+from tiepoint.algorithms.fitting import PARAMETERS, flat_models, pairs_needed
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.review.consensus import Consensus
 from tiepoint.algorithms.review.coverage import Gap, distinct_count
@@ -34,17 +34,17 @@ def working_pixel(bounds: Floats, resolution: float) -> float:
 
 
 def hidden_bend(misses: Floats, model: Model, pixel: float) -> float:
-    """The RMS length of what clicks cannot explain in a flat map's misses (n×2).
+    """The RMS length of what clicks cannot explain in a flat map's misses (n×d).
 
     Short of a crowd, the pairs cannot show whether that is noise or a bend, which no mean removes.
     """
-    freedom = misses.size - PARAMETERS[model]
+    freedom = misses.size - flat_models(misses.shape[1])[model]
     if freedom <= 0 or len(misses) >= CROWD:
         return 0.0
     variance = float(np.square(misses).sum()) / freedom
     clicks = (CLICK_NOISE * pixel) ** 2
     is_beyond_chance = variance > clicks * (1 + 2 * math.sqrt(2 / freedom))
-    return math.sqrt(2 * (variance - clicks)) if is_beyond_chance else 0.0
+    return math.sqrt(misses.shape[1] * (variance - clicks)) if is_beyond_chance else 0.0
 
 
 def unexplained_scatter(bend: float, pixel: float) -> str | None:
@@ -57,7 +57,7 @@ def unexplained_scatter(bend: float, pixel: float) -> str | None:
 
 
 def too_few(witnesses: Floats, model: Model, gap: Gap | None) -> str | None:
-    used_up = _used_up(model)
+    used_up = _used_up(model, witnesses.shape[1])
     needed = used_up + _SPARE_PAIRS
     distinct = distinct_count(witnesses, needed)
     if gap and len(witnesses) >= used_up:
@@ -71,8 +71,9 @@ def chance_agreement(consensus: Consensus, bounds_b: Floats) -> str | None:
     """The a-contrario test, against B points that were each put anywhere within the bounds."""
     if consensus.noise == 0:
         return None
-    count, used_up = len(consensus.inliers), pairs_needed(consensus.model)
-    gate = math.pi * (3 * consensus.noise) ** 2
+    count, dimensions = len(consensus.inliers), bounds_b.shape[1]
+    used_up = pairs_needed(consensus.model, dimensions)
+    gate = BALL[dimensions] * (3 * consensus.noise) ** dimensions
     chance = gate / max(float(np.ptp(bounds_b, axis=0).prod()), gate)
     log_tests = math.log10(count * math.comb(count, used_up))
     witnesses = int(consensus.inliers.sum()) - used_up
@@ -84,7 +85,7 @@ def chance_agreement(consensus: Consensus, bounds_b: Floats) -> str | None:
 def hidden_slip(consensus: Consensus, a: Floats, resolution: float) -> str | None:
     """Among few pairs, a bad one passes for noise or is absorbed by the map."""
     inliers = a[consensus.inliers]
-    if len(inliers) >= _used_up(consensus.model) + _AMPLE_SPARE_PAIRS:
+    if len(inliers) >= _used_up(consensus.model, a.shape[1]) + _AMPLE_SPARE_PAIRS:
         return None
     if consensus.noise > SLACK * resolution:
         return "The pairs scatter too much for so few to show a bad one: place more."
@@ -125,6 +126,6 @@ def unchecked_bend(
     return f"The pairs predict each other only to {miss:.2g}: place more, to check the bend."
 
 
-def _used_up(model: Model) -> int:
+def _used_up(model: Model, dimensions: int) -> int:
     """A simpler map is trusted only with pairs enough to have shown an affine one."""
-    return max(pairs_needed(model), pairs_needed(Model.AFFINE))
+    return max(pairs_needed(model, dimensions), pairs_needed(Model.AFFINE, dimensions))

@@ -1,6 +1,7 @@
 """Fit a list of pairs, and vouch for it if no doubt remains."""
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,13 +19,13 @@ from tiepoint.algorithms.review.consensus import Consensus, find_consensus
 from tiepoint.algorithms.review.coverage import Gap, distinct_count, find_gap, find_unbent
 from tiepoint.algorithms.review.lines import refit_lines
 from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.algorithms.voxels import Voxels
 
 if TYPE_CHECKING:
     from tiepoint.algorithms.review.bending import Bend
 
 _LEAST_WEIGHT = 0.05  # a placed pair always has a say, however precise the others are
 _ROUGH_CLICK = 0.04  # of the pairs' extent
-_FEWEST_TO_BEND = 4  # an affine map passes through three
 _SETTLED = 50  # automatic pairs that make it needless to choose the model again
 
 
@@ -83,12 +84,28 @@ def review_pairs(
     stiffness: float = 1.0,
     imported: Mask | None = None,
     outliers: Mask | None = None,
+    voxels: Voxels | None = None,
 ) -> Review:
     """Fit and judge the pairs (a[i], b[i]); those not `by_hand` come from the result `found`.
 
     `bounds` holds A's and B's corners, and `resolution` is a pixel's size in B's units. Pairs that
     are `imported` come from `found` if it is their screening, which also tells the `outliers`.
+    Where `voxels` have sizes, the model holds in physical units.
     """
+    if voxels:
+        physical = review_pairs(
+            *(a * voxels.a, b * voxels.b, model),
+            bounds=(bounds[0] * voxels.a, bounds[1] * voxels.b),
+            resolution=resolution * float(np.sqrt(np.mean(np.square(voxels.b)))),
+            by_hand=by_hand,
+            found=found and _in_physical_units(found),
+            stiffness=stiffness,
+            imported=imported,
+            outliers=outliers,
+        )
+        gap = physical.gap and replace(physical.gap, position=physical.gap.position / voxels.a)
+        result = replace(physical.result.in_voxels(voxels), points_a=a, points_b=b)
+        return Review(result, physical.suspects, gap)
     none = np.zeros(len(a), bool)
     imported = none if imported is None else imported
     used = ~none if outliers is None or outliers.all() else ~outliers
@@ -134,6 +151,12 @@ def review_pairs(
     return Review(result, np.flatnonzero(~inliers), fit.gap)
 
 
+@lru_cache(maxsize=1)
+def _in_physical_units(found: Result) -> Result:
+    """The same object from one step of a drag to the next, so that its fit is kept too."""
+    return found.in_physical_units()
+
+
 def _spread(values: Pixels, used: Mask) -> Pixels:
     """With a zero for each pair that is not used."""
     spread = np.zeros(len(used), values.dtype)
@@ -169,7 +192,8 @@ def _map(case: _Case, model: Model, stiffness: float) -> _Fit:
     if found and found.model in PARAMETERS and found.matrix is not None and automatic >= _SETTLED:
         start = (found.model, found.matrix) if case.is_verified else None
     consensus = find_consensus(a, b, doubts.SLACK * resolution, start)
-    if is_free and min(distinct_count(each, _FEWEST_TO_BEND) for each in (a, b)) == _FEWEST_TO_BEND:
+    fewest = pairs_needed(Model.AFFINE, a.shape[1]) + 1
+    if is_free and min(distinct_count(each, fewest) for each in (a, b)) == fewest:
         from tiepoint.algorithms.review.bending import fit_bend, may_bend
 
         must_earn = model == Model.AUTO
@@ -202,7 +226,7 @@ def _elastic(case: _Case, bend: "Bend") -> _Fit:
     a, sound = case.a, bend.sound
     misses = sound.residuals if sound else (case.b - bend.transform(a))[bend.inliers]
     miss, flat = rms_length(misses), bend.transform.flat
-    consensus = Consensus(Model.AFFINE, flat.matrix, bend.inliers, miss / np.sqrt(2))
+    consensus = Consensus(Model.AFFINE, flat.matrix, bend.inliers, miss / np.sqrt(a.shape[1]))
     gap = find_gap(Model.AFFINE, consensus, a[bend.inliers], case.bounds)
     witnesses = a[case.witnesses(consensus)]
     leverages = sound.leverages if sound else bend.leverages
@@ -226,7 +250,11 @@ def _model_to_show(consensus: Consensus, a: Floats, b: Floats, resolution: float
     if len(b) >= _SETTLED or consensus.noise <= doubts.SLACK * resolution:
         return consensus.model
     model = max(consensus.model, Model.SIMILARITY, key=PARAMETERS.__getitem__)
-    if len(b) > pairs_needed(Model.HOMOGRAPHY) + 1 or not consensus.inliers.all():
+    if (
+        b.shape[1] == 3
+        or len(b) > pairs_needed(Model.HOMOGRAPHY) + 1
+        or not consensus.inliers.all()
+    ):
         return model
     worst = np.abs(apply(fit_or_choose(model, a, b)[1], a) - b).max()
     return Model.HOMOGRAPHY if worst > _ROUGH_CLICK * np.ptp(b, axis=0).max() else model

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, first_of_each, squared_lengths
+from tiepoint.algorithms.arrays import BALL, Floats, Indices, Mask, first_of_each, squared_lengths
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.epipolar.fitting import find_geometry, refit_fundamental
 from tiepoint.algorithms.epipolar.geometry import FREEDOM, EpipolarGeometry, sampson_distances
@@ -14,6 +14,7 @@ from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar
 from tiepoint.algorithms.epipolar.planes import main_plane
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.false_alarms import binomial_evidence
+from tiepoint.algorithms.fitting import flat_models
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.review.coherence import find_coherent
@@ -51,7 +52,7 @@ class OutlierSearch:
         # One point paired again and again is one witness.
         rows = np.random.default_rng(0).permutation(len(a))
         for points in a, b:
-            rows = rows[first_of_each(points[rows] @ [1, 1j])]
+            rows = rows[first_of_each(points[rows] @ [1, 1j, math.pi][: a.shape[1]])]
         self._rows = rows[:_SAMPLE]
         self.coherent: Indices = rows[:0]
         """Pairs that move as their neighbours do, and so are nearly all true."""
@@ -119,7 +120,7 @@ class OutlierSearch:
         cost = truncated_squares(_FIRST_REACH * self._pixel)
         for pool in self._pools:
             ends = self._a[pool], self._b[pool]
-            for model in Model.AFFINE, Model.HOMOGRAPHY:
+            for model in sorted({Model.AFFINE, Model.HOMOGRAPHY} & flat_models(a.shape[1]).keys()):
                 squares = least_cost_residuals(model, *ends, cost, _DRAWS)
                 on = squares <= max((_FIRST_REACH * self._pixel) ** 2, np.sort(squares)[4])
                 matrix = fit_or_choose(model, ends[0][on], ends[1][on])[1]
@@ -141,7 +142,7 @@ class OutlierSearch:
             return np.searchsorted(np.sort(squared_lengths(ends - mapped)), reaches**2)
 
         shuffled = np.mean([within(np.roll(b, step, 0)) for step in range(1, 5)], 0) / count
-        chances = np.maximum(shuffled, np.pi * reaches**2 / area_of(b))
+        chances = np.maximum(shuffled, BALL[b.shape[1]] * reaches ** b.shape[1] / area_of(b))
         log_tests = math.log10(len(reaches) * math.comb(count, 4))
         return max(
             (binomial_evidence(count - 4, max(hits - 4, 0), chance, log_tests), float(reach))
@@ -151,7 +152,7 @@ class OutlierSearch:
     def _on_a_bend(self, rows: Indices, roughest: float) -> MapInliers:
         """Grow an elastic map from some pairs, each of which must be predicted by the others."""
         from tiepoint.algorithms.elastic.fitting import fit_elastic
-        from tiepoint.algorithms.review.bending import stand_out
+        from tiepoint.algorithms.review.bending import MEDIAN_SQUARE, stand_out
 
         a, b, start = self._a, self._b, None
         for _ in range(_ROUNDS):
@@ -160,11 +161,15 @@ class OutlierSearch:
             misses[rows], variances[rows] = fitted.residuals, fitted.held_out_variances
             squares, variances = squared_lengths(misses), variances + fitted.noise**2
             # False pairs swell the fit's own idea of the noise, but not the median.
-            variances *= np.median(squares[rows] / variances[rows]) / (2 * math.log(2)) + 1e-12
+            variances *= (
+                np.median(squares[rows] / variances[rows]) / MEDIAN_SQUARE[a.shape[1]] + 1e-12
+            )
             variances *= min(1, 2 * roughest**2 / float(np.median(variances[rows])))
             inliers = ~stand_out(misses, variances, self._pixel)
             clutter = (1 - inliers.mean()) / area_of(b)
-            inliers &= inliers.mean() / (2 * np.pi * variances) > _ODDS * clutter
+            inliers &= (
+                inliers.mean() / (2 * np.pi * variances) ** (a.shape[1] / 2) > _ODDS * clutter
+            )
             kept, start = self._rows[inliers[self._rows]], fitted.transform.smoothness
             if len(kept) < FEWEST // 2 or len(np.setxor1d(kept, rows)) <= len(rows) // 200:
                 break
@@ -173,5 +178,5 @@ class OutlierSearch:
 
 
 def area_of(points: Floats) -> float:
-    """Of an even spread with the same variances."""
-    return float(12 * points.std(0).prod()) + 1e-300
+    """Or the volume, of an even spread with the same variances."""
+    return float((math.sqrt(12) * points.std(0)).prod()) + 1e-300

@@ -13,6 +13,7 @@ from tiepoint.algorithms.review.coverage import overlap_grid
 from tiepoint.algorithms.review.doubts import CROWD, SLACK, working_pixel
 from tiepoint.algorithms.review.judging import review_pairs
 from tiepoint.algorithms.review.outliers import FEWEST, MapInliers, OutlierSearch, area_of
+from tiepoint.algorithms.voxels import Voxels
 
 _EXPLAINED = 0.85  # of the number of a map's pairs
 _OFF_THE_MAP = 2 * SLACK  # pixels
@@ -48,6 +49,7 @@ def screen_pairs(
     bounds: tuple[Floats, Floats],
     resolution: float,
     stiffness: float = 1.0,
+    voxels: Voxels | None = None,
 ) -> Screening:
     """A list that is short, or shows nothing beyond chance, has no outliers."""
     whole, pixel = Screening(np.zeros(len(a), bool)), working_pixel(bounds[1], resolution)
@@ -56,7 +58,7 @@ def screen_pairs(
     search = OutlierSearch(a, b, pixel)
     on_map = search.on_a_map()
     inliers, is_plane = on_map.inliers if on_map else None, False
-    lines = search.on_lines(on_map) if model != Model.ELASTIC else None
+    lines = search.on_lines(on_map) if model != Model.ELASTIC and a.shape[1] == 2 else None
     if lines and model == Model.EPIPOLAR:
         is_bent = on_map is not None and lines.inliers.sum() < _MOSTLY * on_map.inliers.sum()
         return _of_lines(lines, is_bent) if lines.beats_chance else whole
@@ -75,6 +77,7 @@ def screen_pairs(
             imported=given,
             found=None,
             stiffness=stiffness,
+            voxels=voxels,
         ).result
 
     if inliers is None or inliers.sum() < FEWEST // 4:

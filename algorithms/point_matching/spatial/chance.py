@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.point_matching.cloud import BALL, CLOSE, Cloud, squared
+from tiepoint.algorithms.arrays import BALL, Floats, Indices
+from tiepoint.algorithms.point_matching.cloud import CLOSE, Cloud, squared
 from tiepoint.algorithms.point_matching.spatial.seeds import inverse, moments
 
 _RING = 17

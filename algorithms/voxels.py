@@ -1,0 +1,40 @@
+"""A stack's voxels are seldom cubes, so a map that is rigid in space is not rigid in them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.matrices import affine
+from tiepoint.algorithms.transform import Projective, Transform
+
+
+class Voxels(NamedTuple):
+    """The sides of A's and of B's along x, y and z, in any one unit."""
+
+    a: tuple[float, ...]
+    b: tuple[float, ...]
+
+
+def rescaled(transform: Transform, by_a: Floats, by_b: Floats) -> Transform:
+    """The same map, once each side's coordinates are multiplied by a factor for each axis."""
+    if isinstance(transform, Projective):
+        return Projective(
+            affine(np.diag(by_b), 0) @ transform.matrix @ affine(np.diag(1 / by_a), 0)
+        )
+    from tiepoint.algorithms.elastic.transform import Elastic, Field
+
+    if not isinstance(transform, Elastic):
+        return rescaled(transform.inverse, by_b, by_a).inverse
+    smooth, *detail = (
+        Field(replace(basis, origin=basis.origin * by_a, size=basis.size * by_a), series * by_b)
+        for basis, series in transform.fields
+    )
+    prior, factor = transform.smoothness, mean_factor(by_a)
+    prior = replace(prior, resolution=prior.resolution * factor, length=prior.length * factor)
+    return Elastic(rescaled(transform.base, by_a, by_b).flat, *smooth, prior, *detail)
+
+
+def mean_factor(factors: Floats) -> float:
+    return float(factors.prod() ** (1 / len(factors)))
