@@ -3,7 +3,7 @@
     python benchmarks/slides.py FOLDER [--gigapixels 4] [--only match window warp]
 
 The slides are kept in FOLDER for the next run. Each job has a process of its own, and times are
-processor time.
+processor time, with the time on the clock in brackets.
 """
 
 import argparse
@@ -150,10 +150,11 @@ def _removed(path):
 
 
 def measured(job, *arguments):
-    start = time.process_time()
+    start, clock = time.process_time(), time.perf_counter()
     outcome = job(*arguments)
+    times = f"{time.process_time() - start:7.1f} s ({time.perf_counter() - clock:5.1f} s)"
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return f"{job.__name__:7}{time.process_time() - start:7.1f} s{peak:6.0f} MB  {outcome}"
+    return f"{job.__name__:7}{times}{peak:6.0f} MB  {outcome}"
 
 
 def main():

@@ -22,7 +22,7 @@ CASES = [
     ("texture", 512, 0.05, 1.5, "previous"),
     ("texture", 512, 0.02, 8, "first"),
     ("cells", 256, 0.05, 1.5, "first"),
-    ("texture", 256, 0.2, 1.5, "first"),
+    ("texture", 256, 0.3, 1.5, "first"),
 ]
 """Scene, side, noise, pixels of drift from frame to frame, and reference."""
 FRAMES = 20

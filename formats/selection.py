@@ -14,6 +14,7 @@ from tiepoint.formats.records import PointTable, Source
 AXIS_WORDS = {"P": "scene", "T": "time", "Z": "z"}
 """Any other axis counts pages."""
 Kind = TypeVar("Kind", bound=Source)
+_NAMED = 6  # scenes that a message lists
 _COLOURS = ("Red", "Green", "Blue")
 
 
@@ -73,8 +74,12 @@ def scene_of(source: Kind, wanted: int | str | None) -> Kind | Raster:
 def one_scene(image: Raster, wanted: int | str | None) -> Raster:
     """For an output that stands for the whole file, and so must not drop scenes unasked."""
     if image.scenes and wanted is None:
-        count = len(image.scenes.names)
-        raise InputError(f"{image.path} holds {count} separate images. Choose a scene (--scene).")
+        names = image.scenes.names
+        some = ", ".join(filter(None, names[:_NAMED])) + ", …" * (len(names) > _NAMED)
+        listed = f" ({some})" if any(names) else ""
+        raise InputError(
+            f"{image.path} holds {len(names)} separate images{listed}. Choose a scene (--scene)."
+        )
     return scene_of(image, wanted)
 
 

@@ -4,9 +4,10 @@ Each frame is predicted from its neighbour, and the prediction is verified again
 a frame that leaves any doubt costs a full search.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from functools import cache
+from itertools import chain, islice
 
 import cv2
 import numpy as np
@@ -37,8 +38,10 @@ _MOST = 0.5  # share of the patches that leaves too few for a second motion
 _NEARLY_ALL = 0.8  # and one that leaves no scene behind fixed marks
 _AS_MANY = 0.8  # times the best map's share of the patches, that a repeat's has
 _FOLLOWS = 1.0  # canvas pixels by which the model may miss them
+_MOST_BINNING = 4  # larger pixels leave too few patches
 _PROBES = 3  # frames, spread over the stack, in which fixed marks are sought
 _REPEATS = "The scene repeats, so that several maps fit about equally well."
+_TOO_PLAIN = "Its {} × {} pixels hold too little detail to tell any map from chance."
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,8 @@ class Placement:
     """The frame against which it was verified."""
     reason: str = ""
     """Why it could not be placed."""
+    binning: int = 1
+    """How large the next frame's pixels should be, for its patches to stand out of the noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +62,7 @@ class _Placed:
     number: int
     surface: Surface
     transform: Transform
+    binning: int = 1
 
 
 def follow_drift(
@@ -85,7 +91,7 @@ def follow_drift(
                 anchors = [last] if reference is None or last is first else [first, last]
                 placement = _Follower(surface, model, tick).place(anchors, last)
                 if placement.transform:
-                    last = _Placed(number, surface, placement.transform)
+                    last = _Placed(number, surface, placement.transform, placement.binning)
                 placements[number] = placement
     return [placements[number] for number in range(count)]
 
@@ -123,17 +129,21 @@ class _Follower:
             result = match_planes(pair.a.plane, pair.b.plane, pair.options, pair.progress)
             if result.verdict == Verdict.RELIABLE and result.transform:
                 return self._placed(anchor, result.transform)
+        image = self.surface.image
+        if result.verdict != Verdict.AMBIGUOUS and not _verified(
+            replace(pair, a=image), np.eye(3), 1
+        ):
+            return Placement(result.verdict, reason=_TOO_PLAIN.format(*image.size))
         finding = result.reason.partition(";")[0].removesuffix(".")  # the rest is advice on clicks
         return Placement(result.verdict, reason=f"{finding}.")
 
     def _as_predicted(self, anchor: _Placed, last: _Placed) -> Placement | None:
         """None if only the full search can tell."""
         predicted = anchor.transform.flat.inverse.then(last.transform.flat).flat.matrix
-        for pair, guess in _guesses(whole := self._pair(anchor), predicted):
-            if (best := _PATCHES.verify(pair, guess)).is_verified:
-                break
-        else:
+        whole = self._pair(anchor)
+        if not (found := _verified(whole, predicted, last.binning)):
             return None
+        binning, pair, best = found
         leaves_much = best.seen.share < _NEARLY_ALL
         if best.may_be_symmetry or (leaves_much and FixedMarks(whole).rules_out(best, False)):
             return None
@@ -148,7 +158,8 @@ class _Follower:
         matrix = fit(self.model, a, b)
         if median_length(apply(matrix, a) - b) > _FOLLOWS * np.linalg.norm(best.axes_in_b, 2):
             return None
-        return self._placed(anchor, Projective(matrix))
+        binning = binning if leaves_much else max(1, binning - 1)
+        return replace(self._placed(anchor, Projective(matrix)), binning=binning)
 
     def _pair(self, anchor: _Placed) -> ImagePair:
         options = Options(model=self.model, mirror=False)
@@ -162,14 +173,35 @@ class _Follower:
         return Placement(Verdict.RELIABLE, whole, anchor.number)
 
 
-def _guesses(pair: ImagePair, predicted: Floats) -> Iterator[tuple[ImagePair, Hypothesis]]:
+def _verified(
+    pair: ImagePair, predicted: Floats, finest: int
+) -> tuple[int, ImagePair, Hypothesis] | None:
     """That the scene is where it last was, or else that the stage was knocked.
 
-    Each is also to be tried on larger pixels, which have less noise.
+    Each is tried on ever larger pixels, which have less noise, from the size `finest` on, until
+    most patches agree or the evidence falls.
     """
-    corners = pair.a.corners()
+    side, corners = min(CANVAS, pair.a.size.max()), pair.a.corners()
+
+    @cache
+    def binned(size: int) -> ImagePair:
+        if size == 1:
+            return pair
+        a, b = (each.with_base(each.reduced(side / size)) for each in (pair.a, pair.b))
+        return replace(pair, a=a, b=b)
+
     anchors = np.hstack([corners, apply(predicted, corners)])
-    yield pair, (stayed := Hypothesis("features", predicted, anchors, tests=1))
-    a, b = (x.with_base(x.reduced(min(CANVAS, x.size.max()) / 2)) for x in (pair.a, pair.b))
-    yield (coarse := replace(pair, a=a, b=b)), stayed
-    yield from product((pair, coarse), islice(propose_shifts(pair), 1))
+    stayed = Hypothesis("features", predicted, anchors, tests=1)
+    for guess in chain([stayed], islice(propose_shifts(pair), 1)):
+        found: tuple[int, ImagePair, Hypothesis] | None = None
+        for size in range(finest, _MOST_BINNING + 1):
+            now = _PATCHES.verify(binned(size), guess)
+            if found and now.evidence <= found[2].evidence:
+                break
+            if now.is_verified:
+                found = size, binned(size), now
+                if now.seen.share > _MOST:
+                    break
+        if found:
+            return found
+    return None

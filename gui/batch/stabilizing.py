@@ -24,7 +24,7 @@ from tiepoint.formats.images.kinds import lossless_suffix
 from tiepoint.formats.sources import IMAGE_PATTERNS
 from tiepoint.gui import dialogs
 from tiepoint.gui.analysis.chart import Chart
-from tiepoint.gui.export.forms import DestinationField, PathField
+from tiepoint.gui.export.forms import DestinationField, PathField, SceneField
 from tiepoint.gui.panels.wording import spelt
 from tiepoint.gui.widgets import arrange, push_button
 from tiepoint.gui.workspace import Workspace
@@ -60,9 +60,7 @@ class StabilizeDialog(QDialog):
         self.channel = QLineEdit(
             placeholderText="A name or number; by default the first. All others follow it"
         )
-        self.scene = QLineEdit(
-            placeholderText="A name or number, if the file holds separate images"
-        )
+        self.scene = SceneField()
         self.form = QWidget()
         form = QFormLayout(self.form)
         form.setContentsMargins(0, 0, 0, 0)
@@ -122,7 +120,7 @@ class StabilizeDialog(QDialog):
             "reference": self.reference.currentData() or self.number.value() - 1,
             "model": self.model.currentData(),
             "channel": self.channel.text().strip() or None,
-            "scene": self.scene.text().strip() or None,
+            "scene": self.scene.chosen,
         }
 
         def work(progress: Progress) -> "Stabilized":

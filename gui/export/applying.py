@@ -13,7 +13,14 @@ from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import IMAGE_PATTERNS, TABLE_PATTERNS
 from tiepoint.formats.suffixes import GEOJSON_SUFFIXES
 from tiepoint.gui import dialogs
-from tiepoint.gui.export.forms import FileList, FramingField, PathField, button_row, suggested_path
+from tiepoint.gui.export.forms import (
+    FileList,
+    FramingField,
+    PathField,
+    SceneField,
+    button_row,
+    suggested_path,
+)
 from tiepoint.gui.export.writing import write_asking
 from tiepoint.gui.widgets import label
 from tiepoint.gui.workspace import Workspace
@@ -43,7 +50,7 @@ class ApplyDialog(QDialog):
         self.folder.show_path(suggested_path(workspace, "").with_name("mapped"))
         self.inverse = QCheckBox("Go the other way, from B to A")
         self.nearest = QCheckBox("Never interpolate: these are masks")
-        self.frame = FramingField()
+        self.frame, self.scene = FramingField(), SceneField()
         buttons, self.go = button_row(self, "Apply")
         form = QFormLayout(self)
         form.addRow(label("Takes images, point tables, QuPath's GeoJSON and ImageJ's ROIs."))
@@ -57,6 +64,7 @@ class ApplyDialog(QDialog):
             form.addRow(title, field)
             field.changed.connect(self._enable)
         form.addRow("Images", self.frame)
+        form.addRow("Scene", self.scene)
         form.addRow("", self.inverse)
         form.addRow("", self.nearest)
         form.addRow(buttons)
@@ -70,8 +78,11 @@ class ApplyDialog(QDialog):
 
     def _start(self) -> None:
         saved, paths, folder = self.map.path or self._own_map, self.files.paths, self.folder.path
-        choices = {"inverse": self.inverse.isChecked(), "nearest": self.nearest.isChecked()}
-        choices |= asdict(self.frame.framing)
+        choices: dict[str, Any] = {
+            "inverse": self.inverse.isChecked(),
+            "nearest": self.nearest.isChecked(),
+        }
+        choices |= asdict(self.frame.framing) | {"scene": self.scene.chosen}
         assert saved is not None
         assert folder is not None
 

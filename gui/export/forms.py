@@ -65,6 +65,16 @@ class FramingField(QWidget):
         return Framing(self.extent.currentData(), self.resolution.currentData())
 
 
+class SceneField(QLineEdit):
+    def __init__(self) -> None:
+        super().__init__(placeholderText="A name or number, if a file holds separate images")
+        self.setAccessibleName("Scene")
+
+    @property
+    def chosen(self) -> str | None:
+        return self.text().strip() or None
+
+
 class PathField(QWidget):
     """A path to type or browse for: a file of those `kinds`, or else a folder."""
 

@@ -44,10 +44,11 @@ def test_rounds_are_merged_named_and_resumed(tmp_path, monkeypatch, capsys):
         match_batch("rounds/1.ome.tif", "rounds/2.tif", "out", merged="all.png")
 
 
-def test_slides_are_merged_tile_by_tile_to_the_same_pixels(tmp_path, monkeypatch):
+@pytest.mark.parametrize("tile", [(128, 128), None])
+def test_large_rounds_are_merged_tile_by_tile_to_the_same_pixels(tmp_path, monkeypatch, tile):
     paths = [tmp_path / f"{name}.tif" for name in "ab"]
     for path, frame in zip(paths, drifting_stack(texture, 600, 2)[0], strict=True):
-        tifffile.imwrite(path, frame, tile=(128, 128))
+        tifffile.imwrite(path, frame, tile=tile)
     whole, tiled = tmp_path / "whole.ome.tif", tmp_path / "tiled.ome.tif"
     match_batch(*paths, tmp_path / "out", merged=whole, workers=1)
     monkeypatch.setattr("tiepoint.formats.images.limits.SMALL_BYTES", 0)

@@ -88,6 +88,35 @@ def test_frames_that_cannot_be_placed_are_named_and_kept(reference, capsys):
     assert np.corrcoef(steady[::2][INNER].reshape(3, -1)).min() > 0.95
 
 
+def test_faint_frames_are_placed_on_larger_pixels():
+    frames, truth = drifting_stack(texture, 256, 5, noise=0.4)
+    done = stabilize(save(frames), "out.tif")
+    assert not done.unplaced
+    assert error(done, truth) < 0.4
+
+
+def test_frames_of_one_blob_are_refused_for_their_lack_of_detail():
+    y, x = np.indices((31, 38))
+    frames = [999 * np.exp(-((x - at) ** 2 + (y - 15) ** 2) / 20) for at in (17, 18)]
+    (missed,) = stabilize(save(frames), "out.tif").unplaced
+    assert "38 × 31 pixels hold too little detail" in missed.reason
+
+
+@pytest.mark.parametrize(("name", "planes"), [("out.tif", 1), ("out.ome.tif", 1), ("out.tif", 0)])
+def test_a_large_stack_is_written_as_it_is_warped(monkeypatch, name, planes):
+    frames = drifting_stack(texture, SIDE, 3, pace=4)[0]
+    frames = np.stack([frames, frames // 2, frames > 15_000, frames // 3], 1)
+    source = save(frames.reshape(3, 2, 2, SIDE, SIDE), "TZCYX")
+    stabilize(source, f"whole-{name}")
+    monkeypatch.setattr("tiepoint.formats.images.limits.SMALL_BYTES", planes * 2 * SIDE**2)
+    stages = []
+    stabilize(source, name, progress=stages.append)
+    assert "Warping, 50%" in stages
+    with tifffile.TiffFile(name) as out, tifffile.TiffFile(f"whole-{name}") as whole:
+        np.testing.assert_array_equal(out.asarray(), whole.asarray())
+        assert out.series[0].kind == (whole.series[0].kind if planes else "ome")
+
+
 def test_a_sudden_turn_is_found_by_the_full_search():
     frames, truth = drifting_stack(texture, SIDE, 3, turn=25)
     done = stabilize(save(frames), "out.tif")

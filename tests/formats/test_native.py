@@ -8,16 +8,20 @@ import numpy as np
 import pydicom
 import pytest
 import zarr
+from matches import result_for
 from pylibCZIrw import czi
 
 import tiepoint
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.matrices import translation
 from tiepoint.algorithms.transform import IDENTITY
 from tiepoint.formats.atomic import write_file
 from tiepoint.formats.images import limits
 from tiepoint.formats.images.warping_rules import Warping
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.raster import Axis
+from tiepoint.formats.records import Match
+from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import listed_paths, read_source
 from tiepoint.project.digests import has_digest
 from tiepoint.project.inputs import open_input
@@ -115,6 +119,29 @@ def test_scenes_of_other_sizes_are_read_one_at_a_time(tmp_path):
     second = first.scenes.read(1)
     assert (first.size, second.is_rgb) == ((30, 20), True)
     assert np.array_equal(second.pixels[0], colour)
+
+
+def test_a_plates_fields_and_their_labels_are_scenes(tmp_path):
+    def describe(path, **fields):
+        zarr.create_group(tmp_path / "p.zarr" / path, attributes={"ome": fields})
+
+    describe("", plate={"wells": [{"path": "A/1"}, {"path": "B/2"}]})
+    for row, column in "A1", "B2":
+        describe(row)
+        describe(f"{row}/{column}", well={"images": [{"path": "0"}]})
+        write_zarr(tmp_path / "p.zarr" / row / column / "0")
+    describe("B/2/0/labels", labels=["cells"])
+    write_zarr(labels := tmp_path / "p.zarr/B/2/0/labels/cells")
+    fields = zarr.open_group(labels).attrs
+    fields["ome"] |= {"image-label": {}}
+    plate, out = read_source(tmp_path / "p.zarr"), tmp_path / "out.tif"
+    assert plate.scenes.names == ("A/1/0", "B/2/0", "B/2/0/labels/cells")
+    saved = SavedMap.of(Match(result_for(translation([0.3, 0])), plate, plate))
+    with pytest.raises(InputError, match=r"3 separate images \(A/1/0, B/2/0, "):
+        tiepoint.apply_map(saved, plate.path, out)
+    for scene, is_copied in ("B/2/0", False), ("B/2/0/labels/cells", True):
+        tiepoint.apply_map(saved, plate.path, out, scene=scene, overwrite=True)
+        assert np.array_equal(read_source(out).pixels, plate.pixels) == is_copied
 
 
 def test_an_mrc_map_has_the_spacing_of_the_axes_as_they_are_stored(tmp_path):

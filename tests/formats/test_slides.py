@@ -1,6 +1,11 @@
 """Tiled files, small here, treated as those are that are too large to hold."""
 
+import io
+import re
+import struct
+
 import numpy as np
+import PIL.Image
 import pytest
 import rasterio
 import tifffile
@@ -91,6 +96,51 @@ def test_tiles_give_what_the_whole_image_does(tmp_path, layout):
     stored = read_lazily(tmp_path / "c.tif").overviews[1]
     quarter = on_demand.halved(on_demand.halved(written.pixels[-1]))
     np.testing.assert_allclose(np.asarray(stored[-1], float), quarter, atol=2)
+
+
+def write_ndpi(path, pictures):
+    """Hamamatsu's layout: 64-bit links, and for each magnification one JPEG with restart marks."""
+    content, link = bytearray(b"II*\0" + bytes(8)), 4
+    for magnification, picture in pictures.items():
+        picture.save(file := io.BytesIO(), "JPEG", subsampling=0, restart_marker_blocks=16)
+        jpeg, (width, height) = file.getvalue(), picture.size
+        starts = [each.end() for each in re.finditer(rb"\xff\xda.{12}|\xff[\xd0-\xd7]", jpeg, re.S)]
+        numbers = {256: width, 257: height, 259: 7, 262: 6, 273: len(content), 277: 3, 278: height}
+        numbers |= {279: len(jpeg), 296: 3, 65420: 1}
+        tags = {code: (4, 1, struct.pack("<I", value)) for code, value in numbers.items()}
+        tags |= {code: (5, 1, struct.pack("<II", 40_000, 1)) for code in (282, 283)}
+        tags |= {258: (3, 3, struct.pack("<3H", 8, 8, 8)), 271: (2, 10, b"Hamamatsu\0")}
+        tags[65421] = 11, 1, struct.pack("<f", magnification)
+        if magnification > 0:
+            tags[65426] = 4, len(starts), np.array(starts, "<u4").tobytes()
+        content += jpeg
+        entries = b""
+        for code, (kind, count, value) in sorted(tags.items()):
+            if len(value) > 4:
+                content += value
+                value = struct.pack("<I", len(content) - len(value))
+            entries += struct.pack("<HHI", code, kind, count) + value
+        struct.pack_into("<Q", content, link, len(content))
+        content += struct.pack("<H", len(tags)) + entries
+        link = len(content)
+        content += bytes(8 + 4 * len(tags))
+    path.write_bytes(content)
+
+
+def test_an_ndpi_slide_is_read_between_its_restart_marks(tmp_path):
+    full = PIL.Image.fromarray(LAYOUTS["colour"][0][:48, :64]).resize((1024, 768))
+    write_ndpi(
+        path := tmp_path / "a.ndpi", {40: full, 10: full.reduce(4), -1: full.resize((90, 30))}
+    )
+    whole, lazy = read_source(path), read_lazily(path)
+    assert (lazy.pixels.tiles.tile, lazy.is_rgb) == ((8, 128, 3), True)
+    assert lazy.grid.pitch == pytest.approx(0.25e-6)
+    assert np.array_equal(lazy.pixels, whole.pixels)
+    for level, expected in (lazy.pixels, full), (lazy.overviews[1], full.reduce(4)):
+        assert np.abs(np.asarray(level[0], float) - np.asarray(expected)).mean() < 8
+    assert lazy.overviews[1].tiles.tile == (8, 128, 3)  # the file's own
+    macro = write_warped(lazy, tmp_path / "b.tif").metadata["further"]()[0]
+    assert (macro.size, macro.metadata["name"]) == ((90, 30), "Macro")
 
 
 def test_a_map_keeps_its_place_and_mask_and_gains_overviews(tmp_path):

@@ -1,7 +1,10 @@
 import numpy as np
 import tifffile
 from drifting import drifting_stack, texture
+from matches import result_for
+from pylibCZIrw import czi
 
+from tiepoint import export
 from tiepoint.gui.batch.dialog import BatchDialog
 
 
@@ -40,3 +43,27 @@ def test_a_batch_merges_its_rounds(app, tmp_path):
     app.settle()
     assert "Merged 2 channels" in dialog.status.text()
     assert tifffile.imread(tmp_path / "out" / "merged.ome.tif").shape == (2, 160, 160)
+
+
+def test_a_scene_is_chosen_for_stabilizing_and_for_applying_a_map(app, tmp_path):
+    frames = drifting_stack(texture, 160, 2)[0]
+    with czi.create_czi(str(path := tmp_path / "two.czi")) as file:
+        for scene, time in np.ndindex(2, 2):
+            file.write(frames[time, ..., None] * scene, (200 * scene, 0), {"T": time}, scene=scene)
+    app.choose("stabilize")
+    app.dialog.stack.show_path(path)
+    for scene, outcome in ("", "holds 2 separate images"), ("2", "Placed 2 of 2"):
+        app.dialog.scene.setText(scene)
+        app.push(app.dialog.start)
+        app.settle()
+        assert outcome in app.dialog.status.toPlainText()
+    app.dialog.reject()
+    export(result_for(np.eye(3)), frames[0], frames[0], tmp_path / "map.json")
+    app.choose("apply_map")
+    app.dialog.map.show_path(tmp_path / "map.json")
+    app.dialog.files.extend([path])
+    app.dialog.folder.show_path(tmp_path)
+    app.dialog.scene.setText("2")
+    app.push(app.dialog.go)
+    app.settle()
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "two-mapped.ome.tif"), frames)
