@@ -1,17 +1,18 @@
 """Keeping linear algebra on one thread."""
 
 import sys
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
     """For many small products: between them, BLAS threads spin on cores that other work needs."""
-    libraries = _libraries(has_scipy="scipy.linalg" in sys.modules)
-    limit: AbstractContextManager[object] = libraries.limit(limits=1, user_api="blas")
-    return limit
+    with _libraries(has_scipy="scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"):
+        yield
 
 
 @cache

@@ -1,6 +1,7 @@
 """From the refined contenders of any route to a result: the verdict and its reason."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -130,8 +131,11 @@ def with_keypoints(result: Result, a: Floats, b: Floats, limit: int | None) -> R
 
 
 def _with_others(paired: Floats, keypoints: Floats, limit: int | None) -> Floats:
-    taken, cells = (np.floor(points / _SAME_PLACE) @ [1, 1j] for points in (paired, keypoints))
-    around = taken[:, None] + [x + 1j * y for x in (-1, 0, 1) for y in (-1, 0, 1)]
+    numbers = np.array([1, 1 << 24])  # of the cells, along each axis
+    taken, cells = (
+        np.floor(each / _SAME_PLACE).astype(int) @ numbers for each in (paired, keypoints)
+    )
     rows = first_of_each(cells)
-    others = keypoints[rows[~np.isin(cells[rows], around)]]
+    around = cells[rows, None] + np.array(list(product((-1, 0, 1), repeat=2))) @ numbers
+    others = keypoints[rows[~np.isin(around, taken).any(1)]]
     return np.concatenate([paired, others[: limit and max(0, limit - len(paired))]])

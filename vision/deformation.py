@@ -8,6 +8,8 @@ where the tones allow, as they are ten times as exact.
 import math
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,6 @@ from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.elastic.fitting import ElasticFit, fit_elastic, reweighted
-from tiepoint.algorithms.false_alarms import likelihood_evidence
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.blocks.comparison import BlockLevel
@@ -30,16 +31,20 @@ from tiepoint.vision.patches.corners import find_corners
 from tiepoint.vision.patches.refinement import finer_steps, track
 
 _STAGE = "Following the deformation"
-_COARSE_LEVELS = [
+_FIRST_LEVEL, *_LATER_LEVELS = (
     BlockLevel(side, block, reach, shading=True, perspective=False)
     for side, block, reach in ((128, 14, 7), (128, 14, 4), (200, 14, 4), (320, 18, 4))
-]
+)
+_DECIDING = 2  # the last of those levels, on which a bend must beat the flat map
 _FINE_LEVEL = BlockLevel(520, 24, 4, shading=True, perspective=False)  # and then ever finer
 _SHARED = 3.0  # evidence that the images share a level's detail
 _BETTER = 1.35  # times the flat map's evidence
 _SURE = 0.8  # the probability at which a block outlasts its level
 _CLEAR = 0.95  # the probability at which a block is beyond doubt
-_CORNERS = 1200
+_UNSEEN = 0.25  # canvas pixels by which a scene may bend, and blocks not show it
+_CORNERS, _PATCH_SIDE = (400, 1200), 21
+_GLANCE = 4  # one corner in so many is tried straight after the first blocks
+_PLAINLY_ALIKE = 0.8  # share of those that must be found
 _ALIKE = 0.4  # share of the corners that must be found, for patches to serve
 _AROUND = 16  # corners
 _LEAST_ERROR = 0.01  # of a patch, in its own pixels
@@ -69,38 +74,38 @@ class _Measured:
 
 
 class Deformation(NamedTuple):
-    fitted: ElasticFit | None
-    """The elastic map and its pairs, if any were found."""
+    fitted: ElasticFit
+    """The elastic map and its pairs."""
     bends: bool
     unshared: float = 0
     """The share of the overlap's corners that lie in parts where nothing matches."""
 
 
-def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) -> Deformation:
-    """It bends if it does so by `least` pixels.
-
-    Faint blocks are matched near the map so far, so they can lead each other astray. Their map
-    must therefore predict the finer levels, before it has seen them, better than the flat map.
-    """
+def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) -> Deformation | None:
+    """It bends if it does so by `least` pixels. None if it has nothing to add to the flat map."""
     flat = Projective(hypothesis.matrix).facing(hypothesis.pairs[0, :2])
-    # A homography that was fitted to one part of a bend can be far off on the rest.
-    plain = Projective(fit_or_choose(Model.AFFINE, *np.hsplit(hypothesis.pairs, 2))[1])
-    starts = (_DeformationTracker(pair, start) for start in (flat, plain))
-    tracker = max(starts, key=lambda each: each.measure(_COARSE_LEVELS[0])[1])
-    evidence = [tracker.by_blocks(level) for level in _COARSE_LEVELS]
-    if tracker.by_patches(has_like_tones=not hypothesis.is_coarse):
-        bends = bool(tracker.fitted and tracker.fitted.beats_flat(least))
-        return Deformation(tracker.fitted, bends, tracker.unshared)
-    unbent = _DeformationTracker(pair, flat)
-    to_beat = sum(unbent.measure(level)[1] for level in _COARSE_LEVELS[2:])
-    bends = sum(evidence[2:]) > _BETTER * to_beat
-    if not (bends or pair.options.model == Model.ELASTIC):
-        tracker = unbent
-        tracker.by_blocks(_COARSE_LEVELS[-1])
-    if evidence[-1] >= _SHARED:
-        tracker = _at_full_size(tracker)
-    if (fitted := tracker.fitted) is None:
-        return Deformation(None, False)
+    tracker, evidence = _first_level(pair, hypothesis, flat), []
+    insists = pair.options.model == Model.ELASTIC
+    needs_pairs = insists or hypothesis.is_coarse
+    if hypothesis.is_coarse or tracker.is_flat_to(least) or not tracker.glance_at_patches():
+        for level in takewhile(lambda _: not tracker.is_flat_to(least), _LATER_LEVELS):
+            evidence.append(tracker.look(level))
+            tracker.follow_blocks()
+    if tracker.is_flat_to(least) and not needs_pairs:
+        return None
+    bends = tracker.patches_beat_flat(least)  # which is far quicker to tell from the few
+    if fitted := tracker.follow_patches():
+        return Deformation(fitted, bends or tracker.patches_beat_flat(least), tracker.unshared)
+    if not tracker.is_flat_to(least):
+        # Faint blocks are matched near the map so far, so they can lead each other astray. Their
+        # map must have predicted the last levels, before it saw them, better than the flat map.
+        unbent = _DeformationTracker(pair, flat)
+        to_beat = sum(map(unbent.look, _LATER_LEVELS[-_DECIDING:]))
+        bends = sum(evidence[-_DECIDING:]) > _BETTER * to_beat
+        if not (bends or insists):
+            (tracker := unbent).follow_blocks()
+    if not (bends or needs_pairs) or (fitted := _at_full_size(tracker).fitted) is None:
+        return None
     bends = bends and fitted.bend > least
     # A bend leans on faint blocks too. A flat map has no need of them.
     if len(rows := np.flatnonzero(fitted.probabilities > (0.5 if bends else _CLEAR))) > 3:
@@ -112,22 +117,38 @@ def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) ->
     return Deformation(fitted, True)
 
 
+def _first_level(
+    pair: ImagePair, hypothesis: Hypothesis, flat: Projective
+) -> "_DeformationTracker":
+    starts = [flat]
+    if not flat.is_affine:  # fitted to one part of a bend, it can be far off on the rest
+        starts.append(Projective(fit_or_choose(Model.AFFINE, *np.hsplit(hypothesis.pairs, 2))[1]))
+    trackers = (_DeformationTracker(pair, start, not hypothesis.is_coarse) for start in starts)
+    tracker = max(trackers, key=lambda each: each.look(_FIRST_LEVEL))
+    tracker.follow_blocks()
+    return tracker
+
+
 def _at_full_size(tracker: "_DeformationTracker") -> "_DeformationTracker":
     """Ever finer blocks, for as long as they make the map more certain."""
     level = _FINE_LEVEL
-    while tracker.step > 1:
+    while tracker.step > 1 and tracker.evidence >= _SHARED:
         finer = copy(tracker)
-        if finer.by_blocks(level) < _SHARED or finer.variance > tracker.variance:
+        finer.look(level)
+        finer.follow_blocks()
+        if finer.evidence < _SHARED or finer.variance > tracker.variance:
             break
         tracker, level = finer, level._replace(side=3 * level.side)
     return tracker
 
 
 class _DeformationTracker:
-    def __init__(self, pair: ImagePair, start: Transform) -> None:
-        self._pair, self._transform = pair, start
+    def __init__(self, pair: ImagePair, start: Transform, has_like_tones: bool = False) -> None:
+        self._pair, self._transform, self._has_like_tones = pair, start, has_like_tones
+        self._is_on_patches = False
         self._measured: _Measured | None = None
-        self._overlap = self._find_overlap()
+        self._blocks: BlockSurfaces | None = None
+        self._overlap: Floats = np.empty((0, 2))
         self.fitted: ElasticFit | None = None
         self.unshared = 0.0
         self.step = 1.0
@@ -135,25 +156,35 @@ class _DeformationTracker:
 
     @property
     def variance(self) -> float:
-        """Of the map so far, at a typical place."""
-        return float(np.median(self.fitted.variance(self._overlap))) if self.fitted else math.inf
+        """Of the map so far, at a typical place: the field's, and that of the flat map below it."""
+        if (fitted := self.fitted) is None:
+            return math.inf
+        flat = 3 * fitted.noise**2 / fitted.weights.sum()
+        return float(np.median(fitted.variance(self._overlap)) + flat)
 
-    def measure(self, level: BlockLevel) -> tuple[BlockSurfaces | None, float]:
-        """One level's blocks, and the evidence that they match near the map so far."""
+    @property
+    def evidence(self) -> float:
+        """That the last blocks matched near the map that was known before them."""
+        return self._blocks.evidence if self._blocks else 0
+
+    def is_flat_to(self, distance: float) -> bool:
+        """Whether the scene is that near to a flat map, even if it bends too little to show yet."""
+        if self.fitted is None:
+            return False
+        return self.fitted.bend + _UNSEEN * self.step * self._pixel_in_b() < distance
+
+    def look(self, level: BlockLevel) -> float:
+        """Measure one level's blocks. Returns their `evidence`."""
         self._pair.progress(_STAGE)
         self._overlap = self._find_overlap()
-        if not (blocks := block_surfaces(self._pair, self._transform, self._overlap, level)):
-            return None, 0
-        support = blocks.peaks_near(blocks.predicted, _first_spread(blocks))[2]
-        shares = np.linspace(0.1, 0.9, 9)[:, None]  # of the blocks that match at all
-        return blocks, float(likelihood_evidence(support, shares).sum(1).max())
+        self._blocks = block_surfaces(self._pair, self._transform, self._overlap, level)
+        return self.evidence
 
-    def by_blocks(self, level: BlockLevel) -> float:
-        """Refit to one level's blocks, if they match. Returns the evidence that they do."""
-        blocks, evidence = self.measure(level)
-        if blocks is None or evidence < _SHARED:
-            return evidence
-        expected, spread = blocks.predicted, _first_spread(blocks)
+    def follow_blocks(self) -> None:
+        """Refit to the last blocks, if they matched."""
+        if (blocks := self._blocks) is None or blocks.evidence < _SHARED:
+            return
+        expected, spread = blocks.predicted, blocks.widest_spread
         coarser, scale = self._measured, 1.0
         spacing = math.sqrt(hull_area(blocks.centres) / len(blocks.centres))
         for _ in range(2):
@@ -167,42 +198,62 @@ class _DeformationTracker:
             expected = found - fitted.residuals[: len(found)]
             spread = fitted.held_out_variances[: len(found)] + scale * np.median(variances)
         self.step = blocks.step
-        return evidence
 
-    def by_patches(self, has_like_tones: bool) -> bool:
-        """Refit to corner patches, down to full size. False if the tones are too unlike."""
-        corners = find_corners(self._pair.a, self._overlap, _CORNERS)
-        corners = corners[self._pair.b.shows(self._transform(corners))]
-        before = self.fitted
+    def patches_beat_flat(self, least: float) -> bool:
+        return bool(self._is_on_patches and self.fitted and self.fitted.beats_flat(least))
+
+    def glance_at_patches(self) -> bool:
+        """Where the tones are plainly alike, a few patches do the work of all finer blocks."""
+        return self._by_patches(self._corners[::_GLANCE], max(self.step / 2, 1), _PLAINLY_ALIKE)
+
+    def follow_patches(self) -> ElasticFit | None:
+        """Down to full size. None if the tones are too unlike."""
         for step in finer_steps(self.step):
-            self._pair.progress(_STAGE)
-            at = self._transform(corners), self._transform.jacobian(corners)
-            found, errors = track(self._pair, corners, *at, step)
-            seen = np.isfinite(errors)
-            if seen.sum() <= max(_ALIKE * len(corners), _AROUND):
+            if not self._by_patches(self._corners, step, _ALIKE):
                 break
-            # Among failures, as on people in front of a wall, a lone success is chance.
-            is_shared = seen[nearest_rows(corners, corners, _AROUND)[1]].mean(1) >= _ALIKE
-            seen &= is_shared
-            if (count := int(seen.sum())) <= 3:
-                break
-            pixel = step * self._pixel_in_b()
-            variances = errors[seen] ** 2 + (_LEAST_ERROR * pixel) ** 2
-            own = _Measured(corners[seen], found[seen], variances, np.ones(count))
-            coarser, reach = self._measured, 1.5 * math.sqrt(hull_area(self._overlap) / count)
-            if coarser and self.fitted is before and has_like_tones:
-                # Blocks where every patch failed then lie on something unshared.
-                self.unshared = float(1 - is_shared.mean())
-                coarser = coarser.take(nearest_rows(corners, coarser.a)[0] > reach)
-            for _ in range(2):
-                fitted = self._refit(own, coarser, reach)
-                probabilities = reweighted(fitted, (_PATCH_WINDOW * pixel) ** -2)[1][:count]
-                own = replace(
-                    own, variances=own.variances * fitted.noise**2, probabilities=probabilities
-                )
-        return self.fitted is not before
+        return self.fitted if self._is_on_patches else None
 
-    def _refit(self, own: _Measured, coarser: _Measured | None, reach: float) -> ElasticFit:
+    @cached_property
+    def _corners(self) -> Floats:
+        """Patches that overlap would say the same, and pass their noise off as a bend."""
+        in_a = self._pixel_in_b() / self._transform.flat.scale_at(self._overlap.mean(0))
+        room = hull_area(self._overlap) / (_PATCH_SIDE * in_a) ** 2
+        return find_corners(self._pair.a, self._overlap, int(np.clip(room, *_CORNERS)))
+
+    def _by_patches(self, corners: Floats, step: float, needed: float) -> bool:
+        """Refit to the corners, if this share of them is found."""
+        self._pair.progress(_STAGE)
+        corners = corners[self._pair.b.shows(self._transform(corners))]
+        at = self._transform(corners), self._transform.jacobian(corners)
+        found, errors = track(self._pair, corners, *at, step)
+        seen = np.isfinite(errors)
+        if seen.sum() <= max(needed * len(corners), _AROUND):
+            return False
+        # Among failures, as on people in front of a wall, a lone success is chance.
+        is_shared = seen[nearest_rows(corners, corners, _AROUND)[1]].mean(1) >= _ALIKE
+        seen &= is_shared
+        if (count := int(seen.sum())) <= 3:
+            return False
+        pixel = step * self._pixel_in_b()
+        variances = errors[seen] ** 2 + (_LEAST_ERROR * pixel) ** 2
+        own = _Measured(corners[seen], found[seen], variances, np.ones(count))
+        coarser, reach = self._measured, 1.5 * math.sqrt(hull_area(self._overlap) / count)
+        if count > _PLAINLY_ALIKE * len(corners):
+            coarser = None
+        elif coarser and self._has_like_tones and not self._is_on_patches:
+            # Blocks where every patch failed then lie on something unshared.
+            self.unshared = float(1 - is_shared.mean())
+            coarser = coarser.take(nearest_rows(corners, coarser.a)[0] > reach)
+        fitted = self._refit(own, coarser, reach)
+        probabilities = reweighted(fitted, (_PATCH_WINDOW * pixel) ** -2)[1][:count]
+        own = replace(own, variances=own.variances * fitted.noise**2, probabilities=probabilities)
+        self._refit(own, coarser, reach, search=False)
+        self.step, self._is_on_patches = step, True
+        return True
+
+    def _refit(
+        self, own: _Measured, coarser: _Measured | None, reach: float, search: bool = True
+    ) -> ElasticFit:
         pairs = own.over(coarser, reach)
         self.fitted = fit_elastic(
             pairs.a,
@@ -211,6 +262,7 @@ class _DeformationTracker:
             probabilities=pairs.probabilities,
             over=self._overlap,
             start=self.fitted.transform.smoothness if self.fitted else None,
+            search=search,
         )
         self._transform = self.fitted.transform
         self._measured = replace(pairs, variances=pairs.variances * self.fitted.noise**2)
@@ -222,8 +274,3 @@ class _DeformationTracker:
 
     def _pixel_in_b(self) -> float:
         return max(1, self._transform.flat.scale_at(self._overlap.mean(0)))
-
-
-def _first_spread(blocks: BlockSurfaces) -> Floats:
-    """The variance of a prior that just fits into each block's window."""
-    return np.asarray((blocks.scores.shape[1] // 2 / 3) ** 2 * blocks.pixel_areas)

@@ -17,7 +17,6 @@ from tiepoint.algorithms.epipolar.judging import EpipolarFit, undetermined
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
@@ -130,13 +129,16 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     from tiepoint.vision.deformation import Deformation, follow_deformation
 
     options = pair.options
+    followed: Deformation | None
     if hypothesis.bends is not None:
         a, b = np.hsplit(hypothesis.pairs, 2)
         followed = Deformation(fit_robustly(a, b, len(b) / pair.b.size.prod()), hypothesis.bends)
     else:
-        with one_blas_thread():  # again, as SciPy's may only just have loaded
-            followed = follow_deformation(pair, hypothesis, _MATTERS)
-    fitted = followed.fitted or fit_elastic(flat.matched_a, flat.matched_b)
+        followed = follow_deformation(pair, hypothesis, _MATTERS)
+    if followed is None and options.model != Model.ELASTIC:
+        return flat
+    followed = followed or Deformation(fit_elastic(flat.matched_a, flat.matched_b), False)
+    fitted = followed.fitted
     rows = np.flatnonzero(fitted.probabilities > 0.5)
     rows = rows[_thinned(pair, len(rows))]
     bends = followed.bends or options.model == Model.ELASTIC

@@ -4,9 +4,9 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.algorithms.bend import shared_by_neighbours
-from tiepoint.algorithms.elastic.fitting import fit_elastic, reweighted
+from tiepoint.algorithms.clustering_matrix import irls_weights
+from tiepoint.algorithms.elastic.fitting import fit_elastic
 from tiepoint.algorithms.elastic.transform import Elastic
-from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.algorithms.transform import Transform
 
 _ENOUGH = 20_000  # pairs
@@ -19,15 +19,13 @@ class DeformationError:
         step = 1 + len(a) // _ENOUGH
         a, b = a[::step], b[::step]
         start = transform.smoothness if isinstance(transform, Elastic) else None
-        with one_blas_thread():
-            first = fit_elastic(a, b, start=start, search=False)
-            self._best = first.with_weights(reweighted(first, clutter=1)[0], np.ones(len(a)))
+        squares = squared_lengths(b - transform(a))
+        irls = irls_weights(squares, squares.mean() / a.shape[1] + 1e-300, a.shape[1])
+        self._best = fit_elastic(a, b, irls=irls, start=start, search=False)
         self._transform = transform
         self._unfollowed = shared_by_neighbours(a, b - self._best.transform(a))
 
     def squared(self, at: Floats) -> Floats:
         """The expected squared length of the error, at points (n×d) of A."""
         bias = squared_lengths(self._transform(at) - self._best.transform(at))
-        with one_blas_thread():
-            variance = self._best.variance(at)
-        return np.asarray(bias + at.shape[1] * variance + self._unfollowed)
+        return np.asarray(bias + at.shape[1] * self._best.variance(at) + self._unfollowed)

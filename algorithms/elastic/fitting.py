@@ -17,6 +17,7 @@ from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose, rounding_error
+from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.algorithms.transform import Projective
 
 _FUNCTIONS = (200, 600)  # the fewest and the most; the most follow waves of an eighth of the extent
@@ -131,6 +132,7 @@ class ElasticFit:
         return bool(matters and flat - elastic > _CLEARLY * elastic)
 
 
+@one_blas_thread()
 def fit_elastic(
     a: Floats,
     b: Floats,

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.elastic.basis import SineBasis
 from tiepoint.algorithms.elastic.transform import Smoothness
+from tiepoint.algorithms.threads import one_blas_thread
 
 _NEGLIGIBLE = 0.01  # a wave's prior variance, against the noise's, below which it is left out
 _STRONGEST = 1e10  # and the most, which keeps the factorisation exact
@@ -33,10 +34,12 @@ class Posterior:
     factor: Floats
     """The Cholesky factor of the scaled coefficients' precision."""
 
+    @one_blas_thread()
     def leverage(self, at: Floats) -> Floats:
         """The field's variance at points (n×d), in units of `variance`."""
         return np.maximum(self.basis.cosine_values(self._leverage_series, at), 0)
 
+    @one_blas_thread()
     def whitened(self, at: Floats) -> Floats:
         """Rows for points (n×d) whose dot products are the field's covariances, in those units."""
         functions = self.basis.functions(at)[:, self.waves] * self.scales
@@ -116,7 +119,8 @@ class FieldRegression:
     def likeliest(self, start: Smoothness | None) -> Posterior:
         """A coordinate search, which is short as `resolution` hardly depends on the other two."""
         side = float(self._basis.size.max())
-        best = self.posterior(start or Smoothness(side / 4, side / 6, 4))
+        posterior = cache(self.posterior)
+        best = posterior(start or Smoothness(side / 4, side / 6, 4))
         finest = np.pi / self._basis.frequencies.max()
         limits = {"resolution": (finest / 2, 4 * side), "length": (finest, side), "order": _ORDERS}
         for name in (*_STEPS, "resolution") if start else (*_STEPS, *_STEPS, "resolution"):
@@ -127,7 +131,7 @@ class FieldRegression:
                     < (value := step * getattr(best.smoothness, name))
                     < limits[name][1]
                 ):
-                    tried = self.posterior(replace(best.smoothness, **{name: value}))
+                    tried = posterior(replace(best.smoothness, **{name: value}))
                     if tried.log_likelihood < best.log_likelihood + _WORTH_A_STEP:
                         break
                     best = tried

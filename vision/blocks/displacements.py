@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.false_alarms import likelihood_evidence
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.blocks.comparison import BlockLevel, score_blocks
 from tiepoint.vision.image_pair import ImagePair
@@ -21,6 +22,7 @@ from tiepoint.vision.pyramid import framing
 _LARGEST_CANVAS = 700  # side; finer levels are read as windows around corners
 _WINDOWS = 350
 _SHARPNESS = 1.4  # log odds for each standard deviation of correlation
+_SHARES = np.linspace(0.1, 0.9, 9)[:, None]  # of the blocks that may match at all
 _PEAK_WIDTH = 2.0  # canvas pixels within which a peak's shape is measured
 _LEAST_ERROR = 0.4  # canvas pixels
 
@@ -41,6 +43,18 @@ class BlockSurfaces:
     def pixel_areas(self) -> Floats:
         return np.asarray(np.abs(np.linalg.det(self.axes)))
 
+    @cached_property
+    def widest_spread(self) -> Floats:
+        """The variance of a prior that just fits into each block's window."""
+        return np.asarray((self.scores.shape[1] // 2 / 3) ** 2 * self.pixel_areas)
+
+    @cached_property
+    def evidence(self) -> float:
+        """That the blocks match near the map."""
+        variances = self.widest_spread / self.pixel_areas + 0.25
+        support = self._posterior(np.zeros_like(self.centres), variances).sum((1, 2))
+        return float(likelihood_evidence(support, _SHARES).sum(1).max())
+
     def peaks_near(self, expected: Floats, spread: Floats) -> tuple[Floats, Floats, Floats]:
         """Under a Gaussian prior in B: each block's peak, its variance, and the prior's odds."""
         mean = np.linalg.solve(self.axes, (expected - self.predicted)[..., None])[..., 0]
@@ -60,9 +74,12 @@ class BlockSurfaces:
         exponent = (self._shifts - mean[..., None]) ** 2 / (2 * variance[:, None, None])
         prior = np.exp(-np.minimum(exponent, 50))
         prior /= prior.sum(2, keepdims=True)
+        return np.asarray(self._odds * prior[:, 1, :, None] * prior[:, 0, None])
+
+    @cached_property
+    def _odds(self) -> Floats:
         odds = np.exp(_SHARPNESS * self.scores)
-        odds /= odds.mean((1, 2), keepdims=True)
-        return np.asarray(odds * prior[:, 1, :, None] * prior[:, 0, None])
+        return np.asarray(odds / odds.mean((1, 2), keepdims=True))
 
     @property
     def _shifts(self) -> Floats:

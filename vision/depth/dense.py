@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -11,9 +10,8 @@ from tiepoint.algorithms.epipolar.fitting import refit_fundamental
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry, sampson_distances
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.epipolar.planes import main_plane, stands_out
-from tiepoint.algorithms.progress import silent
 from tiepoint.vision.depth.local_maps import LocalMaps
-from tiepoint.vision.depth.patch_search import PatchScale, in_parts
+from tiepoint.vision.depth.patch_search import PatchScale
 from tiepoint.vision.depth.propagation import Propagation
 from tiepoint.vision.depth.survey import Survey
 from tiepoint.vision.image_pair import ImagePair
@@ -82,19 +80,12 @@ def _balanced(off_plane: Mask) -> Mask:
 def _refined(pair: ImagePair, pairs: LocalMaps, scale: PatchScale) -> tuple[Floats, Floats]:
     """Tracked down to the working images' own pixels, for as long as most pairs bear that."""
     step, finest = scale.step, max(pair.a.base.step, pair.b.base.step)
-    quiet = replace(pair, progress=silent)  # other threads must not report
     while True:
         coarser, step = step, max(step / _ZOOM, finest)
         iterations = 1 if coarser < 2 * step else 2
-        moved, errors = in_parts(partial(_tracked, quiet, step, iterations), pairs, pair.progress)
+        moved, errors = track(pair, pairs.a, pairs.b, pairs.linear, step, _RADIUS, iterations)
         if (found := np.isfinite(errors)).mean() > 0.5:
             is_exact = errors <= _MOST_ERROR * np.median(errors[found])
             pairs = replace(pairs, b=moved).take(is_exact)
         if step == finest or found.mean() <= 0.5:
             return pairs.a, pairs.b
-
-
-def _tracked(
-    pair: ImagePair, step: float, iterations: int, pairs: LocalMaps
-) -> tuple[Floats, Floats]:
-    return track(pair, pairs.a, pairs.b, pairs.linear, step, _RADIUS, iterations)

@@ -1,19 +1,16 @@
 """Look for small patches of one image in another, each under its own affine map."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
-from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.parallel import in_parallel
-from tiepoint.vision.patches.correlation import correlate, peaks
+from tiepoint.vision.patches.correlation import correlate, in_parts, peaks
 from tiepoint.vision.patches.refinement import patch_axes
 from tiepoint.vision.patches.sampling import sample
 
@@ -24,7 +21,6 @@ _STAGE = "Spreading the pairs"
 _RADIUS = 5  # of a patch, in its own pixels
 _ROUND = 0.15  # a peak that is more of a ridge can slide
 _DISTINCT = 0.75  # a peak's shortfall from 1, over that of any place 2 pixels or more away
-_CHUNK = 400  # patches
 _TWIN_SEARCH = 3
 
 
@@ -57,7 +53,9 @@ def look_for(
     pair: ImagePair, guesses: LocalMaps, step: float, search: int
 ) -> tuple[Floats, Floats]:
     """The best places within `search` patch pixels, and their ZNCC: 0 where none stands out."""
-    return in_parts(partial(_correlated, pair, step, search), guesses, pair.progress)
+    axes, measure = patch_axes(guesses.linear, step), partial(_correlated, pair, search)
+    side = 2 * (_RADIUS + search) + 1
+    return in_parts(measure, side, guesses.a, guesses.b, axes, guesses.linear @ axes)
 
 
 def is_a_period_off(
@@ -81,29 +79,14 @@ def is_a_period_off(
 
 
 def _correlated(
-    pair: ImagePair, step: float, search: int, guesses: LocalMaps
+    pair: ImagePair, search: int, a: Floats, b: Floats, in_a: Floats, in_b: Floats
 ) -> tuple[Floats, Floats]:
-    axes = patch_axes(guesses.linear, step)
-    in_b = guesses.linear @ axes
-    templates = sample(pair.a, guesses.a, axes, _RADIUS, is_rough=True)
-    windows = sample(pair.b, guesses.b, in_b, _RADIUS + search, is_rough=True)
+    pair.progress(_STAGE)
+    templates = sample(pair.a, a, in_a, _RADIUS, is_rough=True)
+    windows = sample(pair.b, b, in_b, _RADIUS + search, is_rough=True)
     scores = correlate(templates, windows)
     offsets, zncc, roundness = peaks(scores)
     x, y = np.abs(np.arange(-search, search + 1) - offsets.T[..., None]) >= 2
     runner_up = np.where(x[:, None] | y[..., None], scores, -1).max((1, 2))
     stands_out = (roundness > _ROUND) & (1 - zncc < _DISTINCT * (1 - runner_up))
-    return guesses.b + (in_b @ offsets[..., None])[..., 0], zncc * stands_out
-
-
-def in_parts(
-    measure: Callable[[LocalMaps], tuple[Floats, Floats]], pairs: LocalMaps, progress: Progress
-) -> tuple[Floats, Floats]:
-    """Positions and scores, a few hundred at a time: in the cache, and on several threads."""
-    progress(_STAGE)
-    if len(pairs) < _CHUNK:
-        return measure(pairs) if len(pairs) else (pairs.b, np.empty(0))
-    parts = map(
-        pairs.take, np.array_split(np.arange(len(pairs)), 2 * math.ceil(len(pairs) / 3 / _CHUNK))
-    )
-    positions, scores = zip(*in_parallel(measure, parts, _STAGE, progress), strict=True)
-    return np.concatenate(positions), np.concatenate(scores)
+    return b + (in_b @ offsets[..., None])[..., 0], zncc * stands_out

@@ -1,5 +1,8 @@
 """Cross-correlation of many small patches at once."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -7,6 +10,18 @@ from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
 
 _FLAT = 1e-10  # a sum of squares below which a patch has no pattern
 _LEAST_ROUNDNESS = 0.25
+_PART = 150_000  # pixels of patches that stay in the processor's cache
+
+
+def in_parts(
+    measure: Callable[..., tuple[Floats, Floats]], side: int, *columns: Floats
+) -> tuple[Floats, Floats]:
+    """The positions and scores of patches with this side, a few hundred rows at a time."""
+    if not (count := len(columns[0])):
+        return np.empty((0, 2)), np.empty(0)
+    parts = (np.array_split(column, math.ceil(count * side**2 / _PART)) for column in columns)
+    positions, scores = zip(*map(measure, *parts), strict=True)
+    return np.concatenate(positions), np.concatenate(scores)
 
 
 def squares(image: Pixels, corners: Floats | Indices, side: int) -> Floats:
@@ -18,10 +33,10 @@ def squares(image: Pixels, corners: Floats | Indices, side: int) -> Floats:
 
 def normalised(patches: Floats) -> Floats:
     """Patches (n×h×w) with zero mean and unit length; flat ones become zero."""
-    centred = patches - patches.mean((1, 2), keepdims=True)
-    length = np.sqrt(np.einsum("nij,nij->n", centred, centred) + _FLAT)
-    unit: Floats = centred / length[:, None, None]
-    return unit
+    rows = patches.reshape(-1, size := math.prod(patches.shape[1:]))
+    rows = rows - (rows @ np.full(size, 1 / size, rows.dtype))[:, None]
+    rows /= np.sqrt(np.vecdot(rows, rows) + _FLAT)[:, None]
+    return rows.reshape(patches.shape)
 
 
 def cross_correlate(templates: Floats, windows: Floats) -> Floats:
@@ -42,7 +57,10 @@ def correlate(templates: Floats, windows: Floats) -> Floats:
     shifts, windows = width - side + 1, normalised(windows)
     products = cross_correlate(normalised(templates), windows)
     box = (np.tri(shifts, width, side - 1) - np.tri(shifts, width, -1)).astype(np.float32)
-    sums, energies = box @ windows @ box.T, box @ np.square(windows) @ box.T
+    sums, energies = (
+        ((box @ each).reshape(-1, width) @ box.T).reshape(products.shape)
+        for each in (windows, np.square(windows))
+    )
     scores: Floats = products / np.sqrt(np.maximum(energies - sums**2 / side**2, 1e-5))
     return scores
 

@@ -12,7 +12,7 @@ from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import apply, inverse_2x2, jacobian
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.correlation import gradients, normalised
+from tiepoint.vision.patches.correlation import in_parts, normalised
 from tiepoint.vision.patches.guided_matching import common_axes
 from tiepoint.vision.patches.sampling import sample
 
@@ -70,18 +70,21 @@ def track(
 
     Returns the positions, and their standard errors in B's pixels: infinite for a failure.
     """
-    if not len(at):
-        return predicted, np.empty(0)
-    axes = patch_axes(linear, step)
-    templates = sample(pair.a, at, axes, radius)
-    cut = partial(sample, pair.b, axes=linear @ axes, radius=radius)
     tick = partial(pair.progress, "Refining the pairs")
-    found, errors = align(templates, cut, predicted, linear @ axes, tick, iterations)
-    return found, errors * np.sqrt(np.abs(np.linalg.det(linear @ axes)))
+
+    def aligned(at: Floats, start: Floats, axes: Floats, in_b: Floats) -> tuple[Floats, Floats]:
+        cut = partial(sample, pair.b, axes=in_b, radius=radius)
+        found, errors = align(sample(pair.a, at, axes, radius), cut, start, in_b, tick, iterations)
+        return found, errors * np.sqrt(np.abs(np.linalg.det(in_b)))
+
+    axes = patch_axes(linear, step)
+    return in_parts(aligned, 2 * radius + 1, at, predicted, axes, linear @ axes)
 
 
 def patch_axes(linear: Floats, step: float) -> Floats:
     """Pixel sides in A for each patch, along directions that all patches share."""
+    if not len(linear):
+        return linear
     axes = common_axes(np.median(linear, axis=0))
     shrink = np.linalg.norm(linear @ axes, axis=1, keepdims=True)
     lengths = np.linalg.norm(axes, axis=0)
@@ -110,15 +113,32 @@ def align(
         patches = normalised(cut(start + (axes @ shifts)[..., 0]))
         zncc = np.einsum("nij,nij->n", templates, patches)
         patches *= np.sign(zncc)[:, None, None]
-        gradient = gradients(templates + patches).reshape(len(start), 2, -1) / 2
-        gradient -= gradient.mean(2, keepdims=True)
-        gaps = (templates - patches)[:, 1:-1, 1:-1].reshape(len(start), -1, 1)
-        covariance = inverse_2x2(gradient @ gradient.mT + 1e-6 * np.eye(2))
-        shifts += (covariance @ (gradient @ gaps)).clip(-1, 1)
-    variance = (2.001 - 2 * np.abs(zncc)) / gaps.shape[1]
+        moments = _moments(templates, patches)
+        covariance = inverse_2x2(moments[..., :2] + 1e-6 * np.eye(2))
+        shifts += (covariance @ moments[..., 2:]).clip(-1, 1)
+    variance = (2.001 - 2 * np.abs(zncc)) / (templates.shape[1] - 2) ** 2
     error = np.sqrt(variance * np.trace(covariance, axis1=1, axis2=2))
     failed = (np.abs(zncc) < _ALIKE) | (np.abs(shifts).max((1, 2)) > _MOST_DRIFT)
     return start + (axes @ shifts)[..., 0], np.where(failed, np.inf, error)
+
+
+def _moments(templates: Floats, patches: Floats) -> Floats:
+    """n×2×3, over inner pixels: the mean patch's gradient times itself and times the difference.
+
+    All patches are taken as one run of memory, which is twice as quick as row by row.
+    """
+    count, side = patches.shape[:2]
+    both, terms = (templates + patches).ravel(), np.zeros((3, patches.size), np.float32)
+    for row, step in enumerate((1, side)):
+        np.subtract(both[2 * step :], both[: -2 * step], out=terms[row, step:-step])
+    np.subtract(templates.ravel(), patches.ravel(), out=terms[2])
+    inner = np.zeros((side, side), np.float32)
+    inner[1:-1, 1:-1] = 1
+    rows = terms.reshape(3, count, inner.size)
+    rows *= inner.ravel()
+    sums = rows @ inner.ravel()
+    moments = np.vecdot(rows[:, None], rows[:2]) - sums[:, None] * sums[:2] / inner.sum()
+    return np.asarray(moments.T / [16, 16, 4])
 
 
 def _scatter(pairs: Floats) -> float:

@@ -1,6 +1,7 @@
 """Square patches cut from an image along any axes, between its pixels."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from tiepoint.vision.working_image import enlargement, is_measured, origin_of, t
 
 _MOST_READ = 400  # pixels along a patch's side; a wider one is read with gaps
 _ROUGH = 1.3  # times coarser than asked, that a level may be
+_LANES = 32  # pixels of a row that OpenCV reads at once; the rest take ten times as long
 _MOST_ROWS = 32000  # OpenCV's limit for one remap
 
 
@@ -29,21 +31,30 @@ def sample(
         return sample_plane(image.plane, centres, axes, radius)
     level, side = image.level(steps.min() * (_ROUGH if is_rough else 1)), 2 * radius + 1
     across, down = supersampling(steps / level.step / (_ROUGH if is_rough else 1))
-    x, y = ((np.arange(side * n, dtype=np.float32) + 0.5) / n - side / 2 for n in (across, down))
-    grid = np.stack(np.broadcast_arrays(x, y[:, None], np.float32(1)), axis=-1).reshape(-1, 3)
     at = apply(np.linalg.inv(level.to_full), centres)
     frames = np.concatenate([axes / level.step, at[:, :, None]], axis=2).astype(np.float32)
-    patches = np.empty((len(centres), side, side), np.float32)
-    for start in range(0, len(centres), chunk := _MOST_ROWS // len(y)):
-        places = grid @ frames[start : start + chunk].transpose(0, 2, 1)
-        where, size = (places.reshape(-1, len(x), 2), None), (side, side * len(places))
-        strip = interpolate(level.grey, where, size, (across, down))
-        patches[start : start + chunk] = strip.reshape(-1, side, side)
+    rows = np.zeros((len(centres), side * side), np.float32)
+    for start in range(0, len(centres), _MOST_ROWS):
+        part = np.s_[start : start + _MOST_ROWS]
+        for grid in _grids(side, across, down):
+            x, y = frames[part].swapaxes(0, 1) @ grid
+            rows[part] += interpolate(level.grey, (x, y), x.shape[::-1])[:, : side * side]
+    patches = rows.reshape(-1, side, side)
+    patches /= across * down
     corners = (
         centres[:, None] + 0.8 * radius * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) @ axes.mT
     )
     patches[~image.shows(corners.reshape(-1, 2)).reshape(-1, 4).all(1)] = 0
     return patches
+
+
+@cache
+def _grids(side: int, across: int, down: int) -> Floats:
+    """For each of a pixel's samples, the homogeneous places (3×side², padded) of all in a patch."""
+    x, y = ((np.arange(side * n).reshape(side, n).T + 0.5) / n - side / 2 for n in (across, down))
+    grids = np.broadcast_arrays(x[:, None, None], y[:, :, None], 1)
+    rows = np.stack(grids, 2, dtype=np.float32).reshape(across * down, 3, side * side)
+    return np.pad(rows, [(0, 0), (0, 0), (0, -side * side % _LANES)], "edge")
 
 
 def sample_plane(plane: Plane, centres: Floats, axes: Floats, radius: int) -> Floats:
