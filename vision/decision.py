@@ -1,5 +1,6 @@
 """From the refined contenders of any route to a result: the verdict and its reason."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -16,6 +17,7 @@ from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_model
 from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.shared_detail import SharedDetail
+from tiepoint.vision.verification import second_motion
 
 _SAME_PLACE = 1.5  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
@@ -49,7 +51,9 @@ class Decision:
         return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
 
 
-def decide(pair: ImagePair, contenders: list[Hypothesis]) -> Decision:
+def decide(
+    pair: ImagePair, contenders: list[Hypothesis], rules_out: Callable[[Hypothesis], bool]
+) -> Decision:
     """`contenders` are the best hypothesis and then its rivals."""
     leader, *others = contenders
     best = fit_model(pair, leader)
@@ -63,6 +67,8 @@ def decide(pair: ImagePair, contenders: list[Hypothesis]) -> Decision:
     spread = hull_area(best.matched_a) / max(hull_area(overlap), 1)
     if not isinstance(best.transform, Projective):  # depth or bending explains other motions too
         others = [each for each in others if not (each.is_apart or _is_part_of(best, each))]
+    elif not others and not len(pair.options.known_pairs):
+        others = second_motion(pair, leader, rules_out)
     if others:
         cause = "Parts of the scene move differently" if others[0].is_apart else "The scene repeats"
         reason = (

@@ -27,7 +27,7 @@ from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.schedule import Routes, Stage, schedule
-from tiepoint.vision.verification import Outcome, found, found_unless, second_motion, verify
+from tiepoint.vision.verification import Outcome, found, found_unless, verify
 from tiepoint.vision.working_image import PREPARING
 
 _DEFAULTS = Options()
@@ -65,7 +65,8 @@ def _search(pair: ImagePair) -> Result:
             continue
         outcome = _run(stage, routes)
         attempts.append(Attempt(stage.name, outcome.summary))
-        decision = decide(routes.pair, outcome.contenders) if outcome.contenders else None
+        contenders = outcome.contenders
+        decision = decide(routes.pair, contenders, routes.rules_out) if contenders else None
         if decision and decision.beats(best) and decision.spread >= stage.least_spread:
             best, keypoints = decision, routes.keypoints(decision.result.route) or keypoints
         keypoints = keypoints or routes.keypoints("")
@@ -81,7 +82,7 @@ def _search(pair: ImagePair) -> Result:
 
 
 def _run(stage: Stage, routes: Routes) -> Outcome:
-    """Propose and verify, and then see what explains anything that the best map leaves over."""
+    """Propose and verify, and then see whether depth explains what the best map leaves over."""
     pair, rules_out = routes.pair, routes.rules_out
     proposed = stage.propose(routes)  # which detects the features that the next line looks at
     if (deep := routes.depth.among_features()) and not rules_out(deep):
@@ -92,14 +93,12 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
         outcome = found_unless(rules_out, list(proposed))
     if not outcome.contenders:
         return outcome
-    best, *rivals = outcome.contenders
+    best = outcome.contenders[0]
     if best.is_mirrored and routes.marks.has_refused:  # it may be the marks' symmetric twin
         return found([replace(best, may_be_symmetry=True)])
     if (deep := routes.depth.beside(best)) and not rules_out(deep):
         return found([deep])
-    if rivals or len(pair.options.known_pairs):
-        return outcome
-    return found([best, *second_motion(pair, best, rules_out)])
+    return outcome
 
 
 def why_hopeless(image: Pyramid, name: str) -> str | None:

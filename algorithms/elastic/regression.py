@@ -29,10 +29,8 @@ class Posterior:
     coefficients: Floats
     waves: Indices
     """The functions that the prior allows."""
-    scales: Floats
-    """Their prior standard deviations, against the noise's."""
     factor: Floats
-    """The Cholesky factor of the scaled coefficients' precision."""
+    """The Cholesky factor of their coefficients' precision, in units of one over `variance`."""
 
     @one_blas_thread()
     def leverage(self, at: Floats) -> Floats:
@@ -42,7 +40,7 @@ class Posterior:
     @one_blas_thread()
     def whitened(self, at: Floats) -> Floats:
         """Rows for points (n×d) whose dot products are the field's covariances, in those units."""
-        functions = self.basis.functions(at)[:, self.waves] * self.scales
+        functions = self.basis.functions(at)[:, self.waves]
         return np.asarray(lapack.dtrtrs(self.factor, functions.T, lower=1)[0].T)
 
     @cached_property
@@ -51,8 +49,8 @@ class Posterior:
         # A quadratic form sees only the symmetric part, so one triangle, doubled, serves.
         lower.flat[:: len(lower) + 1] /= 2
         covariance = np.zeros((len(self.basis.frequencies),) * 2)
-        covariance[np.ix_(self.waves, self.waves)] = lower * np.outer(self.scales, 2 * self.scales)
-        return self.basis.quadratic_form(covariance)
+        covariance[np.ix_(self.waves, self.waves)] = lower
+        return 2 * self.basis.quadratic_form(covariance)
 
 
 class FieldRegression:
@@ -91,20 +89,20 @@ class FieldRegression:
         logs = (smoothness.order + dimensions / 2) * (falls[-1] - falls[:-1])
         spectrum = np.exp(np.minimum(logs, math.log(_STRONGEST)))
         kept = max(int(np.count_nonzero(spectrum > _NEGLIGIBLE)), 1)
-        scales = np.sqrt(spectrum[:kept] / self._power) / fading
+        prior = self._power * fading**2 / np.maximum(spectrum[:kept], 1 / _STRONGEST)
 
-        precision = self._gram[:kept, :kept] * np.outer(scales, scales)
-        precision.flat[:: kept + 1] += 1
+        precision = self._gram[:kept, :kept].copy()
+        precision.flat[:: kept + 1] += prior
         factor = lapack.dpotrf(precision.T, lower=1, overwrite_a=1)[0]
-        projection = scales[:, None] * self._projection[:kept]
-        scaled = lapack.dpotrs(factor, projection, lower=1)[0]
-        unexplained = max(self._squares - float(np.vdot(projection, scaled)), 0)
+        projection = self._projection[:kept]
+        solution = lapack.dpotrs(factor, projection, lower=1)[0]
+        unexplained = max(self._squares - float(np.vdot(projection, solution)), 0)
         variance = float(np.clip(math.sqrt(unexplained / self._freedom), *self._noise_range)) ** 2
         log_likelihood = -(unexplained / variance + self._freedom * math.log(variance)) / 2
-        log_likelihood -= dimensions * float(np.log(factor.diagonal()).sum())
+        log_likelihood -= dimensions * float(np.log(factor.diagonal() / np.sqrt(prior)).sum())
 
         coefficients = np.zeros_like(self._projection)
-        coefficients[self._order[:kept]] = scales[:, None] * scaled
+        coefficients[self._order[:kept]] = solution
         return Posterior(
             self._basis,
             smoothness,
@@ -112,7 +110,6 @@ class FieldRegression:
             log_likelihood,
             coefficients.reshape(*self._basis.counts, -1),
             self._order[:kept],
-            scales,
             factor,
         )
 
