@@ -33,10 +33,10 @@ from tiepoint.project.storage import save_project
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from window_driver import SHIFT, Driver
 
-CASES = {"small": (1_000, 200), "large": (10_000, 20_000)}  # the images' side, and the pairs
 ELASTIC_PAIRS, WAVES = 500, {1_000: (25, 25), 10_000: (100, 75)}
 CLOCK = SimpleNamespace(now=time.perf_counter)
 FRAMES = 30
+BETWEEN_MAPS = "between maps"  # in a drag, whose frames do not wait for each refit
 QUICK_FRAME_MS, LONGEST_HOLD_MS = 33, 100
 
 
@@ -117,7 +117,11 @@ def frame_times(app, name):
     times["selection"] = mean_frame(lambda _: app.press("N"))
     grip = app.pair_place(side, app.selection.single, name)
     app.hold(view, grip)
+    maps = []
+    counting = app.document.changed.connect(lambda: maps.append(time.perf_counter()))
     times["drag"] = mean_frame(lambda n: app.pull(view, grip + 5 + n))
+    app.document.disconnect(counting)
+    times[BETWEEN_MAPS] = 1000 * float(np.diff(maps).mean())
     assert app.document.previewing
     app.release(view, grip)
     app.press("Ctrl+Z")
@@ -139,7 +143,7 @@ def holds(app):
         ),
         "sort the table": lambda: app.click(header.viewport(), (header.sectionPosition(3) + 15, 8)),
         "arrows and error map": lambda: app.press("W", "E", "W", "E"),
-        "every overlay": lambda: app.press("1", "2", "3", "4", "5", "6", "O"),
+        "every overlay": lambda: app.press("1", "2", "3", "4", "5", "6", "7", "O"),
         "leverage plots": lambda: app.show_tab("Leverage"),
         "change theme": lambda: app.choose("theme_dark"),
         "save": lambda: app.press("Ctrl+S"),
@@ -170,10 +174,11 @@ def measure(side, count, model):
 
 def report(title, small, large, passes):
     print(f"\n{title:<28}{'small':>8}{'large':>8}")
+    slow = [n for n in small if BETWEEN_MAPS not in n and not passes(small[n], large[n])]
     for name in small:
-        mark = "" if passes(small[name], large[name]) else "  too slow"
+        mark = "  too slow" if name in slow else ""
         print(f"{name:<28}{small[name]:8.1f}{large[name]:8.1f}{mark}")
-    return all(passes(small[name], large[name]) for name in small)
+    return not slow
 
 
 def main():
@@ -182,10 +187,12 @@ def main():
     parser.add_argument("--model", type=Model, choices=models, default="affine")
     about = "count the interface thread's processor time, which a busy computer affects less"
     parser.add_argument("--cpu", action="store_true", help=about)
+    parser.add_argument("--pairs", type=int, default=20_000, help="for the large images")
     arguments = parser.parse_args()
     model, CLOCK.now = arguments.model, time.thread_time if arguments.cpu else time.perf_counter
     QApplication([])
-    frames, held = zip(*(measure(*case, model) for case in CASES.values()), strict=True)
+    cases = (1_000, 200), (10_000, arguments.pairs)  # the images' side, and the pairs
+    frames, held = zip(*(measure(*case, model) for case in cases), strict=True)
 
     def is_quick(small, large):
         if model == Model.ELASTIC:

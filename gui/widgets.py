@@ -149,12 +149,13 @@ class Refresher(QObject):
             signal.connect(self.ask)
 
     def ask(self) -> None:
-        self.ask_within(0)
-
-    def ask_within(self, milliseconds: int) -> None:
         self._stale = True
-        if self._shown and not (milliseconds and self._timer.isActive()):
-            self._timer.start(milliseconds)
+        if self._shown:
+            self._timer.start(0)
+
+    def expire(self) -> None:
+        """Leave it to the next signal, or to a `flush`."""
+        self._stale = True
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -65,14 +64,22 @@ class Measures:
         self.project = project
         self._screen_maps: dict[int, Transform] = {}
 
-    def completed(self, last: "Measures") -> Self:
+    def complete(self, last: "Measures") -> None:
         """Work the slow values out now, on the caller's thread, if `last` showed them."""
         _ = self.drawing_order, self.lengths, self.leverage
         if "error_map" in vars(last):
             _ = self.error_map
         for level in list(last._screen_maps)[-_VIEWS:]:
             self.map_at(2.0**level)
-        return self
+
+    def assess(self) -> None:
+        """Work out now, on the caller's thread, what the images can be drawn without."""
+        _ = self.project.expected_error, self.leverage
+
+    @property
+    def knows_error(self) -> bool:
+        """Whether the project's expected error can be had without waiting."""
+        return "expected_error" in vars(self.project) or not self.project.can_predict_error
 
     def points(self, side: Side) -> Floats:
         return self.project.pairs.a if side == "a" else self.project.pairs.b
@@ -109,6 +116,10 @@ class Measures:
     def fitted(self) -> Mask:
         """The pairs that are neither disabled nor outliers."""
         return self.project.pairs.enabled & ~self.project.pairs.outlier
+
+    @cached_property
+    def fitted_in_order(self) -> Indices:
+        return self.drawing_order[self.fitted[self.drawing_order]]
 
     @cached_property
     def lengths(self) -> Floats:
@@ -220,10 +231,16 @@ class Measures:
         return share * map_leverage(result.model, self.project.transform.flat.matrix, sample, at)
 
 
+def refitted(project: Project) -> Project:
+    """Work out now what every frame needs."""
+    _ = project.suspects, project.residuals, keypoints_of(project, "a")
+    return project
+
+
 def prepared(project: Project) -> Project:
     """Work out now, on the caller's thread, what is slow about first showing a project."""
-    _ = project.suspects, project.residuals, project.expected_error, keypoints_of(project, "a")
-    return project
+    _ = project.expected_error
+    return refitted(project)
 
 
 def _inner(bounds: Floats) -> Floats:

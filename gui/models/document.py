@@ -1,26 +1,32 @@
 """The open project, its file and its history."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from tiepoint.display.measures import Measures, prepared
+from tiepoint.display.measures import Measures, refitted
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.jobs import Jobs
 from tiepoint.project.regions import SIDES
 from tiepoint.project.state import Project
 
 _UNDO_STEPS = 500
+_DRAG_PACE_MS = 150
 
 
 class Document(QObject):
     changed = Signal()
     """`project` is another snapshot, if only for one frame of a drag."""
+    paced = Signal()
+    """Now and then during a drag, which leaves most of its frames to the images."""
     settled = Signal()
     """After `changed`, for a snapshot that is in the history."""
+    assessed = Signal()
+    """A moment after `settled`, when a job has worked out the expected error and the leverage."""
     replaced = Signal()
     """After `settled`, for other work with a history of its own."""
     filed = Signal()
@@ -38,6 +44,10 @@ class Document(QObject):
         self._saved: Project | None = self.latest
         self._worked_on = False
         self._next_preview: Project | None = None
+        self._pace = QTimer(self, singleShot=True, interval=_DRAG_PACE_MS)
+        self._pace.timeout.connect(self.paced)
+        self.draw_ahead: list[Callable[[Measures], object]] = []
+        """Called in the job of each step of a drag, to spare the interface thread their work."""
         self.generation = 0
         """Counts the pieces of work that have been open, to tell them apart."""
 
@@ -65,7 +75,7 @@ class Document(QObject):
 
     def edit(self, text: str, project: Project, *, by_hand: bool = True, run: str = "") -> None:
         """Make an undoable step, named `text`. Consecutive steps of one `run` undo together."""
-        shown = prepared(copy(project))  # first, so that an edit that fails changes nothing
+        shown = refitted(copy(project))  # first, so that an edit that fails changes nothing
         self._worked_on |= by_hand
         self.history.push(_Step(self, text, project, run, shown))
 
@@ -78,7 +88,7 @@ class Document(QObject):
         self._next_preview = project
         if not self._jobs.is_running("preview"):
             last, measures = self.measures, Measures(project)
-            self._jobs.run("preview", lambda _: measures.completed(last), self._show_preview)
+            self._jobs.run("preview", lambda _: self._complete(measures, last), self._show_preview)
 
     def keep_preview(self, text: str) -> None:
         if self._next_preview is not None:
@@ -89,6 +99,9 @@ class Document(QObject):
         self._jobs.cancel("preview")
         self.latest, self._next_preview = project, None
         self._show(Measures(shown or copy(project)))
+        self._pace.stop()
+        measures = self.measures
+        self._jobs.run("assess", lambda _: measures.assess(), lambda _: self.assessed.emit())
         self.settled.emit()
         self.filed.emit()
 
@@ -100,10 +113,18 @@ class Document(QObject):
         self._saved, self._worked_on = None, True
         self.filed.emit()
 
+    def _complete(self, measures: Measures, last: Measures) -> Measures:
+        measures.complete(last)
+        for draw in self.draw_ahead:
+            draw(measures)
+        return measures
+
     def _show_preview(self, measures: Measures) -> None:
         if self._next_preview is not None and self._next_preview is not measures.project:
             self.preview(self._next_preview)
         self._show(measures)
+        if not self._pace.isActive():
+            self._pace.start()
 
     def _show(self, measures: Measures) -> None:
         self.project, self.measures = measures.project, measures

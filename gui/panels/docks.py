@@ -47,14 +47,18 @@ class PlotTabs(QTabWidget):
             self.built[title] = resolve_name(PLOT_TABS[title])(self._workspace)
             arrange(QVBoxLayout(self.currentWidget()), self.built[title])
 
+    @property
+    def _is_waiting(self) -> bool:
+        return self._workspace.pictures.pending or self._workspace.jobs.is_running("assess")
+
     def _wait_for_pictures(self) -> None:
         """New work is drawn in two goes, images first: all at once, it would hold the window."""
-        if self._workspace.pictures.pending:
+        if self._is_waiting:
             for page in self.built.values():
                 page.hide()
 
     def _stop_waiting(self) -> None:
-        if not self._workspace.pictures.pending:
+        if not self._is_waiting:
             for page in self.built.values():
                 page.show()
 

@@ -13,6 +13,7 @@ from tiepoint.gui.panels import wording
 from tiepoint.project.regions import Side
 
 Index = QModelIndex | QPersistentModelIndex
+_MOST_TIES_KEPT = 10_000  # pairs; keeping equal residuals in order makes sorting six times slower
 _ROOT = QModelIndex()
 _DISPLAY, _EDIT = int(Qt.ItemDataRole.DisplayRole), int(Qt.ItemDataRole.EditRole)
 _READ_ONLY = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
@@ -59,7 +60,7 @@ class PairModel(QAbstractTableModel):
         """The pair's row for each line of the table."""
         self._sorting = (Column.RESIDUAL, Qt.SortOrder.DescendingOrder)
         self._decimals: dict[Side, int] = {"a": 1, "b": 1}
-        document.changed.connect(self._follow_drag)
+        document.paced.connect(self._follow_drag)
         document.settled.connect(self._rebuild)
 
     def line_of(self, row: int) -> int:
@@ -146,4 +147,5 @@ class PairModel(QAbstractTableModel):
         if column in keys:
             return np.argsort(keys[column], kind="stable")
         # The worst come first, and outliers would bury them.
-        return np.lexsort((measures.lengths, ~pairs.outlier))
+        rows = np.argsort(measures.lengths, stable=len(pairs) < _MOST_TIES_KEPT)
+        return rows[np.argsort(~pairs.outlier[rows], stable=True)]

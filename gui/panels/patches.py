@@ -62,7 +62,7 @@ class Patches(QWidget):
             lens = Projective(affine(np.diag(scales), size / 2 - scales * to_b[side](points[side])))
             frames[side] = Frame({side: to_b[side].then(lens)}, size, self.devicePixelRatioF())
         if self._workspace.document.previewing:
-            return {side: frame.straightened() for side, frame in frames.items()}
+            return {side: frame.straightened(points[side]) for side, frame in frames.items()}
         return frames
 
     @guarded
@@ -118,8 +118,10 @@ class SelectedPairPanel(QWidget):
             step.setIconSize(QSize(14, 14))
         self.heading = self.caption, *steps
         arrange(QVBoxLayout(self), self.patches).setContentsMargins(8, 0, 8, 2)
-        changes = (workspace.document, workspace.selection, workspace.draft)
-        Refresher(self, self._refresh, *(model.changed for model in changes))
+        changes = workspace.selection.changed, workspace.draft.changed
+        Refresher(
+            self, self._refresh, workspace.document.paced, workspace.document.settled, *changes
+        )
         workspace.figures["Selected pair"] = self.patches
 
     def _refresh(self) -> None:

@@ -39,7 +39,7 @@ class TransformPanel(QWidget):
         self.stiffness = StiffnessField(workspace)
         rows = arrange(QVBoxLayout(self), grid, self.reading, self.stiffness, gap=1)
         rows.setContentsMargins(8, 0, 8, 2)
-        Refresher(self, self._refresh, workspace.document.changed)
+        Refresher(self, self._refresh, workspace.document.paced, workspace.document.settled)
 
     def _refresh(self) -> None:
         result = self._workspace.document.project.result

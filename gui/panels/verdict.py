@@ -47,8 +47,9 @@ class VerdictStrip(QFrame):
         row.setContentsMargins(10, 2, 8, 2)
         row.setStretch(3, 1)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
-        changes = (workspace.document, workspace.jobs, workspace.theme)
-        Refresher(self, self._refresh, *(model.changed for model in changes))
+        workspace.document.replaced.connect(self._error_box.hide)
+        changes = workspace.document.settled, workspace.jobs.changed, workspace.theme.changed
+        Refresher(self, self._refresh, *changes)
 
     def _refresh(self) -> None:
         document, theme = self._workspace.document, self._workspace.theme.value
@@ -70,7 +71,8 @@ class VerdictStrip(QFrame):
         else:
             self._show_word("Waiting", "waiting", theme.muted)
             reason = f"Open {'B' if project.a else 'A'}, and matching starts by itself."
-        self._show_error(None if matching else project)
+        if matching or document.measures.knows_error:  # or else its job is about to end
+            self._show_error(None if matching else project)
         # While pairs are edited it does not shrink, so that the images keep still.
         least = 2 * self.fontMetrics().height() + 12
         self.setMinimumHeight(max(least, self.height() * project.edited))

@@ -21,7 +21,6 @@ from tiepoint.gui.workspace import Workspace
 _MOST_DOTS = 600  # an even sample, which keeps every outlier and fills in on zoom
 _MOST_MARKED = 200
 _GESTURES = "Click or drag a box to select. Scroll to zoom; double-click to reset."
-_DRAG_PACE_MS = 80  # between redraws during a drag, which leaves most frames to the images
 
 
 class PlotWords(NamedTuple):
@@ -93,8 +92,10 @@ class LinkedPlot(pg.PlotWidget):
         workspace.document.replaced.connect(self._unzoom)
         workspace.figures[title] = self
         Refresher(self, self.ink, workspace.theme.changed)
-        self._redraw = Refresher(self, self._draw)
-        workspace.document.changed.connect(self._follow)
+        self._redraw = Refresher(
+            self, self._draw, workspace.document.paced, workspace.document.assessed
+        )
+        workspace.document.settled.connect(self._redraw.expire)
         Refresher(self, self.mark_selection, workspace.selection.changed)
 
     def ink(self) -> None:
@@ -134,9 +135,6 @@ class LinkedPlot(pg.PlotWidget):
     def _make_room(self) -> None:
         top = self.advice.heightForWidth(self.width() - 10) + 6
         self.getPlotItem().layout.setContentsMargins(0, top, 8, 1)
-
-    def _follow(self) -> None:
-        self._redraw.ask_within(_DRAG_PACE_MS if self.workspace.document.previewing else 0)
 
     def _draw(self) -> None:
         self.getPlotItem().setVisible(self.has_values())

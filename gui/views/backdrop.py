@@ -1,12 +1,13 @@
 """The pixels under the markers: one image, or A mixed with B."""
 
+from collections import deque
 from functools import partial
 
 import numpy as np
 from PySide6.QtGui import QImage, QPainter
 
 from tiepoint.algorithms.matrices import affine
-from tiepoint.algorithms.transform import Projective
+from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.display.mixing import Mix, Screenful, mixed
 from tiepoint.gui.models.pictures import Picture, Pictures
 from tiepoint.gui.views.frame import Frame
@@ -20,6 +21,7 @@ class Backdrop:
         self._pictures = pictures
         self._layers: dict[Side, tuple[object, Screenful]] = {}
         self._loaded: dict[Side, object] = {}
+        self._ahead: deque[tuple[object, Screenful]] = deque(maxlen=2)
         self._image, self._image_key = QImage(), object()
 
     def paint(self, painter: QPainter, frame: Frame, mix: Mix, amount: float) -> None:
@@ -39,28 +41,45 @@ class Backdrop:
             self._image, self._image_key = _as_image(whole), key
         painter.drawImage(frame.rect, self._image)
 
+    def draw_ahead(self, frame: Frame, mix: Mix) -> None:
+        """Warp A for a frame that is about to be painted. Any thread may call this."""
+        if picture := self._pictures.of("a"):
+            in_grey = mix.takes_greys and self._pictures.of("b") is not None
+            drawn = picture.draw(*_on_device(frame, "a"), in_grey)
+            self._ahead.append((_key(picture, frame, "a", in_grey), drawn))
+
     def forget(self) -> None:
+        self._ahead.clear()
         self._layers.clear()
         self._loaded.clear()
         self._image, self._image_key = QImage(), None
 
     def _draw(self, picture: Picture, frame: Frame, side: Side, in_grey: bool) -> None:
-        key = (picture, in_grey, frame.to_screen[side], frame.size.tobytes(), frame.ratio)
+        key = _key(picture, frame, side, in_grey)
         if self._layers.get(side, (None,))[0] == key:
             return
-        width, height = np.rint(frame.size * frame.ratio).astype(int).clip(1).tolist()
-        to_device = frame.to_screen[side].then(Projective(affine(frame.ratio * np.eye(2), -0.5)))
-        self._layers[side] = key, picture.draw(to_device, (width, height), in_grey)
+        to_device, size = _on_device(frame, side)
+        ready = next((each for each in self._ahead.copy() if each[0] == key), None)
+        self._layers[side] = ready or (key, picture.draw(to_device, size, in_grey))
         # Once for each view, lest one that outgrows the cache should load for ever.
-        if self._loaded.get(side) != key and (
-            loaders := picture.loaders(to_device, (width, height))
-        ):
+        if self._loaded.get(side) != key and (loaders := picture.loaders(to_device, size)):
             then = partial(self._redraw, side, key)
             self._pictures.load_tiles(f"{id(self)} {side}", loaders, then)
 
     def _redraw(self, side: Side, key: object) -> None:
         self._loaded[side], self._image_key = key, None
         self._layers.pop(side, None)
+        self._ahead.clear()
+
+
+def _key(picture: Picture, frame: Frame, side: Side, in_grey: bool) -> object:
+    return picture, in_grey, frame.to_screen[side], frame.size.tobytes(), frame.ratio
+
+
+def _on_device(frame: Frame, side: Side) -> tuple[Transform, tuple[int, int]]:
+    width, height = np.rint(frame.size * frame.ratio).astype(int).clip(1).tolist()
+    to_device = Projective(affine(frame.ratio * np.eye(2), -0.5))
+    return frame.to_screen[side].then(to_device), (width, height)
 
 
 def _as_image(screenful: Screenful) -> QImage:

@@ -8,17 +8,19 @@ from PySide6.QtGui import QPolygonF
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.matrices import affine
-from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
+from tiepoint.display.measures import Measures
 from tiepoint.display.sampling import inside
 from tiepoint.project.regions import Side
 
 _FIRST_BATCH = 2048
+_CROSS = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
     to_screen: dict[Side, Transform]
-    """For each side on show. The first is the one that the view's camera moves over."""
+    """For each side on show. The first is the one that the view pans and zooms over."""
     size: Floats
     ratio: float
     """Device pixels for each screen pixel."""
@@ -54,6 +56,12 @@ class Frame:
                 break
         return seen[:count]
 
+    def overlaid(self, measures: Measures) -> "Frame":
+        """A frame of B, with A where the map puts it."""
+        b = self.to_screen["b"]
+        a_to_b = measures.map_at(self.zoom("b", np.zeros(2))) or IDENTITY
+        return Frame({"b": b, "a": a_to_b.then(b)}, self.size, self.ratio)
+
     def magnified(self, about: Floats, factor: float, size: Floats) -> "Frame":
         """A frame of another size, centred on a place of this one."""
         lens = Projective(affine(factor * np.eye(2), size / 2 - factor * about))
@@ -61,13 +69,19 @@ class Frame:
             {side: each.then(lens) for side, each in self.to_screen.items()}, size, self.ratio
         )
 
-    def straightened(self) -> "Frame":
-        """With each map's tangent at the centre, which is quicker to draw through than a bend."""
-        tangents: dict[Side, Transform] = {}
+    def straightened(self, near: Floats | None = None) -> "Frame":
+        """With each map's tangent at the centre, which is quicker to draw through than a bend.
+
+        `near` is the place of the centre in the input, if that is known.
+        """
+        tangents = dict(self.to_screen)
         for side, each in self.to_screen.items():
-            at = each.inverse(self.size / 2)
-            linear = each.jacobian(at)
-            tangents[side] = Projective(affine(linear, self.size / 2 - linear @ at))
+            if not isinstance(each, Projective):
+                at = each.inverse(self.size / 2) if near is None else near
+                step = self.size[0] / 4 / each.flat.scale_at(at)
+                middle, *ends = each(at + step * _CROSS)
+                linear = np.column_stack([ends[0] - ends[1], ends[2] - ends[3]]) / (2 * step)
+                tangents[side] = Projective(affine(linear, middle - linear @ at))
         return Frame(tangents, self.size, self.ratio)
 
 

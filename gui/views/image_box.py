@@ -59,7 +59,7 @@ class ImageBox(pg.ViewBox):
 
     @property
     def centre(self) -> Floats:
-        return np.asarray(np.mean(self.viewRange(), axis=1))
+        return np.array([(low + high) / 2 for low, high in self.viewRange()])
 
     @property
     def zoom(self) -> float:

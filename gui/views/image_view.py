@@ -16,7 +16,7 @@ from PySide6.QtGui import (
 )
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import IDENTITY, Transform
+from tiepoint.display.measures import Measures
 from tiepoint.display.mixing import Mix
 from tiepoint.display.orientation import screen_directions
 from tiepoint.display.sampling import nearest
@@ -60,7 +60,7 @@ class _Sheet(pg.GraphicsObject):
 
 
 class ImageView(pg.GraphicsView):
-    """pyqtgraph items that are added to its `box` lie between the pixels and the `layers`."""
+    """Items added to its `box` lie between the pixels and the `layers`, and show on `redraw`."""
 
     arrow_pressed = Signal(object, object)
     """The direction, along the input's own axes, and the modifier keys."""
@@ -83,7 +83,9 @@ class ImageView(pg.GraphicsView):
         self.setMinimumSize(120, 120)
         self.setAcceptDrops(False)  # they are the window's
         self.setCacheMode(self.CacheModeFlag.CacheNone)
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        # Left to itself, each scene would repaint at once, and so linked views twice in a frame.
+        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
+        self.box.sigTransformChanged.connect(self.redraw)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         for model in (
             *(workspace.document, workspace.selection, workspace.pictures),
@@ -95,6 +97,9 @@ class ImageView(pg.GraphicsView):
         workspace.document.replaced.connect(self._forget_pixels)
         self.pointer_moved.connect(self._follow_pointer)
         self.setBackground(None)
+        self._painted: Frame | None = None
+        if len(sides) > 1:
+            workspace.document.draw_ahead.append(self._draw_ahead)
 
     @property
     def pointer(self) -> Floats | None:
@@ -110,11 +115,8 @@ class ImageView(pg.GraphicsView):
 
     @property
     def frame(self) -> Frame:
-        to_screen: dict[Side, Transform] = {self.sides[0]: self.box.to_screen}
-        if len(self.sides) > 1:
-            a_to_b = self.workspace.document.measures.map_at(self.box.zoom)
-            to_screen["a"] = (a_to_b or IDENTITY).then(to_screen["b"])
-        return Frame(to_screen, self.extent, self.devicePixelRatioF())
+        frame = Frame({self.sides[0]: self.box.to_screen}, self.extent, self.devicePixelRatioF())
+        return frame.overlaid(self.workspace.document.measures) if len(self.sides) > 1 else frame
 
     @property
     def mix(self) -> tuple[Mix, float]:
@@ -200,10 +202,16 @@ class ImageView(pg.GraphicsView):
         return bool(super().event(event))
 
     def _paint_pixels(self, painter: QPainter) -> None:
-        layers.paint_pixels(painter, self)
+        self._painted = self.frame
+        layers.paint_pixels(painter, self._painted, self)
 
     def _mark(self, painter: QPainter) -> None:
-        layers.paint_marks(painter, self)
+        layers.paint_marks(painter, self._painted or self.frame, self)
+
+    def _draw_ahead(self, measures: Measures) -> None:
+        """Off the interface thread, and so from the last frame rather than from the widget."""
+        if self._painted and (look := self.workspace.look.value).overlay:
+            self.backdrop.draw_ahead(self._painted.overlaid(measures), look.mix)
 
     def _orient(self) -> None:
         self.box.orient(screen_directions(self.workspace.document.project.input(self.sides[0])))

@@ -22,8 +22,8 @@ _LOUPE = np.full(2, 132.0)
 _LOUPE_POWER = 4
 
 
-def paint_pixels(painter: QPainter, view: "ImageView") -> None:
-    frame, theme = view.frame, view.workspace.theme.value
+def paint_pixels(painter: QPainter, frame: Frame, view: "ImageView") -> None:
+    theme = view.workspace.theme.value
     if view.workspace.document.project.input(frame.main):
         painter.fillRect(frame.rect, QColor(theme.canvas))
         view.backdrop.paint(painter, frame, *view.mix)
@@ -34,8 +34,7 @@ def paint_pixels(painter: QPainter, view: "ImageView") -> None:
         painter.drawText(frame.rect, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def paint_marks(painter: QPainter, view: "ImageView") -> None:
-    frame = view.frame
+def paint_marks(painter: QPainter, frame: Frame, view: "ImageView") -> None:
     if view.workspace.document.project.input(frame.main):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for layer in _LAYERS:

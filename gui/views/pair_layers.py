@@ -106,8 +106,7 @@ def paint_lines(
         _paint_segments(painter, a, b, colour, opacity)
 
     if workspace.look.value.lines and workspace.look.value.pairs:
-        order = measures.drawing_order
-        rows = _in_both_views(measures, frames, order[measures.fitted[order]])
+        rows = _in_both_views(measures, frames, measures.fitted_in_order)
         for kind in set(measures.kinds[rows].tolist()):
             join(rows[measures.kinds[rows] == kind], markers.KINDS[kind].colour, 0.8)
     if len(workspace.selection.rows):
