@@ -19,12 +19,14 @@ from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.shared_detail import SharedDetail
 from tiepoint.vision.verification import second_motion
 
-_SAME_PLACE = 1.5  # pixels
+_SAME_PLACE, _NEAR = 1.5, 10  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
+_JITTER = 0.02  # share of its longer side, by which a still camera's picture may move
 _WIDER = 1.4  # times another decision's area
 _PINNED_DOWN = 0.008  # the jackknife error allowed, as a share of B's longer side
 _PASTED, _COPIED = 0.01, 0.6  # residuals in pixels, on the very same pixels and on the same picture
 _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
+_ADVICE = "place a pair far from them, or draw a region"
 _FLIPPED = " in a mirror or in negative, but may lie on something symmetric: check them by eye"
 
 
@@ -33,10 +35,12 @@ class Decision:
     result: Result
     spread: float = 0
     """The share of the overlap that lies among the pairs; 0 if they may be an accident."""
+    is_coarse: bool = False
+    is_inset: bool = False
 
     @property
     def is_final(self) -> bool:
-        return self.spread > WELL_SPREAD or bool(self.result.rivals)
+        return (self.spread > WELL_SPREAD and not self.is_inset) or bool(self.result.rivals)
 
     @property
     def is_unverified(self) -> bool:
@@ -45,10 +49,17 @@ class Decision:
     def beats(self, earlier: "Decision | None") -> bool:
         if earlier is None:
             return True
+        # Only patches all over can show that an inset was more.
+        is_wide = self.spread > WELL_SPREAD and not self.is_coarse
+        if earlier.is_inset and not is_wide and self._explains(earlier.result):
+            return False
         if earlier.is_unverified and not self.is_unverified:
             return True
         area, to_beat = (hull_area(each.result.matched_a) for each in (self, earlier))
         return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
+
+    def _explains(self, other: Result) -> bool:
+        return median_length(self.result.residuals_of(other.matched_a, other.matched_b)) < _NEAR
 
 
 def decide(
@@ -80,9 +91,14 @@ def decide(
             for each in (best, *(fit_model(pair, other) for other in others))
         )
         return Decision(replace(best, rivals=tuple(rivals)), spread)
-    is_suspect = spread <= WELL_SPREAD or best.rms < _PASTED
-    doubt = _doubt_about_the_rest(pair, best, overlap) if is_suspect else None
-    return Decision(_unverified(best, doubt) if doubt else best, spread)
+    if _is_inset(pair, leader, best, spread):
+        doubt = f" on one small part, such as a logo, but all else differs; {_ADVICE}"
+        return Decision(_unverified(best, doubt), spread, leader.is_coarse, is_inset=True)
+    if (error := _feared_error(best, overlap, spread)) > _PINNED_DOWN * pair.b.size.max():
+        best = _unverified(
+            best, f", but away from them the map may be {error:.0f} px off; {_ADVICE}"
+        )
+    return Decision(best, spread, leader.is_coarse)
 
 
 def _is_part_of(bent: Result, other: Hypothesis) -> bool:
@@ -91,18 +107,23 @@ def _is_part_of(bent: Result, other: Hypothesis) -> bool:
     return median_length(residuals) < other.tolerance
 
 
-def _doubt_about_the_rest(pair: ImagePair, best: Result, overlap: Floats) -> str | None:
-    """Why pairs on a small part of the overlap may not speak for all of it."""
+def _is_inset(pair: ImagePair, leader: Hypothesis, best: Result, spread: float) -> bool:
+    """Whether the pairs lie on one piece that both images show alike, and all else differs."""
+    if not isinstance(best.transform, Projective) or len(pair.options.known_pairs):
+        return False
+    is_partial = min(spread, leader.seen.share if leader.has_like_tones else 1) <= WELL_SPREAD
+    if best.rms > (_COPIED * pair.b.base.step if is_partial else _PASTED):
+        return False
+    shared = SharedDetail(pair, best.transform.matrix)
+    is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
+    return shared.leaves_much and not (shared.is_scenery if is_still else shared.is_mingled)
+
+
+def _feared_error(best: Result, overlap: Floats, spread: float) -> float:
+    """How far off the map may be where no pair holds it, in B's pixels."""
     if not isinstance(best.transform, Projective):
-        return None
-    advice = "place a pair far from them, or draw a region"
-    if (error := _jackknife_error(best, overlap)) > _PINNED_DOWN * pair.b.size.max():
-        return f" on one small part, but elsewhere the map may be {error:.0f} px off; {advice}"
-    if best.rms < _COPIED * pair.b.base.step and not len(pair.options.known_pairs):
-        shared = SharedDetail(pair, best.transform.matrix)
-        if shared.leaves_much and not shared.is_scenery:
-            return f" on one small part, such as a logo, but all else differs; {advice}"
-    return None
+        return best.rms / 3  # these are leave-one-out, and mostly each pair's own error
+    return _jackknife_error(best, overlap) if spread <= WELL_SPREAD else 0
 
 
 def _unverified(result: Result, doubt: str) -> Result:

@@ -22,7 +22,7 @@ from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.blocks.comparison import BlockLevel
 from tiepoint.vision.blocks.displacements import BlockSurfaces, block_surfaces
-from tiepoint.vision.blocks.evidence import inlier_probabilities
+from tiepoint.vision.blocks.evidence import inlier_probabilities, unmatched_share
 from tiepoint.vision.blocks.flow import fine_field
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
@@ -78,7 +78,7 @@ class Deformation(NamedTuple):
     """The elastic map and its pairs."""
     bends: bool
     unshared: float = 0
-    """The share of the overlap's corners that lie in parts where nothing matches."""
+    """The share of the overlap's detail that lies in parts where nothing matches."""
 
 
 def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) -> Deformation | None:
@@ -89,7 +89,7 @@ def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) ->
     needs_pairs = insists or hypothesis.is_coarse
     if hypothesis.is_coarse or tracker.is_flat_to(least) or not tracker.glance_at_patches():
         for level in takewhile(lambda _: not tracker.is_flat_to(least), _LATER_LEVELS):
-            evidence.append(tracker.look(level))
+            evidence.append(tracker.look(level, judges_sharing=level is _LATER_LEVELS[-_DECIDING]))
             tracker.follow_blocks()
     if tracker.is_flat_to(least) and not needs_pairs:
         return None
@@ -114,7 +114,7 @@ def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) ->
         return Deformation(fitted, False)
     if pair.options.stiffness <= 1 and (detail := fine_field(pair, fitted.transform)):
         fitted = fitted.with_detail(detail)
-    return Deformation(fitted, True)
+    return Deformation(fitted, True, tracker.unshared)
 
 
 def _first_level(
@@ -173,11 +173,14 @@ class _DeformationTracker:
             return False
         return self.fitted.bend + _UNSEEN * self.step * self._pixel_in_b() < distance
 
-    def look(self, level: BlockLevel) -> float:
+    def look(self, level: BlockLevel, judges_sharing: bool = False) -> float:
         """Measure one level's blocks. Returns their `evidence`."""
         self._pair.progress(_STAGE)
         self._overlap = self._find_overlap()
         self._blocks = block_surfaces(self._pair, self._transform, self._overlap, level)
+        if judges_sharing and (blocks := self._blocks):
+            support = blocks.peaks_near(blocks.predicted, blocks.widest_spread)[2]
+            self.unshared = unmatched_share(blocks.centres, support)
         return self.evidence
 
     def follow_blocks(self) -> None:

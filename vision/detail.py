@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
 
 FAINTEST = 0.004  # of the tone range
 _OCTAVES = 4
@@ -21,8 +21,10 @@ class Peaks:
 
     places: Floats
     """As complex numbers."""
-    energies: Floats
-    """n×octaves, none of them under a hundredth of the row's sum."""
+    looks: Floats
+    """Rows that differ by about 1 between peaks of another strength, size, shape or sign."""
+    finest_correlations: Floats
+    """With the other image, in the finest octave."""
     shared: Floats
     """From 0 for one that the other image lacks, to 1."""
     gains: Floats
@@ -44,12 +46,14 @@ class Detail:
 
     def __init__(self, greys: list[Floats], usable: Mask) -> None:
         self._size = usable.shape[1] // 2, usable.shape[0] // 2
+        self._greys = greys
         a, b = map(_octaves, greys)
         self._energies = np.array([self._pooled(a, a), self._pooled(b, b)])
         products = self._pooled(a, b)
         self._totals = self._energies.sum(1)
         self._shared = _sharing(np.abs(products).sum(0), self._totals)
         self._product = products.sum(0)
+        self._finest = products[0] / (np.sqrt(self._energies[:, 0].prod(0)) + 1e-12)
         self.shading = _sharing(products[-1], self._energies[:, -1])
         """From 0 to 1: how far the coarsest octave is shared."""
         self._inner = self.on_grid(~widened(~usable, 9))
@@ -66,16 +70,18 @@ class Detail:
 
     def peaks(self, grains: Floats, within: Mask) -> list[Peaks]:
         found, square = [], np.ones((_APART, _APART), np.uint8)
-        for energy, total, clear in zip(
-            self._energies, self._totals, self.is_clear(grains), strict=True
+        for grey, energy, total, clear in zip(
+            self._greys, self._energies, self._totals, self.is_clear(grains), strict=True
         ):
             y, x = np.nonzero(clear & self.on_grid(within) & (total == cv2.dilate(total, square)))
             order = np.argsort(-total[y, x], kind="stable")
             y, x = y[order], x[order]
-            energies = (energy[:, y, x] + total[y, x] / 100).T
-            found.append(
-                Peaks(x + 1j * y, energies, self._shared[y, x], self._product[y, x] / total[y, x])
+            sizes = np.log(energy[:, y, x] + total[y, x] / 100).T / 2
+            looks, gains = (
+                np.hstack([sizes, _shapes(grey, y, x)]),
+                self._product[y, x] / total[y, x],
             )
+            found.append(Peaks(x + 1j * y, looks, self._finest[y, x], self._shared[y, x], gains))
         return found
 
     def on_grid(self, mask: Mask) -> Mask:
@@ -94,6 +100,17 @@ def _octaves(grey: Floats) -> list[Floats]:
         bands.append(grey - cv2.pyrUp(half, dstsize=grey.shape[::-1]))
         grey = half
     return bands
+
+
+def _shapes(grey: Floats, y: Indices, x: Indices) -> Floats:
+    """How far each is a line rather than a blob, and bright rather than dark."""
+    half = cv2.pyrDown(grey)
+    band = half - cv2.GaussianBlur(half, (0, 0), 4)
+    dx, dy = cv2.Sobel(band, -1, 1, 0), cv2.Sobel(band, -1, 0, 1)
+    moments = dx * dx, dx * dy, dy * dy, band * band, band * band * band
+    xx, xy, yy, second, third = (cv2.GaussianBlur(each, (0, 0), 2.5)[y, x] for each in moments)
+    coherence = np.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-12)
+    return np.column_stack([4 * coherence, 2 * np.tanh(third / (second**1.5 + 1e-12))])
 
 
 def _sharing(product: Floats, energies: Floats) -> Floats:

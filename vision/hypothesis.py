@@ -11,6 +11,7 @@ from tiepoint.algorithms.matrices import apply, jacobian
 from tiepoint.vision.overlap import hull_area
 
 _SAME_MAP = 3.0  # canvas pixels
+_ALIKE = 0.9  # ZNCC
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +90,11 @@ class Hypothesis:
     @property
     def is_mirrored(self) -> bool:
         return bool(np.linalg.det(jacobian(self.matrix, self.pairs[:, :2].mean(0))) < 0)
+
+    @property
+    def has_like_tones(self) -> bool:
+        """Whether its inliers look so alike that its outliers show a real difference."""
+        return bool(self.witnesses and not self.is_coarse and self.seen.typical_score > _ALIKE)
 
     def explains(self, pairs: Floats) -> Mask:
         """Whether each pair (n×4) follows this map, as far as its witnesses could tell."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Mask
+from tiepoint.algorithms.arrays import Mask, median_length
 from tiepoint.algorithms.matrices import affine, apply, translation
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.overlap import hull_area
@@ -19,6 +19,8 @@ _COPIES = 4
 _SHARED = 0.3  # share of the leader's inliers that a rival must be tried on
 _AS_WELL = 0.8  # share of the leader's score there
 _MUCH = 0.35  # share of the leader's area
+_BY_CHANCE = -3.0  # evidence that false maps seldom pass, where the null model holds
+_DECOY_MARGIN = 3.0  # times as far above that as any decoy
 
 
 def repeats(a: Pyramid, best: Hypothesis) -> list[Hypothesis]:
@@ -65,6 +67,21 @@ def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
             is_apart = not as_well and min(_new(other, leader, x, 2) for x in (0, 1)) > 0.5
             best.append(replace(other, is_apart=is_apart))
     return best
+
+
+def stands_out(leader: Hypothesis, tested: list[Hypothesis]) -> bool:
+    """Whether its evidence is far above what plainly different maps reach.
+
+    Those are decoys. Where pictures are made of like pieces, such as letters or the bands of a
+    gel, any map finds more agreement than a verifier's null model allows for.
+    """
+    at, to_canvas = leader.seen.inliers[:, :2], np.linalg.inv(leader.axes_in_b).T
+    for other in tested:
+        if _DECOY_MARGIN * (other.evidence - _BY_CHANCE) > leader.evidence - _BY_CHANCE:
+            apart = (apply(other.matrix, at) - apply(leader.matrix, at)) @ to_canvas
+            if median_length(apart) > 2 * SEARCH:
+                return False
+    return True
 
 
 def is_apart(other: Hypothesis, best: Hypothesis) -> bool:

@@ -11,7 +11,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask, Pixels
+from tiepoint.algorithms.arrays import Floats, Mask, Pixels, squared_lengths
 from tiepoint.vision.detail import FAINTEST, Detail, Peaks, grain, widened
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.pyramid import Pyramid
@@ -22,10 +22,12 @@ _MISFIT, _SLIP = 0.35, 0.5  # by which a mark may differ: a share of its energy,
 _ABOVE_GRAIN = 20.0  # a mark's energy over the grain's
 _IDENTICAL = 0.25  # share of the noise, by which two copies of one picture may differ
 _FEW = 0.04  # share of the peaks
-_FEWEST, _LIKEST, _MOST = 8, 5, 200  # peaks
-_IN_PART, _HALF = 0.15, 0.5  # how far the likes of the strongest unexplained peaks must be shared
-_AS_OFTEN = 0.7  # and how far if nearly all peaks are, so that an unshared kind stands out
-_STRONGER = 1.7  # times the energy of the shared peaks, from which half is needed
+_FEWEST, _LIKEST, _MOST = 8, 3, 200  # peaks
+_IN_PART, _HALF = 0.15, 0.5
+_TELLING, _AS_OFTEN = (
+    13,
+    0.7,
+)  # shared lookalikes that must be expected, and the share that must come
 _FARTHER = 2.5  # times as far from the shared peaks as those are from each other
 _PLACE = 1 / 7  # the side of a neighbourhood, as a share of the frame's
 _PART, _MOSTLY = 0.075, 0.7  # shares of an area
@@ -64,8 +66,12 @@ class SharedDetail:
     def is_scenery(self) -> bool:
         if not self.leaves_much:
             return bool(self._is_copy or self.shares_the_strongest)
-        is_one_kind = any(map(_are_one_kind, self._own, self._peaks))
-        return is_one_kind or _differ_in_tone(self._peaks) or self.shares_a_part
+        return self.is_mingled or self.shares_a_part
+
+    @property
+    def is_mingled(self) -> bool:
+        """Whether what is shared is the scene's own detail, scattered among what is not."""
+        return any(map(_are_one_kind, self._own, self._peaks)) or _differ_in_tone(self._peaks)
 
     @property
     def leaves_much(self) -> bool:
@@ -126,21 +132,22 @@ def _differ_in_tone(peaks: list[Peaks]) -> bool:
 
 
 def _are_one_kind(own: Peaks, every: Peaks) -> bool:
-    """Whether the shared peaks mingle with the unexplained ones, and include their like."""
-    if len(shared := every.take(every.is_shared)) < _FEWEST:
-        return False
-    strongest = own.take(slice(min(2 + len(own) // 3, _MOST)))
-    from_own = np.abs(strongest.places[:, None] - shared.places).min(1)
+    """Whether the shared peaks mingle with the unexplained ones, and cannot be told from them.
+
+    That is the nearest-neighbour test for two samples: of one kind, a peak's lookalikes are shared
+    as often as all peaks are.
+    """
+    shared, count = every.take(every.is_shared), min(2 + len(own) // 3, _MOST)
+    if len(shared) < _FEWEST or np.median(own.finest_correlations[:count]) > _HALF:
+        return False  # in the second case, one pattern lies over both kinds
+    from_own = np.abs(own.places[:count, None] - shared.places).min(1)
     among = np.sort(np.abs(shared.places[:_MOST, None] - shared.places), axis=1)[:, 1]
-    left, kept = (np.quantile(each.energies.sum(1), 0.75) for each in (own, shared))
-    gaps = np.square(np.log(strongest.energies[:, None] / every.energies)).mean(2)
-    likest = np.argsort(gaps, axis=1)[:, :_LIKEST]
-    has_like = every.is_shared[likest] & (np.take_along_axis(gaps, likest, axis=1) < 1)
+    looks = np.concatenate([own.looks, shared.looks])
+    gaps = squared_lengths(own.looks[:count, None] - looks)
+    is_shared = np.argsort(gaps, axis=1)[:, 1 : 1 + _LIKEST] >= len(own)
+    expected = is_shared.size * len(shared) / (len(looks) - 1)
     mingles = np.median(from_own) < _FARTHER * np.median(among)
-    needed = max(
-        _IN_PART, _AS_OFTEN * every.is_shared.mean() ** 2 if left < _STRONGER * kept else _HALF
-    )
-    return bool(mingles and has_like.mean() > needed)
+    return bool(mingles and expected >= _TELLING and is_shared.sum() >= _AS_OFTEN * expected)
 
 
 def _alike(grey_a: Floats, grey_b: Floats, usable: Mask) -> Mask:
@@ -153,7 +160,7 @@ def _alike(grey_a: Floats, grey_b: Floats, usable: Mask) -> Mask:
     noise = grain(energy[usable])
     is_clear = a * b > max(FAINTEST**2, _ABOVE_GRAIN * noise)
     return widened(
-        is_clear & (misfit < np.minimum(_MISFIT * energy, _SLIP**2 * slope + 5 * noise)), 5
+        is_clear & (misfit < np.minimum(_MISFIT * energy, _SLIP**2 * slope + 5 * noise)), 3
     )
 
 

@@ -27,7 +27,8 @@ def propose_shifts(pair: ImagePair) -> Iterator[Hypothesis]:
 
 def propose_secondary(pair: ImagePair, best: Hypothesis) -> list[Hypothesis]:
     """The map shifted to where the images correlate half as well or more, as on a loose grid."""
-    found = list(_shifted(pair, best.matrix, pair.footprints[0].samples, np.inf, CANVAS * 0.7))
+    everywhere = pair.footprints[0].samples
+    found = list(_shifted(pair, best.matrix, everywhere, np.inf, CANVAS * 0.7, stands_out=0))
     return [each for each in found if each.merit > found[0].merit / 2]
 
 
@@ -42,7 +43,12 @@ def propose_for_leftover(pair: ImagePair, best: Hypothesis) -> Iterator[Hypothes
 
 
 def _shifted(
-    pair: ImagePair, matrix: Floats, at: Floats, reach: float, side: float
+    pair: ImagePair,
+    matrix: Floats,
+    at: Floats,
+    reach: float,
+    side: float,
+    stands_out: float = _STANDS_OUT,
 ) -> Iterator[Hypothesis]:
     """The best shifts of what A shows within `reach` of these points, made before the map."""
     step = pair.a.step_for(side)
@@ -55,7 +61,7 @@ def _shifted(
     a, b = (band_pass(view) * view.usable for view in views)
     spectrum = cv2.mulSpectrums(cv2.dft(b), cv2.dft(a * near), 0, conjB=True)
     surface = np.fft.fftshift(cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT))
-    least = _STANDS_OUT * surface.std()
+    least = stands_out * surface.std()
     for _ in range(_PEAKS):
         _, top, _, peak = cv2.minMaxLoc(surface)
         if top <= least:

@@ -14,12 +14,14 @@ from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.correlation import squares
 from tiepoint.vision.patches.verifier import PATCHES
-from tiepoint.vision.rivals import contenders, is_apart, repeats
+from tiepoint.vision.rivals import contenders, is_apart, repeats, stands_out
 from tiepoint.vision.shifts import propose_for_leftover, propose_secondary
 
 _MOST_MAPS = 6
 _RIVAL_MERIT = 0.2  # share of its merit that a rival needs, if a map explains all its witnesses
 _STANDS_OUT = 0.6  # share of its witnesses that must agree with the one right map of a pattern
+
+_AMPLE = 30.0  # evidence from which a map needs no decoys
 
 _AROUND, _BLANK = 7, 1.5  # a square's side, and its contrast in noise levels if it is blank
 
@@ -65,8 +67,12 @@ def verify(
     tested = _tested(allowed, test, patience, [])
     if not (best := contenders(tested)):
         return Outcome([], _failure(tested))
-    if len(best) == 1 and best[0].seen.share < _STANDS_OUT:
+    if len(best) == 1 and (best[0].seen.share < _STANDS_OUT or best[0].evidence < _AMPLE):
         best = contenders(tested := _tested(propose_secondary(pair, best[0]), test, 3, tested))
+    if best[0].evidence < _AMPLE and all(each.is_apart for each in best[1:]):
+        decoys = [each for each in tested if not (each.is_on_marks or each.may_be_symmetry)]
+        if not stands_out(best[0], decoys):
+            return Outcome([], "a map fits, but quite different ones do nearly as well")
     if len(best) == 1 and (copies := repeats(pair.a, best[0])):
         tested = _tested(copies, test, len(copies), tested)
         best = contenders(tested)

@@ -5,6 +5,8 @@ from functools import partial
 import cv2
 import numpy as np
 import pytest
+from camera_marks import blurred, cells, exposed
+from camera_marks import texture as clouds
 from image_scenes import SIZE, Pair, dots, grainy, photo, photos, stars, view, warped
 from structure_scenes import sections
 
@@ -42,6 +44,14 @@ def wall(seed):
     return grainy(cv2.GaussianBlur(image, (0, 0), 1), seed, 5)
 
 
+def gel(rng):
+    image = np.zeros((400, 520), np.float32)
+    for x in range(30, 500, 40):
+        for y in rng.integers(30, 380, 10):
+            image[y : y + 4, x : x + 28] += rng.uniform(50, 150)
+    return exposed(rng, 20 + blurred(image, 1.3))
+
+
 def sharing_hot_pixels():
     a, b = (stars(view(), seed, SMALL, count=100, hot=200).a for seed in (0, 1))
     return a, np.where((a > 2999) & (cv2.medianBlur(a, 3) < 600), a, b)
@@ -71,6 +81,24 @@ def test_unrelated_images_do_not_match(kind):
     assert result.reason.startswith(("Tried", "Only marks"))
     assert "three rough pairs" in result.reason
     assert len(result.points_a) > 0 < len(result.points_b)
+
+
+def test_pictures_made_of_like_pieces_are_not_vouched_for():
+    rng = np.random.default_rng([0, 5])
+    for a, b in (gel(rng), gel(rng)), (page(20), page(21)):
+        assert tiepoint.match_images(a, b, method="features").verdict != "reliable"
+
+
+@pytest.mark.parametrize(
+    "ground",
+    [lambda rng: blurred(clouds(rng, SIZE), 2), lambda rng: 40 + cells(rng, SIZE, 40, 2, 150)],
+)
+def test_one_object_in_two_scenes_is_not_vouched_for(ground):
+    rng = np.random.default_rng(1)
+    a, b = ground(rng), ground(rng)
+    a[60:190, 50:210] = b[150:280, 200:360] = photo(0)[100:230, 100:260]
+    result = tiepoint.match_images(exposed(rng, a), exposed(rng, b))
+    assert result.verdict == "unverified"
 
 
 def test_the_best_of_many_maps_between_two_pages_does_not_pass_the_aperture_test():

@@ -27,6 +27,7 @@ _SKEW_RANGE = 0.3  # the stretch, shear or perspective that refinement can reach
 _EVEN = 0.6  # in even texture a block holds about this share of the fullest one nearby
 _ONE_PLACE = 0.25  # share of the blocks
 _NEIGHBOURHOOD = 1.2  # blocks
+_AROUND = 20  # blocks; fewer say too little between two stains
 _SMOOTHING_STEPS = 4
 _OUTLINE_WIDTH = 6  # pixels over which the orientation feels an edge
 
@@ -79,6 +80,12 @@ def inlier_probabilities(centres: Floats, support: Floats, first: float = 0.5) -
         probability = share * support / (share * support + 1 - share)
         share = np.minimum(near @ probability, max(first, MATCHING_SHARE))
     return np.asarray(probability)
+
+
+def unmatched_share(centres: Floats, support: Floats) -> float:
+    """The share of the blocks around which the evidence is against the map."""
+    around = np.argsort(squared_lengths(centres[:, None] - centres), axis=1)[:, :_AROUND]
+    return float((likelihood_evidence(support, 0.6)[around].sum(1) < 0).mean())
 
 
 def _cornerness(scores: Floats) -> Floats:
