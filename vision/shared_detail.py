@@ -19,6 +19,7 @@ from tiepoint.vision.working_image import WorkingImage
 
 _SIDE = 600  # the images are halved for as long as they stay larger than this
 _MISFIT, _SLIP = 0.35, 0.5  # by which a mark may differ: a share of its energy, and pixels
+_SOFT = 0.25  # a mark's squared slope over its energy, from about 3 pixels across
 _ABOVE_GRAIN = 20.0  # a mark's energy over the grain's
 _IDENTICAL = 0.25  # share of the noise, by which two copies of one picture may differ
 _FEW = 0.04  # share of the peaks
@@ -159,9 +160,10 @@ def _alike(grey_a: Floats, grey_b: Floats, usable: Mask) -> Mask:
     slope = cv2.blur(across * across + down * down, (7, 7))
     noise = grain(energy[usable])
     is_clear = a * b > max(FAINTEST**2, _ABOVE_GRAIN * noise)
-    return widened(
-        is_clear & (misfit < np.minimum(_MISFIT * energy, _SLIP**2 * slope + 5 * noise)), 3
-    )
+    cores = is_clear & (misfit < np.minimum(_MISFIT * energy, _SLIP**2 * slope + 5 * noise))
+    # A soft mark fades out slowly. Beside a sharp one, the scene is too precious to paint over.
+    is_soft = slope < _SOFT * energy
+    return widened(cores | widened(cores & is_soft, 3), 3)
 
 
 def _fine(grey: Floats) -> Floats:
