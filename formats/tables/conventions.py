@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _CORNER = 0.5
 _IMAGEJ_ONLY = {"XM", "StdDev", "IntDen", "RawIntDen", "Circ.", "Perim.", "%Area", "Feret", "BX"}
-_SPACE_AS_NAME = re.compile(r'^"? "?[,;|\t]"? ?\w|\w"?[,;|\t]"? "?([,;|\t\r\n])')
+_SPACE_AS_NAME = re.compile(r'^"? +"?[,;|\t]"? *\w|\w *"?[,;|\t]"? +"?([,;|\t\r\n])')
 _QUPATH_EXTRAS = {"c", "z", "t", "class", "name", "color", ""}
 _MOST_OF_IT = 0.75  # of an image's side
 

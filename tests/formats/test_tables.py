@@ -71,6 +71,7 @@ def rows(template, offset=0):
         pytest.param("x,y,class\n" + rows("{x},{y},1"), "", id="classes"),
         pytest.param(" ,Mean,X,Y\n" + rows("{i},9,{x},{y}", 0.5), "", id="ImageJ without areas"),
         pytest.param(" ,X,Y\n" + rows("{i},{x:.3f},{y:.3f}", 0.5), "", id="ImageJ centroids alone"),
+        pytest.param("  ,Mean ,X ,Y \n" + rows("{i},9,{x},{y}", 0.5), "", id="ImageJ padded"),
         pytest.param(",Area,X,Y\n" + rows("{i},9,{x},{y}", 0.5), "", id="ImageJ trimmed"),
         pytest.param("y,x,area, \n" + rows("{y},{x},9,{i}", 0.5), "", id="ImageJ rearranged"),
         pytest.param(",X,Y,Area\n" + rows("{i},{x},{y},9"), "", id="pandas with areas"),
