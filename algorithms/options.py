@@ -38,6 +38,8 @@ class Options(Settings):
 
     known_pairs: Floats = field(default_factory=lambda: np.empty((0, 4)))
     """k×4 rows of (xa, ya, xb, yb), or k×6 with z. They may be rough, and lie off keypoints."""
+    guess: Floats | None = None
+    """A rough map to try first on a table's points. It never decides between rivals."""
 
     @property
     def settings(self) -> Settings:

@@ -59,6 +59,9 @@ class Result:
     """From A to B; None when there is no map, as for a scene with depth."""
     epipolar: EpipolarGeometry | None = field(default=None, repr=False)
     """What a scene with depth has in place of a map."""
+    prior: Transform | None = field(default=None, repr=False)
+    """The map that the inputs' coordinates state, if `transform` includes it. `model` is then
+    that of the correction alone."""
     evidence: float = math.nan
     """−log10 of the number of false alarms: of maps this well supported that chance would give."""
     pairs: Indices = field(default_factory=lambda: np.empty((0, 2), np.intp), repr=False)
@@ -92,6 +95,11 @@ class Result:
     def fundamental(self) -> Floats | None:
         """For the epipolar model: 3×3, with (xb, yb, 1) · F · (xa, ya, 1) = 0."""
         return self.epipolar.fundamental if self.epipolar else None
+
+    @property
+    def is_reprojected(self) -> bool:
+        """Whether the map has a curve between the inputs' projections, which `matrix` lacks."""
+        return not isinstance(self.prior, Projective | None)
 
     @property
     def why_no_map(self) -> str:
@@ -167,6 +175,10 @@ class Result:
         """
         if self.transform is None or self.matrix is None or self.model is None:
             raise InputError(f"There is no map to predict errors for. {self.why_no_map}")
+        if self.prior:
+            return self._correction.predicted_error(positions) * self.prior.flat.scale_at(
+                np.zeros(2)
+            )
         at = as_positions(positions, self.dimensions).reshape(-1, self.dimensions)
         model = self.model if self.model in flat_models(self.dimensions) else Model.AFFINE
         leverage = map_leverage(model, self.matrix, self.matched_a[self.inliers], at)
@@ -174,6 +186,12 @@ class Result:
             self.hidden_bend**2, self._deformation.squared(at) if self._deformation else 0
         )
         return np.asarray(np.sqrt(self.dimensions * self.noise**2 * leverage + bend))
+
+    @cached_property
+    def _correction(self) -> "Result":
+        from tiepoint.algorithms.reframing import without_prior
+
+        return without_prior(self)
 
     @cached_property
     def _deformation(self) -> "DeformationError | None":
@@ -217,6 +235,7 @@ class Result:
             points_a=self.points_b,
             points_b=self.points_a,
             transform=self.transform and self.transform.inverse,
+            prior=self.prior and self.prior.inverse,
             epipolar=self.epipolar and self.epipolar.inverse,
             pairs=self.pairs[:, ::-1],
             voxels=self.voxels and Voxels(*self.voxels[::-1]),

@@ -1,6 +1,5 @@
 """A stack's voxels are seldom cubes, so a map that is rigid in space is not rigid in them."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,17 +22,11 @@ def rescaled(transform: Transform, by_a: Floats, by_b: Floats) -> Transform:
         return Projective(
             affine(np.diag(by_b), 0) @ transform.matrix @ affine(np.diag(1 / by_a), 0)
         )
-    from tiepoint.algorithms.elastic.transform import Elastic, Field
+    from tiepoint.algorithms.elastic.transform import Elastic
 
     if not isinstance(transform, Elastic):
         return rescaled(transform.inverse, by_b, by_a).inverse
-    smooth, *detail = (
-        Field(replace(basis, origin=basis.origin * by_a, size=basis.size * by_a), series * by_b)
-        for basis, series in transform.fields
-    )
-    prior, factor = transform.smoothness, mean_factor(by_a)
-    prior = replace(prior, resolution=prior.resolution * factor, length=prior.length * factor)
-    return Elastic(rescaled(transform.base, by_a, by_b).flat, *smooth, prior, *detail)
+    return transform.reframed(*(Projective(affine(np.diag(by), 0)) for by in (by_a, by_b)))
 
 
 def mean_factor(factors: Floats) -> float:

@@ -8,6 +8,8 @@ from .exporting import warp as warp
 from .formats.pairs import read_pairs as read_pairs
 from .formats.sources import read_source as read_source
 from .judging import judge_pairs as judge_pairs
+from .locating import georeference as georeference
+from .locating import locate as locate
 from .matching import match as match
 from .matching import match_images as match_images
 from .matching import match_points as match_points

@@ -125,6 +125,8 @@ def _mapped_image(
                 image.path, *image.size, *saved.a.grid.size
             )
         )
+    if saved.a.box:
+        raise InputError(f"The map starts from coordinates, not from pixels of {image.path}.")
     if saved.a.unit:
         raise InputError(f"The map starts from {saved.a.unit}, not from pixels of {image.path}.")
     return image_content(

@@ -41,7 +41,13 @@ def as_source(given: Given, name: str, kind: type[Source] | None = None) -> Sour
 
 
 def in_units_of(source: Source, other: Source) -> Source:
-    """A table in a physical unit, put into a calibrated image's pixels. All else stays as it is."""
+    """A table in a physical unit, put into a calibrated image's pixels; or one of coordinates, on
+    the plane that it shares with the other input. All else stays as it is.
+    """
+    if isinstance(source, PointTable) and source.coordinates:
+        from tiepoint.formats.places.planes import beside
+
+        return beside(source, other)
     if isinstance(source, PointTable) and isinstance(other, Raster) and other.pixel_size:
         return source.in_pixels(other.grid, other.path)
     return source

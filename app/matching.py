@@ -1,6 +1,7 @@
 """The one pipeline behind the window, the command line and Python."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TypedDict, Unpack
 
 from numpy.typing import ArrayLike
@@ -22,7 +23,7 @@ from tiepoint.arguments import (
     subject_of,
 )
 from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.records import PointTable, Source, grid_of
 from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.tables.labels import rows_of
 
@@ -140,7 +141,7 @@ def search(a: Subject, b: Subject, options: Options, progress: Progress = silent
     """A label image is matched by its centroids, and as a picture only if that proves nothing."""
 
     def run(a: Subject, b: Subject) -> Result:
-        return with_whole_tables(match_sources(a.part, b.part, options, progress), a.whole, b.whole)
+        return with_whole_tables(_guided(a.part, b.part, options, progress), a.whole, b.whole)
 
     if options.method not in (Method.AUTO, *POINT_METHODS):
         return run(a, b)
@@ -158,6 +159,16 @@ def search(a: Subject, b: Subject, options: Options, progress: Progress = silent
     other = run(a, b)
     is_better = other.verdict == Verdict.RELIABLE or (other.transform and not found.transform)
     return replace(other if is_better else found, attempts=found.attempts + other.attempts)
+
+
+def _guided(a: Source, b: Source, options: Options, progress: Progress) -> Result:
+    """By the inputs' own map or sky coordinates, if both have them."""
+    run = partial(match_sources, progress=progress)
+    if not any(grid and grid.is_placed for grid in map(grid_of, (a, b))):
+        return run(a, b, options)
+    from tiepoint.guiding import guided
+
+    return guided(a, b, options, progress, run)
 
 
 def _by_labels(subject: Subject, fewest: int) -> Subject:

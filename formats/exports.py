@@ -45,6 +45,8 @@ class Format:
     if_elastic: str = ""
     """What a person should know before an elastic map goes into it."""
     needs_map: bool = False
+    needs_place: bool = False
+    """Whether B must have map or sky coordinates."""
     purpose: Purpose = Purpose.RECORD
     needs_images: str = ""
     """The sides, of "a" and "b", for which a table will not do."""
@@ -57,6 +59,8 @@ class Format:
         if not self.suits(result):
             return result.why_no_map
         notes = [self.if_elastic] if result.model == Model.ELASTIC else []
+        if result.is_reprojected and self.if_elastic == _FLAT_PART:
+            notes = ["The matrix in this format leaves out the curve between the two projections."]
         if len(result.outliers) and not (self.states_verdict or self.needs_map):
             count = f"{len(result.outliers)} of the {len(result.pairs)} pairs are outliers"
             notes.append(f"{count}: this format has them switched off, or leaves them out.")
@@ -69,6 +73,9 @@ _FLAT_PART = "The matrix in this format is only the flat part of the elastic map
 _ON_THE_MAP = (
     "The landmarks are points on the elastic map, for a thin-plate spline to pass through. "
     "If you edited or imported pairs, the list follows them, switched off."
+)
+_AS_POINTS = (
+    "A GeoTIFF holds a bent map as control points, for a thin-plate spline (gdalwarp -tps)."
 )
 # fmt: off
 _TABLE = (
@@ -94,6 +101,11 @@ _TABLE = (
            (".points",), is_slow=True, if_elastic=_ON_THE_MAP, purpose=Purpose.MAP),
     Format("world", "World file", "A's place on B's map (affine maps only)",
            _WORLD, needs_map=True, purpose=Purpose.MAP),
+    Format("placed", "Placed copy", "A's pixels as they are, with new map coordinates or WCS",
+           (*TIFF_SUFFIXES, *FITS_SUFFIXES), is_slow=True, needs_map=True, needs_place=True,
+           if_elastic=_AS_POINTS, purpose=Purpose.MAP, needs_images="a"),
+    Format("wcs", "WCS header", "A's place on the sky, as astrometry.net writes it",
+           (".wcs",), needs_map=True, needs_place=True, purpose=Purpose.MAP),
     Format("hugin", "Hugin", "a project with both images and their control points",
            (".pto",), purpose=Purpose.VISION, needs_images="ab"),
     Format("colmap", "COLMAP", "a match list, and a feature file for each image",
@@ -116,9 +128,11 @@ class DoubtfulResult(InputError):
     """A result that is not reliable was to go where nothing would show that."""
 
 
-def format_for(path: Path, name: str | None = None) -> Format:
+def format_for(path: Path, name: str | None = None, match: "Match | None" = None) -> Format:
     """The format of that name, or else the one that the path's suffix stands for."""
     suffix = path.suffix.lower()
+    if match and not name and suffix in FITS_SUFFIXES and match.is_against_catalogue:
+        return FORMATS["placed"]
     for each in FORMATS.values():
         if each.name == name.lower() if name else suffix in each.suffixes:
             return each
@@ -133,6 +147,7 @@ def export(
     *,
     overwrite: bool = False,
     doubtful: bool = False,
+    inputs: Iterable[Path | None] = (),
     progress: Progress = silent,
 ) -> list[Path]:
     """Write a match, and return the paths written: some formats take several files.
@@ -140,7 +155,9 @@ def export(
     A result that is not reliable goes only into formats that state the verdict, unless `doubtful`.
     """
     targets = [(Path(path), format)]
-    return export_all(match, targets, overwrite=overwrite, doubtful=doubtful, progress=progress)
+    return export_all(
+        match, targets, overwrite=overwrite, doubtful=doubtful, inputs=inputs, progress=progress
+    )
 
 
 def export_all(
@@ -159,7 +176,7 @@ def export_all(
     has_content = match.result.transform is not None or all_pairs(match).enabled.any()
     files: Files = {}
     for path, name in targets:
-        chosen = format_for(path, name)
+        chosen = format_for(path, name, match)
         if has_content and not chosen.states_verdict:
             check_trust(match.result.verdict, match.result.reason, path, doubtful)
         module = importlib.import_module(f"tiepoint.formats.matchfiles.{chosen.name}")

@@ -1,7 +1,11 @@
 """Where an image's pixels lie, without the pixels."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.formats.units import METRES
@@ -28,8 +32,37 @@ class Grid:
     """The lookup tables that those cards refer to, as `images.wcs_tables` packs them."""
 
     @property
+    def is_placed(self) -> bool:
+        """Whether it says where it lies on a map or on the sky."""
+        return bool(self.wcs) or self.world is not None or self.control_points is not None
+
+    @property
     def pitch(self) -> float | None:
         """The side of a square with a pixel's area, in metres."""
         if self.pixel_size and self.unit in METRES:
             return math.sqrt(abs(math.prod(self.pixel_size))) * METRES[self.unit]
         return None
+
+    def as_fields(self) -> dict[str, Any]:
+        """As JSON values."""
+        return {
+            name: np.nan_to_num(value).tolist() if isinstance(value, np.ndarray) else value
+            for name, value in vars(self).items()
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, Any]) -> Self:
+        width, height = map(int, fields["size"])
+        pixel, world = fields["pixel_size"], fields["world"]
+        (x, y), ties = fields.get("origin", (0, 0)), fields.get("control_points")
+        return cls(
+            (width, height),
+            pixel and (float(pixel[0]), float(pixel[1])),
+            str(fields["unit"]),
+            None if world is None else np.array(world, float).reshape(3, 3),
+            str(fields["crs"]),
+            (float(x), float(y)),
+            None if ties is None else np.array(ties, float).reshape(-1, 5),
+            str(fields.get("wcs", "")),
+            str(fields.get("wcs_tables", "")),
+        )

@@ -12,7 +12,9 @@ from tiepoint.formats.images.sidecars import world_suffix
 
 def usual_suffix(format: str, a: Path) -> str:
     """For an export of a match whose A is that file."""
-    special = {"world": world_suffix, "warped": lossless_suffix}.get(format)
+    special = {"world": world_suffix, "warped": lossless_suffix, "placed": lossless_suffix}.get(
+        format
+    )
     return special(a) if special else FORMATS[format].suffixes[0]
 
 

@@ -26,16 +26,16 @@ def read_pairs(path: Path | str, a: Source | None = None, b: Source | None = Non
     """
     path = Path(path)
     usual, *others = _readings(path, a, b)
-    if not (misfit := _misfit(usual, a, b)):
+    if not (trouble := misfit(usual, a, b)):
         return usual
-    if a and b and not _misfit(_readings(path, b, a)[0], b, a):
-        raise InputError(f"{path} {misfit}. Its pairs fit the other way round: swap A and B.")
+    if a and b and not misfit(_readings(path, b, a)[0], b, a):
+        raise InputError(f"{path} {trouble}. Its pairs fit the other way round: swap A and B.")
     for pairs in others:
         span = min(np.ptp(points, axis=0).max() for points in (pairs.a, pairs.b))
-        if span >= _LEAST_SPAN and not _misfit(pairs, a, b):
+        if span >= _LEAST_SPAN and not misfit(pairs, a, b):
             return pairs
     raise InputError(
-        f"{path} {misfit}. It was made for other images, or for these with another pixel size or "
+        f"{path} {trouble}. It was made for other images, or for these with another pixel size or "
         "georeference. Open the images as they were then, with any world files, or correct it."
     )
 
@@ -60,10 +60,10 @@ def _readings(path: Path, a: Source | None, b: Source | None) -> list[ControlPoi
         readings = [npz.read(path)]
     else:
         readings = _from_table(load_table(path), a, b)
-    return [_fully_placed(pairs, path) for pairs in readings]
+    return [whole_pairs(pairs, path) for pairs in readings]
 
 
-def _fully_placed(pairs: ControlPoints, path: Path) -> ControlPoints:
+def whole_pairs(pairs: ControlPoints, path: Path) -> ControlPoints:
     whole = np.isfinite(np.hstack([pairs.a, pairs.b])).all(1)
     if not whole.any():
         raise InputError(f"{path} holds no pairs between A and B.")
@@ -73,7 +73,7 @@ def _fully_placed(pairs: ControlPoints, path: Path) -> ControlPoints:
     )
 
 
-def _misfit(pairs: ControlPoints, a: Source | None, b: Source | None) -> str:
+def misfit(pairs: ControlPoints, a: Source | None, b: Source | None) -> str:
     """How the pairs miss an image, to follow the file's name; empty if they lie on both."""
     counted = pairs.enabled if pairs.enabled.any() else ~pairs.enabled
     for side, points, image in (("A", pairs.a[counted], a), ("B", pairs.b[counted], b)):

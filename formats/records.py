@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -15,12 +15,24 @@ from tiepoint.formats.raster import PlaneChoice, Raster
 from tiepoint.formats.tables.conventions import Convention
 from tiepoint.formats.units import CALIBRATED, as_in_imagej, pixel_in
 
+if TYPE_CHECKING:
+    from tiepoint.formats.places.place import System
+
 
 class Identifiers(NamedTuple):
     """What an input itself calls its rows, as text, which keeps every digit."""
 
     name: str
     values: Sequence[str]
+
+
+class Coordinates(NamedTuple):
+    """A table's rows on a map or on the sky, as its file gives them."""
+
+    values: Floats
+    system: "System"
+    extent: float
+    """The longer side of what they cover, in metres or arcseconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +52,10 @@ class PointTable:
     convention: Convention = field(default_factory=Convention)
     identify: Callable[[], Identifiers | None] | None = None
     """Reads the table's IDs, which only some exports need."""
+    plane: Grid | None = None
+    """For map or sky coordinates: where the plane in which `points` lie is."""
+    coordinates: Coordinates | None = None
+    """If their system is known."""
 
     def rows_at(self, positions: Floats, reach: float) -> Indices:
         """The row at each position, or within reach and clearly the nearest; else -1."""
@@ -64,15 +80,41 @@ class PointTable:
             as_in_imagej(grid.pixel_size or pixel, grid.unit)[1] if unit == CALIBRATED else unit
         )
         return replace(
-            self, points=points, unit="", converted_by=(pixel, stated), convention=convention
+            self,
+            points=points,
+            unit="",
+            converted_by=(pixel, stated),
+            convention=convention,
+            plane=None,
         )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ground(PointTable):
+    """The map or the sky itself, as B. Its rows are the coordinates that were given for A."""
+
+    edge: Floats
+    pixel: float
+    """It has neither an edge nor pixels of its own, so these are A's."""
 
 
 Source = Raster | PointTable
 
 
+def grid_of(source: Source) -> Grid | None:
+    return source.grid if isinstance(source, Raster) else source.plane
+
+
+def is_y_up(source: Source) -> bool:
+    """Whether it is a table whose y runs north, where an image's runs down."""
+    plane = source.plane if isinstance(source, PointTable) else None
+    return plane is not None and (plane.world is None or bool(plane.world[1, 1] > 0))
+
+
 def bounds_of(source: Source) -> Floats:
     """The top-left and bottom-right corners, 2×2."""
+    if isinstance(source, Ground):
+        return source.edge
     if isinstance(source, PointTable):
         return np.array([np.nanmin(source.points, 0), np.nanmax(source.points, 0)])
     return np.asarray(np.array([(0, 0), source.size]) - 0.5)
@@ -80,6 +122,8 @@ def bounds_of(source: Source) -> Floats:
 
 def resolution_of(source: Source) -> float:
     """The distance below which a person cannot tell two positions apart."""
+    if isinstance(source, Ground):
+        return source.pixel
     if isinstance(source, PointTable):
         return 1e-6 * (float(np.ptp(bounds_of(source), axis=0).max()) or 1.0)
     return 1.0
@@ -128,3 +172,8 @@ class Match:
     """What was matched of A and of B."""
     framing: Framing = field(default_factory=Framing)
     """For the warped image."""
+
+    @property
+    def is_against_catalogue(self) -> bool:
+        """Whether B is sky coordinates alone, which give A a WCS but have no frame of pixels."""
+        return isinstance(self.b, PointTable) and bool(self.b.plane and self.b.plane.wcs)

@@ -6,12 +6,14 @@ from typing import Self
 
 import numpy as np
 
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.grid import Grid
+from tiepoint.formats.places.place import Place, System, place_of
 from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import Match, Source
+from tiepoint.formats.records import Match, Source, bounds_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +26,38 @@ class Space:
     unit: str
     """The unit of the coordinates; empty for pixels."""
     path: Path | None
+    box: tuple[float, ...] | None = None
+    """Left, top, right and bottom of a table of coordinates, whose `grid` is only its plane."""
 
     @classmethod
     def of(cls, source: Source) -> Self:
         if isinstance(source, Raster):
             return cls(source.grid, True, "", source.path)
+        if source.plane and (source.plane.crs or source.plane.wcs):
+            (left, top), (right, bottom) = bounds_of(source).tolist()
+            return cls(source.plane, False, "", source.path, (left, top, right, bottom))
         width, height = np.ceil(source.points.max(0, initial=0, where=np.isfinite(source.points)))
         pixel = ((1.0, 1.0), source.unit) if source.unit else source.converted_by or (None, "")
-        return cls(Grid((int(width) + 1, int(height) + 1), *pixel), False, source.unit, source.path)
+        world = source.plane.world if source.plane else None
+        grid = Grid((int(width) + 1, int(height) + 1), pixel[0], pixel[1], world)
+        return cls(grid, False, source.unit, source.path)
+
+    @property
+    def is_plane(self) -> bool:
+        """Whether it is a table of map or sky coordinates."""
+        return not self.is_image and self.grid.is_placed
+
+    @property
+    def place(self) -> Place | None:
+        return place_of(self.grid)
+
+    @property
+    def system(self) -> System | None:
+        return self.place.system if self.place else None
+
+    @property
+    def bounds(self) -> Floats:
+        return np.reshape(self.box or (0, 0, *self.grid.size), (2, 2))
 
     def grid_for(self, image: Raster) -> Grid:
         """A table has no edge, so an image warped to it keeps its size, or grows to hold it."""

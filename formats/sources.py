@@ -24,20 +24,27 @@ __all__ = ["Columns", "UnknownColumns"]  # offered here beside this module's own
 
 PathLike = str | os.PathLike[str]
 IMAGE_PATTERNS = (*(f"*{suffix}" for suffix in IMAGE_SUFFIXES), *ZARR_FILES)
-TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in (*TABLE_SUFFIXES, ".zip"))
+TABLE_PATTERNS = tuple(f"*{suffix}" for suffix in (*TABLE_SUFFIXES, ".zip", ".xml"))
 
 
-def read_source(path: PathLike, columns: Columns | None = None) -> Source:
-    """`columns` names a table's x and y. Without it, `UnknownColumns` may ask for them."""
+def read_source(path: PathLike, columns: Columns | None = None, crs: str | None = None) -> Source:
+    """`columns` names a table's x and y. Without it, `UnknownColumns` may ask for them.
+
+    `crs` states the system of the file's coordinates, as for `georeference`; "none" ignores them.
+    """
     content = load(Path(path))
     if isinstance(content, Raster):
-        return content
+        if not crs:
+            return content
+        from tiepoint.formats.places.planes import stated_in
+
+        return stated_in(content, crs)
     from tiepoint.formats.pairs import refuse_pair_file
     from tiepoint.formats.tables.points import read_points
 
     if columns is None:
         refuse_pair_file(content)
-    return read_points(content, columns)
+    return read_points(content, columns, crs)
 
 
 def load(path: Path) -> "Raster | Table":

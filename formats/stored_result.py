@@ -12,7 +12,9 @@ from tiepoint.algorithms.elastic.basis import SineBasis
 from tiepoint.algorithms.elastic.transform import Elastic, Field, InverseElastic, Smoothness
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.result import Attempt, Result
-from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.algorithms.transform import Composed, Projective, Transform
+from tiepoint.formats.grid import Grid
+from tiepoint.formats.places.reprojection import Reprojection
 
 
 def result_fields(result: Result) -> dict[str, Any]:
@@ -24,6 +26,7 @@ def result_fields(result: Result) -> dict[str, Any]:
         "model": result.model and str(result.model),
         "matrix": plain(result.matrix),
         **_field_fields(result.transform),
+        **({"prior": _transform_fields(result.prior)} if result.prior else {}),
         "fundamental": plain(result.fundamental),
         "linear": plain(result.linear),
         "rms": plain(result.rms),
@@ -53,6 +56,7 @@ def result_from(fields: Mapping[str, Any]) -> Result:
             points_b=_rows(fields["points_b"], float),
             model=fields["model"] and Model(fields["model"]),
             transform=transform_from(fields),
+            prior=transform_from(fields["prior"]) if fields.get("prior") else None,
             epipolar=_epipolar_from(fields),
             evidence=math.nan if fields.get("evidence") is None else float(fields["evidence"]),
             pairs=_rows(fields["pairs"], np.intp),
@@ -82,6 +86,12 @@ def transform_from(fields: Mapping[str, Any]) -> Transform | None:
     if fields["matrix"] is None or fields.get("fundamental"):
         return None
     matrix = _matrix(fields["matrix"], "its matrix is no map of the plane")
+    if steps := fields.get("steps"):
+        first, second = map(transform_from, steps)
+        return first and second and Composed(first, second)
+    if grids := fields.get("reprojection"):
+        source, target = map(Grid.from_fields, grids)
+        return Reprojection(source, target, Projective(matrix))
     if not (field := fields.get("field")):
         return Projective(matrix)
     base = Projective(matrix).inverse if field["inverse"] else Projective(matrix)
@@ -105,8 +115,16 @@ def _matrix(values: Any, flaw: str) -> Pixels:
     return matrix
 
 
+def _transform_fields(transform: Transform) -> dict[str, Any]:
+    return {"matrix": plain(transform.flat.matrix), **_field_fields(transform)}
+
+
 def _field_fields(transform: Transform | None) -> dict[str, Any]:
-    """What an elastic map holds beyond its matrix. If `inverse`, the field takes B to A."""
+    """What a curved map holds beyond its matrix. If `inverse`, the field takes B to A."""
+    if isinstance(transform, Composed):
+        return {"steps": [_transform_fields(transform.first), _transform_fields(transform.second)]}
+    if isinstance(transform, Reprojection):
+        return {"reprojection": [transform.source.as_fields(), transform.target.as_fields()]}
     forward = transform.inverse if isinstance(transform, InverseElastic) else transform
     if not isinstance(forward, Elastic):
         return {}

@@ -17,4 +17,17 @@ SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".cat")
 GEOJSON_SUFFIXES = (".geojson", ".json")
 ROI_SUFFIXES = (".roi", ".zip")
-TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".npy", ".npz", ".roi", "roiset.zip", *SPREADSHEET_SUFFIXES)
+VOTABLE_SUFFIXES = (".vot", ".votable", ".xml")
+IPAC_SUFFIXES = (".tbl", ".ipac")
+TABLE_SUFFIXES = (
+    *TEXT_SUFFIXES,
+    ".ecsv",
+    ".vot",
+    ".votable",
+    *IPAC_SUFFIXES,
+    ".npy",
+    ".npz",
+    ".roi",
+    "roiset.zip",
+    *SPREADSHEET_SUFFIXES,
+)

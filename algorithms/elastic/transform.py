@@ -1,6 +1,6 @@
 """An elastic map, and its inverse."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -60,6 +60,20 @@ class Elastic(Transform):
     @cached_property
     def inverse(self) -> Transform:
         return InverseElastic(self)
+
+    def reframed(self, to_a: Projective, to_b: Projective) -> "Elastic":
+        """With each side in other coordinates: A's scaled and shifted, B's by any affine map."""
+        factors = np.diag(to_a.matrix)[:-1]
+        smooth, *detail = (
+            Field(
+                replace(basis, origin=to_a(basis.origin), size=factors * basis.size),
+                series @ to_b.matrix[:-1, :-1].T,
+            )
+            for basis, series in self.fields
+        )
+        old, scale = self.smoothness, to_a.scale_at(factors)
+        prior = replace(old, resolution=scale * old.resolution, length=scale * old.length)
+        return Elastic(to_a.inverse.then(self.base).then(to_b).flat, *smooth, prior, *detail)
 
     @property
     def flat(self) -> Projective:

@@ -65,6 +65,7 @@ def match_point_sets(
     set_a, set_b = PointSet(a, strength_a, "A"), PointSet(b, strength_b, "B")
     if set_a.dimensions != set_b.dimensions:
         raise InputError("One set has a z and the other has none: give both, or neither.")
+    guess = options.guess if guess is None else guess
     task = PointTask(set_a, set_b, options, effort, guess, progress)
     attempts: list[Attempt] = []
     match = _match if options.method == Method.LEVSORT else _match_coarse_to_fine

@@ -1,7 +1,7 @@
 """Fit a list of pairs, and vouch for it if no doubt remains."""
 
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,12 +13,13 @@ from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
+from tiepoint.algorithms.reframing import reframed, with_prior, without_prior
 from tiepoint.algorithms.result import IMPORTED, Result
 from tiepoint.algorithms.review import doubts
 from tiepoint.algorithms.review.consensus import Consensus, find_consensus
 from tiepoint.algorithms.review.coverage import Gap, distinct_count, find_gap, find_unbent
 from tiepoint.algorithms.review.lines import refit_lines
-from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
 from tiepoint.algorithms.voxels import Voxels
 
 if TYPE_CHECKING:
@@ -92,20 +93,34 @@ def review_pairs(
     are `imported` come from `found` if it is their screening, which also tells the `outliers`.
     Where `voxels` have sizes, the model holds in physical units.
     """
+    again = partial(
+        review_pairs,
+        model=model,
+        by_hand=by_hand,
+        stiffness=stiffness,
+        imported=imported,
+        outliers=outliers,
+    )
     if voxels:
-        physical = review_pairs(
-            *(a * voxels.a, b * voxels.b, model),
+        physical = again(
+            *(a * voxels.a, b * voxels.b),
             bounds=(bounds[0] * voxels.a, bounds[1] * voxels.b),
             resolution=resolution * float(np.sqrt(np.mean(np.square(voxels.b)))),
-            by_hand=by_hand,
             found=found and _in_physical_units(found),
-            stiffness=stiffness,
-            imported=imported,
-            outliers=outliers,
         )
         gap = physical.gap and replace(physical.gap, position=physical.gap.position / voxels.a)
         result = replace(physical.result.in_voxels(voxels), points_a=a, points_b=b)
         return Review(result, physical.suspects, gap)
+    if found and (prior := found.prior):  # the model is that of what the prior leaves
+        corners = prior.inverse(np.stack(np.meshgrid(*bounds[1].T), -1).reshape(-1, 2))
+        rest = again(
+            *(a, prior.inverse(b)),
+            bounds=(bounds[0], np.array([corners.min(0), corners.max(0)])),
+            resolution=max(1, resolution / prior.flat.scale_at(np.zeros(2))),
+            found=without_prior(found),
+        )
+        result = with_prior(reframed(rest.result, IDENTITY, prior), prior)
+        return replace(rest, result=replace(result, points_b=b))
     none = np.zeros(len(a), bool)
     imported = none if imported is None else imported
     used = ~none if outliers is None or outliers.all() else ~outliers

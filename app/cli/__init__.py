@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TextIO, cast
 
 from tiepoint.algorithms.errors import InputError
-from tiepoint.cli import analysis, apply, batch, match, stabilize
+from tiepoint.cli import analysis, apply, batch, georeference, match, stabilize
 from tiepoint.cli.options import BAD_INPUT
 from tiepoint.cli.streams import Forgiving
 
-_COMMANDS = (match, batch, stabilize, apply, analysis)  # each adds its subcommands with `register`
+_COMMANDS = (match, georeference, batch, stabilize, apply, analysis)  # each has `register`
 _INTERRUPTED = 130
 
 

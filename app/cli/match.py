@@ -25,7 +25,7 @@ from tiepoint.formats.exports import FORMATS, DoubtfulResult, export_all, format
 if TYPE_CHECKING:
     from tiepoint.algorithms.arrays import Floats
     from tiepoint.algorithms.result import Result
-    from tiepoint.formats.records import ControlPoints
+    from tiepoint.formats.records import ControlPoints, Match
 
 _LABELS: dict[Model | None, tuple[str, str, str]] = {
     Model.ELASTIC: ("A to B,", "flat", "part"),
@@ -39,6 +39,16 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     parser.add_argument("a", metavar="A", type=Path, help="the moving image or point table")
     parser.add_argument("b", metavar="B", type=Path, help="the reference")
 
+    add_output_options(parser)
+    add_framing_options(parser)
+    matching = add_match_options(parser)
+    matching.add_argument("--pairs", metavar="FILE", type=Path, help="known pairs to start from")
+    about = "only judge the pairs of --pairs, and keep them all"
+    matching.add_argument("--no-search", dest="search", action="store_false", help=about)
+    add_side_options(parser)
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("output")
     add = output.add_argument
     add("--json", action="store_true", help="print the whole result as one JSON object")
@@ -46,15 +56,10 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add("-o", "--output", metavar="FILE", type=Path, help="export; the suffix picks the format")
     add("--format", metavar="NAME", choices=FORMATS, help=f"one of: {', '.join(FORMATS)}")
     add("--warped", metavar="IMAGE", type=Path, help="write A warped into B's frame")
+    about = "write A's own pixels with new map coordinates (.tif) or WCS (.fits)"
+    add("--placed", metavar="IMAGE", type=Path, help=about)
     add("--overwrite", action="store_true", help="replace existing files")
     add("--doubtful", action="store_true", help="export in any format whatever the verdict")
-
-    add_framing_options(parser)
-    matching = add_match_options(parser)
-    matching.add_argument("--pairs", metavar="FILE", type=Path, help="known pairs to start from")
-    about = "only judge the pairs of --pairs, and keep them all"
-    matching.add_argument("--no-search", dest="search", action="store_false", help=about)
-    add_side_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -65,11 +70,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     if not arguments.search and not arguments.pairs:
         raise InputError("--no-search needs pairs to judge: add --pairs FILE.")
-    targets = _targets(arguments)
     inputs = [getattr(arguments, name) for name in ("a", "b", "pairs", "mask_a", "mask_b")]
-    for path, name in targets:
-        may_exist = arguments.overwrite or format_for(path, name).adds_to_files
-        check_destinations([path], overwrite=may_exist, inputs=inputs)
+    targets = checked_targets(arguments, inputs)
     options = options_from(arguments)
     (a, plane_a, subject_a), (b, plane_b, subject_b) = read_sides(arguments)
     known = None
@@ -90,7 +92,20 @@ def run(arguments: argparse.Namespace) -> int:
         result, listed = KnownPairs(options, a, b).alone(), known
     planes = plane_a, plane_b
     match = Match(result, a, b, listed, planes, framing=framing_from(arguments))
+    return conclude(match, arguments, targets, inputs, {})
 
+
+def conclude(
+    match: "Match",
+    arguments: argparse.Namespace,
+    targets: list[tuple[Path, str | None]],
+    inputs: list[Path | None],
+    facts: dict[str, str],
+) -> int:
+    """Print the result with any further facts, write the exports, and give the exit status."""
+    from tiepoint.formats.places.location import Location
+
+    result, location = match.result, Location(match.result, match.a, match.b)
     if arguments.verbose:
         for attempt in result.attempts:
             print(f"tried    {attempt}", file=sys.stderr if arguments.json else sys.stdout)
@@ -99,13 +114,15 @@ def run(arguments: argparse.Namespace) -> int:
 
         print(json_text(match_fields(match)), end="")
     else:
-        print(_summary(result))
+        print(_summary(match, location.facts() | facts))
+    for note in location.notes():
+        print(note, file=sys.stderr)
     try:
         flags = {"overwrite": arguments.overwrite, "doubtful": arguments.doubtful}
         for path in export_all(match, targets, inputs=inputs, **flags):
             print(f"Wrote {path}", file=sys.stderr)
         for path, name in targets:
-            if note := format_for(path, name).note_for(result):
+            if note := format_for(path, name, match).note_for(result):
                 print(note, file=sys.stderr)
     except InputError as error:
         if result.verdict == Verdict.RELIABLE or isinstance(error, Unwritable):
@@ -138,14 +155,19 @@ def _with_names(result: "Result", known: "ControlPoints", path: Path) -> "Contro
     )
 
 
-def _summary(result: "Result") -> str:
+def _summary(match: "Match", facts: dict[str, str]) -> str:
+    from tiepoint.formats.places.location import unit_of, upright_reading
+
+    result = match.result
     lines = [f"{result.verdict}: {result.reason}"]
     if result.matrix is not None:
         where = "on the main plane, " if result.epipolar else ""
         lines += [
             f"pairs    {len(result.pairs)} ({len(result.points_a)} points in A, "
-            f"{len(result.points_b)} in B), RMS residual {result.rms:.3g}",
-            f"map      {result.model}: {where}{result.reading}",
+            f"{len(result.points_b)} in B), RMS residual {result.rms:.3g}{unit_of(match.b)}",
+            f"map      {result.model}{' on top of the coordinates' * bool(result.prior)}: "
+            f"{where}{upright_reading(result, match.a, match.b)}",
+            *(f"{label:9}{text}" for label, text in facts.items()),
         ]
         if len(result.outliers):
             lines.insert(2, f"outliers {len(result.outliers)} of those pairs, left out of the fit")
@@ -153,7 +175,12 @@ def _summary(result: "Result") -> str:
             lines.append(f"evidence {result.evidence:.1f} (-log10 of the number of false alarms)")
         if result.fundamental is not None:
             lines += _matrix_lines(("F, with", "b'Fa = 0", ""), result.fundamental)
-        lines += _matrix_lines(_LABELS.get(result.model, ("A to B", "", "")), result.matrix)
+        lines += _matrix_lines(
+            _LABELS.get(
+                Model.ELASTIC if result.is_reprojected else result.model, ("A to B", "", "")
+            ),
+            result.matrix,
+        )
     lines += [
         f"rival    {len(rival.pairs)} pairs, {rival.model}: {rival.reading}, shift "
         f"({rival.matrix[0, 2]:.6g}, {rival.matrix[1, 2]:.6g})"
@@ -170,9 +197,16 @@ def _matrix_lines(labels: tuple[str, str, str], matrix: "Floats") -> list[str]:
     ]
 
 
-def _targets(arguments: argparse.Namespace) -> list[tuple[Path, str | None]]:
+def checked_targets(
+    arguments: argparse.Namespace, inputs: list[Path | None]
+) -> list[tuple[Path, str | None]]:
     """The files to write, checked before the work is done."""
     if arguments.format and not arguments.output:
         raise InputError("--format needs a file to write: add -o FILE.")
-    asked = [(arguments.output, arguments.format), (arguments.warped, "warped")]
-    return [(path, format_for(path, name).name) for path, name in asked if path]
+    asked = [(arguments.output, arguments.format)]
+    asked += [(getattr(arguments, name), name) for name in ("warped", "placed")]
+    targets = [(path, name) for path, name in asked if path]
+    for path, name in targets:
+        may_exist = format_for(path, name).adds_to_files or arguments.overwrite
+        check_destinations([path], overwrite=may_exist, inputs=inputs)
+    return targets

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from tiepoint.formats.raster import PlaneChoice
     from tiepoint.formats.records import Source
 
+CRS_HELP = "an EPSG code, WKT, a PROJ string or a .prj file; icrs, fk5, fk4 or galactic"
+
 
 def add_side_options(parser: argparse.ArgumentParser) -> None:
     for side in "ab":
@@ -23,7 +25,19 @@ def add_side_options(parser: argparse.ArgumentParser) -> None:
         add(f"--z-{side}", metavar="N|max|mean", type=index_or_name, help="by default max")
         add(f"--page-{side}", metavar="N", type=index, help="one of all pages, whatever the axes")
         add(f"--columns-{side}", metavar=("X", "Y"), nargs=2, help="a table's column names")
+        add(f"--crs-{side}", metavar="SYSTEM", type=crs_text, help=f"{CRS_HELP}; or none")
         add(f"--mask-{side}", metavar="IMAGE", type=Path, help="black where it is to be ignored")
+
+
+def crs_text(text: str) -> str:
+    if not text.lower().endswith((".prj", ".wkt")):
+        return text
+    from tiepoint.formats.opening import read_text
+
+    try:
+        return read_text(Path(text))
+    except InputError as error:
+        raise argparse.ArgumentTypeError(error) from error
 
 
 def index(text: str) -> int:
@@ -42,9 +56,9 @@ def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "PlaneChoi
     from tiepoint.formats.sources import UnknownColumns, read_source
 
     def read(side: str) -> tuple["Source", "PlaneChoice"]:
-        columns = getattr(arguments, f"columns_{side}")
+        columns, crs = (getattr(arguments, f"{name}_{side}") for name in ("columns", "crs"))
         try:
-            source = read_source(getattr(arguments, side), columns and tuple(columns))
+            source = read_source(getattr(arguments, side), columns and tuple(columns), crs)
         except UnknownColumns as error:
             raise asking(error, side) from error
         return select(source, Selection(**selection_fields(arguments, side)))

@@ -1,7 +1,7 @@
-"""GeoJSON as QuPath writes it: in pixels, counted from the first one's corner."""
+"""GeoJSON in map coordinates, or as QuPath writes it: in pixels, from the first one's corner."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,11 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress
-from tiepoint.formats.annotations.paths import from_corner, keeps_axes, mapped_chains
+from tiepoint.algorithms.transform import IDENTITY
+from tiepoint.formats.annotations.paths import CORNER_TO_CENTRE, keeps_axes, mapped_chains
 from tiepoint.formats.opening import read_text, reading
+from tiepoint.formats.places.carrying import lies_on_a, passage
+from tiepoint.formats.places.place import System, system_named
 from tiepoint.formats.saved_map import SavedMap
 
 _DEPTHS = {
@@ -25,7 +28,8 @@ _DEPTHS = {
 }
 """How many lists lie around each position."""
 _TYPES = (*_DEPTHS, "GeometryCollection", "Feature", "FeatureCollection")
-_DECIMALS = 4
+_DECIMALS, _OF_DEGREES = 4, 9
+_STANDARD = "EPSG:4326"
 
 
 @dataclass(eq=False, slots=True)
@@ -36,7 +40,7 @@ class _Positions:
     has_edges: bool
     is_single: bool
 
-    def move_to(self, xy: Floats) -> None:
+    def move_to(self, xy: Floats, decimals: int) -> None:
         """Further coordinates stay. Those of added vertices lie between their neighbours'."""
         if self.rows.shape[1] > 2:
             further = self.rows[:, 2:]
@@ -47,9 +51,9 @@ class _Positions:
                         for z in further.T
                     ]
                 )
-            self.rows = np.hstack([xy.round(_DECIMALS), further])
+            self.rows = np.hstack([xy.round(decimals), further])
         else:
-            self.rows = xy.round(_DECIMALS)
+            self.rows = xy.round(decimals)
 
     def as_lists(self) -> Any:
         return (self.rows[0] if self.is_single else self.rows).tolist()
@@ -87,20 +91,29 @@ class _Gatherer:
 
 
 def mapped_geojson(path: Path, saved: SavedMap, progress: Progress) -> str:
-    transform = from_corner(saved.transform)
-    found = _Gatherer(keeps_axes(transform))
+    found = _Gatherer(keeps_axes(saved.transform))
     with reading(path, "GeoJSON"):
         document = json.loads(read_text(path), object_hook=found)
     tops = document if isinstance(document, list) else [document]
     if not all(isinstance(top, dict) and top.get("type") in _TYPES for top in tops):
         raise InputError(f"{path} is JSON, but not GeoJSON: it holds no features or geometries.")
     chains = [each.rows[:, :2] for each in found.chains]
-    if any(top.get("crs") for top in tops) or (saved.a.grid.crs and _may_be_degrees(chains)):
-        raise InputError(f"{path} is in map coordinates, but annotations must be in pixels.")
+    way = passage(saved, _system_of(tops, chains, saved, path), path)
+    if way.source:
+        chains = _each(way.into_a, chains, path)
+    start, end = (IDENTITY if system else CORNER_TO_CENTRE for system in (way.source, way.target))
     has_edges = [each.has_edges for each in found.chains]
-    moved = mapped_chains(transform, chains, has_edges, path, progress)
+    moved = mapped_chains(
+        start.then(saved.transform).then(end.inverse), chains, has_edges, path, progress
+    )
+    if way.target:
+        moved = _each(way.out_of_b, moved, path)
     for positions, xy in zip(found.chains, moved, strict=True):
-        positions.move_to(xy)
+        positions.move_to(xy, _OF_DEGREES if way.target and way.target.is_angular else _DECIMALS)
+    for top in tops if way.source != way.target else ():
+        top.pop("crs", None)
+        if way.target and not way.target.is_sky:
+            top["crs"] = {"type": "name", "properties": {"name": way.target.text}}
     for member in found.boxed:
         _renew_box(member)
     return json.dumps(
@@ -108,8 +121,36 @@ def mapped_geojson(path: Path, saved: SavedMap, progress: Progress) -> str:
     )
 
 
-def _may_be_degrees(chains: list[Floats]) -> bool:
-    return bool(chains) and all((np.abs(chain) <= (180, 90)).all() for chain in chains)
+def _system_of(
+    tops: list[dict[str, Any]], chains: list[Floats], saved: SavedMap, path: Path
+) -> System | None:
+    """The one that it names, or in which it lies on A. None for pixels."""
+    if named := next((top["crs"] for top in tops if top.get("crs")), None):
+        with reading(path, "GeoJSON"):
+            return system_named(named["properties"]["name"])
+    if not chains or not (own := saved.a.system):
+        return None
+    if own.is_sky:
+        return None if saved.a.is_image else own
+    points = np.concatenate(chains)
+    may_be_degrees = bool((np.abs(points) <= (180, 90)).all())
+    for system in (*[system_named(_STANDARD)] * may_be_degrees, own):
+        if lies_on_a(saved, points, system):
+            return system
+    if may_be_degrees or saved.a.is_plane or (points.min(0) > 2 * saved.a.bounds[1]).any():
+        raise InputError(
+            f"{path} seems to be in map coordinates, but names no system, and lies nowhere near "
+            f"{saved.a.path or 'A'} in WGS 84 or in {own.name}."
+        )
+    return None
+
+
+def _each(function: Callable[[Floats], Floats], chains: list[Floats], path: Path) -> list[Floats]:
+    if not chains:
+        return []
+    if np.isnan(points := function(np.concatenate(chains))).any():
+        raise InputError(f"{path} has a vertex that the map's coordinate system does not reach.")
+    return np.split(points, np.cumsum(list(map(len, chains)))[:-1])
 
 
 def _progress_along(chain: Floats) -> Floats:

@@ -27,5 +27,7 @@ def mapped_annotations(path: Path, saved: SavedMap, target: Path, progress: Prog
     if target.suffix.lower() not in suffixes:
         raise InputError(f"Cannot write {target}: name these annotations {' or '.join(suffixes)}.")
     if suffixes == ROI_SUFFIXES:
+        if saved.a.is_plane or saved.b.is_plane:
+            raise InputError(f"{path} is in pixels, but one side of the map is coordinates alone.")
         return mapped_rois(path, saved, target, progress)
     return mapped_geojson(path, saved, progress)

@@ -19,12 +19,12 @@ _PROBE_GAP = 6.0  # pixels, over which no map bends by the tolerance
 _MOST_PIECES = 16  # into which probes cut an edge; a bent one is halved and probed again
 _MANY = 100_000  # vertices, from which a table of the map pays
 _CHAINS_AT_ONCE = 5000
-_CORNER_TO_CENTRE = Projective(translation([-0.5, -0.5]))
+CORNER_TO_CENTRE = Projective(translation([-0.5, -0.5]))
 
 
 def from_corner(transform: Transform) -> Transform:
     """The same map for coordinates that count from the first pixel's corner."""
-    return _CORNER_TO_CENTRE.then(transform).then(_CORNER_TO_CENTRE.inverse)
+    return CORNER_TO_CENTRE.then(transform).then(CORNER_TO_CENTRE.inverse)
 
 
 def keeps_axes(transform: Transform) -> bool:

@@ -44,13 +44,13 @@ def holds_picture(path: Path) -> bool:
 
 
 @contextmanager
-def opened_fits(path: Path) -> Iterator[fits.HDUList]:
+def opened_fits(path: Path, as_stored: bool = False) -> Iterator[fits.HDUList]:
     # Real headers break the standard in many harmless ways, and astropy warns of each.
     with (
         reading(path, "FITS"),
         warnings.catch_warnings(action="ignore"),
         path.open("rb") as file,
-        fits.open(file, memmap=False) as units,
+        fits.open(file, memmap=False, disable_image_compression=as_stored) as units,
     ):
         yield units
 
@@ -59,13 +59,19 @@ def _is_picture(unit: fits.ImageHDU) -> bool:
     return bool(unit.is_image and len(unit.shape) >= 2)
 
 
+def on_main_grid(units: fits.HDUList) -> list[fits.ImageHDU]:
+    """The first image, and those that share its pixels' places."""
+    pictures = list(filter(_is_picture, units))
+    return [unit for unit in pictures if _shares_grid(unit, pictures[0])]
+
+
 def _extensions(path: Path) -> list[Raster | bytes | None]:
     found: list[Raster | bytes | None] = []
     with opened_fits(path) as units:
-        main = next(filter(_is_picture, units))
+        pictures = on_main_grid(units)
         for unit in units:
-            if _is_picture(unit) and _shares_grid(unit, main):
-                found.append(None if unit is main else _image(unit, path))
+            if unit in pictures:
+                found.append(None if unit is pictures[0] else _image(unit, path))
             else:
                 place = unit.fileinfo()
                 place["file"].seek(place["hdrLoc"])

@@ -2,15 +2,18 @@
 
 import json
 import os
+import re
+import shutil
 import uuid
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
 from xml.etree import ElementTree
 
 import numpy as np
@@ -19,14 +22,15 @@ import tifffile
 from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags
-from rasterio.errors import CRSError
 from rasterio.windows import Window
 
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.matrices import translation
+from tiepoint.algorithms.matrices import apply, translation
+from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.limits import check_size, check_type
 from tiepoint.formats.images.metadata import described, metadata_of
+from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.images.tags import GDAL_TAGS, GEOKEY_TAGS, Tag
 from tiepoint.formats.images.transparency import with_nodata
 from tiepoint.formats.opening import first_bytes, read_text, reading
@@ -40,13 +44,13 @@ _STALE = ("TIFFTAG_", "STATISTICS_", "EXIF_", "OVR_")  # kept elsewhere, or untr
 
 
 @contextmanager
-def _opened(path: Path, kind: str) -> Iterator[Any]:
+def _opened(path: Path, kind: str, **options: str) -> Iterator[Any]:
     """GDAL takes names in UTF-8, whatever the locale."""
     with (
         reading(path, kind),
         warnings.catch_warnings(action="ignore"),  # that an image is not georeferenced
         rasterio.open(
-            os.fsencode(path.absolute()).decode(), driver=_DRIVERS.get(kind, kind)
+            os.fsencode(path.absolute()).decode(), driver=_DRIVERS.get(kind, kind), **options
         ) as dataset,
     ):
         yield dataset
@@ -168,14 +172,22 @@ def usual_spelling(text: str) -> str:
 
 
 def parse_crs(text: str) -> CRS:
-    """From a code or WKT, or from the GeoTIFF keys as JSON that version 1 stored."""
+    """From a code, WKT or a PROJ string, or from the GeoTIFF keys as JSON that version 1 stored."""
     with rasterio.Env(), warnings.catch_warnings(action="ignore"):
         if text.startswith("{"):
             return _crs_of_keys(**json.loads(text))
         try:
-            return CRS.from_string(text) if text.startswith("EPSG:") else CRS.from_wkt(text)
-        except CRSError as error:
-            raise InputError(f"The coordinate system “{text[:80]}” is not known.") from error
+            # GDAL's own guessing would also open files and addresses.
+            if re.fullmatch(r"(urn:ogc:def:crs:)?[a-z]\w*:[\d.]*:?\w+(\+\d+)?", text, re.I):
+                return CRS.from_string(text)
+            if text.isdecimal():
+                return CRS.from_epsg(text)
+            return CRS.from_proj4(text) if text.startswith("+") else CRS.from_wkt(text)
+        except ValueError as error:
+            raise InputError(
+                f"The coordinate system “{text[:80]}” is not known. Give a code such as "
+                "EPSG:32633, WKT or a PROJ string."
+            ) from error
 
 
 def _crs_of_keys(entries: list[list[int]], numbers: list[float], text: str) -> CRS:
@@ -186,18 +198,48 @@ def _crs_of_keys(entries: list[list[int]], numbers: list[float], text: str) -> C
         return dataset.crs or CRS()
 
 
+def esri_wkt(text: str) -> str:
+    """As a .prj holds a system, if it can."""
+    crs = parse_crs(text)
+    with suppress(ValueError), rasterio.Env():
+        return str(crs.to_wkt(version="WKT1_ESRI") or crs.to_wkt())
+    return str(crs.to_wkt())
+
+
+def _place_fields(grid: Grid, turn: Floats) -> dict[str, Any]:
+    fields = {"crs": parse_crs(grid.crs) if grid.crs else None}
+    if grid.world is not None:
+        corners = grid.world @ np.linalg.inv(_TO_CORNER @ turn)
+        return fields | {"transform": rasterio.Affine(*corners[:2].ravel())}
+    if (rows := grid.control_points) is None:
+        return fields
+    rows = np.hstack([apply(_TO_CORNER @ turn, rows[:, :2]), rows[:, 2:]])
+    ties = [GroundControlPoint(y, x, *place) for x, y, *place in rows.tolist()]
+    return {"crs": fields["crs"] or CRS(), "gcps": ties}
+
+
+def copy_placed(image: Raster, folder: Path, file: BinaryIO) -> None:
+    """The image's own TIFF, with only its place changed. GDAL edits a copy in that folder."""
+    assert image.path
+    fields = _place_fields(image.grid, to_stored(image))
+    with TemporaryDirectory(prefix=".tiepoint-", dir=folder) as scratch:
+        copy = Path(shutil.copyfile(image.path, Path(scratch, "copy.tif")))
+        with _opened(copy, "TIFF", mode="r+", IGNORE_COG_LAYOUT_BREAK="YES") as dataset:
+            if "gcps" in fields:
+                dataset.gcps = fields["gcps"], fields["crs"]
+            else:
+                dataset.transform, dataset.crs = fields["transform"], fields["crs"] or CRS()
+        if len(list(Path(scratch).iterdir())) > 1:  # GDAL put the rest in an .aux.xml
+            raise InputError(f"A GeoTIFF cannot hold the coordinate system “{image.crs[:80]}”.")
+        with copy.open("rb") as edited:
+            shutil.copyfileobj(edited, file)
+
+
 def gdal_tags(image: Raster) -> list[Tag]:
     """The TIFF tags in which GDAL states this image's place and bands, from a one-pixel copy."""
     grid, metadata = image.grid, metadata_of(image)
     profile = {"width": 1, "height": 1, "count": image.channels, "photometric": "minisblack"}
-    profile |= {"crs": parse_crs(grid.crs) if grid.crs else None, "nodata": image.nodata}
-    if grid.world is not None:
-        corners = grid.world @ np.linalg.inv(_TO_CORNER)
-        profile["transform"] = rasterio.Affine(*corners[:2].ravel())
-    elif grid.control_points is not None:
-        rows = grid.control_points.tolist()
-        profile["gcps"] = [GroundControlPoint(y + 0.5, x + 0.5, *place) for x, y, *place in rows]
-        profile["crs"] = profile["crs"] or CRS()
+    profile |= {"nodata": image.nodata} | _place_fields(grid, np.eye(3))
     kind = np.float32 if image.pixels.dtype == np.float16 else image.pixels.dtype
     with warnings.catch_warnings(action="ignore"), rasterio.MemoryFile() as memory:
         with memory.open(driver="GTiff", dtype=kind, **profile) as dataset:

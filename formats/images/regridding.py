@@ -10,8 +10,26 @@ from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.formats.framing import Framing
 from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.warping import overlap_centre
+from tiepoint.formats.raster import Raster
+from tiepoint.formats.saved_map import Space
 
 _OUTLINE = 65  # points along each side, which a curved map bends
+
+
+def framed_on(
+    space: Space, image: Raster, transform: Transform, framing: Framing
+) -> tuple[Transform, Grid]:
+    """Coordinates have no pixels, so there the image keeps its extent and resolution, north up."""
+    if not space.is_plane:
+        return framed(image.size, transform, space.grid_for(image), framing)
+    centre, plane = np.divide(image.size, 2), space.grid
+    step = transform.flat.scale_at(centre)
+    if not 0 < step < np.inf:
+        raise InputError("The map flattens the image to a line. Check the pairs.")
+    flip = -1 if plane.world is not None and plane.world[1, 1] > 0 else 1
+    to_plane = Projective(affine(step * np.diag([1, flip]), transform(centre.round())))
+    grid = replace(_moved(plane, to_plane, step), size=(1, 1), origin=(0.0, 0.0))
+    return framed(image.size, transform.then(to_plane.inverse), grid, Framing("moving"))
 
 
 def framed(

@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import all_pairs
-from tiepoint.formats.matchfiles.csv import Line, pair_lines, table_text
+from tiepoint.formats.matchfiles.csv import Line, coordinate_columns, pair_lines, table_text
 from tiepoint.formats.matchfiles.rows import ends_of
 from tiepoint.formats.records import Match
 
@@ -21,6 +21,9 @@ def files(match: Match, path: Path) -> Files:
             for axis, values in zip("xy", ends.points[rows].T.tolist(), strict=True)
         }
         columns |= {name: [*values] for name, values in ends.columns(rows).items()}
+        source = match.a if ends.side == "a" else match.b
+        for name, values in coordinate_columns(source, ends.side, ends.points[rows]).items():
+            columns[name] = [None if np.isnan(value) else value for value in values]
         unmatched: list[Line] = [
             dict(zip(columns, row, strict=True), enabled=0)
             for row in zip(*columns.values(), strict=True)

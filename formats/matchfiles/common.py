@@ -37,12 +37,15 @@ def direction(result: Result) -> str:
     """What a file says of the matrices that it holds."""
     if result.epipolar:
         return _DEPTH
+    if result.is_reprojected:
+        return f"{_DIRECTION} It is only the flat part of a map between two projections."
     return f"{_DIRECTION} {_FLAT_PART}" if result.model == Model.ELASTIC else _DIRECTION
 
 
 def input_paths(match: Match) -> list[Path | None]:
     """A's world file is not among them: replacing it is the purpose of exporting one."""
-    return [match.a.path, match.b.path, match.b.path and find_world_file(match.b.path)]
+    beside_b = [find_world_file(b), b.with_suffix(".prj")] if (b := match.b.path) else []
+    return [match.a.path, b, *beside_b]
 
 
 def residual_meaning(result: Result) -> str:
@@ -119,7 +122,7 @@ def as_stored(source: Source | None) -> Floats:
 def as_mapped(source: Source | None) -> Floats:
     """3×3, from our (x, y) to where a GIS program puts that pixel."""
     if isinstance(source, PointTable):
-        return np.eye(3)
+        return source.plane.world if source.plane and source.plane.world is not None else np.eye(3)
     if source is not None and source.world is not None:
         return source.world
     return np.asarray(_UNMAPPED @ as_stored(source))

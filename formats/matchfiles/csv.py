@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import (
     ORIGIN,
@@ -15,7 +16,9 @@ from tiepoint.formats.matchfiles.common import (
     switches,
 )
 from tiepoint.formats.matchfiles.rows import Ends, ends_of, row_columns
-from tiepoint.formats.records import ControlPoints, Match
+from tiepoint.formats.places.location import Location, system_of, unit_of
+from tiepoint.formats.places.place import place_of
+from tiepoint.formats.records import ControlPoints, Match, Source, grid_of
 from tiepoint.formats.tables.cells import as_text, carried, csv_text, from_text
 from tiepoint.formats.tables.table import Table
 
@@ -37,12 +40,29 @@ def pair_lines(match: Match, sides: list[Ends]) -> list[Line]:
     numbers = np.hstack([pairs.a, pairs.b, pairs.residuals(match.result)]).T.tolist()
     values = [*numbers, pairs.enabled.astype(int).tolist(), list(map(as_text, pairs.names))]
     columns = dict(zip(_HEADER, values, strict=True)) | row_columns(sides)
+    columns |= coordinate_columns(match.a, "a", pairs.a) | coordinate_columns(match.b, "b", pairs.b)
     columns["outlier"] = pairs.outliers(match.result).astype(int).tolist()
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
+def coordinate_columns(source: Source, side: str, points: Floats) -> dict[str, list[float]]:
+    """Such as ra_b and dec_b, for an input in a known system."""
+    place, system = place_of(grid_of(source)), system_of(source)
+    if not (place and system):
+        return {}
+    values = place.coordinates(points, system).round(10 if system.is_angular else 5).T.tolist()
+    return {f"{axis.lower()}_{side}": each for axis, each in zip(system.axes, values, strict=True)}
+
+
 def table_text(match: Match, sides: list[Ends], lines: list[Line]) -> str:
-    header = [*_HEADER, *row_columns(sides), *["outlier"] * bool(len(match.result.outliers))]
+    none = np.empty((0, 2))
+    placed = coordinate_columns(match.a, "a", none) | coordinate_columns(match.b, "b", none)
+    header = [
+        *_HEADER,
+        *row_columns(sides),
+        *placed,
+        *["outlier"] * bool(len(match.result.outliers)),
+    ]
     rows = ([_cell(name, line.get(name)) for name in header] for line in lines)
     # A bare # would start a comment for pandas, and cut the row short.
     texts = (
@@ -82,6 +102,15 @@ def _comments(match: Match, sides: list[Ends]) -> list[str]:
         facts["fundamental by rows"] = spaced(result.fundamental.ravel())
     if len(result.outliers):
         facts["outlier"] = "1 for a pair that had no say in the fit."
+    for side, source in ("a", match.a), ("b", match.b):
+        if system := system_of(source):
+            facts[f"system_{side}"] = system.text
+            if unit := unit_of(source).strip().replace("″", "arcsec"):
+                facts[f"x{side}, y{side}"] = (
+                    f"In {unit} on a plane, with the coordinates further on."
+                )
+    if offset := Location(result, match.a, match.b).offset:
+        facts["offset"] = str(offset)
     for ends in sides:
         facts[f"row_{ends.side}"] = (
             f"The row of {ends.side.upper()} (counted from 0 below its header)."

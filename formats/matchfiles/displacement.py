@@ -12,7 +12,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.images.limits import check_size
-from tiepoint.formats.images.regridding import framed
+from tiepoint.formats.images.regridding import framed_on
 from tiepoint.formats.images.warping import backwards
 from tiepoint.formats.matchfiles.common import ORIGIN, required_transform
 from tiepoint.formats.raster import Raster
@@ -31,8 +31,9 @@ _CLASSIC_BYTES = 2**32 - 2**25  # beyond which a TIFF must be a BigTIFF
 def files(match: Match, path: Path, progress: Progress = silent) -> Files:
     if not isinstance(image := match.a, Raster):
         raise InputError(f"Cannot write {path}: A is a table of points, not an image to displace.")
-    reference = Space.of(match.b).grid_for(image)
-    transform, grid = framed(image.size, required_transform(match, path), reference, match.framing)
+    transform, grid = framed_on(
+        Space.of(match.b), image, required_transform(match, path), match.framing
+    )
     check_size("The displacement field", *grid.size, 8)
     back, (width, height) = backwards(transform, image.size, grid.size), grid.size
 

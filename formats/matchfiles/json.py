@@ -16,9 +16,10 @@ from tiepoint.formats.grid import Grid
 from tiepoint.formats.matchfiles.common import ORIGIN, direction
 from tiepoint.formats.matchfiles.rows import ends_of, row_columns
 from tiepoint.formats.opening import read_text, reading
+from tiepoint.formats.places.location import Location
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.formats.saved_map import SavedMap, Space
-from tiepoint.formats.stored_result import plain, result_fields, result_from, transform_from
+from tiepoint.formats.stored_result import result_fields, result_from, transform_from
 from tiepoint.formats.units import unit_named
 
 VERSION = 2
@@ -41,6 +42,7 @@ def match_fields(match: Match) -> dict[str, Any]:
         "origin": ORIGIN,
     }
     fields |= {"a": _space_fields(Space.of(match.a)), "b": _space_fields(Space.of(match.b))}
+    fields |= Location(match.result, match.a, match.b).as_fields()
     fields |= result_fields(match.result)
     fields |= row_columns(ends_of(match))
     if pairs := match.listed:
@@ -103,27 +105,14 @@ def _space_fields(space: Space) -> dict[str, Any]:
     return {
         "path": space.path and str(space.path.absolute()),
         "kind": "image" if space.is_image else "points",
-        "coordinates": space.unit or "pixels",
-        **vars(space.grid),
-        "control_points": plain(space.grid.control_points),
-        "world": plain(space.grid.world),
+        "coordinates": "plane" if space.box else space.unit or "pixels",
+        **({"box": space.box} if space.box else {}),
+        **space.grid.as_fields(),
     }
 
 
 def _space(fields: dict[str, Any]) -> Space:
-    width, height = map(int, fields["size"])
-    pixel, world = fields["pixel_size"], fields["world"]
-    (x, y), ties = fields.get("origin", (0, 0)), fields.get("control_points")
-    grid = Grid(
-        (width, height),
-        pixel and (float(pixel[0]), float(pixel[1])),
-        str(fields["unit"]),
-        None if world is None else np.array(world, float).reshape(3, 3),
-        str(fields["crs"]),
-        (float(x), float(y)),
-        None if ties is None else np.array(ties, float).reshape(-1, 5),
-        str(fields.get("wcs", "")),
-        str(fields.get("wcs_tables", "")),
-    )
+    grid = Grid.from_fields(fields)
     unit, path = unit_named(fields["coordinates"]) or "", fields["path"] and Path(fields["path"])
-    return Space(grid, fields["kind"] == "image", unit, path)
+    box = tuple(np.reshape(fields["box"], 4).astype(float).tolist()) if "box" in fields else None
+    return Space(grid, fields["kind"] == "image", unit, path, box)

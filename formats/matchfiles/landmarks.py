@@ -28,24 +28,36 @@ def landmarks_for(
     pairs = required_pairs(match, path)
     if not is_bent(match):
         return converted(pairs, for_a, for_b)
-    a, b = overlap_samples(match)
-    rows = _chosen(match, a, b, (for_a, for_b), progress)
-    if rows is None:
-        raise InputError(
-            f"{path} would need over {_MOST} landmarks to follow this map. Raise its stiffness, "
-            "or export the displacement field or the warped image."
-        )
-    a, b, names = a[rows], b[rows], [f"Map-{i}" for i in range(len(rows))]
+    a, b = points_on_map(match, path, (for_a, for_b), _TOLERANCE, progress)
+    count, names = len(a), [f"Map-{i}" for i in range(len(a))]
     if match.listed or match.result.route == IMPORTED:
         a, b = np.vstack([a, pairs.a]), np.vstack([b, pairs.b])
         for i, (name, enabled) in enumerate(zip(pairs.names, pairs.enabled, strict=True)):
             names.append((name or f"Pt-{i}") + ("" if enabled else " (disabled)"))
-    sampled = ControlPoints(a, b, np.arange(len(a)) < len(rows), tuple(names))
+    sampled = ControlPoints(a, b, np.arange(len(a)) < count, tuple(names))
     return converted(sampled, for_a, for_b)
 
 
+def points_on_map(
+    match: Match, path: Path, spaces: tuple[Floats, Floats], tolerance: float, progress: Progress
+) -> tuple[Floats, Floats]:
+    """In A and in B: enough for a spline between those spaces to follow it to so many pixels."""
+    a, b = overlap_samples(match)
+    if (rows := _chosen(match, a, b, spaces, tolerance, progress)) is None:
+        raise InputError(
+            f"{path} would need over {_MOST} landmarks to follow this map. Raise its stiffness, "
+            "or export the displacement field or the warped image."
+        )
+    return a[rows], b[rows]
+
+
 def _chosen(
-    match: Match, a: Floats, b: Floats, spaces: tuple[Floats, Floats], progress: Progress
+    match: Match,
+    a: Floats,
+    b: Floats,
+    spaces: tuple[Floats, Floats],
+    tolerance: float,
+    progress: Progress,
 ) -> Indices | None:
     """Add the samples that the splines miss most. BigWarp fits from B to A, and GDAL both ways."""
     from scipy.interpolate import RBFInterpolator
@@ -67,16 +79,16 @@ def _chosen(
             unit = (source - source.mean(0)) / np.ptp(source, axis=0).max()
             off = RBFInterpolator(unit[rows], target[rows])(unit) - target
             misses = np.maximum(misses, np.linalg.norm(to_b @ off[..., None], axis=(1, 2)) / pixel)
-        if misses.max() <= _TOLERANCE:
+        if misses.max() <= tolerance:
             return rows
-        rows = np.append(rows, _peaks(a, misses, len(rows)))
+        rows = np.append(rows, _peaks(a, misses / tolerance, len(rows)))
     return None
 
 
 def _peaks(points: Floats, misses: Floats, placed: int) -> Indices:
-    """The worst points, no closer to each other than the landmarks are."""
+    """The worst points that miss by over 1, no closer to each other than the landmarks are."""
     apart = np.sqrt(np.ptp(points, axis=0).prod() / placed)
-    left, peaks = np.flatnonzero(misses > _TOLERANCE), list[int]()
+    left, peaks = np.flatnonzero(misses > 1), list[int]()
     while len(left) and len(peaks) <= _GROWTH * placed:
         peaks.append(left[misses[left].argmax()])
         left = left[np.hypot(*(points[left] - points[peaks[-1]]).T) > apart]

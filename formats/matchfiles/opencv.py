@@ -17,7 +17,7 @@ def files(match: Match, path: Path) -> Files:
     storage.write("reason", result.reason)
     storage.write("model", str(result.model))
     storage.write("origin", ORIGIN)
-    if result.model in (Model.ELASTIC, Model.EPIPOLAR):
+    if result.model in (Model.ELASTIC, Model.EPIPOLAR) or result.is_reprojected:
         storage.write("caution", direction(result))
     if result.epipolar:  # under other names, so that no script warps by the plane unawares
         storage.write("fundamental", result.epipolar.fundamental)

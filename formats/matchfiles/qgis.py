@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.images.sidecars import as_placed_now
-from tiepoint.formats.matchfiles.common import as_mapped, converted, switches
+from tiepoint.formats.matchfiles.common import as_mapped, switches
 from tiepoint.formats.matchfiles.landmarks import landmarks_for
+from tiepoint.formats.places.location import system_of
+from tiepoint.formats.places.place import place_of, system_named, where_known
 from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import ControlPoints, Match, Source
+from tiepoint.formats.records import ControlPoints, Match, Source, grid_of
 from tiepoint.formats.tables.cells import csv_text
 from tiepoint.formats.tables.table import Table
 
@@ -26,11 +29,17 @@ _DECISIVE = 5  # times nearer; where A and B have different map projections, nei
 
 
 def files(match: Match, path: Path, progress: Progress = silent) -> Files:
-    pairs = landmarks_for(match, path, _source_space(match.a), as_mapped(match.b), progress)
+    place, system = place_of(grid_of(match.b)), system_of(match.b)
+    if system and system.is_sky:
+        place = system = None
+    for_b = as_mapped(match.b)
+    pairs = landmarks_for(match, path, _source_space(match.a), for_b, progress)
+    if place:  # which no matrix holds, if it is by control points
+        pairs = replace(pairs, b=place.coordinates(apply(np.linalg.inv(for_b), pairs.b), system))
     positions = np.hstack([pairs.b, pairs.a]).tolist()
     # QGIS works the residuals out again for the kind of transform that its user picks.
     rows = [[*row, int(on), 0, 0, 0] for row, on in zip(positions, pairs.enabled, strict=True)]
-    crs = match.b.crs if isinstance(match.b, Raster) else ""
+    crs = match.b.crs if isinstance(match.b, Raster) else system.text if system else ""
     comment = f"#CRS: {crs}\r\n" if crs else ""
     return {path: comment + csv_text([_HEADER, *rows])}
 
@@ -51,29 +60,38 @@ def readings(
     if _explains(placing, pairs) or _explains(placing, projected):
         sources.reverse()
     return [
-        converted(listed, np.linalg.inv(source), np.linalg.inv(as_mapped(reference)))
-        for source, (listed, reference) in product(sources, ((projected, b), (pairs, _unplaced(b))))
+        replace(pairs, a=apply(np.linalg.inv(source), pairs.a), b=in_b)
+        for source, in_b in product(sources, (_on(b, projected.b), _on(_unplaced(b), pairs.b)))
     ]
+
+
+def stated_system(table: Table) -> str:
+    stated = next(filter(None, map(_CRS.match, table.preamble)), None)
+    return stated[1].strip(',;|\t" ').replace('""', '"') if stated else ""
+
+
+def _on(b: Source | None, coordinates: Floats) -> Floats:
+    place = place_of(grid_of(b)) if b else None
+    if b is None or place is None or (place.system and place.system.is_sky):
+        return apply(np.linalg.inv(as_mapped(b)), coordinates)
+    return place.points(coordinates, system_of(b))
 
 
 def _in_system_of(b: Source | None, points: Floats, table: Table) -> Floats:
     """QGIS writes map coordinates in its project's system, which need not be B's."""
-    stated = next(filter(None, map(_CRS.match, table.preamble)), None)
-    system = stated[1].strip(',;|\t" ').replace('""', '"') if stated else ""
-    if not system or not isinstance(b, Raster) or not b.crs or system == b.crs or b.world is None:
+    text, system = stated_system(table), system_of(b) if b else None
+    if not text or b is None or system is None or system.is_sky:
         return points
-    import rasterio
-    from rasterio.warp import transform
-
-    placed, moved = np.isfinite(points).all(1), points.copy()
     try:
-        with rasterio.Env():  # or GDAL prints its errors too
-            moved[placed] = np.transpose(transform(system, b.crs, *points[placed].T.tolist()))
-    except Exception as error:  # GDAL's own errors have no public class
+        moved = where_known(partial(system_named(text).convert, to=system), points)
+        cause = "they lie outside it"
+    except InputError as error:
+        moved, cause = points * np.nan, str(error).removesuffix(".")
+    if np.isnan(moved).any(1).sum() > np.isnan(points).any(1).sum():
         raise InputError(
-            f"{table.path}: its #CRS line does not take its points to the system of {b.path}: "
-            f"{error}"
-        ) from error
+            f"{table.path}: its #CRS line does not take its points to the system of "
+            f"{b.path or 'B'}: {cause}."
+        )
     return moved
 
 
@@ -85,7 +103,7 @@ def _explains(placing: Floats, pairs: ControlPoints) -> bool:
 
 
 def _unplaced(source: Source | None) -> Source | None:
-    return source.placed(world=None) if isinstance(source, Raster) else source
+    return source.placed(world=None, control_points=None) if isinstance(source, Raster) else source
 
 
 def _source_space(a: Source | None) -> Floats:

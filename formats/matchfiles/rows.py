@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.formats.matchfiles.common import all_pairs
-from tiepoint.formats.records import Identifiers, Match, bounds_of
+from tiepoint.formats.records import Ground, Identifiers, Match, bounds_of
 from tiepoint.formats.tables.labels import rows_of
 
 _NUDGE = 2e-3  # of a table's extent: a point that was moved no further is still its row
@@ -40,7 +40,7 @@ def ends_of(match: Match) -> list[Ends]:
         ("a", match.a, match.planes[0], pairs.a, result.points_a, result.pairs[:, 0]),
         ("b", match.b, match.planes[1], pairs.b, result.points_b, result.pairs[:, 1]),
     ):
-        if (source := rows_of(whole, plane)) is None:
+        if isinstance(whole, Ground) or (source := rows_of(whole, plane)) is None:
             continue
         # Where several rows share a position, the search has said which one it meant.
         if match.listed is None and np.array_equal(listed, source.points, equal_nan=True):

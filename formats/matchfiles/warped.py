@@ -9,7 +9,7 @@ from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.framing import Framing
 from tiepoint.formats.images.limits import is_small
-from tiepoint.formats.images.regridding import framed
+from tiepoint.formats.images.regridding import framed_on
 from tiepoint.formats.images.warping_rules import Warping
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.common import required_transform
@@ -38,9 +38,8 @@ def warped(
     progress: Progress = silent,
 ) -> Raster:
     """A large output from a slide, or onto one, is made tile by tile as it is written."""
-    reference = space.grid_for(image)
-    transform, grid = framed(image.size, transform, reference, framing)
+    transform, grid = framed_on(space, image, transform, framing)
     size = math.prod(grid.size) * image.pages * image.channels * image.pixels.dtype.itemsize
-    is_slide = as_lazy(image.pixels) or (space.is_image and math.prod(reference.size) > _SLIDE)
+    is_slide = as_lazy(image.pixels) or (space.is_image and math.prod(space.grid.size) > _SLIDE)
     on_demand = bool(is_slide) and not is_small(size)
     return Warping(transform, grid, nearest, progress, on_demand=on_demand)(image)

@@ -38,9 +38,9 @@ def column_table(
     columns: Sequence[Pixels], path: Path, header: Sequence[str] = (), *, has_fields: bool = False
 ) -> ArrayTable:
     numeric = tuple(i for i, column in enumerate(columns) if column.ndim == 1 and is_real(column))
-    if not numeric or not len(columns[0]):
+    if not (numeric or has_fields) or not len(columns[0]):
         raise InputError(f"{path} holds no rows of numbers.")
-    values = np.array([columns[i] for i in numeric], float).T
+    values = np.array([columns[i] for i in numeric], float).reshape(-1, len(columns[0])).T
     names, rows = tuple(header) or ("",) * len(columns), partial(_rows, columns)
     return ArrayTable(
         path, names, numeric, rows, values=values, columns=columns, has_fields=has_fields
@@ -59,4 +59,5 @@ def _cell(value: object) -> str:
 
 def with_values(column: Pixels, values: Floats) -> Pixels:
     """New values in double precision; the column itself if they are the ones that it has."""
-    return column if np.allclose(values, column, rtol=ROUNDING, atol=0, equal_nan=True) else values
+    is_same = is_real(column) and np.allclose(values, column, ROUNDING, atol=0, equal_nan=True)
+    return column if is_same else values

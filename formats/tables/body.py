@@ -16,6 +16,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.places.angles import is_angle
 from tiepoint.formats.tables.cells import SWAP_MARKS, marks_that_fit, to_number
 from tiepoint.formats.tables.lines import BLANKS, is_comment, lines_of, split
 from tiepoint.formats.tables.table import Row
@@ -95,7 +96,9 @@ class Body:
             return False
         if len(cells) > 1 and cells[-1][-1:].isdecimal() and cells[-2][-1:].isdecimal():
             return True  # a shortcut for most rows
-        return any(marks_that_fit(cell) or cell.casefold() == "nan" for cell in cells)
+        return any(
+            marks_that_fit(cell) or cell.casefold() == "nan" or is_angle(cell) for cell in cells
+        )
 
     @cached_property
     def _summary_label(self) -> re.Pattern[str]:

@@ -1,6 +1,7 @@
 """FITS source lists: the file's last table, which is where catalogues stand."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,8 +22,10 @@ def read_catalogue(path: Path) -> Table:
     with opened_fits(path) as units:
         if not isinstance(units[-1], fits.BinTableHDU | fits.TableHDU):
             raise InputError(f"{path} holds neither an image nor a table.")
-        rows = units[-1].data
-        return column_table([rows[name] for name in rows.names], path, rows.names, has_fields=True)
+        rows, header = units[-1].data, units[-1].header
+        table = column_table([rows[name] for name in rows.names], path, rows.names, has_fields=True)
+        frame = f"{header.get('RADESYS', '')} {header.get('EQUINOX', '')}"
+        return replace(table, remarks=tuple(f"{unit} {frame}" for unit in rows.columns.units))
 
 
 def write_catalogue(

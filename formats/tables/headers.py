@@ -7,6 +7,7 @@ from tiepoint.formats.tables.lines import BLANKS, is_comment, split
 from tiepoint.formats.units import unit_named
 
 _SEXTRACTOR_COLUMN = re.compile(r"#\s*(\d+)\s+([A-Za-z]\w*)(?:\s.*)?\s*")
+_ANGLE_UNIT = re.compile(r"deg(rees?)?|rad|h|hours?|[hd]:?m:?s")
 
 
 def find_header(above: list[str], separator: str, width: int) -> list[str]:
@@ -33,10 +34,15 @@ def _plain(above: list[str], separator: str, width: int) -> list[str]:
     if separator == BLANKS:  # any title has several words here; only a count tells it from names
         rows = [row for row in rows if len(row) == width or {"x", "y"} <= set(map(str.lower, row))]
     rows = [row for row in rows if sum(not is_missing(name) for name in row) >= min(width, 2)]
-    if len(rows) > 1 and sum(unit_named(cell) is not None for cell in rows[-1]) > 1:
+    rows = [row for row in rows if "".join(row).strip("-=")]  # VizieR rules its header off
+    if len(rows) > 1 and sum(map(_is_unit, rows[-1])) > 1:
         names, units = rows[-2], rows[-1] + [""] * len(rows[-2])
         return [f"{name} {unit}".strip() for name, unit in zip(names, units, strict=False)]
     return rows[-1] if rows else []
+
+
+def _is_unit(cell: str) -> bool:
+    return unit_named(cell) is not None or bool(_ANGLE_UNIT.fullmatch(cell.strip("()[] ")))
 
 
 def _commented(comments: list[str], separator: str, width: int) -> list[str]:

@@ -7,7 +7,7 @@ from tiepoint.formats.tables.table import Table
 
 # The most trusted first. An empty name is the index of pandas, R or ImageJ.
 _NAMES = (
-    r"(?i:(source|object|obj|cell|spot|star)?[ _.]?id)",
+    r"(?i:(source|object|obj|cell|spot|star)?[ _.]?id|source)",
     r"(?i:label|number|object ?number)",
     r"(?i:.*[ _.]id|id[ _.].*)|.*[a-z]I[Dd]",
     r"(?i:name|designation)",

@@ -9,7 +9,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.exports import FORMATS
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.opening import first_bytes, read_text, reading
-from tiepoint.formats.suffixes import SPREADSHEET_SUFFIXES
+from tiepoint.formats.suffixes import IPAC_SUFFIXES, SPREADSHEET_SUFFIXES, VOTABLE_SUFFIXES
 from tiepoint.formats.tables.arrays import array_table
 from tiepoint.formats.tables.cells import csv_text
 from tiepoint.formats.tables.table import Table
@@ -30,6 +30,14 @@ def load_table(path: Path) -> Table:
         from tiepoint.formats.tables.fits import read_catalogue
 
         return read_catalogue(path)
+    if b"<VOTABLE" in start or (path.suffix.lower() in VOTABLE_SUFFIXES and b"<?xml" in start):
+        from tiepoint.formats.tables.votable import read_votable
+
+        return read_votable(path)
+    if path.suffix.lower() in IPAC_SUFFIXES and start.lstrip().startswith((b"\\", b"|")):
+        from tiepoint.formats.tables.votable import read_ipac
+
+        return read_ipac(path)
     if start.startswith(b"\x93NUMPY"):
         with reading(path, "NumPy"):
             return array_table(np.load(path, allow_pickle=False), path)

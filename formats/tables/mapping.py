@@ -11,6 +11,7 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Content
 from tiepoint.formats.images.kinds import image_kind
+from tiepoint.formats.places.place import PLAIN
 from tiepoint.formats.records import PointTable
 from tiepoint.formats.saved_map import SavedMap, Space
 from tiepoint.formats.suffixes import FITS_SUFFIXES, TEXT_SUFFIXES
@@ -31,7 +32,12 @@ def mapped_table(table: Table, saved: SavedMap, columns: Columns | None, path: P
     """Positions keep their names and origin if they can, so that the table's tool reads them."""
     if table.omitted:
         raise InputError(f"Cannot write {path}: a table cannot hold {table.omitted}.")
-    source, places = find_positions(table, columns)
+    if saved.a.system or saved.b.box:
+        from tiepoint.formats.tables.placed_mapping import through_places
+
+        if moved := through_places(table, saved, columns):
+            return _content(*moved, path)
+    source, places = find_positions(table, columns, PLAIN)
     if saved.a.unit:
         start = source.points / pixel_in(source.unit, saved.a.grid, table.path, saved.a.path)
         was_physical = bool(source.unit)

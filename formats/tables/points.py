@@ -8,9 +8,17 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.places.place import PLAIN, system_named
 from tiepoint.formats.records import PointTable
 from tiepoint.formats.tables.columns import Columns, UnknownColumns, split_name
 from tiepoint.formats.tables.conventions import convention_of
+from tiepoint.formats.tables.coordinates import (
+    UNNAMED_MAP,
+    as_coordinates,
+    columns_in,
+    is_of_a_map,
+    sky_columns,
+)
 from tiepoint.formats.tables.identifiers import read_identifiers
 from tiepoint.formats.tables.table import Table
 from tiepoint.formats.units import METRES, unit_named
@@ -35,11 +43,13 @@ _PLACE = r"(pos|coord|cent|cen|loc|pix|peak|spot|point|fit|global|world|image)[a
 _POSITION_X = re.compile(f"x({_PLACE})|({_PLACE})x")  # such as pos_x, but not sigma_x
 _STRENGTH_NAMES = ("fluxauto", "fluxbest", "flux", "fluxaper", "intensity", "brightness", "area")
 _MAGNITUDE_NAMES = ("magauto", "magbest", "mag", "magaper", "magnitude")
+# In one band, as catalogues have it: phot_g_mean_mag, Vmag, mag4_5, j_m. Not e_Vmag.
+_BAND_MAGNITUDE = re.compile(r"(?!e|sig|.*err)(\w*mag|mag[a-z]?\d*|[jhk]m|w1mpro)")
 
 
-def read_points(table: Table, chosen: Columns | None = None) -> PointTable:
+def read_points(table: Table, chosen: Columns | None = None, crs: str | None = None) -> PointTable:
     """A row with no position stays, as NaN, so that pairs index the rows of the file."""
-    found, columns = find_positions(table, chosen)
+    found, columns = find_positions(table, chosen, crs)
     if np.isnan(found.points).all():
         raise InputError(f"{table.path} has no row with both an x and a y.")
     identify = partial(read_identifiers, table, columns)
@@ -47,7 +57,7 @@ def read_points(table: Table, chosen: Columns | None = None) -> PointTable:
 
 
 def find_positions(
-    table: Table, chosen: Columns | None = None
+    table: Table, chosen: Columns | None = None, crs: str | None = None
 ) -> tuple[PointTable, tuple[int, int]]:
     """Where every row lies, and the columns that say so."""
     if chosen:
@@ -57,7 +67,10 @@ def find_positions(
         if stated != stated_y:
             raise _unknown(table, "x and y need the same unit")
     else:
-        (x, y), stated = _position_columns(table), None
+        named = columns_in(table, system_named(crs)) if crs and crs != PLAIN else None
+        (x, y), stated = named or _position_columns(table, crs != PLAIN), None
+    if placed := as_coordinates(table, (x, y), crs):
+        return placed, (x, y)
     values = table.numbers((x, y))
     values[~np.isfinite(values).all(1)] = np.nan
     convention, unit = convention_of(table, x, y, values)
@@ -67,7 +80,11 @@ def find_positions(
     elif unit and unit_y and unit != unit_y:
         values[:, 1] *= METRES[unit_y] / METRES[unit]
     points = values if unit else values - convention.offset
-    return PointTable(points, unit=unit, path=table.path, convention=convention), (x, y)
+    plane = UNNAMED_MAP if is_of_a_map(table, (x, y)) else None
+    return PointTable(points, unit=unit, path=table.path, convention=convention, plane=plane), (
+        x,
+        y,
+    )
 
 
 def _keys(table: Table) -> list[str]:
@@ -90,7 +107,7 @@ def _chosen_column(table: Table, name: str) -> tuple[int, str | None]:
     raise _unknown(table, f"there is no column “{name}”")
 
 
-def _position_columns(table: Table) -> tuple[int, int]:
+def _position_columns(table: Table, may_be_sky: bool) -> tuple[int, int]:
     keys = _keys(table)
     for x, y in (*_POSITION_NAMES, *_last_axes(keys), *_OTHER_NAMES):
         if x in keys and y in keys:
@@ -104,6 +121,8 @@ def _position_columns(table: Table) -> tuple[int, int]:
     ]
     if len(twins) == 1:
         return twins[0]
+    if may_be_sky and (on_sky := sky_columns(table)):
+        return on_sky
     candidates = [i for i in table.numeric if keys[i] not in ("id", "index", "number")]
     if len(candidates) < 2:
         raise InputError(f"{table.path} needs two columns of numbers, for x and y.")
@@ -132,13 +151,14 @@ def _last_axes(keys: list[str]) -> list[tuple[str, str]]:
 
 def _strength(table: Table) -> Floats | None:
     keys = _keys(table)
-    for name in _STRENGTH_NAMES + _MAGNITUDE_NAMES:
+    magnitudes = (*_MAGNITUDE_NAMES, *filter(_BAND_MAGNITUDE.fullmatch, keys))
+    for name in _STRENGTH_NAMES + magnitudes:
         if name in keys and keys.index(name) in table.numeric:
             try:
                 values = table.numbers([keys.index(name)])[:, 0]
             except InputError:
                 continue  # a flaw in a column that only ranks the points should not cost them
-            values = -values if name in _MAGNITUDE_NAMES else values
+            values = -values if name in magnitudes else values
             known = np.isfinite(values)
             if known.any():
                 return np.where(known, values, values[known].min())

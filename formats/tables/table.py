@@ -34,6 +34,8 @@ class Table:
     """The lines above the data, as they stand."""
     omitted: str = ""
     """What the file holds that its rows do not."""
+    remarks: tuple[str, ...] = ()
+    """For each column, the unit and the frame that the file gives apart from its name."""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.opening import reading
+from tiepoint.formats.places.angles import is_angle
 from tiepoint.formats.tables.body import Body
 from tiepoint.formats.tables.cells import decimal_mark, is_missing, marks_that_fit
 from tiepoint.formats.tables.headers import find_header
@@ -65,7 +66,7 @@ def _sample(text: str, separator: str) -> list[Row]:
 
 
 def _numeric_columns(cells: list[str]) -> frozenset[int]:
-    return frozenset(i for i, cell in enumerate(cells) if marks_that_fit(cell))
+    return frozenset(i for i, cell in enumerate(cells) if marks_that_fit(cell) or is_angle(cell))
 
 
 def _plausibility(sample: list[Row], separator: str) -> tuple[int, int, int]:

@@ -33,6 +33,7 @@ from tiepoint.project.inputs import open_input
 from tiepoint.project.state import Project
 from tiepoint.project.storage import load_project, save_project
 
+ANYWHERE = [name for name, each in FORMATS.items() if not each.needs_place]
 NOTHING = {
     "verdict": Verdict.NO_MATCH,
     "reason": "Nothing agrees.",
@@ -162,7 +163,7 @@ def german():
 def test_a_german_locale_changes_no_file_and_no_digit(tmp_path):
     points = POINTS_A + np.array([5412334.678, 0])
     match = replace(lit_match(tmp_path), result=result_for(points=points))
-    texts = [name for name in FORMATS if name not in ("imagej", "npz")]
+    texts = [name for name in ANYWHERE if name not in ("imagej", "npz")]
     paths = {
         name: write(match, tmp_path, name, overwrite=True)[0] for name in ("csv", "json", "hugin")
     }
@@ -184,7 +185,7 @@ def test_a_path_with_spaces_and_other_scripts_opens_saves_reopens_and_exports(tm
     project = Project(a, open_input(match.b.path)).with_found(match.result)
     save_project(project, folder / "å.tiepoint")
     match = load_project(folder / "å.tiepoint").as_match()
-    for name in FORMATS.keys() - {"colmap"}:
+    for name in set(ANYWHERE) - {"colmap"}:
         assert all(path.stat().st_size for path in write(match, folder, name, overwrite=True))
     assert 'n"å 1.png"' in (folder / "out.pto").read_text(encoding="utf-8")
     with pytest.raises(InputError, match="without spaces"):
@@ -236,7 +237,7 @@ def test_the_report_needs_no_other_file(match, tmp_path, tables):
         assert part in page
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ANYWHERE)
 def test_a_doubtful_map_never_leaves_looking_trustworthy(match, tmp_path, format):
     match = replace(match, result=result_for(verdict=Verdict.AMBIGUOUS))
     if FORMATS[format].states_verdict:

@@ -1,0 +1,36 @@
+"""The map or the sky itself as B, for control points that have no reference image."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.model_choice import fit_or_choose
+from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import Projective
+from tiepoint.formats.grid import Grid
+from tiepoint.formats.places.place import place_of
+from tiepoint.formats.places.reprojection import lattice
+from tiepoint.formats.records import Ground, Source, bounds_of, resolution_of
+
+
+def ground_under(a: Source, plane: Grid, at_a: Floats, at_b: Floats) -> Ground:
+    """Its edge and its pixel are A's, as far as the pairs (at_a[i], at_b[i]) tell where A lies."""
+    outline, scale = lattice(bounds_of(a), 2), 1.0
+    if len(at_a):
+        rough = Projective(fit_or_choose(Model.SIMILARITY, at_a, at_b)[1])
+        outline, scale = np.vstack([rough(outline), at_b]), rough.scale_at(at_a[0]) or 1.0
+    edge = np.array([outline.min(0), outline.max(0)])
+    return Ground(at_b, plane=plane, edge=edge, pixel=scale * resolution_of(a))
+
+
+def doubting_mirrors(result: Result, b: Source) -> Result:
+    """Swapped axes fit perfectly, and put the image somewhere else on Earth."""
+    place = place_of(b.plane) if isinstance(b, Ground) else None
+    if not place or not place.system or place.system.is_sky or result.verdict != Verdict.RELIABLE:
+        return result
+    if result.reading is None or not result.reading.mirrored:
+        return result
+    reason = "The points agree, but only on a mirror image: check that {} and {} are not swapped."
+    return replace(result, verdict=Verdict.UNVERIFIED, reason=reason.format(*place.system.axes))

@@ -1,0 +1,64 @@
+"""A table's positions through a map that starts or ends in map or sky coordinates."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.places.carrying import lies_on_a, passage
+from tiepoint.formats.saved_map import SavedMap
+from tiepoint.formats.tables.columns import Columns
+from tiepoint.formats.tables.coordinates import is_in_degrees, is_of_a_map
+from tiepoint.formats.tables.points import find_positions
+from tiepoint.formats.tables.table import Table
+
+
+def through_places(
+    table: Table, saved: SavedMap, chosen: Columns | None
+) -> tuple[Table, tuple[str, ...], tuple[int, int], Floats] | None:
+    """The table, its new header, and its position columns with their new values.
+
+    None if it goes from pixels to pixels.
+    """
+    source, columns = find_positions(table, chosen)
+    own = saved.a.system
+    if own and not source.coordinates and (saved.a.box or is_of_a_map(table, columns)):
+        source, columns = find_positions(table, chosen, own.text)
+        assert source.coordinates
+        if not lies_on_a(saved, *source.coordinates[:2]):
+            raise InputError(
+                f"{table.path} names no coordinate system, and in {own.name} it lies nowhere near "
+                f"{saved.a.path or 'A'}."
+            )
+    values, system = source.coordinates[:2] if source.coordinates else (source.points, None)
+    way = passage(saved, system, table.path)
+    if not (way.source or way.target):
+        return None
+    if system is None:
+        values = source.in_pixels(saved.a.grid, saved.a.path).points
+    with np.errstate(divide="ignore", invalid="ignore"):
+        moved = way.out_of_b(saved.transform(way.into_a(values)))
+    header = list(table.header)
+    for axis, column in enumerate(columns):
+        if way.target is None:
+            header[column] = f"{'xy'[axis]} [px]"
+        elif system is None:
+            header[column] = way.target.axes[axis]
+            if table.find(header[column]) is not None:
+                raise InputError(f"{table.path} has a column {header[column]} already. Rename it.")
+        elif system.is_angular and not is_in_degrees(table, column):
+            header[column] = f"{system.axes[axis]} [deg]"
+    return _as_numbers(table, columns), tuple(header), columns, moved
+
+
+def _as_numbers(table: Table, columns: tuple[int, int]) -> Table:
+    """Sexagesimal cells count as numbers that no new position equals, and so are all replaced."""
+    if set(columns) <= set(table.numeric):
+        return table
+    numeric = tuple(sorted({*table.numeric, *columns}))
+    values = np.full((len(table.cells(columns[0])), len(numeric)), np.inf)
+    values[:, [numeric.index(column) for column in table.numeric]] = (
+        table.numbers(table.numeric) if table.numeric else 0
+    )
+    return replace(table, numeric=numeric, values=values)
