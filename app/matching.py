@@ -163,12 +163,11 @@ def search(a: Subject, b: Subject, options: Options, progress: Progress = silent
 
 def _guided(a: Source, b: Source, options: Options, progress: Progress) -> Result:
     """By the inputs' own map or sky coordinates, if both have them."""
-    run = partial(match_sources, progress=progress)
     if not any(grid and grid.is_placed for grid in map(grid_of, (a, b))):
-        return run(a, b, options)
+        return match_sources(a, b, options, progress)
     from tiepoint.guiding import guided
 
-    return guided(a, b, options, progress, run)
+    return guided(a, b, options, progress, partial(match_sources, progress=progress))
 
 
 def _by_labels(subject: Subject, fewest: int) -> Subject:

@@ -11,8 +11,10 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.arguments import in_units_of, plane_of
 from tiepoint.formats.images.kinds import zarr_folder
+from tiepoint.formats.places.location import is_drawn_y_up, pixel_steps, system_of
+from tiepoint.formats.places.place import Place, System, place_of
 from tiepoint.formats.raster import PlaneChoice, Raster
-from tiepoint.formats.records import Source, bounds_of, resolution_of
+from tiepoint.formats.records import Ground, Source, bounds_of, grid_of, resolution_of
 from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.tiles import as_lazy
 from tiepoint.project.digests import digest_of
@@ -33,12 +35,20 @@ class Input:
     """An image that is black where this input is not to be matched."""
     as_read: Source | None = None
     """The table in its own unit, where `source` has it in the other side's pixels."""
+    crs: str | None = None
+    """The system that a person stated for its coordinates."""
+    is_y_up: bool = False
+    """Whether it is drawn with y running up."""
 
     def beside(self, other: "Input | None") -> Self:
         """This input as it is matched against the other."""
         as_read = self.as_read or self.source
         source = in_units_of(as_read, other.source) if other else as_read
-        return self if source is self.source else replace(self, source=source, as_read=as_read)
+        is_y_up = is_drawn_y_up(source, other.source if other else None)
+        if source is self.source and is_y_up == self.is_y_up:
+            return self
+        kept = as_read if source is not as_read else None
+        return replace(self, source=source, as_read=kept, is_y_up=is_y_up)
 
     def showing(self, selection: Selection) -> Self:
         """Slow for another scene, which has to be read."""
@@ -68,6 +78,27 @@ class Input:
     def world(self) -> Floats | None:
         """3×3, from (x, y) to map coordinates, for a georeferenced image."""
         return self.image.world if self.image else None
+
+    @property
+    def place(self) -> Place | None:
+        return place_of(grid_of(self.source))
+
+    @property
+    def system(self) -> System | None:
+        return system_of(self.source)
+
+    @property
+    def is_ground(self) -> bool:
+        """Whether it is no file, but the map or the sky itself."""
+        return isinstance(self.source, Ground)
+
+    @cached_property
+    def steps(self) -> Floats | None:
+        """2×2: east and north for a step along x, and along y, at its middle."""
+        if not (place := self.place) or not place.system:
+            return None
+        found = pixel_steps(place.coordinates, self.bounds.mean(0), place.system)
+        return found[1] if found else None
 
     @property
     def chosen(self) -> Source:
@@ -102,16 +133,19 @@ class Input:
         return bool(on_image) or not self.image
 
 
-def open_input(path: Path, columns: tuple[str, str] | None = None, digest: str = "") -> Input:
+def open_input(
+    path: Path, columns: tuple[str, str] | None = None, digest: str = "", crs: str | None = None
+) -> Input:
     """Read an image or a point table. Slow: call it off the interface thread.
 
     A `digest` that was just checked spares reading the file for it again.
     """
     from tiepoint.formats.sources import read_source
 
-    source = read_source(path := zarr_folder(path) or path, columns)
+    source = read_source(path := zarr_folder(path) or path, columns, crs)
     is_large = isinstance(source, Raster) and bool(as_lazy(source.pixels))
-    opened = Input(source, path.absolute(), digest or digest_of(path, is_large), columns)
+    opened = Input(source, path.absolute(), digest or digest_of(path, is_large), columns, crs=crs)
+    _ = opened.place  # which loads a heavy library
     return opened.showing(Selection())
 
 

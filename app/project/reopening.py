@@ -11,6 +11,7 @@ import numpy as np
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import zarr_folder
 from tiepoint.formats.images.sidecars import find_world_file, has_own_place, projection_beside
+from tiepoint.formats.places.place import PLAIN
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Source
 from tiepoint.formats.selection import Selection
@@ -49,7 +50,7 @@ class Remedy:
 
 def input_fields(opened: Input, folder: Path) -> dict[str, Any]:
     """Those of `StoredInput`, for a project in this folder."""
-    chosen = {name: getattr(opened, name) for name in ("columns", "scene", "keypoints")}
+    chosen = {name: getattr(opened, name) for name in ("columns", "scene", "keypoints", "crs")}
     chosen |= opened.choice._asdict()
     calibration = _calibration(opened.image) if opened.image else None
     paths = {
@@ -73,7 +74,9 @@ def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Inp
     if not remedy.any_contents and not has_digest(path, stored.sha256):
         what = "differs from the file that the project was saved with, so the pairs may not fit it."
         raise InputDiffers(side, path, Trouble.CONTENTS, what)
-    opened = open_input(path, stored.columns, "" if remedy.any_contents else stored.sha256)
+    digest = "" if remedy.any_contents else stored.sha256
+    is_plain = "crs" not in stored.model_fields_set and stored.calibration is None
+    opened = open_input(path, stored.columns, digest, PLAIN if is_plain else stored.crs)
     opened = opened.showing(
         Selection(stored.page, stored.channel, z=stored.projection or None, scene=stored.scene)
     )

@@ -51,6 +51,16 @@ class StoredInput(BaseModel):
     keypoints: list[Point] | None
     mask: str | None = None
     """As `path` is."""
+    crs: str | None = None
+    """As a person stated it. Files that lack the field took sky coordinates for plain x and y."""
+
+
+class StoredGround(BaseModel):
+    """The plane of a B that is no file. The fields are those of `Grid`."""
+
+    world: tuple[Row, Row, Row] | None
+    crs: str
+    wcs: str
 
 
 class StoredRegion(BaseModel):
@@ -83,6 +93,7 @@ class StoredProject(BaseModel):
     """Ahead of the rest, so that a newer file's first complaint is about its version."""
     a: StoredInput | None
     b: StoredInput | None
+    ground: StoredGround | None = None
     settings: Settings
     regions: list[StoredRegion]
     pairs: StoredPairs

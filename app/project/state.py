@@ -18,10 +18,12 @@ from tiepoint.algorithms.result import IMPORTED, Result
 from tiepoint.algorithms.review.coverage import overlap_grid
 from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
+from tiepoint.formats.places.ground import doubting_mirrors
 from tiepoint.formats.raster import PlaneChoice
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.known_pairs import adds_to, clear_of
 from tiepoint.project.depth import Relief
+from tiepoint.project.ground import following
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import OTHER, SIDES, Region, Side
@@ -45,6 +47,15 @@ class Project:
     """Whether the enabled pairs, or the model asked for, differ from those of `found`."""
     rival: int = 0
     """How many steps the map on show is from the first of an ambiguous result's."""
+
+    def __post_init__(self) -> None:
+        if self.a and self.b and self.b.is_ground:  # it lies wherever the pairs put A
+            object.__setattr__(self, "b", following(self.b, self.a, self.pairs))
+
+    @property
+    def is_on_ground(self) -> bool:
+        """Whether A is being georeferenced, with typed coordinates in place of a B."""
+        return bool(self.b and self.b.is_ground)
 
     def input(self, side: Side) -> Input | None:
         return self.a if side == "a" else self.b
@@ -79,7 +90,7 @@ class Project:
     def review(self) -> Review:
         """The enabled pairs' own fit, verdict, suspects and advice."""
         used = self.pairs.take(self.enabled_rows)
-        return review_pairs(
+        review = review_pairs(
             used.a,
             used.b,
             self.settings.model,
@@ -91,6 +102,7 @@ class Project:
             imported=used.imported,
             outliers=used.outlier,
         )
+        return replace(review, result=doubting_mirrors(review.result, self.opened("b").source))
 
     def _screened(self) -> Self:
         """With the imported pairs' outliers told afresh. This is slow, so most edits do without."""

@@ -12,24 +12,32 @@ from pydantic_core import to_json
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import write_file
-from tiepoint.formats.records import PointTable
+from tiepoint.formats.grid import Grid
+from tiepoint.formats.records import PointTable, grid_of
 from tiepoint.formats.stored_result import result_fields
 from tiepoint.formats.tables.conventions import ImagejConvention
+from tiepoint.project.ground import ground_input
 from tiepoint.project.inputs import Input, open_input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import Region, Side
 from tiepoint.project.reopening import Remedy, input_fields, reopen
-from tiepoint.project.schema import VERSION, StoredProject
+from tiepoint.project.schema import VERSION, StoredGround, StoredProject
 from tiepoint.project.state import Project
 
 
 def save_project(project: Project, path: Path) -> None:
     folder = path.resolve().parent
+    plane = grid_of(project.b.source) if project.b and project.is_on_ground else None
     content = {
         "format": "tiepoint-project",
         "version": VERSION,
         "a": input_fields(project.a, folder) if project.a else None,
-        "b": input_fields(project.b, folder) if project.b else None,
+        "b": input_fields(project.b, folder) if project.b and not plane else None,
+        **(
+            {"ground": {name: getattr(plane, name) for name in StoredGround.model_fields}}
+            if plane
+            else {}
+        ),
         "settings": asdict(project.settings),
         "regions": [vars(region) for region in project.regions],
         "pairs": vars(project.pairs),
@@ -48,6 +56,9 @@ def load_project(path: Path, remedies: Mapping[Side, Remedy] | None = None) -> P
     pairs = stored.pairs
     a = reopen("a", stored.a, folder, remedies.get("a", Remedy())) if stored.a else None
     b = reopen("b", stored.b, folder, remedies.get("b", Remedy())) if stored.b else None
+    if a and (ground := stored.ground):
+        world = None if ground.world is None else np.array(ground.world)
+        b = ground_input(a, Grid((1, 1), world=world, crs=ground.crs, wcs=ground.wcs))
     if stored.version == 1:
         a, b = (opened and _as_version_1_read(opened) for opened in (a, b))
     return Project(

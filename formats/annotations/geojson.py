@@ -126,8 +126,10 @@ def _system_of(
 ) -> System | None:
     """The one that it names, or in which it lies on A. None for pixels."""
     if named := next((top["crs"] for top in tops if top.get("crs")), None):
-        with reading(path, "GeoJSON"):
-            return system_named(named["properties"]["name"])
+        match named:
+            case {"properties": {"name": str(name)}}:
+                return system_named(name)
+        raise InputError(f"{path} is in map coordinates, but its “crs” names no system.")
     if not chains or not (own := saved.a.system):
         return None
     if own.is_sky:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, median_length
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
@@ -20,7 +20,10 @@ def ground_under(a: Source, plane: Grid, at_a: Floats, at_b: Floats) -> Ground:
     outline, scale = lattice(bounds_of(a), 2), 1.0
     if len(at_a):
         rough = Projective(fit_or_choose(Model.SIMILARITY, at_a, at_b)[1])
-        outline, scale = np.vstack([rough(outline), at_b]), rough.scale_at(at_a[0]) or 1.0
+        outline = np.vstack([rough(outline), at_b])
+        # One mistyped point must not make the others' errors look small.
+        spread_a, spread_b = (median_length(at - np.median(at, axis=0)) for at in (at_a, at_b))
+        scale = spread_b / spread_a if spread_a and spread_b else 1.0
     edge = np.array([outline.min(0), outline.max(0)])
     return Ground(at_b, plane=plane, edge=edge, pixel=scale * resolution_of(a))
 

@@ -1,6 +1,7 @@
 """What a match says of where A is."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.reading import Reading, read_linear
 from tiepoint.algorithms.result import Result
@@ -68,6 +68,16 @@ def unit_of(source: Source) -> str:
     return system.step_unit.replace("m", " m") if system else ""
 
 
+def pixel_steps(
+    coordinates: Callable[[Floats], Floats], at: Floats, system: System
+) -> tuple[Floats, Floats] | None:
+    """A point's coordinates; and east and north for a step from it along x, and along y."""
+    if not np.isfinite(around := coordinates(at + np.array([(0, 0), (1, 0), (0, 1)]))).all():
+        return None
+    steps = system.steps(around[[0, 0]], around[1:])
+    return (around[0], steps) if np.isfinite(steps).all() and np.linalg.det(steps) else None
+
+
 def is_drawn_y_up(source: Source, other: Source | None) -> bool:
     """Tables have north up. Beside a catalogue, a FITS image has its first row at the bottom."""
     is_fits = isinstance(source, Raster) and "cards" in source.metadata
@@ -118,9 +128,9 @@ class Location:
         start, end = own.coordinates(at, system), theirs.coordinates(result.transform(at), system)
         if not (known := np.isfinite((start + end).sum(1))).any():
             return None
-        steps = system.steps(start[known], end[known])
-        east, north = steps.mean(0).tolist()
-        largest = float(np.hypot(*steps.T).max())
+        start, end = (np.vstack([system.middle(each[known]), each[known]]) for each in (start, end))
+        steps = system.steps(start, end)
+        (east, north), largest = steps[0].tolist(), float(np.hypot(*steps.T).max())
         return Offset(east, north, largest, system.step_unit) if np.isfinite(largest) else None
 
     @property
@@ -135,22 +145,22 @@ class Location:
         """A's WCS as FITS cards."""
         from tiepoint.formats.matchfiles.bends import overlap_samples
         from tiepoint.formats.places.sky import SkySystem
-        from tiepoint.formats.places.solving import solve_wcs
+        from tiepoint.formats.places.solving import carried_wcs, solve_wcs
 
         place, result = self._required_place(), self.result
         if isinstance(self.a, PointTable) and self.a.plane:
             raise InputError("A WCS belongs to an image. Make the image A, and the catalogue B.")
         if not isinstance(self.system, SkySystem):
             raise InputError("A WCS needs a B with sky coordinates, but B is on a map.")
-        # A flat map passes on all the detail of B's WCS. A bent one is best fitted afresh.
-        if isinstance(self.b, Raster) and result.model != Model.ELASTIC:
+        pairs = result.matched_a[result.inliers], result.matched_b[result.inliers]
+        stars = pairs[0], place.coordinates(pairs[1], self.system)
+        if isinstance(self.b, Raster):
             at_a, at_b = overlap_samples(Match(result, self.a, self.b))
             rows = np.random.default_rng(0).permutation(len(at_a))[:_SAMPLES]
+            sampled = at_a[rows], place.coordinates(at_b[rows], self.system)
+            header = carried_wcs(sampled, stars, self.system, self.size)
         else:
-            at_a, at_b, rows = result.matched_a, result.matched_b, np.flatnonzero(result.inliers)
-        sky = place.coordinates(at_b[rows], self.system)
-        known = np.isfinite(sky).all(1)
-        header = solve_wcs(at_a[rows][known], sky[known], self.system, self.size)
+            header = solve_wcs(*stars, self.system, self.size)
         header["IMAGEW"], header["IMAGEH"] = self.size
         return header
 
@@ -225,15 +235,14 @@ class Location:
         return self.result.transform(points)
 
     def _layout(self, system: System) -> dict[str, str]:
-        around = self.coordinates(bounds_of(self.a).mean(0) + np.array([(0, 0), (1, 0), (0, 1)]))
-        if not np.isfinite(around).all():
+        if not (found := pixel_steps(self.coordinates, bounds_of(self.a).mean(0), system)):
             return {}
-        across, down = system.steps(around[[0, 0]], around[1:])
+        centre, (across, down) = found
         sides = dict.fromkeys(f"{np.hypot(*each):.4g}" for each in (across, down))
         unit = " m" if system.step_unit == "m" else system.step_unit
         is_fits = isinstance(self.a, Raster) and "cards" in self.a.metadata
         turn = np.degrees(np.arctan2(*(down if is_fits else -down)))
-        place = ", ".join(map(" ".join, zip(system.axes, system.spelled(around[0]), strict=True)))
+        place = ", ".join(map(" ".join, zip(system.axes, system.spelled(centre), strict=True)))
         return {
             "centre": place,
             "pixel": f"{' × '.join(sides)}{unit}; up is {abs(turn):.2f}° "

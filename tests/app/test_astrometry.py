@@ -53,7 +53,7 @@ def test_an_image_is_solved_against_a_catalogue(tmp_path, capsys, name):
     assert "mirrored" not in capsys.readouterr().out
     solved = wcs_in(out)
     assert pixel_errors(solved, wcs, SIZE).max() < 0.1
-    assert (solved.sip is not None) == (name == "distorted")
+    assert (solved.sip is not None) == (name in ("distorted", "wide"))  # whose axis is off centre
     if solved.sip:  # other programs go back by AP and BP
         corners = np.array([(0, 0), SIZE], float)
         np.testing.assert_allclose(
@@ -71,7 +71,8 @@ def test_a_solved_copy_keeps_all_else_and_the_pair_table_has_the_ids(tmp_path):
     for name in ("solved.fits", "pairs.csv"):
         tiepoint.export(result, image, listed, tmp_path / name)
     with fits.open(tmp_path / "solved.fits") as solved, fits.open(image) as before:
-        assert solved[0].verify_checksum() == 1
+        words = np.fromfile(solved.filename(), ">u4", solved[1].fileinfo()["hdrLoc"] // 4)
+        assert words.sum(dtype=np.uint64) % (2**32 - 1) == 0  # as CHECKSUM promises
         for after, unit in zip(solved, before, strict=True):
             np.testing.assert_array_equal(after.data, unit.data, strict=True)
         assert (solved[0].header["EXPTIME"], solved[0].header["CRVAL1A"]) == (30, 7)
