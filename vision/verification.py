@@ -67,7 +67,7 @@ def verify(
     tested = _tested(allowed, test, patience, [])
     if not (best := contenders(tested)):
         return Outcome([], _failure(tested))
-    if len(best) == 1 and (best[0].seen.share < _STANDS_OUT or best[0].evidence < _AMPLE):
+    if len(best) == 1 and _may_be_layout(best[0]):
         best = contenders(tested := _tested(propose_secondary(pair, best[0]), test, 3, tested))
     if best[0].evidence < _AMPLE and all(each.is_apart for each in best[1:]):
         decoys = [each for each in tested if not (each.is_on_marks or each.may_be_symmetry)]
@@ -85,6 +85,11 @@ def verify(
         best = contenders(_nearest_to_clicks(pair, _tested(moved, test, len(moved), tested)))
     refined = [_refined(pair, each, verifier) for each in best]
     return found_unless(rules_out, refined)
+
+
+def _may_be_layout(leader: Hypothesis) -> bool:
+    """Whether all that agrees may be how the pictures are laid out, as on a grid or a page."""
+    return leader.is_coarse or leader.seen.share < _STANDS_OUT or leader.evidence < _AMPLE
 
 
 def _refined(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypothesis:

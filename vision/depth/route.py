@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tiepoint.algorithms.choices import Method, Model
-from tiepoint.vision.depth.aperture import is_distinct_along_lines
 from tiepoint.vision.depth.local_maps import LocalMaps
+from tiepoint.vision.depth.lookalikes import are_distinct
 from tiepoint.vision.depth.seeds import (
     on_one_plane,
     seeds_among,
@@ -87,8 +87,7 @@ class DepthRoute:
             self._is_ruled_out = not self._insists and bool(survey.fit) and survey.gap < _GAP
             return None
         assert survey.fit
-        pairs = np.hstack([survey.fit.a, survey.fit.b])[survey.fit.inliers]
-        if not is_distinct_along_lines(self._pair.b, survey.fit.geometry.fundamental, pairs):
+        if not are_distinct(self._pair.b, survey.fit.b[survey.fit.inliers]):
             self._is_ruled_out = True
             return None
         if not self._insists and survey.is_one_thing_moved:
