@@ -68,7 +68,7 @@ class Pyramid:
 
     def shows(self, points: Floats) -> Mask:
         """Whether each point (n×2) lies on a usable part of the image."""
-        return self.base.clearance_at(points) > 0
+        return self.base.read(self.base.usable, points)
 
     def render(self, to_full: Transform | Floats, size: tuple[int, int]) -> WorkingImage:
         """The image as seen on a canvas whose pixels `to_full` maps to those of the plane.

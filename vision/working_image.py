@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
-from tiepoint.algorithms.matrices import affine, apply
+from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.vision.image import STRIP_PIXELS, Plane
 from tiepoint.vision.margins import inside_margins
@@ -55,14 +55,20 @@ class WorkingImage:
         windows = sliding_window_view(self.grey, (3, 3))[::stride, ::stride]
         return float(np.median(np.abs(windows @ _NOISE_KERNEL @ _NOISE_KERNEL)[usable])) / 0.6745
 
+    @cached_property
+    def from_full(self) -> Floats:
+        return np.linalg.inv(self.to_full)
+
     def clearance_at(self, points: Floats) -> Floats:
-        """`clearance` at points (n×2) of the plane; zero beyond the image."""
-        at = apply(np.linalg.inv(self.to_full), points) + 0.5
-        inside = ((at >= 0) & (at < self.grey.shape[::-1])).all(1)
-        x, y = at[inside].astype(int).T
-        distances = np.zeros(len(points))
-        distances[inside] = self.clearance[y, x]
-        return distances
+        return self.read(self.clearance, points)
+
+    def read(self, layer: Pixels, points: Floats) -> Pixels:
+        """A layer of this size, such as `usable`, at points (n×2) of the plane; zero beyond it."""
+        x, y = self.from_full[:2, :2] @ points.T + (self.from_full[:2, 2:] + 0.5)
+        inside = (x >= 0) & (x < layer.shape[1]) & (y >= 0) & (y < layer.shape[0])
+        values = np.zeros(len(points), layer.dtype)
+        values[inside] = layer[y[inside].astype(int), x[inside].astype(int)]
+        return values
 
     def without(self, hidden: Mask) -> "WorkingImage":
         usable = self.usable & ~hidden

@@ -55,12 +55,7 @@ def main_plane(fundamental: Floats, a: Floats, b: Floats, tolerance: float) -> P
 
 def shared_lengths(plane: Projective, a: Floats, misses: Floats) -> Floats:
     """Sampson's distances for misses in B: less where the plane magnifies A, and so its noise."""
-    linear = plane.jacobian(a)
-    (xx, xy), (_, yy) = (np.eye(2) + linear @ linear.mT).transpose(1, 2, 0)
-    x, y = misses.T
-    return np.asarray(
-        np.sqrt(np.abs((yy * x * x - 2 * xy * x * y + xx * y * y) / (xx * yy - xy**2)))
-    )
+    return _lengths(_metric(plane, a), misses)
 
 
 def stands_out(plane: Projective, a: Floats, b: Floats, tolerance: float) -> Mask:
@@ -68,11 +63,26 @@ def stands_out(plane: Projective, a: Floats, b: Floats, tolerance: float) -> Mas
 
     Radial distortion moves points along lines through one centre, just as depth does.
     """
-    misses, least = b - plane(a), OFF_PLANE * tolerance
+    misses, least, metric = b - plane(a), OFF_PLANE * tolerance, _metric(plane, a)
     is_slight = squared_lengths(misses) < (_MOST_DISTORTION * np.ptp(b, axis=0).max()) ** 2
-    on = shared_lengths(plane, a, misses) < least
-    basis = monomials(apply(unit_scaling(a), a), _CUBIC).T
+    on = _lengths(metric, misses) < least
+    basis = monomials(apply(unit_scaling(a), a), _CUBIC)
     for _ in range(4 if on.sum() > 4 * _CUBIC else 0):
-        distortion = basis @ np.linalg.lstsq(basis[on], misses[on])[0]
-        on |= is_slight & (shared_lengths(plane, a, misses - distortion) < least)
+        if not (doubtful := is_slight & ~on).any():
+            break
+        known = basis * on
+        distortion = basis.T @ np.linalg.lstsq(known @ basis.T, known @ misses)[0]
+        on |= doubtful & (_lengths(metric, misses - distortion) < least)
     return ~on
+
+
+def _metric(plane: Projective, a: Floats) -> Floats:
+    """The entries xx, xy and yy (3×n) of the inverse covariance of each pair's miss."""
+    (p, q), (r, s) = plane.jacobian(a).transpose(1, 2, 0)
+    xx, xy, yy = 1 + p * p + q * q, p * r + q * s, 1 + r * r + s * s
+    return np.asarray(np.array([yy, -xy, xx]) / (xx * yy - xy**2))
+
+
+def _lengths(metric: Floats, misses: Floats) -> Floats:
+    (xx, xy, yy), (x, y) = metric, misses.T
+    return np.asarray(np.sqrt(np.abs(xx * x * x + 2 * xy * x * y + yy * y * y)))

@@ -28,6 +28,7 @@ _RADIUS = 6
 _MOST_ERROR = 3.0  # times the typical pair's standard error
 _ZOOM = 4  # from one level to the next
 _LEAST_TOLERANCE = 0.5  # pixels
+_LENIENT = 2.0  # times the survey's tolerance
 _INLIER = 4.5  # times the median distance, which is three standard deviations
 _ON_PLANE = 6  # pairs for each one off it
 _FEWEST_ON_PLANE = 250
@@ -36,7 +37,8 @@ _FEWEST_ON_PLANE = 250
 def densified(pair: ImagePair, survey: Survey, more: LocalMaps) -> EpipolarFit:
     """The survey's fit with new pairs, all of them inliers. Its evidence stays the survey's."""
     assert survey.fit
-    guide, seeds = survey.fit.geometry, survey.pairs.take(survey.fit.inliers)
+    guide, known = _guide(survey.fit, survey.tolerance), survey.pairs
+    seeds = known.take(sampson_distances(guide.fundamental, known.a, known.b) < survey.tolerance)
     scale = PatchScale.of(pair, seeds, _SIDE)
     asked = 2 * (pair.options.keypoints or 0)
     usual = min(_PAIRS * (pair.a.size.prod() / 1e6) ** 0.25, _MOST_PAIRS)
@@ -67,6 +69,14 @@ def densified(pair: ImagePair, survey: Survey, more: LocalMaps) -> EpipolarFit:
         inliers=np.ones(len(a), bool),
         off_plane=stands_out(plane, a, b, survey.tolerance),
     )
+
+
+def _guide(fit: EpipolarFit, tolerance: float) -> EpipolarGeometry:
+    """Consensus can settle on part of the true pairs. New ones must not be held to that alone."""
+    fundamental = fit.geometry.fundamental
+    for _ in range(3):
+        fundamental = refit_fundamental(fundamental, fit.a, fit.b, _LENIENT * tolerance)
+    return replace(fit.geometry, fundamental=fundamental)
 
 
 def _balanced(off_plane: Mask) -> Mask:

@@ -26,7 +26,8 @@ class LocalMaps:
         return len(self.a)
 
     def take(self, rows: Indices | Mask) -> "LocalMaps":
-        return LocalMaps(self.a[rows], self.b[rows], self.linear[rows])
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return LocalMaps(*(column.take(rows, 0) for column in vars(self).values()))
 
     def joined(self, other: "LocalMaps") -> "LocalMaps":
         columns = zip(vars(self).values(), vars(other).values(), strict=True)
@@ -41,8 +42,8 @@ class LocalMaps:
 
         near = nearest_rows(others.a, self.a, min(_NEIGHBOURS, len(others)))[1]
         near = near.reshape(len(self), -1)
-        steps = others.a[near] - self.a[:, None]
-        misses = others.b[near] - self.b[:, None] - steps @ self.linear.mT
+        steps = others.a.take(near, 0) - self.a[:, None]
+        misses = others.b.take(near, 0) - self.b[:, None] - steps @ self.linear.mT
         lengths = squared_lengths(steps)
         in_a = squared_lengths(misses @ inverse_2x2(self.linear).mT)
         alike = (in_a < _SLACK**2 * lengths + pixel**2) & (lengths > pixel**2)

@@ -108,9 +108,10 @@ class Propagation:
         steps, linear = at[:, None] - front.a[near], front.linear[near]
         places = front.b[near] + linear[..., 0] * steps[..., :1] + linear[..., 1] * steps[..., 1:]
         places -= guide.residuals(at[:, None], places) if guide else 0
-        seen = np.concatenate([self._tried[rows], self._best.b[rows, None]], 1)
         covered = (self._search / 2 * self._scale.in_b) ** 2
-        is_new = squared_lengths(places[:, :, None] - seen[:, None]).min(2) > covered
+        is_new = np.ones(places.shape[:2], bool)
+        for seen in *self._tried[rows].swapaxes(0, 1), self._best.b[rows]:
+            is_new &= squared_lengths(places - seen[:, None]) > covered
         new = np.flatnonzero(is_new.any(1))
         first = is_new[new].argmax(1)
         return rows[new], LocalMaps(at[new], places[new, first], linear[new, first])

@@ -47,7 +47,7 @@ class Survey:
         self._pair, self._scale = pair, PatchScale.of(pair, seeds, _SIDE)
         self._corners = find_corners(pair.a, pair.a.corners(), _CORNERS)
         self._propagation = self._afresh()
-        self._is_settled = self._repeats = False
+        self._is_settled = self._repeats = self.is_folded = False
         self.tolerance = self._scale.tolerance
         self.pairs = self._propagation.pairs
         self.fit: EpipolarFit | None = None
@@ -65,6 +65,7 @@ class Survey:
         self._propagation.include(seeds.a[first_of_each(seeds.a.round() @ [1, 1j])])
         self._propagation.spread(seeds, _WAVES)
         pairs = self._propagation.pairs
+        self.is_folded = not self._is_settled and self._propagation.folding > _FOLDED
         self._judge(pairs.take(first_of_each(pairs.a // (_APART * self._scale.in_a) @ [1, 1j])))
         if self.fit:
             suspects = self._may_be_repeats(self.pairs, self.fit.geometry.plane)
@@ -94,10 +95,6 @@ class Survey:
         self._corners = find_corners(self._pair.a, self._pair.a.corners(), _CLOSE_CORNERS)
         self._propagation, self._is_settled = self._afresh(), False
         self.add(self.pairs.joined(seeds))
-
-    @property
-    def is_folded(self) -> bool:
-        return not self._is_settled and self._propagation.folding > _FOLDED
 
     def unfold(self, seeds: LocalMaps) -> None:
         """Start again from the one plane of seeds that spreads best when it has no competitor.

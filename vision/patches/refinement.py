@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, median_length
+from tiepoint.algorithms.arrays import Floats, median_length, rough_median
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import fit
@@ -85,11 +85,11 @@ def patch_axes(linear: Floats, step: float) -> Floats:
     """Pixel sides in A for each patch, along directions that all patches share."""
     if not len(linear):
         return linear
-    axes = common_axes(np.median(linear, axis=0))
-    shrink = np.linalg.norm(linear @ axes, axis=1, keepdims=True)
-    lengths = np.linalg.norm(axes, axis=0)
-    finest = np.maximum(1, lengths / shrink)
-    each: Floats = axes / lengths * np.maximum(finest, step * finest.min(2, keepdims=True))
+    axes = common_axes(rough_median(linear))
+    directions = axes / np.hypot(*axes)
+    in_b = np.tensordot(linear, directions, 1)
+    finest = np.maximum(1, 1 / np.hypot(in_b[:, 0], in_b[:, 1]))
+    each: Floats = directions * np.maximum(finest, step * np.minimum(*finest.T)[:, None])[:, None]
     return each
 
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, rough_median
 from tiepoint.algorithms.matrices import apply, translation
 from tiepoint.vision.image import Plane
 from tiepoint.vision.pyramid import Pyramid
@@ -14,6 +14,7 @@ from tiepoint.vision.working_image import enlargement, is_measured, origin_of, t
 
 _MOST_READ = 400  # pixels along a patch's side; a wider one is read with gaps
 _ROUGH = 1.3  # times coarser than asked, that a level may be
+_DIAGONALS = np.array([[1.0, 1], [1, -1], [-1, 1], [-1, -1]])
 _LANES = 32  # pixels of a row that OpenCV reads at once; the rest take ten times as long
 _MOST_ROWS = 32000  # OpenCV's limit for one remap
 
@@ -26,12 +27,12 @@ def sample(
     A patch that runs into an unusable part of the image is blank. Rough patches take one
     sample for each pixel from the nearest level, which is up to four times as quick.
     """
-    steps = np.median(np.linalg.norm(axes, axis=1), axis=0)
+    steps = rough_median(np.hypot(axes[:, 0], axes[:, 1]))
     if image.base.step > 1 and steps.min() < 0.9 * image.base.step:
         return sample_plane(image.plane, centres, axes, radius)
     level, side = image.level(steps.min() * (_ROUGH if is_rough else 1)), 2 * radius + 1
     across, down = supersampling(steps / level.step / (_ROUGH if is_rough else 1))
-    at = apply(np.linalg.inv(level.to_full), centres)
+    at = apply(level.from_full, centres)
     frames = np.concatenate([axes / level.step, at[:, :, None]], axis=2).astype(np.float32)
     rows = np.zeros((len(centres), side * side), np.float32)
     for start in range(0, len(centres), _MOST_ROWS):
@@ -41,10 +42,8 @@ def sample(
             rows[part] += interpolate(level.grey, (x, y), x.shape[::-1])[:, : side * side]
     patches = rows.reshape(-1, side, side)
     patches /= across * down
-    corners = (
-        centres[:, None] + 0.8 * radius * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) @ axes.mT
-    )
-    patches[~image.shows(corners.reshape(-1, 2)).reshape(-1, 4).all(1)] = 0
+    corners = centres + 0.8 * radius * np.tensordot(_DIAGONALS, axes, (1, 2))
+    patches[~image.shows(corners.reshape(-1, 2)).reshape(4, -1).all(0)] = 0
     return patches
 
 
