@@ -109,6 +109,8 @@ def _refined(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypot
 def second_motion(pair: ImagePair, best: Hypothesis, rules_out: _Check) -> list[Hypothesis]:
     """A map, if there is one, that explains much of what the best one leaves unexplained."""
     for proposed in propose_for_leftover(pair, best):
+        if best.witnesses and best.explains(proposed.pairs).all():
+            continue
         other = PATCHES.verify(pair, proposed)
         if other.is_verified and is_apart(other, best) and not rules_out(other):
             return [replace(_refined(pair, other, PATCHES), is_apart=True)]

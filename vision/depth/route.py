@@ -31,6 +31,7 @@ _ALIKE = 0.9  # ZNCC
 _EXPLAINED = 0.85  # share of a plane's witnesses
 _AROUND, _GATHERED = 4, 0.02  # witnesses side by side, and the share of all that are in such groups
 _GAP = 0.05
+_RIGID = 0.6  # share of the pairs on their lines
 _DEEP = 30  # tolerances
 _AMPLE_EVIDENCE, _AMPLE_PAIRS = 40, 100
 
@@ -155,6 +156,8 @@ def _needs(survey: "Survey", views: Views) -> bool:
     if (fit := survey.fit) is None or survey.gap < _GAP:
         return False
     if not survey.shows_depth:
+        if fit.inliers.mean() < _RIGID:
+            return False  # the tones are unlike or the scene bends, and no seed mends that
         return views != CLOSE or fit.is_determined
     is_thin = fit.inliers.sum() < _AMPLE_PAIRS
     return bool(is_thin or (views != CLOSE and fit.depth_evidence < _AMPLE_EVIDENCE))

@@ -43,12 +43,21 @@ def cross_correlate(templates: Floats, windows: Floats) -> Floats:
     """Each template (n×p×p, or n×p×p×c) times every place in its window (n×w×w…): n×s×s sums."""
     count, side = templates.shape[:2]
     width, row = windows.shape[1], templates[0, 0].size if count else side
+    shifts, templates = width - side + 1, templates.reshape(count, 1, side * row, 1)
     # With one copy of the window for each column shift, every patch is a run of memory.
     columns = sliding_window_view(windows.reshape(count, width, width * row // side), row, axis=2)
-    runs = np.ascontiguousarray(columns[:, :, :: row // side].transpose(0, 2, 1, 3))
-    runs = runs.reshape(count, width - side + 1, width * row)
-    patches = sliding_window_view(runs, side * row, axis=2)[:, :, ::row].transpose(0, 2, 1, 3)
-    return np.asarray(patches @ templates.reshape(count, 1, side * row, 1))[..., 0]
+    columns = columns[:, :, :: row // side].transpose(0, 2, 1, 3)
+    runs = np.empty(
+        (part := 1 + _PART // (shifts * width * row), shifts, width, row), windows.dtype
+    )
+    patches = sliding_window_view(runs.reshape(part, shifts, -1), side * row, axis=2)
+    patches = patches[:, :, ::row].transpose(0, 2, 1, 3)
+    sums = np.empty((count, shifts, shifts, 1), windows.dtype)
+    for start in range(0, count, part):
+        rows, filled = np.s_[start : start + part], min(part, count - start)
+        runs[:filled] = columns[rows]
+        np.matmul(patches[:filled], templates[rows], out=sums[rows])
+    return sums[..., 0]
 
 
 def correlate(templates: Floats, windows: Floats) -> Floats:
