@@ -174,6 +174,10 @@ class Match:
     """For the warped image."""
 
     @property
+    def is_on_sky(self) -> bool:
+        return bool((grid := grid_of(self.b)) and grid.wcs)
+
+    @property
     def is_against_catalogue(self) -> bool:
         """Whether B is sky coordinates alone, which give A a WCS but have no frame of pixels."""
-        return isinstance(self.b, PointTable) and bool(self.b.plane and self.b.plane.wcs)
+        return isinstance(self.b, PointTable) and self.is_on_sky

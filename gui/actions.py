@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, SignalInstance
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar
 
-from tiepoint.gui.menus import MENUS, Command, Menu, Need
+from tiepoint.gui.menus import HIDDEN_WITHOUT, MENUS, Command, Menu, Need
 from tiepoint.gui.theme import icon
 
 if TYPE_CHECKING:
@@ -90,6 +90,11 @@ class Actions(QObject):
         met = {
             Need.AN_INPUT: bool(project.a or project.b),
             Need.BOTH_INPUTS: bool(project.a and project.b),
+            Need.FILES_ONLY: bool(project.a or project.b) and not project.is_on_ground,
+            Need.TWO_FILES: bool(project.a and project.b) and not project.is_on_ground,
+            Need.AN_IMAGE_AS_A: bool(project.a and project.a.image) and not project.is_on_ground,
+            Need.COORDINATES_IN_A: bool(project.a and project.a.may_have_system),
+            Need.COORDINATES_IN_B: bool(project.b and project.b.may_have_system),
             Need.TWO_IMAGES: project.has_two_images,
             Need.A_RESULT: result is not None,
             Need.A_MATRIX: result is not None and result.matrix is not None,
@@ -97,7 +102,7 @@ class Actions(QObject):
             Need.NO_DEPTH: project.epipolar is None,
             Need.CHANNELS: any(x and x.has_channels for x in (project.a, project.b)),
             Need.PAIRS: len(pairs) > 0,
-            Need.HAND_PAIRS: bool(pairs.guides.any()),
+            Need.HAND_PAIRS: bool(pairs.guides.any()) and not project.is_on_ground,
             Need.A_SELECTION: len(self._workspace.selection.rows) > 0,
             Need.A_DRAFT: self._workspace.draft.value is not None,
             Need.REGIONS: bool(project.regions or project.masks),
@@ -106,7 +111,7 @@ class Actions(QObject):
         for name, command in self._commands.items():
             if command.needs != Need.NOTHING:
                 self[name].setEnabled(met[command.needs])
-            if command.needs in (Need.DEPTH, Need.NO_DEPTH, Need.CHANNELS):
+            if command.needs in HIDDEN_WITHOUT:
                 self[name].setVisible(met[command.needs])
 
     def _ink(self) -> None:

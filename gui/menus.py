@@ -15,19 +15,31 @@ class Need(Enum):
     NOTHING = auto()
     AN_INPUT = auto()
     BOTH_INPUTS = auto()
+    FILES_ONLY = auto()
+    TWO_FILES = auto()
+    """In these two, typed coordinates do not stand in for B."""
     TWO_IMAGES = auto()
     A_RESULT = auto()
     A_MATRIX = auto()
     DEPTH = auto()
     NO_DEPTH = auto()
+    AN_IMAGE_AS_A = auto()
+    COORDINATES_IN_A = auto()
+    COORDINATES_IN_B = auto()
     CHANNELS = auto()
-    """Without these three, a command has no meaning, and is hidden too."""
     PAIRS = auto()
     HAND_PAIRS = auto()
     A_SELECTION = auto()
     A_DRAFT = auto()
     REGIONS = auto()
     RIVALS = auto()
+
+
+HIDDEN_WITHOUT = (
+    *(Need.DEPTH, Need.NO_DEPTH, Need.CHANNELS),
+    *(Need.AN_IMAGE_AS_A, Need.COORDINATES_IN_A, Need.COORDINATES_IN_B),
+)
+"""Without these, a command has no meaning, and is hidden too."""
 
 
 @dataclass(frozen=True)
@@ -76,11 +88,14 @@ _FILE = (
     Command("open_a", "Open &A…", "Open the image or point table to be moved", "Ctrl+1", "open"),
     Command("open_b", "Open &B…", "Open the reference image or point table", "Ctrl+2", "open"),
     Menu("Open &Recent"),
-    Command("swap", "S&wap A and B", "Make A the reference, and B the one to be moved", "Ctrl+Shift+W", "swap", _AN_INPUT),
+    Command("swap", "S&wap A and B", "Make A the reference, and B the one to be moved", "Ctrl+Shift+W", "swap", Need.FILES_ONLY),
     None,
     Command("save", "&Save Project", "Save the pairs, edits, regions and settings", "Ctrl+S", needs=_AN_INPUT),
     Command("save_as", "Save &Project As…", "Save the project under another name", "Ctrl+Shift+S", needs=_AN_INPUT),
     None,
+    Command("georeference", "&Georeference A…", "Place A by coordinates that you type or import, with no reference image", "Ctrl+G", needs=Need.AN_IMAGE_AS_A, opens="tiepoint.gui.places.systems:georeference"),
+    Command("system_a", "Coordinate System of A…", "State which system A's map or sky coordinates are in", needs=Need.COORDINATES_IN_A, opens="tiepoint.gui.places.systems:state_system_of_a"),
+    Command("system_b", "Coordinate System of B…", "State which system B's map or sky coordinates are in", needs=Need.COORDINATES_IN_B, opens="tiepoint.gui.places.systems:state_system_of_b"),
     Command("import_pairs", "&Import Pairs…", "Bring in and judge pairs from Tiepoint, BigWarp, QGIS, Hugin or another matcher", "Ctrl+I", needs=_BOTH, opens="tiepoint.gui.export.importing:show"),
     Command("export", "&Export…", "Write the map, the pairs, the warped image or a report", "Ctrl+E", "export", Need.A_RESULT, "tiepoint.gui.export.dialog:show"),
     Command("save_picture", "Save Pict&ure…", "Save a view or a plot as PNG or SVG", "Ctrl+Shift+E", opens="tiepoint.gui.export.pictures:show"),
@@ -111,7 +126,7 @@ _EDIT = (
     Command("copy_matrix", "Copy &Matrix", "Copy the 3×3 matrix from A to B, an elastic map's flat part, or the fundamental matrix, in full precision", "Ctrl+Shift+C", needs=Need.A_MATRIX),
 )
 _MATCH = (
-    Command("match", "&Match", "Find the pairs and the map. Your edits are kept", "Ctrl+R; F5", "match", _BOTH),
+    Command("match", "&Match", "Find the pairs and the map. Your edits are kept", "Ctrl+R; F5", "match", Need.TWO_FILES),
     Command("match_guided", "Match from My &Pairs", "Find the rest, starting from three or more rough pairs of yours", "G", needs=Need.HAND_PAIRS),
     Command("cancel", "&Cancel", "Drop the proposed pair, stop the running job, or go back to selecting", "Esc"),
     None,
@@ -120,8 +135,8 @@ _MATCH = (
     Command("mirror", "&Allow Mirror Images", "Untick this if B cannot be a mirror image of A"),
     Command("match_options", "&Keypoints…", "Choose the detector and the number of keypoints", icon="options"),
     None,
-    Command("tool_within", "Match &Within a Region", "Drag a box to match within. Shift-drag draws freehand", "R", "within", _BOTH),
-    Command("tool_ignore", "&Ignore a Region", "Drag a box to leave out of matching. Shift-drag draws freehand", "I", "ignore", _BOTH),
+    Command("tool_within", "Match &Within a Region", "Drag a box to match within. Shift-drag draws freehand", "R", "within", Need.TWO_FILES),
+    Command("tool_ignore", "&Ignore a Region", "Drag a box to leave out of matching. Shift-drag draws freehand", "I", "ignore", Need.TWO_FILES),
     Command("clear_regions", "C&lear Regions", "Match on the whole of both inputs again", needs=Need.REGIONS),
     None,
     Command("previous_rival", "Previous Map", "Show the previous of the maps that fit about as well", "[", "previous", Need.RIVALS),
@@ -129,7 +144,7 @@ _MATCH = (
     Command("choose_rival", "&Use This Map", "Take the map on show as the right one", needs=Need.RIVALS),
     None,
     Command("attempts", "What Was &Tried", "List each stage of the last search, and why it ended", needs=Need.A_RESULT, opens="tiepoint.gui.attempts:show"),
-    Command("compare", "C&ompare Methods", "Run every method on these inputs, and list the results", needs=_BOTH),
+    Command("compare", "C&ompare Methods", "Run every method on these inputs, and list the results", needs=Need.TWO_FILES),
 )
 _VIEW = (
     Command("overlay", "&Overlay", "Show A warped onto B, or go back to side by side", "O", "overlay", _BOTH),

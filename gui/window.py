@@ -25,6 +25,7 @@ from tiepoint.gui.panels.status import StatusBar
 from tiepoint.gui.panels.toolbar import Toolbar
 from tiepoint.gui.panels.verdict import VerdictStrip
 from tiepoint.gui.panels.welcome import Welcome
+from tiepoint.gui.places.strip import LocationStrip
 from tiepoint.gui.theme import icon
 from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.widgets import arrange
@@ -54,7 +55,8 @@ class MainWindow(QMainWindow):
         self.stage = ViewStack(workspace)
         centre = QWidget()
         self.setCentralWidget(centre)
-        column = arrange(QVBoxLayout(centre), self.verdict, self.notice, gap=0)
+        self.location = LocationStrip(workspace)
+        column = arrange(QVBoxLayout(centre), self.verdict, self.location, self.notice, gap=0)
         for page in (self.welcome, self.stage):
             column.addWidget(page, stretch=1)
 

@@ -104,6 +104,7 @@ def conclude(
 ) -> int:
     """Print the result with any further facts, write the exports, and give the exit status."""
     from tiepoint.formats.places.location import Location
+    from tiepoint.formats.raster import Raster
 
     result, location = match.result, Location(match.result, match.a, match.b)
     if arguments.verbose:
@@ -117,6 +118,8 @@ def conclude(
         print(_summary(match, location.facts() | facts))
     for note in location.notes():
         print(note, file=sys.stderr)
+    if location.offset and not targets and not arguments.json and isinstance(match.a, Raster):
+        print("--placed FILE writes A with corrected coordinates, unresampled.", file=sys.stderr)
     try:
         flags = {"overwrite": arguments.overwrite, "doubtful": arguments.doubtful}
         for path in export_all(match, targets, inputs=inputs, **flags):

@@ -4,12 +4,15 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.units import METRES
 from tiepoint.project.inputs import Input
 from tiepoint.project.state import Project
 
 _LENGTHS = {name: METRES[name] for name in ("pm", "nm", "µm", "mm", "m")} | {"km": 1e3}
+_ANGLES = {"mas": 1e-3, "″": 1.0, "′": 60.0, "°": 3600.0}
 _FINEST_PRINT = 1e-5  # metres: coarser dots per inch tell the size of a print, not of the scene
 _LEAST_FIGURE = 0.1  # so 0.3 µm, but 30 nm
 
@@ -27,14 +30,14 @@ class Scale:
         """Of a length in no particular direction, to two digits."""
         size = length * math.sqrt(self.width * self.height)
         figure, unit = self._in_unit(size, _LEAST_FIGURE)
-        return f"{float(f'{figure:.2g}'):g} {unit}"
+        return _spelled(float(f"{figure:.2g}"), unit)
 
     def bar(self, longest: float) -> tuple[float, str]:
         """A round length along x, of at most so many of the input's units, and its name."""
         figure, unit = self._in_unit(longest * self.width, 1)
         power = 10 ** math.floor(math.log10(figure))
         figure = power * max(step for step in (1, 2, 5) if step == 1 or step * power <= figure)
-        return figure * self.units[unit] / self.width, f"{figure:g} {unit}"
+        return figure * self.units[unit] / self.width, _spelled(figure, unit)
 
     def _in_unit(self, size: float, least: float) -> tuple[float, str]:
         fitting = [name for name, each in self.units.items() if size >= least * each]
@@ -42,9 +45,16 @@ class Scale:
         return size / self.units[unit], unit
 
 
+def _spelled(figure: float, unit: str) -> str:
+    return f"{figure:g}{' ' * unit.isalpha()}{unit}"
+
+
 def scale_of(opened: Input | None) -> Scale | None:
     if opened is None:
         return None
+    if opened.steps is not None and opened.system:
+        width, height = np.hypot(*opened.steps.T).tolist()
+        return Scale(width, height, _ANGLES if opened.system.is_sky else _LENGTHS)
     source = opened.source
     if isinstance(source, Raster):
         size, unit = None if _is_print_size(source) else source.pixel_size, source.unit

@@ -13,6 +13,7 @@ from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.algorithms.uncertainty import map_leverage
 from tiepoint.display.keypoints import ScoredPoints, keypoints_of
 from tiepoint.display.sampling import inside, spread_order
+from tiepoint.formats.places.location import unit_of
 from tiepoint.formats.records import PointTable
 from tiepoint.project.regions import Side
 from tiepoint.project.state import Project
@@ -88,7 +89,7 @@ class Measures:
     def unit(self) -> str:
         """Of B, and so of residuals. Empty for a table that names none."""
         source = self.project.b.source if self.project.b else None
-        return source.unit if isinstance(source, PointTable) else "px"
+        return unit_of(source).strip() or source.unit if isinstance(source, PointTable) else "px"
 
     @property
     def negligible(self) -> float:

@@ -88,6 +88,16 @@ class Input:
         return system_of(self.source)
 
     @property
+    def listed_system(self) -> System | None:
+        """For a table: its points are known to a person by their coordinates, not on its plane."""
+        return None if self.image else self.system
+
+    @property
+    def may_have_system(self) -> bool:
+        """Whether a person could say which system its coordinates are in. A WCS says so itself."""
+        return self.image is None or (self.place is not None and not self.image.grid.wcs)
+
+    @property
     def is_ground(self) -> bool:
         """Whether it is no file, but the map or the sky itself."""
         return isinstance(self.source, Ground)

@@ -174,16 +174,16 @@ def usual_spelling(text: str) -> str:
 def parse_crs(text: str) -> CRS:
     """From a code, WKT or a PROJ string, or from the GeoTIFF keys as JSON that version 1 stored."""
     with rasterio.Env(), warnings.catch_warnings(action="ignore"):
-        if text.startswith("{"):
-            return _crs_of_keys(**json.loads(text))
         try:
+            if text.startswith("{"):
+                return _crs_of_keys(**json.loads(text))
             # GDAL's own guessing would also open files and addresses.
             if re.fullmatch(r"(urn:ogc:def:crs:)?[a-z]\w*:[\d.]*:?\w+(\+\d+)?", text, re.I):
                 return CRS.from_string(text)
             if text.isdecimal():
                 return CRS.from_epsg(text)
             return CRS.from_proj4(text) if text.startswith("+") else CRS.from_wkt(text)
-        except ValueError as error:
+        except (ValueError, TypeError) as error:
             raise InputError(
                 f"The coordinate system “{text[:80]}” is not known. Give a code such as "
                 "EPSG:32633, WKT or a PROJ string."

@@ -1,13 +1,16 @@
 """Map coordinates, through rasterio."""
 
 import re
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import rasterio
 from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
+from rasterio.env import PROJDataFinder
 from rasterio.transform import GCPTransformer
 from rasterio.warp import transform
 
@@ -75,6 +78,19 @@ class MapSystem(System):
         start = np.tile(np.clip(centre, (-np.inf, -89), (np.inf, 89)), (2, 1))
         east, north = _NUDGE / np.hypot(*self.steps(start, start + _NUDGE * np.eye(2)).T)
         return Grid((1, 1), world=affine(np.diag([east, -north]), centre), crs=self.text)
+
+
+def known_systems() -> list[tuple[str, str]]:
+    """The codes and names of EPSG's map systems, from the database that rasterio brings."""
+    query = (
+        "SELECT 'EPSG:' || code, name FROM crs_view WHERE auth_name = 'EPSG' AND NOT deprecated "
+        "AND type IN ('projected', 'geographic 2D') ORDER BY name"
+    )
+    database = Path(PROJDataFinder().search() or "", "proj.db")
+    if not database.is_file():  # codes can still be typed
+        return []
+    with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
+        return connection.execute(query).fetchall()
 
 
 def _converted(points: Floats, source: CRS | str, target: CRS | str) -> Floats:

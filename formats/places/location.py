@@ -183,10 +183,13 @@ class Location:
             facts |= self._layout(system)
         return facts
 
-    def notes(self) -> list[str]:
-        """Why coordinates that an input has were not used, or should be doubted."""
+    def notes(self, advice: str = " State it with --crs-{}.") -> list[str]:
+        """Why coordinates that an input has were not used, or should be doubted.
+
+        `advice` says how to state the missing system of the side whose letter it takes.
+        """
         sides = {"A": self.a, "B": self.b}
-        notes = [note for side, source in sides.items() if (note := _trouble(side, source))]
+        notes = [note for side, source in sides.items() if (note := _trouble(side, source, advice))]
         systems = [system for system in map(system_of, sides.values()) if system]
         if len({system.is_sky for system in systems}) == 2:
             notes.append("One input is on a map and the other on the sky, so neither guides.")
@@ -250,7 +253,7 @@ class Location:
         }
 
 
-def _trouble(side: str, source: Source) -> str | None:
+def _trouble(side: str, source: Source, advice: str = "") -> str | None:
     grid = grid_of(source)
     if grid is None or not grid.is_placed:
         return None
@@ -266,10 +269,7 @@ def _trouble(side: str, source: Source) -> str | None:
             f"{side}'s WCS is damaged, or is neither equatorial nor galactic." if is_sky else None
         )
     if not grid.crs:
-        return (
-            f"{side} has map coordinates, but no coordinate system. State it with "
-            f"--crs-{side.lower()}, or in the window with File ▸ Coordinate System."
-        )
+        return f"{side} has map coordinates, but no coordinate system.{advice.format(side.lower())}"
     try:
         system_named(grid.crs)
     except InputError as error:

@@ -37,7 +37,7 @@ class BatchForm(QWidget):
         project = workspace.document.project
         self._settings = project.settings
         self.reference = PathField(workspace, "Reference", SOURCE_KINDS)
-        self.reference.show_path(project.b.path if project.b else "")
+        self.reference.show_path(project.b.path if project.b and not project.is_on_ground else "")
         self.files, self.folder = FileList(workspace), PathField(workspace, "Output folder")
         self.folder.show_path(suggested_path(workspace, "").with_name("matched"))
         self.input_part, self.reference_part = (

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QObject, Qt
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.errors import InputError
 from tiepoint.display.sampling import inside
 from tiepoint.gui.panels.wording import counted
 from tiepoint.gui.views.image_box import Drag
@@ -46,6 +47,8 @@ class Editing(QObject):
         grip = view.frame.place(side, document.measures.points(side)[row]) - drag.start
         frame = view.frame  # in the overlay the map follows the drag, but the pointer must not
         self._selection.select([row])
+        if start.opened(side).is_ground:  # typed coordinates are exact
+            return
 
         def moved(at: Floats) -> None:
             to = frame.locate(side, at + grip)
@@ -69,7 +72,8 @@ class Editing(QObject):
         drag.moved, drag.ended = moved, ended
 
     def nudge(self, side: Side, by: Floats) -> None:
-        if (row := self._selection.single) is not None:
+        row = self._selection.single
+        if row is not None and not self._document.latest.opened(side).is_ground:
             project, to = self._document.latest, self._document.measures.points(side)[row] + by
             run = f"nudge {project.pairs.numbers[row]} {side}"
             self._document.edit("Nudge Point", project.with_moved(row, side, to), run=run)
@@ -82,6 +86,9 @@ class Editing(QObject):
 
     def type_coordinate(self, row: int, side: Side, axis: int, text: str) -> None:
         project = self._document.latest
+        if project.opened(side).listed_system:
+            self._type_on_map(row, side, axis, text)
+            return
         try:
             value = float(text.replace(",", ".").replace("−", "-"))
         except ValueError:
@@ -95,6 +102,16 @@ class Editing(QObject):
         to = self._document.measures.points(side)[row].copy()
         to[axis] = value
         self._document.edit("Type Coordinate", project.with_moved(row, side, to))
+
+    def _type_on_map(self, row: int, side: Side, axis: int, text: str) -> None:
+        from tiepoint.project.georeferencing import with_typed
+
+        try:
+            project = with_typed(self._document.latest, row, side, axis, text)
+        except InputError as error:
+            self._workspace.notices.report(error)
+            return
+        self._document.edit("Type Coordinate", project)
 
     def rename(self, row: int, name: str) -> None:
         self._document.edit("Name Pair", self._document.latest.with_name(row, name))

@@ -46,7 +46,7 @@ class Matching(QObject):
 
     def start(self) -> None:
         project = self._document.latest
-        if project.a and project.b:
+        if project.a and project.b and not project.is_on_ground:
             self._workspace.jobs.run(
                 "match", partial(_find, project), partial(self._take, project), label="Matching"
             )

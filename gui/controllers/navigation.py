@@ -67,8 +67,11 @@ class Navigation(QObject):
         inputs = (self._document.latest.input(side) for side in SIDES)
         sources: list[object] = [opened and opened.source for opened in inputs]
         if sources != self._sources:
+            # The map follows each new control point, while A stays where it was being worked on.
+            keeps_a = self._document.latest.is_on_ground and sources[:1] == self._sources[:1]
             self._sources = sources
-            self._fit()
+            for view in self._stage.all_views[keeps_a:]:
+                view.fit()
 
     def _step(self, by: int) -> None:
         """The order is kept while stepping, so that mending a pair does not lose the place."""

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.display.sampling import nearest
+from tiepoint.gui import dialogs
 from tiepoint.gui.models.look import Draft
 from tiepoint.gui.views.image_box import Drag
 from tiepoint.gui.views.image_view import REACH, ImageView
@@ -32,6 +33,9 @@ class Placing(QObject):
         completes = draft is not None and draft.proposed in view.sides
         side = draft.proposed if draft and completes else frame.main
         at, opened = frame.locate(side, on_screen), project.opened(side)
+        if opened.is_ground:
+            self._workspace.notices.tell("Click the point in A, and then give its coordinates.")
+            return
         if not opened.holds(at):
             self._workspace.notices.tell(f"That is outside {side.upper()}.")
             return
@@ -44,6 +48,11 @@ class Placing(QObject):
             return
         if snapping and (snapped := snap(opened, at, reach)) is not None:
             at = snapped
+        if project.is_on_ground:
+            from tiepoint.gui.places.control_point import ControlPointDialog
+
+            dialogs.present(ControlPointDialog(self._workspace, at))
+            return
         partner = predict_partner(project, side, at, snapping=snapping)
         self._workspace.selection.clear()
         self._draft.set(

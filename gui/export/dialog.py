@@ -12,6 +12,7 @@ from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.progress import Progress
 from tiepoint.formats.exports import FORMATS, Format, Purpose, export
 from tiepoint.formats.naming import usual_suffix
+from tiepoint.formats.saved_map import Space
 from tiepoint.gui import dialogs
 from tiepoint.gui.export.forms import FramingField, button_row, suggested_path
 from tiepoint.gui.export.writing import write_asking
@@ -75,6 +76,15 @@ class ExportDialog(QDialog):
         listed = [
             f for f in FORMATS.values() if f.purpose == purpose and {*f.needs_images} <= images
         ]
+        place = project.opened("b").place
+        unfit = (
+            {"placed", "wcs"}
+            if not place
+            else {"world", "qgis"}
+            if self._match.is_on_sky
+            else {"wcs"}
+        )
+        listed = [each for each in listed if each.name not in unfit]
         if not listed:
             return
         heading, bold = QTreeWidgetItem(self.formats, [purpose]), self.font()
@@ -93,7 +103,9 @@ class ExportDialog(QDialog):
     def _image_kind(self) -> str:
         """What the suggested name gives."""
         suffix = usual_suffix("warped", self._match.a.path or Path())
-        is_on_a_map = self._workspace.document.project.opened("b").world is not None
+        is_on_a_map = (
+            self._workspace.document.project.opened("b").place and not self._match.is_on_sky
+        )
         return {".fits": "FITS", ".ome.tif": "OME-TIFF"}.get(
             suffix, "GeoTIFF" if is_on_a_map else "TIFF"
         )
@@ -102,7 +114,9 @@ class ExportDialog(QDialog):
         if not self.formats.currentIndex().parent().isValid():  # a heading
             self.go.setEnabled(False)
             return
-        self.frame.setEnabled(self._format.purpose == Purpose.IMAGE)
+        self.frame.setEnabled(
+            self._format.purpose == Purpose.IMAGE and not Space.of(self._match.b).is_plane
+        )
         verdict = self._match.result.verdict
         how = "states that" if self._format.states_verdict else "cannot show that"
         doubt = f"The verdict is “{VERDICTS[verdict]}”. This format {how}."
@@ -130,6 +144,8 @@ class ExportDialog(QDialog):
         """What follows A's stem. GIS programs find their files by A's own name."""
         chosen, a = self._format, self._match.a.path or Path()
         suffix = usual_suffix(chosen.name, a)
+        if chosen.name in ("placed", "wcs") and self._match.is_on_sky:
+            return ".wcs" if chosen.name == "wcs" else "-placed.fits"
         if chosen.name in ("world", "qgis"):
             return a.suffix + suffix if chosen.name == "qgis" else suffix
         return f"-{'match' if chosen.states_verdict else chosen.name}{suffix}"

@@ -70,12 +70,31 @@ class PairModel(QAbstractTableModel):
         pairs = self.measures.project.pairs
         if column in COORDINATES:
             side, axis = COORDINATES[column]
+            if spelled := self._spelled(row, side):
+                return spelled[axis]
             return f"{self.measures.points(side)[row, axis]:z.{self._decimals[side]}f}"
         if column == Column.RESIDUAL:
-            return wording.length(self.measures.lengths[row], self.measures.unit).split()[0]
+            return (
+                wording.length(self.measures.lengths[row], self.measures.unit)
+                .split()[0]
+                .rstrip("″")
+            )
         if column == Column.ON:
             return wording.KINDS[self.measures.kinds[row]]
         return str(pairs.numbers[row] if column == Column.NUMBER else pairs.names[row])
+
+    def title(self, column: int) -> str:
+        side, axis = COORDINATES.get(column, (None, 0))
+        opened = side and self.measures.project.input(side)
+        system = opened.listed_system if opened else None
+        return system.axes[axis] if system else TITLES[column]
+
+    def _spelled(self, row: int, side: Side) -> tuple[str, str] | None:
+        """The coordinates, for a table of them."""
+        opened = self.measures.project.input(side)
+        if not (opened and opened.place and (system := opened.listed_system)):
+            return None
+        return system.spelled(opened.place.coordinates(self.measures.points(side)[row], system))
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return len(self.rows)
@@ -90,7 +109,7 @@ class PairModel(QAbstractTableModel):
             return alignment(section)
         column, order = self._sorting
         arrow = " ▴" if order == Qt.SortOrder.AscendingOrder else " ▾"
-        return TITLES[section] + arrow * (section == column) if role == _DISPLAY else None
+        return self.title(section) + arrow * (section == column) if role == _DISPLAY else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         return _EDITABLE if index.column() >= Column.AX else _READ_ONLY
@@ -102,6 +121,8 @@ class PairModel(QAbstractTableModel):
         row, column = self.rows[index.row()], index.column()
         if role == _EDIT and column in COORDINATES:
             side, axis = COORDINATES[column]
+            if spelled := self._spelled(row, side):
+                return spelled[axis]
             return f"{self.measures.points(side)[row, axis]:.{self._decimals[side] + 2}f}"
         return self.text(row, column)
 

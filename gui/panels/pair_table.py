@@ -99,7 +99,10 @@ class PairTable(QTableView):
         columns = (*pairs.a.T, *pairs.b.T, pairs.numbers, self.pairs.measures.lengths)
         rows = [int(np.abs(values).argmax()) for values in columns if len(values)]
         for column in range(Column.NUMBER, Column.NAME):
-            texts = [f"{TITLES[column]} ▾", *(self.pairs.text(row, column) for row in rows)]
+            texts = [
+                f"{self.pairs.title(column)} ▾",
+                *(self.pairs.text(row, column) for row in rows),
+            ]
             widest = max(map(metrics.horizontalAdvance, texts))
             self.setColumnWidth(column, widest + 2 * _PADDING + 1)
         self.setColumnWidth(Column.NAME, metrics.horizontalAdvance(TITLES[-1]) + 2 * _PADDING)

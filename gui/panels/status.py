@@ -80,6 +80,8 @@ class StatusBar(QStatusBar):
             text = "The markers are hidden. H brings them back."
         elif tool == Tool.SELECT and not len(self._workspace.document.project.pairs):
             text = ""
+        elif tool == Tool.ADD and self._workspace.document.project.is_on_ground:
+            text = "Click a point in A whose coordinates you know. O shows A on the map."
         else:
             text = _HINTS[tool]
         self.hint.show_text(text)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import is_affine
+from tiepoint.formats.places.location import upright_reading
 from tiepoint.gui.panels.stiffness import StiffnessField
 from tiepoint.gui.widgets import Refresher, arrange, label, tool_button
 from tiepoint.gui.workspace import Workspace
@@ -58,7 +59,9 @@ class TransformPanel(QWidget):
             where = "" if is_affine(matrix) else "At the centre: "
             where = "Under the bend: " if result.model == Model.ELASTIC else where
             where = "Main plane only: " if result.epipolar else where
-            clauses = f"{where}{result.reading}".replace("-", "−").split(", ")
+            where = "Apart from the projection: " if result.is_reprojected else where
+            sources = (opened.source for opened in self._workspace.document.project.both())
+            clauses = f"{where}{upright_reading(result, *sources)}".replace("-", "−").split(", ")
             text = ", ".join(clause.replace(" ", "\N{NO-BREAK SPACE}") for clause in clauses)
             self.reading.setText(text[0].upper() + text[1:])
 

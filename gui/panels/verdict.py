@@ -37,7 +37,7 @@ class VerdictStrip(QFrame):
             name: tool_button(workspace.actions[name], with_text=True, style="offer")
             for name in (
                 *("previous_rival", "next_rival", "choose_rival"),
-                *("select_suspects", "tool_add", "match_guided"),
+                *("select_suspects", "tool_add", "match_guided", "georeference", "import_pairs"),
             )
         }
         lines = arrange(QVBoxLayout(), self.reason, self.summary, gap=0)
@@ -65,6 +65,9 @@ class VerdictStrip(QFrame):
         elif matching:
             self._show_word("Matching", "waiting", theme.muted)
             reason = "Looking for the pairs and the map. Esc cancels."
+        elif project.is_on_ground:
+            self._show_word("Not placed", "waiting", theme.muted)
+            reason = "Click points in A whose coordinates you know, spread over the whole image."
         elif project.a and project.b:
             self._show_word("Not matched", "waiting", theme.muted)
             reason = "Press Match, or add pairs by hand."
@@ -99,11 +102,13 @@ class VerdictStrip(QFrame):
     def _offered(self) -> set[str]:
         project = self._workspace.document.project
         if not (project.a and project.b):
-            return set()
+            return {"georeference"} if project.a and project.a.image else set()
         result, pairs = project.result, project.pairs
         if result and result.rivals:
             return {"previous_rival", "next_rival", "choose_rival"}
         offered = {"select_suspects"} if len(project.suspects) else set()
+        if project.is_on_ground:
+            return offered | {"tool_add", "import_pairs"}
         proven = project.found is not None and project.found.verdict == Verdict.RELIABLE
         if not proven:
             guides = pairs.guides.sum() >= _PAIRS_TO_GUIDE

@@ -9,8 +9,9 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.transform import Projective
 from tiepoint.display.lengths import scale_of_errors
 from tiepoint.display.measures import Kind
+from tiepoint.formats.places.location import system_of, upright_reading
 from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.records import Ground, PointTable, Source, grid_of
 from tiepoint.formats.selection import AXIS_WORDS, channel_names
 from tiepoint.project.inputs import Input, decimals_for
 from tiepoint.project.regions import SIDES
@@ -54,7 +55,9 @@ def length(value: float, unit: str = "") -> str:
     """Two decimals, or two digits of something smaller; a dash for nothing."""
     if not math.isfinite(value):
         return "–"
-    return f"{value:{'.2f' if value >= 0.095 or unit == 'px' else '.2g'}} {unit}".rstrip()
+    return f"{value:{'.2f' if value >= 0.095 or unit == 'px' else '.2g'}} {unit}".rstrip().replace(
+        " ″", "″"
+    )
 
 
 def expected_error(project: Project, unit: str) -> tuple[str, str] | None:
@@ -73,8 +76,10 @@ def summary(project: Project, unit: str) -> str:
     """The result in figures or, after a failure, what is left to try."""
     if (result := project.result) is None or result.reading is None:
         return _untried_planes(project) if result and result.verdict == Verdict.NO_MATCH else ""
-    is_mirrored = result.reading.mirrored and not result.epipolar
+    reading = upright_reading(result, *(opened.source for opened in project.both()))
+    is_mirrored = reading and reading.mirrored and not result.epipolar
     model = f"{result.model}, mirrored" if is_mirrored else str(result.model)
+    model += " on top of the coordinates" * bool(result.prior)
     rms = f"{length(result.rms, unit)} RMS{' from the lines' if result.epipolar else ''}"
     parts = [counted(int(result.inliers.sum()), "pair"), rms, model]
     if len(result.outliers):
@@ -112,18 +117,29 @@ def channel_labels(image: Raster) -> list[str]:
 
 
 def contents(source: Source) -> str:
+    system, grid = system_of(source), grid_of(source)
+    where = f", {system.name}, {system.unit}" if system else ""
+    if not system and grid and grid.is_placed and not grid.wcs:
+        where = ", map coordinates in no known system"
+    if isinstance(source, Ground):
+        return where.removeprefix(", ")
     if isinstance(source, PointTable):
-        return counted(len(source.points), "point")
+        return counted(len(source.points), "point") + where
     (width, height), depth = source.size, source.pixels.dtype
     values = "floating point" if depth.kind == "f" else f"{8 * depth.itemsize}-bit"
-    return f"{width} × {height}, {values}{'' if source.world is None else ', georeferenced'}"
+    return f"{width} × {height}, {values}{where}"
 
 
 def place(opened: Input, at: Floats) -> str:
     """A position, with its map coordinates and the pixel's value if it has them."""
     x, y = at
     parts = [f"x {x:z.{opened.decimals}f}", f"y {y:z.{opened.decimals}f}"]
-    if opened.world is not None:
+    if opened.place and (system := opened.system):
+        spelled = system.spelled(opened.place.coordinates(at, system))
+        parts = parts * bool(opened.image) + list(
+            map(" ".join, zip(system.axes, spelled, strict=True))
+        )
+    elif opened.world is not None:
         decimals = decimals_for(Projective(opened.world).scale_at(at) or 1)
         parts.append("map " + ", ".join(f"{n:z.{decimals}f}" for n in apply(opened.world, at)))
     if opened.plane and opened.holds(at):

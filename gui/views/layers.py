@@ -11,6 +11,7 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.display.lengths import scale_of
 from tiepoint.display.sampling import inside
 from tiepoint.gui.models.look import Tool
+from tiepoint.gui.places.layers import paint_place
 from tiepoint.gui.views import depth_layers, guide_layers, key_layers, markers, pair_layers
 from tiepoint.gui.views.frame import Frame, point
 from tiepoint.project.regions import OTHER
@@ -98,6 +99,7 @@ def _captions(painter: QPainter, frame: Frame, view: "ImageView") -> None:
     measures, look = view.workspace.document.measures, view.workspace.look.value
     key_layers.paint_scales(painter, frame, measures, look)
     guide_layers.paint_wanted_pair(painter, frame, measures, look)
+    paint_place(painter, frame, measures.project)
     if scale := scale_of(measures.project.input(frame.main)):
         key_layers.paint_scale_bar(painter, frame, scale)
     if len(view.sides) == 1 and (picture := view.workspace.pictures.of(frame.main)):
