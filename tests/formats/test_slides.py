@@ -184,11 +184,11 @@ def test_writing_reports_its_share_and_stops_cleanly(tmp_path):
 def test_a_view_is_drawn_coarsely_until_its_tiles_are_loaded(tmp_path):
     write_slide(tmp_path / "a.tif", 3600, np.eye(3))
     renderer, view = Renderer(read_lazily(tmp_path / "a.tif").plane()), (IDENTITY, (200, 200))
-    rough = renderer.render(*view, renderer.contrast, waits=False)
+    rough = renderer.shade(*view, renderer.contrast, waits=False).rgba()
     assert len([load() for load in renderer.loaders(*view)]) == 4
-    sharp = renderer.render(*view, renderer.contrast, waits=False)
-    assert np.array_equal(sharp, renderer.render(*view, renderer.contrast))
-    assert sharp.std() > rough.std() > 0
+    sharp = renderer.shade(*view, renderer.contrast, waits=False).rgba()
+    assert np.array_equal(sharp, renderer.shade(*view, renderer.contrast).rgba())
+    assert sharp[..., :3].std() > rough[..., :3].std() > 0
     (tmp_path / "cut.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:-9999])
     with pytest.raises(InputError, match="incomplete"):
         read_lazily(tmp_path / "cut.tif")
