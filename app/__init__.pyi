@@ -13,4 +13,5 @@ from .locating import locate as locate
 from .matching import match as match
 from .matching import match_images as match_images
 from .matching import match_points as match_points
+from .matching import match_volumes as match_volumes
 from .stabilizing import stabilize as stabilize

@@ -21,6 +21,7 @@ from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.selection import one_scene
 from tiepoint.formats.sources import Columns, PathLike, holds_image, listed_paths, load
 from tiepoint.formats.tables.mapping import mapped_table, usual_table_suffix
+from tiepoint.formats.volume import as_volume
 
 
 def apply_map(
@@ -49,7 +50,7 @@ def apply_map(
         nearest: Copy pixel values instead of interpolating them, as is done for labels anyway.
         scene: Which image of a file that holds several, by name or counting from 0.
         extent, resolution: For images, as in `warp`.
-        columns: The tables' x and y, if their headers do not tell.
+        columns: The tables' x and y, and z for a map in 3-D, if their headers do not tell.
         overwrite: Replace existing files, though never an input.
         doubtful: Use a map whose verdict is not "reliable".
         progress: Called often with the name of the stage. Raise from it to stop.
@@ -127,6 +128,14 @@ def _mapped_image(
         )
     if saved.a.box:
         raise InputError(f"The map starts from coordinates, not from pixels of {image.path}.")
+    if (
+        saved.a.is_image
+        and (depth := saved.a.depth)
+        and (slices := as_volume(image).depth.length) != depth.length
+    ):
+        raise InputError(
+            f"{image.path} has {slices} slices, but the map starts from a stack of {depth.length}."
+        )
     if saved.a.unit:
         raise InputError(f"The map starts from {saved.a.unit}, not from pixels of {image.path}.")
     return image_content(

@@ -14,9 +14,10 @@ from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
 from tiepoint.formats.images.on_demand import mask_where
-from tiepoint.formats.raster import PlaneChoice, Raster
-from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.raster import Axis, PlaneChoice, Raster
+from tiepoint.formats.records import PointTable, Source, dimensions_of, has_depth
 from tiepoint.formats.tiles import as_lazy
+from tiepoint.formats.volume import Volume
 
 MaskLike = str | os.PathLike[str] | ArrayLike
 Given = MaskLike | Source
@@ -24,19 +25,24 @@ Choice = TypeVar("Choice", bound=StrEnum)
 
 
 def as_source(given: Given, name: str, kind: type[Source] | None = None) -> Source:
-    """A file's or an array's contents. With no `kind`, an n×2 array is a table of points."""
+    """A file's or an array's contents. With no `kind`, an n×2 or n×3 array is a table.
+
+    A `Volume` is any input of a match in 3-D, of which an array is Z×Y×X unless it is n×3.
+    """
     if isinstance(given, str | os.PathLike):
         from tiepoint.formats.sources import read_source
 
         name, given = os.fspath(given), read_source(Path(given))
     if isinstance(given, Raster | PointTable):
-        if kind and not isinstance(given, kind):
+        if kind and kind is not Volume and not isinstance(given, kind):
             what = "an image" if isinstance(given, Raster) else "a point table"
             raise InputError(f"{name} is {what}. Use tiepoint.match, which takes either kind.")
         return given
     array = as_numbers(given, name)
-    if kind is PointTable or (kind is None and array.shape[1:] == (2,)):
+    if kind is PointTable or (kind is not Raster and array.shape[1:] in ((2,), (3,))):
         return _table(array, name)
+    if kind is Volume:
+        return _stack(array, name)
     return _image(array, name)
 
 
@@ -53,8 +59,18 @@ def in_units_of(source: Source, other: Source) -> Source:
     return source
 
 
+def beside_other(source: Source, other: Source) -> Source:
+    """In the other's units, and with a table's z among its coordinates if both have depth."""
+    if isinstance(source, PointTable) and dimensions_of(source) == 3:
+        return source
+    source = in_units_of(source, other)
+    if isinstance(source, PointTable) and source.has_depth and has_depth(other):
+        return source.in_space(other)
+    return source
+
+
 def in_same_units(a: Source, b: Source) -> tuple[Source, Source]:
-    return in_units_of(a, b), in_units_of(b, a)
+    return beside_other(a, b), beside_other(b, a)
 
 
 class Subject(NamedTuple):
@@ -75,6 +91,8 @@ def subject_of(
 
 def plane_of(source: Source, plane: PlaneChoice) -> Source:
     """An image holding that plane alone; a table as it is."""
+    if isinstance(source, Volume):
+        return source.chosen(plane.page, plane.channel)
     return source if isinstance(source, PointTable) else source.narrowed(*plane)
 
 
@@ -111,8 +129,10 @@ def as_options(
     stiffness: float = 1.0,
 ) -> Options:
     known = np.atleast_2d(as_numbers(() if known_pairs is None else known_pairs, "known_pairs"))
-    if known.size and (known.shape[1:] != (4,) or not np.isfinite(known).all()):
-        raise InputError("known_pairs must be k×4 rows of finite numbers: xa, ya, xb, yb.")
+    if known.size and (known.shape[1:] not in ((4,), (6,)) or not np.isfinite(known).all()):
+        raise InputError(
+            "known_pairs must be k×4 rows of finite numbers: xa, ya, xb, yb; or k×6, with z."
+        )
     return Options(
         _choice(Method, method),
         _choice(Model, model),
@@ -120,7 +140,7 @@ def as_options(
         keypoints,
         stiffness=stiffness,
         mirror=bool(mirror),
-        known_pairs=known.astype(float).reshape(-1, 4),
+        known_pairs=known.astype(float) if known.size else np.empty((0, 4)),
     )
 
 
@@ -135,9 +155,22 @@ def _choice(choices: type[Choice], word: str) -> Choice:
 
 
 def _table(array: Pixels, name: str) -> PointTable:
-    if array.size and array.shape[1:] != (2,):
-        raise InputError(f"{name} must be n×2 rows of (x, y), but its shape is {array.shape}.")
+    if array.size and array.shape[1:] not in ((2,), (3,)):
+        raise InputError(
+            f"{name} must be n×2 rows of (x, y), or n×3, but its shape is {array.shape}."
+        )
+    if array.shape[1:] == (3,) and np.isfinite(array[:, 2]).any():
+        z = np.where(np.isfinite(array[:, 2]), array[:, 2], np.nan).astype(float)
+        return PointTable(array[:, :2].astype(float), z=z)
+    array = array[:, :2] if array.ndim == 2 else array
     return PointTable(array.astype(float).reshape(-1, 2))
+
+
+def _stack(array: Pixels, name: str) -> Raster:
+    if array.ndim != 3 or not array.size:
+        raise InputError(f"{name} must be a Z×Y×X stack, but its shape is {array.shape}.")
+    pixels = array.view(np.uint8) if array.dtype == bool else array
+    return Raster.of(pixels[..., None], page_axes=(Axis("Z", len(array)),))
 
 
 def _image(array: Pixels, name: str) -> Raster:
@@ -172,7 +205,7 @@ def _points_allowed(table: PointTable, usable: Pixels, name: str) -> Pixels:
         raise InputError(
             f"{name} must be an image, or hold one value for each of the table's rows."
         )
-    pixel = np.floor(table.points + 0.5)
+    pixel = np.floor(table.points[:, :2] + 0.5)
     allowed = np.asarray(((pixel >= 0) & (pixel < usable.shape[::-1])).all(1))
     columns, rows = pixel[allowed].astype(int).T
     allowed[allowed.copy()] = usable[rows, columns]

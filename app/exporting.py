@@ -10,11 +10,12 @@ from tiepoint.arguments import Given, as_source, in_same_units
 from tiepoint.formats import exports
 from tiepoint.formats.framing import Framing
 from tiepoint.formats.images.on_demand import in_memory
-from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import Match
+from tiepoint.formats.raster import PlaneChoice, Raster
+from tiepoint.formats.records import Match, PointTable, Source
 from tiepoint.formats.saved_map import SavedMap
-from tiepoint.formats.selection import Selection, scene_of, select
+from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.sources import PathLike
+from tiepoint.formats.volume import WHOLE, Volume
 
 
 def export(
@@ -49,11 +50,11 @@ def export(
         overwrite: Replace existing files, though never an input.
         doubtful: Write a result that is not reliable even where the format cannot show that.
     """
-    a, plane_a = select(
-        as_source(a, "A"), Selection(page_a, channel_a, time=time_a, z=z_a, scene=scene_a)
+    a, plane_a = _as_matched(
+        result, a, "A", Selection(page_a, channel_a, time=time_a, z=z_a, scene=scene_a)
     )
-    b, plane_b = select(
-        as_source(b, "B"), Selection(page_b, channel_b, time=time_b, z=z_b, scene=scene_b)
+    b, plane_b = _as_matched(
+        result, b, "B", Selection(page_b, channel_b, time=time_b, z=z_b, scene=scene_b)
     )
     framing = Framing(extent, resolution)
     match = replace(_match(result, a, b), planes=(plane_a, plane_b), framing=framing)
@@ -73,7 +74,7 @@ def warp(
 ) -> Pixels:
     """A, or another image of its frame, resampled into B's frame with its own type.
 
-    The array is H×W, with channels last and pages first if there are several.
+    The array is H×W, with channels last and pages or slices first if there are several.
 
     Args:
         scene_a, scene_b: As given to `match`, for a file whose scenes are separate images.
@@ -83,15 +84,27 @@ def warp(
     """
     from tiepoint.formats.matchfiles.warped import warped
 
-    match = _match(
-        result, scene_of(as_source(a, "A"), scene_a), scene_of(as_source(b, "B"), scene_b)
+    a, b = (
+        _as_matched(result, given, name, Selection(scene=scene))[0]
+        for given, name, scene in ((a, "A", scene_a), (b, "B", scene_b))
     )
+    match = _match(result, a, b)
     if not isinstance(match.a, Raster):
         raise InputError("A is a table of points, not an image to warp.")
     saved = SavedMap.of(match)
     image = warped(match.a, saved.transform, saved.b, Framing(extent, resolution), nearest)
     pixels = in_memory(image, "The warped image").pixels
     return pixels.squeeze(tuple(axis for axis in (0, 3) if pixels.shape[axis] == 1))
+
+
+def _as_matched(
+    result: Result, given: Given, name: str, selection: Selection
+) -> tuple[Source, PlaneChoice]:
+    """The result tells whether z was in use."""
+    if result.dimensions == 3:
+        return select(as_source(given, name, Volume), replace(selection, z=WHOLE))
+    source = as_source(given, name)
+    return select(replace(source, z=None) if isinstance(source, PointTable) else source, selection)
 
 
 def _match(result: Result, a: Given, b: Given) -> Match:

@@ -6,11 +6,19 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.review.doubts import SLACK
 from tiepoint.algorithms.review.judging import review_pairs
-from tiepoint.formats.records import PointTable, Source, bounds_of, resolution_of
+from tiepoint.formats.records import (
+    PointTable,
+    Source,
+    bounds_of,
+    dimensions_of,
+    resolution_of,
+    voxels_of,
+)
 
 KEPT = "Your pairs"
 """The stage of the attempt which says that the given pairs are among the result's."""
@@ -23,14 +31,20 @@ class KnownPairs:
 
     def __init__(self, options: Options, a: Source, b: Source) -> None:
         self._options, self._a, self._b, self._known = options, a, b, options.known_pairs
-        self._bounds = bounds_of(a), bounds_of(b)
+        self._bounds, self._voxels = (bounds_of(a), bounds_of(b)), voxels_of(a, b)
+        if any(len(pair) != 2 * dimensions_of(each) for pair in self._known[:1] for each in (a, b)):
+            raise InputError(
+                "Known pairs need a z on both sides if A and B are matched in 3-D, and none if "
+                "they are not. Naming two columns of a table matches it in 2-D."
+            )
         from tiepoint.algorithms.review.screening import screen_pairs
 
         self._screening = screen_pairs(
-            *(self._known[:, :2], self._known[:, 2:], options.model),
+            *(*_ends(self._known), options.model),
             bounds=self._bounds,
             resolution=resolution_of(b),
             stiffness=options.stiffness,
+            voxels=self._voxels,
         )
 
     @property
@@ -46,8 +60,8 @@ class KnownPairs:
         Clicks only guide it: those beside a table's rows, and those far rougher than what it found.
         """
         known, a, b, screened = self._known, self._a, self._b, self._screening.found
-        side_a = _listed(known[:, :2], found.points_a, a)
-        side_b = _listed(known[:, 2:], found.points_b, b)
+        side_a = _listed(_ends(known)[0], found.points_a, a)
+        side_b = _listed(_ends(known)[1], found.points_b, b)
         if not side_a or not side_b or (alone := self.alone()).verdict != Verdict.RELIABLE:
             return found
         precise = max(SLACK * resolution_of(b), _ROUGHER * found.rms)
@@ -69,15 +83,21 @@ class KnownPairs:
     def _judged(self, added: Floats, found: Result | None) -> Result:
         pairs = np.vstack([self._known, added])
         return review_pairs(
-            *(pairs[:, :2], pairs[:, 2:], self._options.model),
+            *(*_ends(pairs), self._options.model),
             bounds=self._bounds,
             resolution=resolution_of(self._b),
             by_hand=np.zeros(len(pairs), bool),
             found=found,
             stiffness=self._options.stiffness,
+            voxels=self._voxels,
             imported=np.arange(len(pairs)) < len(self._known),
             outliers=np.append(self._screening.outliers, np.zeros(len(added), bool)),
         ).result
+
+
+def _ends(pairs: Floats) -> tuple[Floats, Floats]:
+    a, b = np.hsplit(pairs, 2)
+    return a, b
 
 
 def adds_to(screened: Result, found: Result) -> bool:
@@ -87,12 +107,12 @@ def adds_to(screened: Result, found: Result) -> bool:
 
 
 def clear_of(found: Result, taken: Floats, a: Source, b: Source) -> Mask:
-    """Which of the found pairs are none of the taken ones (k×4), give or take the noise."""
+    """Which of the found pairs are none of the taken ones (k×2d), give or take the noise."""
     if not len(taken) or not len(found.pairs):
         return np.ones(len(found.pairs), bool)
     from scipy.spatial import KDTree
 
-    reach = np.repeat([resolution_of(a), resolution_of(b)], 2) * _SAME_PLACE
+    reach = np.repeat([resolution_of(a), resolution_of(b)], found.dimensions) * _SAME_PLACE
     proposed = np.hstack([found.matched_a, found.matched_b])
     return np.asarray(KDTree(taken / reach).query(proposed / reach, p=np.inf)[0] > 1)
 

@@ -24,8 +24,10 @@ from tiepoint.arguments import (
 )
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import PointTable, Source, grid_of
+from tiepoint.formats.records import PointTable, Source, dimensions_of
 from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.tables.labels import rows_of
+from tiepoint.formats.volume import WHOLE, Volume
 
 POINT_METHODS = (Method.LEVSORT, Method.CLUSTERING)
 
@@ -83,11 +85,13 @@ def match(
     """Find the map from A to B and the pairs behind it. Check `verdict` before using them.
 
     Args:
-        a, b: Each a path, an H×W or H×W×3 (RGB) image, or n×2 rows of (x, y).
-        known_pairs: k×4 rows of (xa, ya, xb, yb) that guide the search. Rough clicks will do.
-            Precise ones that are reliable on their own are all kept, and the search adds to them.
+        a, b: Each a path, an H×W or H×W×3 (RGB) image, or rows of (x, y) or (x, y, z).
+            Two tables that both have a z are matched in 3-D.
+        known_pairs: k×4 rows of (xa, ya, xb, yb), or k×6 with z, that guide the search. Rough
+            clicks will do. Precise ones that are reliable on their own are all kept.
         channel_a, scene_a, time_a, z_a: What to match of A: a number counting from 0, or a
-            channel's or scene's name. `z_a` may be "max", the default, or "mean", for a projection.
+            channel's or scene's name. `z_a` may be "max", the default, or "mean", for a projection;
+            or "all", as in `match_volumes`.
         page_a: Instead of those axes, one of all A's pages. B has twins of all five.
         mask_a, mask_b: Images or paths, true where usable. A table also takes one value a row.
         method: "auto", "levsort", "clustering" or, for two images, "features" or "structure".
@@ -123,8 +127,19 @@ def match_images(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
 
 
 def match_points(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
-    """`match` for two point tables: paths, or n×2 arrays. Their sizes may differ."""
+    """`match` for two point tables: paths, or n×2 or n×3 arrays. Their sizes may differ."""
     return match(as_source(a, "A", PointTable), as_source(b, "B", PointTable), **keywords)
+
+
+def match_volumes(a: Given, b: Given, **keywords: Unpack[Keywords]) -> Result:
+    """`match` for the spots or labels of two z-stacks: paths, or Z×Y×X arrays.
+
+    Points are (x, y, z) in voxels. One side may be a table with a z column instead.
+    """
+    if any(keywords.get(name) not in (None, WHOLE) for name in ("z_a", "z_b")):
+        raise InputError("match_volumes takes all the slices. For one, use match with z_a and z_b.")
+    keywords["z_a"] = keywords["z_b"] = WHOLE
+    return match(as_source(a, "A", Volume), as_source(b, "B", Volume), **keywords)
 
 
 def match_subjects(a: Subject, b: Subject, options: Options, progress: Progress = silent) -> Result:
@@ -138,6 +153,22 @@ def match_subjects(a: Subject, b: Subject, options: Options, progress: Progress 
 
 
 def search(a: Subject, b: Subject, options: Options, progress: Progress = silent) -> Result:
+    """In 3-D if the inputs are. A z column that had to be left out is mentioned."""
+    if 3 in (dimensions_of(a.whole), dimensions_of(b.whole)):
+        from tiepoint.volumes import search_space
+
+        return search_space(a, b, options, progress)
+    result = _search_plane(a, b, options, progress)
+    tables = {k: x for k, x in (("A", a.whole), ("B", b.whole)) if isinstance(x, PointTable)}
+    with_z = {k: x.has_depth for k, x in tables.items() if x.z is not None and not x.coordinates}
+    if not with_z:
+        return result
+    constant = " and ".join(name for name, varies in with_z.items() if not varies)
+    why = f"z is constant in {constant}" if constant else f"only {''.join(with_z)} has a z"
+    return replace(result, reason=f"{result.reason} Matched in 2-D, as {why}.")
+
+
+def _search_plane(a: Subject, b: Subject, options: Options, progress: Progress) -> Result:
     """A label image is matched by its centroids, and as a picture only if that proves nothing."""
 
     def run(a: Subject, b: Subject) -> Result:

@@ -176,13 +176,16 @@ def main():
         "reversed": run_reversed,
         "unrelated": run_unrelated,
     }
+    return run_chosen(runs, __doc__, make_problem(0))
+
+
+def run_chosen(runs, usage, warm_up):
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=usage, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("run", choices=runs)
     parser.add_argument("--seeds", type=int, nargs=2, metavar=("FIRST", "END"))
     arguments = parser.parse_args()
-    warm_up = make_problem(0)
     tiepoint.match_points(warm_up.a, warm_up.b)
     return 0 if runs[arguments.run](arguments.seeds and range(*arguments.seeds)) else 1
 

@@ -52,12 +52,13 @@ class Format:
     """The sides, of "a" and "b", for which a table will not do."""
 
     def suits(self, result: "Result") -> bool:
-        return not (self.needs_map and result.epipolar)
+        is_too_flat = result.dimensions == 3 and self.name not in _WITH_Z
+        return not (is_too_flat or (self.needs_map and result.epipolar))
 
     def note_for(self, result: "Result") -> str:
         """What a person should know before this result goes into it."""
         if not self.suits(result):
-            return result.why_no_map
+            return result.why_no_map if result.epipolar else _NO_Z.format(self.title)
         notes = [self.if_elastic] if result.model == Model.ELASTIC else []
         if result.is_reprojected and self.if_elastic == _FLAT_PART:
             notes = ["The matrix in this format leaves out the curve between the two projections."]
@@ -69,6 +70,8 @@ class Format:
 
 _WORLD = (".wld", ".tfw", ".jgw", ".pgw", ".bpw", ".tifw", ".jpgw", ".pngw")
 _IMAGE = (*TIFF_SUFFIXES, ".png", ".jpg", ".jpeg", ".webp", ".bmp", *FITS_SUFFIXES)
+_WITH_Z = ("csv", "json", "allrows", "warped", "html", "npz", "opencv", "bigwarp", "itk", "napari")
+_NO_Z = "{} has no place for z. Export CSV, JSON, BigWarp, napari or ITK instead."
 _FLAT_PART = "The matrix in this format is only the flat part of the elastic map."
 _ON_THE_MAP = (
     "The landmarks are points on the elastic map, for a thin-plate spline to pass through. "
@@ -177,6 +180,8 @@ def export_all(
     files: Files = {}
     for path, name in targets:
         chosen = format_for(path, name, match)
+        if match.result.dimensions == 3 and not chosen.suits(match.result):
+            raise InputError(f"Cannot write {path}. {chosen.note_for(match.result)}")
         if has_content and not chosen.states_verdict:
             check_trust(match.result.verdict, match.result.reason, path, doubtful)
         module = importlib.import_module(f"tiepoint.formats.matchfiles.{chosen.name}")

@@ -1,5 +1,6 @@
 """Importing pairs that Tiepoint or another program saved."""
 
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -8,12 +9,23 @@ import numpy as np
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.matchfiles import bigwarp, csv, hugin, json, npz, qgis
+from tiepoint.formats.matchfiles.common import require_flat
 from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import ControlPoints, Source
+from tiepoint.formats.records import ControlPoints, Source, bounds_of, has_depth
 from tiepoint.formats.tables.loading import load_table
 from tiepoint.formats.tables.table import Table
 
-PAIR_PATTERNS = ("*.csv", "*.json", "*.npz", "*.points", "*.pto", "*.tsv", "*.txt", "*.xlsx")
+PAIR_PATTERNS = (
+    "*.csv",
+    "*.json",
+    "*.npz",
+    "*.points",
+    "*.pto",
+    "*.tfm",
+    "*.tsv",
+    "*.txt",
+    "*.xlsx",
+)
 _FAR = 0.5  # of the image's longer side; other programs let a landmark lie a little outside
 _LEAST_SPAN = 3  # pixels; degrees or millimetres, taken for pixels, huddle in fewer
 
@@ -55,12 +67,29 @@ def _readings(path: Path, a: Source | None, b: Source | None) -> list[ControlPoi
     if path.suffix.lower() == ".json":
         readings = [json.read(path)]
     elif path.suffix.lower() == ".pto":
+        require_flat(path, a, b)
         readings = [hugin.read(path, a, b)]
+    elif path.suffix.lower() == ".tfm":
+        from tiepoint.formats.matchfiles import itk_reading
+
+        readings = [itk_reading.read(path, a, b)]
     elif npz.holds_pairs(path):
         readings = [npz.read(path)]
     else:
         readings = _from_table(load_table(path), a, b)
-    return [whole_pairs(pairs, path) for pairs in readings]
+    return [whole_pairs(_as_deep_as(pairs, a, b, path), path) for pairs in readings]
+
+
+def _as_deep_as(
+    pairs: ControlPoints, a: Source | None, b: Source | None, path: Path
+) -> ControlPoints:
+    if a is None or b is None:
+        return pairs
+    if not (has_depth(a) and has_depth(b)):
+        return replace(pairs, a=pairs.a[:, :2], b=pairs.b[:, :2])
+    if pairs.a.shape[1] == 2:
+        require_flat(path, a, b)
+    return pairs
 
 
 def whole_pairs(pairs: ControlPoints, path: Path) -> ControlPoints:
@@ -79,12 +108,13 @@ def misfit(pairs: ControlPoints, a: Source | None, b: Source | None) -> str:
     for side, points, image in (("A", pairs.a[counted], a), ("B", pairs.b[counted], b)):
         if not isinstance(image, Raster):
             continue
-        beyond = np.maximum(-1 - points, points - image.size).max(1)
+        sides = bounds_of(image)[1] + 0.5
+        beyond = np.maximum(-1 - points[:, : len(sides)], points[:, : len(sides)] - sides).max(1)
         if np.median(beyond) > 0 or beyond.max() > _FAR * max(image.size):
-            (x, y), (width, height) = points[beyond.argmax()], image.size
+            far, size = (", ".join(f"{v:.0f}" for v in x) for x in (points[beyond.argmax()], sides))
             return (
                 f"puts {(beyond > 0).sum()} of {len(points)} points outside {image.path or side} "
-                f"({width} × {height} pixels), as far as ({x:.0f}, {y:.0f})"
+                f"({size.replace(',', ' ×')} pixels), as far as ({far})"
             )
     return ""
 
@@ -93,10 +123,11 @@ def _from_table(table: Table, a: Source | None, b: Source | None) -> list[Contro
     if columns := csv.position_columns(table):
         return [csv.read(table, columns)]
     if columns := qgis.position_columns(table):
+        require_flat(table.path, a, b)
         return qgis.readings(table, columns, a, b)
     if bigwarp.recognises(table):
         return bigwarp.readings(table, a, b)
-    if len(table.numeric) == 4 and not any(table.header):
+    if len(table.numeric) in (4, 6 if a and has_depth(a) else 4) and not any(table.header):
         return [csv.read(table, list(table.numeric))]
     raise InputError(
         f"{table.path} is not a list of pairs from Tiepoint, BigWarp, QGIS or Hugin. "

@@ -9,11 +9,13 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.voxels import Voxels
 from tiepoint.formats.framing import Framing
 from tiepoint.formats.grid import Grid
 from tiepoint.formats.raster import PlaneChoice, Raster
 from tiepoint.formats.tables.conventions import Convention
-from tiepoint.formats.units import CALIBRATED, as_in_imagej, pixel_in
+from tiepoint.formats.units import CALIBRATED, METRES, as_in_imagej, pixel_in, slice_in
+from tiepoint.formats.volume import Volume
 
 if TYPE_CHECKING:
     from tiepoint.formats.places.place import System
@@ -40,7 +42,7 @@ class PointTable:
     points: Floats
     """n×2 (x, y) in the file's row order, with its tool's origin converted to ours.
 
-    NaN for a row that has no position.
+    NaN for a row that has no position. It is n×3 once the other input is known to have depth too.
     """
     strength: Floats | None = None
     """Brightness or size, larger being stronger, if the table has such a column."""
@@ -56,6 +58,27 @@ class PointTable:
     """For map or sky coordinates: where the plane in which `points` lie is."""
     coordinates: Coordinates | None = None
     """If their system is known."""
+
+    z: Floats | None = None
+    """If the table has such a column. It is in `unit` too."""
+    z_step: float | None = None
+    """The distance between the slices into which `points` were put, as `converted_by` has it."""
+
+    @property
+    def has_depth(self) -> bool:
+        """Beside map coordinates z is a height, which takes no part in a match."""
+        z = None if self.coordinates else self.z
+        return z is not None and bool(np.nanmax(z) > np.nanmin(z))
+
+    def in_space(self, other: "Source") -> Self:
+        """With z among its `points`: in the other's slices, if its x and y were put into pixels."""
+        assert self.z is not None
+        step = None
+        if self.converted_by and isinstance(other, Volume):
+            step = slice_in(self.converted_by, other.grid, other.depth, self.path, other.path)
+        points = np.column_stack([self.points[:, :2], self.z / (step or 1)])
+        points[np.isnan(points).any(1)] = np.nan
+        return replace(self, points=points, z_step=step, plane=None)
 
     def rows_at(self, positions: Floats, reach: float) -> Indices:
         """The row at each position, or within reach and clearly the nearest; else -1."""
@@ -111,8 +134,36 @@ def is_y_up(source: Source) -> bool:
     return plane is not None and (plane.world is None or bool(plane.world[1, 1] > 0))
 
 
+def has_depth(source: Source) -> bool:
+    return source.has_depth if isinstance(source, PointTable) else isinstance(source, Volume)
+
+
+def dimensions_of(source: Source) -> int:
+    return len(source.points.T) if isinstance(source, PointTable) else 2 + has_depth(source)
+
+
+def voxels_of(a: Source, b: Source) -> Voxels | None:
+    """In B's unit. None unless both are stacks that state their size, or tables put into one."""
+    known = [each for each in (a, b) if isinstance(each, Volume) and each.voxel]
+    if len(known) == 1 and any(isinstance(x, PointTable) and x.converted_by for x in (a, b)):
+        known *= 2
+    if len(known) < 2:
+        return None
+    first, second = known
+    assert first.voxel
+    assert second.voxel
+    factor = (
+        METRES[first.unit] / METRES[second.unit]
+        if {first.unit, second.unit} <= METRES.keys()
+        else 1
+    )
+    return Voxels(tuple(side * factor for side in first.voxel), second.voxel)
+
+
 def bounds_of(source: Source) -> Floats:
-    """The top-left and bottom-right corners, 2×2."""
+    """The top-left and bottom-right corners, 2×d."""
+    if isinstance(source, Volume):
+        return np.asarray(np.array([(0, 0, 0), source.shape]) - 0.5)
     if isinstance(source, Ground):
         return source.edge
     if isinstance(source, PointTable):

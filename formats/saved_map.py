@@ -12,8 +12,9 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.grid import Grid
 from tiepoint.formats.places.place import Place, System, place_of
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.raster import Axis, Raster
 from tiepoint.formats.records import Match, Source, bounds_of
+from tiepoint.formats.volume import Volume
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,19 +29,25 @@ class Space:
     path: Path | None
     box: tuple[float, ...] | None = None
     """Left, top, right and bottom of a table of coordinates, whose `grid` is only its plane."""
+    depth: Axis | None = None
+    """The slices, for a map in 3-D."""
 
     @classmethod
     def of(cls, source: Source) -> Self:
+        if isinstance(source, Volume):
+            return cls(source.grid, True, "", source.path, depth=source.depth)
         if isinstance(source, Raster):
             return cls(source.grid, True, "", source.path)
         if source.plane and (source.plane.crs or source.plane.wcs):
             (left, top), (right, bottom) = bounds_of(source).tolist()
             return cls(source.plane, False, "", source.path, (left, top, right, bottom))
-        width, height = np.ceil(source.points.max(0, initial=0, where=np.isfinite(source.points)))
+        width, height, *deep = np.ceil(source.points.max(0, initial=0, where=np.isfinite(source.points)))
         pixel = ((1.0, 1.0), source.unit) if source.unit else source.converted_by or (None, "")
         world = source.plane.world if source.plane else None
         grid = Grid((int(width) + 1, int(height) + 1), pixel[0], pixel[1], world)
-        return cls(grid, False, source.unit, source.path)
+        step = 1.0 if source.unit else source.z_step
+        depth = Axis("Z", int(deep[0]) + 1, step, pixel[1]) if deep else None
+        return cls(grid, False, source.unit, source.path, depth=depth)
 
     @property
     def is_plane(self) -> bool:

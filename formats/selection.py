@@ -10,6 +10,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.projection import PROJECTIONS
 from tiepoint.formats.raster import Axis, PlaneChoice, Raster
 from tiepoint.formats.records import PointTable, Source
+from tiepoint.formats.volume import WHOLE, Volume, as_volume
 
 AXIS_WORDS = {"P": "scene", "T": "time", "Z": "z"}
 """Any other axis counts pages."""
@@ -28,7 +29,7 @@ class Selection:
     _: KW_ONLY
     time: int | None = None
     z: int | str | None = None
-    """A slice, or a kind of projection."""
+    """A slice, a kind of projection, or "all" for a volume."""
     scene: int | str | None = None
 
 
@@ -36,12 +37,16 @@ def select(source: Source, selection: Selection) -> tuple[Source, PlaneChoice]:
     """The scene, and the plane of it. A table stays as it is."""
     if isinstance(source, PointTable):
         return source, PlaneChoice()
+    source = source.picture if isinstance(source, Volume) else source
     along = {"P": selection.scene, "T": selection.time, "Z": selection.z}
     if source.scenes:
         source = scene_of(source, along.pop("P"))
     name, lengths = source.path or "The image", {a.name: a.length for a in source.page_axes}
     projection = ""
-    if selection.z in PROJECTIONS:
+    if selection.z == WHOLE:
+        source, projection = as_volume(source), str(along.pop("Z"))
+        lengths["Z"] = source.depth.length
+    elif selection.z in PROJECTIONS:
         projection = str(along.pop("Z"))
         if "Z" not in lengths and source.pages > 1:
             raise InputError(f"{name} has no z axis to project: {_axes(source)}.")
@@ -100,7 +105,9 @@ def in_words(image: Raster, plane: PlaneChoice) -> list[str]:
     words = [_named("scene", image.scenes.shown, image.scenes.names)] if image.scenes else []
     for axis, at in zip(image.page_axes, image.position(plane.page), strict=True):
         if axis.name == "Z" and plane.projection:
-            words.append(f"{plane.projection} projection")
+            words.append(
+                "in 3-D" if plane.projection == WHOLE else f"{plane.projection} projection"
+            )
         elif axis.length > 1:
             words.append(f"{AXIS_WORDS.get(axis.name, 'page')} {at + 1}")
     if image.channels > 1 and not (image.is_rgb and plane.channel is None):

@@ -15,6 +15,9 @@ from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import Composed, Projective, Transform
 from tiepoint.formats.grid import Grid
 from tiepoint.formats.places.reprojection import Reprojection
+from tiepoint.algorithms.voxels import Voxels
+
+_WHAT = {2: "the plane", 3: "space"}
 
 
 def result_fields(result: Result) -> dict[str, Any]:
@@ -23,6 +26,7 @@ def result_fields(result: Result) -> dict[str, Any]:
         "verdict": str(result.verdict),
         "reason": result.reason,
         "route": result.route,
+        **({"dimensions": 3} if result.dimensions == 3 else {}),
         "model": result.model and str(result.model),
         "matrix": plain(result.matrix),
         **_field_fields(result.transform),
@@ -41,6 +45,7 @@ def result_fields(result: Result) -> dict[str, Any]:
         "leverages": plain(result.leverages),
         "outliers": plain(result.outliers),
         "hidden_bend": result.hidden_bend,
+        **({"voxels": result.voxels._asdict()} if result.voxels else {}),
         "rivals": [result_fields(rival) for rival in result.rivals],
     }
 
@@ -48,18 +53,19 @@ def result_fields(result: Result) -> dict[str, Any]:
 def result_from(fields: Mapping[str, Any]) -> Result:
     """Raises ValueError, with the cause, for fields that are missing or misshapen."""
     try:
+        dimensions, voxels = dimensions_in(fields), fields.get("voxels")
         result = Result(
             verdict=Verdict(fields["verdict"]),
             reason=str(fields["reason"]),
             route=str(fields["route"]),
-            points_a=_rows(fields["points_a"], float),
-            points_b=_rows(fields["points_b"], float),
+            points_a=_rows(fields["points_a"], float, dimensions),
+            points_b=_rows(fields["points_b"], float, dimensions),
             model=fields["model"] and Model(fields["model"]),
             transform=transform_from(fields),
             prior=transform_from(fields["prior"]) if fields.get("prior") else None,
             epipolar=_epipolar_from(fields),
             evidence=math.nan if fields.get("evidence") is None else float(fields["evidence"]),
-            pairs=_rows(fields["pairs"], np.intp),
+            pairs=_rows(fields["pairs"], np.intp, 2),
             probabilities=np.array(fields["probabilities"], float),
             leverages=None
             if fields.get("leverages") is None
@@ -68,6 +74,7 @@ def result_from(fields: Mapping[str, Any]) -> Result:
             hidden_bend=float(fields.get("hidden_bend", 0)),
             rivals=tuple(map(result_from, fields["rivals"])),
             attempts=tuple(Attempt(**attempt) for attempt in fields.get("attempts", ())),
+            voxels=voxels and Voxels(_sides(voxels["a"]), _sides(voxels["b"])),
         )
     except KeyError as error:
         raise ValueError(f"it lacks the field {error}") from error
@@ -82,10 +89,22 @@ def result_from(fields: Mapping[str, Any]) -> Result:
     return result
 
 
+def dimensions_in(fields: Mapping[str, Any]) -> int:
+    return 3 if fields.get("dimensions") == 3 else 2
+
+
+def _sides(values: Any) -> tuple[float, ...]:
+    sides = np.array(values, float).reshape(3)
+    if not ((sides > 0) & np.isfinite(sides)).all():
+        raise ValueError("its voxels have no size")
+    return tuple(sides.tolist())
+
+
 def transform_from(fields: Mapping[str, Any]) -> Transform | None:
     if fields["matrix"] is None or fields.get("fundamental"):
         return None
-    matrix = _matrix(fields["matrix"], "its matrix is no map of the plane")
+    dimensions = dimensions_in(fields)
+    matrix = _matrix(fields["matrix"], f"its matrix is no map of {_WHAT[dimensions]}", dimensions)
     if steps := fields.get("steps"):
         first, second = map(transform_from, steps)
         return first and second and Composed(first, second)
@@ -96,7 +115,9 @@ def transform_from(fields: Mapping[str, Any]) -> Transform | None:
         return Projective(matrix)
     base = Projective(matrix).inverse if field["inverse"] else Projective(matrix)
     smoothness, detail = Smoothness(**field["smoothness"]), field.get("detail")
-    elastic = Elastic(base, *_field(field), smoothness, _field(detail) if detail else None)
+    elastic = Elastic(
+        base, *_field(field, dimensions), smoothness, _field(detail, dimensions) if detail else None
+    )
     return elastic.inverse if field["inverse"] else elastic
 
 
@@ -108,8 +129,8 @@ def _epipolar_from(fields: Mapping[str, Any]) -> EpipolarGeometry | None:
     return EpipolarGeometry(fundamental, Projective(plane))
 
 
-def _matrix(values: Any, flaw: str) -> Pixels:
-    matrix = np.array(values, float).reshape(3, 3)
+def _matrix(values: Any, flaw: str, dimensions: int = 2) -> Pixels:
+    matrix = np.array(values, float).reshape(dimensions + 1, dimensions + 1)
     if not np.isfinite(matrix).all():
         raise ValueError(flaw)
     return matrix
@@ -136,12 +157,16 @@ def _field_fields(transform: Transform | None) -> dict[str, Any]:
     return {"field": field | {"detail": detail[0] if detail else None}}
 
 
-def _field(fields: Mapping[str, Any]) -> Field:
+def _field(fields: Mapping[str, Any], dimensions: int) -> Field:
     coefficients = np.array(fields["coefficients"], float)
-    origin, size = (np.array(fields[name], float).reshape(2) for name in ("origin", "size"))
-    if coefficients.shape[2:] != (2,) or not (np.isfinite(coefficients).all() and size.min() > 0):
-        raise ValueError("its field is no deformation of the plane")
-    return Field(SineBasis(origin, size, coefficients.shape[:2]), coefficients)
+    origin, size = (
+        np.array(fields[name], float).reshape(dimensions) for name in ("origin", "size")
+    )
+    if coefficients.shape[dimensions:] != (dimensions,) or not (
+        np.isfinite(coefficients).all() and size.min() > 0
+    ):
+        raise ValueError(f"its field is no deformation of {_WHAT[dimensions]}")
+    return Field(SineBasis(origin, size, coefficients.shape[:-1]), coefficients)
 
 
 def plain(values: Pixels | float | None) -> Any:
@@ -154,5 +179,5 @@ def plain(values: Pixels | float | None) -> Any:
     return array.tolist()
 
 
-def _rows(values: Any, kind: type) -> Pixels:
-    return np.array(values, kind).reshape(len(values), 2)
+def _rows(values: Any, kind: type, width: int) -> Pixels:
+    return np.array(values, kind).reshape(len(values), width)

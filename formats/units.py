@@ -7,6 +7,7 @@ from tiepoint.algorithms.errors import InputError
 
 if TYPE_CHECKING:
     from tiepoint.formats.grid import Grid
+    from tiepoint.formats.raster import Axis
 
 METRES = {
     "pm": 1e-12,
@@ -62,6 +63,25 @@ def pixel_in(
         )
     factor = METRES[grid.unit] / METRES[unit]
     return grid.pixel_size[0] * factor, grid.pixel_size[1] * factor
+
+
+def slice_in(
+    pixel: tuple[tuple[float, float], str],
+    grid: "Grid",
+    depth: "Axis",
+    table: Path | None,
+    image: Path | None,
+) -> float:
+    """The step between a stack's slices in a table's unit, given the `pixel` in that unit."""
+    (across, _), unit = pixel
+    if depth.step and depth.unit in METRES and unit in METRES:
+        return depth.step * METRES[depth.unit] / METRES[unit]
+    if depth.step and grid.pixel_size and depth.unit == grid.unit:
+        return depth.step * across / grid.pixel_size[0]
+    raise InputError(
+        f"{table or 'The table'} is in {unit}, but {image or 'the stack'} does not state the "
+        "distance between its slices. Calibrate the stack, or save the table in voxels."
+    )
 
 
 def as_in_imagej(pixel: tuple[float, float], unit: str) -> tuple[tuple[float, float], str]:

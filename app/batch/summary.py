@@ -9,15 +9,19 @@ import numpy as np
 
 from tiepoint.algorithms.reading import read_linear
 from tiepoint.batch.plan import Row
+from tiepoint.formats.matchfiles.common import with_z
 from tiepoint.formats.tables.cells import as_text, csv_text
 
 _READING = ("turn", "scale_x", "scale_y", "shear", "mirrored")
-_MATRIX = tuple(f"m{row}{column}" for row in range(3) for column in range(3))
 
 
 def summary_text(rows: Sequence[Row], folder: Path) -> str:
-    header = ["input", "verdict", "pairs", "rms", "model", *_READING, *_MATRIX]
-    return csv_text([[*header, "reason", "note", "result"], *(_cells(r, folder) for r in rows)])
+    size = max((len(row.matrix) for row in rows if row.matrix), default=3)
+    entries = (f"m{row}{column}" for row in range(size) for column in range(size))
+    header = ["input", "verdict", "pairs", "rms", "model", *_READING, *entries]
+    return csv_text(
+        [[*header, "reason", "note", "result"], *(_cells(r, folder, size) for r in rows)]
+    )
 
 
 def tally(rows: Sequence[Row]) -> str:
@@ -26,11 +30,12 @@ def tally(rows: Sequence[Row]) -> str:
     return ", ".join(f"{count} {verdict}" for verdict, count in counts)
 
 
-def _cells(row: Row, folder: Path) -> list[object]:
-    numbers: list[object] = [None] * len(_READING + _MATRIX)
+def _cells(row: Row, folder: Path, size: int) -> list[object]:
+    numbers: list[object] = [None] * (len(_READING) + size**2)
     if row.matrix is not None:
         reading = read_linear(np.array(row.linear))
-        numbers = [*(getattr(reading, name) for name in _READING), *chain(*row.matrix)]
+        matrix = row.matrix if len(row.matrix) == size else with_z(np.array(row.matrix)).tolist()
+        numbers = [*(getattr(reading, name) for name in _READING), *chain(*matrix)]
     result = row.result.relative_to(folder).as_posix() if row.result else ""
     name, *texts = map(as_text, (str(row.input), row.reason, row.note, result))
     return [name, row.verdict, row.pairs, row.rms, row.model, *numbers, *texts]

@@ -27,6 +27,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add("--nearest", action="store_true", help="never interpolate: for masks")
     add("--scene", metavar="N|NAME", type=index_or_name, help="of a file with several images")
     add("--columns", metavar=("X", "Y"), nargs=2, help="the tables' column names")
+    add("--z", metavar="Z", help="with --columns, the third for a map in 3-D")
     add("--overwrite", action="store_true", help="replace existing files")
     add("--doubtful", action="store_true", help="use the map whatever its verdict")
     add_framing_options(parser)
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
                 scene=arguments.scene,
                 extent=arguments.extent,
                 resolution=arguments.resolution,
-                columns=arguments.columns and tuple(arguments.columns),
+                columns=arguments.columns and (*arguments.columns, *filter(None, [arguments.z])),
                 overwrite=arguments.overwrite,
                 doubtful=arguments.doubtful,
                 progress=progress,

@@ -42,6 +42,8 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add_output_options(parser)
     add_framing_options(parser)
     matching = add_match_options(parser)
+    about = "match z-stacks as volumes, by their spots or labels"
+    matching.add_argument("--3d", dest="in_3d", action="store_true", help=about)
     matching.add_argument("--pairs", metavar="FILE", type=Path, help="known pairs to start from")
     about = "only judge the pairs of --pairs, and keep them all"
     matching.add_argument("--no-search", dest="search", action="store_false", help=about)
@@ -186,7 +188,7 @@ def _summary(match: "Match", facts: dict[str, str]) -> str:
         )
     lines += [
         f"rival    {len(rival.pairs)} pairs, {rival.model}: {rival.reading}, shift "
-        f"({rival.matrix[0, 2]:.6g}, {rival.matrix[1, 2]:.6g})"
+        f"({', '.join(f'{step:.6g}' for step in rival.matrix[:-1, -1])})"
         for rival in result.rivals
         if rival.matrix is not None
     ]
@@ -196,7 +198,7 @@ def _summary(match: "Match", facts: dict[str, str]) -> str:
 def _matrix_lines(labels: tuple[str, str, str], matrix: "Floats") -> list[str]:
     return [
         f"{label:8}" + " ".join(f"{value: 17.10g}" for value in row)
-        for label, row in zip(labels, matrix + 0.0, strict=True)
+        for label, row in zip((*labels, ""), matrix + 0.0, strict=False)
     ]
 
 

@@ -22,7 +22,12 @@ def add_side_options(parser: argparse.ArgumentParser) -> None:
         add(f"--channel-{side}", metavar="N|NAME", type=index_or_name, help="counting from 1")
         add(f"--scene-{side}", metavar="N|NAME", type=index_or_name)
         add(f"--time-{side}", metavar="N", type=index)
-        add(f"--z-{side}", metavar="N|max|mean", type=index_or_name, help="by default max")
+        add(
+            f"--z-{side}",
+            metavar="N|max|mean",
+            type=index_or_name,
+            help="by default max; or a table's z column",
+        )
         add(f"--page-{side}", metavar="N", type=index, help="one of all pages, whatever the axes")
         add(f"--columns-{side}", metavar=("X", "Y"), nargs=2, help="a table's column names")
         add(f"--crs-{side}", metavar="SYSTEM", type=crs_text, help=f"{CRS_HELP}; or none")
@@ -52,16 +57,30 @@ def index_or_name(text: str) -> int | str:
 def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "PlaneChoice", "Subject"]]:
     """For A and for B: the whole input, the plane that was chosen, and what to match of it."""
     from tiepoint.arguments import in_same_units, subject_of
+    from tiepoint.formats.records import PointTable
     from tiepoint.formats.selection import Selection, select
     from tiepoint.formats.sources import UnknownColumns, read_source
+    from tiepoint.formats.volume import WHOLE
 
     def read(side: str) -> tuple["Source", "PlaneChoice"]:
-        columns, crs = (getattr(arguments, f"{name}_{side}") for name in ("columns", "crs"))
+        columns, fields = getattr(arguments, f"columns_{side}"), selection_fields(arguments, side)
+        if columns and (z := fields["z"]) is not None:
+            columns = [*columns, z if isinstance(z, str) else str(z + 1)]
+        crs = getattr(arguments, f"crs_{side}")
         try:
             source = read_source(getattr(arguments, side), columns and tuple(columns), crs)
         except UnknownColumns as error:
             raise asking(error, side) from error
-        return select(source, Selection(**selection_fields(arguments, side)))
+        if arguments.in_3d and isinstance(source, PointTable) and not source.has_depth:
+            raise InputError(
+                f"{source.path} has no z column that varies. Name one with --columns-{side} X Y "
+                f"--z-{side} Z."
+            )
+        if arguments.in_3d and not isinstance(source, PointTable):
+            if fields["z"] not in (None, WHOLE):
+                raise InputError(f"--3d takes all the slices, and so no --z-{side}.")
+            fields["z"] = WHOLE
+        return select(source, Selection(**fields))
 
     with ThreadPoolExecutor() as pool:  # decoders release the GIL
         (a, plane_a), (b, plane_b) = pool.map(read, "ab")
@@ -101,7 +120,10 @@ def _tell_defaults(
         for what, count in counts.items()
         if count > 1 and given[what] is None
     ]
-    if plane.projection and given["z"] is None:
-        notes.append(f"is a z-stack. Matching its maximum projection; --z-{side} picks a slice.")
+    if plane.projection == "max" and given["z"] is None:
+        notes.append(
+            f"is a z-stack. Matching its maximum projection; --z-{side} picks a slice, "
+            "and --3d takes all."
+        )
     for note in notes:
         print(side.upper(), note, file=sys.stderr)

@@ -9,14 +9,16 @@ from typing import Self
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.arguments import in_units_of, plane_of
+from tiepoint.arguments import beside_other, plane_of
 from tiepoint.formats.images.kinds import zarr_folder
 from tiepoint.formats.places.location import is_drawn_y_up, pixel_steps, system_of
 from tiepoint.formats.places.place import Place, System, place_of
 from tiepoint.formats.raster import PlaneChoice, Raster
 from tiepoint.formats.records import Ground, Source, bounds_of, grid_of, resolution_of
+from tiepoint.formats.records import Source, bounds_of, dimensions_of, resolution_of
 from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.tiles import as_lazy
+from tiepoint.formats.volume import WHOLE, Volume, depth_axis
 from tiepoint.project.digests import digest_of
 from tiepoint.vision.image import Plane
 
@@ -27,7 +29,7 @@ class Input:
     path: Path
     digest: str
     """Of the file when it was read, by which a changed or moved file is recognised."""
-    columns: tuple[str, str] | None = None
+    columns: tuple[str, ...] | None = None
     choice: PlaneChoice = field(default_factory=PlaneChoice)
     keypoints: Floats | None = None
     """Keypoints that come with an image, for `levsort` and `clustering` to use."""
@@ -43,7 +45,7 @@ class Input:
     def beside(self, other: "Input | None") -> Self:
         """This input as it is matched against the other."""
         as_read = self.as_read or self.source
-        source = in_units_of(as_read, other.source) if other else as_read
+        source = beside_other(as_read, other.source) if other else as_read
         is_y_up = is_drawn_y_up(source, other.source if other else None)
         if source is self.source and is_y_up == self.is_y_up:
             return self
@@ -54,6 +56,29 @@ class Input:
         """Slow for another scene, which has to be read."""
         source, choice = select(self.source, selection)
         return replace(self, source=source, choice=choice)
+
+    def as_volume(self, is_wanted: bool) -> Self:
+        """A z-stack as a whole, or as it is first shown. Any other input stays as it is."""
+        if not self.is_stack or is_wanted == (self.volume is not None):
+            return self
+        assert self.image
+        at = dict(zip(self.image.axes, self.image.position(self.choice.page), strict=False))
+        z, scene = WHOLE if is_wanted else None, at.get("P", self.scene)
+        return self.showing(
+            Selection(None, self.choice.channel, time=at.get("T"), z=z, scene=scene)
+        )
+
+    @property
+    def is_stack(self) -> bool:
+        return self.image is not None and depth_axis(self.image) is not None
+
+    @property
+    def volume(self) -> Volume | None:
+        return self.source if isinstance(self.source, Volume) else None
+
+    @property
+    def dimensions(self) -> int:
+        return dimensions_of(self.source)
 
     @property
     def scene(self) -> int | None:
@@ -144,7 +169,7 @@ class Input:
 
 
 def open_input(
-    path: Path, columns: tuple[str, str] | None = None, digest: str = "", crs: str | None = None
+    path: Path, columns: tuple[str, ...] | None = None, digest: str = "", crs: str | None = None
 ) -> Input:
     """Read an image or a point table. Slow: call it off the interface thread.
 

@@ -29,7 +29,7 @@ class Pairs:
 
     @property
     def positions(self) -> Floats:
-        """k×4 rows of (xa, ya, xb, yb)."""
+        """k×4 rows of (xa, ya, xb, yb), or k×6 with z."""
         return np.hstack([self.a, self.b])
 
     @property

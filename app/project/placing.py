@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, lengths_of
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.matrices import affine, translation
 from tiepoint.algorithms.review.doubts import working_pixel
@@ -35,7 +35,7 @@ def predict_partner(project: Project, side: Side, at: Floats, snapping: bool = T
         return Prediction(guess if found is None else found, found is not None)
     transform = project.map_near(side, at) or _frame_to_frame(here, there)
     # Two patches that look alike are evidence. A row near where a poor map points is not.
-    can_confirm = snapping and (project.map_is_usable or bool(here.plane and there.plane))
+    can_confirm = snapping and (project.map_is_usable or project.has_two_images)
     partner = _best_fit(here, there, transform, at) if can_confirm else None
     return Prediction(transform(at) if partner is None else partner, partner is not None)
 
@@ -52,7 +52,7 @@ def settle_partner(
         found = _along_line(here, there, relief, first, foot[None])
         return foot if found is None or np.linalg.norm(found - foot) > reach else found
     transform = project.map_near(OTHER[side], first)
-    if transform is not None and project.map_is_usable and here.plane and there.plane:
+    if transform is not None and project.map_is_usable and project.has_two_images:
         through_click = transform.then(Projective(translation(clicked - transform(first))))
         fitted = _best_fit(here, there, through_click, first)
         if fitted is not None and np.linalg.norm(fitted - clicked) <= reach:
@@ -64,9 +64,13 @@ def settle_partner(
 def snap(opened: Input, at: Floats, radius: float) -> Floats | None:
     """The table's row, or the centre of the image's spot, within `radius` of a position."""
     if isinstance(opened.source, PointTable):
-        distances = np.hypot(*(opened.source.points - at).T)
+        distances = lengths_of(opened.source.points - at)
         nearest = np.nanargmin(distances)
         return opened.source.points[nearest] if distances[nearest] <= radius else None
+    if opened.volume:
+        from tiepoint.vision.volumes.snapping import snap_in_stack
+
+        return snap_in_stack(opened.volume.stack(*opened.choice[:2]), at, min(radius, _WIDEST_SNAP))
     from tiepoint.vision.snapping import snap_to_spot
 
     return snap_to_spot(opened.source.plane(*opened.choice), at, min(radius, _WIDEST_SNAP))
@@ -96,7 +100,7 @@ def _along_line(
 
 
 def _best_fit(here: Input, there: Input, transform: Transform, at: Floats) -> Floats | None:
-    if here.plane and there.plane:
+    if here.plane and there.plane and not there.volume:
         from tiepoint.vision.snapping import snap_partner
 
         return snap_partner(here.plane, there.plane, transform, at)

@@ -25,7 +25,7 @@ class Region:
     """Whether to leave the inside out; otherwise matching keeps to the inside."""
 
     def contains(self, points: Floats) -> Mask:
-        x, y = points.T
+        x, y = points.T[:2]
         inside = np.zeros(len(points), bool)
         for (x0, y0), (x1, y1) in zip(self.outline, np.roll(self.outline, 1, 0), strict=True):
             if y0 != y1:

@@ -13,7 +13,7 @@ from tiepoint.formats.images.kinds import zarr_folder
 from tiepoint.formats.images.sidecars import find_world_file, has_own_place, projection_beside
 from tiepoint.formats.places.place import PLAIN
 from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import Source
+from tiepoint.formats.records import PointTable, Source
 from tiepoint.formats.selection import Selection
 from tiepoint.project.digests import has_digest
 from tiepoint.project.inputs import Input, open_input
@@ -52,6 +52,7 @@ def input_fields(opened: Input, folder: Path) -> dict[str, Any]:
     """Those of `StoredInput`, for a project in this folder."""
     chosen = {name: getattr(opened, name) for name in ("columns", "scene", "keypoints", "crs")}
     chosen |= opened.choice._asdict()
+    chosen["reads_z"] = isinstance(opened.source, PointTable) and opened.source.z is not None
     calibration = _calibration(opened.image) if opened.image else None
     paths = {
         "path": _relative(opened.path, folder),
@@ -77,6 +78,8 @@ def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Inp
     digest = "" if remedy.any_contents else stored.sha256
     is_plain = "crs" not in stored.model_fields_set and stored.calibration is None
     opened = open_input(path, stored.columns, digest, PLAIN if is_plain else stored.crs)
+    if isinstance(opened.source, PointTable) and not stored.reads_z:
+        opened = replace(opened, source=replace(opened.source, z=None))
     opened = opened.showing(
         Selection(stored.page, stored.channel, z=stored.projection or None, scene=stored.scene)
     )

@@ -21,6 +21,7 @@ VERSION = 2
 """Version 1 lacks only fields that have defaults."""
 
 Point = tuple[FiniteFloat, FiniteFloat]
+Position = Annotated[list[FiniteFloat], Field(min_length=2, max_length=3)]
 Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 
 
@@ -43,7 +44,7 @@ class StoredInput(BaseModel):
     sha256: str
     calibration: StoredCalibration | None
     """None for a table."""
-    columns: tuple[str, str] | None
+    columns: tuple[str, str] | tuple[str, str, str] | None
     page: NonNegativeInt
     channel: NonNegativeInt | None
     projection: str = ""
@@ -51,6 +52,8 @@ class StoredInput(BaseModel):
     keypoints: list[Point] | None
     mask: str | None = None
     """As `path` is."""
+    reads_z: bool = False
+    """Whether a table's z column counts, which it did not before there was matching in 3-D."""
     crs: str | None = None
     """As a person stated it. Files that lack the field took sky coordinates for plain x and y."""
 
@@ -70,8 +73,8 @@ class StoredRegion(BaseModel):
 
 
 class StoredPairs(BaseModel):
-    a: list[Point]
-    b: list[Point]
+    a: list[Position]
+    b: list[Position]
     numbers: list[int]
     enabled: list[bool]
     by_hand: list[bool]
@@ -97,6 +100,6 @@ class StoredProject(BaseModel):
     settings: Settings
     regions: list[StoredRegion]
     pairs: StoredPairs
-    rejected: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]]
+    rejected: list[list[FiniteFloat]]
     edited: bool
     found: Annotated[Result, PlainValidator(result_from)] | None

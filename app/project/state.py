@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.choices import Method, Model, Verdict
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
@@ -19,8 +19,9 @@ from tiepoint.algorithms.review.coverage import overlap_grid
 from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.places.ground import doubting_mirrors
+from tiepoint.algorithms.voxels import Voxels
 from tiepoint.formats.raster import PlaneChoice
-from tiepoint.formats.records import ControlPoints, Match
+from tiepoint.formats.records import ControlPoints, Match, has_depth, voxels_of
 from tiepoint.known_pairs import adds_to, clear_of
 from tiepoint.project.depth import Relief
 from tiepoint.project.ground import following
@@ -57,6 +58,28 @@ class Project:
         """Whether A is being georeferenced, with typed coordinates in place of a B."""
         return bool(self.b and self.b.is_ground)
 
+    @classmethod
+    def of(cls, a: Input | None, b: Input | None, settings: Settings) -> Self:
+        """Each input as it is matched against the other, and no pairs yet."""
+        inputs = cls(a and a.beside(b), b and b.beside(a), settings)
+        none = np.empty((0, inputs.dimensions))
+        return replace(inputs, pairs=Pairs(none, none), rejected=np.hstack([none, none]))
+
+    @property
+    def dimensions(self) -> int:
+        return min((each.dimensions for each in (self.a, self.b) if each), default=2)
+
+    @property
+    def voxels(self) -> Voxels | None:
+        return voxels_of(self.a.source, self.b.source) if self.a and self.b else None
+
+    @property
+    def offers_volumes(self) -> bool:
+        """Whether there is a z-stack to match in 3-D, against another or against a table with z."""
+        inputs = [each for each in (self.a, self.b) if each]
+        are_deep = all(each.is_stack or has_depth(each.source) for each in inputs)
+        return are_deep and any(each.is_stack for each in inputs)
+
     def input(self, side: Side) -> Input | None:
         return self.a if side == "a" else self.b
 
@@ -69,7 +92,7 @@ class Project:
 
     @property
     def has_two_images(self) -> bool:
-        return bool(self.a and self.a.image and self.b and self.b.image)
+        return bool(self.a and self.a.image and self.b and self.b.image) and self.dimensions == 2
 
     def opened(self, side: Side) -> Input:
         return self.both()[side == "b"]
@@ -101,6 +124,7 @@ class Project:
             stiffness=self.settings.stiffness,
             imported=used.imported,
             outliers=used.outlier,
+            voxels=self.voxels,
         )
         return replace(review, result=doubting_mirrors(review.result, self.opened("b").source))
 
@@ -116,6 +140,7 @@ class Project:
             bounds=(self._bounds_in_use("a"), self._bounds_in_use("b")),
             resolution=self.opened("b").resolution,
             stiffness=self.settings.stiffness,
+            voxels=self.voxels,
         )
         found, searched = screening.found, self.found if self._has_found_pairs else None
         if searched and searched.route != IMPORTED and (not found or adds_to(found, searched)):
@@ -133,7 +158,7 @@ class Project:
         if not kept:
             return self.opened(side).bounds
         corners = np.vstack(kept)
-        return np.array([corners.min(0), corners.max(0)])
+        return np.hstack([[corners.min(0), corners.max(0)], self.opened(side).bounds[:, 2:]])
 
     @property
     def result(self) -> Result | None:
@@ -146,7 +171,7 @@ class Project:
         linear = self.result.linear if self.result else None
         if self.result is None or linear is None or not np.isfinite(linear).all():
             return None
-        widest, narrowest = np.linalg.svd(linear, compute_uv=False)
+        widest, *_, narrowest = np.linalg.svd(linear, compute_uv=False)
         transform = self.epipolar.plane if self.epipolar else self.result.transform
         return transform if narrowest > _SQUASHED * widest else None
 
@@ -185,14 +210,14 @@ class Project:
         """Whether the map holds away from the pairs: one or two clicks say little about it."""
         if self.transform is None or self.result is None:
             return False
-        enough = len(self.result.pairs) >= pairs_needed(Model.AFFINE)
+        enough = len(self.result.pairs) >= pairs_needed(Model.AFFINE, self.dimensions)
         return enough or self.result.verdict == Verdict.RELIABLE
 
     @cached_property
     def residuals(self) -> Floats:
         """As `ControlPoints.residuals`, for every row of `pairs`; NaN with no map."""
         if self.result is None:
-            return np.full((len(self.pairs), 2), np.nan)
+            return np.full(self.pairs.a.shape, np.nan)
         return self._listed.residuals(self.result)
 
     @property
@@ -226,9 +251,21 @@ class Project:
     def with_input(self, side: Side, opened: Input) -> Self:
         """Another file on one side. The pairs, and that side's regions, went with the old one."""
         a, b = (opened, self.b) if side == "a" else (self.a, opened)
-        fresh = type(self)(a and a.beside(b), b and b.beside(a), self.settings)
+        fresh = self.of(a, b, self.settings)
+        if any(each and each.volume for each in (a, b, self.input(side))):
+            fresh = fresh.in_3d(fresh.offers_volumes)
         regions = tuple(r for r in self.regions if fresh.input(r.side) is self.input(r.side))
         return fresh.with_regions(regions)
+
+    def in_3d(self, is_wanted: bool) -> Self:
+        """With its z-stacks as volumes, or as planes. Pairs cannot come along, but regions do."""
+        a, b = (each and each.as_volume(is_wanted) for each in (self.a, self.b))
+        settings = self.settings
+        if is_wanted and settings.model in (Model.HOMOGRAPHY, Model.EPIPOLAR):
+            settings = replace(settings, model=Model.AUTO)
+        if is_wanted and settings.method in (Method.FEATURES, Method.STRUCTURE):
+            settings = replace(settings, method=Method.AUTO)
+        return self.of(a, b, settings).with_regions(self.regions)
 
     def with_plane(self, side: Side, choice: PlaneChoice) -> Self:
         a, b = (
@@ -278,7 +315,7 @@ class Project:
             regions=tuple(replace(r, side=OTHER[r.side]) for r in self.regions),
             pairs=replace(self.pairs, a=self.pairs.b, b=self.pairs.a),
             found=self.found.inverted() if self.found else None,
-            rejected=np.roll(self.rejected, 2, axis=1),
+            rejected=np.roll(self.rejected, self.dimensions, axis=1),
         )
 
     # Hand edits

@@ -61,14 +61,19 @@ def load_project(path: Path, remedies: Mapping[Side, Remedy] | None = None) -> P
         b = ground_input(a, Grid((1, 1), world=world, crs=ground.crs, wcs=ground.wcs))
     if stored.version == 1:
         a, b = (opened and _as_version_1_read(opened) for opened in (a, b))
+    inputs = Project.of(a, b, stored.settings)
+    size, found = inputs.dimensions, stored.found
+    widths = {*map(len, pairs.a + pairs.b), *(len(row) / 2 for row in stored.rejected)}
+    if not widths | {found.dimensions if found else size} <= {size}:
+        raise InputError(f"The pairs of {path} are not in {size}-D, as its inputs now are.")
     return Project(
-        a and a.beside(b),
-        b and b.beside(a),
+        inputs.a,
+        inputs.b,
         stored.settings,
         tuple(Region(r.side, _points(r.outline), r.ignore) for r in stored.regions),
         Pairs(
-            _points(pairs.a),
-            _points(pairs.b),
+            _points(pairs.a, size),
+            _points(pairs.b, size),
             np.array(pairs.numbers, np.intp),
             np.array(pairs.enabled, bool),
             np.array(pairs.by_hand, bool),
@@ -77,7 +82,7 @@ def load_project(path: Path, remedies: Mapping[Side, Remedy] | None = None) -> P
             np.array(pairs.outlier or [False] * len(pairs.a), bool),
         ),
         stored.found,
-        np.array(stored.rejected, float).reshape(-1, 4),
+        _points(stored.rejected, 2 * size),
         stored.edited,
     )
 
@@ -109,5 +114,5 @@ def _parse(path: Path) -> StoredProject:
         ) from error
 
 
-def _points(rows: list[Any]) -> Floats:
-    return np.array(rows, float).reshape(-1, 2)
+def _points(rows: list[Any], width: int = 2) -> Floats:
+    return np.array(rows, float).reshape(-1, width)

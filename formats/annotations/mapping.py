@@ -21,6 +21,8 @@ def stays_annotation(path: Path, target: Path | None = None) -> bool:
 
 
 def mapped_annotations(path: Path, saved: SavedMap, target: Path, progress: Progress) -> Content:
+    if saved.b.depth:
+        raise InputError(f"The outlines of {path} are flat, and cannot follow a map in 3-D.")
     if unit := saved.a.unit or saved.b.unit:
         raise InputError(f"{path} is in pixels, but one side of the map is a table in {unit}.")
     suffixes = ROI_SUFFIXES if path.suffix.lower() in ROI_SUFFIXES else GEOJSON_SUFFIXES

@@ -55,11 +55,11 @@ def framed(
     low, high = np.ceil(places.min(0)), np.floor(places.max(0))
     width, height = (max(1, int(side)) for side in high - low + 1)
     to_reference = Projective(affine(step * np.eye(2), (low + 0.5) * step - 0.5))
-    grid = replace(_moved(reference, to_reference, step), size=(width, height))
+    grid = replace(moved(reference, to_reference, step), size=(width, height))
     return transform.then(to_reference.inverse), grid
 
 
-def _moved(grid: Grid, to_old: Projective, step: float) -> Grid:
+def moved(grid: Grid, to_old: Projective, step: float) -> Grid:
     points, wcs, tables = grid.control_points, grid.wcs, grid.wcs_tables
     if points is not None:
         points = np.hstack([to_old.inverse(points[:, :2]), points[:, 2:]])

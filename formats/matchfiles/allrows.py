@@ -18,7 +18,7 @@ def files(match: Match, path: Path) -> Files:
         rows = np.setdiff1d(np.arange(len(ends.points)), ends.rows[enabled])
         columns: dict[str, list[object]] = {
             f"{axis}{ends.side}": [None if np.isnan(value) else value for value in values]
-            for axis, values in zip("xy", ends.points[rows].T.tolist(), strict=True)
+            for axis, values in zip("xyz", ends.points[rows].T.tolist(), strict=False)
         }
         columns |= {name: [*values] for name, values in ends.columns(rows).items()}
         source = match.a if ends.side == "a" else match.b

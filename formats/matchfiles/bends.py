@@ -7,8 +7,8 @@ from tiepoint.algorithms.transform import Projective
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match, bounds_of
 
-_ACROSS = 128  # samples along each side, which resolve the finest field
-_TABLE_PIXELS = 1000  # across B, where neither input has pixels of its own
+_ACROSS = {2: 128, 3: 20}  # samples along each side, which resolve the finest field
+_TABLE_PIXELS = {2: 1000, 3: 250}  # across B, where neither input has pixels of its own
 
 
 def is_bent(match: Match) -> bool:
@@ -22,14 +22,16 @@ def pixel_of(match: Match) -> float:
         return 1.0
     if isinstance(match.a, Raster):
         return match.result.transform.flat.scale_at(match.result.matched_a.mean(0))
-    return float(np.ptp(bounds_of(match.b), axis=0).max()) / _TABLE_PIXELS
+    return float(np.ptp(bounds_of(match.b), axis=0).max()) / _TABLE_PIXELS[match.result.dimensions]
 
 
 def overlap_samples(match: Match) -> tuple[Floats, Floats]:
     """Points of A and their images in B, all over the overlap and along its rim."""
     transform, bounds_a, bounds_b = match.result.transform, bounds_of(match.a), bounds_of(match.b)
     assert transform
-    unit = np.mgrid[0 : 1 : _ACROSS * 1j, 0 : 1 : _ACROSS * 1j].reshape(2, -1).T
+    dimensions = match.result.dimensions
+    across = _ACROSS[dimensions]
+    unit = np.indices((across,) * dimensions).reshape(dimensions, -1).T / (across - 1)
     rim = bounds_b[0] + unit[np.isin(unit, (0, 1)).any(1)] * np.ptp(bounds_b, axis=0)
     with np.errstate(all="ignore"):
         rim = transform.inverse(rim[transform.inverse.is_valid(rim)])
@@ -39,7 +41,7 @@ def overlap_samples(match: Match) -> tuple[Floats, Floats]:
         seen = np.vstack([grid[_within(transform(grid), bounds_b)], rim, match.result.matched_a])
         grid = seen.min(0) + unit * np.ptp(seen, axis=0)
         a = np.vstack([grid[transform.is_valid(grid) & _within(transform(grid), bounds_b)], rim])
-    a = a if len(a) > _ACROSS else grid
+    a = a if len(a) > len(unit) / across else grid
     return a, transform(a)
 
 

@@ -9,16 +9,17 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import as_stored, converted, switches
+from tiepoint.formats.matchfiles.common import as_stored, converted, require_flat, switches, with_z
 from tiepoint.formats.matchfiles.landmarks import landmarks_for
 from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import ControlPoints, Match, Source
+from tiepoint.formats.records import ControlPoints, Match, Source, has_depth
 from tiepoint.formats.suffixes import TIFF_SUFFIXES
 from tiepoint.formats.tables.cells import as_text, csv_text, from_text
 from tiepoint.formats.tables.table import Table
 from tiepoint.formats.units import as_in_imagej
+from tiepoint.formats.volume import Volume
 
-_COLUMNS_2D, _COLUMNS_3D = 6, 8
+_DIMENSIONS = {6: 2, 8: 3}  # by the number of columns
 
 
 def files(match: Match, path: Path, progress: Progress = silent) -> Files:
@@ -32,31 +33,46 @@ def files(match: Match, path: Path, progress: Progress = silent) -> Files:
 
 
 def recognises(table: Table) -> bool:
-    """Raises for landmarks in three dimensions, of which no part can be used."""
+    return bool(_dimensions(table))
+
+
+def _dimensions(table: Table) -> int | None:
     first = next(table.rows(), (0, []))[1]
     while first and not first[-1].strip():
         first = first[:-1]
-    if len(first) < _COLUMNS_2D or first[1].strip().casefold() not in ("true", "false"):
-        return False
-    if len(first) == _COLUMNS_3D and not any(table.header):
-        raise InputError(f"{table.path} holds 3-D BigWarp landmarks, and Tiepoint works in 2-D.")
-    return len(first) == _COLUMNS_2D and not any(table.header[2:])
+    if len(first) not in _DIMENSIONS or first[1].strip().casefold() not in ("true", "false"):
+        return None
+    return None if any(table.header[2:]) else _DIMENSIONS[len(first)]
 
 
 def readings(table: Table, a: Source | None, b: Source | None) -> list[ControlPoints]:
     """In physical units, and in pixels, as when the images had no pixel size in BigWarp."""
-    values = table.numbers(range(2, _COLUMNS_2D))
+    dimensions = _dimensions(table) or 2
+    values = table.numbers(range(2, 2 + 2 * dimensions))
     values[np.isinf(values)] = np.nan  # a point that is not placed yet
     names = tuple(from_text(cells[0]) for _, cells in table.rows())
-    pairs = ControlPoints(values[:, :2], values[:, 2:], switches(table, 1), names)
-    return [
-        converted(pairs, np.linalg.inv(space(a)), np.linalg.inv(space(b)))
-        for space in (_calibrated, as_stored)
-    ]
+    moving, fixed = np.hsplit(values, 2)
+    pairs = ControlPoints(moving, fixed, switches(table, 1), names)
+    if dimensions == 3 and any(each and not has_depth(each) for each in (a, b)):
+        raise InputError(
+            f"{table.path} holds 3-D BigWarp landmarks. Match in 3-D (--3d) to use them."
+        )
+
+    def back(matrix: Floats) -> Floats:
+        return np.linalg.inv(with_z(matrix) if len(matrix) <= dimensions else matrix)
+
+    if dimensions == 2:
+        require_flat(table.path, a, b)
+    return [converted(pairs, back(space(a)), back(space(b))) for space in (_calibrated, as_stored)]
 
 
 def _calibrated(source: Source | None) -> Floats:
-    """3×3, from our (x, y) to ImageJ's, which takes a pixel size from TIFF files alone."""
+    """From our coordinates to ImageJ's, which takes a pixel size from TIFF files alone."""
+    if isinstance(source, Volume):
+        flat = _calibrated(source.picture)
+        if not source.voxel or (source.path and source.path.suffix.lower() not in TIFF_SUFFIXES):
+            return with_z(flat)
+        return with_z(flat, float(np.linalg.norm(flat[:2, 0])) * source.voxel[2] / source.voxel[0])
     stored = as_stored(source)
     if not isinstance(source, Raster):
         return stored

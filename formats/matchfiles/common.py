@@ -16,10 +16,9 @@ from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.images.sidecars import find_world_file
 from tiepoint.formats.matchfiles.bends import departure
 from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import ControlPoints, Match, PointTable, Source
+from tiepoint.formats.records import ControlPoints, Match, PointTable, Source, dimensions_of
 from tiepoint.formats.tables.table import Table
 
-_DIRECTION = "The matrix takes (x, y, 1) in A to B."
 _FLAT_PART = (
     "It is only the flat part of an elastic map, whose residuals are leave-one-out. "
     "For a map that one matrix holds, match with --model affine."
@@ -37,9 +36,14 @@ def direction(result: Result) -> str:
     """What a file says of the matrices that it holds."""
     if result.epipolar:
         return _DEPTH
+    takes = f"The matrix takes ({', '.join('xyz'[: result.dimensions])}, 1) in A to B."
     if result.is_reprojected:
-        return f"{_DIRECTION} It is only the flat part of a map between two projections."
-    return f"{_DIRECTION} {_FLAT_PART}" if result.model == Model.ELASTIC else _DIRECTION
+        return f"{takes} It is only the flat part of a map between two projections."
+    return f"{takes} {_FLAT_PART}" if result.model == Model.ELASTIC else takes
+
+
+def origin(result: Result) -> str:
+    return ORIGIN + " z is the slice, from 0, or a table's own z." * (result.dimensions == 3)
 
 
 def input_paths(match: Match) -> list[Path | None]:
@@ -103,7 +107,7 @@ def affine_matrix(match: Match, path: Path) -> Floats:
             f"{path} can hold an affine map, but this one is a homography. "
             "Choose the affine model, or export the pairs or the warped image."
         )
-    return np.asarray(matrix / matrix[2, 2])
+    return np.asarray(matrix / matrix[-1, -1])
 
 
 def image_files(match: Match, program: str) -> list[tuple[Raster, Path]]:
@@ -115,8 +119,16 @@ def image_files(match: Match, program: str) -> list[tuple[Raster, Path]]:
 
 
 def as_stored(source: Source | None) -> Floats:
-    """3×3, from our (x, y) to the column and row in the file."""
-    return to_stored(source) if isinstance(source, Raster) else np.eye(3)
+    """From our (x, y) to the column and row in the file. Any z stays as it is."""
+    stored = to_stored(source) if isinstance(source, Raster) else np.eye(3)
+    return with_z(stored) if source and dimensions_of(source) == 3 else stored
+
+
+def with_z(matrix: Floats, step: float = 1.0) -> Floats:
+    """A map of the plane (3×3) as one of space, which multiplies z by `step`."""
+    whole = np.diag([1, 1, step, 1.0])
+    whole[np.ix_([0, 1, 3], [0, 1, 3])] = matrix
+    return whole
 
 
 def as_mapped(source: Source | None) -> Floats:
@@ -126,6 +138,12 @@ def as_mapped(source: Source | None) -> Floats:
     if source is not None and source.world is not None:
         return source.world
     return np.asarray(_UNMAPPED @ as_stored(source))
+
+
+def require_flat(path: Path, a: Source | None, b: Source | None) -> None:
+    """For a file whose pairs have x and y alone."""
+    if any(each and dimensions_of(each) == 3 for each in (a, b)):
+        raise InputError(f"The pairs of {path} have no z, but A and B are matched in 3-D.")
 
 
 def one_for_each(path: Path) -> tuple[Path, Path]:

@@ -8,9 +8,9 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import (
-    ORIGIN,
     all_pairs,
     direction,
+    origin,
     residual_meaning,
     spaced,
     switches,
@@ -24,7 +24,7 @@ from tiepoint.formats.tables.table import Table
 
 _SPELLINGS = (("xa", "ax", "x1"), ("ya", "ay", "y1"), ("xb", "bx", "x2"), ("yb", "by", "y2"))
 _FROM_ZERO = (("x0",), ("y0",), ("x1",), ("y1",))  # as learned matchers number their images
-_HEADER = ("xa", "ya", "xb", "yb", "dx", "dy", "enabled", "name")
+_IN_SPACE = (*_SPELLINGS[:2], ("za", "az", "z1"), *_SPELLINGS[2:], ("zb", "bz", "z2"))
 
 Line = dict[str, object]
 """A line's cells, by the names of their columns. The others are blank."""
@@ -35,11 +35,17 @@ def files(match: Match, path: Path) -> Files:
     return {path: table_text(match, sides, pair_lines(match, sides))}
 
 
+def _header(match: Match) -> list[str]:
+    axes = "xyz"[: match.result.dimensions]
+    positions = [f"{axis}{side}" for side in "ab" for axis in axes]
+    return [*positions, *(f"d{axis}" for axis in axes), "enabled", "name"]
+
+
 def pair_lines(match: Match, sides: list[Ends]) -> list[Line]:
     pairs = all_pairs(match)
     numbers = np.hstack([pairs.a, pairs.b, pairs.residuals(match.result)]).T.tolist()
     values = [*numbers, pairs.enabled.astype(int).tolist(), list(map(as_text, pairs.names))]
-    columns = dict(zip(_HEADER, values, strict=True)) | row_columns(sides)
+    columns = dict(zip(_header(match), values, strict=True)) | row_columns(sides)
     columns |= coordinate_columns(match.a, "a", pairs.a) | coordinate_columns(match.b, "b", pairs.b)
     columns["outlier"] = pairs.outliers(match.result).astype(int).tolist()
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
@@ -58,7 +64,7 @@ def table_text(match: Match, sides: list[Ends], lines: list[Line]) -> str:
     none = np.empty((0, 2))
     placed = coordinate_columns(match.a, "a", none) | coordinate_columns(match.b, "b", none)
     header = [
-        *_HEADER,
+        *_header(match),
         *row_columns(sides),
         *placed,
         *["outlier"] * bool(len(match.result.outliers)),
@@ -76,27 +82,27 @@ def _cell(name: str, value: object) -> object:
 
 
 def position_columns(table: Table) -> list[int] | None:
-    return table.find_all(*_SPELLINGS) or table.find_all(*_FROM_ZERO)
+    return table.find_all(*_IN_SPACE) or table.find_all(*_SPELLINGS) or table.find_all(*_FROM_ZERO)
 
 
 def read(table: Table, columns: list[int]) -> ControlPoints:
     values, name = table.numbers(columns), table.find("name")
     names = tuple("" if name is None else from_text(cells[name]) for _, cells in table.rows())
-    return ControlPoints(
-        values[:, :2], values[:, 2:], switches(table, table.find("enabled")), names
-    )
+    a, b = np.hsplit(values, 2)
+    return ControlPoints(a, b, switches(table, table.find("enabled")), names)
 
 
 def _comments(match: Match, sides: list[Ends]) -> list[str]:
     result = match.result
+    steps = "dx and dy" if result.dimensions == 2 else "dx, dy and dz"
     facts = {
         "verdict": f"{result.verdict}. {result.reason}",
         "a": match.a.path or "an array",
         "b": match.b.path or "an array",
         "model": result.model or "none",
         "matrix by rows": "none" if result.matrix is None else spaced(result.matrix.ravel()),
-        "direction": f"{direction(result)} dx and dy are {residual_meaning(result)}.",
-        "origin": ORIGIN,
+        "direction": f"{direction(result)} {steps} are {residual_meaning(result)}.",
+        "origin": origin(result),
     }
     if result.fundamental is not None:
         facts["fundamental by rows"] = spaced(result.fundamental.ravel())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Pixels
+from tiepoint.algorithms.arrays import Floats, Pixels, lengths_of
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
@@ -32,7 +32,7 @@ class Thumbnail:
     @classmethod
     def of(cls, source: Source, plane: PlaneChoice) -> "Thumbnail":
         if not isinstance(source, Raster):
-            return cls._of_points(source.points[np.isfinite(source.points).all(1)])
+            return cls._of_points(source.points[np.isfinite(source.points).all(1), :2])
         small = working_image(source.plane(*plane)).reduced(_SIDE)
         zoom = _SIDE / max(small.grey.shape)
         size = [max(1, round(side * zoom)) for side in small.grey.shape[::-1]]
@@ -55,8 +55,8 @@ class Thumbnail:
 
 def side_by_side(a: Thumbnail, b: Thumbnail, result: Result) -> str:
     left = a.grey.shape[1] + _GAP
-    starts = apply(a.placement, _spread(result.matched_a[result.inliers], _DOTS))
-    ends = apply(b.placement, _spread(result.matched_b[result.inliers], _DOTS)) + np.array(
+    starts = apply(a.placement, _spread(result.matched_a[result.inliers, :2], _DOTS))
+    ends = apply(b.placement, _spread(result.matched_b[result.inliers, :2], _DOTS)) + np.array(
         [left, 0]
     )
     shown = _spread(np.hstack([starts, ends]), _LINES)
@@ -65,7 +65,7 @@ def side_by_side(a: Thumbnail, b: Thumbnail, result: Result) -> str:
         f"{_picture(a.grey, 0)}{_picture(b.grey, left)}{_dots(np.vstack([starts, ends]), 6)}"
         f'<path d="{lines}" stroke="{_ORANGE}" stroke-width="1.5"/>'
     )
-    caption = "A on the left and B on the right."
+    caption = "A on the left and B on the right" + ", seen along z" * (result.dimensions == 3) + "."
     if len(shown):
         caption += f" Lines join {len(shown)} of the {result.inliers.sum()} pairs."
     if len(result.outliers):
@@ -77,6 +77,11 @@ def overlay(a: Thumbnail, b: Thumbnail, result: Result) -> str:
     if result.transform is None:
         return ""
     height, width = b.grey.shape
+    if result.dimensions == 3:
+        mapped = result.transform(result.points_a[np.isfinite(result.points_a).all(1)])
+        body = _picture(b.grey, 0) + _dots(apply(b.placement, _spread(mapped[:, :2], _DOTS)), 4)
+        caption = "The mapped points of A in blue over B, seen along z."
+        return "<h2>Overlay</h2>" + _figure(width, height, body, caption)
     to_b = Projective(a.placement).inverse.then(result.transform).then(Projective(b.placement))
     canvas = Resampler(to_b.inverse, (width, height), Plane(a.grey).size).tile()
     warped = canvas.linear(Plane(a.grey).read(0, canvas.window)[0]) * canvas.covered()
@@ -87,11 +92,11 @@ def overlay(a: Thumbnail, b: Thumbnail, result: Result) -> str:
 
 def residual_plots(result: Result) -> str:
     residuals = result.residuals[result.inliers]
-    lengths = np.hypot(*residuals.T)
+    lengths = lengths_of(residuals)
     if not len(lengths) or not np.isfinite(lengths).all():
         return ""
     reach = max(float(f"{1.1 * lengths.max():.2g}"), 1e-9)
-    worst = residuals[np.argsort(lengths)[::-1]]
+    worst = residuals[np.argsort(lengths)[::-1], :2]
     scatter = _dots((_spread(worst, _DOTS) / reach + 1) * _PLOT / 2, 4)
     scatter += f'<path d="M0 {_PLOT / 2}h{_PLOT}M{_PLOT / 2} 0v{_PLOT}" stroke="#8886"/>'
     counts = np.histogram(lengths, 20, (0, reach))[0]

@@ -8,15 +8,16 @@ from string import Template
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, lengths_of
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import ORIGIN, all_pairs, direction
+from tiepoint.formats.matchfiles.common import all_pairs, direction, origin
 from tiepoint.formats.matchfiles.figures import Thumbnail, overlay, residual_plots, side_by_side
 from tiepoint.formats.matchfiles.rows import ends_of, row_columns
 from tiepoint.formats.raster import PlaneChoice, Raster
 from tiepoint.formats.records import Match, Source
 from tiepoint.formats.selection import in_words
+from tiepoint.formats.volume import Volume
 
 _LISTED_PAIRS = 100
 
@@ -59,6 +60,8 @@ def _name_and_plane(source: Source, plane: PlaneChoice) -> str:
 def _size(source: Source) -> str:
     if not isinstance(source, Raster):
         return f"table in {source.unit}" if source.unit else "table"
+    if isinstance(source, Volume):
+        return "{} × {} × {} voxels, {}".format(*source.shape, source.pixels.dtype.name)
     return "{} × {} pixels, {}".format(*source.size, source.pixels.dtype.name)
 
 
@@ -74,7 +77,7 @@ def _map(result: Result) -> str:
         f"<p>A rival with {len(rival.pairs)} pairs: {escape(str(rival.reading))}.</p>"
         for rival in result.rivals
     )
-    note = f'<p class="note">{escape(direction(result))} {escape(ORIGIN)}</p>'
+    note = f'<p class="note">{escape(direction(result))} {escape(origin(result))}</p>'
     return f"<h2>{title}</h2><p>{escape(facts)}</p>{matrix}{note}{rivals}"
 
 
@@ -84,7 +87,7 @@ def _matrix(matrix: Floats) -> str:
 
 def _pairs(match: Match) -> str:
     pairs = all_pairs(match)
-    lengths = np.hypot(*pairs.residuals(match.result).T)
+    lengths = lengths_of(pairs.residuals(match.result))
     numbers = np.column_stack([pairs.a, pairs.b, lengths])
     known, outliers = row_columns(ends_of(match)), pairs.outliers(match.result)
     rows = [
@@ -98,9 +101,8 @@ def _pairs(match: Match) -> str:
     ]
     which = "All pairs" if len(rows) == len(lengths) else f"{len(rows)} of {len(lengths)} pairs"
     names = (f"{'ID' if name[:2] == 'id' else 'Row'} in {name[-1].upper()}" for name in known)
-    table = _table(
-        ("Pair", *names, "x in A", "y in A", "x in B", "y in B", "Residual", "Used"), rows
-    )
+    places = (f"{axis} in {side}" for side in "AB" for axis in "xyz"[: match.result.dimensions])
+    table = _table(("Pair", *names, *places, "Residual", "Used"), rows)
     return f"<details><summary>{which}, largest residual first</summary>{table}</details>"
 
 

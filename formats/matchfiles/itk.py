@@ -23,10 +23,12 @@ from tiepoint.formats.matchfiles.common import (
     between,
     required_transform,
     spaced,
+    with_z,
 )
 from tiepoint.formats.opening import reading
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match, Source, bounds_of
+from tiepoint.formats.volume import Volume
 
 _TIFF_UNITS, _JFIF_UNITS = {2: 25.4, 3: 10.0}, {1: 25.4, 2: 10.0}  # in millimetres
 _NO_SLICE = FILETYPE.REDUCEDIMAGE | FILETYPE.MASK
@@ -36,7 +38,11 @@ _BOTTOM_UP = 4  # the one orientation that ITK undoes, and only in TIFF files
 
 
 def files(match: Match, path: Path) -> Files:
-    space_a, space_b, size = _physical(match.a), _physical(match.b), _dimensions(match.a)
+    space_a, space_b, size = (
+        physical(match.a),
+        physical(match.b),
+        max(match.result.dimensions, _dimensions(match.a)),
+    )
     if is_bent(match):
         parts = _bent(match, path, Projective(space_a), Projective(space_b), size)
     else:
@@ -59,12 +65,12 @@ def _bent(match: Match, path: Path, for_a: Projective, for_b: Projective, size: 
         with np.errstate(all="ignore"):
             return np.nan_to_num(flat.inverse(back(at)) - at).clip(-reach, reach)
 
-    tolerance = _TOLERANCE * pixel_of(match) * for_b.scale_at(np.zeros(2))
+    tolerance = _TOLERANCE * pixel_of(match) * for_b.scale_at(bounds[0])
     spline = fit_bspline(field, bounds, for_b(b), tolerance)
     coefficients, counts = spline.coefficients, spline.coefficients.shape[:0:-1]
-    if size == 3:  # one cell, deep enough for any stack, moves every slice alike
+    if size > len(counts):  # one cell, deep enough for any stack, moves every slice alike
         coefficients = np.repeat(np.pad(coefficients, ((0, 1), (0, 0), (0, 0)))[:, None], 4, 1)
-    grid = (*counts, 4), (*spline.origin, -1.5 * _DEPTH), (spline.spacing, spline.spacing, _DEPTH)
+    grid = (*counts, 4), (*spline.origin, -1.5 * _DEPTH), (*spline.spacing, _DEPTH)
     fixed = np.append(np.array(grid)[:, :size], np.eye(size))
     return [
         f"Transform: CompositeTransform_double_{size}_{size}\n",
@@ -74,9 +80,8 @@ def _bent(match: Match, path: Path, for_a: Projective, for_b: Projective, size: 
 
 
 def _affine(matrix: Floats, size: int) -> str:
-    linear, shift = np.eye(3), np.append(matrix[:2, 2], 0)
-    linear[:2, :2] = matrix[:2, :2]
-    return _part("Affine", size, np.append(linear[:size, :size], shift[:size]), np.zeros(size))
+    matrix = with_z(matrix) if len(matrix) == size else matrix
+    return _part("Affine", size, np.append(matrix[:-1, :-1], matrix[:-1, -1]), np.zeros(size))
 
 
 def _part(kind: str, size: int, parameters: Floats, fixed: Floats) -> str:
@@ -86,10 +91,12 @@ def _part(kind: str, size: int, parameters: Floats, fixed: Floats) -> str:
     )
 
 
-def _physical(source: Source) -> Floats:
-    """3×3, from our (x, y) to ITK's."""
+def physical(source: Source) -> Floats:
+    """From our coordinates to ITK's, in which the slices of a file are 1 apart."""
+    if isinstance(source, Volume):
+        return with_z(physical(source.picture))
     if not isinstance(source, Raster):
-        return np.eye(3)
+        return as_stored(source)
     if source.path is None:
         return np.diag([*(source.pixel_size or (1, 1)), 1.0])
     kind = image_kind(source.path)

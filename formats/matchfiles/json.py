@@ -13,13 +13,14 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.grid import Grid
-from tiepoint.formats.matchfiles.common import ORIGIN, direction
+from tiepoint.formats.matchfiles.common import direction, origin
 from tiepoint.formats.matchfiles.rows import ends_of, row_columns
 from tiepoint.formats.opening import read_text, reading
 from tiepoint.formats.places.location import Location
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.formats.saved_map import SavedMap, Space
-from tiepoint.formats.stored_result import result_fields, result_from, transform_from
+from tiepoint.formats.stored_result import dimensions_in, result_fields, result_from, transform_from
+from tiepoint.formats.raster import Axis
 from tiepoint.formats.units import unit_named
 
 VERSION = 2
@@ -39,7 +40,7 @@ def match_fields(match: Match) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "version": VERSION,
         "direction": direction(match.result),
-        "origin": ORIGIN,
+        "origin": origin(match.result),
     }
     fields |= {"a": _space_fields(Space.of(match.a)), "b": _space_fields(Space.of(match.b))}
     fields |= Location(match.result, match.a, match.b).as_fields()
@@ -80,7 +81,8 @@ def read(path: Path) -> ControlPoints:
                 for i, j in fields["pairs"]
             ]
         a, b = (
-            np.array([row[side] for row in rows], float).reshape(len(rows), 2) for side in (0, 1)
+            np.array([row[side] for row in rows], float).reshape(len(rows), dimensions_in(fields))
+            for side in (0, 1)
         )
         enabled = np.array([row[2] for row in rows], bool)
         return ControlPoints(a, b, enabled, tuple(str(row[3]) for row in rows))
@@ -98,6 +100,8 @@ def read_map(path: Path) -> SavedMap:
         if not np.linalg.det(transform.flat.matrix):
             raise InputError(f"{path} holds a matrix that is no map of the plane.")
         a, b = _space(fields["a"]), _space(fields["b"])
+        if {bool(a.depth), bool(b.depth)} != {dimensions_in(fields) == 3}:
+            raise InputError(f"{path} holds a map that does not suit its inputs. Export it again.")
         return SavedMap(transform, Verdict(fields["verdict"]), fields["reason"], a, b)
 
 
@@ -108,6 +112,7 @@ def _space_fields(space: Space) -> dict[str, Any]:
         "coordinates": "plane" if space.box else space.unit or "pixels",
         **({"box": space.box} if space.box else {}),
         **space.grid.as_fields(),
+        **({"depth": space.depth._asdict()} if space.depth else {}),
     }
 
 
@@ -115,4 +120,8 @@ def _space(fields: dict[str, Any]) -> Space:
     grid = Grid.from_fields(fields)
     unit, path = unit_named(fields["coordinates"]) or "", fields["path"] and Path(fields["path"])
     box = tuple(np.reshape(fields["box"], 4).astype(float).tolist()) if "box" in fields else None
-    return Space(grid, fields["kind"] == "image", unit, path, box)
+    if depth := fields.get("depth"):
+        depth = Axis(
+            "Z", int(depth["length"]), depth["step"] and float(depth["step"]), depth["unit"]
+        )
+    return Space(grid, fields["kind"] == "image", unit, path, box, depth)

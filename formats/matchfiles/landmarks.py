@@ -1,10 +1,11 @@
 """Landmarks for programs that pass a thin-plate spline through every one that is switched on."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, lengths_of
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.progress import Progress
@@ -67,10 +68,10 @@ def _chosen(
     in_a, in_b = apply(spaces[0], a), apply(spaces[1], b)
     # Each direction's misses are measured in B's pixels.
     directions = (
-        (in_a, in_b, np.linalg.inv(spaces[1][:2, :2])),
-        (in_b, in_a, slopes @ np.linalg.inv(spaces[0][:2, :2])),
+        (in_a, in_b, np.linalg.inv(spaces[1][:-1, :-1])),
+        (in_b, in_a, slopes @ np.linalg.inv(spaces[0][:-1, :-1])),
     )
-    rows = np.unique((a @ [[1, 1, -1, -1], [1, -1, 1, -1]]).argmax(0))
+    rows = np.unique((a @ np.array([*product((1, -1), repeat=a.shape[1])]).T).argmax(0))
     rows = np.union1d(rows, np.abs(a - a.mean(0)).sum(1).argmin())
     while len(rows) <= _MOST:
         progress("Choosing landmarks")
@@ -87,9 +88,9 @@ def _chosen(
 
 def _peaks(points: Floats, misses: Floats, placed: int) -> Indices:
     """The worst points that miss by over 1, no closer to each other than the landmarks are."""
-    apart = np.sqrt(np.ptp(points, axis=0).prod() / placed)
+    apart = (np.ptp(points, axis=0).prod() / placed) ** (1 / points.shape[1])
     left, peaks = np.flatnonzero(misses > 1), list[int]()
     while len(left) and len(peaks) <= _GROWTH * placed:
         peaks.append(left[misses[left].argmax()])
-        left = left[np.hypot(*(points[left] - points[peaks[-1]]).T) > apart]
+        left = left[lengths_of(points[left] - points[peaks[-1]]) > apart]
     return np.array(peaks)

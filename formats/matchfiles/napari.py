@@ -14,5 +14,5 @@ def files(match: Match, path: Path) -> Files:
 
 
 def _layer(points: Floats) -> str:
-    rows = ([i, y, x] for i, (x, y) in enumerate(points.tolist()))
-    return csv_text([["index", "axis-0", "axis-1"], *rows])
+    rows = ([i, *point] for i, point in enumerate(points[:, ::-1].tolist()))
+    return csv_text([["index", *(f"axis-{i}" for i in range(points.shape[1]))], *rows])

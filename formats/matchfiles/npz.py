@@ -10,7 +10,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import ORIGIN, direction
+from tiepoint.formats.matchfiles.common import direction, origin
 from tiepoint.formats.opening import reading
 from tiepoint.formats.records import ControlPoints, Match
 
@@ -33,7 +33,7 @@ def files(match: Match, path: Path) -> Files:
         "inliers": result.inliers,
         "verdict": str(result.verdict),
         "reason": result.reason,
-        "conventions": f"{direction(result)} {ORIGIN}",
+        "conventions": f"{direction(result)} {origin(result)}",
     }
     if result.matrix is not None:
         arrays["matrix"] = result.matrix
@@ -51,8 +51,8 @@ def read(path: Path) -> ControlPoints:
         if links is None or not {"keypoints0", "keypoints1"} <= set(arrays):
             raise InputError(f"{path} needs the arrays keypoints0, keypoints1 and matches.")
         a, b = (_unbatched(arrays[key]).astype(float) for key in ("keypoints0", "keypoints1"))
-        if a.shape[1:] != (2,) or b.shape[1:] != (2,):
-            raise InputError(f"{path} must hold n×2 keypoints, not {a.shape} and {b.shape}.")
+        if a.shape[1:] not in ((2,), (3,)) or b.shape[1:] != a.shape[1:]:
+            raise InputError(f"{path} must hold n×2 or n×3 keypoints, not {a.shape} and {b.shape}.")
         if "pairs" not in arrays and links.shape in ((len(a),), (1, len(a))):
             links = np.column_stack([np.arange(len(a)), links.ravel()])
         rows_a, rows_b = _unbatched(links).astype(np.intp).T

@@ -6,7 +6,7 @@ import cv2
 
 from tiepoint.algorithms.choices import Model
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import ORIGIN, direction, required_transform
+from tiepoint.formats.matchfiles.common import direction, origin, required_transform
 from tiepoint.formats.records import Match
 
 
@@ -16,7 +16,7 @@ def files(match: Match, path: Path) -> Files:
     storage.write("verdict", str(result.verdict))
     storage.write("reason", result.reason)
     storage.write("model", str(result.model))
-    storage.write("origin", ORIGIN)
+    storage.write("origin", origin(result))
     if result.model in (Model.ELASTIC, Model.EPIPOLAR) or result.is_reprojected:
         storage.write("caution", direction(result))
     if result.epipolar:  # under other names, so that no script warps by the plane unawares

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import BALL, Floats, Indices
 from tiepoint.formats.matchfiles.common import all_pairs
 from tiepoint.formats.records import Ground, Identifiers, Match, bounds_of
 from tiepoint.formats.tables.labels import rows_of
@@ -46,7 +46,10 @@ def ends_of(match: Match) -> list[Ends]:
         if match.listed is None and np.array_equal(listed, source.points, equal_nan=True):
             rows = indices
         elif source is not whole and source.strength is not None:
-            rows = source.rows_at(given, np.sqrt(np.median(source.strength) / np.pi))  # in a label
+            radius = (np.median(source.strength) / BALL[result.dimensions]) ** (
+                1 / result.dimensions
+            )
+            rows = source.rows_at(given, float(radius))  # in a label
         else:
             rows = source.rows_at(given, _NUDGE * np.ptp(bounds_of(source), axis=0).max())
         ends.append(Ends(side, source.points, rows, source.identify() if source.identify else None))

@@ -17,6 +17,7 @@ from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import Space
 from tiepoint.formats.tiles import as_lazy
+from tiepoint.formats.volume import as_volume
 
 _SLIDE = 250_000_000  # pixels; more than any camera has
 
@@ -38,6 +39,10 @@ def warped(
     progress: Progress = silent,
 ) -> Raster:
     """A large output from a slide, or onto one, is made tile by tile as it is written."""
+    if space.depth:
+        from tiepoint.formats.images.volume_warping import warp_volume
+
+        return warp_volume(as_volume(image), transform, space, framing, nearest, progress)
     transform, grid = framed_on(space, image, transform, framing)
     size = math.prod(grid.size) * image.pages * image.channels * image.pixels.dtype.itemsize
     is_slide = as_lazy(image.pixels) or (space.is_image and math.prod(space.grid.size) > _SLIDE)

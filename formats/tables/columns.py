@@ -7,8 +7,8 @@ from pathlib import Path
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.units import unit_named
 
-Columns = tuple[str, str]
-"""A user's choice of x and y: names, or numbers from 1. A unit may follow, as in “X [px]”."""
+Columns = tuple[str, ...]
+"""A choice of x, y and perhaps z: names, or numbers from 1. A unit may follow, as in “X [px]”."""
 
 
 class UnknownColumns(InputError):

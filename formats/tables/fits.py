@@ -29,9 +29,9 @@ def read_catalogue(path: Path) -> Table:
 
 
 def write_catalogue(
-    path: Path, names: Sequence[str], columns: tuple[int, int], points: Floats, file: BinaryIO
+    path: Path, names: Sequence[str], columns: tuple[int, ...], points: Floats, file: BinaryIO
 ) -> None:
-    """The file at `path`, with new names and values for those two columns.
+    """The file at `path`, with new names and values for those columns.
 
     The other bytes are copied, since astropy's own rewriting of a table rounds unsigned 64-bit
     integers and loses arrays of varying length.

@@ -17,13 +17,13 @@ from tiepoint.formats.saved_map import SavedMap, Space
 from tiepoint.formats.suffixes import FITS_SUFFIXES, TEXT_SUFFIXES
 from tiepoint.formats.tables.arrays import ArrayTable, with_values
 from tiepoint.formats.tables.cells import carried, csv_text, position_cell
-from tiepoint.formats.tables.columns import Columns
+from tiepoint.formats.tables.columns import Columns, split_name
 from tiepoint.formats.tables.conventions import ImagejConvention, counts_from_corner
-from tiepoint.formats.tables.points import find_positions
+from tiepoint.formats.tables.points import find_positions, find_z
 from tiepoint.formats.tables.rewriting import rewritten
 from tiepoint.formats.tables.table import Table
 from tiepoint.formats.tables.text import TextTable
-from tiepoint.formats.units import CALIBRATED, pixel_in
+from tiepoint.formats.units import CALIBRATED, METRES, as_in_imagej, pixel_in, slice_in
 
 _LARGEST_EXACT = 2**53  # of whole numbers in floating point
 
@@ -44,10 +44,38 @@ def mapped_table(table: Table, saved: SavedMap, columns: Columns | None, path: P
     else:
         converted = source.in_pixels(saved.a.grid, saved.a.path)
         start, was_physical, source = converted.points, converted is not source, converted
+    if saved.b.depth:
+        column, z = _z_in_a(table, columns, places, source, saved.a)
+        start = np.column_stack([start, z])
     with np.errstate(divide="ignore", invalid="ignore"):
-        points = saved.transform(start)
-    header, points = _as_written(table, places, points, source, was_physical, saved.b)
-    return _content(table, header, places, points, path)
+        mapped = saved.transform(start)
+    header, points = _as_written(table, places, mapped[:, :2], source, was_physical, saved.b)
+    if not saved.b.depth:
+        return _content(table, header, places, points, path)
+    names, z = list(header), mapped[:, 2]
+    if header != table.header:
+        names[column] = f"z [{saved.b.unit or 'px'}]"
+    elif saved.b.unit in METRES and (own := split_name(header[column])[1]):
+        z = z * METRES[saved.b.unit] / METRES[own]
+    elif was_physical and not saved.b.unit and saved.b.grid.pixel_size:  # still in ImageJ's unit
+        pixel = as_in_imagej(saved.b.grid.pixel_size, saved.b.grid.unit)
+        z = z * slice_in(pixel, saved.b.grid, saved.b.depth, table.path, saved.b.path)
+    return _content(table, names, (*places, column), np.column_stack([points, z]), path)
+
+
+def _z_in_a(
+    table: Table, chosen: Columns | None, places: tuple[int, int], source: PointTable, a: Space
+) -> tuple[int, Floats]:
+    """The table's z column, and its values as the map takes them."""
+    unit = source.converted_by[1] if source.converted_by else source.unit
+    if not a.depth or not (found := find_z(table, chosen, places, unit)):
+        raise InputError(f"The map is in 3-D, but {table.path} has no z column. Name x, y and z.")
+    column, z = found
+    if a.unit:
+        return column, z / pixel_in(unit, a.grid, table.path, a.path)[0]
+    if source.converted_by:
+        return column, z / slice_in(source.converted_by, a.grid, a.depth, table.path, a.path)
+    return column, z
 
 
 def usual_table_suffix(path: Path) -> str:
@@ -59,7 +87,7 @@ def usual_table_suffix(path: Path) -> str:
 
 def _as_written(
     table: Table,
-    columns: tuple[int, int],
+    columns: tuple[int, ...],
     points: Floats,
     source: PointTable,
     was_physical: bool,
@@ -80,7 +108,7 @@ def _as_written(
 
 
 def _content(
-    table: Table, header: Sequence[str], columns: tuple[int, int], points: Floats, path: Path
+    table: Table, header: Sequence[str], columns: tuple[int, ...], points: Floats, path: Path
 ) -> Content:
     suffix, is_fits = path.suffix.lower(), image_kind(table.path) == "FITS"
     if is_fits and suffix in (*FITS_SUFFIXES, ".cat"):
@@ -98,7 +126,7 @@ def _content(
     return csv_text(rows, separator="," if suffix == ".csv" else "\t")
 
 
-def _rows(table: Table, columns: tuple[int, int], points: Floats) -> Iterator[list[str]]:
+def _rows(table: Table, columns: tuple[int, ...], points: Floats) -> Iterator[list[str]]:
     for (_, cells), point in zip(table.rows(), points.tolist(), strict=True):
         row = list(map(carried, cells))
         for column, value in zip(columns, point, strict=True):
@@ -107,7 +135,7 @@ def _rows(table: Table, columns: tuple[int, int], points: Floats) -> Iterator[li
 
 
 def _array(
-    table: Table, header: Sequence[str], columns: tuple[int, int], points: Floats, path: Path
+    table: Table, header: Sequence[str], columns: tuple[int, ...], points: Floats, path: Path
 ) -> np.ndarray:
     """Records for a table of named types, and otherwise n×d numbers, if those can hold it."""
     if isinstance(table, ArrayTable) and table.has_fields:

@@ -1,6 +1,7 @@
 """Point tables: which columns are x and y, and in which unit and origin."""
 
 import re
+import string
 from dataclasses import replace
 from functools import partial
 
@@ -53,7 +54,41 @@ def read_points(table: Table, chosen: Columns | None = None, crs: str | None = N
     if np.isnan(found.points).all():
         raise InputError(f"{table.path} has no row with both an x and a y.")
     identify = partial(read_identifiers, table, columns)
-    return replace(found, strength=_strength(table), identify=identify)
+    z = find_z(table, chosen, columns, found.unit)
+    return replace(found, strength=_strength(table), identify=identify, z=z[1] if z else None)
+
+
+def find_z(
+    table: Table, chosen: Columns | None, columns: tuple[int, int], unit: str
+) -> tuple[int, Floats] | None:
+    """The column that goes with x and y, and its values in their unit. None if two are chosen."""
+    keys, stated = _keys(table), None
+    if chosen and len(chosen) == 2:
+        return None
+    if chosen:
+        column, stated = _chosen_column(table, chosen[2])
+        if column in columns or len(chosen) > 3:
+            raise _unknown(table, "x, y and z must be three different columns")
+    else:
+        x, y = (keys[each] for each in columns)
+        stem = y.rstrip(string.digits)
+        twins = [x[:i] + "z" + x[i + 1 :] for i in range(len(x)) if x[:i] + "y" + x[i + 1 :] == y]
+        twins += [f"{stem}{int(y[len(stem) :]) - 1}"] if (x, y) in _last_axes(keys) else []
+        found = [each for each in table.numeric if keys[each] in twins]
+        if not found:
+            return None
+        column = found[0]
+    try:
+        values = table.numbers([column])[:, 0]
+    except InputError:
+        if chosen:
+            raise
+        return None  # a flaw in z should not cost a match in 2-D its points
+    values[~np.isfinite(values)] = np.nan
+    if np.isnan(values).all() or (not chosen and np.isnan(values).mean() > 0.5):
+        return None
+    own = split_name(table.header[column])[1] if stated is None else stated
+    return column, values * (METRES[own] / METRES[unit] if own and unit in METRES else 1)
 
 
 def find_positions(
@@ -61,7 +96,9 @@ def find_positions(
 ) -> tuple[PointTable, tuple[int, int]]:
     """Where every row lies, and the columns that say so."""
     if chosen:
-        (x, stated), (y, stated_y) = (_chosen_column(table, name) for name in chosen)
+        if len(chosen) < 2:
+            raise _unknown(table, "both x and y must be named")
+        (x, stated), (y, stated_y) = (_chosen_column(table, name) for name in chosen[:2])
         if x == y:
             raise _unknown(table, "x and y are the same column")
         if stated != stated_y:

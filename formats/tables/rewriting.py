@@ -25,7 +25,7 @@ _Moves = dict[int, tuple[Sequence[float], Sequence[float]]]
 
 
 def rewritten(
-    table: TextTable, header: Sequence[str], columns: tuple[int, int], points: Floats, path: Path
+    table: TextTable, header: Sequence[str], columns: tuple[int, ...], points: Floats, path: Path
 ) -> bytes:
     """In the table's own encoding, separator and decimal mark, unless `path` promises another."""
     with reading(table.path, "text"):
@@ -45,35 +45,37 @@ def rewritten(
 
 
 def _rewrite_plain_rows(
-    table: TextTable, lines: list[str], columns: tuple[int, int], points: Floats, separator: str
+    table: TextTable, lines: list[str], columns: tuple[int, ...], points: Floats, separator: str
 ) -> tuple[_Moves, set[int]]:
     """Most lines are just their cells between separators, and take a third of the time.
 
     Gives the rows that are left, which include the first, and the numbers of the other lines.
     """
-    before, mark, (x, y) = table.numbers(columns), table.decimal or ".", columns
+    before, mark = table.numbers(columns), table.decimal or "."
     with np.errstate(invalid="ignore"):
         is_new = np.asarray((np.abs(points - before) > 2 * ROUNDING * np.abs(points)).all(1))
     is_new[0] = False
     is_new &= table.separator == separator != mark
     moves: _Moves = {}
     settled = set()
-    rows = zip(table.rows(), is_new.tolist(), *points.T.tolist(), strict=True)
-    for row, ((line, cells), may_be_plain, across, down) in enumerate(rows):
+    rows = zip(table.rows(), is_new.tolist(), points.tolist(), strict=True)
+    for row, ((line, cells), may_be_plain, point) in enumerate(rows):
         old = lines[line - 1]
         if (
             may_be_plain
             and separator.join(cells) == (bare := old.rstrip("\r\n"))
             and '"' not in bare
         ):
-            cells[x] = cells[y] = ""
+            for column in columns:
+                cells[column] = ""
             if separator != BLANKS and _SIGNS.search("".join(cells)):
                 cells[:] = map(carried, cells)
-            cells[x], cells[y] = repr(across).replace(".", mark), repr(down).replace(".", mark)
+            for column, value in zip(columns, point, strict=True):
+                cells[column] = repr(value).replace(".", mark)
             lines[line - 1] = separator.join(cells) + old[len(bare) :]
             settled.add(line)
         else:
-            moves[line] = (across, down), before[row].tolist()
+            moves[line] = point, before[row].tolist()
     return moves, settled
 
 
@@ -89,7 +91,7 @@ def _edits(
     lines: list[str],
     settled: set[int],
     header: Sequence[str],
-    columns: tuple[int, int],
+    columns: tuple[int, ...],
     moves: _Moves,
     separator: str,
 ) -> Iterator[tuple[int, int, str]]:
@@ -127,7 +129,7 @@ def _is_header(cells: list[str], table: TextTable) -> bool:
     return tuple(names_in(readable, table.separator)) == table.header
 
 
-def _renamed(cells: list[str], names: list[str], columns: tuple[int, int]) -> list[str]:
+def _renamed(cells: list[str], names: list[str], columns: tuple[int, ...]) -> list[str]:
     if len(cells) != len(names):
         return names
     return [names[i] if i in columns else cell for i, cell in enumerate(cells)]

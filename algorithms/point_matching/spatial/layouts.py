@@ -30,6 +30,12 @@ def clusters(rng: Generator, count: int) -> Floats:
     return np.asarray(rng.normal(rng.choice(centres, count), 0.3 / count ** (1 / 3)))
 
 
+def doubles(rng: Generator, count: int) -> Floats:
+    """Most points are detected twice or more, a little apart."""
+    centres = uniform(rng, max(count // 2, 4))
+    return np.asarray(rng.normal(rng.choice(centres, count), 0.03 / count ** (1 / 3)))
+
+
 def strings(rng: Generator, count: int) -> Floats:
     """Points along a few straight fibres."""
     ends = rng.choice(rng.random((8, 2, 3)), count)
