@@ -126,9 +126,7 @@ def run_stacks(seeds):
     probes = rng.uniform(0.25, 0.75, (200, 3)) * size
     error = rms_length(result.transform(probes) - apply(matrix, probes))
     print(f"{result.verdict}, {len(result.pairs)} pairs, off by {error:.3f} voxels, {peak:.0f} MB")
-    print(
-        f"{seconds:.1f} s ({busy:.1f} s of CPU); gaussian_filter over each, σ = 1: {filtering:.1f} s"
-    )
+    print(f"{seconds:.1f} s ({busy:.1f} s of CPU); gaussian_filter(σ=1) of each: {filtering:.1f} s")
     return seconds <= 3 * filtering and peak < 2000
 
 

@@ -53,7 +53,7 @@ def result_fields(result: Result) -> dict[str, Any]:
 def result_from(fields: Mapping[str, Any]) -> Result:
     """Raises ValueError, with the cause, for fields that are missing or misshapen."""
     try:
-        dimensions, voxels = dimensions_in(fields), fields.get("voxels")
+        dimensions = dimensions_in(fields)
         result = Result(
             verdict=Verdict(fields["verdict"]),
             reason=str(fields["reason"]),
@@ -74,7 +74,7 @@ def result_from(fields: Mapping[str, Any]) -> Result:
             hidden_bend=float(fields.get("hidden_bend", 0)),
             rivals=tuple(map(result_from, fields["rivals"])),
             attempts=tuple(Attempt(**attempt) for attempt in fields.get("attempts", ())),
-            voxels=voxels and Voxels(_sides(voxels["a"]), _sides(voxels["b"])),
+            voxels=Voxels(_sides(v["a"]), _sides(v["b"])) if (v := fields.get("voxels")) else None,
         )
     except KeyError as error:
         raise ValueError(f"it lacks the field {error}") from error
@@ -90,7 +90,7 @@ def result_from(fields: Mapping[str, Any]) -> Result:
 
 
 def dimensions_in(fields: Mapping[str, Any]) -> int:
-    return 3 if fields.get("dimensions") == 3 else 2
+    return 3 if "dimensions" in fields and fields["dimensions"] == 3 else 2
 
 
 def _sides(values: Any) -> tuple[float, ...]:

@@ -15,7 +15,7 @@ from tiepoint.cli.options import (
     framing_from,
     options_from,
 )
-from tiepoint.cli.sides import add_side_options, asking, selection_fields
+from tiepoint.cli.sides import add_side_options, asking, chosen_columns, selection_fields
 from tiepoint.formats.exports import BATCH_FORMATS
 
 if TYPE_CHECKING:
@@ -103,8 +103,8 @@ def _task(arguments: argparse.Namespace) -> "Task":
 def _part(arguments: argparse.Namespace, side: str) -> "Part":
     from tiepoint.batch.plan import Part
 
-    columns, mask = (getattr(arguments, f"{name}_{side}") for name in ("columns", "mask"))
-    return Part(**selection_fields(arguments, side), columns=columns and tuple(columns), mask=mask)
+    columns, mask = chosen_columns(arguments, side), getattr(arguments, f"mask_{side}")
+    return Part(**selection_fields(arguments, side), columns=columns, mask=mask)
 
 
 def _line(row: "Row") -> str:

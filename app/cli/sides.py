@@ -24,7 +24,7 @@ def add_side_options(parser: argparse.ArgumentParser) -> None:
         add(f"--time-{side}", metavar="N", type=index)
         add(
             f"--z-{side}",
-            metavar="N|max|mean",
+            metavar="N|max|mean|all",
             type=index_or_name,
             help="by default max; or a table's z column",
         )
@@ -63,12 +63,9 @@ def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "PlaneChoi
     from tiepoint.formats.volume import WHOLE
 
     def read(side: str) -> tuple["Source", "PlaneChoice"]:
-        columns, fields = getattr(arguments, f"columns_{side}"), selection_fields(arguments, side)
-        if columns and (z := fields["z"]) is not None:
-            columns = [*columns, z if isinstance(z, str) else str(z + 1)]
-        crs = getattr(arguments, f"crs_{side}")
+        fields, crs = selection_fields(arguments, side), getattr(arguments, f"crs_{side}")
         try:
-            source = read_source(getattr(arguments, side), columns and tuple(columns), crs)
+            source = read_source(getattr(arguments, side), chosen_columns(arguments, side), crs)
         except UnknownColumns as error:
             raise asking(error, side) from error
         if arguments.in_3d and isinstance(source, PointTable) and not source.has_depth:
@@ -97,6 +94,13 @@ def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "PlaneChoi
 
 def asking(error: InputError, side: str) -> InputError:
     return InputError(f"{error} Name them with --columns-{side} X Y.")
+
+
+def chosen_columns(arguments: argparse.Namespace, side: str) -> tuple[str, ...] | None:
+    columns, z = (getattr(arguments, f"{name}_{side}") for name in ("columns", "z"))
+    if not columns:
+        return None
+    return (*columns,) if z is None else (*columns, z if isinstance(z, str) else str(z + 1))
 
 
 def selection_fields(arguments: argparse.Namespace, side: str) -> dict[str, Any]:

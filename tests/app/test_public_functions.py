@@ -49,7 +49,7 @@ def test_a_mask_hides_points_but_keeps_their_rows(mask):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: tiepoint.match_points(np.ones((5, 3)), B), r"A must be n×2 .* \(5, 3\)"),
+        (lambda: tiepoint.match_points(np.ones((5, 4)), B), r"A must be n×2 .* \(5, 4\)"),
         (lambda: tiepoint.match_points(A, [[1, 2], [3]]), "B has rows of unequal length"),
         (lambda: tiepoint.match_images(np.ones((9, 9, 7)), A), "A must be H×W or H×W×3"),
         (lambda: tiepoint.match(None, B), "A must hold real numbers"),

@@ -79,11 +79,12 @@ def test_bigwarps_half_placed_pairs_are_left_out(tmp_path):
         read_source(path)
 
 
-@pytest.mark.parametrize("reader", [read_pairs, read_source])
-def test_landmarks_in_three_dimensions_are_refused_as_such(tmp_path, reader):
-    (tmp_path / "landmarks.csv").write_text('"Pt-0","true","1","2","3","4","5","6"\n')
+def test_landmarks_in_three_dimensions_are_refused_for_flat_inputs(tmp_path):
+    (path := tmp_path / "landmarks.csv").write_text('"Pt-0","true","1","2","3","4","5","6"\n')
+    assert read_pairs(path).b.tolist() == [[4, 5, 6]]
+    image = Raster.of(np.zeros((1, 9, 9, 1)))
     with pytest.raises(InputError, match="3-D"):
-        reader(tmp_path / "landmarks.csv")
+        read_pairs(path, image, image)
 
 
 def test_the_older_qgis_layout_is_read_from_pixel_corners(tmp_path):
