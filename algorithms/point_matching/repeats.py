@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from tiepoint.algorithms.point_matching.spatial.proposers import View, congruent
 _SHORT_SHIFTS = 5
 _FAR_SHIFTS = 1000  # in a larger set, constellations find the copies that lie farther off
 _ROTATED_ANCHORS, _ROTATED_PARTNERS = 8, 20
-_TURNED_NEIGHBOURS = 6
 _SLACK = 0.02
 _CLUTTERED = 0.7  # share of inliers
 _COPY_SHARE = 0.8  # of the found map's share of inliers, that a copy is expected to have
@@ -42,19 +42,20 @@ def anywhere(search: PointSearch) -> Iterator[SeedBatch]:
 
 def turned_in_space(search: PointSearch) -> Iterator[SeedBatch]:
     """A symmetry of either set keeps its distances, once the best map has undone any stretch."""
-    if len(search.found) != 1 or len(search.b) > _FAR_SHIFTS:
+    if len(search.found) != 1:
         return
     best, a, b = search.found[0], search.a, search.b
-    if best.share < _CLUTTERED or best.blur > BLURRED:  # or else constellations would have shown it
-        linear = best.jacobian(a.points[best.rows].mean(0, keepdims=True))[0]
-        for views in (
-            (View.of(a, linear), View.of(b)),
-            (View.of(a), View.of(b, np.linalg.pinv(linear))),
-        ):
-            for seeds in congruent_seeds(search, views, _TURNED_NEIGHBOURS, CONGRUENT, _SLACK):
-                if len(search.found) > 1:
-                    return
-                yield _as_sharp_as(best, seeds, a, b)
+    linear = best.jacobian(a.points[best.rows].mean(0, keepdims=True))[0]
+    views = [(View.of(a, linear), View.of(b))]
+    if np.linalg.cond(linear) > 1 + _SLACK:
+        views.append((View.of(a), View.of(b, np.linalg.pinv(linear))))
+    is_clean = best.share >= _CLUTTERED and best.blur <= BLURRED
+    neighbours, batches = (4, 1 + (len(b) > _FAR_SHIFTS)) if is_clean else (6, None)
+    for both in views:
+        for seeds in islice(congruent_seeds(search, both, neighbours, CONGRUENT, _SLACK), batches):
+            yield _as_sharp_as(best, seeds, a, b)
+            if len(search.found) > 1:
+                return
 
 
 def next_door(search: PointSearch) -> Iterator[SeedBatch]:
