@@ -23,8 +23,7 @@ from tiepoint.arguments import (
     subject_of,
 )
 from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import PointTable, Source, grid_of
-from tiepoint.formats.records import PointTable, Source, dimensions_of
+from tiepoint.formats.records import PointTable, Source, dimensions_of, grid_of
 from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.tables.labels import rows_of
 from tiepoint.formats.volume import WHOLE, Volume

@@ -41,7 +41,9 @@ class Space:
         if source.plane and (source.plane.crs or source.plane.wcs):
             (left, top), (right, bottom) = bounds_of(source).tolist()
             return cls(source.plane, False, "", source.path, (left, top, right, bottom))
-        width, height, *deep = np.ceil(source.points.max(0, initial=0, where=np.isfinite(source.points)))
+        width, height, *deep = np.ceil(
+            source.points.max(0, initial=0, where=np.isfinite(source.points))
+        )
         pixel = ((1.0, 1.0), source.unit) if source.unit else source.converted_by or (None, "")
         world = source.plane.world if source.plane else None
         grid = Grid((int(width) + 1, int(height) + 1), pixel[0], pixel[1], world)

@@ -13,9 +13,9 @@ from tiepoint.algorithms.elastic.transform import Elastic, Field, InverseElastic
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import Composed, Projective, Transform
+from tiepoint.algorithms.voxels import Voxels
 from tiepoint.formats.grid import Grid
 from tiepoint.formats.places.reprojection import Reprojection
-from tiepoint.algorithms.voxels import Voxels
 
 _WHAT = {2: "the plane", 3: "space"}
 

@@ -14,8 +14,14 @@ from tiepoint.formats.images.kinds import zarr_folder
 from tiepoint.formats.places.location import is_drawn_y_up, pixel_steps, system_of
 from tiepoint.formats.places.place import Place, System, place_of
 from tiepoint.formats.raster import PlaneChoice, Raster
-from tiepoint.formats.records import Ground, Source, bounds_of, grid_of, resolution_of
-from tiepoint.formats.records import Source, bounds_of, dimensions_of, resolution_of
+from tiepoint.formats.records import (
+    Ground,
+    Source,
+    bounds_of,
+    dimensions_of,
+    grid_of,
+    resolution_of,
+)
 from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.tiles import as_lazy
 from tiepoint.formats.volume import WHOLE, Volume, depth_axis

@@ -18,8 +18,8 @@ from tiepoint.algorithms.result import IMPORTED, Result
 from tiepoint.algorithms.review.coverage import overlap_grid
 from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
-from tiepoint.formats.places.ground import doubting_mirrors
 from tiepoint.algorithms.voxels import Voxels
+from tiepoint.formats.places.ground import doubting_mirrors
 from tiepoint.formats.raster import PlaneChoice
 from tiepoint.formats.records import ControlPoints, Match, has_depth, voxels_of
 from tiepoint.known_pairs import adds_to, clear_of

@@ -28,7 +28,7 @@ def framed_on(
         raise InputError("The map flattens the image to a line. Check the pairs.")
     flip = -1 if plane.world is not None and plane.world[1, 1] > 0 else 1
     to_plane = Projective(affine(step * np.diag([1, flip]), transform(centre.round())))
-    grid = replace(_moved(plane, to_plane, step), size=(1, 1), origin=(0.0, 0.0))
+    grid = replace(moved(plane, to_plane, step), size=(1, 1), origin=(0.0, 0.0))
     return framed(image.size, transform.then(to_plane.inverse), grid, Framing("moving"))
 
 

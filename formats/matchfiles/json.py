@@ -17,10 +17,10 @@ from tiepoint.formats.matchfiles.common import direction, origin
 from tiepoint.formats.matchfiles.rows import ends_of, row_columns
 from tiepoint.formats.opening import read_text, reading
 from tiepoint.formats.places.location import Location
+from tiepoint.formats.raster import Axis
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.formats.saved_map import SavedMap, Space
 from tiepoint.formats.stored_result import dimensions_in, result_fields, result_from, transform_from
-from tiepoint.formats.raster import Axis
 from tiepoint.formats.units import unit_named
 
 VERSION = 2
