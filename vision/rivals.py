@@ -16,6 +16,7 @@ _PIECE = RADIUS + SEARCH  # the radius of the piece whose copies are sought, in 
 _A_COPY = 0.8  # ZNCC
 _AS_STRONG = 0.25  # share of the piece's variance
 _COPIES = 4
+_TURN = 35  # degrees
 _SHARED = 0.3  # share of the leader's inliers that a rival must be tried on
 _AS_WELL = 0.8  # share of the leader's score there
 _MUCH = 0.35  # share of the leader's area
@@ -47,6 +48,14 @@ def repeats(a: Pyramid, best: Hypothesis) -> list[Hypothesis]:
         Hypothesis(best.route, matrix, np.hstack([anchors, apply(matrix, anchors)]), tests=_COPIES)
         for matrix in matrices
     ]
+
+
+def turned(best: Hypothesis) -> Hypothesis:
+    """The map after a turn about the middle of its inliers, which rings would not show."""
+    inliers = best.seen.inliers[:, :2]
+    centre = inliers.mean(0)
+    matrix = best.matrix @ np.vstack([cv2.getRotationMatrix2D(centre, _TURN, 1), [0, 0, 1]])
+    return Hypothesis(best.route, matrix, np.hstack([inliers, apply(matrix, inliers)]))
 
 
 def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:

@@ -14,7 +14,7 @@ from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.correlation import squares
 from tiepoint.vision.patches.verifier import PATCHES
-from tiepoint.vision.rivals import contenders, is_apart, repeats, stands_out
+from tiepoint.vision.rivals import contenders, is_apart, repeats, stands_out, turned
 from tiepoint.vision.shifts import propose_for_leftover, propose_secondary
 
 _MOST_MAPS = 6
@@ -68,7 +68,9 @@ def verify(
     if not (best := contenders(tested)):
         return Outcome([], _failure(tested))
     if len(best) == 1 and _may_be_layout(best[0]):
-        best = contenders(tested := _tested(propose_secondary(pair, best[0]), test, 3, tested))
+        others = [turned(best[0])] if best[0].evidence < _AMPLE else []
+        others += propose_secondary(pair, best[0])
+        best = contenders(tested := _tested(others, test, len(others), tested))
     if best[0].evidence < _AMPLE and all(each.is_apart for each in best[1:]):
         decoys = [each for each in tested if not (each.is_on_marks or each.may_be_symmetry)]
         if not stands_out(best[0], decoys):

@@ -101,6 +101,23 @@ def test_one_object_in_two_scenes_is_not_vouched_for(ground):
     assert result.verdict == "unverified"
 
 
+def test_rings_leave_the_turn_open():
+    y, x = np.indices(SMALL[::-1]) - np.array([130, 160])[:, None, None]
+    rng = np.random.default_rng(2)
+    rings = 128 + 200 * blurred(rng.normal(size=(250, 1)), 1.5)[np.hypot(x, y).astype(int), 0]
+    a, b = exposed(rng, rings), exposed(rng, warped(rings, view(50, shift=(9, 5), size=SMALL)))
+    assert tiepoint.match_images(a, b, method="structure").verdict != "reliable"
+
+
+@pytest.mark.parametrize("length", [13, 17, 21])
+def test_motion_blur_is_not_taken_for_depth(length):
+    pair = photos(view(turn=8))
+    result = tiepoint.match_images(pair.a, cv2.blur(pair.b, (length, 1)))
+    assert result.verdict == "reliable"
+    assert result.transform
+    assert pair.error(result.matrix) < 1.5
+
+
 def test_the_best_of_many_maps_between_two_pages_does_not_pass_the_aperture_test():
     assert tiepoint.match_images(page(0), page(1), method="clustering").verdict == "no-match"
 

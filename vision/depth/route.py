@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tiepoint.algorithms.choices import Method, Model
+from tiepoint.vision.depth.blur import is_motion_blur
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.depth.lookalikes import are_distinct
 from tiepoint.vision.depth.seeds import (
@@ -88,7 +89,9 @@ class DepthRoute:
             self._is_ruled_out = not self._insists and bool(survey.fit) and survey.gap < _GAP
             return None
         assert survey.fit
-        if not are_distinct(self._pair.b, survey.fit.b[survey.fit.inliers]):
+        if not are_distinct(self._pair.b, survey.fit.b[survey.fit.inliers]) or is_motion_blur(
+            self._pair, survey.fit, survey.pixel_in_b
+        ):
             self._is_ruled_out = True
             return None
         if not self._insists and survey.is_one_thing_moved:

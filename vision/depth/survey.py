@@ -149,6 +149,10 @@ class Survey:
         return bool(self.relief > _FAR and (fit.inliers & fit.off_plane).sum() >= needed)
 
     @property
+    def pixel_in_b(self) -> float:
+        return self._scale.in_b
+
+    @property
     def relief(self) -> float:
         """How far the farthest few pairs are from the main plane, in tolerances."""
         assert self.fit
