@@ -11,6 +11,7 @@ import gc
 import sys
 import tempfile
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import psutil
@@ -21,7 +22,7 @@ from tiepoint.project.state import Project
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from window_driver import Driver
-from window_walk import Walk
+from window_walk import Walk, write_slow_inputs
 
 ROUNDS = 10
 HANG_SECONDS = 90
@@ -51,13 +52,18 @@ def main():
         app = Driver.on_new_window(Path(folder) / "home")
         sys.excepthook = lambda _kind, error, _trace: app.workspace.notices.report(error)
         walk, history = Walk(app, Path(folder), arguments.seed), []
+        walk.inputs += 2 * write_slow_inputs(Path(folder))
+        walk.weights[walk.drop] *= 2
+        seen = Counter()
         print(f"{'Actions':>8}{'MB':>8}{'Objects':>10}{'Qt objects':>12}")
         for done in range(1, arguments.steps + 1):
             faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
             walk.step()
+            seen[app.project.result.model if app.project.result else None] += 1
             if done % (arguments.steps // ROUNDS) == 0:
                 history.append(usage(app))
                 print("{:8}{:8}{:10}{:12}".format(done, *history[-1]), flush=True)
+        print("Actions under each model:", ", ".join(f"{m or 'none'} {n}" for m, n in seen.items()))
         app.dispose()
     halfway, last = history[ROUNDS // 2 - 1], history[-1]
     return int(any(end > ALLOWED_GROWTH * mid for mid, end in zip(halfway, last, strict=True)))

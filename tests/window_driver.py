@@ -140,11 +140,14 @@ class Driver:
     def drop(self, *paths, on=None):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        at = QPointF(on.mapTo(self.window, on.rect().center())) if on else QPointF(5, 5)
-        for kind in (QDragEnterEvent, QDropEvent):
-            QApplication.sendEvent(
-                self.window, kind(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN)
-            )
+        at = on.mapTo(self.window, on.rect().center()) if on else QPoint(5, 5)
+        load = Qt.DropAction.CopyAction, data, LEFT, PLAIN
+        try:
+            entering = QDragEnterEvent(QPointF(at), *load)
+        except TypeError:  # PySide 6.10 takes only a QPoint, which 6.12 deprecates
+            entering = QDragEnterEvent(at, *load)
+        for event in (entering, QDropEvent(QPointF(at), *load)):
+            QApplication.sendEvent(self.window, event)
         self.flush()
 
     def open(self, *paths):

@@ -4,7 +4,8 @@ import random
 
 import cv2
 import numpy as np
-from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
+import tifffile
+from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QMessageBox, QSpinBox
 from window_driver import CTRL, PLAIN, SHIFT
 
 from tiepoint.gui.panels.pair_model import Column
@@ -14,7 +15,7 @@ KEYS = (
     *("Ctrl+Z", "Ctrl+Z", "Ctrl+Y", "N", "N", "Shift+N", "D", "Del", "Ctrl+A", "Ctrl+Shift+A"),
     *("A", "A", "V", "V", "R", "I", "Return", "Return", "Esc", "Esc", "S", "Left", "Ctrl+Down"),
     *("F5", "G", "[", "]", "Ctrl+Shift+W", "Ctrl+S", "Ctrl+1", "+", "-", "F", "Ctrl+0"),
-    *"OO123456LPMUWE",
+    *"OO1234567LPMUWEBCH",
 )
 COMMANDS = ("compare", "clear_regions", "choose_rival", "colour_leverage", "colour_residual")
 TYPED = ("12.5", "0", "-4000", "x", "")
@@ -39,6 +40,25 @@ def write_inputs(folder):
     return [[folder / name for name in group.split()] for group in (*groups, *singles)]
 
 
+def write_slow_inputs(folder):
+    """Bent tissue, a scene with depth, calibrated hyperstacks, and slides read by tile."""
+    drawn = {name: scenes.SCENES[name]() for name in ("tissue", "blocks", "town")}
+    for side in "ab":
+        for name in ("tissue", "blocks"):
+            cv2.imwrite(str(folder / f"{name}-{side}.png"), getattr(drawn[name], side))
+        town = getattr(drawn["town"], side)
+        small = cv2.resize(town, None, fx=0.5, fy=0.5).transpose(2, 0, 1) * np.uint16(200)
+        stack = [[np.roll(small, 9 * time, axis=2) // z for z in (1, 2, 3)] for time in range(2)]
+        calibration = {"resolution": (2, 2), "metadata": {"axes": "TZCYX", "unit": "um"}}
+        tifffile.imwrite(folder / f"stack-{side}.tif", np.array(stack), imagej=True, **calibration)
+        with tifffile.TiffWriter(folder / f"slide-{side}.tif") as slide:
+            for times, place in ((9, {"subifds": 1}), (9 / 4, {"subfiletype": 1})):
+                level = cv2.resize(town, None, fx=times, fy=times)
+                slide.write(level, tile=(256, 256), compression="jpeg", **place)
+    names = ("tissue-{}.png", "blocks-{}.png", "stack-{}.tif", "slide-{}.tif")
+    return [[folder / name.format(side) for side in "ab"] for name in names]
+
+
 class Walk:
     def __init__(self, app, folder, seed):
         self.app, self.folder, self.random = app, folder, random.Random(seed)
@@ -53,6 +73,7 @@ class Walk:
             self.use_table: 5,
             self.use_plots: 4,
             self.use_menus: 4,
+            self.use_header: 3,
             app.settle: 12,
             self.drop: 2,
             self.close: 0.3,
@@ -117,6 +138,14 @@ class Walk:
         else:
             box = self.app.window.toolbar.choices[self.random.choice(("method", "model"))]
             self.app.select_option(box, box.itemText(self.random.randrange(box.count())))
+
+    def use_header(self):
+        chooser = self.app.window.stage.headers[self.random.choice("ab")].chooser
+        controls = [*chooser.findChildren(QComboBox), *chooser.findChildren(QSpinBox)]
+        if shown := [control for control in controls if control.isVisible()]:
+            self.random.choice(shown).setFocus()
+            self.app.press(self.random.choice(("Up", "Down")))
+            self._view().setFocus()
 
     def drop(self):
         self.app.drop(*self.random.choice(self.inputs))

@@ -7,11 +7,11 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.transform import Projective
-from tiepoint.display.lengths import scale_of_errors
+from tiepoint.display.lengths import scale_of, scale_of_errors
 from tiepoint.display.measures import Kind
 from tiepoint.formats.places.location import system_of, upright_reading
 from tiepoint.formats.raster import Raster
-from tiepoint.formats.records import Ground, PointTable, Source, grid_of
+from tiepoint.formats.records import Ground, PointTable, grid_of
 from tiepoint.formats.selection import AXIS_WORDS, channel_names
 from tiepoint.project.inputs import Input, decimals_for
 from tiepoint.project.regions import SIDES
@@ -116,7 +116,8 @@ def channel_labels(image: Raster) -> list[str]:
     return [name or f"Channel {n + 1}" for n, name in enumerate(channel_names(image))]
 
 
-def contents(source: Source) -> str:
+def contents(opened: Input) -> str:
+    source = opened.source
     system, grid = system_of(source), grid_of(source)
     where = f", {system.name}, {system.unit}" if system else ""
     if not system and grid and grid.is_placed and not grid.wcs:
@@ -127,6 +128,8 @@ def contents(source: Source) -> str:
         return counted(len(source.points), "point") + where
     (width, height), depth = source.size, source.pixels.dtype
     values = "floating point" if depth.kind == "f" else f"{8 * depth.itemsize}-bit"
+    if not where and (scale := scale_of(opened)):
+        values = f"{scale.in_words(1)} pixels, {values}"
     return f"{width} × {height}, {values}{where}"
 
 

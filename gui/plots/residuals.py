@@ -88,7 +88,8 @@ class Influence(Scatter):
         return np.column_stack([measures.leverage, measures.lengths])
 
     def bounds(self, values: Floats) -> Floats:
-        least = (0, self.workspace.document.measures.negligible)
+        # Under a shift all pairs have one leverage, and then none is far to the right.
+        least = (2 * values[:, 0].mean(), self.workspace.document.measures.negligible)
         return np.array([np.minimum(values.min(0), 0), np.maximum(values.max(0), least)])
 
 

@@ -56,7 +56,7 @@ class InputHeader(QWidget):
         project = self._workspace.document.project
         opened, name = project.input(self._side), project.name(self._side)
         image = opened.image if opened else None
-        self.name.show_text(f"{name}   {wording.contents(opened.source)}" if opened else "")
+        self.name.show_text(f"{name}   {wording.contents(opened)}" if opened else "")
         self._contrast_action.setEnabled(image is not None)
         self._contrast_button.setVisible(image is not None)
         self.chooser.setVisible(image is not None)

@@ -67,7 +67,7 @@ KINDS = {
     Kind.AUTOMATIC: Marker(Shape.RING, "#66ccff", 5.5, 1.3),
     Kind.OUTLIER: Marker(Shape.DIAMOND, "#ff7a33", 3.5, 1.2),
 }
-UNMATCHED = Marker(Shape.CROSS, "#ffffff", 4.2, 1.2)
+UNMATCHED = Marker(Shape.CROSS, "#c4f58a", 4.2, 1.2)
 SELECTED = Marker(Shape.RING, "#f0e442", 7, 2)
 SIGHT = Marker(Shape.SIGHT, SELECTED.colour, 15, 1.6)
 WARPED = Marker(Shape.PLUS, "#ffa6e6", 3, 1.2)

@@ -171,15 +171,19 @@ def test_an_error_while_painting_does_not_end_the_process(edited, monkeypatch):
 
 # The real application: it opens two files, meets an error, is edited, and waits to be killed.
 DOOMED = """
+import os
 import sys
 from pathlib import Path
 from PySide6.QtCore import QTimer
 from window_driver import Driver
 from tiepoint.gui import application
 
-def work(app):
+def fail(app):
     app.wait_for(lambda: app.verdict == "Reliable")
-    QTimer.singleShot(0, lambda: 1 / 0)
+    QTimer.singleShot(0, lambda: work(app))
+    1 / 0
+
+def work(app):
     app.wait_for(lambda: "ZeroDivisionError" in app.notice)
     app.press("N", "Del")
     app.wait_for(lambda: list(app.workspace.home.glob("autosave/*.tiepoint")))
@@ -187,7 +191,8 @@ def work(app):
 
 def start(_, real=application.start):
     window = real(Path(sys.argv[1]))
-    QTimer.singleShot(0, lambda: work(Driver(window)))
+    QTimer.singleShot(0, lambda: fail(Driver(window)))
+    QTimer.singleShot(120_000, lambda: os._exit(1))  # so that a failure is no hang
     return window
 
 application.start = start
