@@ -75,6 +75,7 @@ class Patches(QWidget):
                 text = "Select a pair to see it close up"
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, text)
             for side, frame in frames.items():
+                painter.setClipRect(frame.rect)
                 painter.fillRect(frame.rect, QColor(theme.canvas))
                 self._backdrop.paint(painter, frame, Mix.BLEND, 1)
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)

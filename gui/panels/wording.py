@@ -68,7 +68,7 @@ def expected_error(project: Project, unit: str) -> tuple[str, str] | None:
     if unit == "px" and error < _LEAST_PIXELS:
         own, error = length(_LEAST_PIXELS, unit), _LEAST_PIXELS
     if scale is None:
-        return f"± {own}", "expected error"
+        return f"± {own}", "expected error" if unit else "expected error, in B's units"
     return f"± {scale.in_words(error)}", "expected error" + f", {own}" * (unit == "px")
 
 
