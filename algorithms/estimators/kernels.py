@@ -1,17 +1,20 @@
 """Gaussian kernels between the rows of two tables, and their leading singular vectors."""
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, svds
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress
-from tiepoint.algorithms.tables import squared_row_norms
+from tiepoint.algorithms.tables import EPSILON, squared_row_norms
 
-MAX_KERNEL_CELLS = 250_000_000  # 2 GB, and as much again while the quantile is found
+MAX_KERNEL_CELLS = 250_000_000  # 2 GB
 _DENSE_SIDE = 100  # up to here a full SVD is as quick as an iterative one
 _ROUNDING = 1e-12  # of the largest squared distance: anything smaller is a distance of zero
-_TOLERANCE = 1e-6  # SciPy squares it, so the vectors keep about twelve digits
+_TOLERANCE = 1e-10  # of each squared singular value, for the residual of its vector
+_BLOCK = 16  # vectors at a time, which cost about three times as much as one
+_SAMPLE = 100_000
+_MARGIN = 0.01  # six standard errors of that sample's quantiles
+_CACHED = 2**17  # values that stay in the processor's cache
 
 
 def squared_distances(x: Floats, y: Floats) -> Floats:
@@ -30,14 +33,28 @@ def squared_bandwidth(squared: Floats, quantile: float) -> float:
     """The square of that quantile of the distances."""
     position = quantile * (squared.size - 1)
     index = int(position)
-    parted = np.partition(squared, index, axis=None)  # several times faster than np.quantile
-    below, above = parted[index], parted[min(index + 1, parted.size - 1) :].min()
-    if below <= _ROUNDING * parted[index:].max():
+    below, above = _ranked(squared.ravel(), np.minimum([index, index + 1], squared.size - 1))
+    if below <= _ROUNDING * squared.max():
         raise InputError(
             f"So many rows are identical that the {quantile:g} quantile of their distances is "
             "zero. Remove the repeated rows, or use a higher quantile."
         )
     return float(np.interp(position - index, [0, 1], np.sqrt([below, above])) ** 2)
+
+
+def _ranked(values: Floats, ranks: Indices) -> Floats:
+    """The values of those ranks. A sample brackets them, so that few are copied and ordered."""
+    sample = np.random.default_rng(0).choice(values, min(_SAMPLE, len(values)))
+    shares = ranks[[0, -1]] / len(values) + [-_MARGIN, _MARGIN]
+    bracket = np.quantile(sample, shares.clip(0, 1))
+    low, high = np.where((shares > 0) & (shares < 1), bracket, [-np.inf, np.inf])
+    lower, inside = 0, []
+    for part in np.array_split(values, len(values) // _CACHED + 1):
+        lower += int(np.count_nonzero(is_lower := part < low))
+        inside.append(part[is_lower ^ (part <= high)])
+    if lower <= ranks[0] and ranks[-1] < lower + sum(map(len, inside)):
+        values, ranks = np.concatenate(inside), ranks - lower
+    return np.partition(values, ranks)[ranks]
 
 
 def into_kernel(squared: Floats, bandwidth_squared: float) -> Floats:
@@ -50,16 +67,32 @@ def leading_svd(matrix: Floats, count: int, progress: Progress) -> tuple[Floats,
     """U, s and V for the `count` largest singular values, with signs that do not vary by run."""
     if min(matrix.shape) <= max(_DENSE_SIDE, 4 * count):
         u, singular, vt = np.linalg.svd(matrix, full_matrices=False)
+    elif matrix.shape[0] >= matrix.shape[1]:
+        u, singular, vt = _block_lanczos(matrix, count, progress)
     else:
-        u, singular, vt = svds(_reporting(matrix, progress), count, tol=_TOLERANCE, rng=0)
-    order = np.argsort(-singular)[:count]
-    signs = np.sign(u[np.abs(u[:, order]).argmax(axis=0), order])
-    return u[:, order] * signs, singular[order], vt[order].T * signs
+        v, singular, ut = _block_lanczos(matrix.T, count, progress)
+        u, vt = ut.T, v.T
+    signs = np.sign(u[np.abs(u[:, :count]).argmax(axis=0), range(count)])
+    return u[:, :count] * signs, singular[:count], vt[:count].T * signs
 
 
-def _reporting(matrix: Floats, progress: Progress) -> "LinearOperator[np.float64]":
-    def multiply(vector: Floats) -> Floats:
+def _block_lanczos(tall: Floats, count: int, progress: Progress) -> tuple[Floats, Floats, Floats]:
+    """U, s and Vᵀ. ARPACK takes one vector at a time, and so waits for the memory."""
+    side = tall.shape[1]
+    block = np.random.default_rng(0).normal(size=(max(_BLOCK, count), side))
+    basis, images, gram = np.empty((0, side)), np.empty((0, len(tall))), np.empty((0, 0))
+    while True:
         progress("Finding the components")
-        return matrix @ vector
-
-    return LinearOperator(matrix.shape, matvec=multiply, rmatvec=matrix.T.dot, dtype=np.float64)
+        block = block[: side - len(basis)]
+        for _ in range(2):  # one pass leaves rounding errors that grow
+            block = np.linalg.qr((block - block @ basis.T @ basis).T)[0].T
+        basis, images = np.vstack([basis, block]), np.vstack([images, image := block @ tall.T])
+        gram = np.vstack([np.pad(gram, ((0, 0), (0, len(block)))), image @ images.T])
+        values, vectors = np.linalg.eigh(gram)  # of its lower triangle
+        values, vectors = values[-count:], vectors[:, -count:].T
+        block = image @ tall
+        block -= block @ basis.T @ basis
+        residuals = np.linalg.norm(vectors[:, -len(block) :] @ block, axis=1)
+        if len(basis) == side or (residuals <= _TOLERANCE * values + EPSILON * values[-1]).all():
+            u, singular, turn = np.linalg.svd((vectors @ images).T, full_matrices=False)
+            return u, singular, turn @ vectors @ basis

@@ -4,6 +4,7 @@ from scipy.spatial.distance import cdist
 
 from tiepoint import InputError
 from tiepoint.algorithms import duo_landmark, joint_kernel_pca, joint_pca
+from tiepoint.algorithms.estimators.kernels import leading_svd, squared_bandwidth
 from tiepoint.resources.simulations import depth_explained, neighbours_kept, noisy_tori
 
 EMBEDDINGS = [duo_landmark, joint_pca, joint_kernel_pca]
@@ -107,3 +108,25 @@ def test_mostly_identical_rows_get_the_reason():
     x = np.vstack([np.zeros((50, 3)), np.eye(3)])
     with pytest.raises(InputError, match="identical"):
         duo_landmark(x, x)
+
+
+@pytest.mark.parametrize("quantile", [1e-3, 0.005, 0.3, 0.5, 0.999, 1])
+@pytest.mark.parametrize("digits", [1, 12])
+def test_the_bandwidth_is_the_exact_quantile_of_many_distances(quantile, digits):
+    distances = np.random.default_rng(0).uniform(1, 2, (700, 500)).round(digits)
+    expected = np.quantile(distances, quantile) ** 2
+    assert squared_bandwidth(distances**2, quantile) == pytest.approx(expected, rel=1e-13)
+
+
+@pytest.mark.parametrize("shape", [(300, 130), (130, 300)])
+@pytest.mark.parametrize(
+    "spectrum", [np.linspace(2, 1, 130), np.ones(130), 0.1 ** np.arange(130), np.array([3.0, 3, 1])]
+)
+def test_the_leading_components_are_found_in_any_spectrum(shape, spectrum):
+    rng = np.random.default_rng(0)
+    left, right = (np.linalg.qr(rng.normal(size=(n, len(spectrum))))[0] for n in shape)
+    matrix = left * spectrum @ right.T
+    u, singular, v = leading_svd(matrix, 4, lambda stage: None)
+    assert singular == pytest.approx(np.append(spectrum, 0)[:4], abs=1e-12)
+    assert matrix.T @ u == pytest.approx(v * singular, abs=1e-9)
+    assert u.T @ u == pytest.approx(np.eye(4), abs=1e-12)
