@@ -47,7 +47,7 @@ class Metadata(TypedDict, total=False):
     tiff_fields: dict[str, str]
     """EXIF and instruments' own tags, by name."""
     further: Callable[[], list[Raster]]
-    """Reads a TIFF's later images: any of this size, and then a slide's label and overview."""
+    """Reads the file's other images: layers of this size, and a slide's label and overview."""
     name: str
     """What the file calls one of those."""
     shaped: dict[str, Any]

@@ -50,7 +50,7 @@ _RESOLUTION_UNITS = {
 }
 _Series = list[TiffPageSeries]
 _THUMB = re.compile("thumbnail", re.IGNORECASE)
-_OF_THE_GLASS = re.compile("label|macro|overview|^map$", re.IGNORECASE)
+_OF_THE_GLASS = re.compile("label|macro|overview|preview|prescan|^map$", re.IGNORECASE)
 _JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY)
 _JPEG_2000 = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB, COMPRESSION.JPEG2000)
 

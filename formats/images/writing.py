@@ -16,12 +16,14 @@ from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
 def image_content(image: Raster, path: Path, progress: Progress = silent) -> Content:
     suffix, metadata = path.suffix.lower(), metadata_of(image)
     if "unread" in metadata:
-        raise cannot_hold(path, metadata["unread"], "Save the parts as files of their own first.")
+        advice = "Save the parts as files of their own first, or a copy with the image alone."
+        raise cannot_hold(path, metadata["unread"], advice)
     is_tiff = suffix in TIFF_SUFFIXES
     if not is_tiff and "imagej_rois" in metadata:
-        raise cannot_hold(path, "ImageJ selection and overlay")
-    if not is_tiff and "further" in metadata:
-        raise cannot_hold(path, "label, or other further pages")
+        raise cannot_hold(path, "ROIs, such as an ImageJ selection and overlay")
+    if not is_tiff and (further := metadata.get("further", list)()):
+        names = ", ".join(filter(None, (each.metadata.get("name") for each in further)))
+        raise cannot_hold(path, "further pages" + f" ({names})" * bool(names))
     image = _as_stored(image if is_tiff else in_memory(image, path), is_tiff)
     image = with_outlines_moved(image, progress)
     if suffix in FITS_SUFFIXES:

@@ -105,10 +105,14 @@ def counts_from_corner(header: tuple[str, ...], x: int) -> bool:
     return bool(re.fullmatch(r"centroid x \S+", names[x]))
 
 
-def _is_from_imagej(table: "Table", x: int) -> bool:
+def is_numbered_by_imagej(table: "Table") -> bool:
     """Its rows are numbered from 1 under a space, where pandas has nothing and starts from 0."""
-    is_numbered = any(not table.header[column] for column in table.numeric)
-    if is_numbered and any(map(_SPACE_AS_NAME.search, table.preamble)):
+    names = {table.header[column] for column in table.numeric}
+    return " " in names or ("" in names and any(map(_SPACE_AS_NAME.search, table.preamble)))
+
+
+def _is_from_imagej(table: "Table", x: int) -> bool:
+    if is_numbered_by_imagej(table):
         return True
     if table.header[x].islower():
         return False

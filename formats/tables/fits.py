@@ -1,9 +1,10 @@
 """FITS source lists: the file's last table, which is where catalogues stand."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from astropy.io import fits
@@ -15,6 +16,11 @@ from tiepoint.formats.tables.arrays import column_table, with_values
 from tiepoint.formats.tables.table import Table
 
 _BLOCK = 2880
+_IMAGE_HEADER = "LDAC_IMHEAD"  # SExtractor's table of the image's cards
+_OF_THE_LAYOUT = re.compile(
+    r"SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|EXTNAME|[PG]COUNT|TFIELDS|THEAP|CHECKSUM|DATASUM"
+    r"|T(TYPE|FORM|BCOL|DIM|DISP|SCAL|ZERO|UNIT|UCD|COMM|NULL)\d+"
+)
 _OF_OLD_VALUES = ("TSCAL", "TZERO", "TNULL", "TDISP", "TDMIN", "TDMAX", "TLMIN", "TLMAX")
 
 
@@ -25,7 +31,31 @@ def read_catalogue(path: Path) -> Table:
         rows, header = units[-1].data, units[-1].header
         table = column_table([rows[name] for name in rows.names], path, rows.names, has_fields=True)
         frame = f"{header.get('RADESYS', '')} {header.get('EQUINOX', '')}"
-        return replace(table, remarks=tuple(f"{unit} {frame}" for unit in rows.columns.units))
+        return replace(
+            table,
+            remarks=tuple(f"{unit} {frame}" for unit in rows.columns.units),
+            notes=tuple(card for unit in units for card in _cards(unit)),
+            column_notes=tuple(_about(header, n) for n in range(1, len(rows.names) + 1)),
+            others=tuple(
+                unit.name or f"extension {number}"
+                for number, unit in enumerate(units[:-1])
+                if unit.size and unit.name != _IMAGE_HEADER
+            ),
+        )
+
+
+def _cards(unit: Any) -> list[str]:
+    if unit.name == _IMAGE_HEADER:
+        return [str(card).rstrip() for card in np.ravel(unit.data.field(0))]
+    cards = (card for card in unit.header.cards if not _OF_THE_LAYOUT.fullmatch(card.keyword))
+    return [card.image.rstrip() for card in cards if not card.is_blank]
+
+
+def _about(header: fits.Header, number: int) -> str:
+    said = [header.get(f"{key}{number}") for key in ("TUNIT", "TUCD", "TCOMM")]
+    if (null := header.get(f"TNULL{number}")) is not None:
+        said.append(f"missing if {null}")
+    return "; ".join(map(str, filter(None, [*said, header.comments[f"TTYPE{number}"]])))
 
 
 def write_catalogue(

@@ -1,13 +1,15 @@
 """A point table with its positions mapped, and all else as it was."""
 
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, is_real
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Content
 from tiepoint.formats.images.kinds import image_kind
@@ -17,8 +19,12 @@ from tiepoint.formats.saved_map import SavedMap, Space
 from tiepoint.formats.suffixes import FITS_SUFFIXES, TEXT_SUFFIXES
 from tiepoint.formats.tables.arrays import ArrayTable, with_values
 from tiepoint.formats.tables.cells import carried, csv_text, position_cell
-from tiepoint.formats.tables.columns import Columns, split_name
-from tiepoint.formats.tables.conventions import ImagejConvention, counts_from_corner
+from tiepoint.formats.tables.columns import Columns, column_names, split_name
+from tiepoint.formats.tables.conventions import (
+    ImagejConvention,
+    counts_from_corner,
+    is_numbered_by_imagej,
+)
 from tiepoint.formats.tables.points import find_positions, find_z
 from tiepoint.formats.tables.rewriting import rewritten
 from tiepoint.formats.tables.table import Table
@@ -26,6 +32,8 @@ from tiepoint.formats.tables.text import TextTable
 from tiepoint.formats.units import CALIBRATED, METRES, as_in_imagej, pixel_in, slice_in
 
 _LARGEST_EXACT = 2**53  # of whole numbers in floating point
+_CODE = re.compile(r"\s*[-+]?(0\d+|\d{16,})\s*")
+_WORD = re.compile(r"\w+")
 
 
 def mapped_table(table: Table, saved: SavedMap, columns: Columns | None, path: Path) -> Content:
@@ -115,15 +123,48 @@ def _content(
         from tiepoint.formats.tables.fits import write_catalogue
 
         return partial(write_catalogue, table.path, header, columns, points)
-    if suffix == ".npy":
-        return partial(np.save, arr=_array(table, header, columns, points, path))
-    if suffix not in TEXT_SUFFIXES:
+    if suffix not in (*TEXT_SUFFIXES, ".npy"):
         usual = ".fits, " if is_fits else ""
         raise InputError(f"Cannot write {path}: name this table {usual}.csv, .tsv, .txt or .npy.")
+    if table.others:
+        advice = "Name it .fits." if is_fits else "Save the table on its own."
+        raise InputError(
+            f"Cannot write {path}: it cannot hold the other tables of {table.path} "
+            f"({', '.join(table.others)}). {advice}"
+        )
+    notes = _notes(table, header)
+    if suffix == ".npy":
+        if notes:
+            raise InputError(
+                f"Cannot write {path}: an array cannot hold what {table.path} says beside its "
+                f"rows, such as “{notes[0][:60]}”. Name it {'.fits' if is_fits else '.csv'}."
+            )
+        return partial(np.save, arr=_array(table, header, columns, points, path))
     if isinstance(table, TextTable):
         return rewritten(table, header, columns, points, path)
     rows = chain([list(map(carried, header))] * any(header), _rows(table, columns, points))
-    return csv_text(rows, separator="," if suffix == ".csv" else "\t")
+    separator = "," if suffix == ".csv" else "\t"
+    return "".join(_comment(note, separator) for note in notes) + csv_text(
+        rows, separator=separator
+    )
+
+
+def _notes(table: Table, header: Sequence[str]) -> list[str]:
+    """Titles, comments, cards and units. A renamed column's no longer hold."""
+    names = {word for name in table.header for word in _WORD.findall(name)}
+    titles = [
+        line.strip()
+        for line in table.preamble
+        if (words := _WORD.findall(line)) and names.isdisjoint(words)
+    ]
+    about = zip(header, table.header, table.column_notes, strict=False)
+    return [*titles, *table.notes, *(f"{new}: {x}" for new, old, x in about if x and new == old)]
+
+
+def _comment(note: str, separator: str) -> str:
+    """On one line, and with no quotes behind which a spreadsheet would find a formula."""
+    cells = " ".join(note.splitlines()).replace('"', "''").split(separator)
+    return f"# {separator.join(map(carried, cells))}\r\n"
 
 
 def _rows(table: Table, columns: tuple[int, ...], points: Floats) -> Iterator[list[str]]:
@@ -137,32 +178,43 @@ def _rows(table: Table, columns: tuple[int, ...], points: Floats) -> Iterator[li
 def _array(
     table: Table, header: Sequence[str], columns: tuple[int, ...], points: Floats, path: Path
 ) -> np.ndarray:
-    """Records for a table of named types, and otherwise n×d numbers, if those can hold it."""
-    if isinstance(table, ArrayTable) and table.has_fields:
-        fields = list(table.columns)
-        for column, values in zip(columns, points.T, strict=True):
-            fields[column] = with_values(fields[column], values)
-        kinds = [(name, f.dtype, f.shape[1:]) for name, f in zip(header, fields, strict=True)]
-        if any(field.dtype.hasobject for field in fields):
-            raise InputError(f"Cannot write {path}: {table.path} has a column of varying length.")
-        return np.rec.fromarrays(fields, dtype=np.dtype(kinds))
-    kept = sorted({*table.numeric, *columns})
-    values = table.numbers(kept)
-    for column, name in enumerate(table.names):
-        if column in kept:
-            is_lost = column not in columns and _has_long_integers(table, column)
-        else:
-            is_lost = any(map(str.strip, table.cells(column)))
-        if is_lost:
-            raise InputError(
-                f"Cannot write {path}: an array of floats cannot hold “{name}” of {table.path}. "
-                "Name it .csv."
-            )
-    values[:, [kept.index(column) for column in columns]] = points
-    return values
+    """Records, or n×d numbers if the names say no more than that layout does."""
+    fields = {i: _field(table, i) for i in range(len(header)) if i not in columns}
+    fields = {i: each for i, each in fields.items() if header[i] or is_real(each) or any(each)}
+    is_typed = isinstance(table, ArrayTable) and table.has_fields
+    for column, values in zip(columns, points.T, strict=True):
+        fields[column] = with_values(_field(table, column), values) if is_typed else values
+    kept = sorted(fields)
+    arrays, names = [fields[i] for i in kept], [header[i].casefold() for i in kept]
+    if any(each.dtype.hasobject for each in arrays):
+        raise InputError(f"Cannot write {path}: {table.path} has a column of varying length.")
+    is_bare = not any(names) or names == list("xyz"[: len(columns)])
+    if is_bare and not is_typed and all(map(_fits_floats, arrays)):
+        return np.column_stack(arrays)
+    names = [column_names(header)[i] for i in kept]
+    if is_numbered_by_imagej(table) and not header[kept[0]]:
+        names[0] = " "
+    if len(set(names)) < len(names):
+        raise InputError(f"Cannot write {path}: two columns have one name. Name it .csv.")
+    kinds = [(name, each.dtype, each.shape[1:]) for name, each in zip(names, arrays, strict=True)]
+    return np.rec.fromarrays(arrays, dtype=np.dtype(kinds))
 
 
-def _has_long_integers(table: Table, column: int) -> bool:
-    large = np.flatnonzero(np.abs(table.numbers([column])) >= _LARGEST_EXACT)
-    cells = table.cells(column) if len(large) else []
-    return any(cells[row].strip().lstrip("+-").isdecimal() for row in large)
+def _field(table: Table, column: int) -> np.ndarray:
+    """In a type that loses nothing: text where a number would drop a digit or a leading zero."""
+    if isinstance(table, ArrayTable):
+        return table.columns[column]
+    cells = table.cells(column)
+    if column in table.numeric:
+        with suppress(ValueError, OverflowError):
+            whole = np.array(list(map(int, cells)), np.int64)
+            if list(map(str, whole.tolist())) == list(map(str.strip, cells)):
+                return whole
+        with suppress(InputError):
+            if not any(map(_CODE.fullmatch, cells)):
+                return table.numbers([column])[:, 0]
+    return np.array(cells)
+
+
+def _fits_floats(field: np.ndarray) -> bool:
+    return field.dtype.kind == "f" or (is_real(field) and np.abs(field).max() < _LARGEST_EXACT)

@@ -36,6 +36,12 @@ class Table:
     """What the file holds that its rows do not."""
     remarks: tuple[str, ...] = ()
     """For each column, the unit and the frame that the file gives apart from its name."""
+    notes: tuple[str, ...] = ()
+    """What a catalogue says beside its rows, such as a FITS file's cards, line by line."""
+    column_notes: tuple[str, ...] = ()
+    """For each column, its unit and description."""
+    others: tuple[str, ...] = ()
+    """The names of the file's other tables."""
 
     @property
     def names(self) -> tuple[str, ...]:

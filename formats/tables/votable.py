@@ -31,14 +31,35 @@ def read_votable(path: Path) -> Table:
         frames = {each.ID: each.system for each in document.iter_coosys()}
         remarks = [f"{field.unit or ''} {frames.get(field.ref) or ''}" for field in table.fields]
         columns = [table.array[name] for name in table.array.dtype.names]
-        return _table(path, columns, [field.name for field in table.fields], remarks)
+        said = (*document.iter_info(), *document.iter_fields_and_params())
+        return replace(
+            _table(path, columns, [field.name for field in table.fields], remarks),
+            notes=tuple(f"{x.name} = {x.value}" for x in said if hasattr(x, "value")),
+            column_notes=tuple(
+                _joined(x.unit, frames.get(x.ref), x.description) for x in table.fields
+            ),
+            others=tuple(
+                each.name or "unnamed"
+                for each in document.iter_tables()
+                if len(each.array) and each is not table
+            ),
+        )
 
 
 def read_ipac(path: Path) -> Table:
     with reading(path, "IPAC table"), warnings.catch_warnings(action="ignore"):
         table = ascii.read(read_text(path).splitlines(), format="ipac", guess=False)
         columns = list(table.columns.values())
-        return _table(path, columns, table.colnames, [str(each.unit or "") for each in columns])
+        keywords = [f"{key} = {x['value']}" for key, x in table.meta.get("keywords", {}).items()]
+        return replace(
+            _table(path, columns, table.colnames, [str(each.unit or "") for each in columns]),
+            notes=(*keywords, *table.meta.get("comments", ())),
+            column_notes=tuple(_joined(each.unit) for each in columns),
+        )
+
+
+def _joined(*parts: object) -> str:
+    return "; ".join(filter(None, (str(part) for part in parts if part is not None)))
 
 
 def _table(path: Path, columns: list[Any], names: list[str], remarks: list[str]) -> Table:

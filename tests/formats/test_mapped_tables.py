@@ -6,6 +6,7 @@ import io
 import numpy as np
 import pytest
 from astropy.io import fits
+from astropy.table import Table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matches import LIT_B, QUARTER_TURN
@@ -150,8 +151,19 @@ def test_scaled_and_ascii_fits_columns_keep_their_values(tmp_path):
         assert [rows[column][0] for column in "xym"] == [11.125, 23, 2.5]
 
 
-def test_a_fits_table_as_text_keeps_every_digit(catalogue):
-    assert mapped(catalogue, "out.csv").read_text().splitlines()[1:] == [
+def test_a_fits_table_as_text_keeps_every_digit_and_card(catalogue):
+    lines = mapped(catalogue, "out.csv").read_text().splitlines()
+    assert [" ".join(line.split()) for line in lines[:-3]] == [
+        "# OBSERVER= 'Leavitt '",
+        "# FILTER = 'r ' / the band",
+        "# source_id: missing if -1",
+        "# X_IMAGE: pixel",
+        "# Y_IMAGE: pixel",
+        "# name: the common name",
+        "# FLUX_APER: count",
+    ]
+    assert read_source(catalogue.with_name("out.csv")).points.tolist() == [[38, 40], [37.5, 43]]
+    assert lines[-2:] == [
         f"{IDS[0]},39.0,41.0,Vega,1.0 2.0,1,65535",
         f"{IDS[1]},38.5,44.0,'=1+1,3.0 4.5,2 3,1",
     ]
@@ -207,8 +219,7 @@ def test_only_what_could_be_a_formula_is_guarded():
 @pytest.mark.parametrize(
     ("text", "name", "cause"),
     [
-        ("x,y,kind\n1,2,star\n", "out.npy", "cannot hold “kind”"),
-        (f"x,y,id\n1,2,{IDS[1]}\n", "out.npy", "cannot hold “id”"),
+        ("# seen on Monday\nx,y\n1,2\n", "out.npy", "such as “# seen on Monday”"),
         ("x,y\n1,2\n", "out.fits", "name this table .csv"),
     ],
 )
@@ -222,3 +233,40 @@ def test_outlines_are_not_reduced_to_points_without_a_word(tmp_path):
     roiwrite(tmp_path / "RoiSet.zip", [ImagejRoi.frompoints([(1, 1), (5, 1), (5, 5)], name="cell")])
     with pytest.raises(InputError, match="cannot hold the outlines"):
         mapped(tmp_path / "RoiSet.zip", "out.csv")
+
+
+def test_a_catalogues_other_tables_and_cards_are_kept_or_refused(catalogue):
+    with pytest.raises(InputError, match=r"such as “OBSERVER.*Name it \.fits"):
+        mapped(catalogue, "out.npy")
+    cards = np.array([["EXPTIME = 30", 'OBJECT  = a,"=1",=2']])
+    column = fits.Column("Field Header Card", "160A", dim="(80,2)", array=cards)
+    with fits.open(catalogue, "update") as units:
+        units.insert(1, fits.BinTableHDU.from_columns([column], name="LDAC_IMHEAD"))
+    assert mapped(catalogue, "out.csv").read_text().splitlines()[1:3] == [
+        "# EXPTIME = 30",
+        "# OBJECT  = a,''=1'','=2",
+    ]
+    fits.setval(catalogue, "EXTNAME", value="GTI", ext=1)
+    with pytest.raises(InputError, match=r"other tables .*\(GTI\)\. Name it \.fits"):
+        mapped(catalogue, "out.csv")
+
+
+@pytest.mark.parametrize(("name", "kind"), [("in.vot", "votable"), ("in.tbl", "ipac")])
+def test_other_catalogues_keep_their_units_as_text(tmp_path, name, kind):
+    table = Table({"x": [11.0], "y": [26.0], "flux": [2.5]}, units={"flux": "mJy"})
+    table.write(tmp_path / name, format=kind)
+    lines = mapped(tmp_path / name, "out.csv").read_text().splitlines()
+    assert lines == ["# flux: mJy", "x,y,flux", "38.0,40.0,2.5"]
+
+
+def test_a_text_table_as_an_array_keeps_its_names_and_values(tmp_path):
+    (path := tmp_path / "in.csv").write_text(f"id,y,x,kind,code,m\n{IDS[1]},26,11,star,007,2.5\n")
+    records = np.load(mapped(path, "out.npy"))
+    assert records.dtype.names == ("id", "y", "x", "kind", "code", "m")
+    assert records.tolist() == [(IDS[1], 40, 38, "star", "007", 2.5)]
+    np.testing.assert_allclose(read_source(tmp_path / "out.npy").points[0], LIT_B)
+    path.write_text(" ,Mean,X,Y\n1,255,11.500,26.500\n")  # ImageJ's, from the pixel's corner
+    np.testing.assert_allclose(read_source(mapped(path, "out.npy")).points[0], LIT_B)
+    for text in "X,Y\n11,26\n", "11,26\n":
+        path.write_text(text)
+        assert np.load(mapped(path, "out.npy")).tolist() == [[38, 40]]

@@ -45,5 +45,12 @@ def labelled(
     return described(replace(image, is_rgb=is_rgb), channel_names=names, notes=notes)
 
 
+def as_layer(masks: Pixels, image: Raster, name: str) -> Raster:
+    """Labels on the image's grid: one H×W for each of its pages, or one for all."""
+    axes = image.page_axes if len(masks) > 1 else ()
+    layer = Raster(masks[..., None], image.grid, page_axes=axes, path=image.path)
+    return described(layer, name=name, labels=(0,))
+
+
 def _is_length(step: float | None) -> bool:
     return step is not None and 0 < step < math.inf

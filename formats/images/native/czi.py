@@ -7,6 +7,7 @@ from pylibCZIrw import czi
 
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.formats.images.native.common import SceneAndNames, Step, labelled, ordered_axes
+from tiepoint.formats.images.native.czi_attachments import with_attachments
 from tiepoint.formats.images.on_demand import OpenImage, StoredLevel
 from tiepoint.vision.image import Box
 
@@ -15,6 +16,11 @@ _LETTERS = {"T": "T", "Z": "Z", "C": "C", "H": "Q", "R": "A", "V": "R", "I": "L"
 
 
 def read(opened: OpenImage, scene: int) -> SceneAndNames:
+    image, names = _scene(opened, scene)
+    return with_attachments(image, opened.path, lambda attached: _scene(attached, 0)[0]), names
+
+
+def _scene(opened: OpenImage, scene: int) -> SceneAndNames:
     file, lock = opened.files.enter_context(czi.open_czi(str(opened.path))), opened.lock
     areas = file.scenes_bounding_rectangle_no_pyramid or {
         None: file.total_bounding_rectangle_no_pyramid

@@ -1,5 +1,7 @@
 """One DICOM file, with its values in their own unit, such as Hounsfield's."""
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,19 @@ from pydicom.pixels.processing import apply_color_lut
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.limits import check_size
 from tiepoint.formats.images.metadata import described
-from tiepoint.formats.images.native.common import SceneAndNames, Step, labelled, ordered_axes
+from tiepoint.formats.images.native.common import (
+    SceneAndNames,
+    Step,
+    as_layer,
+    labelled,
+    ordered_axes,
+)
 from tiepoint.formats.images.on_demand import OpenImage
+from tiepoint.formats.opening import reading
 from tiepoint.formats.raster import Raster
+
+_OVERLAYS = range(0x6000, 0x6020, 2)
+_ORIGIN, _FIRST_FRAME, _LABEL, _OVERLAY_DATA = 0x0050, 0x0051, 0x1500, 0x3000
 
 
 def read(opened: OpenImage, scene: int) -> SceneAndNames:
@@ -44,7 +56,28 @@ def read(opened: OpenImage, scene: int) -> SceneAndNames:
     image = Raster.of(pixels, page_axes=tuple(axes), path=path)
     if file.PhotometricInterpretation == "MONOCHROME1":
         image = described(image, photometric="miniswhite")
-    return labelled(image, (across, down), "mm", notes=str(file), is_rgb=True), ()
+    image = labelled(image, (across, down), "mm", notes=str(file), is_rgb=True)
+    if groups := [group for group in _OVERLAYS if (group, _OVERLAY_DATA) in file]:
+        overlays = file[_OVERLAYS.start << 16 : _OVERLAYS.stop << 16]
+        image = described(image, further=partial(_overlays, overlays, groups, image))
+    return image, ()
+
+
+def _overlays(file: pydicom.Dataset, groups: list[int], image: Raster) -> list[Raster]:
+    with reading(image.path or Path(), "DICOM"):
+        return [_overlay(file, group, image) for group in groups]
+
+
+def _overlay(file: pydicom.Dataset, group: int, image: Raster) -> Raster:
+    """Its rows, columns and frames count from 1. One that names no frame lies on them all."""
+    fields = {each.tag.element: each.value for each in file.group_dataset(group)}
+    bits = file.overlay_array(group)
+    bits = bits.reshape(-1, *bits.shape[-2:])
+    first, origin = fields.get(_FIRST_FRAME), fields.get(_ORIGIN) or (1, 1)
+    masks = np.zeros((image.pages if first or len(bits) > 1 else 1, *image.size[::-1]), np.uint8)
+    marked = np.argwhere(bits) + np.subtract([first or 1, *origin], 1)
+    masks[*marked[((marked >= 0) & (marked < masks.shape)).all(1)].T] = 1
+    return as_layer(masks, image, fields.get(_LABEL) or f"Overlay {group:04X}")
 
 
 def _field(file: pydicom.Dataset, key: str, frame: int = 0) -> Any:

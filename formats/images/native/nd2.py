@@ -13,6 +13,7 @@ from tiepoint.formats.images.native.common import (
     ordered_axes,
     whole_frames,
 )
+from tiepoint.formats.images.native.nd2_marks import with_marks
 from tiepoint.formats.images.on_demand import OpenImage
 
 
@@ -22,12 +23,13 @@ def read(opened: OpenImage, scene: int) -> SceneAndNames:
     loops = {name.replace("U", "Q"): n for name, n in sizes.items() if name not in "CYXS"}
     height, width, channels, samples = (sizes.get(name, 1) for name in "YXCS")
 
+    def number(at: dict[str, int]) -> int:
+        place = [0, *(at.get(name, 0) for name in loops)]
+        return int(np.ravel_multi_index(place, [1, *loops.values()]))
+
     def frame(at: dict[str, int]) -> Pixels:
-        index = np.ravel_multi_index(
-            [0, *(at.get(name, 0) for name in loops)], [1, *loops.values()]
-        )
         with lock:
-            pixels = np.array(file.read_frame(index)).reshape(channels, height, width, samples)
+            pixels = np.array(file.read_frame(number(at))).reshape(channels, height, width, samples)
         return np.moveaxis(pixels[..., ::-1], 0, 2)  # colour is stored as BGR
 
     steps: dict[str, Step] = {"Z": (voxel.z, "µm")}
@@ -38,11 +40,13 @@ def read(opened: OpenImage, scene: int) -> SceneAndNames:
     image = opened.raster(ordered_axes(loops, steps), file.dtype, [level], channels * samples)
     listed = getattr(file.metadata, "channels", None) or ()
     is_calibrated = all(each.volume.axesCalibrated[0] for each in listed)
-    return labelled(
+    image = labelled(
         image,
         (voxel.x, voxel.y),
         "µm" if is_calibrated else "",
         names=(each.channel.name for each in listed),
         notes="\n".join(f"{key}: {text}" for key, text in file.text_info.items()),
         is_rgb=samples == 3,
-    ), ()
+    )
+    places = (zip(image.axes, image.position(page), strict=False) for page in range(image.pages))
+    return with_marks(image, file, [number(dict(each)) for each in places]), ()
