@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.elastic.transform import Elastic
+from tiepoint.algorithms.elastic.transform import Elastic, InverseElastic
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import IDENTITY, Composed, Projective, Transform
@@ -34,8 +33,19 @@ def with_prior(result: Result, prior: Transform) -> Result:
     return replace(result, prior=prior, rivals=rivals) if result.transform else result
 
 
+def is_swapped(result: Result) -> bool:
+    """Whether its correction comes after its prior, as it does once A and B have been swapped."""
+    whole = result.transform
+    if result.prior and isinstance(whole, Composed):
+        return whole.second.flat != result.prior.flat
+    return bool(result.prior) and isinstance(whole, InverseElastic)
+
+
 def without_prior(result: Result) -> Result:
-    """The match between A and B as the prior draws it in A's frame, which its model describes."""
+    """The match between A and B as the prior draws it in A's frame, which its model describes.
+
+    Not for a result that `is_swapped`.
+    """
     prior, whole = result.prior, result.transform
     if prior is None or whole is None:
         return result
@@ -43,9 +53,6 @@ def without_prior(result: Result) -> Result:
     rest = replace(rest, rivals=tuple(map(without_prior, result.rivals)))
     if isinstance(whole, Composed) and whole.second.flat == prior.flat:
         return replace(rest, transform=whole.first)
-    if isinstance(rest.transform, Composed):  # A and B were swapped, so the prior comes first
-        model = Model.AFFINE if result.model == Model.ELASTIC else result.model
-        return replace(rest, transform=rest.transform.flat, model=model, leverages=None)
     return rest
 
 

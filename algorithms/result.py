@@ -175,10 +175,9 @@ class Result:
         """
         if self.transform is None or self.matrix is None or self.model is None:
             raise InputError(f"There is no map to predict errors for. {self.why_no_map}")
-        if self.prior:
-            return self._correction.predicted_error(positions) * self.prior.flat.scale_at(
-                np.zeros(2)
-            )
+        if self.prior and self._correction:
+            scale = self.prior.flat.scale_at(np.zeros(2))
+            return self._correction.predicted_error(positions) * scale
         at = as_positions(positions, self.dimensions).reshape(-1, self.dimensions)
         model = self.model if self.model in flat_models(self.dimensions) else Model.AFFINE
         leverage = map_leverage(model, self.matrix, self.matched_a[self.inliers], at)
@@ -188,10 +187,10 @@ class Result:
         return np.asarray(np.sqrt(self.dimensions * self.noise**2 * leverage + bend))
 
     @cached_property
-    def _correction(self) -> "Result":
-        from tiepoint.algorithms.reframing import without_prior
+    def _correction(self) -> "Result | None":
+        from tiepoint.algorithms.reframing import is_swapped, without_prior
 
-        return without_prior(self)
+        return None if is_swapped(self) else without_prior(self)
 
     @cached_property
     def _deformation(self) -> "DeformationError | None":

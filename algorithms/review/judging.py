@@ -13,7 +13,7 @@ from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
-from tiepoint.algorithms.reframing import reframed, with_prior, without_prior
+from tiepoint.algorithms.reframing import is_swapped, reframed, with_prior, without_prior
 from tiepoint.algorithms.result import IMPORTED, Result
 from tiepoint.algorithms.review import doubts
 from tiepoint.algorithms.review.consensus import Consensus, find_consensus
@@ -111,6 +111,11 @@ def review_pairs(
         gap = physical.gap and replace(physical.gap, position=physical.gap.position / voxels.a)
         result = replace(physical.result.in_voxels(voxels), points_a=a, points_b=b)
         return Review(result, physical.suspects, gap)
+    if found and is_swapped(found):
+        back = again(b, a, bounds=bounds[::-1], resolution=resolution, found=found.inverted())
+        there = back.result.transform
+        gap = back.gap and there and replace(back.gap, position=there(back.gap.position))
+        return Review(back.result.inverted(), back.suspects, gap)
     if found and (prior := found.prior):  # the model is that of what the prior leaves
         corners = prior.inverse(np.stack(np.meshgrid(*bounds[1].T), -1).reshape(-1, 2))
         rest = again(

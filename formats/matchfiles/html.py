@@ -9,13 +9,13 @@ from string import Template
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, lengths_of
-from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.common import all_pairs, direction, origin
 from tiepoint.formats.matchfiles.figures import Thumbnail, overlay, residual_plots, side_by_side
 from tiepoint.formats.matchfiles.rows import ends_of, row_columns
+from tiepoint.formats.places.location import Location, unit_of, upright_reading
 from tiepoint.formats.raster import PlaneChoice, Raster
-from tiepoint.formats.records import Match, Source
+from tiepoint.formats.records import Ground, Match, Source
 from tiepoint.formats.selection import in_words
 from tiepoint.formats.volume import Volume
 
@@ -29,7 +29,7 @@ def files(match: Match, path: Path) -> Files:
     name_a, name_b = map(_name_and_plane, sources, match.planes)
     sections = [side_by_side(a, b, result)]
     if result.matrix is not None:
-        sections += [_map(result), overlay(a, b, result), residual_plots(result), _pairs(match)]
+        sections += [_map(match), overlay(a, b, result), residual_plots(result), _pairs(match)]
     text = Template(page).substitute(
         title=escape(f"{_name(match.a, 'A')} to {_name(match.b, 'B')}"),
         verdict=result.verdict,
@@ -49,7 +49,13 @@ def files(match: Match, path: Path) -> Files:
 
 def _name(source: Source, otherwise: str) -> str:
     """Without the folder, since reports are passed on."""
-    return source.path.name if source.path else otherwise
+    return (
+        source.path.name
+        if source.path
+        else "Coordinates"
+        if isinstance(source, Ground)
+        else otherwise
+    )
 
 
 def _name_and_plane(source: Source, plane: PlaneChoice) -> str:
@@ -65,10 +71,15 @@ def _size(source: Source) -> str:
     return "{} × {} pixels, {}".format(*source.size, source.pixels.dtype.name)
 
 
-def _map(result: Result) -> str:
+def _map(match: Match) -> str:
+    result, unit = match.result, unit_of(match.b)
     assert result.matrix is not None
-    reading = "" if result.epipolar else f", {result.reading}"
-    facts = f"Model: {result.model}{reading}. {result.inliers.sum()} pairs, RMS {result.rms:.3g}."
+    reading = "" if result.epipolar else f", {upright_reading(result, match.a, match.b)}"
+    facts = (
+        f"Model: {result.model}{reading}. {result.inliers.sum()} pairs, RMS {result.rms:.3g}{unit}."
+    )
+    placing = Location(result, match.a, match.b).facts()
+    facts += "".join(f" {name.capitalize()}: {text}." for name, text in placing.items())
     title, matrix = "The map", _matrix(result.matrix)
     if result.fundamental is not None:
         title, fundamental = "The epipolar geometry", _matrix(result.fundamental)

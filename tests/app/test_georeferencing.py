@@ -22,6 +22,8 @@ import tiepoint
 from tiepoint import InputError
 from tiepoint.cli import main
 from tiepoint.formats.matchfiles.json import read_result
+from tiepoint.project.inputs import open_input
+from tiepoint.project.state import Project
 
 FIVE = np.array([(20, 30), (320, 15), (300, 325), (12, 310), (150, 170.5)])
 MANY = np.mgrid[0:339:8j, 0:339:8j].reshape(2, -1).T
@@ -188,6 +190,9 @@ def test_another_projection_is_no_distortion(tmp_path, misplaced, reference, mod
     assert result.model in ([model] if model != "auto" else ["translation", "rigid"])
     assert tiepoint.locate(result, misplaced, b).offset[:2] == pytest.approx(-ERROR, abs=0.5)
     assert result.predicted_error([[100, 100]]) < 0.1
+    project = Project(open_input(misplaced), open_input(b)).with_found(result)
+    for edited in (each.without([0]) for each in (project, project.swapped())):
+        assert (edited.result.verdict, edited.result.rms < 0.1) == ("reliable", True)
     tiepoint.export(result, misplaced, b, saved := tmp_path / "map.json")
     np.testing.assert_allclose(read_result(saved).transform(MANY), result.transform(MANY))
     assert beacon_error(tiepoint.apply_map(saved, misplaced, tmp_path / "warped.tif")[0]) < 0.1
