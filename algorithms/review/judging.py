@@ -114,7 +114,7 @@ def review_pairs(
     if found and is_swapped(found):
         back = again(b, a, bounds=bounds[::-1], resolution=resolution, found=found.inverted())
         there = back.result.transform
-        gap = back.gap and there and replace(back.gap, position=there(back.gap.position))
+        gap = replace(back.gap, position=there(back.gap.position)) if back.gap and there else None
         return Review(back.result.inverted(), back.suspects, gap)
     if found and (prior := found.prior):  # the model is that of what the prior leaves
         corners = prior.inverse(np.stack(np.meshgrid(*bounds[1].T), -1).reshape(-1, 2))

@@ -24,6 +24,7 @@ class Part(Selection):
 
     columns: Columns | None = None
     mask: Path | None = None
+    crs: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,8 @@ class Row:
     """Why a file that was asked for was not written."""
     result: Path | None = None
     """The JSON file that holds the whole result."""
+    offset: list[float] | None = None
+    """East and north, in metres or arcseconds, if both inputs say where they are."""
 
 
 @dataclass(frozen=True)

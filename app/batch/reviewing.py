@@ -18,5 +18,5 @@ def project_for(task: Task, row: Row) -> Project:
 
 
 def _opened(path: Path, part: Part) -> Input:
-    opened = open_input(path, part.columns).showing(part)
+    opened = open_input(path, part.columns, crs=part.crs).showing(part)
     return replace(opened, mask=part.mask and part.mask.absolute())

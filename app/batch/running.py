@@ -136,7 +136,10 @@ def _checked(task: Task) -> Task:
         known = ", ".join(BATCH_FORMATS)
         raise InputError(f"A batch cannot write “{min(unknown)}”. Choose from: {known}.")
     stamp = reference_stamp(task)
-    part_to_match(read_source(task.reference, task.reference_part.columns), task.reference_part)
+    part_to_match(
+        read_source(task.reference, task.reference_part.columns, task.reference_part.crs),
+        task.reference_part,
+    )
 
     def located(part: Part) -> Part:
         return replace(part, mask=part.mask and part.mask.absolute())

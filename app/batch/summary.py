@@ -19,9 +19,12 @@ def summary_text(rows: Sequence[Row], folder: Path) -> str:
     size = max((len(row.matrix) for row in rows if row.matrix), default=3)
     entries = (f"m{row}{column}" for row in range(size) for column in range(size))
     header = ["input", "verdict", "pairs", "rms", "model", *_READING, *entries]
-    return csv_text(
-        [[*header, "reason", "note", "result"], *(_cells(r, folder, size) for r in rows)]
-    )
+    lines = [_cells(row, folder, size) for row in rows]
+    header += ["reason", "note", "result"]
+    if any(row.offset for row in rows):
+        header += ["offset_east", "offset_north"]
+        lines = [[*line, *(row.offset or ("", ""))] for line, row in zip(lines, rows, strict=True)]
+    return csv_text([header, *lines])
 
 
 def tally(rows: Sequence[Row]) -> str:

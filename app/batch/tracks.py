@@ -121,5 +121,5 @@ def _places(
 
 def _plane(path: Path, part: Part) -> Plane | None:
     """None for a table or a label image, whose values say nothing of where a point lies."""
-    whole, chosen = part_to_match(read_source(path, part.columns), part)
+    whole, chosen = part_to_match(read_source(path, part.columns, part.crs), part)
     return chosen.plane() if isinstance(chosen, Raster) and not rows_of(whole, fewest=2) else None

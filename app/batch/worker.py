@@ -11,9 +11,10 @@ from tiepoint.batch.folder import BatchJob, check_reference, reference_stamp
 from tiepoint.batch.plan import ERROR, BatchStopped, Part, Row
 from tiepoint.formats.atomic import remove_files
 from tiepoint.formats.exports import export
+from tiepoint.formats.places.location import Location
 from tiepoint.formats.records import Match, Source
 from tiepoint.formats.selection import select
-from tiepoint.formats.sources import Columns, read_source
+from tiepoint.formats.sources import read_source
 from tiepoint.matching import match_subjects
 
 
@@ -54,8 +55,8 @@ def part_to_match(source: Source, part: Part) -> Subject:
 
 def _match(job: BatchJob) -> Match:
     task = job.task
-    a = read_source(job.path, task.input_part.columns)
-    b = _reference(task.reference, task.reference_part.columns, str(reference_stamp(task)))
+    a = read_source(job.path, task.input_part.columns, task.input_part.crs)
+    b = _reference(task.reference, task.reference_part, str(reference_stamp(task)))
     (a, plane_a), (b, plane_b) = select(a, task.input_part), select(b, task.reference_part)
     a, b = in_same_units(a, b)
     subjects = (
@@ -68,9 +69,9 @@ def _match(job: BatchJob) -> Match:
 
 
 @lru_cache(maxsize=1)
-def _reference(path: Path, columns: Columns | None, stamp: str) -> Source:
+def _reference(path: Path, part: Part, stamp: str) -> Source:
     """Read once in each process. A cluster's workers outlive a batch, hence `stamp`."""
-    return read_source(path, columns)
+    return read_source(path, part.columns, part.crs)
 
 
 def _row(job: BatchJob, match: Match, note: str) -> Row:
@@ -79,4 +80,6 @@ def _row(job: BatchJob, match: Match, note: str) -> Row:
     if result.matrix is None or result.linear is None:
         return Row(job.path, verdict, result.reason, note=note, result=path)
     fit = len(result.pairs), result.rms, str(result.model), result.matrix.tolist()
-    return Row(job.path, verdict, result.reason, *fit, result.linear.tolist(), note, path)
+    offset = Location(result, match.a, match.b).offset
+    steps = [offset.east, offset.north] if offset else None
+    return Row(job.path, verdict, result.reason, *fit, result.linear.tolist(), note, path, steps)

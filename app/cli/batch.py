@@ -104,7 +104,12 @@ def _part(arguments: argparse.Namespace, side: str) -> "Part":
     from tiepoint.batch.plan import Part
 
     columns, mask = chosen_columns(arguments, side), getattr(arguments, f"mask_{side}")
-    return Part(**selection_fields(arguments, side), columns=columns, mask=mask)
+    return Part(
+        **selection_fields(arguments, side),
+        columns=columns,
+        mask=mask,
+        crs=getattr(arguments, f"crs_{side}"),
+    )
 
 
 def _line(row: "Row") -> str:

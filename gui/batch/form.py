@@ -114,7 +114,7 @@ class BatchForm(QWidget):
 class _PartField(QWidget):
     def __init__(self, workspace: Workspace, like: Input | None, mask_title: str) -> None:
         super().__init__()
-        self._columns = like.columns if like else None
+        self._columns, self._crs = (like.columns, like.crs) if like else (None, None)
         self.page = QSpinBox(prefix="page ", maximum=_MOST_PLANES)
         self.page.setSpecialValueText("first page or z max")
         self.page.setToolTip("Unless you choose one: the first page, or a z-stack's projection")
@@ -147,6 +147,7 @@ class _PartField(QWidget):
             self.mask_file.path,
             z=None if is_usual else self._z or None,
             scene=self._scene,
+            crs=self._crs,
         )
 
 

@@ -1,5 +1,6 @@
 """The GIS user's jobs, from the command line and Python, with GDAL's own programs as the judge."""
 
+import csv
 import json
 import shutil
 
@@ -304,3 +305,13 @@ def test_tables_of_map_coordinates_are_reprojected_and_not_called_mirrored(tmp_p
     said = tiepoint_says(capsys, "match", gps, utm, "--crs-a", 4326, "--crs-b", UTM)
     assert "offset   5.00 m" in said
     assert "translation" in said
+
+
+def test_a_batch_lists_offsets_and_corrects_each_file(tmp_path, capsys, misplaced, reference):
+    run("gdal_translate", "-co", "WORLDFILE=YES", misplaced, a := tmp_path / "a.png")
+    a.with_name("a.png.aux.xml").unlink()
+    options = "--crs-a", UTM, "--format", "placed", "--workers", 1
+    tiepoint_says(capsys, "batch", reference, a, "-o", tmp_path / "out", *options)
+    (row,) = csv.DictReader((tmp_path / "out/summary.csv").read_text().splitlines())
+    assert [float(row[f"offset_{k}"]) for k in ("east", "north")] == pytest.approx(-ERROR, abs=0.2)
+    assert beacon_error(tmp_path / "out/placed/a.tif") < 0.1
