@@ -34,6 +34,7 @@ _MARGINS = (1, 4)  # about the stated overlap, in sizes of the smaller input
 _TABLE_MARGIN = 0.25  # tried first, as each row beyond the overlap is clutter
 _SAME_LATTICE = 0.02  # change of scale or turn, up to which B is cropped rather than resampled
 _MOST_PIXELS = 64e6  # that are resampled
+_OTHER_SCALE = 0.2  # in its logarithm
 _ROOMY = 128  # pixels
 _AS_GOOD = 1.05  # ratio of RMS residuals
 _SETTLED = (Verdict.RELIABLE, Verdict.AMBIGUOUS)
@@ -68,10 +69,12 @@ def guided(a: Source, b: Source, options: Options, progress: Progress, search: S
         attempts += [*result.attempts, Attempt(stage, str(result.verdict))]
         if found is None or _rank(result) >= _rank(found):
             found = result
+        if _has_other_scale(result):
+            break
         is_plain = window.is_whole and result.prior is None and (has_rows or _is_shift(prior))
         if is_plain or (result.verdict in _SETTLED and _saw_all(result, a, b, prior, window)):
             return replace(found, attempts=tuple(attempts))
-    if found is None or found.verdict not in _SETTLED:
+    if found is None or found.verdict not in _SETTLED or _has_other_scale(found):
         result = search(a, b, options)
         attempts += result.attempts
         found = result if found is None or _rank(result) >= _rank(found) else found
@@ -80,6 +83,14 @@ def guided(a: Source, b: Source, options: Options, progress: Progress, search: S
 
 def _rank(result: Result) -> tuple[bool, bool]:
     return result.verdict in _SETTLED, result.matrix is not None
+
+
+def _has_other_scale(result: Result) -> bool:
+    """Then the images were resampled by a wrong pixel size, which cost detail."""
+    if not (result.prior and result.transform and result.verdict in _SETTLED):
+        return False
+    correction = result.transform.flat.then(result.prior.flat.inverse)
+    return abs(math.log(correction.scale_at(result.matched_a.mean(0)))) > _OTHER_SCALE
 
 
 def _box(points: Floats) -> Floats:

@@ -84,13 +84,13 @@ def main(seed):
             write_catalogue(listed, stars)
             times = []
             for other in (b, b, listed):  # the first loads the libraries
-                start = time.perf_counter()
+                start = time.process_time()
                 sources = tiepoint.read_source(a), tiepoint.read_source(other)
                 result = tiepoint.match(*sources)
                 assert result.verdict == "reliable", result.reason
                 if other is listed:
                     tiepoint.export(result, *sources, out)
-                times.append(time.perf_counter() - start)
+                times.append(time.process_time() - start)
             with warnings.catch_warnings(action="ignore"):  # that it has no image
                 worst = pixel_errors(WCS(fits.getheader(out)), wcs, size).max()
         print(

@@ -1,5 +1,6 @@
 """A copy of A, with every pixel as it is, that says where the match puts it."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Content, Files
 from tiepoint.formats.images.kinds import image_kind
+from tiepoint.formats.images.metadata import described, metadata_of
 from tiepoint.formats.images.sidecars import has_gdal_files
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.georeference import Georeference, georeference_of
@@ -45,7 +47,7 @@ def _on_map(image: Raster, found: Georeference, path: Path, progress: Progress) 
         from tiepoint.formats.images.gdal import copy_placed
 
         return partial(copy_placed, image, path.resolve().parent)
-    return image_content(image, path, progress)
+    return _rewritten(image, path, progress)
 
 
 def _on_sky(image: Raster, location: Location, path: Path, progress: Progress) -> Content:
@@ -58,4 +60,11 @@ def _on_sky(image: Raster, location: Location, path: Path, progress: Progress) -
     if image.path and image_kind(image.path) == "FITS":
         return partial(copy_with_wcs, image.path, wcs)
     placed = image.placed(wcs=as_text(wcs), wcs_tables="", world=None, control_points=None)
-    return image_content(placed, path, progress)
+    return _rewritten(placed, path, progress)
+
+
+def _rewritten(image: Raster, path: Path, progress: Progress) -> Content:
+    """Upright, and with the new place also on the indices or inks from which its colours came."""
+    if stored := metadata_of(image).get("stored"):
+        image = described(image, stored=replace(stored, grid=image.grid, orientation=1))
+    return image_content(replace(image, orientation=1), path, progress)

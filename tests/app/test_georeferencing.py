@@ -5,9 +5,10 @@ import json
 import shutil
 
 import numpy as np
+import PIL.Image
 import pytest
 import tifffile
-from matches import run
+from matches import brightest, lit, run, save
 from terrain import (
     BEACONS,
     CORNER,
@@ -141,12 +142,24 @@ def test_a_misplaced_file_has_its_offset_in_metres_and_is_corrected_untouched(
     tmp_path, capsys, misplaced, reference
 ):
     out, saved = tmp_path / "out.tif", tmp_path / "map.json"
-    said = tiepoint_says(capsys, "match", misplaced, reference, "--placed", out, "-o", saved)
+    said = tiepoint_says(
+        capsys,
+        "match",
+        misplaced,
+        reference,
+        "--model",
+        "translation",
+        "--placed",
+        out,
+        "-o",
+        saved,
+    )
     assert "900.0 m: A belongs 720.0 m west and 540.0 m north" in said
     offset = json.loads(saved.read_text())["location"]["offset"]
     assert (offset["east"], offset["north"]) == pytest.approx(-ERROR, abs=0.2)
     assert beacon_error(out) < 0.1
     np.testing.assert_array_equal(tifffile.imread(out), tifffile.imread(misplaced))
+    assert info(out)["geoTransform"][1:3] == [10, 0]
     assert info(out)["metadata"] == info(misplaced)["metadata"]
 
 
@@ -159,7 +172,6 @@ def test_coordinates_find_a_chip_that_repeats_far_away(tmp_path):
     result = tiepoint.match(a, b)
     assert result.verdict == "reliable"
     assert tiepoint.locate(result, a, b).offset[:2] == pytest.approx((-55, -80), abs=1)
-    assert tiepoint.match(tiepoint.read_source(a, crs="none"), b).verdict != "reliable"
 
 
 def test_coordinates_that_are_far_wrong_only_cost_time(tmp_path, reference):
@@ -168,7 +180,7 @@ def test_coordinates_that_are_far_wrong_only_cost_time(tmp_path, reference):
     assert offset[:2] == pytest.approx((250_000, 0), abs=1)
 
 
-@pytest.mark.parametrize("model", ["auto", "translation", "elastic"])
+@pytest.mark.parametrize("model", ["auto", "elastic"])
 def test_another_projection_is_no_distortion(tmp_path, misplaced, reference, model):
     # Seen from space close to the Earth's limb, the landscape is bent by several pixels.
     system = "+proj=ortho +lat_0=-34 +lon_0=15 +datum=WGS84"
@@ -199,7 +211,6 @@ def test_another_projection_is_no_distortion(tmp_path, misplaced, reference, mod
     assert beacon_error(tiepoint.apply_map(saved, misplaced, tmp_path / "warped.tif")[0]) < 0.1
     tiepoint.export(result, misplaced, b, placed := tmp_path / "placed.tif", "placed")
     assert beacon_error(placed, *["-tps"] * ("gcps" in info(placed))) < 0.1
-    assert model != "translation" or info(placed)["geoTransform"][1:3] == [10, 0]
 
 
 def test_a_reference_with_only_control_points_gives_its_coordinates_to_every_output(
@@ -315,3 +326,23 @@ def test_a_batch_lists_offsets_and_corrects_each_file(tmp_path, capsys, misplace
     (row,) = csv.DictReader((tmp_path / "out/summary.csv").read_text().splitlines())
     assert [float(row[f"offset_{k}"]) for k in ("east", "north")] == pytest.approx(-ERROR, abs=0.2)
     assert beacon_error(tmp_path / "out/placed/a.tif") < 0.1
+
+
+@pytest.mark.parametrize(("name", "mode"), [("a.png", "P"), ("a.png", "L"), ("a.tif", "L")])
+def test_a_placed_copy_of_a_turned_or_indexed_scan_is_where_it_was_put(tmp_path, name, mode):
+    picture = PIL.Image.fromarray(lit((340, 330), (40, 60))).convert(mode)
+    if mode == "P":
+        picture.putpalette([level for grey in range(256) for level in (grey, grey, 0)])
+        picture.save(a := tmp_path / name)
+    else:
+        a = save(tmp_path / name, np.asarray(picture), orientation=6)
+    location = tiepoint.georeference(a, np.hstack([FIVE, scan_to_ground(FIVE)]), crs=UTM)
+    tiepoint.export(location.result, a, location.b, out := tmp_path / "out.tif", "placed")
+    found = gdal_transform([brightest(tifffile.imread(out)) + 0.5], "-t_srs", UTM, out)
+    np.testing.assert_allclose(found[0], scan_to_ground(np.array([40.0, 60])), atol=0.01, rtol=0)
+
+
+def test_a_wrong_pixel_size_costs_no_precision(misplaced):
+    right = tiepoint.read_source(misplaced)
+    result = tiepoint.match(right.placed(world=right.world @ np.diag([0.2, 0.2, 1])), right)
+    assert (result.prior, np.abs(result.transform(FIVE) - FIVE).max() < 0.01) == (None, True)

@@ -133,7 +133,9 @@ def test_the_overlay_and_the_two_views_keep_each_others_place(matched, town):
 def test_a_map_whose_rows_go_north_is_drawn_and_nudged_with_y_up(app, town, tmp_path):
     cv2.imwrite(str(tmp_path / "b.png"), cv2.imread(str(town.paths[1]))[::-1])
     (tmp_path / "b.pgw").write_text("2\n0\n0\n2\n1000\n5000\n")
-    app.open(*town.paths)
+    (tmp_path / "usual.png").write_bytes(town.paths[1].read_bytes())
+    (tmp_path / "usual.pgw").write_text("2\n0\n0\n-2\n1000\n5000\n")
+    app.open(town.paths[0], tmp_path / "usual.png")
     app.press("P", "U")
     upright = app.pixels(app.views["b"])
     app.open(town.paths[0], tmp_path / "b.png")
