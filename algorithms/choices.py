@@ -33,6 +33,8 @@ class Model(StrEnum):
     """No map, but a line in B for each point of A: two views of a scene with depth."""
 
 
+FLAT_ONLY = (Method.FEATURES, Method.STRUCTURE, Model.HOMOGRAPHY, Model.EPIPOLAR)
+"""The choices that have no meaning in 3-D."""
 DRIFT_MODELS = tuple(model for model in Model if model not in (Model.AUTO, Model.EPIPOLAR))
 """Those by which a stack can be stabilized."""
 

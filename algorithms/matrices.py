@@ -42,6 +42,18 @@ def translation(shift: ArrayLike) -> Floats:
     return affine(np.eye(np.size(shift)), shift)
 
 
+def with_z(matrix: Floats, step: float = 1.0) -> Floats:
+    """A map of the plane (3×3) as one of space, which multiplies z by `step`."""
+    whole = np.diag([1, 1, step, 1.0])
+    whole[np.ix_([0, 1, 3], [0, 1, 3])] = matrix
+    return whole
+
+
+def without_z(matrix: Floats) -> Floats:
+    """What a map of space (4×4) does to x and y where z is 0."""
+    return matrix[np.ix_([0, 1, 3], [0, 1, 3])]
+
+
 def inverse_2x2(linear: Floats) -> Floats:
     """For thousands at once (…×2×2), where NumPy's general routine takes ten times as long."""
     adjugate = linear[..., ::-1, ::-1].mT * np.array([[1, -1], [-1, 1]])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.choices import Method, Model, Verdict
+from tiepoint.algorithms.choices import FLAT_ONLY, Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching import match_point_sets
@@ -96,9 +96,9 @@ def _check(a: Source, b: Source, options: Options) -> None:
             raise InputError(
                 f"{source.path or name} {lack}, but the other input is matched in 3-D."
             )
-    if options.method in (Method.FEATURES, Method.STRUCTURE):
+    if options.method in FLAT_ONLY:
         raise InputError(f"The {options.method} method is for 2-D images. In 3-D, choose auto.")
-    if options.model in (Model.HOMOGRAPHY, Model.EPIPOLAR):
+    if options.model in FLAT_ONLY:
         raise InputError(
             f"There is no {options.model} model in 3-D. Choose affine, elastic or auto."
         )

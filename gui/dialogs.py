@@ -102,14 +102,20 @@ class ColumnChooser(QDialog):
             box.setCurrentIndex(index)
             box.currentIndexChanged.connect(self._check)
             form.addRow(text, box)
+        self.deep = QComboBox()
+        self.deep.addItems(["None: match in 2-D", *names])
+        self.deep.currentIndexChanged.connect(self._check)
+        if len(names) > 2:
+            form.addRow("z", self.deep)
         form.addRow(self.buttons)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
 
     @property
-    def columns(self) -> tuple[str, str]:
-        return self.across.currentText(), self.down.currentText()
+    def columns(self) -> tuple[str, ...]:
+        boxes = self.across, self.down, *[self.deep] * bool(self.deep.currentIndex())
+        return tuple(box.currentText() for box in boxes)
 
     def _check(self) -> None:
-        distinct = self.across.currentIndex() != self.down.currentIndex()
+        distinct = len(set(self.columns)) == len(self.columns)
         self.buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(distinct)

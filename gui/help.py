@@ -23,6 +23,8 @@ _GESTURES = """\
 | Arrow keys | Nudge the selected point of this view by 1 pixel: 0.1 with Shift, 10 with Ctrl |
 | Double-click a free spot | Start a pair there |
 | Right-click | Disable or delete the pair under the pointer |
+| Drag a cloud in 3-D; Alt-drag | Turn it; pan |
+| Ctrl-scroll in 3-D | Move the slab |
 
 ## In the table and the plots
 

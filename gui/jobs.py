@@ -36,7 +36,7 @@ class Jobs(QObject):
 
     def __init__(self, report: Callable[[Exception], object], parent: QObject) -> None:
         super().__init__(parent)
-        self._report = report
+        self.report = report
         self._numbers = itertools.count()
         self._wanted: dict[int, _Job] = {}
         self._lanes: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
@@ -59,7 +59,7 @@ class Jobs(QObject):
         """
         self.cancel(name)
         number = next(self._numbers)
-        self._wanted[number] = _Job(name, done, failed or self._report, label)
+        self._wanted[number] = _Job(name, done, failed or self.report, label)
         self._lanes[name].submit(self._work, number, work)
         self.changed.emit()
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from tiepoint.algorithms.choices import Method, Model
+from tiepoint.algorithms.choices import FLAT_ONLY, Method, Model
 from tiepoint.display.mixing import Mix
 from tiepoint.gui.panels.wording import spelt
 from tiepoint.resources.examples import EXAMPLES
@@ -27,6 +27,9 @@ class Need(Enum):
     COORDINATES_IN_A = auto()
     COORDINATES_IN_B = auto()
     CHANNELS = auto()
+    Z_AXES = auto()
+    IN_3D = auto()
+    IN_2D = auto()
     PAIRS = auto()
     HAND_PAIRS = auto()
     A_SELECTION = auto()
@@ -36,6 +39,7 @@ class Need(Enum):
 
 
 HIDDEN_WITHOUT = (
+    *(Need.Z_AXES, Need.IN_3D, Need.IN_2D),
     *(Need.DEPTH, Need.NO_DEPTH, Need.CHANNELS),
     *(Need.AN_IMAGE_AS_A, Need.COORDINATES_IN_A, Need.COORDINATES_IN_B),
 )
@@ -82,6 +86,11 @@ _MODELS = {
     Model.EPIPOLAR: "Two photographs of a scene with depth: pairs, but no one map",
 }
 
+
+def _need_for(choice: Method | Model) -> Need:
+    return Need.IN_2D if choice in FLAT_ONLY else Need.NOTHING
+
+
 # fmt: off
 _FILE = (
     Command("open", "&Open…", "Open a project, or one or two images or point tables", "Ctrl+O"),
@@ -123,15 +132,16 @@ _EDIT = (
     Command("toggle_pairs", "Disable or &Enable", "Leave the selected pairs out of the fit, or bring them back", "D", needs=_SELECTION),
     Command("delete_pairs", "&Delete", "Delete the selected pairs", "Del; Backspace", needs=_SELECTION),
     None,
-    Command("copy_matrix", "Copy &Matrix", "Copy the 3×3 matrix from A to B, an elastic map's flat part, or the fundamental matrix, in full precision", "Ctrl+Shift+C", needs=Need.A_MATRIX),
+    Command("copy_matrix", "Copy &Matrix", "Copy the matrix from A to B, an elastic map's flat part, or the fundamental matrix, in full precision", "Ctrl+Shift+C", needs=Need.A_MATRIX),
 )
 _MATCH = (
     Command("match", "&Match", "Find the pairs and the map. Your edits are kept", "Ctrl+R; F5", "match", Need.TWO_FILES),
     Command("match_guided", "Match from My &Pairs", "Find the rest, starting from three or more rough pairs of yours", "G", needs=Need.HAND_PAIRS),
     Command("cancel", "&Cancel", "Drop the proposed pair, stop the running job, or go back to selecting", "Esc"),
     None,
-    Menu("Met&hod", tuple(Command(f"method_{m}", spelt(m), tip) for m, tip in _METHODS.items())),
-    Menu("Mo&del", tuple(Command(f"model_{m}", spelt(m), tip) for m, tip in _MODELS.items())),
+    Menu("Met&hod", tuple(Command(f"method_{m}", spelt(m), tip, needs=_need_for(m)) for m, tip in _METHODS.items())),
+    Menu("Mo&del", tuple(Command(f"model_{m}", spelt(m), tip, needs=_need_for(m)) for m, tip in _MODELS.items())),
+    Command("in_3d", "In &3-D", "Match whole z-stacks by their spots or labels, and tables by x, y and z", "Z", needs=Need.Z_AXES),
     Command("mirror", "&Allow Mirror Images", "Untick this if B cannot be a mirror image of A"),
     Command("match_options", "&Keypoints…", "Choose the detector and the number of keypoints", icon="options"),
     None,
@@ -157,6 +167,8 @@ _VIEW = (
     Command("zoom_out", "Zoom O&ut", "See more", "-", needs=_AN_INPUT),
     Command("zoom_actual", "&Actual Size", "Show one image pixel on each screen pixel", "Ctrl+0", needs=_AN_INPUT),
     Command("zoom_fit", "&Fit", "Show the whole of both inputs", "F", "fit", _AN_INPUT),
+    Command("deeper", "&Deeper", "Move the slab away by one step", ".", needs=Need.IN_3D),
+    Command("shallower", "S&hallower", "Move the slab nearer by one step", ",", needs=Need.IN_3D),
     Command("linked", "&Link Views", "Make each view follow the other through the map", "L", "link"),
     None,
     Menu("&Show", (

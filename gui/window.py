@@ -18,6 +18,7 @@ from tiepoint.gui.controllers.recent import RecentFiles
 from tiepoint.gui.controllers.recovery import Recovery
 from tiepoint.gui.controllers.regions import Regions
 from tiepoint.gui.controllers.saving import Saving
+from tiepoint.gui.controllers.turning import Turning
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.panels.docks import Docks
 from tiepoint.gui.panels.notice import NoticeBar
@@ -72,6 +73,7 @@ class MainWindow(QMainWindow):
         RecentFiles(workspace, self.opening)
         Navigation(workspace, self.stage)
         Pointing(workspace, self.stage, editing, Placing(workspace), Regions(workspace, matching))
+        Turning(workspace, self.stage)
         self.toolbar.setting_chosen.connect(matching.choose_setting)
         self.docks.transform.stiffness.chosen.connect(partial(matching.choose_setting, "stiffness"))
         for side, header in self.stage.headers.items():

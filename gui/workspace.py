@@ -7,15 +7,18 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QMainWindow, QWidget
 
+from tiepoint.display.viewpoint import Viewpoint
 from tiepoint.gui.actions import Actions
 from tiepoint.gui.jobs import Jobs
 from tiepoint.gui.models.document import Document
 from tiepoint.gui.models.look import Draft, Look, Tool
 from tiepoint.gui.models.notices import Notices
 from tiepoint.gui.models.pictures import Pictures
+from tiepoint.gui.models.sections import Sections
 from tiepoint.gui.models.selection import Selection
 from tiepoint.gui.models.watched import Watched
 from tiepoint.gui.theme import LIGHT, Theme
+from tiepoint.project.regions import SIDES
 
 if TYPE_CHECKING:
     from tiepoint.project.running import Trial
@@ -38,6 +41,9 @@ class Workspace(QObject):
         self.selection = Selection(self.document)
         self.look = Watched(Look(), window)
         self.pictures = Pictures(self.document, self.jobs, self.look)
+        self.viewpoints = Watched({side: Viewpoint() for side in SIDES}, window)
+        """For inputs in 3-D, as are the sections."""
+        self.sections = Sections(self.document, self.jobs)
         self.tool = Watched(Tool.SELECT, window)
         self.draft: Watched[Draft | None] = Watched(None, window)
         self.theme: Watched[Theme] = Watched(LIGHT, window)

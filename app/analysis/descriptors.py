@@ -40,6 +40,8 @@ def embed_descriptors(
 ) -> DescriptorEmbedding:
     """Slow: call it off the interface thread."""
     plane_a, plane_b = (opened.plane for opened in project.both())
+    if project.dimensions == 3:
+        raise InputError("Points in 3-D are matched by their positions, and have no descriptors.")
     if plane_a is None or plane_b is None:
         raise InputError("Descriptors need two images. For two tables, use Tools ▸ Embed.")
     pairs = project.pairs.take(_evenly(len(project.pairs), _MOST_PAIRS))

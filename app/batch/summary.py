@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tiepoint.algorithms.matrices import with_z
 from tiepoint.algorithms.reading import read_linear
 from tiepoint.batch.plan import Row
-from tiepoint.formats.matchfiles.common import with_z
 from tiepoint.formats.tables.cells import as_text, csv_text
 
 _READING = ("turn", "scale_x", "scale_y", "shear", "mirrored")

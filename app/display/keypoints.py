@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.result import Result
 from tiepoint.display.sampling import spread_order
 from tiepoint.formats.records import PointTable
@@ -22,10 +22,9 @@ class ScoredPoints:
         self.points = points
 
     def scores(self, at: Floats) -> Floats:
-        """The scores that positions (n×2) have against the centred cloud."""
+        """The scores that positions (n×d) have against the centred cloud."""
         centre, whitening = self._frame
-        x, y = whitening @ (at - centre).T
-        return np.asarray(x * x + y * y)
+        return squared_lengths((whitening @ (at - centre).T).T)
 
     @cached_property
     def curve(self) -> Floats:
@@ -42,7 +41,7 @@ class ScoredPoints:
     @cached_property
     def _frame(self) -> tuple[Floats, Floats]:
         if len(self._finite) < 2:
-            return np.zeros(2), np.zeros((2, 2))
+            return np.zeros(self.points.shape[1]), np.zeros((2, self.points.shape[1]))
         columns = np.ascontiguousarray(self._finite.T)
         variances, axes = np.linalg.eigh(np.cov(columns, bias=True))
         spans = variances > 1e-12 * variances[-1]

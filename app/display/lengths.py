@@ -67,6 +67,9 @@ def scale_of(opened: Input | None) -> Scale | None:
 
 def scale_of_errors(project: Project) -> Scale | None:
     """B's own or, failing that, A's as the map carries it over."""
+    if (scale := scale_of(project.b)) and (voxels := project.voxels):  # an error is along z too
+        side = scale.width / voxels.b[0] * math.sqrt(np.mean(np.square(voxels.b)))
+        return replace(scale, width=side, height=side)
     if (scale := scale_of(project.b)) or not (scale := scale_of(project.a)):
         return scale
     if not (times := magnification(project)):
@@ -79,7 +82,7 @@ def magnification(project: Project) -> float | None:
     linear = project.result.linear if project.result and project.transform else None
     if linear is None:
         return None
-    return math.sqrt(abs(linear[0, 0] * linear[1, 1] - linear[0, 1] * linear[1, 0]))
+    return float(abs(np.linalg.det(linear)) ** (1 / len(linear)))
 
 
 def coarser_pixel(project: Project) -> tuple[float, Input] | None:

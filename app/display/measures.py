@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, lengths_of
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.algorithms.uncertainty import map_leverage
@@ -124,8 +124,7 @@ class Measures:
 
     @cached_property
     def lengths(self) -> Floats:
-        dx, dy = self.project.residuals.T
-        return np.asarray(np.sqrt(dx * dx + dy * dy))
+        return lengths_of(self.project.residuals)
 
     @cached_property
     def typical_limit(self) -> float:
@@ -198,6 +197,8 @@ class Measures:
         """None until there are more pairs than the map uses up."""
         result = self.project.result
         if self.project.transform is None or result is None or not self.project.can_predict_error:
+            return None
+        if self.project.dimensions == 3:
             return None
         a, b = self.project.both()
         cell = np.maximum(np.ptp(a.bounds, axis=0), a.resolution) / _ERROR_GRID

@@ -16,6 +16,7 @@ from tiepoint.formats.places.place import Place, System, place_of
 from tiepoint.formats.raster import PlaneChoice, Raster
 from tiepoint.formats.records import (
     Ground,
+    PointTable,
     Source,
     bounds_of,
     dimensions_of,
@@ -48,10 +49,16 @@ class Input:
     is_y_up: bool = False
     """Whether it is drawn with y running up."""
 
+    uses_z: bool = True
+    """Off, a table's z column takes no part."""
+
     def beside(self, other: "Input | None") -> Self:
         """This input as it is matched against the other."""
         as_read = self.as_read or self.source
-        source = beside_other(as_read, other.source) if other else as_read
+        source, uses_z = as_read, self.uses_z and (other is None or other.uses_z)
+        if isinstance(source, PointTable) and source.z is not None and not uses_z:
+            source = replace(source, z=None)
+        source = beside_other(source, other.source) if other else source
         is_y_up = is_drawn_y_up(source, other.source if other else None)
         if source is self.source and is_y_up == self.is_y_up:
             return self
@@ -63,8 +70,10 @@ class Input:
         source, choice = select(self.source, selection)
         return replace(self, source=source, choice=choice)
 
-    def as_volume(self, is_wanted: bool) -> Self:
-        """A z-stack as a whole, or as it is first shown. Any other input stays as it is."""
+    def in_3d(self, is_wanted: bool) -> Self:
+        """A z-stack as a whole or as it is first shown, and a table with its z or without."""
+        if isinstance(table := self.as_read or self.source, PointTable) and table.z is not None:
+            return replace(self, source=table, as_read=None, uses_z=is_wanted)
         if not self.is_stack or is_wanted == (self.volume is not None):
             return self
         assert self.image

@@ -35,7 +35,7 @@ def predict_partner(project: Project, side: Side, at: Floats, snapping: bool = T
         return Prediction(guess if found is None else found, found is not None)
     transform = project.map_near(side, at) or _frame_to_frame(here, there)
     # Two patches that look alike are evidence. A row near where a poor map points is not.
-    can_confirm = snapping and (project.map_is_usable or project.has_two_images)
+    can_confirm = snapping and (project.map_is_usable or project.has_two_planes)
     partner = _best_fit(here, there, transform, at) if can_confirm else None
     return Prediction(transform(at) if partner is None else partner, partner is not None)
 
@@ -52,7 +52,7 @@ def settle_partner(
         found = _along_line(here, there, relief, first, foot[None])
         return foot if found is None or np.linalg.norm(found - foot) > reach else found
     transform = project.map_near(OTHER[side], first)
-    if transform is not None and project.map_is_usable and project.has_two_images:
+    if transform is not None and project.map_is_usable and project.has_two_planes:
         through_click = transform.then(Projective(translation(clicked - transform(first))))
         fitted = _best_fit(here, there, through_click, first)
         if fitted is not None and np.linalg.norm(fitted - clicked) <= reach:

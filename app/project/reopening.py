@@ -52,7 +52,7 @@ def input_fields(opened: Input, folder: Path) -> dict[str, Any]:
     """Those of `StoredInput`, for a project in this folder."""
     chosen = {name: getattr(opened, name) for name in ("columns", "scene", "keypoints", "crs")}
     chosen |= opened.choice._asdict()
-    chosen["reads_z"] = isinstance(opened.source, PointTable) and opened.source.z is not None
+    chosen["reads_z"] = opened.uses_z
     calibration = _calibration(opened.image) if opened.image else None
     paths = {
         "path": _relative(opened.path, folder),
@@ -78,8 +78,8 @@ def reopen(side: Side, stored: StoredInput, folder: Path, remedy: Remedy) -> Inp
     digest = "" if remedy.any_contents else stored.sha256
     is_plain = "crs" not in stored.model_fields_set and stored.calibration is None
     opened = open_input(path, stored.columns, digest, PLAIN if is_plain else stored.crs)
-    if isinstance(opened.source, PointTable) and not stored.reads_z:
-        opened = replace(opened, source=replace(opened.source, z=None))
+    if isinstance(opened.source, PointTable) and opened.source.z is not None:
+        opened = replace(opened, uses_z=stored.reads_z)
     opened = opened.showing(
         Selection(stored.page, stored.channel, z=stored.projection or None, scene=stored.scene)
     )

@@ -34,7 +34,7 @@ def compare_methods(project: Project, progress: Progress = silent) -> list[Trial
     """Run every method that suits the two inputs."""
     every = [method for method in Method if method != Method.AUTO]
     trials = []
-    for method in every if project.has_two_images else POINT_METHODS:
+    for method in every if project.has_two_planes else POINT_METHODS:
         start = time.perf_counter()
         result = find(project.with_settings(method=method), progress)
         trials.append(Trial(method, result, time.perf_counter() - start))

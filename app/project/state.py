@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.choices import Method, Model, Verdict
+from tiepoint.algorithms.choices import FLAT_ONLY, Method, Model, Verdict
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
@@ -74,11 +74,11 @@ class Project:
         return voxels_of(self.a.source, self.b.source) if self.a and self.b else None
 
     @property
-    def offers_volumes(self) -> bool:
-        """Whether there is a z-stack to match in 3-D, against another or against a table with z."""
+    def offers_3d(self) -> bool:
+        """Whether the inputs are z-stacks or tables with z. A table needs another input too."""
         inputs = [each for each in (self.a, self.b) if each]
-        are_deep = all(each.is_stack or has_depth(each.source) for each in inputs)
-        return are_deep and any(each.is_stack for each in inputs)
+        are_deep = all(each.is_stack or has_depth(each.as_read or each.source) for each in inputs)
+        return are_deep and (len(inputs) == 2 or any(each.is_stack for each in inputs))
 
     def input(self, side: Side) -> Input | None:
         return self.a if side == "a" else self.b
@@ -92,7 +92,11 @@ class Project:
 
     @property
     def has_two_images(self) -> bool:
-        return bool(self.a and self.a.image and self.b and self.b.image) and self.dimensions == 2
+        return bool(self.a and self.a.image and self.b and self.b.image)
+
+    @property
+    def has_two_planes(self) -> bool:
+        return self.has_two_images and self.dimensions == 2
 
     def opened(self, side: Side) -> Input:
         return self.both()[side == "b"]
@@ -252,20 +256,23 @@ class Project:
         """Another file on one side. The pairs, and that side's regions, went with the old one."""
         a, b = (opened, self.b) if side == "a" else (self.a, opened)
         fresh = self.of(a, b, self.settings)
+        # A choice of 2-D or 3-D carries over to new stacks, and not to new tables.
         if any(each and each.volume for each in (a, b, self.input(side))):
-            fresh = fresh.in_3d(fresh.offers_volumes)
+            fresh = fresh.in_3d(fresh.offers_3d)
         regions = tuple(r for r in self.regions if fresh.input(r.side) is self.input(r.side))
-        return fresh.with_regions(regions)
+        return fresh._with_fit_settings().with_regions(regions)
 
     def in_3d(self, is_wanted: bool) -> Self:
-        """With its z-stacks as volumes, or as planes. Pairs cannot come along, but regions do."""
-        a, b = (each and each.as_volume(is_wanted) for each in (self.a, self.b))
-        settings = self.settings
-        if is_wanted and settings.model in (Model.HOMOGRAPHY, Model.EPIPOLAR):
-            settings = replace(settings, model=Model.AUTO)
-        if is_wanted and settings.method in (Method.FEATURES, Method.STRUCTURE):
-            settings = replace(settings, method=Method.AUTO)
-        return self.of(a, b, settings).with_regions(self.regions)
+        """With z in use, or not. Pairs cannot come along, but regions do."""
+        a, b = (each and each.in_3d(is_wanted) for each in (self.a, self.b))
+        return self.of(a, b, self.settings)._with_fit_settings().with_regions(self.regions)
+
+    def _with_fit_settings(self) -> Self:
+        """Without a method or a model that has no meaning for the inputs."""
+        settings, unfit = self.settings, FLAT_ONLY if self.dimensions == 3 else ()
+        method = Method.AUTO if settings.method in unfit else settings.method
+        model = Model.AUTO if settings.model in unfit else settings.model
+        return replace(self, settings=replace(settings, method=method, model=model))
 
     def with_plane(self, side: Side, choice: PlaneChoice) -> Self:
         a, b = (

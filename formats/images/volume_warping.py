@@ -11,7 +11,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.matrices import affine
+from tiepoint.algorithms.matrices import affine, without_z
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.formats.framing import Framing
@@ -117,7 +117,7 @@ def _framed(
     low, high = np.ceil(places.min(0)), np.floor(places.max(0))
     width, height, slices = (max(1, int(side)) for side in high - low + 1)
     to_reference = affine(np.diag(steps), (low + 0.5) * steps - 0.5)
-    in_plane = Projective(to_reference[np.ix_([0, 1, 3], [0, 1, 3])])
+    in_plane = Projective(without_z(to_reference))
     grid = replace(moved(grid, in_plane, float(steps[0])), size=(width, height))
     depth = depth._replace(length=slices, step=depth.step and depth.step * float(steps[2]))
     return transform.then(Projective(to_reference).inverse), grid, depth

@@ -6,10 +6,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.matrices import affine
+from tiepoint.algorithms.matrices import affine, with_z
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import as_stored, converted, require_flat, switches, with_z
+from tiepoint.formats.matchfiles.common import as_stored, converted, require_flat, switches
 from tiepoint.formats.matchfiles.landmarks import landmarks_for
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import ControlPoints, Match, Source, has_depth

@@ -9,7 +9,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.matrices import apply, is_affine
+from tiepoint.algorithms.matrices import apply, is_affine, with_z
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Transform
 from tiepoint.formats.images.orientation import to_stored
@@ -122,13 +122,6 @@ def as_stored(source: Source | None) -> Floats:
     """From our (x, y) to the column and row in the file. Any z stays as it is."""
     stored = to_stored(source) if isinstance(source, Raster) else np.eye(3)
     return with_z(stored) if source and dimensions_of(source) == 3 else stored
-
-
-def with_z(matrix: Floats, step: float = 1.0) -> Floats:
-    """A map of the plane (3×3) as one of space, which multiplies z by `step`."""
-    whole = np.diag([1, 1, step, 1.0])
-    whole[np.ix_([0, 1, 3], [0, 1, 3])] = matrix
-    return whole
 
 
 def as_mapped(source: Source | None) -> Floats:

@@ -11,6 +11,7 @@ from tifffile import FILETYPE, TiffFile
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.fitting import fit
+from tiepoint.algorithms.matrices import with_z
 from tiepoint.algorithms.transform import Projective
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.images.common import read_header
@@ -23,7 +24,6 @@ from tiepoint.formats.matchfiles.common import (
     between,
     required_transform,
     spaced,
-    with_z,
 )
 from tiepoint.formats.opening import reading
 from tiepoint.formats.raster import Raster

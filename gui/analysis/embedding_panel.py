@@ -15,7 +15,7 @@ from tiepoint.display.sampling import inside, nearest
 from tiepoint.gui.analysis.dialog import method_box
 from tiepoint.gui.plots.linked import Dots, LinkedPlot, PlotWords
 from tiepoint.gui.theme import faded
-from tiepoint.gui.views.image_view import REACH
+from tiepoint.gui.views.frame import REACH
 from tiepoint.gui.views.markers import SELECTED
 from tiepoint.gui.widgets import Refresher, arrange, label
 from tiepoint.gui.workspace import Workspace

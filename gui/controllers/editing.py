@@ -44,14 +44,15 @@ class Editing(QObject):
 
     def drag_point(self, view: ImageView, drag: Drag, row: int, side: Side) -> None:
         document, start = self._document, self._document.latest
-        grip = view.frame.place(side, document.measures.points(side)[row]) - drag.start
+        held = document.measures.points(side)[row]
+        grip = view.frame.place(side, held) - drag.start
         frame = view.frame  # in the overlay the map follows the drag, but the pointer must not
         self._selection.select([row])
         if start.opened(side).is_ground:  # typed coordinates are exact
             return
 
         def moved(at: Floats) -> None:
-            to = frame.locate(side, at + grip)
+            to = frame.locate(side, at + grip, held)
             document.preview(start.with_moved(row, side, to))
             view.magnify((side, to))
 

@@ -32,10 +32,12 @@ class Matching(QObject):
             previous_rival=partial(self._step_rival, -1),
             choose_rival=self._choose_rival,
             compare=self._compare,
+            in_3d=self._switch_dimensions,
             mirror=lambda: self.choose_setting("mirror", not self._document.latest.settings.mirror),
         )
         allows_mirrors = partial(self._has_setting, "mirror", True)
         workspace.actions.tick("mirror", allows_mirrors, self._document.settled)
+        workspace.actions.tick("in_3d", self._is_in_3d, self._document.settled)
         self._document.settled.connect(self._drop_stale)
         for name, options in (("method", Method), ("model", Model)):
             for option in options:
@@ -68,6 +70,16 @@ class Matching(QObject):
             is_elsewhere = choice._replace(channel=opened.choice.channel) != opened.choice
             if is_elsewhere or not result or result.verdict != Verdict.RELIABLE:
                 self.start()
+
+    def _is_in_3d(self) -> bool:
+        return self._document.latest.dimensions == 3
+
+    def _switch_dimensions(self) -> None:
+        """Pairs cannot come along, but Undo brings them back."""
+        is_wanted = not self._is_in_3d()
+        self._workspace.selection.clear()
+        self._change(f"Match in {2 + is_wanted}-D", self._document.latest.in_3d(is_wanted))
+        self.start()
 
     def _has_setting(self, name: str, value: object) -> bool:
         return bool(getattr(self._document.latest.settings, name) == value)

@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QObject
 
 from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.display.sampling import inside
 from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import OTHER, SIDES, Side
@@ -41,12 +42,15 @@ class Navigation(QObject):
         view.box.zoom_by(factor, view.pointer)
 
     def _lead(self, side: Side) -> None:
-        project, box = self._document.project, self._stage.views[side].box
-        transform = project.map_near(side, box.centre)
+        project, view = self._document.project, self._stage.views[side]
+        transform = project.map_near(side, view.centre)
         if self._workspace.look.value.linked and transform is not None and project.map_is_usable:
-            centre, zoom = transform(box.centre), box.zoom / transform.scale_at(box.centre)
+            centre, zoom = (
+                transform(view.centre),
+                view.magnification / transform.scale_at(view.centre),
+            )
             if np.isfinite([*centre, zoom]).all():
-                self._stage.views[OTHER[side]].box.look_at(centre, zoom)
+                self._stage.views[OTHER[side]].look_at(centre, zoom)
 
     def _keep_place(self) -> None:
         """The overlay takes up where B's view left off, and the other way round."""
@@ -102,5 +106,7 @@ class Navigation(QObject):
 
     def _bring_into_view(self, side: Side, point: Floats) -> None:
         for view in self._stage.shown_views:
-            if view.sides[0] == side and not view.dragging and not view.frame.shows(side, point):
-                view.box.look_at(point, view.box.zoom)
+            if view.sides[0] != side or view.dragging:
+                continue
+            if not inside(view.frame.place(side, point[None]), np.array([(0, 0), view.extent]))[0]:
+                view.look_at(point, view.magnification)

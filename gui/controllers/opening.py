@@ -114,7 +114,7 @@ class Opening(QObject):
         then = partial(self.open_paths, side=side)
         dialogs.choose_files(self._workspace, title, _kinds(), then, several=True)
 
-    def _open_inputs(self, paths: dict[Side, Path], columns: dict[Path, tuple[str, str]]) -> None:
+    def _open_inputs(self, paths: dict[Side, Path], columns: dict[Path, tuple[str, ...]]) -> None:
         kept = self._kept()
         refusals: list[InputError] = []
 

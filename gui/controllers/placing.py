@@ -10,8 +10,9 @@ from tiepoint.algorithms.choices import Verdict
 from tiepoint.display.sampling import nearest
 from tiepoint.gui import dialogs
 from tiepoint.gui.models.look import Draft
+from tiepoint.gui.views.frame import REACH
 from tiepoint.gui.views.image_box import Drag
-from tiepoint.gui.views.image_view import REACH, ImageView
+from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.placing import predict_partner, settle_partner, snap
 from tiepoint.project.regions import OTHER, Side
@@ -32,7 +33,7 @@ class Placing(QObject):
         project, draft, frame = self._document.project, self._draft.value, view.frame
         completes = draft is not None and draft.proposed in view.sides
         side = draft.proposed if draft and completes else frame.main
-        at, opened = frame.locate(side, on_screen), project.opened(side)
+        at, opened = frame.pick(side, on_screen), project.opened(side)
         if opened.is_ground:
             self._workspace.notices.tell("Click the point in A, and then give its coordinates.")
             return
@@ -70,7 +71,8 @@ class Placing(QObject):
 
     def drag_point(self, view: ImageView, drag: Drag, side: Side) -> None:
         def moved(at: Floats) -> None:
-            self.move(side, view.frame.locate(side, at))
+            if draft := self._draft.value:
+                self.move(side, view.frame.locate(side, at, draft.points[side]))
 
         drag.moved = moved
 

@@ -11,8 +11,9 @@ from tiepoint.gui.controllers.editing import Editing
 from tiepoint.gui.controllers.placing import Placing
 from tiepoint.gui.controllers.regions import Regions
 from tiepoint.gui.models.look import Tool
+from tiepoint.gui.views.frame import REACH
 from tiepoint.gui.views.image_box import Drag
-from tiepoint.gui.views.image_view import REACH, ImageView
+from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.workspace import Workspace
 

@@ -6,8 +6,9 @@ from PySide6.QtCore import QObject, Qt
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.gui.controllers.matching import Matching
 from tiepoint.gui.models.look import Tool
+from tiepoint.gui.views.frame import REACH
 from tiepoint.gui.views.image_box import Drag
-from tiepoint.gui.views.image_view import REACH, ImageView
+from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import Region, box_outline
 
@@ -21,6 +22,9 @@ class Regions(QObject):
         workspace.actions.bind(clear_regions=self._clear)
 
     def drag(self, view: ImageView, drag: Drag) -> None:
+        if (above := view.frame.from_above()) is None:
+            self._workspace.notices.tell("A region runs through all of z: draw it in the XY plane.")
+            return
         freehand = bool(drag.modifiers & Qt.KeyboardModifier.ShiftModifier)
         ignore, trail = self._workspace.tool.value == Tool.IGNORE, [drag.start]
 
@@ -35,14 +39,16 @@ class Regions(QObject):
         def ended() -> None:
             if np.ptp(outline(), axis=0).min() >= REACH / 2:
                 side = view.frame.main
-                region = Region(side, view.frame.locate(side, outline()), ignore)
+                region = Region(side, above.locate(side, outline()), ignore)
                 self._set("Draw Region", (*self._document.latest.regions, region))
 
         drag.moved, drag.ended = moved, ended
 
     def click(self, view: ImageView, on_screen: Floats) -> None:
         side, regions = view.frame.main, self._document.latest.regions
-        at = view.frame.locate(side, on_screen)[None]
+        if (above := view.frame.from_above()) is None:
+            return
+        at = above.locate(side, on_screen)[None]
         if hits := [region for region in regions if region.side == side and region.contains(at)[0]]:
             self._set("Remove Region", tuple(each for each in regions if each is not hits[-1]))
 

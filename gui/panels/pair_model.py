@@ -26,17 +26,21 @@ class Column(IntEnum):
     RESIDUAL = 2
     AX = 3
     AY = 4
-    BX = 5
-    BY = 6
-    NAME = 7
+    AZ = 5
+    BX = 6
+    BY = 7
+    BZ = 8
+    NAME = 9
 
 
-TITLES = ("On", "#", "Residual", "A x", "A y", "B x", "B y", "Name")
+TITLES = ("On", "#", "Residual", "A x", "A y", "A z", "B x", "B y", "B z", "Name")
 COORDINATES: dict[int, tuple[Side, int]] = {
     Column.AX: ("a", 0),
     Column.AY: ("a", 1),
+    Column.AZ: ("a", 2),
     Column.BX: ("b", 0),
     Column.BY: ("b", 1),
+    Column.BZ: ("b", 2),
 }
 
 
@@ -66,8 +70,13 @@ class PairModel(QAbstractTableModel):
     def line_of(self, row: int) -> int:
         return int(np.flatnonzero(self.rows == row)[0])
 
+    def is_unused(self, column: int) -> bool:
+        return column in (Column.AZ, Column.BZ) and self.measures.project.pairs.a.shape[1] == 2
+
     def text(self, row: int, column: int) -> str:
         pairs = self.measures.project.pairs
+        if self.is_unused(column):
+            return ""
         if column in COORDINATES:
             side, axis = COORDINATES[column]
             if spelled := self._spelled(row, side):
@@ -87,7 +96,7 @@ class PairModel(QAbstractTableModel):
         side, axis = COORDINATES.get(column, (None, 0))
         opened = side and self.measures.project.input(side)
         system = opened.listed_system if opened else None
-        return system.axes[axis] if system else TITLES[column]
+        return system.axes[axis] if system and axis < 2 else TITLES[column]
 
     def _spelled(self, row: int, side: Side) -> tuple[str, str] | None:
         """The coordinates, for a table of them."""
@@ -119,7 +128,7 @@ class PairModel(QAbstractTableModel):
         if role not in (_DISPLAY, _EDIT):
             return None
         row, column = self.rows[index.row()], index.column()
-        if role == _EDIT and column in COORDINATES:
+        if role == _EDIT and column in COORDINATES and not self.is_unused(column):
             side, axis = COORDINATES[column]
             if spelled := self._spelled(row, side):
                 return spelled[axis]
@@ -161,7 +170,7 @@ class PairModel(QAbstractTableModel):
 
     def _ascending(self, column: Column) -> Indices:
         measures, pairs = self.measures, self.measures.project.pairs
-        if column in COORDINATES:
+        if column in COORDINATES and not self.is_unused(column):
             side, axis = COORDINATES[column]
             return np.argsort(measures.points(side)[:, axis])
         keys = {Column.ON: measures.kinds, Column.NUMBER: pairs.numbers, Column.NAME: pairs.names}

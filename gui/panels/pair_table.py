@@ -99,6 +99,7 @@ class PairTable(QTableView):
         columns = (*pairs.a.T, *pairs.b.T, pairs.numbers, self.pairs.measures.lengths)
         rows = [int(np.abs(values).argmax()) for values in columns if len(values)]
         for column in range(Column.NUMBER, Column.NAME):
+            self.setColumnHidden(column, self.pairs.is_unused(column))
             texts = [
                 f"{self.pairs.title(column)} ▾",
                 *(self.pairs.text(row, column) for row in rows),

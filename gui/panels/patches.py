@@ -1,5 +1,7 @@
 """The selected pair close up: both patches, with A's mapped to look like B's."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QWheelEvent
@@ -16,6 +18,7 @@ from tiepoint.gui.panels import wording
 from tiepoint.gui.views import markers, pair_layers
 from tiepoint.gui.views.backdrop import Backdrop
 from tiepoint.gui.views.frame import Frame
+from tiepoint.gui.views.spatial_frame import SpatialFrame
 from tiepoint.gui.widgets import ElidedLabel, Refresher, arrange, tool_button
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import SIDES, Side
@@ -35,7 +38,14 @@ class Patches(QWidget):
         self._backdrop = Backdrop(workspace.pictures)
         self.setMinimumHeight(70)
         workspace.document.replaced.connect(self._backdrop.forget)
-        for model in (workspace.document, workspace.selection, workspace.draft, workspace.pictures):
+        for model in (
+            workspace.document,
+            workspace.selection,
+            workspace.draft,
+            workspace.pictures,
+            workspace.viewpoints,
+            workspace.sections,
+        ):
             model.changed.connect(self.update)
 
     def sizeHint(self) -> QSize:
@@ -49,6 +59,8 @@ class Patches(QWidget):
         to_b: dict[Side, Transform] = {"a": IDENTITY, "b": IDENTITY}
         size = np.array([(self.width() - _GAP) // 2, self.height()], float)
         zoom, frames = self._zoom * size[0] / _field(measures.project), {}
+        if measures.project.dimensions == 3:
+            return {side: self._slab_through(side, points[side], zoom, size) for side in SIDES}
         if relief := measures.project.relief_from("a"):
             is_false = (
                 not self._workspace.draft.value
@@ -64,6 +76,18 @@ class Patches(QWidget):
         if self._workspace.document.previewing:
             return {side: frame.straightened(points[side]) for side, frame in frames.items()}
         return frames
+
+    def _slab_through(self, side: Side, point: Floats, zoom: float, size: Floats) -> Frame:
+        """Seen as B is, if there is a map to take A there."""
+        workspace, project = self._workspace, self._workspace.document.project
+        seen: Side = "b" if project.map_is_usable else side
+        at = project.transform(point) if side != seen and project.transform else point
+        viewpoint = replace(workspace.viewpoints.value[seen], is_slab=True)
+        viewpoint = viewpoint.through(project.opened(seen), at)
+        middle = viewpoint.to_view(project.opened(seen))(at)[:2]
+        lens = Projective(affine(zoom * np.eye(2), size / 2 - zoom * middle))
+        flat = Frame({side: lens}, size, self.devicePixelRatioF())
+        return SpatialFrame.of(workspace, "patch", flat, viewpoint, seen=seen, is_close_up=True)
 
     @guarded
     def paintEvent(self, event: QPaintEvent) -> None:

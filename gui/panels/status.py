@@ -56,7 +56,7 @@ class StatusBar(QStatusBar):
             self.readout.clear()
             return
         zoom = f" at {100 * view.box.zoom:.0f}%" if opened.plane else ""
-        place = wording.place(opened, view.frame.locate(side, view.pointer))
+        place = wording.place(opened, view.frame.pointed_at(side, view.pointer))
         self.readout.setText(f"{side.upper()}{zoom}   {place}")
 
     def _show_job(self) -> None:

@@ -7,6 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QComboBox,
     QFormLayout,
+    QListView,
     QSizePolicy,
     QSpinBox,
     QToolBar,
@@ -14,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tiepoint.algorithms.choices import Detector, Method, Model
+from tiepoint.algorithms.choices import FLAT_ONLY, Detector, Method, Model
 from tiepoint.gui.panels.wording import spelt
 from tiepoint.gui.theme import icon
 from tiepoint.gui.widgets import label, popup_button, tipped, tool_button
@@ -96,8 +97,12 @@ class Toolbar(QToolBar):
 
     def _refresh(self) -> None:
         settings = self._workspace.document.project.settings
+        is_3d = self._workspace.document.project.dimensions == 3
         for name, box in self.choices.items():
             box.setCurrentText(spelt(getattr(settings, name)))
+            if isinstance(entries := box.view(), QListView):
+                for row, option in enumerate(_CHOICES[name][0]):
+                    entries.setRowHidden(row, is_3d and option in FLAT_ONLY)
         with QSignalBlocker(self.keypoints):
             self.keypoints.setValue(settings.keypoints or 0)
 

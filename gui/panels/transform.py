@@ -21,21 +21,19 @@ class TransformPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.cells = [[label() for _ in range(3)] for _ in range(3)]
+        self.cells = [[label() for _ in range(4)] for _ in range(3)]
         self.reading = label(style="muted", wrap=True)
         self.reading.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.reading.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
         workspace.actions.bind(copy_matrix=self._copy)
         workspace.actions["copy_matrix"].setIconText("Copy")
         self.copy = tool_button(workspace.actions["copy_matrix"], with_text=True, style="quiet")
-        grid = QGridLayout()
+        grid = self._grid = QGridLayout()
         grid.setVerticalSpacing(0)
         for row, cells in enumerate(self.cells):
             for column, cell in enumerate(cells):
                 cell.setAlignment(_RIGHT)
-                cell.setToolTip("The shift" if column == 2 else "The 2×2 transformation")
                 grid.addWidget(cell, row, column)
-                grid.setColumnStretch(column, 1)
         self.heading = label("Transform, A to B", style="strong"), self.copy
         self.stiffness = StiffnessField(workspace)
         rows = arrange(QVBoxLayout(self), grid, self.reading, self.stiffness, gap=1)
@@ -48,11 +46,17 @@ class TransformPanel(QWidget):
         self._workspace.actions["copy_matrix"].setIconText(
             "Copy F" if result and result.epipolar else "Copy"
         )
+        size = self._workspace.document.project.dimensions
         for row, cells in enumerate(self.cells):
             for column, cell in enumerate(cells):
-                text = "–" if matrix is None else self._entry(matrix, row, column)
+                self._grid.setColumnStretch(column, int(column <= size))
+                cell.setToolTip(
+                    "The shift" if column == size else f"The {size}×{size} transformation"
+                )
+                text = "–" if matrix is None or column > size else self._entry(matrix, row, column)
                 cell.setText(text.replace("-", "−"))
-                cell.setVisible(row < 2 or (matrix is not None and not is_affine(matrix)))
+                is_shown = row < size or (matrix is not None and not is_affine(matrix))
+                cell.setVisible(is_shown and column <= size)
         if result is None or matrix is None:
             self.reading.setText("There is no map yet.")
         else:
@@ -67,12 +71,12 @@ class TransformPanel(QWidget):
 
     def _entry(self, matrix: Floats, row: int, column: int) -> str:
         """To six digits of the largest scale, and a hundredth of one of B's steps."""
-        if row == 2:
+        if row == len(matrix) - 1:
             return f"{matrix[row, column]:.3g}"
-        if column == 2:
+        if column == len(matrix) - 1:
             decimals = self._workspace.document.project.opened("b").decimals + 1
         else:
-            decimals = max(0, 5 - round(math.log10(abs(matrix[:2, :2]).max() or 1)))
+            decimals = max(0, 5 - round(math.log10(abs(matrix[:-1, :-1]).max() or 1)))
         return f"{matrix[row, column]:z.{decimals}f}"
 
     def _copy(self) -> None:

@@ -9,7 +9,7 @@ from tiepoint.gui.theme import icon
 from tiepoint.gui.widgets import arrange, label, styled, tool_button
 from tiepoint.resources.examples import EXAMPLES
 
-_WIDTH = 680
+_WIDTH, _COLUMNS = 900, 4
 
 
 class Welcome(QWidget):
@@ -19,7 +19,7 @@ class Welcome(QWidget):
         grid = QGridLayout()
         grid.setSpacing(10)
         for index, card in enumerate(self.cards.values()):
-            grid.addWidget(card, *divmod(index, 2))
+            grid.addWidget(card, *divmod(index, _COLUMNS))
         column = QWidget()
         column.setFixedWidth(_WIDTH)
         heading = label("Or try an example", style="muted")
@@ -51,7 +51,7 @@ def _card(action: QAction) -> QPushButton:
     card = styled(QPushButton(), "card")
     card.setAccessibleName(action.text())
     card.setCursor(Qt.CursorShape.PointingHandCursor)
-    card.setFixedHeight(5 * card.fontMetrics().height() + 4)
+    card.setFixedHeight(6 * card.fontMetrics().height() + 4)
     title = label(action.text(), style="strong")
     arrange(
         QVBoxLayout(card),

@@ -13,6 +13,7 @@ from tiepoint.formats.places.location import system_of, upright_reading
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Ground, PointTable, grid_of
 from tiepoint.formats.selection import AXIS_WORDS, channel_names
+from tiepoint.formats.volume import Volume
 from tiepoint.project.inputs import Input, decimals_for
 from tiepoint.project.regions import SIDES
 from tiepoint.project.state import Project
@@ -109,6 +110,7 @@ def _choices(opened: Input) -> set[str]:
     counts = {"channel": 1 if in_colour else image.channels}
     counts["scene"] = len(image.scenes.names) if image.scenes else 1
     counts |= {AXIS_WORDS.get(axis.name, "page"): axis.length for axis in image.page_axes}
+    counts["z"] = 1 if opened.volume else counts.get("z", 1)
     return {kind for kind, count in counts.items() if count > 1}
 
 
@@ -130,13 +132,17 @@ def contents(opened: Input) -> str:
     values = "floating point" if depth.kind == "f" else f"{8 * depth.itemsize}-bit"
     if not where and (scale := scale_of(opened)):
         values = f"{scale.in_words(1)} pixels, {values}"
-    return f"{width} × {height}, {values}{where}"
+    slices = f" × {source.depth.length}" if isinstance(source, Volume) else ""
+    return f"{width} × {height}{slices}, {values}{where}"
 
 
 def place(opened: Input, at: Floats) -> str:
     """A position, with its map coordinates and the pixel's value if it has them."""
+    known = [(axis, value) for axis, value in zip("xyz", at, strict=False) if math.isfinite(value)]
+    parts = [f"{axis} {value:z.{opened.decimals}f}" for axis, value in known]
+    if len(at) == 3:
+        return "   ".join(parts)
     x, y = at
-    parts = [f"x {x:z.{opened.decimals}f}", f"y {y:z.{opened.decimals}f}"]
     if opened.place and (system := opened.system):
         spelled = system.spelled(opened.place.coordinates(at, system))
         parts = parts * bool(opened.image) + list(

@@ -13,7 +13,7 @@ from tiepoint.display.measures import Kind
 from tiepoint.display.sampling import inside, nearest, spread_order
 from tiepoint.gui.plots.axes import ink_axes
 from tiepoint.gui.theme import faded
-from tiepoint.gui.views.image_view import REACH
+from tiepoint.gui.views.frame import REACH
 from tiepoint.gui.views.markers import SELECTED
 from tiepoint.gui.widgets import Refresher, arrange, label
 from tiepoint.gui.workspace import Workspace

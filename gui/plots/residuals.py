@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.orientation import screen_directions
+from tiepoint.display.viewpoint import PLANES
 from tiepoint.gui.plots.linked import LinkedPlot, PlotWords, Scatter
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views.markers import SELECTED
@@ -55,16 +56,30 @@ class Offsets(Scatter):
         self.box.setAspectLocked()
         for angle in (0, 90):
             self.addItem(pg.InfiniteLine(0, angle, pen=faded("#808890", 0.35)), ignoreBounds=True)
+        workspace.viewpoints.changed.connect(self._follow_plane)
+        self._plane = "XY"
+
+    def _follow_plane(self) -> None:
+        """In 3-D, the two axes are those of B's view."""
+        if (plane := self.workspace.viewpoints.value["b"].plane or "XY") != self._plane:
+            self._plane = plane
+            self._redraw.ask()
 
     def draw(self) -> None:
-        self.relabel(_OFFSETS_IN_DEPTH if self.workspace.document.project.epipolar else _OFFSETS)
+        words = _OFFSETS_IN_DEPTH if self.workspace.document.project.epipolar else _OFFSETS
+        self.relabel(
+            PlotWords(
+                f"Residual d{self._plane[0].lower()}", f"d{self._plane[1].lower()}", *words[2:]
+            )
+        )
         across, down = screen_directions(self.workspace.document.project.b).tolist()
         self.box.invertX(across < 0)
         self.box.invertY(down > 0)
         super().draw()
 
     def locate(self) -> Floats:
-        return self.workspace.document.project.residuals
+        residuals = self.workspace.document.project.residuals
+        return residuals if residuals.shape[1] == 2 else residuals[:, PLANES[self._plane][:2]]
 
     def bounds(self, values: Floats) -> Floats:
         return np.outer(

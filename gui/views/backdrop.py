@@ -26,6 +26,7 @@ class Backdrop:
 
     def paint(self, painter: QPainter, frame: Frame, mix: Mix, amount: float) -> None:
         shown = {side: picture for side in frame.to_screen if (picture := self._pictures.of(side))}
+        frame, shown = frame.with_pictures(shown)
         if not shown:
             return
         in_grey = len(shown) == 2 and mix.takes_greys

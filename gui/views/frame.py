@@ -1,6 +1,7 @@
 """Where each side lands on one rectangle of screen."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
@@ -13,6 +14,11 @@ from tiepoint.display.measures import Measures
 from tiepoint.display.sampling import inside
 from tiepoint.project.regions import Side
 
+if TYPE_CHECKING:
+    from tiepoint.gui.models.pictures import Picture
+
+REACH = 10
+"""Screen pixels within which a click is on a point."""
 _FIRST_BATCH = 2048
 _CROSS = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
 
@@ -36,8 +42,26 @@ class Frame:
     def place(self, side: Side, points: Floats) -> Floats:
         return self.to_screen[side](points)
 
-    def locate(self, side: Side, on_screen: Floats) -> Floats:
+    def locate(self, side: Side, on_screen: Floats, like: Floats | None = None) -> Floats:
+        """In space, at the depth of the point `like`, or else of the slab."""
         return self.to_screen[side].inverse(on_screen)
+
+    def pick(self, side: Side, on_screen: Floats) -> Floats:
+        """The position that a click there means."""
+        return self.locate(side, on_screen)
+
+    def pointed_at(self, side: Side, on_screen: Floats) -> Floats:
+        return self.locate(side, on_screen)
+
+    def from_above(self) -> "Frame | None":
+        """For what has only x and y, as regions do. None if those are not the axes on show."""
+        return self
+
+    def with_pictures(
+        self, pictures: dict[Side, "Picture"]
+    ) -> tuple["Frame", dict[Side, "Picture"]]:
+        """What to draw of the sides' pictures, and the frame that places it."""
+        return self, pictures
 
     def zoom(self, side: Side, at: Floats) -> float:
         return self.to_screen[side].scale_at(at)

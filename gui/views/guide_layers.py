@@ -7,7 +7,6 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.grid import grid_segments
 from tiepoint.display.measures import Measures
-from tiepoint.display.orientation import screen_directions
 from tiepoint.gui.models.look import Draft, Look
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views import markers
@@ -31,7 +30,8 @@ def paint_arrows(painter: QPainter, frame: Frame, measures: Measures, rows: Indi
         return
     as_complex, rows = np.array([1, 1j]), rows[~measures.project.pairs.outlier[rows]]
     tails = frame.place("b", measures.points("b")[rows]) @ as_complex
-    misses = measures.project.residuals[rows] * screen_directions(measures.project.b)
+    linear = frame.to_screen["b"].flat.matrix[:2, :-1] / frame.zoom("b", np.zeros(2))
+    misses = measures.project.residuals[rows] @ linear.T
     shafts = misses @ as_complex * ARROW_LENGTH / measures.typical_limit
     tails, shafts = tails[np.abs(shafts) > 1], shafts[np.abs(shafts) > 1]
     heading = shafts / np.abs(shafts)

@@ -44,7 +44,9 @@ class InputHeader(QWidget):
         badge = label(side.upper(), style="side")
         badge.setFixedHeight(_HEIGHT - 8)
         self.composite = tool_button(workspace.actions["composite"])
-        controls = self.chooser, self.composite, self._contrast_button
+        workspace.actions["in_3d"].setIconText("3-D")
+        self.in_3d = tool_button(workspace.actions["in_3d"], with_text=True, style="offer")
+        controls = self.in_3d, self.chooser, self.composite, self._contrast_button
         row = arrange(QHBoxLayout(self), badge, self.name, *controls, gap=4)
         row.setContentsMargins(6, 0, 4, 0)
         row.setStretch(1, 1)
@@ -61,6 +63,7 @@ class InputHeader(QWidget):
         self._contrast_button.setVisible(image is not None)
         self.chooser.setVisible(image is not None)
         self.composite.setVisible(opened is not None and opened.has_channels)
+        self.in_3d.setVisible(opened is not None and project.offers_3d)
         if opened and image:
             self.chooser.show_choice(image, opened.choice)
 

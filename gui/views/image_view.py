@@ -16,21 +16,22 @@ from PySide6.QtGui import (
 )
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.transform import IDENTITY, Projective
 from tiepoint.display.measures import Measures
 from tiepoint.display.mixing import Mix
 from tiepoint.display.orientation import screen_directions
 from tiepoint.display.sampling import nearest
+from tiepoint.display.viewpoint import Viewpoint
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.look import Tool
 from tiepoint.gui.views import layers, pair_layers
 from tiepoint.gui.views.backdrop import Backdrop
-from tiepoint.gui.views.frame import Frame
+from tiepoint.gui.views.frame import REACH, Frame
 from tiepoint.gui.views.image_box import ImageBox
+from tiepoint.gui.views.spatial_frame import SpatialFrame
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import Side
 
-REACH = 10
-"""Screen pixels within which a click is on a point."""
 _TABLE_MARGIN = 0.04
 _FLICKER_MS = (1000, 120)
 _ARROWS = {
@@ -90,6 +91,7 @@ class ImageView(pg.GraphicsView):
         for model in (
             *(workspace.document, workspace.selection, workspace.pictures),
             *(workspace.look, workspace.tool, workspace.draft, workspace.theme),
+            *(workspace.viewpoints, workspace.sections),
         ):
             model.changed.connect(self.redraw)
         workspace.look.changed.connect(self._pace_flicker)
@@ -114,7 +116,42 @@ class ImageView(pg.GraphicsView):
         return self.box.drag is not None
 
     @property
+    def viewpoint(self) -> Viewpoint | None:
+        """None unless the inputs are in 3-D."""
+        project, side = self.workspace.document.project, self.sides[0]
+        return (
+            self.workspace.viewpoints.value[side]
+            if project.dimensions == 3 and all(map(project.input, self.sides))
+            else None
+        )
+
+    @property
+    def centre(self) -> Floats:
+        """In the input's own coordinates."""
+        viewpoint, centre = self.viewpoint, self.box.centre
+        return self._to_box.inverse([*centre, viewpoint.depth]) if viewpoint else centre
+
+    @property
+    def magnification(self) -> float:
+        return self.box.zoom * self._to_box.scale_at(self.centre)
+
+    @property
+    def _to_box(self) -> Projective:
+        viewpoint, project = self.viewpoint, self.workspace.document.project
+        return viewpoint.to_view(project.opened(self.sides[0])) if viewpoint else IDENTITY
+
+    def look_at(self, point: Floats, magnification: float) -> None:
+        self.box.look_at(self._to_box(point)[:2], magnification / self._to_box.scale_at(point))
+
+    @property
     def frame(self) -> Frame:
+        if viewpoint := self.viewpoint:
+            flat = Frame(
+                dict.fromkeys(self.sides, self.box.to_screen), self.extent, self.devicePixelRatioF()
+            )
+            return SpatialFrame.of(
+                self.workspace, "".join(self.sides), flat, viewpoint, seen=self.sides[0]
+            )
         frame = Frame({self.sides[0]: self.box.to_screen}, self.extent, self.devicePixelRatioF())
         return frame.overlaid(self.workspace.document.measures) if len(self.sides) > 1 else frame
 
@@ -135,8 +172,11 @@ class ImageView(pg.GraphicsView):
 
     def fit(self) -> None:
         if opened := self.workspace.document.project.input(self.sides[0]):
-            margin = 0 if opened.image else _TABLE_MARGIN * np.ptp(opened.bounds, axis=0)
-            self.box.fit(opened.bounds + np.array([[-1], [1]]) * margin)
+            bounds = (
+                self.viewpoint.bounds(opened)[:, :2] if self.viewpoint else opened.bounds[:, :2]
+            )
+            margin = 0 if opened.image else _TABLE_MARGIN * np.ptp(bounds, axis=0)
+            self.box.fit(bounds + np.array([[-1], [1]]) * margin)
 
     def pair_at(self, at: Floats) -> tuple[int, Side] | None:
         """The drawn pair under a screen position, and which of its points that is."""
@@ -189,7 +229,9 @@ class ImageView(pg.GraphicsView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if direction := _ARROWS.get(Qt.Key(event.key())):
-            self.arrow_pressed.emit(self.box.directions * direction, event.modifiers())
+            step = self.box.directions * direction
+            step = step @ self.viewpoint.axes[:2] if self.viewpoint else step
+            self.arrow_pressed.emit(step, event.modifiers())
         else:
             event.ignore()
 
@@ -210,7 +252,8 @@ class ImageView(pg.GraphicsView):
 
     def _draw_ahead(self, measures: Measures) -> None:
         """Off the interface thread, and so from the last frame rather than from the widget."""
-        if self._painted and (look := self.workspace.look.value).overlay:
+        is_flat = measures.project.dimensions == 2
+        if self._painted and is_flat and (look := self.workspace.look.value).overlay:
             self.backdrop.draw_ahead(self._painted.overlaid(measures), look.mix)
 
     def _orient(self) -> None:

@@ -3,9 +3,10 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter
 
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.display.lengths import Scale
 from tiepoint.display.measures import Measures
 from tiepoint.gui.models.look import Colouring, Look
@@ -16,6 +17,7 @@ from tiepoint.gui.views.frame import Frame
 from tiepoint.gui.views.guide_layers import ARROW_COLOUR, ARROW_LENGTH
 from tiepoint.gui.views.pair_layers import TOP_SCORE
 
+_AXIS, _AXIS_COLOURS = 20, ("#ff9e80", "#9cf29c", "#8fc8ff")
 _LONGEST_BAR = 130  # screen pixels
 
 
@@ -30,6 +32,19 @@ def paint_scale_bar(painter: QPainter, frame: Frame, scale: Scale) -> None:
     markers.tag(
         painter, QPointF(left, bar.top() - painter.fontMetrics().height() - 7), text, frame.rect
     )
+
+
+def paint_axes(painter: QPainter, frame: Frame, axes: Floats) -> None:
+    """Which way x, y and z run, for a viewpoint with these axes."""
+    origin = np.array([frame.size[0] - 2 * _AXIS - 8, frame.size[1] - 2 * _AXIS - 40])
+    for name, colour, direction in zip("xyz", _AXIS_COLOURS, axes[:2].T, strict=True):
+        if (length := np.hypot(*direction)) > 0.1:
+            markers.draw_lines(
+                painter, np.r_[origin, origin + _AXIS * direction][None], QColor(colour)
+            )
+            x, y = origin + direction * (_AXIS + 8 / length) - 8
+            painter.setPen(QColor(colour))
+            painter.drawText(QRectF(x, y, 16, 16), Qt.AlignmentFlag.AlignCenter, name)
 
 
 def paint_channel_key(painter: QPainter, frame: Frame, picture: Picture) -> None:

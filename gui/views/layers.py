@@ -44,11 +44,12 @@ def paint_marks(painter: QPainter, frame: Frame, view: "ImageView") -> None:
 
 def _guides(painter: QPainter, frame: Frame, view: "ImageView") -> None:
     measures, look = view.workspace.document.measures, view.workspace.look.value
-    if look.error_map:
+    if look.error_map and not view.viewpoint:
         guide_layers.paint_error_map(painter, frame, measures)
-    if look.grid:
+    if look.grid and not view.viewpoint:
         guide_layers.paint_grid(painter, frame, measures)
-    guide_layers.paint_regions(painter, frame, measures.project)
+    if above := frame.from_above():
+        guide_layers.paint_regions(painter, above, measures.project)
     if view.divider is not None:
         guide_layers.paint_divider(painter, frame, view.divider)
 
@@ -106,6 +107,11 @@ def _captions(painter: QPainter, frame: Frame, view: "ImageView") -> None:
         key_layers.paint_channel_key(painter, frame, picture)
 
 
+def _axes(painter: QPainter, frame: Frame, view: "ImageView") -> None:
+    if view.viewpoint:
+        key_layers.paint_axes(painter, frame, view.viewpoint.axes)
+
+
 def _edit_under_way(painter: QPainter, frame: Frame, view: "ImageView") -> None:
     if draft := view.workspace.draft.value:
         guide_layers.paint_draft(painter, frame, draft)
@@ -152,6 +158,7 @@ _LAYERS = (
     _guides,
     _markers,
     _captions,
+    _axes,
     _edit_under_way,
     _loupe,
 )

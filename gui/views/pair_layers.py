@@ -7,6 +7,7 @@ from PySide6.QtGui import QPainter
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.keypoints import keypoints_of
 from tiepoint.display.measures import Kind, Measures
+from tiepoint.formats.volume import Volume
 from tiepoint.gui.models.look import Colouring, Tool
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views import markers
@@ -139,7 +140,9 @@ def _selected(workspace: Workspace, frame: Frame) -> Indices:
 def _capacity(workspace: Workspace, frame: Frame, side: Side, room: int) -> int:
     if (picture := workspace.pictures.of(side)) is None:
         return int(frame.size.prod() / _ROOM_IN_A_TABLE)
-    on_screen = np.multiply(
-        picture.shown.image.size, frame.to_screen[side].flat.scale_at(np.zeros(2))
-    )
+    flat = frame.to_screen[side].flat
+    if isinstance(image := picture.shown.image, Volume):
+        on_screen = np.abs(flat.matrix[:2, :3]) @ image.shape
+    else:
+        on_screen = np.multiply(image.size, flat.scale_at(np.zeros(2)))
     return max(_FEWEST, int(np.minimum(on_screen, frame.size).prod() / room))

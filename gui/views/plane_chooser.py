@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QWidget
 from tiepoint.formats.projection import PROJECTIONS
 from tiepoint.formats.raster import Axis, PlaneChoice, Raster
 from tiepoint.formats.selection import AXIS_WORDS, page_at
+from tiepoint.formats.volume import WHOLE
 from tiepoint.gui.panels.wording import channel_labels
 from tiepoint.gui.widgets import arrange, tipped
 
@@ -19,6 +20,7 @@ class PlaneChooser(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._axes_shown: tuple[Axis, ...] = ()
+        self._is_volume = False
         self.scene, self.projection, self.channel = (
             tipped(QComboBox(), f"{what} to show and to match")
             for what in ("The scene", "What of the z-stack", "The channel")
@@ -43,7 +45,9 @@ class PlaneChooser(QWidget):
         names, shown = image.scenes[:2] if image.scenes else ((), 0)
         _fill(self.scene, [(name or f"Scene {n + 1}", n) for n, name in enumerate(names)], shown)
         _fill(self.channel, _channels(image), choice.channel)
-        self.projection.setVisible(any(a.name == "Z" and a.length > 1 for a in image.page_axes))
+        self._is_volume = choice.projection == WHOLE
+        is_deep = any(axis.name == "Z" and axis.length > 1 for axis in image.page_axes)
+        self.projection.setVisible(is_deep and not self._is_volume)
         self.projection.setCurrentIndex(self.projection.findData(choice.projection))
         while len(self.axes) < len(image.page_axes):
             self._add_axis()
@@ -68,7 +72,8 @@ class PlaneChooser(QWidget):
 
     def _choose(self) -> None:
         position = [box.value() - 1 for box in self.axes[: len(self._axes_shown)]]
-        channel, projection = self.channel.currentData(), self.projection.currentData()
+        channel = self.channel.currentData()
+        projection = WHOLE if self._is_volume else self.projection.currentData()
         self.plane_chosen.emit(
             PlaneChoice(page_at(self._axes_shown, position), channel, projection)
         )

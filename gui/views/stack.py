@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from tiepoint.gui.views.headers import InputHeader, OverlayHeader
 from tiepoint.gui.views.image_view import ImageView
+from tiepoint.gui.views.viewpoint_bar import ViewpointBar
 from tiepoint.gui.widgets import arrange
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import SIDES
@@ -17,17 +18,21 @@ class ViewStack(QStackedWidget):
         self.headers = {side: InputHeader(workspace, side) for side in SIDES}
         self.overlay = ImageView(workspace, "b", "a")
         self.overlay_header = OverlayHeader(workspace)
+        self.bars = {
+            view: ViewpointBar(workspace, view.sides[0])
+            for view in (*self.views.values(), self.overlay)
+        }
         self.all_views = (*self.views.values(), self.overlay)
 
         halves = QSplitter(childrenCollapsible=False, handleWidth=3)
         for side, other in (SIDES, SIDES[::-1]):
             view = self.views[side]
-            halves.addWidget(_headed(self.headers[side], view))
+            halves.addWidget(_headed(self.headers[side], self.bars[view], view))
             view.neighbour = self.views[other]
             view.box.sigTransformChanged.connect(view.neighbour.redraw)
         halves.setSizes([10_000, 10_000])  # any equal pair shares the width equally
         self.addWidget(halves)
-        self.addWidget(_headed(self.overlay_header, self.overlay))
+        self.addWidget(_headed(self.overlay_header, self.bars[self.overlay], self.overlay))
         workspace.figures |= {"A and B side by side": halves, "Overlay": self.overlay}
         workspace.look.changed.connect(self._switch)
 
@@ -48,7 +53,7 @@ class ViewStack(QStackedWidget):
             self.shown_views[-1].setFocus()
 
 
-def _headed(header: QWidget, view: ImageView) -> QWidget:
+def _headed(header: QWidget, bar: QWidget, view: ImageView) -> QWidget:
     pane = QWidget()
-    arrange(QVBoxLayout(pane), header, view, gap=0)
+    arrange(QVBoxLayout(pane), header, bar, view, gap=0)
     return pane

@@ -1,4 +1,4 @@
-"""The Examples menu: pairs of images drawn from a seed, each with its true map or main plane."""
+"""The Examples menu: images and stacks drawn from a seed, with their true maps or main planes."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ class Example:
     title: str
     description: str
     method: Method = Method.AUTO
+    is_3d: bool = False
 
     def draw(self) -> "Scene":
         # Imported late: the empty window lists the examples without loading OpenCV.
@@ -31,6 +32,12 @@ EXAMPLES = {
         Example("town", "Textured scene", "A town from above, and again from an angle."),
         Example("tissue", "Bent tissue", "Two stains of a section that was stretched unevenly."),
         Example("blocks", "Scene with depth", "Blocks on a map, from two places: no one map fits."),
+        Example(
+            "nuclei",
+            "Nuclei in 3-D",
+            "Two z-stacks of one specimen, turned and tilted.",
+            is_3d=True,
+        ),
         Example(
             "paper",
             "The paper's demonstration",

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.matrices import affine, apply, translation
 from tiepoint.resources.examples.diorama import build_diorama, camera_at, photograph
+from tiepoint.resources.examples.stacks import draw_stacks
 from tiepoint.resources.examples.town import draw_town
 
 _SIZE = (960, 720)
@@ -122,7 +123,13 @@ def paper() -> Scene:
     return Scene(a, b, matrix, (keypoints, rng.permutation(apply(matrix, keypoints))))
 
 
+def nuclei() -> Scene:
+    stacks = draw_stacks()
+    return Scene(stacks.a, stacks.b, stacks.matrix)
+
+
 SCENES = {
+    "nuclei": nuclei,
     "stars": stars,
     "cells": cells,
     "town": town,

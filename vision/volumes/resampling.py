@@ -29,12 +29,14 @@ class VolumeResampler:
         """Those slices of the grid, from a Z×H×W stack that may be lazy."""
         width, height, _ = self._size
         slab = np.full((len(slices), height, width), self._nodata or 0, stack.dtype)
-        for top, left in product(range(0, height, _BLOCK), range(0, width, _BLOCK)):
-            target = slab[:, top : top + _BLOCK, left : left + _BLOCK]
-            self._fill(
-                target, stack, self._places((slices.start, top, left), target.shape), nearest
-            )
+        self.draw(slab, stack, slices.start, nearest)
         return slab
+
+    def draw(self, slab: Pixels, stack: Pixels, first: int, nearest: bool) -> None:
+        """Into the grid's slices from the `first` on, but only where the stack covers them."""
+        for top, left in product(*(range(0, side, _BLOCK) for side in slab.shape[1:])):
+            target = slab[:, top : top + _BLOCK, left : left + _BLOCK]
+            self._fill(target, stack, self._places((first, top, left), target.shape), nearest)
 
     def _places(self, corner: tuple[int, int, int], shape: tuple[int, ...]) -> Floats:
         """Where a block's voxels lie in the stack, z first: 3×shape."""
