@@ -51,8 +51,9 @@ class Viewpoint:
 
     def following(self, leader: "Viewpoint", linear: Floats) -> Self:
         """Turned to look as the leader does, given the map from this input to the leader's."""
-        left, _, right = np.linalg.svd(leader.axes @ linear)
-        return replace(self, axes=left @ right)
+        left, _, right = np.linalg.svd(leader.axes[:2] @ linear)
+        into = right[2] * np.sign(leader.axes[2] @ linear @ right[2])  # the same lines of sight
+        return replace(self, axes=np.vstack([left @ right[:2], into]))
 
     def to_view(self, opened: Input) -> Projective:
         linear = self.axes * proportions(opened)

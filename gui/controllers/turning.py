@@ -83,7 +83,7 @@ class Turning(QObject):
         if self._workspace.look.value.linked and self._document.project.input(OTHER[side]):
             chosen[OTHER[side]] = self._led_by(side, viewpoint, has_turned)
         self._viewpoints.set(chosen)
-        if has_turned and viewpoint.plane:
+        if viewpoint.depth == before[side].depth or has_turned:  # unless it was scrolled away
             self._go_to_selected()
         self._refit(before, is_new_plane=has_turned and bool(viewpoint.plane))
 

@@ -51,7 +51,7 @@ def _card(action: QAction) -> QPushButton:
     card = styled(QPushButton(), "card")
     card.setAccessibleName(action.text())
     card.setCursor(Qt.CursorShape.PointingHandCursor)
-    card.setFixedHeight(6 * card.fontMetrics().height() + 4)
+    card.setFixedHeight(5 * card.fontMetrics().height() + 4)
     title = label(action.text(), style="strong")
     arrange(
         QVBoxLayout(card),

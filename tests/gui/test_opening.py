@@ -36,7 +36,8 @@ def test_matching_starts_once_both_are_opened_by_dialog(app, town):
     app.settle()
     assert app.verdict == "Reliable"
     shown = [
-        [float(c.text().replace("−", "-")) for c in row] for row in app.window.docks.transform.cells
+        [float(c.text().replace("−", "-")) for c in row[:3]]
+        for row in app.window.docks.transform.cells
     ]
     np.testing.assert_allclose(shown, town.matrix / town.matrix[2, 2], rtol=0.02)
     assert "turn" in app.window.docks.transform.reading.text()

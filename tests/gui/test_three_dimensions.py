@@ -77,8 +77,8 @@ def test_stacks_open_as_projections_and_one_button_matches_them_in_3d(app, nucle
 def test_selecting_a_pair_takes_both_slabs_to_its_spots(stacks, plane):
     stacks.press("H")
     stacks.select_option(bar_of(stacks, "a").plane, plane)
-    stacks.select_option(bar_of(stacks, "a").mode, "Slab")
     stacks.selection.select([row := lonely_row(stacks)])
+    stacks.select_option(bar_of(stacks, "a").mode, "Slab")
     points = {side: stacks.document.measures.points(side)[row] for side in "ab"}
     for side, point in points.items():
         assert stacks.views[side].viewpoint.plane == plane
