@@ -44,6 +44,8 @@ class VerdictStrip(QFrame):
         lines.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         row = arrange(QHBoxLayout(styled(self, "strip")), self._badge, self.word, gap=8)
         arrange(row, self._error_box, lines, *self.offers.values(), gap=8)
+        for button in self.offers.values():
+            button.hide()  # all at once, they would take width from the panels
         row.setContentsMargins(10, 2, 8, 2)
         row.setStretch(3, 1)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
