@@ -1,4 +1,4 @@
-"""Redraws the guide's pictures from the examples, and rewrites shortcuts.md from the menu table.
+"""Redraws the manual's pictures from the examples, and rewrites shortcuts.md from the menu table.
 
 xvfb-run -s "-screen 0 1600x1000x24" python docs/make_guide.py
 """
@@ -8,11 +8,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QPoint, QRect
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QFont, QPainter, QPixmap
 from PySide6.QtWidgets import QApplication
 
 from tiepoint.algorithms.matrices import apply
 from tiepoint.gui.help import shortcuts_markdown
+from tiepoint.gui.views.markers import tag
 from tiepoint.project.state import Project
 from tiepoint.resources.examples import EXAMPLES
 
@@ -23,15 +25,14 @@ from window_driver import Driver  # noqa: E402
 QUALITY = 78
 
 
-def save(app, name, top=None, bottom=None):
-    """The window, or the band of it from one widget's top to another's bottom."""
+def save(app, name, part=None):
+    """The window, or a part of it."""
     app.settle()
-    area = app.window.rect()
-    if top and bottom:
-        start = top.mapTo(app.window, QPoint()).y()
-        end = bottom.mapTo(app.window, bottom.rect().bottomLeft()).y()
-        area = QRect(0, start, area.width(), end - start)
-    app.window.grab(area).save(str(DOCS / "images" / f"{name}.webp"), quality=QUALITY)
+    write((part or app.window).grab(), name)
+
+
+def write(picture, name):
+    picture.save(str(DOCS / "images" / f"{name}.webp"), quality=QUALITY)
 
 
 def open_example(app, name):
@@ -52,7 +53,7 @@ def overlay(app):
     open_example(app, "stars")
     app.press("2", "W")
     app.scroll(app.views["overlay"], (480, 200), 4)
-    save(app, "guide-overlay", app.window.verdict, app.window.stage)
+    save(app, "guide-overlay", app.window.centralWidget())
     app.press("W")
 
 
@@ -73,15 +74,37 @@ def placing(app):
     assert app.selected == [3], "the guide says that the wrong pair is pointed out"
     app.leave(app.views["b"])
     app.hover(app.views["a"], app.place("a", found[len(found) // 2]))
-    save(app, "guide-placing", app.window.verdict, app.window.docks.plots)
+    save(app, "guide-placing")
     app.press("S")
 
 
 def bending(app):
     open_example(app, "tissue")
     app.press("B", "P", "U")
-    save(app, "guide-bending", app.window.verdict, app.window.stage)
+    save(app, "guide-bending", app.window.centralWidget())
     app.press("B", "P", "U")
+
+
+def before_and_after(app):
+    """Bent tissue under the best affine map, and under the one that Auto gives."""
+    open_example(app, "tissue")
+    app.press("2", "H")
+    view, size, gap = app.views["overlay"], (560, 440), 8
+    app.scroll(view, view.extent / 2, 2)
+    part = QRect(0, 0, *size)
+    part.moveCenter(view.rect().center())
+    after = view.grab(part)
+    app.choose("model_affine")
+    app.settle()
+    both = QPixmap(2 * size[0] + gap, size[1])
+    both.fill(Qt.GlobalColor.white)
+    with QPainter(both) as painter:
+        painter.setFont(QFont(painter.font().family(), 13))
+        halves = {"Before: the best affine map": view.grab(part), "After: the elastic map": after}
+        for left, (caption, half) in zip((0, size[0] + gap), halves.items(), strict=True):
+            painter.drawPixmap(left, 0, half)
+            tag(painter, QPointF(left + 8, 8), caption, QRectF(both.rect()))
+    write(both, "tissue-before-after")
 
 
 def depth(app):
@@ -89,7 +112,7 @@ def depth(app):
     app.choose("colour_parallax")
     app.press("M", "U")
     app.selection.select([np.linalg.norm(app.project.pairs.a - (430, 420), axis=1).argmin()])
-    save(app, "guide-depth", app.window.verdict, app.window.docks.plots)
+    save(app, "guide-depth")
     app.press("M", "U")
 
 
@@ -98,15 +121,15 @@ def leverage(app):
     open_example(app, "paper")
     app.choose("colour_leverage")
     app.show_tab("Leverage")
-    save(app, "guide-leverage", app.window.verdict, app.window.docks.plots)
+    save(app, "guide-leverage")
 
 
 def main():
     (DOCS / "shortcuts.md").write_text(shortcuts_markdown(), encoding="utf-8")
     QApplication([])
     with tempfile.TemporaryDirectory() as home:
-        app = Driver.on_new_window(Path(home), (1366, 768))
-        for picture in (whole_window, overlay, placing, bending, depth, leverage):
+        app = Driver.on_new_window(Path(home), (1366, 700))
+        for picture in (whole_window, overlay, placing, bending, before_and_after, depth, leverage):
             picture(app)
         app.dispose()
 

@@ -130,7 +130,7 @@ class LinkedPlot(pg.PlotWidget):
         """Show these values, unless the user has zoomed in or is dragging a point."""
         if not self._zoomed and not self.workspace.document.previewing:
             (left, bottom), (right, top) = corners.tolist()
-            self.box.setRange(xRange=(left, right), yRange=(bottom, top), padding=0.06)
+            self.box.setRange(xRange=(left, right), yRange=(bottom, top), padding=0.08)
 
     def _make_room(self) -> None:
         top = self.advice.heightForWidth(self.width() - 10) + 6

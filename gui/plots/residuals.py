@@ -28,7 +28,7 @@ _HISTOGRAM = PlotWords(
 _LEVERAGE = PlotWords(
     "Leverage: a pair's pull on the map",
     "Residual",
-    "Good: nothing alone at the top right",
+    "Good: no lone dot high up, least of all on the right",
     "A pair at the top right has both a large miss and the leverage to bend the map.",
 )
 _PARALLAX = PlotWords(
