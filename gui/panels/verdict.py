@@ -31,8 +31,8 @@ class VerdictStrip(QFrame):
         arrange(QVBoxLayout(self._error_box), None, self.error, self.error_caption, None, gap=0)
         self._error_box.setContentsMargins(0, 0, 8, 0)
         self.reason, self.summary = label(wrap=True), label(style="muted", wrap=True)
-        for text in (self.reason, self.summary):
-            text.setMinimumWidth(1)
+        for part in (self, self.reason, self.summary):
+            part.setMinimumWidth(1)  # or it would widen the window
         self.offers = {
             name: tool_button(workspace.actions[name], with_text=True, style="offer")
             for name in (
@@ -40,6 +40,8 @@ class VerdictStrip(QFrame):
                 *("select_suspects", "tool_add", "match_guided", "georeference", "import_pairs"),
             )
         }
+        for offer in self.offers.values():
+            offer.hide()
         lines = arrange(QVBoxLayout(), self.reason, self.summary, gap=0)
         lines.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         row = arrange(QHBoxLayout(styled(self, "strip")), self._badge, self.word, gap=8)

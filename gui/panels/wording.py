@@ -32,7 +32,7 @@ KINDS: dict[int, str] = {
     Kind.SUSPECT: "suspect",
     Kind.DISABLED: "disabled",
 }
-_LEAST_PIXELS = 0.01  # a smaller error would read as none at all
+_LEAST_SHARE = 0.01  # of a pixel: a smaller error would read as none at all
 _SPELLINGS = {"levsort": "LevSort", "sift": "SIFT"}
 _ROUTES = {
     "positions": "matched from positions alone",
@@ -65,12 +65,14 @@ def expected_error(project: Project, unit: str) -> tuple[str, str] | None:
     """The figure, in physical units where they are known, and a caption for it."""
     if not math.isfinite(error := project.expected_error):
         return None
+    least = _LEAST_SHARE * project.opened("b").resolution
+    sign, error = ("±", error) if error >= least else ("<", least)
+    is_proven = project.result is not None and project.result.verdict == Verdict.RELIABLE
+    caption = "expected error" if is_proven else "if the map is right"
     own, scale = length(error, unit), scale_of_errors(project)
-    if unit == "px" and error < _LEAST_PIXELS:
-        own, error = length(_LEAST_PIXELS, unit), _LEAST_PIXELS
     if scale is None:
-        return f"± {own}", "expected error" if unit else "expected error, in B's units"
-    return f"± {scale.in_words(error)}", "expected error" + f", {own}" * (unit == "px")
+        return f"{sign} {own}", caption if unit else f"{caption}, in B's units"
+    return f"{sign} {scale.in_words(error)}", caption + f", {own}" * (unit == "px")
 
 
 def summary(project: Project, unit: str) -> str:

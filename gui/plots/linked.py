@@ -26,6 +26,7 @@ _GESTURES = "Click or drag a box to select. Scroll to zoom; double-click to rese
 class PlotWords(NamedTuple):
     across: str
     up: str
+    """In both, {unit} stands for that of the residuals."""
     advice: str
     """What good looks like, for someone who knows none of the terms."""
     tip: str
@@ -79,7 +80,7 @@ class LinkedPlot(pg.PlotWidget):
         self.advice.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.advice.setAlignment(Qt.AlignmentFlag.AlignTop)
         arrange(QVBoxLayout(self), self.advice, self.placeholder).setContentsMargins(8, 2, 2, 0)
-        self._words = words
+        self._words, self._unit = words, ""
         self.sigDeviceRangeChanged.connect(self._make_room)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # equal shares
         self.hideButtons()
@@ -100,8 +101,10 @@ class LinkedPlot(pg.PlotWidget):
 
     def ink(self) -> None:
         words = self._words
-        ink_axes(self, self.workspace.theme.value, {"bottom": words.across, "left": words.up})
-        self.getAxis("left").setWidth(3.3 * self.fontMetrics().height())  # steady during a drag
+        unit = f", {self._unit}" if self._unit else ""
+        across, up = (text.replace("{unit}", unit) for text in (words.across, words.up))
+        ink_axes(self, self.workspace.theme.value, {"bottom": across, "left": up})
+        self.getAxis("left").setWidth(3.6 * self.fontMetrics().height())  # steady during a drag
         self.setToolTip(f"{words.tip}\n{_GESTURES}")
         self.advice.setText(words.advice)
         self._make_room()
@@ -137,6 +140,9 @@ class LinkedPlot(pg.PlotWidget):
         self.getPlotItem().layout.setContentsMargins(0, top, 8, 1)
 
     def _draw(self) -> None:
+        if self._unit != (unit := self.workspace.document.measures.unit):
+            self._unit = unit
+            self.ink()
         self.getPlotItem().setVisible(self.has_values())
         self.advice.setVisible(self.has_values())
         self.placeholder.setVisible(not self.has_values())

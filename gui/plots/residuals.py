@@ -23,16 +23,16 @@ _OFFSETS = PlotWords(
 )
 _OFFSETS_IN_DEPTH = _OFFSETS._replace(advice="Good: a short streak")
 _HISTOGRAM = PlotWords(
-    "Residual length", "Pairs", "Good: one heap, near zero", "How many pairs miss by how much."
+    "Residual{unit}", "Pairs", "Good: one heap, near zero", "How many pairs miss by how much."
 )
 _LEVERAGE = PlotWords(
     "Leverage: a pair's pull on the map",
-    "Residual",
+    "Residual{unit}",
     "Good: no lone dot high up, least of all on the right",
     "A pair at the top right has both a large miss and the leverage to bend the map.",
 )
 _PARALLAX = PlotWords(
-    "Parallax from the main plane",
+    "Parallax from the main plane{unit}",
     "Off the line",
     "Good: a thin, level band",
     "A level band about zero means that the epipolar lines suit every depth.",
@@ -69,7 +69,9 @@ class Offsets(Scatter):
         words = _OFFSETS_IN_DEPTH if self.workspace.document.project.epipolar else _OFFSETS
         self.relabel(
             PlotWords(
-                f"Residual d{self._plane[0].lower()}", f"d{self._plane[1].lower()}", *words[2:]
+                f"Residual d{self._plane[0].lower()}{{unit}}",
+                f"d{self._plane[1].lower()}",
+                *words[2:],
             )
         )
         across, down = screen_directions(self.workspace.document.project.b).tolist()

@@ -81,9 +81,11 @@ class OverlayHeader(QWidget):
         row = arrange(QHBoxLayout(self), badge, self.mix, self._meaning, self.amount, self.note)
         row.setContentsMargins(6, 0, 4, 0)
         row.setStretch(4, 1)
+        self._contrasts: dict[Side, QWidget] = {}
         for side in SIDES:
-            workspace.actions[f"contrast_{side}"].setIconText(side.upper())
-            row.addWidget(tool_button(workspace.actions[f"contrast_{side}"], with_text=True))
+            (action := workspace.actions[f"contrast_{side}"]).setIconText(side.upper())
+            self._contrasts[side] = tool_button(action, with_text=True)
+            row.addWidget(self._contrasts[side])
         self.setFixedHeight(_HEIGHT)
         self.mix.textActivated.connect(lambda text: workspace.change_look(mix=Mix(text)))
         self.amount.valueChanged.connect(lambda value: workspace.change_look(amount=value / 100))
@@ -104,6 +106,8 @@ class OverlayHeader(QWidget):
         self.mix.setVisible(project.has_two_images)
         for widget in (self._meaning, self.amount):
             widget.setVisible(project.has_two_images and look.mix in _AMOUNTS)
+        for side, button in self._contrasts.items():
+            button.setVisible(self._workspace.pictures.of(side) is not None)
         self.note.show_text(_note(project, self._workspace.pictures, look.mix))
 
 

@@ -41,7 +41,7 @@ EXAMPLES = {
         Example(
             "paper",
             "The paper's demonstration",
-            "Identical keypoints under a linear map, where plain LevSort is exact.",
+            "The same keypoints, for which plain LevSort is exact.",
             Method.LEVSORT,
         ),
     )

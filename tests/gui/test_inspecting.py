@@ -241,6 +241,7 @@ def test_rival_maps_are_stepped_through_and_one_is_chosen(app, write_table):
     )
     strip, first = app.window.verdict, app.project.result.matrix
     assert (app.verdict, strip.summary.text()[:10]) == ("Ambiguous", "Map 1 of 2")
+    assert strip.error_caption.text().startswith("if the map is right")
     app.push(strip.offers["next_rival"])
     assert strip.summary.text().startswith("Map 2 of 2")
     app.push(strip.offers["choose_rival"])
