@@ -69,7 +69,7 @@ def write_files(
             if path.exists():
                 shutil.copymode(path, drafts[path])
         for path in new:
-            path.resolve().touch(exist_ok=False)  # another writer may have come first meanwhile
+            _reserve(path.resolve(), drafts[path])  # another writer may have come first meanwhile
             reserved.append(path.resolve())
         for path, draft in drafts.items():
             draft.replace(path.resolve())
@@ -111,6 +111,14 @@ def check_destinations(
         raise AlreadyExists(existing)
 
 
+def check_room(file: BinaryIO) -> None:
+    """Raises the system's own error if the file cannot grow."""
+    end = os.lseek(file.fileno(), 0, os.SEEK_END)
+    for _ in range(2):  # the first may fill what room is left
+        os.write(file.fileno(), bytes(1 << 16))
+    os.ftruncate(file.fileno(), end)
+
+
 def make_folder(path: Path) -> None:
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -139,6 +147,14 @@ def _check_replaceable(path: Path, inputs: Collection[Path | None]) -> None:
         raise InputError(f"Cannot write {path}: it is read-only.")
 
 
+def _reserve(path: Path, draft: Path) -> None:
+    """By a link where the disk has those, so that a kill leaves no empty file under the name."""
+    try:
+        path.hardlink_to(draft)
+    except OSError:
+        path.touch(exist_ok=False)
+
+
 def _write_draft(draft: Path, content: Content, tick: Callable[[], None]) -> None:
     class Stoppable(io.BufferedWriter):
         def write(self, data: Any) -> int:
@@ -149,10 +165,8 @@ def _write_draft(draft: Path, content: Content, tick: Callable[[], None]) -> Non
         try:
             write_content(file, content)
         except OSError as error:
-            if error.errno is None:  # NumPy tells how much it wrote; one more write tells why
-                os.lseek(file.fileno(), 0, os.SEEK_END)
-                for _ in range(2):  # the first may fill what room is left
-                    os.write(file.fileno(), bytes(1 << 16))
+            if error.errno is None:  # NumPy tells how much it wrote, but not why
+                check_room(file)
             raise
         file.flush()
         os.fsync(file.fileno())

@@ -12,7 +12,6 @@ from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
 
@@ -27,6 +26,7 @@ from rasterio.windows import Window
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply, translation
+from tiepoint.formats.atomic import check_room
 from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.limits import check_size, check_type
 from tiepoint.formats.images.metadata import described, metadata_of
@@ -218,21 +218,22 @@ def _place_fields(grid: Grid, turn: Floats) -> dict[str, Any]:
     return {"crs": fields["crs"] or CRS(), "gcps": ties}
 
 
-def copy_placed(image: Raster, folder: Path, file: BinaryIO) -> None:
-    """The image's own TIFF, with only its place changed. GDAL edits a copy in that folder."""
+def copy_placed(image: Raster, file: BinaryIO) -> None:
+    """The image's own TIFF, with only its place changed. GDAL edits the copy under its name."""
     assert image.path
     fields = _place_fields(image.grid, to_stored(image))
-    with TemporaryDirectory(prefix=".tiepoint-", dir=folder) as scratch:
-        copy = Path(shutil.copyfile(image.path, Path(scratch, "copy.tif")))
-        with _opened(copy, "TIFF", mode="r+", IGNORE_COG_LAYOUT_BREAK="YES") as dataset:
-            if "gcps" in fields:
-                dataset.gcps = fields["gcps"], fields["crs"]
-            else:
-                dataset.transform, dataset.crs = fields["transform"], fields["crs"] or CRS()
-        if len(list(Path(scratch).iterdir())) > 1:  # GDAL put the rest in an .aux.xml
-            raise InputError(f"A GeoTIFF cannot hold the coordinate system “{image.crs[:80]}”.")
-        with copy.open("rb") as edited:
-            shutil.copyfileobj(edited, file)
+    with image.path.open("rb") as original:
+        shutil.copyfileobj(original, file)
+    file.flush()
+    with _opened(Path(file.name), "TIFF", mode="r+", IGNORE_COG_LAYOUT_BREAK="YES") as dataset:
+        if "gcps" in fields:
+            dataset.gcps = fields["gcps"], fields["crs"]
+        else:
+            dataset.transform, dataset.crs = fields["transform"], fields["crs"] or CRS()
+    if (rest := Path(f"{file.name}.aux.xml")).exists():
+        rest.unlink()
+        raise InputError(f"A GeoTIFF cannot hold the coordinate system “{image.crs[:80]}”.")
+    check_room(file)  # GDAL raises nothing if the disk fills while it closes a file
 
 
 def gdal_tags(image: Raster) -> list[Tag]:

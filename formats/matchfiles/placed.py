@@ -46,7 +46,7 @@ def _on_map(image: Raster, found: Georeference, path: Path, progress: Progress) 
     if image.path and image_kind(image.path) == "TIFF" and not has_gdal_files(image.path):
         from tiepoint.formats.images.gdal import copy_placed
 
-        return partial(copy_placed, image, path.resolve().parent)
+        return partial(copy_placed, image)
     return _rewritten(image, path, progress)
 
 

@@ -111,3 +111,11 @@ def test_a_write_that_numpy_cuts_short_gets_its_cause(tmp_path):
     limit = "import numpy, resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50000, 50000))"
     done = write_elsewhere(tmp_path / "big.npy", "numpy.zeros(10**5).tofile", limit)
     assert done.stderr.endswith("big.npy: File too large.\n")
+
+
+@posix_only
+def test_a_kill_just_before_the_renaming_leaves_no_empty_file(tmp_path):
+    write_elsewhere(
+        tmp_path / "out.txt", "'whole'", "pathlib.Path.replace = lambda *_: os._exit(9)"
+    )
+    assert (tmp_path / "out.txt").read_text() == "whole"
