@@ -1,11 +1,12 @@
 """Each feature through Python, the command line and the window, at the usual size and ten times it.
 
-    xvfb-run python benchmarks/interfaces.py
+    xvfb-run python benchmarks/interfaces.py [--scales 1 10] [--fronts Python command window]
 
 Every time is one run, from files to files. The command line's includes starting the process, and
 its exports include the match. The window's runs from the last click until all is drawn.
 """
 
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -14,81 +15,77 @@ from collections import defaultdict
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
-import cv2
 import numpy as np
-import tifffile
-from image_scenes import grainy, photo, stars, view
+from interface_inputs import write_inputs
 from PySide6.QtWidgets import QApplication
 
 import tiepoint
 from tiepoint.algorithms import denoise, duo_landmark, permutation_mle
-from tiepoint.algorithms.point_matching.problems import make_problem
 from tiepoint.formats.exports import FORMATS
 from tiepoint.gui.analysis.tools import DenoiseDialog, EmbedDialog, RegressDialog
 from tiepoint.gui.application import start
-from tiepoint.resources.simulations import affine_tracks, shuffled_model
+from tiepoint.gui.batch.dialog import BatchDialog
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from window_driver import Driver
 
-SEED = 77
-FRONTS, SCALES = ("Python", "command", "window"), (1, 10)
-MATCHES = {
-    "point tables": ("a.csv", "b.csv"),
-    "star fields": ("a.tif", "b.tif"),
-    "photographs": ("a.jpg", "b.jpg"),  # last, since the exports are of this pair
+FLAT = [name for name in FORMATS if name not in ("placed", "wcs")]
+PAIRS = {  # each with its exports
+    "point tables": ("a.csv", "b.csv", []),
+    "star fields": ("a.tif", "b.tif", []),
+    "bent": ("bent.jpg", "a.jpg", ["json", "warped", "displacement", "itk", "bigwarp"]),
+    "depth": ("left.jpg", "right.jpg", ["colmap"]),
+    "maps": ("survey.tif", "map.tif", ["placed", "warped"]),
+    "sky": ("sky.fits", "stars.csv", ["wcs"]),
+    "tables in 3-D": ("a-z.csv", "b-z.csv", []),
+    "stacks in 3-D": ("a-z.tif", "b-z.tif", ["warped"]),
+    "slides": ("a.ome.tif", "b.ome.tif", ["warped"]),
+    "photographs": ("a.jpg", "b.jpg", FLAT),
 }
+VOLUMES = "stacks in 3-D"
+APPLIED = {"image": "a.tif", "table": "cells.csv", "annotations": "cells.geojson"}
 TOOLS = {
     "regress": (permutation_mle, RegressDialog, {"A": "design.npy", "Y": "shuffled.npy"}),
     "denoise": (denoise, DenoiseDialog, {"Y": "tracks.npy"}),
     "embed": (duo_landmark, EmbedDialog, {"X": "x.npy", "Y": "y.npy"}),
 }
-seconds = defaultdict(dict)
 
 
-def write_inputs(scale):
-    """At scale 1: 2.4 megapixels, 3,000 points, and tables of 1,000 rows."""
-    size = round(1800 * scale**0.5), round(1350 * scale**0.5)
-    matrix = view(turn=31, scale=0.9, tilt=1.1, size=size)
-    a = cv2.resize(photo(SEED, (1800, 1350)), size, interpolation=cv2.INTER_CUBIC)
-    cv2.imwrite("a.jpg", grainy(a, 1))
-    cv2.imwrite("b.jpg", grainy(cv2.warpAffine(a, matrix[:2], size), 2))
-    sky, points = stars(matrix, SEED, size, count=1500), make_problem(SEED, 3000 * scale)
-    for side in "ab":
-        tifffile.imwrite(f"{side}.tif", getattr(sky, side))
-        np.savetxt(f"{side}.csv", getattr(points, side), "%.5f", ",", header="x,y", comments="")
-    rows, rng = 1000 * scale, np.random.default_rng(SEED)
-    design, shuffled, *_ = shuffled_model(rows, 2, 2, sigma=1e-4)
-    tracks = rng.normal(affine_tracks(rows, 20), 0.3)
-    tables = {"design": design, "shuffled": shuffled, "tracks": tracks}
-    for name, table in (
-        tables | dict(zip("xy", rng.normal(size=(2, rows, 50)), strict=True))
-    ).items():
-        np.save(name, table)
+def target(out, kind, format):
+    return out / f"{kind.replace(' ', '-')}-{format}{FORMATS[format].suffixes[0]}"
 
 
-def through_python(clock):
-    for kind, paths in MATCHES.items():
+def through_python(clock, out):
+    for kind, (*paths, formats) in PAIRS.items():
         with clock(f"match {kind}"):
-            result = tiepoint.match(*paths)
-        assert result.verdict == "reliable"
-    a, b = map(tiepoint.read_source, paths)
-    for name, format in FORMATS.items():
-        with clock(f"export {name}"):
-            tiepoint.export(result, a, b, f"Python/{name}{format.suffixes[0]}", name)
-    with clock("apply"):
-        tiepoint.apply_map("Python/json.json", "a.tif", "Python/applied.tif")
+            sources = list(map(tiepoint.read_source, paths))
+            result = (tiepoint.match_volumes if kind == VOLUMES else tiepoint.match)(*sources)
+        assert result.verdict == "reliable", (kind, result.reason)
+        for name in formats:
+            with clock(f"{kind}: {name}"):
+                tiepoint.export(result, *sources, target(out, kind, name), name)
+    for kind, path in APPLIED.items():
+        with clock(f"apply to {kind}"):
+            tiepoint.apply_map(target(out, "bent", "json"), path, out)
+    with clock("batch"):
+        tiepoint.match_batch("reference.jpg", "frames", out / "batch", aligned=True)
+    with clock("stabilize"):
+        assert not tiepoint.stabilize("film.tif", out / "steady.tif").unplaced
     for name, (estimator, _, tables) in TOOLS.items():
         with clock(name):
             estimator(*map(np.load, tables.values()))
 
 
-def through_command_line(clock):
-    jobs = {f"match {kind}": ["match", *paths] for kind, paths in MATCHES.items()}
-    for name, format in FORMATS.items():
-        output = ["--format", name, "-o", f"command/{name}{format.suffixes[0]}"]
-        jobs[f"export {name}"] = [*jobs["match photographs"], *output]
-    jobs["apply"] = ["apply", "command/json.json", "a.tif", "-o", "command/applied.tif"]
+def through_command_line(clock, out):
+    jobs = {}
+    for kind, (*paths, formats) in PAIRS.items():
+        jobs[f"match {kind}"] = match = ["match", *paths, *["--3d"] * (kind == VOLUMES)]
+        for name in formats:
+            jobs[f"{kind}: {name}"] = [*match, "--format", name, "-o", target(out, kind, name)]
+    for kind, path in APPLIED.items():
+        jobs[f"apply to {kind}"] = ["apply", target(out, "bent", "json"), path, "-o", out]
+    jobs["batch"] = ["batch", "reference.jpg", "frames", "-o", out / "batch", "--aligned"]
+    jobs["stabilize"] = ["stabilize", "film.tif", "-o", out / "steady.tif"]
     jobs |= {name: [name, *tables.values()] for name, (*_, tables) in TOOLS.items()}
     for job, words in jobs.items():
         with clock(job):
@@ -96,9 +93,9 @@ def through_command_line(clock):
             subprocess.run(command, check=True, capture_output=True)
 
 
-def through_window(clock):
-    here = Path.cwd()
-    app = Driver(start(here / "home"))
+def through_window(clock, out):
+    app = Driver(start(out / "home"))
+    app.wait_for(lambda: "scipy.spatial" in sys.modules)
     app.settle()
 
     def timed(job, action, *arguments):
@@ -106,19 +103,53 @@ def through_window(clock):
             action(*arguments)
             app.settle()
 
-    for kind, paths in MATCHES.items():
-        timed(f"match {kind}", app.open, *(here / path for path in paths))
+    for kind, (*paths, formats) in PAIRS.items():
+        app.begin(type(app.project)())
+        timed(f"match {kind}", app.open, *map(Path.cwd().joinpath, paths))
+        if kind == VOLUMES:
+            timed(f"match {kind}", app.choose, "in_3d")
+            assert app.project.result.dimensions == 3
+        assert app.verdict == "Reliable", kind
+        for name in formats:
+            app.press("Ctrl+E")
+            app.dialog.formats.setCurrentItem(app.dialog.items[name])
+            app.push(app.dialog.go)
+            timed(f"{kind}: {name}", app.give_file, path := target(out, kind, name))
+            assert list(out.glob(f"{path.stem}*")), app.notice
     timed("overlay", app.press, "2")
     app.press("O", "Ctrl+A", "Del")
     timed("undo", app.press, "Ctrl+Z")
     app.press("Ctrl+S")
-    timed("save", app.give_file, here / "work.tiepoint")
-    for name, format in FORMATS.items():
-        app.press("Ctrl+E")
-        app.dialog.formats.setCurrentItem(app.dialog.items[name])
-        app.push(app.dialog.go)
-        timed(f"export {name}", app.give_file, here / f"window/{name}{format.suffixes[0]}")
-        assert list(here.glob(f"window/{name}*")), app.notice
+    timed("save", app.give_file, out / "work.tiepoint")
+    app.begin(type(app.project)())
+    through_dialogs(app, timed, out)
+    app.dispose()
+
+
+def through_dialogs(app, timed, out):
+    here = Path.cwd()
+    for kind, path in APPLIED.items():
+        app.choose("apply_map")
+        app.dialog.map.show_path(target(out, "bent", "json"))
+        app.dialog.files.extend([here / path])
+        app.dialog.folder.show_path(out / kind)
+        timed(f"apply to {kind}", app.push, app.dialog.go)
+        assert any((out / kind).iterdir()), app.notice
+    app.choose("batch")
+    dialog = app.window.findChild(BatchDialog)
+    dialog.form.reference.show_path(here / "reference.jpg")
+    dialog.form.files.extend(sorted(here.glob("frames/*")))
+    dialog.form.folder.show_path(out / "batch")
+    dialog.form.aligned.setChecked(True)
+    timed("batch", app.push, dialog.start)
+    assert any((out / "batch/aligned").iterdir())
+    dialog.reject()
+    app.choose("stabilize")
+    app.dialog.stack.show_path(here / "film.tif")
+    app.dialog.output.show_path(out / "steady.tif")
+    timed("stabilize", app.push, app.dialog.start)
+    assert (out / "steady.tif").exists()
+    app.dialog.reject()
     for name, (_, kind, tables) in TOOLS.items():
         app.choose(name)
         dialog = app.window.findChild(kind)
@@ -127,32 +158,39 @@ def through_window(clock):
             timed(name, app.give_file, here / path)
         assert dialog.report
         dialog.reject()
-    app.dispose()
 
 
-def clock_for(column):
+FRONTS = {"Python": through_python, "command": through_command_line, "window": through_window}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
+    parser.add_argument("--fronts", choices=FRONTS, nargs="+", default=FRONTS)
+    parser.add_argument("--inputs", type=Path, help="keep the inputs here for the next run")
+    chosen, seconds, columns = parser.parse_args(), defaultdict(dict), []
+
     @contextmanager
     def clock(job):
         begun = time.perf_counter()
         yield
-        seconds[job][column] = time.perf_counter() - begun
+        seconds[job][columns[-1]] = time.perf_counter() - begun
 
-    return clock
-
-
-def main():
     QApplication([])
-    fronts = through_python, through_command_line, through_window
-    for scale in SCALES:
-        with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            write_inputs(scale)
-            for name, front in zip(FRONTS, fronts, strict=True):
-                Path(name).mkdir()
-                front(clock_for((name, scale)))
-    columns = [(name, scale) for name in FRONTS for scale in SCALES]
-    print(f"{'seconds':20}" + "".join(f"{f'{name} {scale}×':>13}" for name, scale in columns))
+    with tempfile.TemporaryDirectory() as scratch:
+        for scale in chosen.scales:
+            if is_new := not (inputs := Path(chosen.inputs or scratch, str(scale))).exists():
+                inputs.mkdir(parents=True)
+            with chdir(inputs):
+                if is_new:
+                    write_inputs(scale)
+                for front in chosen.fronts:
+                    columns.append(f"{front} {scale}×")
+                    with tempfile.TemporaryDirectory() as out:
+                        FRONTS[front](clock, Path(out))
+    print(f"{'seconds':28}" + "".join(f"{column:>13}" for column in columns))
     for job, row in seconds.items():
-        print(f"{job:20}" + "".join(f"{row[c]:13.3f}" if c in row else 13 * " " for c in columns))
+        print(f"{job:28}" + "".join(f"{row[c]:13.3f}" if c in row else 13 * " " for c in columns))
 
 
 if __name__ == "__main__":
