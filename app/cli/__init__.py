@@ -1,6 +1,8 @@
 """The `tiepoint` command. Its modules import numerical libraries only inside their `run`."""
 
 import argparse
+import atexit
+import gc
 import sys
 import traceback
 from collections.abc import Sequence
@@ -55,6 +57,7 @@ def _run(words: list[str]) -> int:
     if not words or _is_file_name(words[0]):
         return _open_window(parser, words)
     chosen = parser.parse_args(words)
+    atexit.register(gc.freeze)  # or leaving walks every loaded library, for a tenth of a match
     return int(chosen.run(chosen))
 
 
