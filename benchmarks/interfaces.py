@@ -95,7 +95,7 @@ def through_command_line(clock, out):
 
 def through_window(clock, out):
     app = Driver(start(out / "home"))
-    app.wait_for(lambda: "scipy.spatial" in sys.modules)
+    app.wait_for(lambda: app.window.docks.plots.built)  # it gets ready while files are chosen
     app.settle()
 
     def timed(job, action, *arguments):
