@@ -128,7 +128,7 @@ def _restacked(image: Volume, depth: Axis) -> Metadata:
     metadata = metadata_of(image).copy()
     if "imagej_rois" in metadata or "<ROI " in metadata.get("ome", ""):
         metadata["unread"] = "outlines, which are flat and cannot follow a map in 3-D"
-    if {"further", "has_more_data", "stored"} & metadata.keys():
+    if {"has_more_data", "stored"} & metadata.keys() or metadata.get("further", list)():
         metadata["unread"] = "further images or stored inks under a map in 3-D"
     if "layout" in metadata:
         old = image.picture.axes[image.axes.index("Z")]

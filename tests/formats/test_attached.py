@@ -13,6 +13,7 @@ from roifile import ROI_TYPE, ImagejRoi
 
 import tiepoint
 from tiepoint.algorithms.matrices import translation
+from tiepoint.formats.images import limits
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import SavedMap
 
@@ -67,7 +68,9 @@ def write_czi(path, pixels, attached=()):
     return path
 
 
-def test_a_czis_label_times_and_events_are_kept(tmp_path):
+@pytest.mark.parametrize("small_bytes", [limits.SMALL_BYTES, 0])
+def test_a_czis_label_times_and_events_are_kept(tmp_path, monkeypatch, small_bytes):
+    monkeypatch.setattr(limits, "SMALL_BYTES", small_bytes)
     label = FRAMES[:, :9, :7].astype(np.uint8)[[0, 1, 0]].transpose(1, 2, 0).copy()
     attached = [
         (b"SlidePreview", b"CZI", write_czi(tmp_path / "label.czi", label).read_bytes()),
@@ -109,6 +112,7 @@ def write_nd2(path, rois=(), masked=False):
         "CustomData|RoiMetadata_v1": {"RoiMetadata_v1": {"Global_Size": len(rois)} | listed},
     }
     chunks = {f"ImageDataSeq|{i}": bytes(8) + frame.tobytes() for i, frame in enumerate(FRAMES)}
+    chunks["CustomData|AcqTimesCache"] = struct.pack("<dd", 250, 875)
     if masked:
         layer = {"BinaryItem": {"FileTag": "Mask", "Name": "nuclei"}}
         fields["CustomDataVar|BinaryMetadata_v1"] = {"BinaryMetadata_v1": layer}
@@ -141,6 +145,7 @@ def test_an_nd2s_rois_and_binary_layers_follow_the_map(tmp_path):
     expected[1, 22:24, 13:16] = 7
     out = shifted(path)
     assert np.array_equal(series_of(out)["nuclei"], expected)
+    assert "Time [s]: 0.25, 0.875" in tifffile.tiffcomment(out)
     overlay = tiepoint.read_source(out).metadata["imagej_rois"]["Overlays"]
     box, point = map(ImagejRoi.frombytes, overlay)
     assert (box.name, point.roitype) == ("spot (stimulation)", ROI_TYPE.POINT)

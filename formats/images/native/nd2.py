@@ -1,5 +1,6 @@
 """Nikon's ND2. Stage positions are alike in size, and so are an axis of pages."""
 
+from contextlib import suppress
 from typing import Any
 
 import nd2
@@ -45,8 +46,17 @@ def read(opened: OpenImage, scene: int) -> SceneAndNames:
         (voxel.x, voxel.y),
         "µm" if is_calibrated else "",
         names=(each.channel.name for each in listed),
-        notes="\n".join(f"{key}: {text}" for key, text in file.text_info.items()),
+        notes=_notes(file),
         is_rgb=samples == 3,
     )
     places = (zip(image.axes, image.position(page), strict=False) for page in range(image.pages))
     return with_marks(image, file, [number(dict(each)) for each in places]), ()
+
+
+def _notes(file: Any) -> str:
+    """Its description, and each frame's time, stage position and other recorded values."""
+    fields = dict(file.text_info)
+    with suppress(Exception):  # a log that the library cannot read is no reason to refuse the image
+        logged = {} if file.is_legacy else file.events(orient="list")
+        fields |= {name: ", ".join(map(str, values)) for name, values in logged.items()}
+    return "\n".join(f"{key}: {text}" for key, text in fields.items())
