@@ -34,7 +34,7 @@ KINDS = {
     "a shell": {"layout": layouts.shell, "noise": 0.01},
     "15 points": {"count": 15, "noise": 0.005},
 }
-LAYOUTS = ["uniform", "slab", "layers", "shell", "clusters", "strings", "doubles"]
+LAYOUTS = ["uniform", "slab", "layers", "packed_shell", "clusters", "strings", "doubles"]
 FLIPS = {"mirror": [-1, 1, 1], "half turn": [-1, -1, 1], "inversion": [-1, -1, -1]}
 
 
@@ -97,7 +97,7 @@ def run_unrelated(seeds):
             print(f"wrong on seed {seed}: {result.reason}", flush=True)
     total = sum(verdicts.values(), Counter())
     for name, counts in {**verdicts, "all": total}.items():
-        print(f"{name:10}{dict(counts)}")
+        print(f"{name:14}{dict(counts)}")
     return not total["reliable"]
 
 

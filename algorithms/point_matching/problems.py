@@ -41,11 +41,11 @@ def globular(rng: Generator, count: int) -> Floats:
     )
 
 
-def packed(rng: Generator, count: int) -> Floats:
+def packed(rng: Generator, count: int, layout: Layout = uniform) -> Floats:
     """Like cells: of many candidates, each new point is the one farthest from the others."""
-    points = rng.random((count, 2))
+    points = layout(rng, count)
     for i in range(1, count):
-        tries = rng.random((8, 2))
+        tries = layout(rng, 8)
         points[i] = tries[squared_lengths(tries[:, None] - points[:i]).min(1).argmax()]
     return points
 

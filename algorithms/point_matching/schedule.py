@@ -45,6 +45,10 @@ def _nothing_unexplained(search: PointSearch) -> str | None:
     return None if is_partial and len(search.found) < ENOUGH_MAPS else "the overlap is explained"
 
 
+def _no_lattice(search: PointSearch) -> str | None:
+    return _new_map(search) if len(search.found) >= ENOUGH_MAPS else "there is none"
+
+
 def _widest_groups(search: PointSearch) -> Iterator[SeedBatch]:
     yield from Groups(10, 0.3, 3)(search)
     yield from Groups(14, 0.25, 2.5)(search)
@@ -97,6 +101,7 @@ _IN_SPACE = (
         "Six among 10 neighbours", SpatialGroups(SIX, 10, 0.35), _no_hidden_rival, Effort.FULL
     ),
     PointStage("Six, beyond a steep bend", SpatialGroups(SIX, 8, 0.6), _nothing_unexplained),
+    PointStage("The widest overlaps of a lattice", SpatialGroups(CONCENTRIC, 5, 0.6), _no_lattice),
 )
 _NEXT_DOOR = PointStage("The map shifted by one step", repeats.next_door, _never, most_maps=2)
 SCHEDULE = {2: _HINTS + _IN_THE_PLANE, 3: _HINTS + _IN_SPACE}

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.arrays import Floats, lengths_of
+from tiepoint.algorithms.point_matching.problems import packed
 
 
 def uniform(rng: Generator, count: int) -> Floats:
@@ -20,9 +21,13 @@ def layers(rng: Generator, count: int) -> Floats:
 
 
 def shell(rng: Generator, count: int) -> Floats:
-    """Like the nuclei of an embryo."""
     points = rng.standard_normal((count, 3))
-    return np.asarray(0.5 + points / np.sqrt(squared_lengths(points))[:, None] * [0.5, 0.4, 0.3])
+    return np.asarray(0.5 + points / lengths_of(points)[:, None] * [0.5, 0.3, 0.3])
+
+
+def packed_shell(rng: Generator, count: int) -> Floats:
+    """Like the nuclei of an embryo, which keep their distance."""
+    return packed(rng, count, shell)
 
 
 def clusters(rng: Generator, count: int) -> Floats:

@@ -170,6 +170,12 @@ def test_unrelated_sets_are_refused(layout):
     assert match_point_sets(*sets, effort=Effort.NORMAL).verdict == "no-match"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_two_evenly_packed_shells_are_no_match_for_being_shells(seed):
+    sets = unrelated_sets(seed, layouts.packed_shell, 150, 150)
+    assert match_point_sets(*sets, effort=Effort.QUICK).verdict == "no-match"
+
+
 def test_the_order_of_rows_duplicates_and_gaps_change_nothing():
     problem = problem_in_space(matrix=random_map(np.random.default_rng(1), dimensions=3))
     a = np.vstack([problem.a.round()[::-1], problem.a.round()[:20], [[1, np.nan, 2]]])
