@@ -1,14 +1,17 @@
 """The distinct maps that a search has verified so far."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tiepoint.algorithms.point_matching.bending import ElasticHypothesis, bent, join_bent
 from tiepoint.algorithms.point_matching.em import PointPrediction
 from tiepoint.algorithms.point_matching.growth import PointHypothesis, best_of
-from tiepoint.algorithms.point_matching.repairs import PROMISING, grow_and_repair, join
+from tiepoint.algorithms.point_matching.repairs import PROMISING, SPARSE, grow_and_repair, join
 from tiepoint.algorithms.point_matching.task import PointTask
 
 _NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance in squared spacings: a factor, and more
+_LEEWAY = 2  # times a known map's variance, at which a rival is tried again
 _MOSTLY = 0.75
 _HARD_TO_VERIFY = 10  # points
 _PLAUSIBLE = -1.3  # evidence
@@ -35,6 +38,8 @@ class PointHypotheses:
         # A bent rival looks noisy and weak until it is elastic too.
         is_bent = any(isinstance(known, ElasticHypothesis) for known in self.verified)
         grown = grow_and_repair(start, self._a, self._b, np.inf if is_bent else self._noisiest)
+        if grown is None and (sharper := self._as_sharp_as_known(start)):
+            grown = grow_and_repair(sharper, self._a, self._b, self._noisiest)
         if grown is None or not len(grown.rows):
             return False
         if not self._task.options.mirror and grown.is_mirrored:
@@ -45,6 +50,13 @@ class PointHypotheses:
             return self._add(grown)
         self._runner_up = best_of([self._runner_up or grown, grown])
         return False
+
+    def _as_sharp_as_known(self, start: PointPrediction) -> PointPrediction | None:
+        """Among much clutter a wide gate keeps itself wide, and a sharp rival is given up on."""
+        if not self.verified or (known := best_of(self.verified)).share >= SPARSE:
+            return None
+        factor = _LEEWAY * known.variance / float(start.variances.min())
+        return replace(start, variances=start.variances * factor) if factor < 1 else None
 
     @property
     def has_near_miss(self) -> bool:

@@ -17,7 +17,7 @@ from tiepoint.algorithms.robust import least_median_residuals
 PROMISING = 4.3  # evidence that a map may lack and still be repaired, and that a repair must add
 _REPAIRS = 3
 _FEW = 25  # pairs, among which two false ones can hide each other
-_SPARSE = 0.45  # share of inliers
+SPARSE = 0.45  # share of inliers
 _NEARLY_ALL = 0.9
 _CLEARLY_LESS = 0.5  # of the map's variance, that a trimmed fit must beat to be worth growing
 _FEWEST_FOR_PERSPECTIVE = 9
@@ -45,7 +45,7 @@ def _restarts(found: PointHypothesis, a: Cloud, b: Cloud) -> Iterator[PointPredi
     if is_curved or is_loose or len(found.rows) < _FEW:
         to_beat = np.inf if is_curved else _CLEARLY_LESS * found.variance
         yield _trimmed(found.rows, found.partners, a, b, to_beat)
-    if is_loose and found.share < _SPARSE:  # among much clutter, a wide gate keeps itself wide
+    if is_loose and found.share < SPARSE:  # among much clutter, a wide gate keeps itself wide
         rows = np.r_[found.rows[:1], np.setdiff1d(found.inside, found.rows[:1])]
         narrow = np.full(len(rows), found.variance / 8)
         yield PointPrediction(rows, found.at(a.points[rows]), narrow)

@@ -286,3 +286,13 @@ def test_a_mirror_comes_first_only_if_it_is_clearly_better(seed):
     assert (either.verdict, plain.verdict) == ("ambiguous", "reliable")
     assert not either.reading.mirrored
     assert not plain.reading.mirrored
+
+
+@pytest.mark.parametrize("seed", [9, 58, 348])
+def test_a_sharp_mirror_rival_is_found_among_much_clutter(seed):
+    rng = np.random.default_rng(seed)
+    wing = rng.random((70, 2)) * [0.5, 1]
+    scene = np.vstack([wing, wing * [-1, 1] + [1, 0]])
+    a, b = (1000 * np.where(rng.random((140, 1)) < 0.45, rng.random((140, 2)), scene) for _ in "ab")
+    b = apply(random_map(rng, 1.3), rng.normal(b, 1))
+    assert match_point_sets(a, b).verdict == "ambiguous"
