@@ -4,14 +4,18 @@ python benchmarks/volumes.py problems   solved, wrong and time for each kind of 
 python benchmarks/volumes.py symmetry   how often a lattice or a symmetric cloud is seen to be one
 python benchmarks/volumes.py unrelated  verdicts on 1,000 pairs of unrelated clouds
 python benchmarks/volumes.py stacks     two stacks of 1024×1024×100 voxels, beside a Gaussian filter
+python benchmarks/volumes.py warp       the same from files, matched and warped by the command
 """
 
 import resource
+import subprocess
 import sys
 import time
 from collections import Counter
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import tifffile
 from points import outcome, run_chosen, timed
 from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
@@ -101,7 +105,7 @@ def run_unrelated(seeds):
     return not total["reliable"]
 
 
-def run_stacks(seeds):
+def large_stacks(seeds):
     """5,000 beads in each, with slices three pixels apart. B is turned and tilted."""
     rng, size, voxel = np.random.default_rng(seeds[0] if seeds else 0), (1024, 1024, 100), [1, 1, 3]
     turn = Rotation.from_euler("zx", [rng.uniform(0, 360), 5], degrees=True).as_matrix()
@@ -116,6 +120,11 @@ def run_stacks(seeds):
         light = rendered(centres, peaks, size, np.array([1.8, 1.8, 1.2]))
         stacks.append(np.array([rng.normal(each + 100, 10).astype(np.uint16) for each in light]))
         del light
+    return stacks, matrix, rng.uniform(0.25, 0.75, (200, 3)) * size
+
+
+def run_stacks(seeds):
+    stacks, matrix, probes = large_stacks(seeds)
     start = time.process_time()
     result, seconds = timed(tiepoint.match_volumes, *stacks)
     busy, peak = (
@@ -123,11 +132,24 @@ def run_stacks(seeds):
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     )
     filtering = timed(lambda *both: [gaussian_filter(each, 1).shape for each in both], *stacks)[1]
-    probes = rng.uniform(0.25, 0.75, (200, 3)) * size
     error = rms_length(result.transform(probes) - apply(matrix, probes))
     print(f"{result.verdict}, {len(result.pairs)} pairs, off by {error:.3f} voxels, {peak:.0f} MB")
     print(f"{seconds:.1f} s ({busy:.1f} s of CPU); gaussian_filter(σ=1) of each: {filtering:.1f} s")
     return seconds <= 3 * filtering and peak < 2000
+
+
+def run_warp(seeds):
+    """In a process of its own, which reports its peak as Linux counts it."""
+    report = "print(*(line for line in open('/proc/self/status') if 'VmHWM' in line), end='')"
+    script = f"from tiepoint.cli import main; main(); {report}"
+    with TemporaryDirectory() as folder:
+        a, b, warped = (f"{folder}/{name}.tif" for name in ("a", "b", "warped"))
+        for path, stack in zip((a, b), large_stacks(seeds)[0], strict=True):
+            tifffile.imwrite(path, stack)
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-c", script, "match", a, b, "--3d", "--warped", warped])
+        print(f"{time.perf_counter() - start:.1f} s")
+        return tifffile.imread(warped).shape == (100, 1024, 1024)
 
 
 def main():
@@ -136,6 +158,7 @@ def main():
         "symmetry": run_symmetry,
         "unrelated": run_unrelated,
         "stacks": run_stacks,
+        "warp": run_warp,
     }
     return run_chosen(runs, __doc__, make_problem(0, layout=layouts.uniform))
 
