@@ -13,7 +13,7 @@ from tiepoint.algorithms.result import Result
 from tiepoint.arguments import Given, as_options, as_source, in_same_units
 from tiepoint.formats.control_points import UnknownSystem, own_control_points, read_control_points
 from tiepoint.formats.exports import export
-from tiepoint.formats.places.ground import doubting_mirrors, ground_under
+from tiepoint.formats.places.ground import doubting_slips, ground_under
 from tiepoint.formats.places.location import Location
 from tiepoint.formats.places.place import System, system_named
 from tiepoint.formats.places.planes import control_points_on
@@ -34,6 +34,7 @@ def georeference(
     output: PathLike | None = None,
     *,
     crs: str | None = None,
+    points_crs: str | None = None,
     model: str = "auto",
     stiffness: float = 1.0,
     overwrite: bool = False,
@@ -48,11 +49,12 @@ def georeference(
             `export`, which also takes the location's `result`, `a` and `b`.
         crs: The output's system, and that of points that name none: a code such as
             "EPSG:32633", WKT, a PROJ string, or "icrs", "fk5", "fk4" or "galactic".
+        points_crs: That of points that name none, if it is not the output's.
         model, stiffness: As for `match`.
         overwrite, doubtful: As for `export`.
     """
     a = as_source(image, "The image")
-    match = match_to_ground(a, *given_points(a, points, crs), crs, model, stiffness)
+    match = match_to_ground(a, *given_points(a, points, points_crs or crs), crs, model, stiffness)
     if output is not None:
         protected = [Path(points)] if isinstance(points, str | os.PathLike) else []
         export(match, Path(output), overwrite=overwrite, doubtful=doubtful, inputs=protected)
@@ -83,5 +85,5 @@ def match_to_ground(
     pairs = np.hstack([listed.a, listed.b])[listed.enabled]
     ground = replace(ground_under(a, plane, pairs[:, :2], pairs[:, 2:]), points=listed.b)
     options = as_options("auto", model, "auto", None, True, pairs, stiffness=stiffness)
-    result = doubting_mirrors(KnownPairs(options, a, ground).alone(), ground)
+    result = doubting_slips(KnownPairs(options, a, ground).alone(), ground)
     return Match(result, a, ground, listed)

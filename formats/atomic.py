@@ -23,6 +23,8 @@ _DRAFTS = ".tiepoint-*.part"
 _HOST = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
 _DRAFT_NAME = re.compile(r"\.tiepoint-(\w+)-(\d{1,9})-\w+\.part")  # host, process and chance
 _ABANDONED_SECONDS = 24 * 3600
+_OF_GDAL = (".aux.xml", ".ovr", ".msk")
+"""A replaced image's place, overviews and mask, which GIS programs would prefer to the new ones."""
 
 
 class Extended(str):
@@ -58,6 +60,7 @@ def write_files(
     new = [path for path in files if not overwrite and not isinstance(files[path], Extended)]
     check_destinations(files, overwrite=True, inputs=inputs)
     check_destinations(new, overwrite=False)
+    stale = {path: [Path(f"{path}{end}") for end in _OF_GDAL if path.exists()] for path in files}
     drafts: dict[Path, Path] = {}
     reserved: list[Path] = []
     try:
@@ -73,6 +76,8 @@ def write_files(
             reserved.append(path.resolve())
         for path, draft in drafts.items():
             draft.replace(path.resolve())
+            for outdated in {*stale[path]} - {*files, *inputs}:
+                outdated.unlink(missing_ok=True)
         reserved.clear()
     except FileExistsError as error:
         raise AlreadyExists([path]) from error

@@ -40,7 +40,7 @@ def read_control_points(path: Path, a: Source, crs: str | None) -> tuple[Control
     if isinstance(content := load(path), Raster):
         return own_control_points(content, crs)
     named = qgis.stated_system(content) or _our_system(content)
-    if qgis.position_columns(content) or (len(content.numeric) == 4 and not any(content.header)):
+    if _is_of_qgis(content) or (len(content.numeric) == 4 and not any(content.header)):
         if not (text := named or crs):
             raise UnknownSystem(path)
         return read_pairs(path, a, PointTable(np.empty((0, 2)))), system_named(text)
@@ -58,6 +58,14 @@ def own_control_points(image: Raster, crs: str | None) -> tuple[ControlPoints, S
         raise UnknownSystem(image.path)
     points = ControlPoints(rows[:, :2], rows[:, 2:4], np.ones(len(rows), bool), ("",) * len(rows))
     return points, system_named(text)
+
+
+def _is_of_qgis(table: Table) -> bool:
+    """People also name their own columns pixel_x and map_x, but count rows downwards."""
+    if not (columns := qgis.position_columns(table)):
+        return False
+    is_own = table.header[columns[1]] not in ("pixelY", "sourceY")
+    return not (is_own and (table.numbers(columns[1:2]) > 0).any())
 
 
 def _our_system(table: Table) -> str:

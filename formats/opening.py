@@ -1,12 +1,16 @@
 """Opening a user's file, with every failure turned into a message that names it."""
 
+import gzip
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
 
 import webencodings
 
 from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.suffixes import ZIPPED_SUFFIXES
 
 MAX_TEXT_BYTES = 2 * 2**30
 
@@ -28,18 +32,30 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 
 def first_bytes(path: Path) -> bytes:
     """Enough of the file to tell what kind it is."""
-    with reading(path, "input"), path.open("rb") as file:
+    with reading(path, "input"), _unzipped(path) as file:
         start = file.read(512)
     if not start:
         raise InputError(f"{path} is empty.")
     return start
 
 
+def read_bytes(path: Path) -> bytes:
+    """Of a text file."""
+    with reading(path, "text"), _unzipped(path) as file:
+        if file.seek(0, os.SEEK_END) > MAX_TEXT_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 30} GB for text.")
+        file.seek(0)
+        return file.read()
+
+
+def _unzipped(path: Path) -> BufferedIOBase:
+    """Archives hand out their catalogues in gzip."""
+    return gzip.open(path) if path.name.lower().endswith(ZIPPED_SUFFIXES) else path.open("rb")
+
+
 def read_text(path: Path) -> str:
     with reading(path, "text"):
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 30} GB for text.")
-        text, _ = webencodings.decode(path.read_bytes(), "utf-8")
+        text, _ = webencodings.decode(read_bytes(path), "utf-8")
     if not text.strip():
         raise InputError(f"{path} is empty.")
     if "\0" in text:

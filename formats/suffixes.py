@@ -19,8 +19,12 @@ GEOJSON_SUFFIXES = (".geojson", ".json")
 ROI_SUFFIXES = (".roi", ".zip")
 VOTABLE_SUFFIXES = (".vot", ".votable", ".xml")
 IPAC_SUFFIXES = (".tbl", ".ipac")
+ZIPPED_SUFFIXES = tuple(f"{each}.gz" for each in (*TEXT_SUFFIXES, ".ecsv", *VOTABLE_SUFFIXES))
+XYLIST_SUFFIXES = (".xyls", ".axy")
 TABLE_SUFFIXES = (
     *TEXT_SUFFIXES,
+    *ZIPPED_SUFFIXES,
+    *XYLIST_SUFFIXES,
     ".ecsv",
     ".vot",
     ".votable",

@@ -19,7 +19,7 @@ from tiepoint.algorithms.review.coverage import overlap_grid
 from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
 from tiepoint.algorithms.voxels import Voxels
-from tiepoint.formats.places.ground import doubting_mirrors
+from tiepoint.formats.places.ground import doubting_slips
 from tiepoint.formats.raster import PlaneChoice
 from tiepoint.formats.records import ControlPoints, Match, has_depth, voxels_of
 from tiepoint.known_pairs import adds_to, clear_of
@@ -130,7 +130,7 @@ class Project:
             outliers=used.outlier,
             voxels=self.voxels,
         )
-        return replace(review, result=doubting_mirrors(review.result, self.opened("b").source))
+        return replace(review, result=doubting_slips(review.result, self.opened("b").source))
 
     def _screened(self) -> Self:
         """With the imported pairs' outliers told afresh. This is slow, so most edits do without."""

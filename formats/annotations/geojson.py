@@ -14,7 +14,7 @@ from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.transform import IDENTITY
 from tiepoint.formats.annotations.paths import CORNER_TO_CENTRE, keeps_axes, mapped_chains
 from tiepoint.formats.opening import read_text, reading
-from tiepoint.formats.places.carrying import lies_on_a, passage
+from tiepoint.formats.places.carrying import nowhere_near, passage, unnamed_system
 from tiepoint.formats.places.place import System, system_named
 from tiepoint.formats.saved_map import SavedMap
 
@@ -29,7 +29,6 @@ _DEPTHS = {
 """How many lists lie around each position."""
 _TYPES = (*_DEPTHS, "GeometryCollection", "Feature", "FeatureCollection")
 _DECIMALS, _OF_DEGREES = 4, 9
-_STANDARD = "EPSG:4326"
 
 
 @dataclass(eq=False, slots=True)
@@ -135,16 +134,10 @@ def _system_of(
     if own.is_sky:
         return None if saved.a.is_image else own
     points = np.concatenate(chains)
-    may_be_degrees = bool((np.abs(points) <= (180, 90)).all())
-    for system in (*[system_named(_STANDARD)] * may_be_degrees, own):
-        if lies_on_a(saved, points, system):
-            return system
-    if may_be_degrees or saved.a.is_plane or (points.min(0) > 2 * saved.a.bounds[1]).any():
-        raise InputError(
-            f"{path} seems to be in map coordinates, but names no system, and lies nowhere near "
-            f"{saved.a.path or 'A'} in WGS 84 or in {own.name}."
-        )
-    return None
+    system = unnamed_system(saved, points, path)
+    if system is None and (np.abs(points) <= (180, 90)).all():  # the standard says degrees
+        raise nowhere_near(saved, path)
+    return system
 
 
 def _each(function: Callable[[Floats], Floats], chains: list[Floats], path: Path) -> list[Floats]:

@@ -23,6 +23,7 @@ from tiepoint.formats.raster import Axis, Raster
 _STRUCTURE = re.compile(
     r"SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|[PG]COUNT|BSCALE|BZERO|BLANK|CHECKSUM|DATA(SUM|MIN|MAX)"
 )
+_OF_A_CHIP = ("CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2", "DETSEC", "CCDNAME", "CCDCHIP", "CCDNUM")
 
 
 def read_fits(path: Path) -> Raster:
@@ -62,7 +63,14 @@ def _is_picture(unit: fits.ImageHDU) -> bool:
 def on_main_grid(units: fits.HDUList) -> list[fits.ImageHDU]:
     """The first image, and those that share its pixels' places."""
     pictures = list(filter(_is_picture, units))
-    return [unit for unit in pictures if _shares_grid(unit, pictures[0])]
+    # A chip's errors and flags have its EXTVER, but often no WCS of their own.
+    chips = {unit.ver: unit for unit in reversed(pictures)}
+    return [
+        unit
+        for unit in pictures
+        if _shares_grid(unit, pictures[0])
+        and (unit.ver == pictures[0].ver or _states_same_place(chips[unit.ver], pictures[0]))
+    ]
 
 
 def _extensions(path: Path) -> list[Raster | bytes | None]:
@@ -82,10 +90,15 @@ def _extensions(path: Path) -> list[Raster | bytes | None]:
 
 
 def _shares_grid(unit: fits.ImageHDU, main: fits.ImageHDU) -> bool:
-    """Another chip of a mosaic has the same size, but its own place on the sky."""
-    keys = [key for key in ("CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2") if key in unit.header]
+    """Another chip of a mosaic has the same size, but its own place on the sky and the camera."""
+    keys = [key for key in _OF_A_CHIP if key in unit.header]
     same_place = all(unit.header[key] == main.header.get(key, unit.header[key]) for key in keys)
     return bool(unit.shape[-2:] == main.shape[-2:] and same_place)
+
+
+def _states_same_place(unit: fits.ImageHDU, main: fits.ImageHDU) -> bool:
+    is_stated = any(key in unit.header and key in main.header for key in _OF_A_CHIP)
+    return is_stated and _shares_grid(unit, main)
 
 
 def _image(unit: fits.ImageHDU, path: Path) -> Raster:

@@ -27,15 +27,32 @@ _SIGNATURES = {
     "CZI": rb"ZISRAWFILE",
     "LIF": rb"p\0\0\0....\*....<\0",
     "MRC": rb".{208}MAP[ \0][\x44\x11\0]",
+    "GeoPackage": rb"SQLite format 3\0.{52}GP",
+    "Esri shape": rb"\0\0\x27\x0a\0{20}",
+    "KML": rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<kml",
+    "ERDAS Imagine": rb"EHFA_HEADER_TAG",
+    "ASCII grid": rb"(?i)ncols\s+\d+\s+nrows",
+    "netCDF": rb"CDF[\x01\x02\x05]",
+    "PDF": rb"%PDF-",
+    "XISF": rb"XISF0100",
 }
+_TO_GEOTIFF = "Convert it to GeoTIFF first, with QGIS or gdal_translate."
+_TO_GEOJSON = "Save the layer as GeoJSON first, with QGIS or ogr2ogr."
 UNREAD = {
     "camera raw": "Develop it to a 16-bit TIFF first, with darktable or RawTherapee for instance.",
     "HEIC": "Export it as JPEG, PNG or TIFF first, with a photo viewer or heif-convert.",
+    "GeoPackage": "Save a raster as GeoTIFF first, or a vector layer as GeoJSON.",
+    "XISF": "Save it as FITS first.",
+    **dict.fromkeys(("Esri shape", "KML"), _TO_GEOJSON),
+    **dict.fromkeys(("ERDAS Imagine", "ASCII grid", "netCDF", "PDF"), _TO_GEOTIFF),
 }
 
 
 def unreadable(path: Path, kind: str) -> InputError:
-    return InputError(f"{path} is a {kind} file, which Tiepoint does not read. {UNREAD[kind]}")
+    return InputError(
+        f"{path} is {'an' if kind[0] in 'AEX' else 'a'} {kind} file, which Tiepoint does not read. "
+        + UNREAD[kind]
+    )
 
 
 def image_kind(path: Path) -> str | None:

@@ -9,12 +9,13 @@ from tiepoint.formats.images.wcs_tables import TABLE_CARDS
 
 _PLACING = re.compile(
     r"(WCSAXES|WCSNAME|LONPOLE|LATPOLE|(CTYPE|CUNIT|CRVAL|CRPIX|CDELT|CROTA|CRDER|CSYER|CNAME)[12]"
-    r"|(CD|PC)([12]_\d|\d_[12])|(PV|PS)[12]_\d+)[A-Z]?|(CD|PC)00[12]00[12]|[AB]P?_(ORDER|DMAX|\d+_\d+)"
-    rf"|WAT[012]_\d+|{TABLE_CARDS.pattern}"
+    r"|(CD|PC)(0?[12]_0?\d|0?\d_0?[12])|(PV|PS)[12]_\d+)[A-Z]?|(CD|PC)00([12]00\d|\d00[12])"
+    rf"|[AB]P?_(ORDER|DMAX|\d+_\d+)|WAT[012]_\d+|{TABLE_CARDS.pattern}"
 )
 _PLATE = re.compile(r"AMD(RE)?[XY]\d+|PPO\d|PLT(RA|DEC)(H|D|M|S|SN)|[XY]PIXELSZ|CNPIX[12]")
 """A plate solution of the Digitized Sky Survey."""
 _FRAME = re.compile(r"(RADESYS|EQUINOX)[A-Z]?|RADECSYS|EPOCH")
+_ELEMENT = re.compile(r"(CD|PC)0*(\d)(?:_0?|00)(\d)")  # also as AIPS and CASA spell them
 _OF_ONE_GRID = re.compile(r"LTV[12]|LTM[12]_[12]|IMAGE[WH]")  # and yet no part of a WCS
 
 
@@ -34,19 +35,38 @@ def split_wcs(header: Header) -> tuple[Header, Header]:
 
 
 def joined(rest: Header, wcs: Header, dimensions: int) -> Header:
-    """A cube's further axes take the form of the first two: CD and CDELT cannot be mixed."""
+    """A cube's further axes take the form of the first two: any PC card would overrule CD."""
     header = rest.copy()
     for key in filter(_FRAME.fullmatch, list(header) if wcs else []):
         header.remove(key, remove_all=True, ignore_missing=True)
-    for axis in range(3, dimensions + 1) if wcs else ():
-        step, matrix = f"CDELT{axis}", f"CD{axis}_{axis}"
-        if "CD1_1" in wcs:
-            scale = header.pop(step, 1.0) * header.pop(f"PC{axis}_{axis}", 1)
-            header.setdefault(matrix, scale)
-        elif matrix in header:
-            header[step] = header.pop(matrix)
+    forms = {found[1] for found in map(_ELEMENT.fullmatch, wcs) if found}
+    if wcs:
+        _restate_further_axes(header, dimensions, as_cd=forms == {"CD"})
     header.extend(wcs, strip=False, end=True)
     return header
+
+
+def _restate_further_axes(header: Header, dimensions: int, as_cd: bool) -> None:
+    """A header may describe more axes than its data have, as that of a radio map does."""
+    elements = [found for found in map(_ELEMENT.fullmatch, list(header)) if found]
+    old = {
+        (found[1], int(found[2]), int(found[3])): header.pop(found[0])
+        for found in elements
+        if found[1] == ("PC" if as_cd else "CD")
+    }
+    described = [int(key[5:]) for key in header if re.fullmatch(r"C(TYPE|DELT)\d", key)]
+    axes = range(3, max(dimensions, *described, *(i for _, i, _ in old), 2) + 1)
+    for i in axes:
+        if as_cd:
+            step = header.pop(f"CDELT{i}", 1.0)
+            for j in axes:
+                if element := old.get(("PC", i, j), i == j):
+                    header.setdefault(f"CD{i}_{j}", step * element)
+        elif step := old.get(("CD", i, i)):
+            header[f"CDELT{i}"] = step
+            for j in axes:
+                if j != i and (element := old.get(("CD", i, j))):
+                    header[f"PC{i}_{j}"] = element / step
 
 
 def regridded(cards: str, first: tuple[float, float], step: float) -> str:
@@ -63,7 +83,7 @@ def regridded(cards: str, first: tuple[float, float], step: float) -> str:
     for key in list(header):
         if found := re.fullmatch(r"CRPIX([12])[A-Z]?", key):
             header[key] = (header[key] - 1 - first[int(found[1]) - 1]) / step + 1
-        elif re.fullmatch(r"(CDELT[12]|CD\d_[12]|CD00[12]00[12])[A-Z]?", key):
+        elif re.fullmatch(r"(CDELT[12]|CD0?\d_0?[12]|CD00\d00[12])[A-Z]?", key):
             header[key] *= step
         elif found := re.fullmatch(r"[AB]P?_(\d+)_(\d+)", key):
             header[key] *= step ** (int(found[1]) + int(found[2]) - 1)

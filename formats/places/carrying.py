@@ -11,9 +11,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.places.place import System
+from tiepoint.formats.places.place import System, system_named
 from tiepoint.formats.saved_map import SavedMap
 
+_STANDARD = "EPSG:4326"
 _NEAR = 1  # sizes of A, by which a layer may lie beside it
 
 
@@ -49,6 +50,28 @@ def passage(saved: SavedMap, system: System | None, path: Path) -> Passage:
         )
     is_kept = end and end.is_sky == system.is_sky and (saved.a.is_image or not saved.b.is_image)
     return Passage(saved, system, system if is_kept else None)
+
+
+def unnamed_system(saved: SavedMap, values: Floats, path: Path) -> System | None:
+    """For numbers that name none, on a map: WGS 84 or A's own if that puts them on A; or pixels."""
+    own, known = saved.a.system, values[np.isfinite(values).all(1)]
+    assert own
+    may_be_degrees = bool((np.abs(known) <= (360, 90)).all())
+    for system in (system_named(_STANDARD), own):
+        if (may_be_degrees or not system.is_angular) and lies_on_a(saved, known, system):
+            return system
+    if len(known) and (saved.a.is_plane or (np.abs(known).min(0) > 2 * saved.a.bounds[1]).any()):
+        raise nowhere_near(saved, path)
+    return None
+
+
+def nowhere_near(saved: SavedMap, path: Path) -> InputError:
+    assert saved.a.system
+    standard = "" if saved.a.system.is_sky else "WGS 84 or in "
+    return InputError(
+        f"{path} seems to hold coordinates, but names no system, and lies nowhere near "
+        f"{saved.a.path or 'A'} in {standard}{saved.a.system.name}."
+    )
 
 
 def lies_on_a(saved: SavedMap, values: Floats, system: System) -> bool:

@@ -55,7 +55,7 @@ class MapSystem(System):
         return _converted(coordinates, self.crs, to.crs)
 
     def steps(self, start: Floats, end: Floats) -> Floats:
-        """Along the system's own axes where it is true to scale, since that is what a file says."""
+        """Along the system's own axes where those run about east and north, true to scale."""
         ((longitude, latitude),) = _converted(start[:1], self.crs, _DEGREES)
         along_axes = (end - start) * self._unit_size
         if not np.isfinite(longitude):  # a system of another planet, or a place far outside it
@@ -64,8 +64,8 @@ class MapSystem(System):
             local = CRS.from_dict(proj="aeqd", lon_0=longitude, lat_0=latitude, datum="WGS84")
         on_ground = partial(_converted, source=self.crs, target=local)
         if not self.is_angular:
-            scales = np.hypot(*on_ground(start[0] + np.eye(2) / self._unit_size).T)
-            if np.abs(scales - 1).max() < _TRUE_TO_SCALE:
+            axes = on_ground(start[0] + np.eye(2) / self._unit_size)
+            if np.abs(np.hypot(*axes.T) - 1).max() < _TRUE_TO_SCALE and min(np.diag(axes)) > 0.9:
                 return np.asarray(along_axes)
         return np.asarray(on_ground(end) - on_ground(start))
 
@@ -114,10 +114,11 @@ def place_on_map(grid: Grid) -> Place | None:
         return None
     if not (system and system.is_angular):
         return Place(system, forward, backward, grid.world is None)
-    west = forward(np.divide([grid.size], 2))[0, 0] - 180
+    middle = forward(np.divide([grid.size], 2))[0, 0]
 
     def on_the_nearest_turn(coordinates: Floats) -> Floats:
-        longitudes = coordinates[:, 0] - 360 * ((coordinates[:, 0] - west) // 360)
+        # A hair's breadth keeps the two edges of a map of the whole world apart.
+        longitudes = coordinates[:, 0] - 360 * np.round((coordinates[:, 0] - middle) / 360.001)
         return backward(np.column_stack([longitudes, coordinates[:, 1]]))
 
     return Place(system, forward, on_the_nearest_turn, grid.world is None)

@@ -28,12 +28,16 @@ def ground_under(a: Source, plane: Grid, at_a: Floats, at_b: Floats) -> Ground:
     return Ground(at_b, plane=plane, edge=edge, pixel=scale * resolution_of(a))
 
 
-def doubting_mirrors(result: Result, b: Source) -> Result:
-    """Swapped axes fit perfectly, and put the image somewhere else on Earth."""
+def doubting_slips(result: Result, b: Source) -> Result:
+    """Swapped axes, and degrees taken for metres, fit perfectly and put the image elsewhere."""
     place = place_of(b.plane) if isinstance(b, Ground) else None
     if not place or not place.system or place.system.is_sky or result.verdict != Verdict.RELIABLE:
         return result
-    if result.reading is None or not result.reading.mirrored:
+    system = place.system
+    if not system.is_angular and (np.abs(place.coordinates(result.matched_b)) <= 180).all():
+        doubt = f"they look like degrees, and {system.name} is in {system.unit}"
+    elif result.reading and result.reading.mirrored:
+        doubt = "only on a mirror image: check that {} and {} are not swapped".format(*system.axes)
+    else:
         return result
-    reason = "The points agree, but only on a mirror image: check that {} and {} are not swapped."
-    return replace(result, verdict=Verdict.UNVERIFIED, reason=reason.format(*place.system.axes))
+    return replace(result, verdict=Verdict.UNVERIFIED, reason=f"The points agree, but {doubt}.")

@@ -17,6 +17,7 @@ from tiepoint.formats.places.place import Place, System, place_of, system_named
 from tiepoint.formats.places.planes import FARTHEST
 from tiepoint.formats.raster import Raster
 from tiepoint.formats.records import Match, PointTable, Source, bounds_of, grid_of, is_y_up
+from tiepoint.formats.tables.conventions import FitsConvention
 
 if TYPE_CHECKING:
     from astropy.io.fits import Header
@@ -80,9 +81,14 @@ def pixel_steps(
 
 def is_drawn_y_up(source: Source, other: Source | None) -> bool:
     """Tables have north up. Beside a catalogue, a FITS image has its first row at the bottom."""
-    is_fits = isinstance(source, Raster) and "cards" in source.metadata
     beside_sky = isinstance(other, PointTable) and other.plane is not None and other.plane.wcs
-    return is_y_up(source) or bool(is_fits and beside_sky)
+    return is_y_up(source) or bool(_is_of_fits(source) and beside_sky)
+
+
+def _is_of_fits(source: Source) -> bool:
+    if isinstance(source, Raster):
+        return "cards" in source.metadata
+    return isinstance(source.convention, FitsConvention)
 
 
 def upright_reading(result: Result, a: Source, b: Source) -> Reading | None:
@@ -226,10 +232,14 @@ class Location:
         if self.result.transform is None:
             raise InputError(f"There is no map to place A by. {self.result.why_no_map}")
         if self._place is None:
+            advice = ""
+            if system_of(self.a):
+                advice = " A has them: swap the two."
+            elif isinstance(self.b, PointTable):
+                advice = " Choose the columns that hold them, and state their system (--crs-b)."
             raise InputError(
                 _trouble("B", self.b)
-                or f"{self.b.path or 'B'} has no map or sky coordinates to give to A. For a table "
-                "with both pixels and coordinates, choose the columns of the coordinates."
+                or f"{self.b.path or 'B'} has no map or sky coordinates to give to A.{advice}"
             )
         return self._place
 
@@ -243,8 +253,7 @@ class Location:
         centre, (across, down) = found
         sides = dict.fromkeys(f"{np.hypot(*each):.4g}" for each in (across, down))
         unit = " m" if system.step_unit == "m" else system.step_unit
-        is_fits = isinstance(self.a, Raster) and "cards" in self.a.metadata
-        turn = np.degrees(np.arctan2(*(down if is_fits else -down)))
+        turn = np.degrees(np.arctan2(*(down if _is_of_fits(self.a) else -down)))
         place = ", ".join(map(" ".join, zip(system.axes, system.spelled(centre), strict=True)))
         return {
             "centre": place,

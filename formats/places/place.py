@@ -1,5 +1,6 @@
 """A coordinate system, and the way between an input's (x, y) and its coordinates."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -96,11 +97,13 @@ def where_known(function: Callable[[Floats], Floats], points: ArrayLike) -> Floa
 
 @lru_cache(32)
 def system_named(text: str) -> System:
-    """One of `SKY_SYSTEMS`; or an EPSG or other code, WKT or a PROJ string."""
-    if text.strip().lower() in SKY_SYSTEMS:
+    """One of `SKY_SYSTEMS`, or such as "fk5 J1975"; or a code, WKT or a PROJ string."""
+    name = text.strip().lower()
+    dated = re.fullmatch(r"(fk[45]) +([jb]\d{4}(?:\.\d*)?)", name)
+    if dated or name in SKY_SYSTEMS:
         from tiepoint.formats.places.sky import SkySystem
 
-        return SkySystem.named(text.strip().lower())
+        return SkySystem.named(*dated.groups()) if dated else SkySystem.named(name)
     from tiepoint.formats.places.earth import MapSystem
 
     return MapSystem(text.strip())

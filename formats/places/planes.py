@@ -96,7 +96,19 @@ def control_points_on(
     if own != system:
         moved = own.convert(moved, system) if own.is_sky == system.is_sky else moved * np.nan
     if np.isfinite(moved).all():
-        plane = plane or system.plane_at(system.middle(moved))
+        plane = plane or system.plane_at(_middle_of_sheet(points.a, moved, system))
         if np.isfinite(on_it := on_plane(moved, system, plane)).all():
             return replace(points, b=on_it), plane
     raise InputError(f"The control points in {own.name} do not all lie within {system.name}.")
+
+
+def _middle_of_sheet(pixels: Floats, coordinates: Floats, system: System) -> Floats:
+    """Longitudes of 170 and -170 lie across the date line, or else across a map of the world."""
+    middle, given = system.middle(coordinates), coordinates[:, 0]
+    if system.is_sky or not system.is_angular or np.ptp(given) < 180:
+        return middle
+    both = np.column_stack([(given - middle[0] + 180) % 360, given])
+    terms = np.column_stack([pixels, np.ones(len(pixels))])
+    wrapped, as_given = np.linalg.norm(both - terms @ np.linalg.lstsq(terms, both)[0], axis=0)
+    is_world = len(given) > 3 and as_given < wrapped + 1e-6
+    return (coordinates.min(0) + coordinates.max(0)) / 2 if is_world else middle

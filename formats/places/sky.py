@@ -30,11 +30,14 @@ class SkySystem(System):
         self.axes = ("l", "b") if self.is_galactic else ("RA", "Dec")
         self.name = "Galactic" if self.is_galactic else frame.name.upper()
         if equinox := getattr(frame, "equinox", None):
-            self.name += f" J{equinox.jyear:g}" if frame.name == "fk5" else f" B{equinox.byear:g}"
+            year = f" J{equinox.jyear:g}" if frame.name == "fk5" else f" B{equinox.byear:g}"
+            self.name += year
+            self.text += "" if self.name in ("FK5 J2000", "FK4 B1950") else year
 
     @classmethod
-    def named(cls, name: str) -> Self:
-        return cls(frames.frame_transform_graph.lookup_name(name)())
+    def named(cls, name: str, equinox: str = "") -> Self:
+        kind = frames.frame_transform_graph.lookup_name(name)
+        return cls(kind(equinox=equinox.upper()) if equinox else kind())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, SkySystem) and self.name == other.name

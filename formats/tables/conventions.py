@@ -9,6 +9,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.formats.grid import Grid
+from tiepoint.formats.suffixes import XYLIST_SUFFIXES
 from tiepoint.formats.tables.columns import Columns, UnknownColumns, split_name
 from tiepoint.formats.units import CALIBRATED, as_in_imagej
 
@@ -42,6 +43,13 @@ class Convention:
     def in_stated_unit(self) -> Self:
         """After a person has said what the unit is."""
         return self
+
+
+@dataclass(frozen=True, eq=False)
+class FitsConvention(Convention):
+    """SExtractor and astrometry.net count pixels from 1, and show the first row at the bottom."""
+
+    offset: Floats | float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +96,8 @@ class ImagejConvention(Convention):
 def convention_of(table: "Table", x: int, y: int, written: Floats) -> tuple[Convention, str]:
     """For positions in those columns; and their unit, which is empty for pixels or none."""
     name, unit = table.header[x], split_name(table.header[x])[1]
-    if name.upper().endswith("_IMAGE"):
-        return Convention(1.0), unit  # SExtractor counts pixels from 1
+    if name.upper().endswith("_IMAGE") or table.path.suffix.lower() in XYLIST_SUFFIXES:
+        return FitsConvention(), unit
     if name.upper() in ("X", "XM") and _is_from_imagej(table, x):
         return _imagej(table, x, y, written)
     return Convention(_CORNER if counts_from_corner(table.header, x) else 0.0), unit

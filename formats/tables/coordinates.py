@@ -19,8 +19,9 @@ UNNAMED_MAP = Grid((1, 1), world=np.eye(3))
 
 # Names without their case, punctuation and brackets, the most trusted first.
 _MORE = r"(j?2000|b?1950|icrs|fk[45]|mean|stack|sky|deg(rees?)?|d|[hd]ms|h(ours?|rs)?|rad(ians?)?)"
+_OF = r"((sky)?(coords?|centroid)|s)?"
 _SKY_NAMES = (
-    (rf"(coord|s)?(ra|rightascension){_MORE}*", rf"(coord|s)?(dec?|decl|declination){_MORE}*"),
+    (rf"{_OF}(ra|rightascension){_MORE}*", rf"{_OF}(dec?|decl|declination){_MORE}*"),
     (rf"alpha(win|psf)?{_MORE}+", rf"delta(win|psf)?{_MORE}+"),
 )
 _GALACTIC_NAMES = (
@@ -33,7 +34,12 @@ _GALACTIC_NAMES = (
 ANGULAR_NAMES = ((r"lo?ng?(itude)?(deg|dd)?", r"lat(itude)?(deg|dd)?"),)
 PROJECTED_NAMES = ((r"east(ing)?s?", r"north(ing)?s?"),)
 MAP_NAMES = (*PROJECTED_NAMES, (r"mapx|xmap", r"mapy|ymap"), *ANGULAR_NAMES)
+_J2000 = 2_451_545  # as a Julian date
 _HOURS, _RADIANS = r"h|hrs?|hours?|hourangle", r"rad|radians?"
+
+
+class UnfitSystem(InputError):
+    """The columns' names tell of another kind of system than the one that was stated."""
 
 
 def columns_named(table: Table, names: tuple[tuple[str, str], ...]) -> tuple[int, int] | None:
@@ -83,7 +89,7 @@ def system_of(table: Table, columns: tuple[int, int], crs: str | None) -> System
         system = system_named(crs)
         unfit = PROJECTED_NAMES if system.is_angular else ANGULAR_NAMES
         if _are(table, columns, unfit + (MAP_NAMES if system.is_sky else _SKY_NAMES)):
-            raise InputError(
+            raise UnfitSystem(
                 f"{table.path} has {' and '.join(table.names[i] for i in columns)}, but "
                 f"{system.name} has {' and '.join(system.axes)}. State the table's own system."
             )
@@ -92,7 +98,17 @@ def system_of(table: Table, columns: tuple[int, int], crs: str | None) -> System
         return system_named("galactic")
     if not _are(table, columns, _SKY_NAMES):
         return None
-    return system_named("fk4" if re.search("1950|fk4", _said_of(table, columns[0])) else "icrs")
+    return system_named(_equatorial(_said_of(table, columns[0])))
+
+
+def _equatorial(said: str) -> str:
+    """As in FITS, an equinox with no frame is of FK4 before 1984. FK5 at 2000 passes for ICRS."""
+    year = float(found[0]) if (found := re.search(r"(1[89]|20)\d\d(\.\d+)?", said)) else None
+    if "icrs" in said:  # a year beside it is the epoch
+        return "icrs"
+    if "fk4" in said or (year and year < 1984 and "fk5" not in said):
+        return f"fk4 B{year or 1950}"
+    return f"fk5 J{year}" if year and year != 2000 else "icrs"
 
 
 def coordinates_in(table: Table, columns: tuple[int, int], system: System) -> Floats:
@@ -117,9 +133,15 @@ def is_in_degrees(table: Table, column: int) -> bool:
 
 def _said_of(table: Table, column: int) -> str:
     """Its name, and what a FITS table, a VOTable or an ECSV header adds to that."""
-    name = table.header[column]
-    ecsv = re.search(rf"name: {re.escape(name)}, unit: (\w+)", "".join(table.preamble))
-    return " ".join([name, *table.remarks[column : column + 1], ecsv[1] if ecsv else ""]).casefold()
+    name, above = table.header[column], "\n".join((*table.preamble, *table.notes))
+    said = [name, *table.remarks[column : column + 1]]
+    said += re.findall(rf"name: {re.escape(name)}, unit: (\w+)", above)
+    owner = re.escape(name.rpartition(".")[0])
+    if owner and (sky_coord := re.search(rf" {owner}:\s.*?representation_type", above, re.S)):
+        said += re.findall(r"frame: (\w+)", sky_coord[0])
+        days = re.findall(r"equinox: [^}]*jd1: ([\d.]+)", sky_coord[0])
+        said += [f"{2000 + (float(day) - _J2000) / 365.25:.1f}" for day in days]
+    return " ".join(said).casefold()
 
 
 def _factor(table: Table, column: int) -> float:

@@ -30,7 +30,9 @@ def load_table(path: Path) -> Table:
         from tiepoint.formats.tables.fits import read_catalogue
 
         return read_catalogue(path)
-    if b"<VOTABLE" in start or (path.suffix.lower() in VOTABLE_SUFFIXES and b"<?xml" in start):
+    if b"<VOTABLE" in start or (
+        {*VOTABLE_SUFFIXES} & {*map(str.lower, path.suffixes)} and b"<?xml" in start
+    ):
         from tiepoint.formats.tables.votable import read_votable
 
         return read_votable(path)

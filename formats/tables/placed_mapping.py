@@ -6,7 +6,9 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.places.carrying import lies_on_a, passage
+from tiepoint.formats.places.carrying import lies_on_a, nowhere_near, passage, unnamed_system
+from tiepoint.formats.places.place import System
+from tiepoint.formats.records import PointTable
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.tables.columns import Columns
 from tiepoint.formats.tables.coordinates import is_in_degrees, is_of_a_map
@@ -22,15 +24,11 @@ def through_places(
     None if it goes from pixels to pixels.
     """
     source, columns = find_positions(table, chosen)
-    own = saved.a.system
-    if own and not source.coordinates and (saved.a.box or is_of_a_map(table, columns)):
-        source, columns = find_positions(table, chosen, own.text)
+    if not source.coordinates and (implied := _implied_system(table, columns, source, saved)):
+        source, columns = find_positions(table, chosen, implied.text)
         assert source.coordinates
         if not lies_on_a(saved, *source.coordinates[:2]):
-            raise InputError(
-                f"{table.path} names no coordinate system, and in {own.name} it lies nowhere near "
-                f"{saved.a.path or 'A'}."
-            )
+            raise nowhere_near(saved, table.path)
     values, system = source.coordinates[:2] if source.coordinates else (source.points, None)
     way = passage(saved, system, table.path)
     if not (way.source or way.target):
@@ -50,6 +48,30 @@ def through_places(
         elif system.is_angular and not is_in_degrees(table, column):
             header[column] = f"{system.axes[axis]} [deg]"
     return _as_numbers(table, columns), tuple(header), columns, moved
+
+
+def _implied_system(
+    table: Table, columns: tuple[int, int], source: PointTable, saved: SavedMap
+) -> System | None:
+    """GIS programs write coordinates under X and Y, so the numbers have to tell."""
+    own, is_named = saved.a.system, is_of_a_map(table, columns)
+    if own is None or own.is_sky or saved.a.box:
+        return own if saved.a.box or is_named else None
+    if source.unit and not is_named and not lies_on_a(saved, source.points, own):
+        return None
+    found = unnamed_system(saved, source.points, table.path)
+    if is_named and found is None:
+        raise nowhere_near(saved, table.path)
+    if is_named or found is None:
+        return found
+    # Pixels' numbers are also coordinates on a map about its system's origin, but in one spot.
+    assert saved.a.place
+    known = source.points[np.isfinite(source.points).all(1)]
+    are_inside = ((known > -1) & (known < saved.a.bounds[1])).all()
+    as_pixels, as_coordinates = (
+        np.ptp(at, axis=0).max() for at in (known, saved.a.place.points(known, found))
+    )
+    return None if are_inside and as_pixels > as_coordinates else found
 
 
 def _as_numbers(table: Table, columns: tuple[int, int]) -> Table:

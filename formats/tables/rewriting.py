@@ -10,7 +10,7 @@ import numpy as np
 import webencodings
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.formats.opening import reading
+from tiepoint.formats.opening import read_bytes, reading
 from tiepoint.formats.tables.cells import ROUNDING, carried, csv_text, position_cell
 from tiepoint.formats.tables.headers import names_in
 from tiepoint.formats.tables.lines import BLANKS, lines_of, split
@@ -29,7 +29,7 @@ def rewritten(
 ) -> bytes:
     """In the table's own encoding, separator and decimal mark, unless `path` promises another."""
     with reading(table.path, "text"):
-        raw = table.content or table.path.read_bytes()
+        raw = table.content or read_bytes(table.path)
         codec = webencodings.decode(raw[:4], "utf-8")[1].codec_info
         # Bytes of another code page pass through unread.
         whole = codec.decode(raw, "surrogateescape")[0]

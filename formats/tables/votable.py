@@ -28,7 +28,7 @@ def read_votable(path: Path) -> Table:
         table = next((each for each in document.iter_tables() if len(each.array)), None)
         if table is None:
             raise InputError(f"{path} holds no rows.")
-        frames = {each.ID: each.system for each in document.iter_coosys()}
+        frames = {each.ID: _joined(each.system, each.equinox) for each in document.iter_coosys()}
         remarks = [f"{field.unit or ''} {frames.get(field.ref) or ''}" for field in table.fields]
         columns = [table.array[name] for name in table.array.dtype.names]
         said = (*document.iter_info(), *document.iter_fields_and_params())

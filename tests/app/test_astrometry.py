@@ -179,3 +179,38 @@ def test_a_wcs_is_refused_where_b_is_not_on_the_sky(tmp_path):
     points = np.random.default_rng(0).uniform(0, 100, (30, 2))
     with pytest.raises(InputError, match="B has no map or sky coordinates"):
         tiepoint.export(tiepoint.match(points, points + 3), points, points + 3, tmp_path / "a.wcs")
+
+
+@pytest.mark.parametrize("spelling", ["PC{}_{}", "PC0{}_0{}", "PC00{}00{}"])
+def test_a_radio_cube_is_solved_and_keeps_its_further_axes(tmp_path, spelling):
+    header = fits.Header({"CTYPE3": "FREQ", "CRVAL3": 1.4e9, "CDELT3": 1e6, "CTYPE4": "STOKES"})
+    header.update({spelling.format(i + 1, j + 1): v for (i, j), v in np.ndenumerate(np.eye(4))})
+    header[spelling.format(3, 3)] = 2.0
+    wcs, _, image, listed = field(tmp_path, ra=40, dec=10)
+    fits.writeto(image, fits.getdata(image)[None, None], header, overwrite=True)
+    out = tmp_path / "solved.fits"
+    assert run("match", image, listed, "--placed", out) == 0
+    assert pixel_errors(wcs_in(out).celestial, wcs, SIZE).max() < 0.1
+    np.testing.assert_array_equal(wcs_in(out).wcs.cd[2:, 2:], [[2e6, 0], [0, 1]])
+
+
+def test_the_other_chips_of_an_unsolved_mosaic_do_not_get_the_first_ones_wcs(tmp_path):
+    _, _, image, listed = field(tmp_path, ra=40, dec=10)
+    names = [("SCI", 1), ("ERR", 1), ("SCI", 2), ("ERR", 2)]
+    chips = [fits.ImageHDU(fits.getdata(image), name=name, ver=ver) for name, ver in names]
+    fits.HDUList([fits.PrimaryHDU(), *chips]).writeto(image, overwrite=True)
+    out = tmp_path / "solved.fits"
+    assert run("match", image, listed, "--placed", out) == 0
+    assert ["CRVAL1" in fits.getheader(out, name) for name in names] == [True, True, False, False]
+
+
+@pytest.mark.filterwarnings("ignore:The WCS transformation has more axes")
+def test_a_source_list_of_astrometry_net_counts_from_one(tmp_path, capsys):
+    wcs, _, _, listed = field(tmp_path, ra=40, dec=10)
+    at = wcs.all_world2pix(tiepoint.read_source(listed).coordinates.values, 1)
+    inside = at[((at > 0) & (at < SIZE)).all(1)]
+    Table(inside, names=("X", "Y")).write(sources := tmp_path / "a.xyls", format="fits")
+    out = tmp_path / "a.wcs"
+    assert run("match", sources, listed, "-o", out) == 0
+    assert "mirrored" not in capsys.readouterr().out
+    assert pixel_errors(wcs_in(out), wcs, SIZE).max() < 0.1

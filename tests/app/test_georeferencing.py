@@ -24,6 +24,7 @@ import tiepoint
 from tiepoint import InputError
 from tiepoint.cli import main
 from tiepoint.formats.matchfiles.json import read_result
+from tiepoint.formats.places.place import system_named
 from tiepoint.project.inputs import open_input
 from tiepoint.project.state import Project
 
@@ -346,3 +347,82 @@ def test_a_wrong_pixel_size_costs_no_precision(misplaced):
     right = tiepoint.read_source(misplaced)
     result = tiepoint.match(right.placed(world=right.world @ np.diag([0.2, 0.2, 1])), right)
     assert (result.prior, np.abs(result.transform(FIVE) - FIVE).max() < 0.01) == (None, True)
+
+
+def test_a_graticule_places_a_sheet_in_its_own_projection(tmp_path, capsys):
+    degrees = from_utm(scan_to_ground(FIVE), "EPSG:4326")
+    points = table(tmp_path / "ticks.csv", "x,y,lon,lat", FIVE, degrees)
+    words = "georeference", scan(tmp_path / "a.png"), points, "--crs", UTM, "-o", tmp_path / "a.tif"
+    assert "--points-crs" in tiepoint_says(capsys, *words, status=2)
+    assert "UTM zone 33N" in tiepoint_says(capsys, *words, "--points-crs", 4326)
+    assert beacon_error(tmp_path / "a.tif") < 0.1
+    slipped = tiepoint.georeference(tmp_path / "a.png", np.hstack([FIVE, degrees]), crs=UTM).result
+    assert slipped.verdict == "unverified"
+    assert "look like degrees" in slipped.reason
+
+
+def test_columns_named_almost_as_in_qgis_count_rows_downwards(tmp_path):
+    points = table(tmp_path / "p.csv", "pixel_x,pixel_y,map_x,map_y", FIVE, scan_to_ground(FIVE))
+    found = tiepoint.georeference(scan(tmp_path / "a.png"), points, crs=UTM)
+    np.testing.assert_allclose(found.coordinates(FIVE), scan_to_ground(FIVE), atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize(("west", "width"), [(-180, 360), (0, 360), (175, 10)])
+def test_a_map_of_the_world_is_told_from_one_across_the_date_line(tmp_path, west, width):
+    at = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0.4, 0.3)])
+    degrees = (west, width / 4) + at * (width, -width / 2)
+    degrees[:, 0] -= 360 * (degrees[:, 0] > 180) * (width < 360)
+    points = np.hstack([at * (200, 100) - 0.5, degrees])
+    tiepoint.georeference(np.eye(100, 200), points, out := tmp_path / "world.tif", crs="4326")
+    left, step = info(out)["geoTransform"][:2]
+    assert abs((left - west + 180) % 360 - 180) < 1.01 * step
+    assert step * info(out)["size"][0] == pytest.approx(width, abs=2.1 * step)
+
+
+def test_negative_angles_with_minutes_can_be_typed(tmp_path, capsys):
+    points = "--point", 0, 0, "-73:30", "-10:00", "--point", 300, 0, "-73:24", "-10:00"
+    words = "georeference", scan(tmp_path / "a.png"), "--crs", 4326, *points
+    assert "Longitude -73.44" in tiepoint_says(capsys, *words, status=1)
+
+
+def test_an_offset_is_east_and_north_where_the_axes_run_west_and_south():
+    system, start = system_named("EPSG:2053"), np.array([(1000, 2_900_000.0)])
+    np.testing.assert_allclose(system.steps(start, np.add(start, (30, 40))), [(-30, -40)], atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("header", "system"), [("X,Y", UTM), ("X,Y", "EPSG:4326"), ("lon,lat", "EPSG:4326")]
+)
+def test_apply_finds_the_coordinates_in_a_table_from_a_gis(
+    tmp_path, misplaced, reference, header, system
+):
+    result = tiepoint.match(misplaced, reference)
+    tiepoint.export(result, misplaced, reference, saved := tmp_path / "map.json")
+
+    def moved(rows):
+        source, out = table(tmp_path / "in.csv", header, rows), tmp_path / "out.csv"
+        tiepoint.apply_map(saved, source, out, overwrite=True)
+        return np.loadtxt(out, delimiter=",", skiprows=1)
+
+    found = moved(from_utm(BEACONS + ERROR, system))
+    assert np.abs(gdal_transform(found, "-s_srs", system, "-t_srs", UTM) - BEACONS).max() < 1
+    if header == "X,Y":
+        np.testing.assert_allclose(moved(FIVE / 4), result.transform(FIVE / 4), atol=1e-3)
+
+
+def test_replacing_an_image_removes_the_overviews_and_place_of_the_old_one(tmp_path, reference):
+    shutil.copy(reference, out := tmp_path / "out.tif")
+    run("gdaladdo", "-ro", out, 2)
+    place = "<PAMDataset><GeoTransform>0,1,0,0,0,-1</GeoTransform></PAMDataset>"
+    (tmp_path / "out.tif.aux.xml").write_text(place)
+    points = np.hstack([FIVE, scan_to_ground(FIVE)])
+    tiepoint.georeference(scan(tmp_path / "a.png"), points, out, crs=UTM, overwrite=True)
+    assert info(out)["files"] == [str(out)]
+    assert beacon_error(out) < 0.1
+
+
+@pytest.mark.parametrize("name", ["a.gpkg", "a.img", "a.asc"])
+def test_a_raster_that_is_not_read_comes_with_advice(tmp_path, misplaced, name):
+    run("gdal_translate", misplaced, tmp_path / name)
+    with pytest.raises(InputError, match=r"does not read.*GeoTIFF"):
+        tiepoint.read_source(tmp_path / name)

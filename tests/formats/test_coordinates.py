@@ -1,9 +1,11 @@
 """Sky and map coordinates as tables hold them, and as people type them."""
 
+import gzip
+
 import numpy as np
 import pytest
 from astropy import units
-from astropy.coordinates import SkyCoord
+from astropy.coordinates import FK4, FK5, ICRS, SkyCoord
 from astropy.table import MaskedColumn, Table
 
 from tiepoint import InputError, read_source
@@ -116,3 +118,20 @@ def test_one_number_is_no_pair_and_a_doubtful_one_is_refused():
     ):
         with pytest.raises(InputError, match=cause):
             typed_coordinates(texts, system_named("EPSG:32633"))
+
+
+@pytest.mark.parametrize("name", ["stars.ecsv", "stars.fits", "stars.ecsv.gz"])
+@pytest.mark.parametrize("frame", [FK4(), FK4(equinox="B1900"), FK5(equinox="J1975"), ICRS()])
+def test_a_catalogues_frame_and_equinox_are_followed(tmp_path, name, frame):
+    stars = SkyCoord(*STARS.T, unit="deg").transform_to(frame)
+    table = Table({"sky_centroid": stars})
+    if name.endswith("fits"):
+        year = round(frame.equinox.jyear) if frame.name != "icrs" else 2016
+        cards = {"RADESYS": frame.name.upper(), "EQUINOX": year}
+        table = Table({"RA": stars.ra, "DEC": stars.dec}, meta=cards)
+    table.write(plain := tmp_path / name.removesuffix(".gz"))
+    if name.endswith(".gz"):
+        (tmp_path / name).write_bytes(gzip.compress(plain.read_bytes()))
+    values, system, _ = read_source(tmp_path / name).coordinates
+    found = system_named(system.text).convert(values, system_named("icrs"))
+    np.testing.assert_allclose(found, STARS, atol=1e-6)
