@@ -38,7 +38,10 @@ class FixedMarks:
         if np.abs(b.size / a.size - 1).max() < _SAME_SIZE:
             # If one image was cropped, marks keep to an edge of the frame.
             for shift in map(np.array, dict.fromkeys([(0, 0), tuple(b.size - a.size)])):
-                if all(self._do_patches_stay(shift, *look) for look in (_GLANCE, _LOOK)):
+                if not self._do_patches_stay(shift, *_GLANCE):
+                    continue
+                # A scene that moves a few pixels behind the marks pulls each patch a little.
+                if self._do_patches_stay(shift, *_LOOK) or self._does_detail_stay(shift):
                     return self._shared_at(shift)
         return None
 
@@ -75,7 +78,7 @@ class FixedMarks:
         if all(np.median(each) > reach for each in gaps):
             return False
         is_new = tuple(shift) not in self._shared and verified.evidence > _WEAK
-        if is_new and not _peaks_exactly(*aligned(self._pair.a, self._pair.b, translation(shift))):
+        if is_new and not self._does_detail_stay(shift):
             return False
         return self.refuses(shared := self._shared_at(shift)) or (on_rest and shared is self.still)
 
@@ -84,6 +87,9 @@ class FixedMarks:
         patches = match_patches(a, b, translation(shift), a.corners(), side)
         moves = np.abs(patches.found - patches.sought)[patches.zncc >= ALIKE].max(1)
         return bool((moves < _EXACTLY).sum() >= max(fewest, share * (moves < _NEARLY).sum()))
+
+    def _does_detail_stay(self, shift: Floats) -> bool:
+        return _peaks_exactly(*aligned(self._pair.a, self._pair.b, translation(shift)))
 
     def _shared_at(self, shift: Floats) -> SharedDetail:
         if (key := tuple(shift)) not in self._shared:

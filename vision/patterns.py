@@ -25,7 +25,8 @@ _STEADY = (65, 65)  # pixels over which a wave keeps its amplitude and phase
 _TRACES = 0.35  # the most that removing waves leaves of them, as a share of their RMS
 _BANDED = 0.15  # the typical row's majority, among its pixels that stand out from those beside
 _SPECK = 2.5  # times the typical pixel's distance from its neighbours' median
-_WIDEST_BAND = 0.1  # share of the image
+_WIDEST_BAND, _WIDEST_LINE = 0.1, 3  # as a share of the image, and in pixels
+_BOLD = 8.0  # times the typical row's offset, and some of the grain
 
 
 def without_patterns(image: Pyramid) -> Pyramid:
@@ -127,13 +128,26 @@ def _is_banded(small: Floats) -> bool:
 
 
 def _without_bands(grey: Floats) -> Floats:
-    """Without the offsets of whole columns, and then of whole rows."""
+    """Without the offsets of whole columns, and then of whole rows.
+
+    A bold line is replaced by its neighbour instead: a graticule or a dead column hides the scene.
+    """
     for _ in range(2):
-        grey = grey.T.copy()
-        rows, reach = np.median(grey, axis=1), round(_WIDEST_BAND * len(grey))
-        around = sliding_window_view(np.pad(rows, reach, "reflect"), 2 * reach + 1)
-        grey -= (rows - np.median(around, axis=1))[:, None]
-    return grey
+        rows = np.median(grey := grey.T, axis=1)
+        offsets = rows - _running_median(rows, round(_WIDEST_BAND * len(rows)))
+        lines = np.abs(rows - _running_median(rows, _WIDEST_LINE))
+        usual = np.median(np.abs(offsets)) + np.abs(np.diff(grey[::8])).mean() / 4
+        kept = np.flatnonzero(lines <= _BOLD * usual)
+        nearest = kept[
+            np.interp(np.arange(len(rows)), kept, np.arange(len(kept))).round().astype(int)
+        ]
+        grey = (grey - offsets[:, None])[nearest]
+    return np.ascontiguousarray(grey)
+
+
+def _running_median(values: Floats, reach: int) -> Floats:
+    around = sliding_window_view(np.pad(values, reach, "reflect"), 2 * reach + 1)
+    return np.asarray(np.median(around, axis=1))
 
 
 def _without_specks(grey: Floats) -> Floats:

@@ -25,13 +25,12 @@ _IDENTICAL = 0.25  # share of the noise, by which two copies of one picture may 
 _FEW = 0.04  # share of the peaks
 _FEWEST, _LIKEST, _MOST = 8, 3, 200  # peaks
 _IN_PART, _HALF = 0.15, 0.5
-_TELLING, _AS_OFTEN = (
-    13,
-    0.7,
-)  # shared lookalikes that must be expected, and the share that must come
+_TELLING = 13  # lookalikes that must be expected, for a test to say anything
+_AS_OFTEN, _AT_TIMES = 0.7, 0.42  # the faintest shared peaks have no unexplained like
 _FARTHER = 2.5  # times as far from the shared peaks as those are from each other
 _PLACE = 1 / 7  # the side of a neighbourhood, as a share of the frame's
-_PART, _MOSTLY = 0.075, 0.7  # shares of an area
+_PART, _MOSTLY = 0.06, 0.7  # shares of an area
+_BY_CHANCE = 0.005
 _BLUR = 4.0  # pixels
 
 
@@ -94,7 +93,8 @@ class SharedDetail:
         shared = left.shading * (left.is_clear(self._grains).all(0) & is_detailed)
         own = np.concatenate([each.places for each in self._own])
         shared[own.imag.astype(int), own.real.astype(int)] = -(side**2) / 4
-        return bool((_density(shared, side) > _MOSTLY).mean() > _PART)
+        part = (_density(shared, side) > _MOSTLY).mean()
+        return bool(part > _PART and (1 - part) ** len(own) < _BY_CHANCE)  # that it holds none
 
     def rest(self, is_masked: bool = False) -> ImagePair:
         """Both images with what they share painted out, and masked too if asked."""
@@ -136,19 +136,25 @@ def _are_one_kind(own: Peaks, every: Peaks) -> bool:
     """Whether the shared peaks mingle with the unexplained ones, and cannot be told from them.
 
     That is the nearest-neighbour test for two samples: of one kind, a peak's lookalikes are shared
-    as often as all peaks are.
+    as often as all peaks are. A third of all peaks need not mingle, as a logo has fewer.
     """
     shared, count = every.take(every.is_shared), min(2 + len(own) // 3, _MOST)
     if len(shared) < _FEWEST or np.median(own.finest_correlations[:count]) > _HALF:
         return False  # in the second case, one pattern lies over both kinds
     from_own = np.abs(own.places[:count, None] - shared.places).min(1)
     among = np.sort(np.abs(shared.places[:_MOST, None] - shared.places), axis=1)[:, 1]
-    looks = np.concatenate([own.looks, shared.looks])
-    gaps = squared_lengths(own.looks[:count, None] - looks)
-    is_shared = np.argsort(gaps, axis=1)[:, 1 : 1 + _LIKEST] >= len(own)
-    expected = is_shared.size * len(shared) / (len(looks) - 1)
-    mingles = np.median(from_own) < _FARTHER * np.median(among)
-    return bool(mingles and expected >= _TELLING and is_shared.sum() >= _AS_OFTEN * expected)
+    if np.median(from_own) > _FARTHER * np.median(among) and 2 * len(shared) <= len(own):
+        return False
+    return _pass_for(own, shared, count, _AS_OFTEN) and _pass_for(shared, own, _MOST, _AT_TIMES)
+
+
+def _pass_for(peaks: Peaks, others: Peaks, count: int, share: float) -> bool:
+    """Whether the lookalikes of the strongest are `others`, `share` times as often as by lot."""
+    looks = np.concatenate([peaks.looks, others.looks])
+    gaps = squared_lengths(peaks.looks[:count, None] - looks)
+    is_other = np.argsort(gaps, axis=1)[:, 1 : 1 + _LIKEST] >= len(peaks)
+    expected = is_other.size * len(others) / (len(looks) - 1)
+    return bool(expected >= _TELLING and is_other.sum() >= share * expected)
 
 
 def _alike(grey_a: Floats, grey_b: Floats, usable: Mask) -> Mask:

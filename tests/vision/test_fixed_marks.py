@@ -60,6 +60,13 @@ def test_the_scene_behind_marks_gives_the_map(kind, pose):
     assert_solved(Pair(marked(pair.a, kind), marked(pair.b, kind), pair.matrix), within=1)
 
 
+@pytest.mark.parametrize(("pitch", "tone"), [(22, 255), (33, 0), (38, 0)])
+def test_an_opaque_graticule_does_not_hold_back_a_slight_move(pitch, tone):
+    pair = photos(view(shift=(3.4, -2.7)))
+    is_line = (np.indices(SIZE[::-1]) % pitch < 2).any(0)
+    assert_solved(Pair(*(np.where(is_line, tone, x) for x in (pair.a, pair.b)), pair.matrix))
+
+
 def test_a_banded_sensor_does_not_match_two_skies():
     rng = np.random.default_rng(9)
     bands = rng.normal(0, 30, SMALL[0]) + 3000 * (rng.random(SMALL[0]) < 0.03)
@@ -174,6 +181,13 @@ def test_faint_stars_on_a_banded_sensor_are_matched_and_no_pair_lies_on_blank_sk
 def test_a_still_camera_gives_the_identity_though_most_of_its_scene_has_changed():
     changed = np.hstack([photo(0)[:, :170], photo(1)[:, 170:]])
     assert_solved(Pair(grainy(photo(0), 0), grainy(changed, 1), np.eye(3)))
+
+
+def test_cells_that_stay_in_one_part_give_the_identity():
+    rng = np.random.default_rng(0)
+    before, others = (30 + cells(rng, SIZE, 120, 3, 120) for _ in "ab")
+    after = np.hstack([others[:, :300], before[:, 300:]])
+    assert_solved(Pair(exposed(rng, before), exposed(rng, after), np.eye(3)))
 
 
 def test_two_sensors_that_are_aligned_already_give_the_identity():
