@@ -16,7 +16,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.choices import Method, Verdict
+from tiepoint.algorithms.choices import Method, Model, Verdict
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Attempt, Result
@@ -60,14 +60,18 @@ def _search(pair: ImagePair) -> Result:
     attempts: list[Attempt] = []
     keypoints, guards = None, set()
     best: Decision | None = None
+    abandoned: Routes | None = None
     for routes, stage in schedule(pair):
-        if (best and not best.is_unverified and not stage.widens) or (not stage.applies(routes)):
+        is_needed = not best or best.is_unverified or stage.widens
+        if not is_needed or routes is abandoned or not stage.applies(routes):
             continue
         outcome = _run(stage, routes)
         attempts.append(Attempt(stage.name, outcome.summary))
         contenders = outcome.contenders
         decision = decide(routes.pair, contenders, routes.rules_out) if contenders else None
-        if decision and decision.beats(best) and decision.spread >= stage.least_spread:
+        if decision and stage.least_spread and decision.result.model == Model.ELASTIC:
+            abandoned = routes  # what moved and what stayed are one bent scene
+        elif decision and decision.beats(best) and decision.spread >= stage.least_spread:
             best, keypoints = decision, routes.keypoints(decision.result.route) or keypoints
         keypoints = keypoints or routes.keypoints("")
         guards.add(routes.marks)

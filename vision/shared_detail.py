@@ -19,6 +19,7 @@ from tiepoint.vision.working_image import WorkingImage
 
 _SIDE = 600  # the images are halved for as long as they stay larger than this
 _MISFIT, _SLIP = 0.35, 0.5  # by which a mark may differ: a share of its energy, and pixels
+_SAME = 0.1  # a pixel's squared difference between the images, over its energy
 _SOFT = 0.25  # a mark's squared slope over its energy, from about 3 pixels across
 _ABOVE_GRAIN = 20.0  # a mark's energy over the grain's
 _IDENTICAL = 0.25  # share of the noise, by which two copies of one picture may differ
@@ -26,7 +27,7 @@ _FEW = 0.04  # share of the peaks
 _FEWEST, _LIKEST, _MOST = 8, 3, 200  # peaks
 _IN_PART, _HALF = 0.15, 0.5
 _TELLING = 13  # lookalikes that must be expected, for a test to say anything
-_AS_OFTEN, _AT_TIMES = 0.7, 0.42  # the faintest shared peaks have no unexplained like
+_AS_OFTEN, _AT_TIMES = 0.65, 0.42  # the faintest shared peaks have no unexplained like
 _FARTHER = 2.5  # times as far from the shared peaks as those are from each other
 _PLACE = 1 / 7  # the side of a neighbourhood, as a share of the frame's
 _PART, _MOSTLY = 0.06, 0.7  # shares of an area
@@ -43,7 +44,7 @@ class SharedDetail:
         usable, self._pasted = a.usable & b.usable, _pasted(a, b)
         differs = usable & ~self._pasted & widened(_has_grain(a) | _has_grain(b), 3)
         self._is_copy = self._pasted.sum() > _MOSTLY * (self._pasted | differs).sum()
-        self._marks = _alike(a.grey, b.grey, usable) | self._pasted
+        self._marks, self._hidden = (x | self._pasted for x in _alike(a.grey, b.grey, usable))
         self._place = round(_PLACE * np.sqrt(usable.size))
         # Bold marks hide the scene's peaks, which are therefore sought without them. Between dense
         # ones there is too little to paint from, and so those are blurred away.
@@ -103,7 +104,7 @@ class SharedDetail:
 
     @cached_property
     def _painted(self) -> list[tuple[WorkingImage, WorkingImage]]:
-        return [(view, view.without(self._marks)) for view in self._views]
+        return [(view, view.without(self._hidden)) for view in self._views]
 
 
 def _density(values: Floats | Mask, side: int) -> Pixels:
@@ -157,8 +158,8 @@ def _pass_for(peaks: Peaks, others: Peaks, count: int, share: float) -> bool:
     return bool(expected >= _TELLING and is_other.sum() >= share * expected)
 
 
-def _alike(grey_a: Floats, grey_b: Floats, usable: Mask) -> Mask:
-    """The pixels of the fine detail that both show."""
+def _alike(grey_a: Floats, grey_b: Floats, usable: Mask) -> tuple[Mask, Mask]:
+    """The pixels of the fine detail that both surely show, and of all that may belong to it."""
     a, b = _fine(grey_a), _fine(grey_b)
     energy, misfit = _fit_locally(a, b, 7)
     # A smooth thing that has moved a little correlates too, but leaves a misfit for its slope.
@@ -167,9 +168,13 @@ def _alike(grey_a: Floats, grey_b: Floats, usable: Mask) -> Mask:
     noise = grain(energy[usable])
     is_clear = a * b > max(FAINTEST**2, _ABOVE_GRAIN * noise)
     cores = is_clear & (misfit < np.minimum(_MISFIT * energy, _SLIP**2 * slope + 5 * noise))
+    # A bold mark goes on across busy parts of the scene, where only its own pixels agree.
+    may_be_marks = cores | is_clear & (np.square(a - b) < _SAME * a * b)
+    count, parts = cv2.connectedComponents(may_be_marks.view(np.uint8))
+    whole = (np.bincount(parts[cores], minlength=count) > 0)[parts]
     # A soft mark fades out slowly. Beside a sharp one, the scene is too precious to paint over.
-    is_soft = slope < _SOFT * energy
-    return widened(cores | widened(cores & is_soft, 3), 3)
+    fringes = widened(cores & (slope < _SOFT * energy), 3)
+    return widened(cores | fringes, 3), widened(whole | fringes, 3)
 
 
 def _fine(grey: Floats) -> Floats:

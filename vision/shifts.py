@@ -1,6 +1,7 @@
 """Shifts from one cross-correlation, which pools faint detail: of frames, or of a leftover."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import cv2
@@ -29,7 +30,7 @@ def propose_secondary(pair: ImagePair, best: Hypothesis) -> list[Hypothesis]:
     """The map shifted to where the images correlate half as well or more, as on a loose grid."""
     everywhere = pair.footprints[0].samples
     found = list(_shifted(pair, best.matrix, everywhere, np.inf, CANVAS * 0.7, stands_out=0))
-    return [each for each in found if each.merit > found[0].merit / 2]
+    return [replace(each, route=best.route) for each in found if each.merit > found[0].merit / 2]
 
 
 def propose_for_leftover(pair: ImagePair, best: Hypothesis) -> Iterator[Hypothesis]:

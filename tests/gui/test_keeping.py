@@ -135,7 +135,7 @@ def test_an_image_located_without_its_world_file_can_keep_its_map_coordinates(ap
     app.answer("Keep as Saved")
     app.settle()
     names = [header.name.text() for header in app.window.stage.headers.values()]
-    assert ["georeferenced" in name for name in names] == [False, True]
+    assert ["map coordinates" in name for name in names] == [False, True]
     app.hover(app.views["b"], app.place("b", (200, 300)))
     assert "map 500100.0, 4099850.0" in app.window.status.readout.text()
 
