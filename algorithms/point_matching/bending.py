@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from tiepoint.algorithms.arrays import Floats, Indices, rms_length, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.bend import leftover_pattern
 from tiepoint.algorithms.elastic.fitting import ElasticFit
 from tiepoint.algorithms.elastic.growth import ElasticGrower
+from tiepoint.algorithms.false_alarms import binomial_evidence
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model
 from tiepoint.algorithms.point_matching.cloud import CLOSE
@@ -26,6 +28,8 @@ _FEWEST = 15  # pairs
 _NEARLY_ALL = 0.9
 _TOUCHING = 6  # nearest points
 UNEXPLAINED = 0.05  # share of the overlap, beyond which an elastic map is not vouched for
+_RAMP = 0.07  # the steepest share of it
+_FEWER, _TORN = 0.7, 3.5  # the usual share of pairs that a ramp falls short of, and the evidence
 _SEED_RADIUS = 1.0  # spacings along each axis
 _SAMPLE = 5000
 
@@ -110,6 +114,7 @@ def grow_elastic(
     nearest = b.nearest(positions, 1)[:, 0]
     squares = squared_lengths(b.points[nearest] - positions)
     rows, partners = grown.pairs[inliers].T
+    inside = np.flatnonzero(squares * densities[nearest] < INSIDE)
     return ElasticHypothesis(
         centre=origin.centre,
         horizon=origin.horizon,
@@ -119,11 +124,31 @@ def grow_elastic(
         share=grown.share,
         rows=rows,
         partners=partners,
-        inside=np.flatnonzero(squares * densities[nearest] < INSIDE),
+        inside=inside,
         evidence=evidence_for(a, b, np.arange(len(a)), nearest, squares, origin.polynomial.terms),
         fit=fit,
-        unexplained=grown.unexplained,
+        unexplained=max(grown.unexplained, _torn_share(fit, a.points, rows, inside)),
     )
+
+
+def _torn_share(fit: ElasticFit, points: Floats, paired: Indices, inside: Indices) -> float:
+    """A map bridges a tear with a steep ramp, on which most points find no partner.
+
+    In space, organs slide along each other in this way, and the map is still of use.
+    """
+    if points.shape[1] > 2:
+        return 0
+    inside = inside[:: 1 + len(inside) // _SAMPLE]
+    sides = ConvexHull(points[paired], qhull_options="QJ").equations
+    inside = inside[(points[inside] @ sides[:, :-1].T + sides[:, -1]).max(1) < 0]
+    if not (count := round(_RAMP * len(inside))):
+        return 0
+    linear = fit.transform.jacobian(points[inside])
+    strain = np.square(linear - np.median(linear, axis=0)).sum((1, 2))
+    is_alone = ~np.isin(inside, paired)
+    usual, on_ramp = is_alone.mean(), int(is_alone[np.argsort(-strain)[:count]].sum())
+    is_clear = binomial_evidence(count, on_ramp, usual, 0) > _TORN
+    return _RAMP if is_clear and count - on_ramp < _FEWER * (1 - usual) * count else 0
 
 
 def _is_deformed(a: Floats, b: Floats) -> bool:

@@ -91,6 +91,13 @@ def test_a_map_that_stops_at_a_tear_is_not_reliable(seed):
     assert match_point_sets(problem.a, torn).verdict in ("unverified", "ambiguous")
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_map_that_bridges_a_tear_is_not_reliable(seed):
+    problem = unmoved(seed, count=600)
+    torn = waved(problem.b, 6) + 10 * (problem.b[:, :1] > 650)
+    assert match_point_sets(problem.a, torn).verdict != "reliable"
+
+
 def test_a_bent_scene_held_twice_is_ambiguous():
     problem = unmoved(count=250)
     b = np.vstack([waved(problem.b), waved(problem.b, -12) + 3000])
