@@ -22,7 +22,7 @@ from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.blocks.comparison import BlockLevel
 from tiepoint.vision.blocks.displacements import BlockSurfaces, block_surfaces
-from tiepoint.vision.blocks.evidence import inlier_probabilities, unmatched_share
+from tiepoint.vision.blocks.evidence import inlier_probabilities
 from tiepoint.vision.blocks.flow import fine_field
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
@@ -32,12 +32,14 @@ from tiepoint.vision.patches.refinement import finer_steps, track
 
 _STAGE = "Following the deformation"
 _FIRST_LEVEL, *_LATER_LEVELS = (
-    BlockLevel(side, block, reach, shading=True, perspective=False)
+    BlockLevel(side, block, reach, shading=True)
     for side, block, reach in ((128, 14, 7), (128, 14, 4), (200, 14, 4), (320, 18, 4))
 )
 _DECIDING = 2  # the last of those levels, on which a bend must beat the flat map
-_FINE_LEVEL = BlockLevel(520, 24, 4, shading=True, perspective=False)  # and then ever finer
+_FINE_LEVEL = BlockLevel(520, 24, 4, shading=True)  # and then ever finer
 _SHARED = 3.0  # evidence that the images share a level's detail
+_LOCALLY = 1.5  # and that they share a neighbourhood
+_SOME = 0.3  # share of the pairs
 _BETTER = 1.35  # times the flat map's evidence
 _SURE = 0.8  # the probability at which a block outlasts its level
 _CLEAR = 0.95  # the probability at which a block is beyond doubt
@@ -104,17 +106,21 @@ def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) ->
         bends = sum(evidence[-_DECIDING:]) > _BETTER * to_beat
         if not (bends or insists):
             (tracker := unbent).follow_blocks()
-    if not (bends or needs_pairs) or (fitted := _at_full_size(tracker).fitted) is None:
+    if not (bends or needs_pairs) or (fitted := (tracker := _at_full_size(tracker)).fitted) is None:
         return None
-    bends = bends and fitted.bend > least
-    # A bend leans on faint blocks too. A flat map has no need of them.
-    if len(rows := np.flatnonzero(fitted.probabilities > (0.5 if bends else _CLEAR))) > 3:
-        fitted = fitted.refitted(rows, 1)
-    if not bends:
-        return Deformation(fitted, False)
-    if pair.options.stiffness <= 1 and (detail := fine_field(pair, fitted.transform)):
-        fitted = fitted.with_detail(detail)
-    return Deformation(fitted, True, tracker.unshared)
+    if not (bends and fitted.bend > least):
+        return Deformation(_through(fitted, _CLEAR), False)  # a flat map needs no faint blocks
+    if pair.options.stiffness <= 1:
+        # Sections match all over, however faintly.
+        whole = _through(fitted, 0.5)
+        if detail := fine_field(pair, whole.transform):
+            return Deformation(whole.with_detail(detail), True, tracker.unshared)
+    return Deformation(_through(tracker.where_shared(), 0.5), True, tracker.unshared)
+
+
+def _through(fitted: ElasticFit, probability: float) -> ElasticFit:
+    rows = np.flatnonzero(fitted.probabilities > probability)
+    return fitted.refitted(rows, 1) if len(rows) > 3 else fitted
 
 
 def _first_level(
@@ -148,6 +154,7 @@ class _DeformationTracker:
         self._is_on_patches = False
         self._measured: _Measured | None = None
         self._blocks: BlockSurfaces | None = None
+        self._followed: BlockSurfaces | None = None
         self._overlap: Floats = np.empty((0, 2))
         self.fitted: ElasticFit | None = None
         self.unshared = 0.0
@@ -178,29 +185,38 @@ class _DeformationTracker:
         self._pair.progress(_STAGE)
         self._overlap = self._find_overlap()
         self._blocks = block_surfaces(self._pair, self._transform, self._overlap, level)
-        if judges_sharing and (blocks := self._blocks):
-            support = blocks.peaks_near(blocks.predicted, blocks.widest_spread)[2]
-            self.unshared = unmatched_share(blocks.centres, support)
+        if judges_sharing and self._blocks:
+            self.unshared = float((self._blocks.local_evidence < 0).mean())
         return self.evidence
 
     def follow_blocks(self) -> None:
         """Refit to the last blocks, if they matched."""
         if (blocks := self._blocks) is None or blocks.evidence < _SHARED:
             return
-        expected, spread = blocks.predicted, blocks.widest_spread
+        found, variances, support = blocks.first_peaks
         coarser, scale = self._measured, 1.0
         spacing = math.sqrt(hull_area(blocks.centres) / len(blocks.centres))
-        for _ in range(2):
-            found, variances, support = blocks.peaks_near(expected, spread)
+        for is_last in False, True:
             probabilities = inlier_probabilities(blocks.centres / (2 * spacing), support, 0.9)
             own = _Measured(blocks.centres, found, scale * variances, probabilities)
             fitted = self._refit(own, coarser, spacing)
-            if coarser and probabilities.mean() > _CLEAR:
+            if is_last or (coarser and probabilities.mean() > _CLEAR):
                 break
             scale *= fitted.noise**2
             expected = found - fitted.residuals[: len(found)]
             spread = fitted.held_out_variances[: len(found)] + scale * np.median(variances)
-        self.step = blocks.step
+            found, variances, support = blocks.peaks_near(expected, spread)
+        self.step, self._followed = blocks.step, blocks
+
+    def where_shared(self) -> ElasticFit:
+        """Without the parts where the last blocks did not match. In two skies, peaks are chance."""
+        fitted, blocks = self.fitted, self._followed
+        assert fitted
+        assert blocks
+        is_shared = blocks.local_evidence[nearest_rows(blocks.centres, fitted.a)[1]] > _LOCALLY
+        if is_shared.mean() < _SOME:  # faint all over, and so no part stands out
+            return fitted
+        return fitted.with_weights(np.ones(len(is_shared)), fitted.probabilities * is_shared + 1e-9)
 
     def patches_beat_flat(self, least: float) -> bool:
         return bool(self._is_on_patches and self.fitted and self.fitted.beats_flat(least))

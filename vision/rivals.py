@@ -19,6 +19,7 @@ _COPIES = 4
 _TURN = 35  # degrees
 _SHARED = 0.3  # share of the leader's inliers that a rival must be tried on
 _AS_WELL = 0.8  # share of the leader's score there
+_AS_SURE = 0.7  # share of the best direct map's evidence, that a mirrored one needs
 _MUCH = 0.35  # share of the leader's area
 _BY_CHANCE = -3.0  # evidence that false maps seldom pass, where the null model holds
 _DECOY_MARGIN = 3.0  # times as far above that as any decoy
@@ -63,6 +64,9 @@ def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
     verified = [each for each in tested if each.is_verified]
     if not (verified := [each for each in verified if not each.may_be_symmetry] or verified):
         return []
+    # A nearly symmetric thing, such as a brain, also matches in a mirror, only less well.
+    direct = max((each.evidence for each in verified if not each.is_mirrored), default=0)
+    verified = [x for x in verified if not x.is_mirrored or x.evidence >= _AS_SURE * direct]
     leader = max(verified, key=lambda each: each.seen.area)
     for other in verified:
         if _does_as_well(other, leader) and not _does_as_well(leader, other):

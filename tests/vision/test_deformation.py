@@ -52,6 +52,25 @@ def test_a_bent_view_from_another_sensor_lines_up():
     assert 0.4 < honesty < 2
 
 
+def test_two_skies_give_few_pairs_and_a_large_stated_error():
+    seen, sky = radar(photo(1)), SIZE[1] // 4
+    seen[:sky] = radar(photo(6))[:sky]
+    pair = bent(photo(1), seen, view(turn=10), rms=7)
+    result = tiepoint.match_images(pair.a, pair.b)
+    assert result.model == "elastic"
+    assert (result.matched_b[:, 1] < sky - 40).mean() < 0.06
+    above, below = (result.transform.inverse([[SIZE[0] / 2, y]]) for y in (20, 250))
+    assert result.predicted_error(above) > 5 * result.predicted_error(below)
+
+
+def test_a_nearly_symmetric_thing_is_not_confused_with_its_mirror_image():
+    scene = (photo(5) / 4 + photo(5)[:, ::-1] / 4 + photo(4) / 2).astype(np.uint8)
+    pair = bent(scene, radar(scene), view(turn=40), rms=6)
+    result, errors, _ = matched(pair)
+    assert not result.reading.mirrored
+    assert np.median(errors) < 1.5
+
+
 def test_a_bend_in_one_corner_is_followed():
     y, x = np.indices(SIZE[::-1], np.float32)
     push = 9 * np.exp(-((x - 450) ** 2 + (y - 330) ** 2) / (2 * 70**2))

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Pixels
+from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.image_pair import ImagePair
@@ -38,8 +39,8 @@ class BlockLevel(NamedTuple):
     """How far each way a block is moved."""
     shading: bool
     """Whether to compare shading as well as the orientation of edges."""
-    perspective: bool
-    """Whether there are enough blocks to fit it."""
+    model: Model = Model.AFFINE
+    """The richest that a verifier may fit to them."""
 
 
 @dataclass(frozen=True, eq=False)

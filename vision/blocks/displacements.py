@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.false_alarms import likelihood_evidence
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.blocks.comparison import BlockLevel, score_blocks
@@ -23,6 +24,7 @@ _LARGEST_CANVAS = 700  # side; finer levels are read as windows around corners
 _WINDOWS = 350
 _SHARPNESS = 1.4  # log odds for each standard deviation of correlation
 _SHARES = np.linspace(0.1, 0.9, 9)[:, None]  # of the blocks that may match at all
+_AROUND, _LOCAL_SHARE = 20, 0.6  # blocks; fewer say too little between two stains
 _PEAK_WIDTH = 2.0  # canvas pixels within which a peak's shape is measured
 _LEAST_ERROR = 0.4  # canvas pixels
 
@@ -44,16 +46,21 @@ class BlockSurfaces:
         return np.asarray(np.abs(np.linalg.det(self.axes)))
 
     @cached_property
-    def widest_spread(self) -> Floats:
-        """The variance of a prior that just fits into each block's window."""
-        return np.asarray((self.scores.shape[1] // 2 / 3) ** 2 * self.pixel_areas)
+    def first_peaks(self) -> tuple[Floats, Floats, Floats]:
+        """`peaks_near` the map, under a prior that just fits into each block's window."""
+        spread = (self.scores.shape[1] // 2 / 3) ** 2 * self.pixel_areas
+        return self.peaks_near(self.predicted, spread)
 
     @cached_property
     def evidence(self) -> float:
         """That the blocks match near the map."""
-        variances = self.widest_spread / self.pixel_areas + 0.25
-        support = self._posterior(np.zeros_like(self.centres), variances).sum((1, 2))
-        return float(likelihood_evidence(support, _SHARES).sum(1).max())
+        return float(likelihood_evidence(self.first_peaks[2], _SHARES).sum(1).max())
+
+    @cached_property
+    def local_evidence(self) -> Floats:
+        """The same around each block."""
+        around = nearest_rows(self.centres, self.centres, min(_AROUND, len(self.centres)))[1]
+        return np.asarray(likelihood_evidence(self.first_peaks[2], _LOCAL_SHARE)[around].sum(1))
 
     def peaks_near(self, expected: Floats, spread: Floats) -> tuple[Floats, Floats, Floats]:
         """Under a Gaussian prior in B: each block's peak, its variance, and the prior's odds."""
