@@ -7,10 +7,14 @@ import re
 from collections import defaultdict, deque
 from pathlib import Path
 
+import numpy as np
+
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.result import IMPORTED
 from tiepoint.formats.atomic import Extended, Files
-from tiepoint.formats.matchfiles.common import image_files, spaced, stored_pairs
+from tiepoint.formats.matchfiles.common import as_stored, image_files, spaced, stored_pairs
 from tiepoint.formats.opening import reading
 from tiepoint.formats.records import Match
 
@@ -27,32 +31,64 @@ def files(match: Match, path: Path) -> Files:
     path_a, path_b = (path.with_name(f"{name}.txt") for name in names)
     if path in (path_a, path_b):
         raise InputError(f"COLMAP needs the name {path.name} for features. Use matches.txt.")
-    a, b = stored_pairs(match, path)
-    (features_a, rows_a), (features_b, rows_b) = _features(a, path_a), _features(b, path_b)
+    earlier_a, earlier_b = _earlier_features(path_a), _earlier_features(path_b)
+    a, b = _linked(match, stored_pairs(match, path), (earlier_a, earlier_b))
+    (features_a, rows_a), (features_b, rows_b) = _features(a, earlier_a), _features(b, earlier_b)
     block = [f"{name_a} {name_b}", *(f"{i} {j}" for i, j in zip(rows_a, rows_b, strict=True))]
     return {path: _match_list(block, path), path_a: features_a, path_b: features_b}
 
 
-def _features(points: Floats, path: Path) -> tuple[str, list[int]]:
+def _earlier_features(path: Path) -> list[str]:
+    head, *lines = _existing(path).strip().splitlines() or [""]
+    if head.split() != [str(len(lines)), str(_DESCRIPTOR)]:
+        return []
+    with reading(path, "COLMAP"):
+        _positions(lines)
+    return lines
+
+
+def _positions(lines: list[str]) -> Floats:
+    return np.array([line.split()[:2] for line in lines], float).reshape(len(lines), 2)
+
+
+def _linked(match: Match, pairs: tuple[Floats, Floats], earlier: tuple[list[str], ...]) -> Floats:
+    """Pairs that a person or another matcher gave stay exactly where they are."""
+    if not any(earlier) or match.result.route in (IMPORTED, "hand"):
+        return np.array(pairs)
+    from tiepoint.formats.matchfiles.tracks import on_tracks
+
+    turns = as_stored(match.a), as_stored(match.b)
+
+    def upright(side: int, points: Floats) -> Floats:
+        return apply(np.linalg.inv(turns[side]), points)
+
+    a, b = (upright(side, _positions(lines) - 0.5) for side, lines in enumerate(earlier))
+    linked = on_tracks(match, np.array([upright(*each) for each in enumerate(pairs)]), (a, b))
+    return np.array([apply(*each) for each in zip(turns, linked, strict=True)])
+
+
+def _features(points: Floats, earlier: list[str]) -> tuple[str, list[int]]:
     """The file with these points added, and their numbers. A known point keeps its number.
 
     COLMAP takes one match for each feature, so a point in several pairs has a feature for each.
     """
-    head, *lines = _existing(path).strip().splitlines() or [""]
-    is_ours = head.split() == [str(len(lines)), str(_DESCRIPTOR)]
-    lines = lines if is_ours else []
-    unused: defaultdict[str, deque[int]] = defaultdict(deque)
+    lines = list(earlier)
+    unused: defaultdict[tuple[float, ...], deque[int]] = defaultdict(deque)
     for number, line in enumerate(lines):
-        unused[" ".join(line.split()[:2])].append(number)
+        unused[_key(line)].append(number)
     rows = []
     for place in map(spaced, points + 0.5):
-        if unused[place]:
-            rows.append(unused[place].popleft())
+        if numbers := unused[_key(place)]:
+            rows.append(numbers.popleft())
         else:
             rows.append(len(lines))
             lines.append(f"{place} 1 0{' 0' * _DESCRIPTOR}")
     text = "\n".join([f"{len(lines)} {_DESCRIPTOR}", *lines, ""])
-    return Extended(text) if is_ours else text, rows
+    return Extended(text) if earlier else text, rows
+
+
+def _key(line: str) -> tuple[float, ...]:
+    return tuple(round(float(number), 6) for number in line.split()[:2])
 
 
 def _match_list(block: list[str], path: Path) -> str:

@@ -30,7 +30,7 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.atomic import AlreadyExists
 from tiepoint.formats.exports import export
 from tiepoint.formats.records import Match
-from tiepoint.resources.examples import EXAMPLES
+from tiepoint.resources.examples import EXAMPLES, diorama
 
 UNNAMED = "+proj=tmerc +lon_0=12.3 +k=0.9997 +x_0=4000 +ellps=bessel"
 NORTH_UP = ("-a_srs", "EPSG:32633", "-a_ullr", 500000, 5412345, 500208, 5411793)
@@ -292,3 +292,20 @@ def test_colmap_verifies_our_pairs_of_a_scene_with_depth_as_not_planar(tmp_path)
         ((configuration,),) = tables.execute("SELECT config FROM two_view_geometries")
     assert configuration in (2, 3)  # CALIBRATED or UNCALIBRATED; 4 to 6 are planar or panoramic
     assert len(verified) > 0.98 * len(result.pairs) > 1000
+
+
+def test_three_colmap_exports_share_points_that_the_true_cameras_agree_on(tmp_path):
+    (images := tmp_path / "images").mkdir()
+    faces, size = diorama.build_diorama(np.random.default_rng(5)), (640, 480)
+    cameras = [diorama.camera_at(np.array([x, -950, 780]), size) for x in (-200, 0, 200)]
+    paths = [images / f"{name}.png" for name in "abc"]
+    for path, camera in zip(paths, cameras, strict=True):
+        cv2.imwrite(str(path), diorama.photograph(faces, camera, size)[0])
+    for pair in paths[:2], paths[1:]:
+        export(Match(match_images(*pair), *map(read_source, pair)), tmp_path / "matches.txt")
+    (a, b, c), (first, second) = imported_by_colmap(tmp_path)
+    _, before, after = np.intersect1d(first[:, 1], second[:, 0], return_indices=True)
+    assert len(before) > 200
+    seen = a[first[before, 0]] - 0.5, b[first[before, 1]] - 0.5, c[second[after, 1]] - 0.5
+    x, y, w = cameras[1] @ cv2.triangulatePoints(cameras[0], cameras[2], seen[0].T, seen[2].T)
+    assert np.percentile(np.hypot(*((x / w, y / w) - seen[1].T)), 90) < 0.5
