@@ -55,9 +55,13 @@ def outcome(problem, result, is_ambiguous=False):
 
 
 def run_problems(seeds):
+    return score_problems(KINDS, seeds)
+
+
+def score_problems(kinds, seeds):
     print(f"{'problem':30}{'solved':>8}{'wrong':>7}{'median ms':>11}")
     wrong = 0
-    for name, kind in KINDS.items():
+    for name, kind in kinds.items():
         outcomes, seconds = Counter(), []
         for seed in seeds or range(20):
             problem = make_problem(seed, **kind)

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import tifffile
-from points import outcome, run_chosen, timed
+from points import run_chosen, score_problems, timed
 from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
 
@@ -43,19 +43,9 @@ FLIPS = {"mirror": [-1, 1, 1], "half turn": [-1, -1, 1], "inversion": [-1, -1, -
 
 
 def run_problems(seeds):
-    print(f"{'problem':30}{'solved':>8}{'wrong':>7}{'median ms':>11}")
-    wrong = 0
-    for name, kind in KINDS.items():
-        outcomes, seconds = Counter(), []
-        for seed in seeds or range(20):
-            problem = make_problem(seed, **{"layout": layouts.uniform} | kind)
-            result, taken = timed(tiepoint.match_points, problem.a, problem.b)
-            outcomes[outcome(problem, result)] += 1
-            seconds.append(taken)
-        solved = f"{outcomes['solved']}/{outcomes.total()}"
-        print(f"{name:30}{solved:>8}{outcomes['wrong']:7}{1000 * np.median(seconds):11.1f}")
-        wrong += outcomes["wrong"]
-    return not wrong
+    return score_problems(
+        {name: {"layout": layouts.uniform} | kind for name, kind in KINDS.items()}, seeds
+    )
 
 
 def run_symmetry(seeds):

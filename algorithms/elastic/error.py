@@ -28,4 +28,8 @@ class DeformationError:
     def squared(self, at: Floats) -> Floats:
         """The expected squared length of the error, at points (n×d) of A."""
         bias = squared_lengths(self._transform(at) - self._best.transform(at))
-        return np.asarray(bias + at.shape[1] * self._best.variance(at) + self._unfollowed)
+        return np.asarray(
+            bias
+            + at.shape[1] * self._best.variance(at) * self._best.roughness(at)
+            + self._unfollowed
+        )

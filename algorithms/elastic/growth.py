@@ -17,7 +17,7 @@ _SAFE = 0.06  # the map's variance at a point, in squared spacings, up to which 
 _WIDE, _NARROW = 8, 5  # true pairs that a neighbourhood should hold; a tear shows in a narrow one
 _DOUBT = 2.0  # log odds against the map being right in a neighbourhood
 _ROUNDS, _PATIENCE, _RETREATS = 60, 2, 3
-_LEAPS, _LONGEST_LEAP = 3, 0.7  # spacings
+_LEAPS, _LONGEST_LEAP = 6, 0.7  # spacings
 _NEGLIGIBLE = 0.02  # share of the overlap
 _MOST_GROWN = 3000  # points of A; the map through them pairs the rest
 _FEWEST = 8  # pairs
@@ -135,6 +135,7 @@ class ElasticGrower:
         if len(safe) < _FEWEST:
             return None
         squares, variances = distances[safe] ** 2, variances[safe] + fit.noise**2
+        variances *= fit.roughness(at[safe])
         chances, ratios = expectation(
             squares[:, None],
             variances[:, None],

@@ -3,8 +3,10 @@
 Start at `matcher`; docs/point-matching.md explains the method. A `task` (two of `point_set`, each
 with its `cloud`) runs one way through three steps, and `schedule` is the table of what is tried.
 
-Propose `seeds`, which are small affine maps. These modules use complex numbers, and so are 2-D:
-    proposers       from `constellations` (LevSort on five points at a time) and from `guesses`
+Propose `seeds`, which are small affine maps:
+    proposers       from `constellations` (LevSort on five points at a time) and from `guesses`,
+                    as `planar_seeds` in complex numbers
+    spatial         the same for points in space. All that follows works in either dimension
     repeats         from the best map so far, for the rivals that a lattice or a symmetry has
     local_check     scores seeds in bulk, and turns the best few into a `PointPrediction` each
 

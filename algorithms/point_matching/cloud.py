@@ -130,10 +130,8 @@ class Cloud:
         The point is arbitrary if none is within half a spacing. Without tables, a set gives back
         the density that it was given, which would cost too much to measure.
         """
-        if (
-            not self._tables_pay(z.size // _LOOKUPS_PER_RING)
-            or len(self) > _FULL_RASTER[self.dimensions]
-        ):
+        is_too_large = len(self) > _FULL_RASTER[self.dimensions]
+        if is_too_large or not self._tables_pay(z.size // _LOOKUPS_PER_RING):
             reach = self.spacing * _PAINTED_CELLS / _CELLS_PER_SPACING
             found = self.tree.query(np.nan_to_num(as_points(z)), distance_upper_bound=reach)[1]
             return self.z.take(found, -1, mode="clip"), usual_density

@@ -106,6 +106,16 @@ def test_a_deformation_is_followed_with_an_honest_error():
     assert np.allclose(result.transform.inverse(result.transform(probes)), probes, atol=1e-3)
 
 
+def test_a_steep_shear_in_one_part_keeps_its_pairs():
+    problem = problem_in_space(count=300, matrix=np.eye(4), noise=0.01)
+    b = problem.b + 20 * np.sin(problem.b[:, [1, 2, 0]] / 220)
+    b[:, 1] += 50 * np.tanh((problem.b[:, 0] - 700) / 60)
+    result = tiepoint.match_points(problem.a, b)
+    assert (result.verdict, result.model) == ("reliable", Model.ELASTIC)
+    found, true = ({*map(tuple, pairs.tolist())} for pairs in (result.pairs, problem.pairs))
+    assert len(found & true) >= 0.95 * max(len(found), len(true))
+
+
 def symmetric(flip):
     def layout(rng, count):
         half = rng.random((count // 2, 3)) - 0.5
