@@ -58,4 +58,4 @@ def _unbent_variances(rings: Floats) -> Floats:
         fit = np.linalg.solve(design @ design.mT + 1e-6 * np.eye(len(curves)), joint)
         explained = (fit * joint).sum((1, 2)) / rings.shape[1]
         variances[:, axis] *= np.clip((1 - explained) / (1 - _BY_CHANCE), 0, 1)
-    return variances
+    return np.asarray(variances)
