@@ -78,6 +78,9 @@ def _open_window(parser: argparse.ArgumentParser, words: list[str]) -> int:
         parser.error(
             "the window takes up to two files and no options; did you mean `tiepoint match`?"
         )
+    gc.disable()  # loading makes many objects and no garbage
     from tiepoint.gui.application import run
 
+    gc.freeze()
+    gc.enable()
     return run([Path(word) for word in words])
