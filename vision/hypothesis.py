@@ -12,6 +12,7 @@ from tiepoint.vision.overlap import hull_area
 
 _SAME_MAP = 3.0  # canvas pixels
 _ALIKE = 0.9  # ZNCC
+_STEEP = 4.0  # tilt
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,11 @@ class Hypothesis:
     @property
     def is_mirrored(self) -> bool:
         return bool(np.linalg.det(jacobian(self.matrix, self.pairs[:, :2].mean(0))) < 0)
+
+    @property
+    def is_steep(self) -> bool:
+        """Whether the views are so tilted that what it leaves is relief, and no bend."""
+        return bool(np.linalg.cond(jacobian(self.matrix, self.pairs[:, :2].mean(0))) > _STEEP)
 
     @property
     def has_like_tones(self) -> bool:

@@ -103,6 +103,8 @@ def _may_bend(hypothesis: Hypothesis, flat: Result) -> bool:
         return hypothesis.bends
     if hypothesis.is_coarse:  # its pairs are to be refined in any case
         return True
+    if hypothesis.is_steep:
+        return False
     pattern = leftover_pattern(flat.matrix, flat.matched_a, flat.matched_b)
     if pattern is not None and rms_length(pattern) > _MATTERS / 2:
         return True
