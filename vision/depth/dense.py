@@ -38,7 +38,9 @@ def densified(pair: ImagePair, survey: Survey, more: LocalMaps) -> EpipolarFit:
     """The survey's fit with new pairs, all of them inliers. Its evidence stays the survey's."""
     assert survey.fit
     guide, known = _guide(survey.fit, survey.tolerance), survey.pairs
-    seeds = known.take(sampson_distances(guide.fundamental, known.a, known.b) < survey.tolerance)
+    seeds = known.take(
+        sampson_distances(guide.fundamental, known.a, known.b) < _LENIENT * survey.tolerance
+    )
     scale = PatchScale.of(pair, seeds, _SIDE)
     asked = 2 * (pair.options.keypoints or 0)
     usual = min(_PAIRS * (pair.a.size.prod() / 1e6) ** 0.25, _MOST_PAIRS)
