@@ -23,7 +23,7 @@ from tiepoint.vision.image_pair import ImagePair
 if TYPE_CHECKING:
     from tiepoint.vision.depth.survey import Survey
 
-_GLANCE = 150  # of the most distinctive matches
+_GLANCE, _MATCHES = 150, 800  # of the most distinctive
 _DISTINCT = 0.7  # ratio
 _FEWEST_SEEDS = 8
 _ON_PLANE = 1.5  # coarse pixels
@@ -137,7 +137,7 @@ class DepthRoute:
 
     def _seeds(self, views: Views) -> LocalMaps:
         self._used.add(views)
-        return seeds_among(self._features.tentative(views, min(views.voters // 2, 800)), self._pair)
+        return seeds_among(self._features.tentative(views, _MATCHES), self._pair)
 
     def _on_lines(self, survey: "Survey", tolerances: float) -> LocalMaps:
         assert survey.fit
