@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Pixels
-from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.image_pair import ImagePair
@@ -39,8 +38,8 @@ class BlockLevel(NamedTuple):
     """How far each way a block is moved."""
     shading: bool
     """Whether to compare shading as well as the orientation of edges."""
-    model: Model = Model.AFFINE
-    """The richest that a verifier may fit to them."""
+    perspective: bool = False
+    """Whether there are enough blocks to fit it."""
 
 
 @dataclass(frozen=True, eq=False)

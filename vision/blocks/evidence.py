@@ -18,13 +18,12 @@ from tiepoint.vision.blocks.comparison import Blocks
 from tiepoint.vision.blocks.fitting import BlockFit
 
 MATCHING_SHARE = 0.8  # of the blocks, expected under a right map
-SIGNIFICANT = 3.0  # at most one false alarm in a thousand pairs
+_SIGNIFICANT = 3.0  # at most one false alarm in a thousand pairs
 _APERTURE = 1.0  # the best of 600 maps between unrelated walls and pages reached 0.1
 _SPOT, _RIDGE = 0.5, 0.9  # how one-directional a correlation surface is, from 0 to 1
 _TURN_RANGE = 4 * math.pi  # with and without a mirror
 _SCALE_RANGE = math.log(4)
 _SKEW_RANGE = 0.3  # the stretch, shear or perspective that refinement can reach
-_LOG_BENDS = 7.0  # a cubic's 14 more parameters, with about three distinct values each
 _EVEN = 0.6  # in even texture a block holds about this share of the fullest one nearby
 _ONE_PLACE = 0.25  # share of the blocks
 _NEIGHBOURHOOD = 1.2  # blocks
@@ -38,15 +37,14 @@ class BlockEvidence:
         self._trust = MATCHING_SHARE * _cornerness(self._blocks.scores)
         self._share = _own_share(self._blocks)
         self._gains = likelihood_evidence(fitted.support, self._trust, self._share)
-        self._bends = _LOG_BENDS if fitted.model == Model.ELASTIC else 0
-        self.overall = float(self._gains.sum()) - _log_maps(fitted) - self._bends
+        self.overall = float(self._gains.sum()) - _log_maps(fitted)
         """−log10 of the number of maps this good that the search would find by chance."""
 
     def is_significant(self) -> bool:
         return (
-            self.overall >= SIGNIFICANT
-            and self._widespread() - self._bends >= SIGNIFICANT
-            and self._against_sliding() - self._bends >= _APERTURE
+            self.overall >= _SIGNIFICANT
+            and self._widespread() >= _SIGNIFICANT
+            and self._against_sliding() >= _APERTURE
         )
 
     def _widespread(self) -> float:

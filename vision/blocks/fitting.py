@@ -12,7 +12,6 @@ from operator import attrgetter
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.bend import monomials
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.fitting import PARAMETERS, fit, homography_jacobian
 from tiepoint.algorithms.matrices import is_affine
@@ -23,7 +22,6 @@ from tiepoint.vision.patches.correlation import peaks
 _SHARPNESS = 2.0  # log odds for each standard deviation of correlation
 _SCATTERS = (0.7, 1.1, 1.7, 2.6)  # pixels, from a rigid scene to deformed tissue
 _EM_STEPS = 5
-_CUBIC = 10  # terms
 # Perspective extrapolates badly where it only imitates parallax, so it must win clearly:
 _PERSPECTIVE_GAIN = 12.0  # log odds
 _CLEAREST = 24  # blocks whose peaks propose maps
@@ -37,8 +35,6 @@ class BlockFit:
     """How the blocks of a canvas agree with a correction to its map."""
 
     blocks: Blocks
-    model: Model
-    """`ELASTIC` is a cubic polynomial here."""
     odds: Floats
     """n×w×w: how much likelier than average each shift is, for each block."""
     design: Floats
@@ -48,11 +44,14 @@ class BlockFit:
     scatter: float
     """The standard deviation of the true shifts about those, per axis."""
 
+    @property
+    def model(self) -> Model:
+        return Model.AFFINE if self.design.shape[2] == 6 else Model.HOMOGRAPHY
+
     def corrected_map(self) -> Floats:
         """3×3, from A to B at full size. Raises FitError if the blocks lie on one line."""
         centres = self.blocks.centres
-        flat = Model.AFFINE if self.model == Model.ELASTIC else self.model
-        correction = fit(flat, centres, centres + self.expected)
+        correction = fit(self.model, centres, centres + self.expected)
         return np.asarray(self.blocks.to_b @ correction @ np.linalg.inv(self.blocks.to_a))
 
     def prior(self, offsets: Floats | float = 0.0) -> Floats:
@@ -97,13 +96,12 @@ class BlockFit:
         return np.asarray(powers[:, 1].swapaxes(1, 2) @ self.odds @ powers[:, 0])
 
 
-def fit_blocks(blocks: Blocks, richest: Model) -> BlockFit:
+def fit_blocks(blocks: Blocks, perspective: bool) -> BlockFit:
     """The correction that the blocks agree on best."""
     odds = np.exp(_SHARPNESS * blocks.scores)
     odds /= odds.mean((1, 2), keepdims=True)
-    if richest != Model.HOMOGRAPHY:
-        flat = _fit(blocks, odds, Model.AFFINE)
-        return _bent(flat) if richest == Model.ELASTIC else flat
+    if not perspective:
+        return _fit(blocks, odds, Model.AFFINE)
     tilted = _fit(blocks, odds, Model.HOMOGRAPHY)
     if not is_affine(blocks.to_a):
         return tilted
@@ -116,24 +114,11 @@ def _fit(blocks: Blocks, odds: Floats, model: Model) -> BlockFit:
     at = (blocks.centres - blocks.centres.mean(0)) / np.ptp(blocks.centres)
     design = homography_jacobian(np.eye(3), at, at)[..., : PARAMETERS[model]].copy()
     expected = _consensus(blocks, design)
-    starts = (BlockFit(blocks, model, odds, design, expected, scatter) for scatter in _SCATTERS)
+    starts = (BlockFit(blocks, odds, design, expected, scatter) for scatter in _SCATTERS)
     best = max(starts, key=attrgetter("likelihood"))
     for _ in range(_EM_STEPS):
         best = best.refitted()
     return best
-
-
-def _bent(flat: BlockFit) -> BlockFit:
-    """EM from the flat fit, with an ever narrower scatter."""
-    at = flat.blocks.centres - flat.blocks.centres.mean(0)
-    terms = monomials(at / np.abs(at).max(), _CUBIC).T
-    fitted, fits = replace(flat, model=Model.ELASTIC, design=np.kron(terms[:, None], np.eye(2))), []
-    for scatter in _SCATTERS[-2::-1]:
-        fitted = replace(fitted, scatter=scatter)
-        for _ in range(_EM_STEPS):
-            fitted = fitted.refitted()
-        fits.append(fitted)
-    return max(fits, key=attrgetter("likelihood"))
 
 
 def _consensus(blocks: Blocks, design: Floats) -> Floats:

@@ -5,20 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.algorithms.arrays import rms_length
-from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.matrices import apply, jacobian
 from tiepoint.vision.blocks.comparison import BlockLevel, compare_blocks
-from tiepoint.vision.blocks.evidence import SIGNIFICANT, BlockEvidence, inlier_probabilities
+from tiepoint.vision.blocks.evidence import BlockEvidence, inlier_probabilities
 from tiepoint.vision.blocks.fitting import BlockFit, fit_blocks
 from tiepoint.vision.hypothesis import Hypothesis, Witnesses
 from tiepoint.vision.image_pair import ImagePair
 
-_COARSE = BlockLevel(side=96, block=12, reach=6, shading=True)
-_EDGES = BlockLevel(side=168, block=14, reach=7, shading=False, model=Model.HOMOGRAPHY)
-_SHADED = BlockLevel(side=168, block=16, reach=11, shading=True, model=Model.HOMOGRAPHY)
-_FINE = BlockLevel(side=280, block=20, reach=6, shading=False, model=Model.HOMOGRAPHY)
-_BENT = _EDGES._replace(model=Model.ELASTIC)
+_COARSE = BlockLevel(side=96, block=12, reach=6, shading=True, perspective=False)
+_EDGES = BlockLevel(side=168, block=14, reach=7, shading=False, perspective=True)
+_SHADED = BlockLevel(side=168, block=16, reach=11, shading=True, perspective=True)
+_FINE = BlockLevel(side=280, block=20, reach=6, shading=False, perspective=True)
 _HOPELESS = -5.0  # evidence from which no finer level is tried
 _SETTLED = 1.5  # canvas pixels that the blocks may still move, RMS
 _MOST_ROUNDS = 5
@@ -33,12 +31,7 @@ class BlockVerifier:
         if coarse.evidence < _HOPELESS:
             return coarse
         edges = _improved(pair, coarse, _EDGES)
-        best = _improved(pair, edges, _SHADED if edges is coarse else _FINE)
-        if best.is_verified or best.evidence < SIGNIFICANT:
-            return best
-        # It beats chance, but not all over: as a flat map does on a scene that bends.
-        bent = _improved(pair, best, _BENT)
-        return bent if bent.is_verified else best
+        return _improved(pair, edges, _SHADED if edges is coarse else _FINE)
 
     def refine(self, pair: ImagePair, verified: Hypothesis) -> Hypothesis:
         """Finer blocks and patches come with the model, as they must follow any deformation."""
@@ -60,7 +53,7 @@ def _improved(pair: ImagePair, known: Hypothesis, level: BlockLevel) -> Hypothes
         pair.progress("Checking the structure")
         if (blocks := compare_blocks(pair, matrix, level)) is None:
             break
-        fitted = fit_blocks(blocks, level.model)
+        fitted = fit_blocks(blocks, level.perspective)
         try:
             matrix, evidence = fitted.corrected_map(), BlockEvidence(fitted)
         except FitError:
