@@ -109,11 +109,8 @@ def _is_part_of(bent: Result, other: Hypothesis) -> bool:
 
 def _is_inset(pair: ImagePair, leader: Hypothesis, best: Result, spread: float) -> bool:
     """Whether the pairs lie on one piece that both images show alike, and all else differs."""
-    if (
-        not isinstance(best.transform, Projective)
-        or len(pair.options.known_pairs)
-        or leader.is_steep
-    ):
+    is_meant = len(pair.options.known_pairs) > 0
+    if is_meant or leader.is_steep or not isinstance(best.transform, Projective):
         return False
     is_partial = min(spread, leader.seen.share if leader.has_like_tones else 1) <= WELL_SPREAD
     if best.rms > (_COPIED * pair.b.base.step if is_partial else _PASTED):
