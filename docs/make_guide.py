@@ -116,6 +116,17 @@ def depth(app):
     app.press("M", "U")
 
 
+def stacks(app):
+    open_example(app, "nuclei")
+    bar = app.window.stage.bars[app.views["a"]]
+    app.select_option(bar.plane, "XZ")
+    app.select_option(bar.mode, "Slab")
+    bar.thickness.setValue(40)
+    app.selection.select([np.linalg.norm(app.project.pairs.a - (128, 112, 28), axis=1).argmin()])
+    app.window.grab()  # a repaint asks for the sections
+    save(app, "guide-stacks")
+
+
 def leverage(app):
     app.choose("theme_dark")
     open_example(app, "paper")
@@ -129,7 +140,17 @@ def main():
     QApplication([])
     with tempfile.TemporaryDirectory() as home:
         app = Driver.on_new_window(Path(home), (1366, 700))
-        for picture in (whole_window, overlay, placing, bending, before_and_after, depth, leverage):
+        pictures = (
+            whole_window,
+            overlay,
+            placing,
+            bending,
+            before_and_after,
+            depth,
+            stacks,
+            leverage,
+        )
+        for picture in pictures:
             picture(app)
         app.dispose()
 

@@ -83,7 +83,8 @@ class Cloud:
 
     def tabulate(self, count: int) -> None:
         """Work out every point's ring now, rather than once for each width that is asked for."""
-        self._table = self.nearest(self.points, count)
+        if min(count, len(self)) > self._table.shape[1]:
+            self._table = self.nearest(self.points, count)
 
     def density(self, rows: Indices) -> Floats:
         """One over the squared spacing around each row: in the plane, points per unit area."""

@@ -16,6 +16,8 @@ from tiepoint.algorithms.point_matching.bursts import one_per_burst
 from tiepoint.algorithms.point_matching.constellations import group_size
 from tiepoint.algorithms.point_matching.em import PointPrediction
 from tiepoint.algorithms.point_matching.few_points import match_few
+from tiepoint.algorithms.point_matching.growth import POOL
+from tiepoint.algorithms.point_matching.local_check import FIRST_RING
 from tiepoint.algorithms.point_matching.pairing import pair_up
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.point_matching.schedule import RIVAL_STAGES, SCHEDULE, run_schedule
@@ -120,6 +122,9 @@ def _match_coarse_to_fine(task: PointTask, attempts: list[Attempt]) -> Result:
     """Some of the points first, if any stand out. Their map is then a guess for all."""
     if flat := _match_sheets(task, attempts):
         return flat
+    for cloud in (task.a.cloud, task.b.cloud):
+        if cloud.dimensions == 3 and 0 < len(cloud) <= POOL:  # both are asked for wide rings later
+            cloud.tabulate(FIRST_RING)
     strong = _match_bursts(task, attempts) or _match_strongest(task, attempts)
     if strong:
         task = replace(task, effort=Effort.QUICK, guess=strong.matrix)

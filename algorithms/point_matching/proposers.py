@@ -89,7 +89,7 @@ def lookalikes(
     if not count_a:
         return
     # For a small set, one catalogue serves the first two stages, and the first better.
-    reach = max(neighbours, kind.size + 1) if len(b) <= _SHARED_CENTRES else neighbours
+    reach = neighbours + (exhaustive and len(b) <= _SHARED_CENTRES)
     if (key := (b, kind, reach)) not in search.catalogues:
         known = constellations(b, np.sort(b.shuffled[:count_b]), reach, kind, search.task.progress)
         search.catalogues[key] = Catalogue(known)
