@@ -8,8 +8,10 @@ import tifffile
 from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QMessageBox, QSpinBox
 from window_driver import CTRL, PLAIN, SHIFT
 
+from tiepoint.algorithms.matrices import apply
 from tiepoint.gui.panels.pair_model import Column
 from tiepoint.resources.examples import scenes
+from tiepoint.resources.examples.stacks import draw_stacks
 
 KEYS = (
     *("Ctrl+Z", "Ctrl+Z", "Ctrl+Y", "N", "N", "Shift+N", "D", "Del", "Ctrl+A", "Ctrl+Shift+A"),
@@ -57,6 +59,21 @@ def write_slow_inputs(folder):
                 slide.write(level, tile=(256, 256), compression="jpeg", **place)
     names = ("tissue-{}.png", "blocks-{}.png", "stack-{}.tif", "slide-{}.tif")
     return [[folder / name.format(side) for side in "ab"] for name in names]
+
+
+def write_deep_inputs(folder):
+    """Stacks, clouds, and one against the other."""
+    stacks = draw_stacks(1, (96, 80, 24), 50, 0.9)
+    for side, points in (("a", stacks.centres), ("b", apply(stacks.matrix, stacks.centres))):
+        fields = {"axes": "ZYX", "unit": "um", "spacing": 1.25}
+        pixels, name = getattr(stacks, side), folder / f"deep-{side}"
+        tifffile.imwrite(f"{name}.tif", pixels, imagej=True, resolution=(2, 2), metadata=fields)
+        np.savetxt(f"{name}.csv", points, delimiter=",", header="x,y,z", comments="")
+    groups = ("tif tif", "csv csv", "csv tif", "tif csv")
+    return [
+        [folder / f"deep-{side}.{kind}" for side, kind in zip("ab", group.split(), strict=True)]
+        for group in groups
+    ]
 
 
 class Walk:
@@ -118,7 +135,8 @@ class Walk:
         app = self.app
         app.settle()  # or a result could take the row away between two clicks
         if count := len(app.project.pairs) * (not app.dialog):
-            row, column = self.random.randrange(count), self.random.choice(list(Column))
+            columns = [each for each in Column if not app.table.isColumnHidden(each)]
+            row, column = self.random.randrange(count), self.random.choice(columns)
             if column >= Column.AX:
                 app.type_in_cell(row, column, self.random.choice(TYPED))
             else:
@@ -137,7 +155,8 @@ class Walk:
             self.app.choose(self.random.choice(COMMANDS))
         else:
             box = self.app.window.toolbar.choices[self.random.choice(("method", "model"))]
-            self.app.select_option(box, box.itemText(self.random.randrange(box.count())))
+            rows = [row for row in range(box.count()) if not box.view().isRowHidden(row)]
+            self.app.select_option(box, box.itemText(self.random.choice(rows)))
 
     def use_header(self):
         chooser = self.app.window.stage.headers[self.random.choice("ab")].chooser
@@ -146,6 +165,18 @@ class Walk:
             self.random.choice(shown).setFocus()
             self.app.press(self.random.choice(("Up", "Down")))
             self._view().setFocus()
+
+    def use_depth(self):
+        """Only for a walk that is given a weight for it."""
+        app = self.app
+        bar = app.window.stage.bars[self._view()]
+        if not bar.isVisible() or self.random.random() < 0.05:
+            app.press("Z")
+        elif self.random.random() < 0.3:
+            app.press(self.random.choice(",."))
+        else:
+            box = self.random.choice((bar.plane, bar.mode))
+            app.select_option(box, box.itemText(self.random.randrange(box.count())))
 
     def drop(self):
         self.app.drop(*self.random.choice(self.inputs))

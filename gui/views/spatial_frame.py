@@ -103,9 +103,9 @@ class SpatialFrame(Frame):
         return np.where(is_known, self.locate(side, on_screen), np.nan)
 
     def zoom(self, side: Side, at: Floats) -> float:
-        linear = self.to_screen[side].flat.matrix[:2, :3]
-        own = abs(float(self.screen.matrix[0, 0]))
-        return own if side == self.seen else float(np.linalg.norm(linear, -2))
+        if side == self.seen:
+            return abs(float(self.screen.matrix[0, 0]))
+        return float(np.linalg.norm(self.to_screen[side].flat.matrix[:2, :3], -2))
 
     def first_in_view(self, side: Side, points: Floats, rows: Indices, count: int) -> Indices:
         return super().first_in_view(side, points, self._in_slab(side, points, rows), count)
