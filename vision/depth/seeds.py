@@ -56,5 +56,6 @@ def on_one_plane(seeds: LocalMaps, tolerance: float) -> Mask:
     none = np.zeros(len(seeds), bool)
     if len(seeds) < 4:
         return none
-    kept = cv2.findHomography(seeds.a, seeds.b, cv2.USAC_FAST, tolerance, maxIters=_SAMPLES)[1]
+    b = seeds.b * [np.sign(np.median(np.linalg.det(seeds.linear))), 1]  # it refuses a mirror
+    kept = cv2.findHomography(seeds.a, b, cv2.USAC_FAST, tolerance, maxIters=_SAMPLES)[1]
     return none if kept is None else np.asarray(kept.ravel() > 0)
