@@ -330,3 +330,31 @@ def test_a_batch_of_tables_lists_their_whole_matrices(tmp_path):
         line.split(",") for line in (tmp_path / "out/summary.csv").read_text().splitlines()
     )
     assert float(row[header.index("m23")]) == pytest.approx(3)
+
+
+def test_a_bent_specimen_gets_an_elastic_map_in_voxels_and_is_warped_by_it(tmp_path):
+    size, widths = (160, 144, 40), np.array([1.5, 1.5, 1])
+    rng = np.random.default_rng(0)
+    centres = rng.random((220, 3)) * size
+
+    def bent(points):
+        return points + np.sin(points[..., [1, 2, 0]] / [40, 14, 45]) * [3, 3, 1.5]
+
+    a, b = (
+        rng.poisson(100 + rendered(at, np.full(220, 600), size, widths))
+        for at in (centres, bent(centres))
+    )
+    paths = [
+        save_stack(tmp_path / f"{n}.tif", each.astype(np.uint16)) for n, each in enumerate((a, b))
+    ]
+    result = tiepoint.match_volumes(*paths)
+    assert (result.verdict, result.model) == ("reliable", "elastic")
+    assert np.median(lengths_of(result.transform(PROBES) - bent(PROBES))) < 0.15
+    back = read_result(tiepoint.export(result, *paths, tmp_path / "map.json")[0]).inverted()
+    assert np.allclose(
+        back.in_physical_units().transform(result.transform(PROBES) * VOXEL),
+        PROBES * VOXEL,
+        atol=1e-3,
+    )
+    warped = tiepoint.warp(result, *paths)
+    assert np.corrcoef(warped[warped > 0], b[warped > 0])[0, 1] > 0.9
