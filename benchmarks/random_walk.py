@@ -22,7 +22,7 @@ from tiepoint.project.state import Project
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from window_driver import Driver
-from window_walk import Walk, write_slow_inputs
+from window_walk import Walk, write_deep_inputs, write_placed_inputs, write_slow_inputs
 
 ROUNDS = 10
 HANG_SECONDS = 90
@@ -53,6 +53,8 @@ def main():
         sys.excepthook = lambda _kind, error, _trace: app.workspace.notices.report(error)
         walk, history = Walk(app, Path(folder), arguments.seed), []
         walk.inputs += 2 * write_slow_inputs(Path(folder))
+        walk.inputs += write_deep_inputs(Path(folder)) + 2 * write_placed_inputs(Path(folder))
+        walk.weights[walk.use_depth] = 3
         walk.weights[walk.drop] *= 2
         seen = Counter()
         print(f"{'Actions':>8}{'MB':>8}{'Objects':>10}{'Qt objects':>12}")

@@ -4,12 +4,17 @@ import random
 
 import cv2
 import numpy as np
+import rasterio
+import star_fields
 import tifffile
+from astropy.io import fits
 from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QMessageBox, QSpinBox
 from window_driver import CTRL, PLAIN, SHIFT
 
 from tiepoint.algorithms.matrices import apply
 from tiepoint.gui.panels.pair_model import Column
+from tiepoint.gui.places.control_point import ControlPointDialog
+from tiepoint.gui.places.systems import SystemDialog
 from tiepoint.resources.examples import scenes
 from tiepoint.resources.examples.stacks import draw_stacks
 
@@ -20,6 +25,8 @@ KEYS = (
     *"OO1234567LPMUWEBCH",
 )
 COMMANDS = ("compare", "clear_regions", "choose_rival", "colour_leverage", "colour_residual")
+OFFERS = ("georeference", "system_a", "system_b", "swap")
+SYSTEMS = ("EPSG:4326", "EPSG:32633", "EPSG:3857", "icrs", "galactic")
 TYPED = ("12.5", "0", "-4000", "x", "")
 
 
@@ -76,6 +83,26 @@ def write_deep_inputs(folder):
     ]
 
 
+def write_placed_inputs(folder):
+    """Maps in two systems, and a frame with its catalogue."""
+    town = cv2.resize(scenes.town().b, None, fx=0.5, fy=0.5).transpose(2, 0, 1)
+    places = {
+        "utm": ("EPSG:32633", (10, 0, 500_000, 0, -10, 5_410_000)),
+        "degrees": ("EPSG:4326", (1.36e-4, 0, 15.001, 0, -0.9e-4, 48.842)),
+    }
+    for name, (crs, world) in places.items():
+        fields = dict(zip(("count", "height", "width"), town.shape, strict=True))
+        fields |= {"dtype": "uint8", "crs": crs, "transform": rasterio.Affine(*world)}
+        with rasterio.open(folder / f"{name}.tif", "w", "GTiff", **fields) as image:
+            image.write(town)
+    wcs = star_fields.true_wcs(0.02, 70, size := (400, 300))
+    stars = star_fields.catalogue(wcs, size, 200)
+    fits.writeto(folder / "frame.fits", star_fields.frame(wcs, size, stars), wcs.to_header())
+    star_fields.write_catalogue(folder / "stars.csv", stars)
+    groups = "degrees.tif utm.tif", "frame.fits stars.csv", "stars.csv stars.csv"
+    return [[folder / name for name in group.split()] for group in groups]
+
+
 class Walk:
     def __init__(self, app, folder, seed):
         self.app, self.folder, self.random = app, folder, random.Random(seed)
@@ -91,6 +118,7 @@ class Walk:
             self.use_plots: 4,
             self.use_menus: 4,
             self.use_header: 3,
+            self.use_offers: 1.5,
             app.settle: 12,
             self.drop: 2,
             self.close: 0.3,
@@ -159,8 +187,8 @@ class Walk:
             self.app.select_option(box, box.itemText(self.random.choice(rows)))
 
     def use_header(self):
-        chooser = self.app.window.stage.headers[self.random.choice("ab")].chooser
-        controls = [*chooser.findChildren(QComboBox), *chooser.findChildren(QSpinBox)]
+        stage = self.app.window.stage
+        controls = [*stage.findChildren(QComboBox), *stage.findChildren(QSpinBox)]
         if shown := [control for control in controls if control.isVisible()]:
             self.random.choice(shown).setFocus()
             self.app.press(self.random.choice(("Up", "Down")))
@@ -178,6 +206,12 @@ class Walk:
             box = self.random.choice((bar.plane, bar.mode))
             app.select_option(box, box.itemText(self.random.randrange(box.count())))
 
+    def use_offers(self):
+        """Those that only some inputs have."""
+        actions = self.app.workspace.actions
+        if offered := [x for x in OFFERS if actions[x].isEnabled() and actions[x].isVisible()]:
+            self.app.choose(self.random.choice(offered))
+
     def drop(self):
         self.app.drop(*self.random.choice(self.inputs))
 
@@ -193,6 +227,13 @@ class Walk:
         ):
             dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
             self.app.give_file(self.folder / "work.tiepoint")
+        elif isinstance(dialog, SystemDialog | ControlPointDialog) and self.random.random() < 0.9:
+            if isinstance(dialog, SystemDialog):
+                dialog.field.setText(self.random.choice(SYSTEMS))
+            else:
+                for field in dialog.fields:
+                    field.setText(str(self.random.uniform(40, 40.1)))
+            self.app.push(dialog.go)
         else:
             dialog.reject()
             QApplication.processEvents()

@@ -166,7 +166,7 @@ def _summary(match: "Match", facts: dict[str, str]) -> str:
     result = match.result
     lines = [f"{result.verdict}: {result.reason}"]
     if result.matrix is not None:
-        where = "on the main plane, " if result.epipolar else ""
+        where = "on the main plane, " if result.epipolar else "in all, " * bool(result.prior)
         lines += [
             f"pairs    {len(result.pairs)} ({len(result.points_a)} points in A, "
             f"{len(result.points_b)} in B), RMS residual {result.rms:.3g}{unit_of(match.b)}",

@@ -70,7 +70,8 @@ def keypoints_of(project: Project, side: Side) -> ShownKeypoints | None:
                 "b": ShownKeypoints(found.points_b, found.pairs[:, 1]),
             }
         return _FOUND[found][side]
-    if (opened := project.input(side)) and isinstance(table := opened.source, PointTable):
+    opened = project.input(side)
+    if opened and not opened.is_ground and isinstance(table := opened.source, PointTable):
         if table not in _LISTED:
             _LISTED[table] = ShownKeypoints(table.points)
         return _LISTED[table]

@@ -199,6 +199,9 @@ class Location:
         systems = [system for system in map(system_of, sides.values()) if system]
         if len({system.is_sky for system in systems}) == 2:
             notes.append("One input is on a map and the other on the sky, so neither guides.")
+        is_reversed = isinstance(self.a, PointTable) and isinstance(self.b, Raster)
+        if is_reversed and system_of(self.a) and not self._place and self.result.transform:
+            notes.append("To give the image these coordinates, make it A and the table B.")
         is_catalogue = isinstance(self.b, PointTable) and self.system and self.system.is_sky
         if is_catalogue and self._is_in_pixels and self.result.linear is not None:
             longer, shorter = np.linalg.svd(self.result.linear, compute_uv=False)
@@ -255,11 +258,8 @@ class Location:
         unit = " m" if system.step_unit == "m" else system.step_unit
         turn = np.degrees(np.arctan2(*(down if _is_of_fits(self.a) else -down)))
         place = ", ".join(map(" ".join, zip(system.axes, system.spelled(centre), strict=True)))
-        return {
-            "centre": place,
-            "pixel": f"{' × '.join(sides)}{unit}; up is {abs(turn):.2f}° "
-            f"{'west' if turn < 0 else 'east'} of north",
-        }
+        aside = f"{abs(turn):.2f}° {'west' if turn < 0 else 'east'} of " * bool(round(turn, 2))
+        return {"centre": place, "pixel": f"{' × '.join(sides)}{unit}; up is {aside}north"}
 
 
 def _trouble(side: str, source: Source, advice: str = "") -> str | None:

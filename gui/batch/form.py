@@ -4,7 +4,15 @@ from dataclasses import asdict, replace
 from enum import StrEnum
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QSpinBox,
+    QWidget,
+)
 
 from tiepoint.algorithms.choices import Method, Model
 from tiepoint.algorithms.options import Options
@@ -119,10 +127,9 @@ class _PartField(QWidget):
         self.page.setSpecialValueText("first page or z max")
         self.page.setToolTip("Unless you choose one: the first page, or a z-stack's projection")
         self._scene, self._z = (like.scene or None, like.choice.projection) if like else (None, "")
-        self.channel = QSpinBox(prefix="channel ", maximum=_MOST_PLANES)
-        self.channel.setSpecialValueText("colour or channel 1")
+        self.channel = QLineEdit(placeholderText="Channel: DAPI, 2, …")
         self.channel.setToolTip(
-            "Unless you choose one: all three of a colour image, or else the first"
+            "A name or a number. By default all three of a colour image, or else the first"
         )
         self.mask_file = PathField(workspace, mask_title, {"Images": IMAGE_PATTERNS})
         self.mask_file.edit.setPlaceholderText(f"{mask_title}, black where it is ignored")
@@ -133,16 +140,16 @@ class _PartField(QWidget):
                 like.showing(Selection(channel=channel, z=self._z or None)).choice == like.choice
             )
             self.page.setValue(0 if is_usual else page + 1)
-            self.channel.setValue(0 if channel is None else channel + 1)
+            self.channel.setText("" if channel is None else str(channel + 1))
         arrange(QHBoxLayout(self), self.page, self.channel)
 
     @property
     def part(self) -> Part:
-        page, channel = self.page.value(), self.channel.value()
+        page, channel = self.page.value(), self.channel.text().strip()
         is_usual = not page and self._z == PROJECTIONS[0]
         return Part(
             page - 1 if page else None,
-            channel - 1 if channel else None,
+            int(channel) - 1 if channel.isdecimal() else channel or None,
             self._columns,
             self.mask_file.path,
             z=None if is_usual else self._z or None,

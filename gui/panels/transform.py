@@ -63,7 +63,7 @@ class TransformPanel(QWidget):
             where = "" if is_affine(matrix) else "At the centre: "
             where = "Under the bend: " if result.model == Model.ELASTIC else where
             where = "Main plane only: " if result.epipolar else where
-            where = "Apart from the projection: " if result.is_reprojected else where
+            where = "With the change of projection: " if result.is_reprojected else where
             sources = (opened.source for opened in self._workspace.document.project.both())
             clauses = f"{where}{upright_reading(result, *sources)}".replace("-", "−").split(", ")
             text = ", ".join(clause.replace(" ", "\N{NO-BREAK SPACE}") for clause in clauses)
