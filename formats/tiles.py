@@ -3,6 +3,7 @@
 import itertools
 import math
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,19 +17,20 @@ from tiepoint.vision.image import Box
 OUTPUT_TILE = 512
 """The side of the tiles in which large outputs are both made and written."""
 _Place = tuple[int, int, int, int]  # a tile's page, row, column and group of channels
+_Key = tuple[object, _Place]  # the first stands for the image
 
 
 class TileCache:
     """Drops the least recently used tiles beyond so many bytes. Any thread may use it."""
 
     def __init__(self, capacity: float = math.inf) -> None:
-        self._room, self._lock = capacity, threading.Lock()
-        self._tiles: OrderedDict[object, Pixels] = OrderedDict()
+        self._room, self._lock = capacity, threading.RLock()  # `forget` may come at any time
+        self._tiles: OrderedDict[_Key, Pixels] = OrderedDict()
 
-    def __contains__(self, key: object) -> bool:
+    def __contains__(self, key: _Key) -> bool:
         return key in self._tiles
 
-    def get(self, key: object, load: Callable[[], Pixels]) -> Pixels:
+    def get(self, key: _Key, load: Callable[[], Pixels]) -> Pixels:
         with self._lock:
             if key in self._tiles:
                 self._tiles.move_to_end(key)
@@ -40,6 +42,11 @@ class TileCache:
             while self._room < 0:
                 self._room += self._tiles.popitem(last=False)[1].nbytes
         return tile
+
+    def forget(self, token: object) -> None:
+        with self._lock:
+            for key in [key for key in list(self._tiles) if key[0] is token]:
+                self._room += self._tiles.pop(key).nbytes
 
 
 SHARED_CACHE = TileCache(320 * 2**20)  # some rows of tiles across a slide
@@ -57,6 +64,9 @@ class Tiles:
     cache: TileCache = SHARED_CACHE
     token: object = field(default_factory=object, init=False)
     """Stands for these tiles in a cache, which thus keeps no file open."""
+
+    def __post_init__(self) -> None:
+        weakref.finalize(self, self.cache.forget, self.token)
 
     @property
     def pixels(self) -> Pixels:

@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+import weakref
 
 import numpy as np
 import PIL.Image
@@ -204,3 +205,17 @@ def test_slides_are_matched_within_a_region(tmp_path):
     assert result.verdict == "reliable"
     assert region.contains(points).all()
     assert np.abs(Projective(b_to_a(2200))(result.transform(points)) - points).max() < 0.1
+
+
+def test_a_closed_image_leaves_no_tiles_in_the_shared_cache():
+    loaded = []
+
+    def load(*_):
+        loaded.append(weakref.ref(tile := np.zeros((8, 8, 1), np.uint8)))
+        return tile
+
+    tiles = Tiles((1, 16, 16, 1), np.dtype(np.uint8), (8, 8, 1), load)
+    np.asarray(tiles.pixels)
+    assert [each() is None for each in loaded] == [False] * 4
+    del tiles
+    assert [each() is None for each in loaded] == [True] * 4

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import tifffile
 from frames import save_frames
 from matches import save
 from PySide6.QtCore import Qt
 
 from tiepoint.gui.batch.dialog import BatchDialog
+from tiepoint.resources.examples import EXAMPLES
 
 
 @pytest.fixture
@@ -75,3 +77,18 @@ def test_a_row_opens_with_its_mask_until_the_regions_are_cleared(app, dialog, tm
         app.choose(command)
         app.settle()
         assert right - 50 < app.project.result.matched_b[:, 0].max() < right
+
+
+def test_a_channel_is_found_by_name_wherever_each_round_has_it(app, dialog, tmp_path):
+    stars, rounds = EXAMPLES["stars"].draw(), [tmp_path / f"round{n}.ome.tif" for n in (1, 2)]
+    for path, pixels, order in zip(rounds, (stars.a, stars.b), (1, -1), strict=True):
+        names = {"axes": "CYX", "Channel": {"Name": ["DAPI", "blank"][::order]}}
+        tifffile.imwrite(path, np.array([pixels, 0 * pixels][::order]), metadata=names)
+    form = dialog.form
+    form.reference.show_path(rounds[0])
+    form.files.extend(rounds[1:])
+    form.input_part.channel.setText("DAPI")
+    form.reference_part.channel.setText("1")
+    app.push(dialog.start)
+    app.settle()
+    assert next(x.verdict for x in dialog.rows.rows if x.input == rounds[1]) == "reliable"
