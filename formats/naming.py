@@ -10,11 +10,11 @@ from tiepoint.formats.images.kinds import lossless_suffix
 from tiepoint.formats.images.sidecars import world_suffix
 
 
-def usual_suffix(format: str, a: Path) -> str:
+def usual_suffix(format: str, a: Path, is_on_sky: bool = False) -> str:
     """For an export of a match whose A is that file."""
-    special = {"world": world_suffix, "warped": lossless_suffix, "placed": lossless_suffix}.get(
-        format
-    )
+    if format == "placed":
+        return ".fits" if is_on_sky else ".tif"
+    special = {"world": world_suffix, "warped": lossless_suffix}.get(format)
     return special(a) if special else FORMATS[format].suffixes[0]
 
 

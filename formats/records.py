@@ -128,6 +128,10 @@ def grid_of(source: Source) -> Grid | None:
     return source.grid if isinstance(source, Raster) else source.plane
 
 
+def is_on_sky(source: Source) -> bool:
+    return bool((grid := grid_of(source)) and grid.wcs)
+
+
 def is_y_up(source: Source) -> bool:
     """Whether it is a table whose y runs north, where an image's runs down."""
     plane = source.plane if isinstance(source, PointTable) else None
@@ -226,7 +230,7 @@ class Match:
 
     @property
     def is_on_sky(self) -> bool:
-        return bool((grid := grid_of(self.b)) and grid.wcs)
+        return is_on_sky(self.b)
 
     @property
     def is_against_catalogue(self) -> bool:

@@ -36,7 +36,7 @@ class BatchJob:
     name: str
 
     def target(self, format: str) -> Path:
-        suffix = usual_suffix(format, self.path)
+        suffix = usual_suffix(format, self.path, self.task.is_on_sky)
         return self.task.folder / _SUBFOLDERS[format] / f"{self.name}{suffix}"
 
     def finished_row(self) -> Row | None:

@@ -46,6 +46,8 @@ class Task:
     """Where to write every aligned image's channels in one stack."""
     stamp: list[Any] | None = None
     """That of the reference and the masks, once the batch has started."""
+    is_on_sky: bool = False
+    """Whether the reference is, likewise."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from tiepoint.batch.worker import part_to_match, run_job
 from tiepoint.formats.atomic import write_file
 from tiepoint.formats.exports import BATCH_FORMATS
 from tiepoint.formats.framing import Framing
+from tiepoint.formats.records import is_on_sky
 from tiepoint.formats.sources import PathLike, listed_paths, read_source
 
 
@@ -136,10 +137,8 @@ def _checked(task: Task) -> Task:
         known = ", ".join(BATCH_FORMATS)
         raise InputError(f"A batch cannot write “{min(unknown)}”. Choose from: {known}.")
     stamp = reference_stamp(task)
-    part_to_match(
-        read_source(task.reference, task.reference_part.columns, task.reference_part.crs),
-        task.reference_part,
-    )
+    reference = read_source(task.reference, task.reference_part.columns, task.reference_part.crs)
+    part_to_match(reference, task.reference_part)
 
     def located(part: Part) -> Part:
         return replace(part, mask=part.mask and part.mask.absolute())
@@ -149,6 +148,7 @@ def _checked(task: Task) -> Task:
         reference=task.reference.absolute(),
         folder=task.folder.absolute(),
         stamp=stamp,
+        is_on_sky=is_on_sky(reference),
         input_part=located(task.input_part),
         reference_part=located(task.reference_part),
     )

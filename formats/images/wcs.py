@@ -1,5 +1,6 @@
 """The cards of a FITS header that tie its first two axes to the sky."""
 
+import math
 import re
 
 from astropy.io.fits import Header
@@ -35,15 +36,25 @@ def split_wcs(header: Header) -> tuple[Header, Header]:
 
 
 def joined(rest: Header, wcs: Header, dimensions: int) -> Header:
-    """A cube's further axes take the form of the first two: any PC card would overrule CD."""
+    """A cube's further axes take the first two's form, since any PC card would overrule CD and CROTA."""
     header = rest.copy()
     for key in filter(_FRAME.fullmatch, list(header) if wcs else []):
         header.remove(key, remove_all=True, ignore_missing=True)
+    wcs = Header([card for card in wcs.cards if card.value or not _joins_further_axis(card[0])])
     forms = {found[1] for found in map(_ELEMENT.fullmatch, wcs) if found}
     if wcs:
         _restate_further_axes(header, dimensions, as_cd=forms == {"CD"})
+    if not forms and wcs.get("CROTA2") and any(map(_ELEMENT.fullmatch, header)):
+        turn, ratio = math.radians(wcs["CROTA2"]), wcs.get("CDELT2", 1) / (wcs.get("CDELT1") or 1)
+        cos, sin = math.cos(turn), math.sin(turn)
+        wcs.update(PC1_1=cos, PC1_2=-sin * ratio, PC2_1=sin / (ratio or 1), PC2_2=cos)
     header.extend(wcs, strip=False, end=True)
     return header
+
+
+def _joins_further_axis(key: str) -> bool:
+    """Even as a zero, such a card would give a flat image's WCS a third axis."""
+    return bool((found := _ELEMENT.fullmatch(key)) and max(found[2], found[3]) > "2")
 
 
 def _restate_further_axes(header: Header, dimensions: int, as_cd: bool) -> None:

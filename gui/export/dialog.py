@@ -143,9 +143,7 @@ class ExportDialog(QDialog):
     def _ending(self) -> str:
         """What follows A's stem. GIS programs find their files by A's own name."""
         chosen, a = self._format, self._match.a.path or Path()
-        suffix = usual_suffix(chosen.name, a)
-        if chosen.name in ("placed", "wcs") and self._match.is_on_sky:
-            return ".wcs" if chosen.name == "wcs" else "-placed.fits"
-        if chosen.name in ("world", "qgis"):
+        suffix = usual_suffix(chosen.name, a, self._match.is_on_sky)
+        if chosen.name in ("world", "qgis", "wcs"):
             return a.suffix + suffix if chosen.name == "qgis" else suffix
         return f"-{'match' if chosen.states_verdict else chosen.name}{suffix}"

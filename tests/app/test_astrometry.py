@@ -214,3 +214,10 @@ def test_a_source_list_of_astrometry_net_counts_from_one(tmp_path, capsys):
     assert run("match", sources, listed, "-o", out) == 0
     assert "mirrored" not in capsys.readouterr().out
     assert pixel_errors(wcs_in(out), wcs, SIZE).max() < 0.1
+
+
+def test_a_batch_of_pictures_is_solved_into_fits_files(tmp_path):
+    wcs, _, image, listed = field(tmp_path, ra=40, dec=10)
+    picture = save(tmp_path / "a.png", fits.getdata(image).clip(0, 65535).astype(np.uint16))
+    tiepoint.match_batch(listed, [picture], tmp_path / "out", formats="placed", workers=1)
+    assert pixel_errors(wcs_in(tmp_path / "out/placed/a.fits"), wcs, SIZE).max() < 0.1

@@ -199,3 +199,21 @@ def test_lookup_tables_are_not_doubled_and_only_fits_holds_them(tmp_path):
         assert len(out) == 5
     with pytest.raises(InputError, match=r"out\.tif cannot hold the image's WCS lookup tables"):
         carried(blank(tmp_path / "a.png", (9, 9)), b, "out.tif")
+
+
+@pytest.mark.parametrize("cube", "ab")
+def test_a_cube_and_an_old_flat_frame_take_each_others_wcs(tmp_path, cube):
+    flat = {"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CDELT1": -1e-3, "CDELT2": 2e-3}
+    spectral = flat | {"CTYPE3": "FREQ", "CDELT3": 2e6}
+    spectral |= {f"PC{i + 1}_{j + 1}": v for (i, j), v in np.ndenumerate(np.eye(3))}
+    inputs = [((4, *SHAPE), spectral), (SHAPE, flat | {"CROTA2": 33.0})][
+        :: 1 if cube == "a" else -1
+    ]
+    a, b = (
+        write(tmp_path / f"{side}.fits", np.ones(shape, "f4"), fits.Header(cards))
+        for side, (shape, cards) in zip("ab", inputs, strict=True)
+    )
+    paths = carried(a, b, "out.fits", translation([1.5, 0])), b
+    out, reference = (WCS(fits.getheader(path), fix=False) for path in paths)
+    assert out.naxis == len(inputs[0][0])
+    np.testing.assert_allclose(*(x.celestial.wcs_pix2world([STAR], 0) for x in (out, reference)))
