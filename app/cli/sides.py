@@ -112,6 +112,7 @@ def _tell_defaults(
     source: "Source", plane: "PlaneChoice", side: str, given: dict[str, Any]
 ) -> None:
     from tiepoint.formats.raster import Raster
+    from tiepoint.formats.selection import AXIS_WORDS
 
     if not isinstance(source, Raster):
         return
@@ -119,6 +120,8 @@ def _tell_defaults(
         "scene": len(source.scenes.names) if source.scenes else 1,
         "channel": 1 if source.is_rgb else source.channels,
     }
+    if not any(axis.name in AXIS_WORDS for axis in source.page_axes) and given["z"] is None:
+        counts["page"] = source.pages
     notes = [
         f"has {count} {what}s. Matching the first; --{what}-{side} picks another."
         for what, count in counts.items()

@@ -36,7 +36,7 @@ def split_wcs(header: Header) -> tuple[Header, Header]:
 
 
 def joined(rest: Header, wcs: Header, dimensions: int) -> Header:
-    """A cube's further axes take the first two's form, since any PC card would overrule CD and CROTA."""
+    """A cube's further axes take the first two's form, as any PC card overrules CD and CROTA."""
     header = rest.copy()
     for key in filter(_FRAME.fullmatch, list(header) if wcs else []):
         header.remove(key, remove_all=True, ignore_missing=True)

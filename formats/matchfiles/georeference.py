@@ -1,6 +1,6 @@
 """A's place on B's map, in the two forms that a file can hold without resampling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import affine, apply
+from tiepoint.algorithms.reframing import is_swapped, without_prior
+from tiepoint.algorithms.transform import Projective
 from tiepoint.formats.matchfiles.bends import overlap_samples
 from tiepoint.formats.matchfiles.common import required_transform
 from tiepoint.formats.places.location import system_of
@@ -73,4 +75,9 @@ def georeference_of(match: Match, path: Path) -> Georeference | None:
     if place is None or (place.system and place.system.is_sky):
         return None
     is_corrected = isinstance(match.b, Raster) and place.is_comparable(place_of(grid_of(match.a)))
+    if is_corrected and match.result.is_reprojected and not is_swapped(match.result):
+        # The correction alone also holds where B's projection does not reach, or wraps around.
+        alone, own = without_prior(match.result), place_of(grid_of(match.a))
+        if own and isinstance(alone.transform, Projective):
+            return Georeference(replace(match, result=alone, b=match.a), own, own.system)
     return Georeference(match, place, system_of(match.a if is_corrected else match.b))

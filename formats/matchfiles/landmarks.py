@@ -78,7 +78,10 @@ def _chosen(
         misses = np.zeros(len(a))
         for source, target, to_b in directions:
             unit = (source - source.mean(0)) / np.ptp(source, axis=0).max()
-            off = RBFInterpolator(unit[rows], target[rows])(unit) - target
+            try:
+                off = RBFInterpolator(unit[rows], target[rows])(unit) - target
+            except np.linalg.LinAlgError:  # the map tears, as a projection does at its edge
+                return None
             misses = np.maximum(misses, np.linalg.norm(to_b @ off[..., None], axis=(1, 2)) / pixel)
         if misses.max() <= tolerance:
             return rows

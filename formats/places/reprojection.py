@@ -15,6 +15,7 @@ from tiepoint.formats.places.place import place_of
 from tiepoint.formats.records import Source, bounds_of, grid_of
 
 _FLAT = 0.02  # pixels of the coarser image, by which a matrix may miss the projections
+_MOST_SQUEEZE = 100
 _ACROSS = 9
 _STEP = 0.5  # pixels, for differences
 
@@ -71,6 +72,8 @@ def stated_map(a: Source, b: Source) -> Transform | None:
         return None
     start, end = min(whole, key=lambda pairs: _area(pairs[1]))
     affine = Projective(fit(Model.AFFINE, start, end))
+    if np.linalg.cond(affine.matrix[:2, :2]) > _MOST_SQUEEZE:  # as longitudes are around a pole
+        return None
     tolerance = _FLAT * max(1, affine.scale_at(start[0]))
     if np.abs(affine(start) - end).max() < tolerance:
         return affine

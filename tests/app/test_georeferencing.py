@@ -426,3 +426,15 @@ def test_a_raster_that_is_not_read_comes_with_advice(tmp_path, misplaced, name):
     run("gdal_translate", misplaced, tmp_path / name)
     with pytest.raises(InputError, match=r"does not read.*GeoTIFF"):
         tiepoint.read_source(tmp_path / name)
+
+
+def test_rasters_of_the_whole_world_are_corrected_or_refused_in_words(tmp_path, reference):
+    world, oval, polar = (tmp_path / f"{name}.tif" for name in ("world", "oval", "polar"))
+    whole = "-a_srs", "EPSG:4326", "-a_ullr", -180, 90, 180, -90, "-srcwin", 0, 0, 600, 300
+    run("gdal_translate", *whole, reference, world)
+    run("gdalwarp", "-r", "cubic", "-t_srs", "ESRI:54030", "-dstnodata", 0, world, oval)
+    tiepoint.export(tiepoint.match(oval, world), oval, world, out := tmp_path / "out.tif", "placed")
+    before, after = (info(path)["geoTransform"] for path in (oval, out))
+    np.testing.assert_allclose(after[::3], before[::3], atol=0.1 * before[1], rtol=0)
+    run("gdalwarp", "-t_srs", "EPSG:3995", "-te", -5e6, -5e6, 5e6, 5e6, "-ts", 99, 99, world, polar)
+    assert tiepoint.match(polar, world, method="features").prior is None
