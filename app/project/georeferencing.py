@@ -19,6 +19,7 @@ from tiepoint.project.state import Project
 
 def on_ground(project: Project, system: System) -> Project:
     """With that system in place of B, and no pairs."""
+    project = project.in_3d(False)
     assert project.a
     return project.with_input("b", ground_input(project.a, system.plane_at(np.zeros(2))))
 

@@ -102,7 +102,10 @@ def _untried_planes(project: Project) -> str:
     untried = {side.upper(): _choices(project.opened(side)) for side in SIDES}
     sides = " or ".join(side for side, choices in untried.items() if choices)
     kinds = " or ".join(sorted(set().union(*untried.values())))
-    return f"Try another {kinds} of {sides}: only the chosen one was matched." if sides else ""
+    deeper = "3-D, or " * (project.offers_3d and project.dimensions == 2)
+    return (
+        f"Try {deeper}another {kinds} of {sides}: only the chosen one was matched." if sides else ""
+    )
 
 
 def _choices(opened: Input) -> set[str]:

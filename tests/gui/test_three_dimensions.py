@@ -194,3 +194,13 @@ def test_tables_can_be_matched_without_their_z(clouds):
     clouds.press("Z")
     clouds.settle()
     assert (clouds.verdict, clouds.project.dimensions) == ("Reliable", 3)
+
+
+def test_georeferencing_goes_back_to_2d(stacks):
+    app = stacks
+    app.choose("georeference")
+    app.dialog.field.setText("EPSG:32633")
+    app.push(app.dialog.go)
+    app.settle()
+    assert app.project.is_on_ground
+    assert app.project.dimensions == 2
