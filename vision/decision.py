@@ -22,6 +22,7 @@ from tiepoint.vision.verification import second_motion
 _SAME_PLACE, _NEAR = 1.5, 10  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
 _JITTER = 0.02  # share of its longer side, by which a still camera's picture may move
+_POORER = 2.0  # times the best map's residuals
 _WIDER = 1.4  # times another decision's area
 _PINNED_DOWN = 0.008  # the jackknife error allowed, as a share of B's longer side
 _PASTED, _COPIED = 0.01, 0.6  # residuals in pixels, on the very same pixels and on the same picture
@@ -80,15 +81,15 @@ def decide(
         others = [each for each in others if not (each.is_apart or _is_part_of(best, each))]
     elif not others and not len(pair.options.known_pairs):
         others = second_motion(pair, leader, rules_out)
-    if others:
+    rivals = [fit_model(pair, other) for other in others]
+    if not all(_is_poor_reflection(each, best) for each in rivals):
         cause = "Parts of the scene move differently" if others[0].is_apart else "The scene repeats"
         reason = (
             f"{cause}: {len(others) + 1} different maps fit about equally well; "
             "place one pair or draw a region to choose."
         )
         best, *rivals = (
-            replace(each, verdict=Verdict.AMBIGUOUS, reason=reason)
-            for each in (best, *(fit_model(pair, other) for other in others))
+            replace(each, verdict=Verdict.AMBIGUOUS, reason=reason) for each in (best, *rivals)
         )
         return Decision(replace(best, rivals=tuple(rivals)), spread)
     if _is_inset(pair, leader, best, spread):
@@ -99,6 +100,13 @@ def decide(
             best, f", but away from them the map may be {error:.0f} px off; {_ADVICE}"
         )
     return Decision(best, spread, leader.is_coarse)
+
+
+def _is_poor_reflection(rival: Result, best: Result) -> bool:
+    """Until a bend is followed, it hides how a nearly symmetric thing differs in a mirror."""
+    if isinstance(best.transform, Projective) or not (rival.reading and best.reading):
+        return False
+    return rival.reading.mirrored > best.reading.mirrored and rival.rms > _POORER * best.rms
 
 
 def _is_part_of(bent: Result, other: Hypothesis) -> bool:

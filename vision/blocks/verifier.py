@@ -25,13 +25,15 @@ _MOST_ROUNDS = 5
 class BlockVerifier:
     def verify(self, pair: ImagePair, hypothesis: Hypothesis) -> Hypothesis:
         """Across sensors edges agree ever better in finer detail. Neighbouring sections of tissue
-        share no fine detail, and their shading says more."""
+        share no fine detail, and their shading says more. So it may where a scene bends."""
         start = replace(hypothesis, evidence=-np.inf, is_verified=False, is_coarse=True)
         coarse = _improved(pair, start, _COARSE)
         if coarse.evidence < _HOPELESS:
             return coarse
         edges = _improved(pair, coarse, _EDGES)
-        return _improved(pair, edges, _SHADED if edges is coarse else _FINE)
+        if edges is not coarse and (edges := _improved(pair, edges, _FINE)).is_verified:
+            return edges
+        return _improved(pair, edges, _SHADED)
 
     def refine(self, pair: ImagePair, verified: Hypothesis) -> Hypothesis:
         """Finer blocks and patches come with the model, as they must follow any deformation."""
