@@ -101,6 +101,14 @@ def test_one_object_in_two_scenes_is_not_vouched_for(ground):
     assert result.verdict == "unverified"
 
 
+def test_the_grain_of_a_resampled_frame_is_not_taken_for_stars():
+    pair = stars(view(turn=3), count=200)
+    half = affine(np.eye(2), np.array([0.5, 0.5]))[:2]
+    smoothed = cv2.warpAffine(np.float32(pair.a), half, SIZE, borderMode=cv2.BORDER_REPLICATE)
+    result = tiepoint.match_images(smoothed, pair.b, method="clustering")
+    assert len(result.points_a) < 1.5 * len(result.points_b)
+
+
 def test_rings_leave_the_turn_open():
     y, x = np.indices(SMALL[::-1]) - np.array([130, 160])[:, None, None]
     rng = np.random.default_rng(2)

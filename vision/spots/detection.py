@@ -18,6 +18,9 @@ STAGE = "Finding spots"
 _SMALLEST_SIDE = 12
 _SIGNIFICANT = 4.5  # noise levels
 _FILTER_GAIN = 0.19  # of the finest difference of Gaussians, on white noise
+_SMOOTHED = 5.0  # times that gain, on noise that interpolation has smoothed
+_QUARTILE = 0.319  # the lowest, of the size of a standard normal value
+_GAP = 7  # pixels between samples
 _FAINTEST = 1e-3  # of the tone range, for images that have no noise
 _LEAST_ROUNDNESS = 0.55  # passes spots up to about three times as long as wide
 _PER_LEVEL = 20_000
@@ -50,10 +53,10 @@ def detect_spots(image: WorkingImage, polarity: int) -> Spots:
     """The spots brighter (polarity 1) or darker (−1) than their surroundings."""
     if min(image.grey.shape) < _SMALLEST_SIDE:
         return Spots(np.empty((0, 2)), np.empty(0), np.empty(0))
-    threshold = _SIGNIFICANT * _FILTER_GAIN * image.noise
     # Fresh memory costs as much as the filters that fill it, so they share one buffer.
     scratch = np.empty(image.grey.size, np.float32)
     levels = list(_levels(image.grey, polarity, scratch))
+    threshold = _SIGNIFICANT * _grain(image, levels[0].response)
     found = [_peaks(level, max(threshold / level.blur, _FAINTEST), scratch) for level in levels]
     at, heights, blurs = map(np.concatenate, zip(*found, strict=True))
     # Height times size is how far a spot stands above the noise, and ranks saturated stars too.
@@ -61,6 +64,13 @@ def detect_spots(image: WorkingImage, polarity: int) -> Spots:
     spots = spots.take(_beats_other_scales(at, heights, blurs, levels))
     spots = spots.take(np.argsort(-spots.strength, kind="stable"))
     return spots.take(image.clearance_at(spots.points) > 1 + 2 * spots.sizes / image.step)
+
+
+def _grain(image: WorkingImage, finest: Floats) -> float:
+    """The noise of the finest filter. Once resampled, noise shows less in single pixels."""
+    white, sample = _FILTER_GAIN * image.noise, finest[::_GAP, ::_GAP][image.usable[::_GAP, ::_GAP]]
+    measured = np.quantile(np.abs(sample), 0.25) / _QUARTILE if sample.size else 0
+    return float(np.clip(measured, white, _SMOOTHED * white))
 
 
 def _levels(grey: Floats, polarity: int, scratch: Floats) -> Iterator[_Level]:
