@@ -8,7 +8,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Method
-from tiepoint.vision.blocks.verifier import BLOCKS
+from tiepoint.vision.blocks.verifier import BLOCKS, SPARSE_BLOCKS, BlockVerifier
 from tiepoint.vision.clicks import propose_from_clicks
 from tiepoint.vision.decision import WELL_SPREAD
 from tiepoint.vision.depth.route import DepthRoute
@@ -139,7 +139,7 @@ def _despite_marks(
         painted, masked = (Routes(still.rest(mask), marks, is_rest=True) for mask in (False, True))
         for routes, stage in _stages(painted, f"{note}, without the marks", only):
             # Blocks would match the smooth places where the marks were.
-            yield masked if stage.verifier is BLOCKS else routes, stage
+            yield masked if isinstance(stage.verifier, BlockVerifier) else routes, stage
         return
     if still:
         moved = Routes(still.rest(), marks, is_rest=True)
@@ -156,6 +156,8 @@ def _stages(
     pair, method = routes.pair, routes.pair.options.method
     table = _SPOT_FIELDS if method == Method.AUTO and routes.spots.only else _SCHEDULES[method]
     for stage in (each for each in table if only is None or each in only):
+        if table is _SPOT_FIELDS and stage.verifier is BLOCKS:
+            stage = replace(stage, verifier=SPARSE_BLOCKS)
         if stage not in _FAINT:
             yield routes, replace(stage, name=stage.name + note)
         elif is_grainy(pair.a) and is_grainy(pair.b):

@@ -9,6 +9,7 @@ from camera_marks import blurred, cells, exposed
 from camera_marks import texture as clouds
 from image_scenes import SIZE, Pair, dots, grainy, photo, photos, stars, view, warped
 from structure_scenes import sections
+from unrelated import unrelated_pair
 
 import tiepoint
 from tiepoint.algorithms.matrices import affine, apply
@@ -107,6 +108,10 @@ def test_the_grain_of_a_resampled_frame_is_not_taken_for_stars():
     smoothed = cv2.warpAffine(np.float32(pair.a), half, SIZE, borderMode=cv2.BORDER_REPLICATE)
     result = tiepoint.match_images(smoothed, pair.b, method="clustering")
     assert len(result.points_a) < 1.5 * len(result.points_b)
+
+
+def test_a_few_cells_that_coincide_are_no_shared_structure():
+    assert tiepoint.match_images(*unrelated_pair(100574)[1:]).verdict != "reliable"
 
 
 def test_rings_leave_the_turn_open():

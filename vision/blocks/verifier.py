@@ -1,6 +1,6 @@
 """Follow one rough map from coarse blocks to fine ones, for as long as it holds up."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,8 +22,17 @@ _SETTLED = 1.5  # canvas pixels that the blocks may still move, RMS
 _MOST_ROUNDS = 5
 
 
+@dataclass(frozen=True)
 class BlockVerifier:
+    least_evidence: float = 0
+
     def verify(self, pair: ImagePair, hypothesis: Hypothesis) -> Hypothesis:
+        tested = self._tested(pair, hypothesis)
+        return (
+            tested if tested.evidence >= self.least_evidence else replace(tested, is_verified=False)
+        )
+
+    def _tested(self, pair: ImagePair, hypothesis: Hypothesis) -> Hypothesis:
         """Across sensors edges agree ever better in finer detail. Neighbouring sections of tissue
         share no fine detail, and their shading says more. So it may where a scene bends."""
         start = replace(hypothesis, evidence=-np.inf, is_verified=False, is_coarse=True)
@@ -43,6 +52,8 @@ class BlockVerifier:
 
 
 BLOCKS = BlockVerifier()
+SPARSE_BLOCKS = BlockVerifier(least_evidence=12)
+"""For lone spots. Each fills several blocks, and one that has no partner goes uncounted."""
 
 
 def _improved(pair: ImagePair, known: Hypothesis, level: BlockLevel) -> Hypothesis:
