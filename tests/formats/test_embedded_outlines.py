@@ -37,7 +37,9 @@ def square(name, **position):
 
 
 def with_overlay(path, pixels, *rois, axes="YX", **more):
-    tifffile.imwrite(path, pixels, imagej=True, metadata={"axes": axes, "Overlays": rois, **more})
+    tifffile.imwrite(
+        path, pixels, imagej=True, metadata={"axes": axes, "Overlays": [*rois], **more}
+    )
     return path
 
 
