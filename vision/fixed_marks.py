@@ -50,20 +50,23 @@ class FixedMarks:
         """Whether something matched in place, and was not believed."""
         return any(map(self.refuses, self._shared.values()))
 
-    def refuses(self, shared: SharedDetail) -> bool:
+    def refuses(self, shared: SharedDetail, is_by_spots: bool = False) -> bool:
         """Whether what it shares is no scene, unless the user has said that nothing moved."""
         pair = self._pair
         has_clicks = len(pair.options.known_pairs) > 0
         is_meant = has_clicks and pair.click_residual(shared.matrix) < pair.click_tolerance
         if is_meant or shared.is_scenery:
             return False
-        if shared is self.still or not shared.shares_the_strongest:
+        if is_by_spots or shared is self.still or not shared.shares_the_strongest:
             return True
         # Marks that are among the strongest detail would hold patches exactly in place.
         return self._do_patches_stay(shared.matrix[:2, 2], *_CLOSE_LOOK)
 
-    def rules_out(self, verified: Hypothesis, on_rest: bool) -> bool:
-        """Whether this map merely lays one image's marks, or their traces, on the other's."""
+    def rules_out(self, verified: Hypothesis, on_rest: bool, among_spots: bool) -> bool:
+        """Whether this map merely lays one image's marks, or their traces, on the other's.
+
+        Two stains may share faint detail alone. Images that are matched by their spots may not.
+        """
         a, b = np.hsplit(verified.seen.inliers if verified.witnesses else verified.pairs, 2)
         shifts = np.outer([0, 0.5, 1], self._pair.b.size - self._pair.a.size)
         shift = shifts[np.abs(shifts - np.median(b - a, axis=0)).argmin(0), [0, 1]]
@@ -78,9 +81,11 @@ class FixedMarks:
         if all(np.median(each) > reach for each in gaps):
             return False
         is_new = tuple(shift) not in self._shared and verified.evidence > _WEAK
-        if is_new and not self._does_detail_stay(shift):
+        if is_new and not among_spots and not self._does_detail_stay(shift):
             return False
-        return self.refuses(shared := self._shared_at(shift)) or (on_rest and shared is self.still)
+        is_by_spots = not (verified.witnesses or verified.depth)
+        shared = self._shared_at(shift)
+        return self.refuses(shared, is_by_spots) or (on_rest and shared is self.still)
 
     def _do_patches_stay(self, shift: Floats, side: float, fewest: int, share: float) -> bool:
         a, b = self._pair.a, self._pair.b

@@ -110,8 +110,11 @@ def test_the_grain_of_a_resampled_frame_is_not_taken_for_stars():
     assert len(result.points_a) < 1.5 * len(result.points_b)
 
 
-def test_a_few_cells_that_coincide_are_no_shared_structure():
-    assert tiepoint.match_images(*unrelated_pair(100574)[1:]).verdict != "reliable"
+@pytest.mark.parametrize(
+    "seed", [100574, 300899, 301629], ids=["coincident cells", "faint dust", "hot pixels"]
+)
+def test_the_hardest_of_the_unrelated_pairs_are_not_vouched_for(seed):
+    assert tiepoint.match_images(*unrelated_pair(seed)[1:]).verdict != "reliable"
 
 
 def test_rings_leave_the_turn_open():
