@@ -157,7 +157,7 @@ def _stages(
     table = _SPOT_FIELDS if method == Method.AUTO and routes.spots.only else _SCHEDULES[method]
     for stage in (each for each in table if only is None or each in only):
         if table is _SPOT_FIELDS and stage.verifier is BLOCKS:
-            stage = replace(stage, verifier=SPARSE_BLOCKS, widens=False)
+            stage = replace(stage, verifier=SPARSE_BLOCKS)
         if stage not in _FAINT:
             yield routes, replace(stage, name=stage.name + note)
         elif is_grainy(pair.a) and is_grainy(pair.b):
