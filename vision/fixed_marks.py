@@ -15,9 +15,9 @@ from tiepoint.vision.patches.guided_matching import ALIKE, CANVAS, match_patches
 from tiepoint.vision.shared_detail import SharedDetail, aligned
 from tiepoint.vision.working_image import WorkingImage
 
-_EXACTLY, _NEARLY = 0.15, 0.6  # canvas pixels
-# A canvas; the patches that must stay exactly; and their share of those that nearly do.
-_GLANCE, _LOOK, _CLOSE_LOOK = (CANVAS / 2, 2, 0), (CANVAS, 6, 0.4), (2 * CANVAS, 6, 0.25)
+_EXACTLY, _NEARLY, _PULLED = 0.15, 0.6, 2.0  # canvas pixels
+# The patches that must stay exactly, and their share of those that nearly do.
+_GLANCE, _LOOK, _CLOSE_LOOK = (2, 0), (6, 0.4), (6, 0.25)
 _SAME_SIZE = 0.1
 _LOOSELY = 1.5  # pixels of their own canvas, by which blocks may misplace a map
 _WEAK = 15.0  # evidence that marks can give, however soft and faint
@@ -38,10 +38,12 @@ class FixedMarks:
         if np.abs(b.size / a.size - 1).max() < _SAME_SIZE:
             # If one image was cropped, marks keep to an edge of the frame.
             for shift in map(np.array, dict.fromkeys([(0, 0), tuple(b.size - a.size)])):
-                if not self._do_patches_stay(shift, *_GLANCE):
+                if not _stay(self._moves(shift, CANVAS / 2), *_GLANCE):
                     continue
+                moves = self._moves(shift, CANVAS)
                 # A scene that moves a few pixels behind the marks pulls each patch a little.
-                if self._do_patches_stay(shift, *_LOOK) or self._does_detail_stay(shift):
+                are_pulled = (moves < _PULLED).sum() > len(moves) / 2
+                if _stay(moves, *_LOOK) or (are_pulled and self._does_detail_stay(shift)):
                     return self._shared_at(shift)
         return None
 
@@ -60,7 +62,7 @@ class FixedMarks:
         if is_by_spots or shared is self.still or not shared.shares_the_strongest:
             return True
         # Marks that are among the strongest detail would hold patches exactly in place.
-        return self._do_patches_stay(shared.matrix[:2, 2], *_CLOSE_LOOK)
+        return _stay(self._moves(shared.matrix[:2, 2], 2 * CANVAS), *_CLOSE_LOOK)
 
     def rules_out(self, verified: Hypothesis, on_rest: bool, among_spots: bool) -> bool:
         """Whether this map merely lays one image's marks, or their traces, on the other's.
@@ -87,11 +89,10 @@ class FixedMarks:
         shared = self._shared_at(shift)
         return self.refuses(shared, is_by_spots) or (on_rest and shared is self.still)
 
-    def _do_patches_stay(self, shift: Floats, side: float, fewest: int, share: float) -> bool:
+    def _moves(self, shift: Floats, side: float) -> Floats:
         a, b = self._pair.a, self._pair.b
         patches = match_patches(a, b, translation(shift), a.corners(), side)
-        moves = np.abs(patches.found - patches.sought)[patches.zncc >= ALIKE].max(1)
-        return bool((moves < _EXACTLY).sum() >= max(fewest, share * (moves < _NEARLY).sum()))
+        return np.asarray(np.abs(patches.found - patches.sought)[patches.zncc >= ALIKE].max(1))
 
     def _does_detail_stay(self, shift: Floats) -> bool:
         return _peaks_exactly(*aligned(self._pair.a, self._pair.b, translation(shift)))
@@ -100,6 +101,10 @@ class FixedMarks:
         if (key := tuple(shift)) not in self._shared:
             self._shared[key] = SharedDetail(self._pair, translation(shift))
         return self._shared[key]
+
+
+def _stay(moves: Floats, fewest: int, share: float) -> bool:
+    return bool((moves < _EXACTLY).sum() >= max(fewest, share * (moves < _NEARLY).sum()))
 
 
 def _peaks_exactly(a: WorkingImage, b: WorkingImage) -> bool:
