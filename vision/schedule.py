@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, median_length
 from tiepoint.algorithms.choices import Method
 from tiepoint.vision.blocks.verifier import BLOCKS, SPARSE_BLOCKS, BlockVerifier
 from tiepoint.vision.clicks import propose_from_clicks
@@ -16,6 +16,7 @@ from tiepoint.vision.features.route import COARSE, FINE, STEEP, TILTED, FeatureR
 from tiepoint.vision.fixed_marks import FixedMarks
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.patterns import brought_out, is_grainy, without_patterns
 from tiepoint.vision.shared_detail import SharedDetail
@@ -25,6 +26,7 @@ from tiepoint.vision.structure import StructureRoute
 from tiepoint.vision.verification import Verifier
 
 _ALL_OVER = 0.6  # share of the overlap; less may be something that passes a still camera
+_BEYOND_MARKS, _PLAINLY = 100, 10  # evidence, and pixels
 
 
 class Routes:
@@ -74,6 +76,16 @@ def _likeliest_shift(routes: Routes) -> Hypothesis | None:
     return next((each for each in propose_shifts(routes.pair) if not routes.rules_out(each)), None)
 
 
+def _if_plainly_moved(routes: Routes) -> list[Hypothesis]:
+    """The one map of the strongest spots, if marks cannot be behind it. It spares their search."""
+    found = list(routes.spots.strongest())
+    if len(found) != 1 or found[0].evidence < _BEYOND_MARKS:
+        return []
+    a, b = np.hsplit(found[0].pairs, 2)
+    spread = hull_area(a) / max(hull_area(routes.pair.overlap(found[0].matrix)), 1)
+    return found if median_length(b - a) > _PLAINLY and spread > _ALL_OVER else []
+
+
 # fmt: off
 _CLICKS = Stage("Known pairs", lambda r: propose_from_clicks(r.pair, "features"), PATCHES, applies=_has_clicks)
 _SHIFTS = Stage("Plain shifts", lambda r: propose_shifts(r.pair), PATCHES, 2, widens=True)
@@ -93,6 +105,7 @@ _STRUCTURE = (
 # It comes last, so that a wrong calibration costs only the time of a search that had failed.
 _CALIBRATED = Stage("Structure at the files' pixel sizes", lambda r: r.structure.at_stated_scale(), BLOCKS, 6, applies=lambda r: bool(r.pair.stated_scale))
 _STRONGEST_SPOTS = Stage("The strongest spots", lambda r: r.spots.strongest(), None, applies=lambda r: r.spots.in_either)
+_MOVED_SPOTS = Stage("The strongest spots, if they moved", _if_plainly_moved, None)
 _ALL_SPOTS = Stage("All spots", lambda r: r.spots.all(), None, applies=lambda r: r.spots.in_both)
 _OTHER_POLARITY = Stage("Dark spots for bright ones", lambda r: r.spots.other_polarities(), None, applies=lambda r: r.spots.in_either)
 _LONE_PIXELS = Stage("Spots one pixel wide", lambda r: r.spots.lone_pixels(), None)
@@ -134,7 +147,9 @@ def _despite_marks(
     pair: ImagePair, note: str, only: tuple[Stage, ...] | None = None
 ) -> Iterator[tuple[Routes, Stage]]:
     """What stays in place is the last thing to be believed."""
-    marks = FixedMarks(pair)
+    whole = Routes(pair, marks := FixedMarks(pair))
+    if pair.options.method == Method.AUTO and only is None and whole.spots.only:
+        yield whole, replace(_MOVED_SPOTS, name=_MOVED_SPOTS.name + note)
     if (still := marks.still) and marks.refuses(still):
         painted, masked = (Routes(still.rest(mask), marks, is_rest=True) for mask in (False, True))
         for routes, stage in _stages(painted, f"{note}, without the marks", only):
@@ -147,7 +162,7 @@ def _despite_marks(
         quick = _QUICK if still.leaves_much else (_SHIFTS,)  # a slight drift leaves little
         for routes, stage in _stages(moved, f"{note}, on what moved", quick):
             yield routes, replace(stage, least_spread=spread)
-    yield from _stages(Routes(pair, marks), note, only)
+    yield from _stages(whole, note, only)
 
 
 def _stages(

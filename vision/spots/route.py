@@ -51,7 +51,13 @@ class SpotRoute:
         return self._is_asked_for or max(map(abs, self._spottiness)) > SOME_SPOTS
 
     def strongest(self, guess: Hypothesis | None = None) -> Iterator[Hypothesis]:
-        return self._propose(self._keypoints(), thorough=False, guess=guess)
+        if guess:
+            return self._propose(self._keypoints(), thorough=False, guess=guess)
+        return iter(self._by_strongest)
+
+    @cached_property
+    def _by_strongest(self) -> list[Hypothesis]:
+        return list(self._propose(self._keypoints(), thorough=False))
 
     def all(self) -> Iterator[Hypothesis]:
         return self._propose(self._keypoints(), thorough=True)
