@@ -64,7 +64,7 @@ class FixedMarks:
         # Marks that are among the strongest detail would hold patches exactly in place.
         return _stay(self._moves(shared.matrix[:2, 2], 2 * CANVAS), *_CLOSE_LOOK)
 
-    def rules_out(self, verified: Hypothesis, on_rest: bool, among_spots: bool) -> bool:
+    def rules_out(self, verified: Hypothesis, on_rest: bool, among_spots: bool = False) -> bool:
         """Whether this map merely lays one image's marks, or their traces, on the other's.
 
         Two stains may share faint detail alone. Images that are matched by their spots may not.
