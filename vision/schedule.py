@@ -17,6 +17,7 @@ from tiepoint.vision.fixed_marks import FixedMarks
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import hull_area
+from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.patterns import brought_out, is_grainy, without_patterns
 from tiepoint.vision.shared_detail import SharedDetail
@@ -24,6 +25,7 @@ from tiepoint.vision.shifts import propose_shifts
 from tiepoint.vision.spots.route import SpotRoute
 from tiepoint.vision.structure import StructureRoute
 from tiepoint.vision.verification import Verifier
+from tiepoint.vision.working_image import PREPARING
 
 _ALL_OVER = 0.6  # share of the overlap; less may be something that passes a still camera
 _BEYOND_MARKS, _PLAINLY = 100, 10  # evidence, and pixels
@@ -132,7 +134,7 @@ def schedule(pair: ImagePair) -> Iterator[tuple[Routes, Stage]]:
     Stripes and sensor patterns are cleaned away first. Then, if something stays in place, the
     table is run on the rest: all of it if that is marks, or its quick stages if it is scenery.
     """
-    a, b = without_patterns(pair.a), without_patterns(pair.b)
+    a, b = in_parallel(without_patterns, (pair.a, pair.b), PREPARING, pair.progress)
     if a is pair.a and b is pair.b:
         yield from _despite_marks(pair, "")
         return

@@ -26,10 +26,10 @@ def propose_shifts(pair: ImagePair) -> Iterator[Hypothesis]:
         yield from _shifted(pair, np.eye(3), pair.footprints[0].samples, np.inf, CANVAS)
 
 
-def propose_secondary(pair: ImagePair, best: Hypothesis) -> list[Hypothesis]:
+def propose_secondary(pair: ImagePair, best: Hypothesis, even_faint: bool) -> list[Hypothesis]:
     """The map shifted to where the images correlate half as well or more, as on a loose grid."""
-    everywhere = pair.footprints[0].samples
-    found = list(_shifted(pair, best.matrix, everywhere, np.inf, CANVAS * 0.7, stands_out=0))
+    everywhere, stands_out = pair.footprints[0].samples, 0 if even_faint else _STANDS_OUT
+    found = list(_shifted(pair, best.matrix, everywhere, np.inf, CANVAS * 0.7, stands_out))
     return [replace(each, route=best.route) for each in found if each.merit > found[0].merit / 2]
 
 

@@ -68,8 +68,9 @@ def verify(
     if not (best := contenders(tested)):
         return Outcome([], _failure(tested))
     if len(best) == 1 and _may_be_layout(best[0]):
-        others = [turned(best[0])] if best[0].evidence < _AMPLE else []
-        others += propose_secondary(pair, best[0])
+        is_weak = best[0].evidence < _AMPLE
+        others = [turned(best[0])] if is_weak else []
+        others += propose_secondary(pair, best[0], even_faint=is_weak or best[0].is_coarse)
         best = contenders(tested := _tested(others, test, len(others), tested))
     if best[0].evidence < _AMPLE and all(each.is_apart for each in best[1:]):
         decoys = [each for each in tested if not (each.is_on_marks or each.may_be_symmetry)]
@@ -111,6 +112,8 @@ def _refined(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypot
 def second_motion(pair: ImagePair, best: Hypothesis, rules_out: _Check) -> list[Hypothesis]:
     """A map, if there is one, that explains much of what the best one leaves unexplained."""
     for proposed in propose_for_leftover(pair, best):
+        if best.witnesses and best.explains(proposed.pairs).all():
+            break  # what is left over follows the best map too
         if best.witnesses and best.explains(proposed.pairs).all():
             continue
         other = PATCHES.verify(pair, proposed)
