@@ -113,8 +113,6 @@ def second_motion(pair: ImagePair, best: Hypothesis, rules_out: _Check) -> list[
     """A map, if there is one, that explains much of what the best one leaves unexplained."""
     for proposed in propose_for_leftover(pair, best):
         if best.witnesses and best.explains(proposed.pairs).all():
-            break  # what is left over follows the best map too
-        if best.witnesses and best.explains(proposed.pairs).all():
             continue
         other = PATCHES.verify(pair, proposed)
         if other.is_verified and is_apart(other, best) and not rules_out(other):

@@ -28,7 +28,6 @@ _DISTINCT = 0.7  # ratio
 _FEWEST_SEEDS = 8
 _ON_PLANE = 1.5  # coarse pixels
 _OFF_PLANE = 0.25  # share of the seeds
-_ALIKE = 0.9  # ZNCC
 _EXPLAINED = 0.85  # share of a plane's witnesses
 _AROUND, _GATHERED = 4, 0.02  # witnesses side by side, and the share of all that are in such groups
 _GAP = 0.05
@@ -72,7 +71,7 @@ class DepthRoute:
         if self._is_ruled_out or not plane.witnesses:
             return None
         # Where even its inliers look unlike, as across sensors, its outliers say nothing of depth.
-        is_telling = self._survey or (not plane.is_coarse and plane.seen.typical_score > _ALIKE)
+        is_telling = self._survey or plane.has_like_tones
         if not self._insists and (_explains_all(plane.seen) or not is_telling):
             return None
         seeds, views = seeds_on(plane), self._features.latest or COARSE
