@@ -10,18 +10,18 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.annotations.mapping import mapped_annotations, stays_annotation
 from tiepoint.formats.atomic import Content, make_folder, write_content, write_files
 from tiepoint.formats.exports import check_trust
-from tiepoint.formats.framing import Framing
 from tiepoint.formats.images.kinds import lossless_suffix
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.json import read_map
-from tiepoint.formats.matchfiles.warped import warped
 from tiepoint.formats.naming import unique_stems
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.rasters.selection import one_scene
+from tiepoint.formats.rasters.volume import as_volume
 from tiepoint.formats.saved_map import SavedMap
-from tiepoint.formats.selection import one_scene
 from tiepoint.formats.sources import Columns, PathLike, holds_image, listed_paths, load
 from tiepoint.formats.tables.mapping import mapped_table, usual_table_suffix
-from tiepoint.formats.volume import as_volume
+from tiepoint.formats.warping.framed import warped
+from tiepoint.formats.warping.framing import Framing
 
 
 def apply_map(

@@ -13,11 +13,11 @@ from tiepoint.algorithms.arrays import Pixels, as_numbers
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
-from tiepoint.formats.images.on_demand import mask_where
-from tiepoint.formats.raster import Axis, PlaneChoice, Raster
+from tiepoint.formats.rasters.on_demand import mask_where
+from tiepoint.formats.rasters.raster import Axis, PlaneChoice, Raster
+from tiepoint.formats.rasters.tiles import as_lazy
+from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.records import PointTable, Source, dimensions_of, has_depth
-from tiepoint.formats.tiles import as_lazy
-from tiepoint.formats.volume import Volume
 
 MaskLike = str | os.PathLike[str] | ArrayLike
 Given = MaskLike | Source

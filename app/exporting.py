@@ -8,14 +8,14 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
 from tiepoint.arguments import Given, as_source, in_same_units
 from tiepoint.formats import exports
-from tiepoint.formats.framing import Framing
-from tiepoint.formats.images.on_demand import in_memory
-from tiepoint.formats.raster import PlaneChoice, Raster
+from tiepoint.formats.rasters.on_demand import in_memory
+from tiepoint.formats.rasters.raster import PlaneChoice, Raster
+from tiepoint.formats.rasters.selection import Selection, select
+from tiepoint.formats.rasters.volume import WHOLE, Volume
 from tiepoint.formats.records import Match, PointTable, Source
 from tiepoint.formats.saved_map import SavedMap
-from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.sources import PathLike
-from tiepoint.formats.volume import WHOLE, Volume
+from tiepoint.formats.warping.framing import Framing
 
 
 def export(
@@ -82,7 +82,7 @@ def warp(
         extent: Cover the "reference", the "moving" image, or their "union".
         resolution: Have the pixel size of the "reference" or of the "moving" image.
     """
-    from tiepoint.formats.matchfiles.warped import warped
+    from tiepoint.formats.warping.framed import warped
 
     a, b = (
         _as_matched(result, given, name, Selection(scene=scene))[0]

@@ -21,12 +21,12 @@ from tiepoint.algorithms.reframing import reframed, with_prior
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
 from tiepoint.arguments import limited_to
-from tiepoint.formats.grid import Grid
 from tiepoint.formats.places.place import place_of
 from tiepoint.formats.places.reprojection import lattice, stated_map
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.rasters.tiles import window_of
 from tiepoint.formats.records import PointTable, Source, bounds_of, is_y_up
-from tiepoint.formats.tiles import window_of
 
 Search = Callable[[Source, Source, Options], Result]
 
@@ -234,7 +234,7 @@ def _resampled(
     image: Raster, to_image: Transform, box: Floats, step: int, progress: Progress
 ) -> tuple[Raster, Projective]:
     """A box of A's plane with pixels `step` apart, and the map from those pixels to the plane."""
-    from tiepoint.formats.images.warping import warp
+    from tiepoint.formats.warping.sampling import warp
 
     start = np.floor((box[0] + 0.5) / step)
     width, height = (np.ceil((box[1] + 0.5) / step) - start).astype(int).tolist()

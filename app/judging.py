@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from tiepoint.algorithms.result import Result
 from tiepoint.arguments import Given, as_options, as_source, in_same_units
 from tiepoint.formats.pairs import read_pairs
+from tiepoint.formats.rasters.selection import Selection, select
+from tiepoint.formats.rasters.volume import WHOLE, Volume
 from tiepoint.formats.records import ControlPoints
-from tiepoint.formats.selection import Selection, select
-from tiepoint.formats.volume import WHOLE, Volume
 from tiepoint.known_pairs import KnownPairs
 
 

@@ -17,7 +17,7 @@ from tiepoint.formats.places.ground import doubting_slips, ground_under
 from tiepoint.formats.places.location import Location
 from tiepoint.formats.places.place import System, system_named
 from tiepoint.formats.places.planes import control_points_on
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import ControlPoints, Match, Source
 from tiepoint.formats.sources import PathLike
 from tiepoint.known_pairs import KnownPairs

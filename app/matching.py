@@ -22,11 +22,11 @@ from tiepoint.arguments import (
     masked,
     subject_of,
 )
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.rasters.selection import Selection, select
+from tiepoint.formats.rasters.volume import WHOLE, Volume
 from tiepoint.formats.records import PointTable, Source, dimensions_of, grid_of
-from tiepoint.formats.selection import Selection, select
 from tiepoint.formats.tables.labels import rows_of
-from tiepoint.formats.volume import WHOLE, Volume
 
 POINT_METHODS = (Method.LEVSORT, Method.CLUSTERING)
 

@@ -14,12 +14,12 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.reading import read_linear
 from tiepoint.algorithms.transform import IDENTITY, Transform
 from tiepoint.formats.atomic import check_destinations, write_files
-from tiepoint.formats.images.frames import Frames
 from tiepoint.formats.images.writing import image_content
-from tiepoint.formats.raster import Raster
-from tiepoint.formats.selection import Selection, one_scene, select
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.rasters.selection import Selection, one_scene, select
 from tiepoint.formats.sources import PathLike, load
 from tiepoint.formats.tables.cells import as_text, csv_text
+from tiepoint.formats.warping.frames import Frames
 from tiepoint.vision.drift import follow_drift
 
 

@@ -11,9 +11,9 @@ from tiepoint.algorithms.point_matching import match_point_sets
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
 from tiepoint.arguments import Subject, masked
+from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.records import PointTable, Source, dimensions_of, voxels_of
 from tiepoint.formats.tables.labels import rows_of
-from tiepoint.formats.volume import Volume
 
 
 def search_space(a: Subject, b: Subject, options: Options, progress: Progress) -> Result:

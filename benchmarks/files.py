@@ -13,9 +13,9 @@ from bends import tissue_like
 
 from tiepoint import read_source
 from tiepoint.algorithms.transform import Projective
-from tiepoint.formats.grid import Grid
-from tiepoint.formats.images.warping import warp
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.warping.sampling import warp
 
 ROWS, SIDE = 1_000_000, 5000
 

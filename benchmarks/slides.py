@@ -112,11 +112,11 @@ def window(a, b, side):
 def warp(a, b, side):
     from tiepoint.algorithms.transform import Projective
     from tiepoint.formats.atomic import write_file
-    from tiepoint.formats.framing import Framing
     from tiepoint.formats.images.writing import image_content
-    from tiepoint.formats.matchfiles.warped import warped
     from tiepoint.formats.saved_map import Space
     from tiepoint.formats.sources import read_source
+    from tiepoint.formats.warping.framed import warped
+    from tiepoint.formats.warping.framing import Framing
 
     target, transform = a.with_name("output.tif"), Projective(b_to_a(side)).inverse
     image = warped(read_source(a), transform, Space.of(read_source(b)), Framing())

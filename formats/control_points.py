@@ -8,10 +8,10 @@ import numpy as np
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.matchfiles import qgis
-from tiepoint.formats.matchfiles.common import switches
+from tiepoint.formats.matchfiles.parts.common import switches
 from tiepoint.formats.pairs import misfit, read_pairs, whole_pairs
 from tiepoint.formats.places.place import System, system_named
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import ControlPoints, PointTable, Source
 from tiepoint.formats.sources import load
 from tiepoint.formats.tables import coordinates

@@ -173,7 +173,7 @@ def export_all(
     progress: Progress = silent,
 ) -> list[Path]:
     """Write several (path, format) exports, all or none. `inputs` are other files to protect."""
-    from tiepoint.formats.matchfiles.common import all_pairs, input_paths
+    from tiepoint.formats.matchfiles.parts.common import all_pairs, input_paths
 
     # With nothing to write, each format gives its own refusal, which no answer can override.
     has_content = match.result.transform is not None or all_pairs(match).enabled.any()

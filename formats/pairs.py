@@ -9,8 +9,8 @@ import numpy as np
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.matchfiles import bigwarp, csv, hugin, json, npz, qgis
-from tiepoint.formats.matchfiles.common import require_flat
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.matchfiles.parts.common import require_flat
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import ControlPoints, Source, bounds_of, has_depth
 from tiepoint.formats.tables.loading import load_table
 from tiepoint.formats.tables.table import Table
@@ -70,7 +70,7 @@ def _readings(path: Path, a: Source | None, b: Source | None) -> list[ControlPoi
         require_flat(path, a, b)
         readings = [hugin.read(path, a, b)]
     elif path.suffix.lower() == ".tfm":
-        from tiepoint.formats.matchfiles import itk_reading
+        from tiepoint.formats.matchfiles.parts import itk_reading
 
         readings = [itk_reading.read(path, a, b)]
     elif npz.holds_pairs(path):

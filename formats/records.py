@@ -10,12 +10,12 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.voxels import Voxels
-from tiepoint.formats.framing import Framing
-from tiepoint.formats.grid import Grid
-from tiepoint.formats.raster import PlaneChoice, Raster
+from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.raster import PlaneChoice, Raster
+from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.tables.conventions import Convention
 from tiepoint.formats.units import CALIBRATED, METRES, as_in_imagej, pixel_in, slice_in
-from tiepoint.formats.volume import Volume
+from tiepoint.formats.warping.framing import Framing
 
 if TYPE_CHECKING:
     from tiepoint.formats.places.place import System

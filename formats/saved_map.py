@@ -10,11 +10,11 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.transform import Transform
-from tiepoint.formats.grid import Grid
 from tiepoint.formats.places.place import Place, System, place_of
-from tiepoint.formats.raster import Axis, Raster
+from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.raster import Axis, Raster
+from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.records import Match, Source, bounds_of
-from tiepoint.formats.volume import Volume
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind, zarr_folder
 from tiepoint.formats.images.reading import read_image
 from tiepoint.formats.opening import reading
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import Source
 from tiepoint.formats.suffixes import IMAGE_SUFFIXES, TABLE_SUFFIXES, ZARR_FILES
 from tiepoint.formats.tables.columns import Columns, UnknownColumns
@@ -71,7 +71,7 @@ def holds_image(path: Path) -> bool:
     """Whether `load` would give an image, without decoding it."""
     kind = image_kind(path)
     if kind == "FITS":
-        from tiepoint.formats.images.fits import holds_picture
+        from tiepoint.formats.images.fits.reading import holds_picture
 
         return holds_picture(path)
     return kind is not None

@@ -14,8 +14,8 @@ from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import Composed, Projective, Transform
 from tiepoint.algorithms.voxels import Voxels
-from tiepoint.formats.grid import Grid
 from tiepoint.formats.places.reprojection import Reprojection
+from tiepoint.formats.rasters.grid import Grid
 
 _WHAT = {2: "the plane", 3: "space"}
 

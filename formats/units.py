@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from tiepoint.algorithms.errors import InputError
 
 if TYPE_CHECKING:
-    from tiepoint.formats.grid import Grid
-    from tiepoint.formats.raster import Axis
+    from tiepoint.formats.rasters.grid import Grid
+    from tiepoint.formats.rasters.raster import Axis
 
 METRES = {
     "pm": 1e-12,

@@ -17,7 +17,7 @@ from tiepoint.formats.atomic import (
     write_file,
 )
 from tiepoint.formats.exports import FORMATS
-from tiepoint.formats.matchfiles.common import one_for_each
+from tiepoint.formats.matchfiles.parts.common import one_for_each
 from tiepoint.formats.naming import unique_stems, usual_suffix
 from tiepoint.formats.opening import read_text, reading
 

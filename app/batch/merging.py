@@ -12,20 +12,20 @@ from tiepoint.batch.folder import BatchJob, check_reference, merged_earlier, rec
 from tiepoint.batch.plan import Merged, Row, Task
 from tiepoint.formats.annotations.embedded import with_outlines_moved
 from tiepoint.formats.atomic import check_destinations, write_files
-from tiepoint.formats.framing import Framing
-from tiepoint.formats.images.labels import holds_names
-from tiepoint.formats.images.limits import is_small
-from tiepoint.formats.images.merging import merged
-from tiepoint.formats.images.metadata import described
-from tiepoint.formats.images.on_demand import set_aside
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.json import read_map
-from tiepoint.formats.matchfiles.warped import warped
 from tiepoint.formats.naming import unique_stems
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.labels import holds_names
+from tiepoint.formats.rasters.limits import is_small
+from tiepoint.formats.rasters.metadata import described
+from tiepoint.formats.rasters.on_demand import set_aside
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.rasters.selection import scene_of
 from tiepoint.formats.saved_map import Space
-from tiepoint.formats.selection import scene_of
 from tiepoint.formats.sources import holds_image, load
+from tiepoint.formats.warping.framed import warped
+from tiepoint.formats.warping.framing import Framing
+from tiepoint.formats.warping.merging import merged
 
 
 def inputs_to_merge(task: Task, paths: list[Path], overwrite: bool) -> list[Path]:

@@ -6,9 +6,9 @@ from typing import Any
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
-from tiepoint.formats.framing import Framing
-from tiepoint.formats.selection import Selection
+from tiepoint.formats.rasters.selection import Selection
 from tiepoint.formats.sources import Columns
+from tiepoint.formats.warping.framing import Framing
 
 ERROR = "error"
 """In place of a verdict, for an input that could not be matched at all."""

@@ -17,9 +17,9 @@ from tiepoint.batch.summary import summary_text
 from tiepoint.batch.worker import part_to_match, run_job
 from tiepoint.formats.atomic import write_file
 from tiepoint.formats.exports import BATCH_FORMATS
-from tiepoint.formats.framing import Framing
 from tiepoint.formats.records import is_on_sky
 from tiepoint.formats.sources import PathLike, listed_paths, read_source
+from tiepoint.formats.warping.framing import Framing
 
 
 def match_batch(

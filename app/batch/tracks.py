@@ -18,7 +18,7 @@ from tiepoint.batch.plan import Part, Row, Task
 from tiepoint.batch.worker import part_to_match
 from tiepoint.formats.atomic import remove_files, write_file
 from tiepoint.formats.matchfiles.json import read_result
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.sources import read_source
 from tiepoint.formats.tables.labels import rows_of
 from tiepoint.formats.tables.numeric import numbers_content

@@ -12,8 +12,8 @@ from tiepoint.batch.plan import ERROR, BatchStopped, Part, Row
 from tiepoint.formats.atomic import remove_files
 from tiepoint.formats.exports import export
 from tiepoint.formats.places.location import Location
+from tiepoint.formats.rasters.selection import select
 from tiepoint.formats.records import Match, Source
-from tiepoint.formats.selection import select
 from tiepoint.formats.sources import read_source
 from tiepoint.matching import match_subjects
 

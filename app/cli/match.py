@@ -106,7 +106,7 @@ def conclude(
 ) -> int:
     """Print the result with any further facts, write the exports, and give the exit status."""
     from tiepoint.formats.places.location import Location
-    from tiepoint.formats.raster import Raster
+    from tiepoint.formats.rasters.raster import Raster
 
     result, location = match.result, Location(match.result, match.a, match.b)
     if arguments.verbose:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tiepoint.algorithms.choices import Detector, Method, Model
 from tiepoint.algorithms.progress import Progress, silent
-from tiepoint.formats.framing import CHOICES, Framing
+from tiepoint.formats.warping.framing import CHOICES, Framing
 
 if TYPE_CHECKING:
     from tiepoint.algorithms.options import Options

@@ -10,7 +10,7 @@ from tiepoint.algorithms.errors import InputError
 
 if TYPE_CHECKING:
     from tiepoint.arguments import Subject
-    from tiepoint.formats.raster import PlaneChoice
+    from tiepoint.formats.rasters.raster import PlaneChoice
     from tiepoint.formats.records import Source
 
 CRS_HELP = "an EPSG code, WKT, a PROJ string or a .prj file; icrs, fk5, fk4 or galactic"
@@ -57,10 +57,10 @@ def index_or_name(text: str) -> int | str:
 def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "PlaneChoice", "Subject"]]:
     """For A and for B: the whole input, the plane that was chosen, and what to match of it."""
     from tiepoint.arguments import in_same_units, subject_of
+    from tiepoint.formats.rasters.selection import Selection, select
+    from tiepoint.formats.rasters.volume import WHOLE
     from tiepoint.formats.records import PointTable
-    from tiepoint.formats.selection import Selection, select
     from tiepoint.formats.sources import UnknownColumns, read_source
-    from tiepoint.formats.volume import WHOLE
 
     def read(side: str) -> tuple["Source", "PlaneChoice"]:
         fields, crs = selection_fields(arguments, side), getattr(arguments, f"crs_{side}")
@@ -111,8 +111,8 @@ def selection_fields(arguments: argparse.Namespace, side: str) -> dict[str, Any]
 def _tell_defaults(
     source: "Source", plane: "PlaneChoice", side: str, given: dict[str, Any]
 ) -> None:
-    from tiepoint.formats.raster import Raster
-    from tiepoint.formats.selection import AXIS_WORDS
+    from tiepoint.formats.rasters.raster import Raster
+    from tiepoint.formats.rasters.selection import AXIS_WORDS
 
     if not isinstance(source, Raster):
         return

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.units import METRES
 from tiepoint.project.inputs import Input
 from tiepoint.project.state import Project

@@ -12,7 +12,7 @@ from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.transform import Transform
 from tiepoint.display.contrast import Contrast, asinh_contrast, linear_contrast, shows_too_little
 from tiepoint.display.mixing import Screenful
-from tiepoint.formats.tiles import Tiles, as_lazy, window_of
+from tiepoint.formats.rasters.tiles import Tiles, as_lazy, window_of
 from tiepoint.vision.image import Plane, without_nan, working_type
 from tiepoint.vision.resampling import Resampler, to_level
 from tiepoint.vision.working_image import is_measured

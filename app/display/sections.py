@@ -10,7 +10,7 @@ from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.display.viewpoint import PLANES
-from tiepoint.formats.volume import Volume
+from tiepoint.formats.rasters.volume import Volume
 
 _MOST_SAMPLES = 6_000_000  # of a stack that has to be resampled
 _SLICES_AT_ONCE = 16

@@ -9,7 +9,7 @@ from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.options import Settings
 from tiepoint.formats.atomic import make_folder, write_file
 from tiepoint.formats.images.writing import image_content
-from tiepoint.formats.raster import Axis, Raster
+from tiepoint.formats.rasters.raster import Axis, Raster
 from tiepoint.project.inputs import Input, open_input
 from tiepoint.project.state import Project
 from tiepoint.resources.examples import Example

@@ -9,8 +9,8 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.places.place import System
 from tiepoint.formats.places.planes import control_points_on
 from tiepoint.formats.places.typed import typed_coordinates
+from tiepoint.formats.rasters.selection import Selection
 from tiepoint.formats.records import ControlPoints, grid_of
-from tiepoint.formats.selection import Selection
 from tiepoint.project.ground import ground_input
 from tiepoint.project.inputs import Input, open_input
 from tiepoint.project.regions import Side

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tiepoint.formats.grid import Grid
 from tiepoint.formats.places.ground import ground_under
+from tiepoint.formats.rasters.grid import Grid
 from tiepoint.formats.records import grid_of
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs

@@ -13,7 +13,10 @@ from tiepoint.arguments import beside_other, plane_of
 from tiepoint.formats.images.kinds import zarr_folder
 from tiepoint.formats.places.location import is_drawn_y_up, pixel_steps, system_of
 from tiepoint.formats.places.place import Place, System, place_of
-from tiepoint.formats.raster import PlaneChoice, Raster
+from tiepoint.formats.rasters.raster import PlaneChoice, Raster
+from tiepoint.formats.rasters.selection import Selection, select
+from tiepoint.formats.rasters.tiles import as_lazy
+from tiepoint.formats.rasters.volume import WHOLE, Volume, depth_axis
 from tiepoint.formats.records import (
     Ground,
     PointTable,
@@ -23,9 +26,6 @@ from tiepoint.formats.records import (
     grid_of,
     resolution_of,
 )
-from tiepoint.formats.selection import Selection, select
-from tiepoint.formats.tiles import as_lazy
-from tiepoint.formats.volume import WHOLE, Volume, depth_axis
 from tiepoint.project.digests import digest_of
 from tiepoint.vision.image import Plane
 

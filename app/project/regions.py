@@ -8,8 +8,8 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.arguments import limited_to
+from tiepoint.formats.rasters.tiles import lazy_mask
 from tiepoint.formats.records import PointTable, Source
-from tiepoint.formats.tiles import lazy_mask
 
 Side = Literal["a", "b"]
 SIDES: tuple[Side, Side] = ("a", "b")

@@ -12,9 +12,9 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import zarr_folder
 from tiepoint.formats.images.sidecars import find_world_file, has_own_place, projection_beside
 from tiepoint.formats.places.place import PLAIN
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.rasters.selection import Selection
 from tiepoint.formats.records import PointTable, Source
-from tiepoint.formats.selection import Selection
 from tiepoint.project.digests import has_digest
 from tiepoint.project.inputs import Input, open_input
 from tiepoint.project.regions import Side

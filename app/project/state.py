@@ -20,7 +20,7 @@ from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
 from tiepoint.algorithms.voxels import Voxels
 from tiepoint.formats.places.ground import doubting_slips
-from tiepoint.formats.raster import PlaneChoice
+from tiepoint.formats.rasters.raster import PlaneChoice
 from tiepoint.formats.records import ControlPoints, Match, has_depth, voxels_of
 from tiepoint.known_pairs import adds_to, clear_of
 from tiepoint.project.depth import Relief

@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import write_file
-from tiepoint.formats.grid import Grid
+from tiepoint.formats.rasters.grid import Grid
 from tiepoint.formats.records import PointTable, grid_of
 from tiepoint.formats.stored_result import result_fields
 from tiepoint.formats.tables.conventions import ImagejConvention

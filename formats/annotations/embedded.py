@@ -10,10 +10,10 @@ import numpy as np
 
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
-from tiepoint.formats.images.metadata import OutlineMap, described, metadata_of
-from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.opening import reading
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.metadata import OutlineMap, described, metadata_of
+from tiepoint.formats.rasters.orientation import to_stored
+from tiepoint.formats.rasters.raster import Raster
 
 if TYPE_CHECKING:
     from roifile import ImagejRoi

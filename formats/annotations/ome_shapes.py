@@ -18,9 +18,9 @@ from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.transform import IDENTITY, Transform
 from tiepoint.formats.annotations.paths import TOLERANCE, from_corner, keeps_axes, mapped_chains
 from tiepoint.formats.annotations.roi_outlines import rounded_box
-from tiepoint.formats.images.metadata import OutlineMap
-from tiepoint.formats.images.ome import document_text, size_of
+from tiepoint.formats.images.tiff.ome import document_text, size_of
 from tiepoint.formats.opening import reading
+from tiepoint.formats.rasters.metadata import OutlineMap
 
 _BOX = ("X", "Y", "Width", "Height")
 _GEOMETRY = {

@@ -27,15 +27,15 @@ from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply, translation
 from tiepoint.formats.atomic import check_room
-from tiepoint.formats.grid import Grid
-from tiepoint.formats.images.limits import check_size, check_type
-from tiepoint.formats.images.metadata import described, metadata_of
-from tiepoint.formats.images.orientation import to_stored
-from tiepoint.formats.images.tags import GDAL_TAGS, GEOKEY_TAGS, Tag
-from tiepoint.formats.images.transparency import with_nodata
+from tiepoint.formats.images.tiff.tags import GDAL_TAGS, GEOKEY_TAGS, Tag
 from tiepoint.formats.opening import first_bytes, read_text, reading
-from tiepoint.formats.raster import Raster
-from tiepoint.formats.tiles import as_lazy, lazy_mask
+from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.limits import check_size, check_type
+from tiepoint.formats.rasters.metadata import described, metadata_of
+from tiepoint.formats.rasters.orientation import to_stored
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.rasters.tiles import as_lazy, lazy_mask
+from tiepoint.formats.rasters.transparency import with_nodata
 
 _TO_CORNER = translation([0.5, 0.5])
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tiepoint.formats.images.metadata import metadata_of
-from tiepoint.formats.images.tags import TEXT_TAGS
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.images.tiff.tags import TEXT_TAGS
+from tiepoint.formats.rasters.metadata import metadata_of
+from tiepoint.formats.rasters.raster import Raster
 
 
 def as_notes(image: Raster, *held: str) -> str:
@@ -40,11 +40,11 @@ def as_notes(image: Raster, *held: str) -> str:
     if "icc" in metadata and "icc" not in held:
         fields["icc"] = [("ICC profile in Base64", b64encode(metadata["icc"]).decode())]
     if "exif" in metadata and "exif" not in held:
-        from tiepoint.formats.images.exif import exif_fields
+        from tiepoint.formats.images.common.exif import exif_fields
 
         fields["exif"] = exif_fields(metadata["exif"])
     if "png_chunks" in metadata and "png_chunks" not in held:
-        from tiepoint.formats.images.png import text_fields
+        from tiepoint.formats.images.common.png import text_fields
 
         fields["png_chunks"] = text_fields(metadata["png_chunks"])
     texts = {"wcs": image.grid.wcs} | {key: image.metadata.get(key, "") for key in ("cards", "ome")}

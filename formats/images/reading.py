@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from tiepoint.formats.images.colours import in_colour
 from tiepoint.formats.images.kinds import UNREAD, unreadable
 from tiepoint.formats.images.native import LIBRARIES, read_native
-from tiepoint.formats.images.orientation import upright
 from tiepoint.formats.images.sidecars import has_gdal_files, with_world_file
-from tiepoint.formats.images.transparency import with_alpha
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.colours import in_colour
+from tiepoint.formats.rasters.orientation import upright
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.rasters.transparency import with_alpha
 
 
 def read_image(path: Path, kind: str) -> Raster:
@@ -17,11 +17,11 @@ def read_image(path: Path, kind: str) -> Raster:
     if kind in LIBRARIES:
         return read_native(path, kind)
     if kind == "FITS":
-        from tiepoint.formats.images.fits import read_fits
+        from tiepoint.formats.images.fits.reading import read_fits
 
         return read_fits(path)
     if kind == "TIFF":
-        from tiepoint.formats.images.tiff import read_tiff
+        from tiepoint.formats.images.tiff.reading import read_tiff
 
         stored, is_gdals = read_tiff(path)
     elif is_gdals := kind in ("JPEG 2000", "VRT"):
@@ -29,7 +29,7 @@ def read_image(path: Path, kind: str) -> Raster:
 
         stored = read_with_gdal(path, kind)
     else:
-        from tiepoint.formats.images.common import read_common
+        from tiepoint.formats.images.common.reading import read_common
 
         stored = read_common(path, kind)
     if is_gdals or (kind != "AVIF" and has_gdal_files(path)):

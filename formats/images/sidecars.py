@@ -4,9 +4,9 @@ from pathlib import Path
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import image_kind
-from tiepoint.formats.images.orientation import to_stored
 from tiepoint.formats.opening import read_text
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.orientation import to_stored
+from tiepoint.formats.rasters.raster import Raster
 
 
 def world_suffix(image: Path) -> str:
@@ -53,7 +53,7 @@ def has_own_place(path: Path) -> bool:
         return True
     if image_kind(path) != "TIFF":
         return False
-    from tiepoint.formats.images.tiff import is_geotiff
+    from tiepoint.formats.images.tiff.reading import is_geotiff
 
     return is_geotiff(path)
 

@@ -7,9 +7,9 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.annotations.embedded import with_outlines_moved
 from tiepoint.formats.atomic import Content
-from tiepoint.formats.images.metadata import cannot_hold, metadata_of
-from tiepoint.formats.images.on_demand import in_memory
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.metadata import cannot_hold, metadata_of
+from tiepoint.formats.rasters.on_demand import in_memory
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
 
 
@@ -27,7 +27,7 @@ def image_content(image: Raster, path: Path, progress: Progress = silent) -> Con
     image = _as_stored(image if is_tiff else in_memory(image, path), is_tiff)
     image = with_outlines_moved(image, progress)
     if suffix in FITS_SUFFIXES:
-        from tiepoint.formats.images.fits_writing import fits_content
+        from tiepoint.formats.images.fits.writing import fits_content
 
         return fits_content(image, path)
     if image.grid.wcs_tables:
@@ -35,10 +35,10 @@ def image_content(image: Raster, path: Path, progress: Progress = silent) -> Con
     if "has_more_data" in metadata:
         raise cannot_hold(path, "other FITS extensions", "Write a .fits instead.")
     if is_tiff:
-        from tiepoint.formats.images.tiff_writing import tiff_content
+        from tiepoint.formats.images.tiff.writing import tiff_content
 
         return tiff_content(image, path, progress)
-    from tiepoint.formats.images.common_writing import KINDS, common_content
+    from tiepoint.formats.images.common.writing import KINDS, common_content
 
     if suffix not in KINDS:
         raise InputError(f"Cannot write {path}: name an image .tif, .png, .jpg or .fits.")

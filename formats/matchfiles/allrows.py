@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import all_pairs
 from tiepoint.formats.matchfiles.csv import Line, coordinate_columns, pair_lines, table_text
-from tiepoint.formats.matchfiles.rows import ends_of
+from tiepoint.formats.matchfiles.parts.common import all_pairs
+from tiepoint.formats.matchfiles.parts.rows import ends_of
 from tiepoint.formats.records import Match
 
 

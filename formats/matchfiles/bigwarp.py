@@ -9,15 +9,15 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import affine, with_z
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import as_stored, converted, require_flat, switches
-from tiepoint.formats.matchfiles.landmarks import landmarks_for
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.matchfiles.parts.common import as_stored, converted, require_flat, switches
+from tiepoint.formats.matchfiles.parts.landmarks import landmarks_for
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.records import ControlPoints, Match, Source, has_depth
 from tiepoint.formats.suffixes import TIFF_SUFFIXES
 from tiepoint.formats.tables.cells import as_text, csv_text, from_text
 from tiepoint.formats.tables.table import Table
 from tiepoint.formats.units import as_in_imagej
-from tiepoint.formats.volume import Volume
 
 _DIMENSIONS = {6: 2, 8: 3}  # by the number of columns
 

@@ -14,7 +14,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import IMPORTED
 from tiepoint.formats.atomic import Extended, Files
-from tiepoint.formats.matchfiles.common import as_stored, image_files, spaced, stored_pairs
+from tiepoint.formats.matchfiles.parts.common import as_stored, image_files, spaced, stored_pairs
 from tiepoint.formats.opening import reading
 from tiepoint.formats.records import Match
 
@@ -55,7 +55,7 @@ def _linked(match: Match, pairs: tuple[Floats, Floats], earlier: tuple[list[str]
     """Pairs that a person or another matcher gave stay exactly where they are."""
     if not any(earlier) or match.result.route in (IMPORTED, "hand"):
         return np.array(pairs)
-    from tiepoint.formats.matchfiles.tracks import on_tracks
+    from tiepoint.formats.matchfiles.parts.tracks import on_tracks
 
     turns = as_stored(match.a), as_stored(match.b)
 

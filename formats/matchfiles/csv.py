@@ -7,7 +7,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import (
+from tiepoint.formats.matchfiles.parts.common import (
     all_pairs,
     direction,
     origin,
@@ -15,7 +15,7 @@ from tiepoint.formats.matchfiles.common import (
     spaced,
     switches,
 )
-from tiepoint.formats.matchfiles.rows import Ends, ends_of, row_columns
+from tiepoint.formats.matchfiles.parts.rows import Ends, ends_of, row_columns
 from tiepoint.formats.places.location import Location, system_of, unit_of
 from tiepoint.formats.places.place import place_of
 from tiepoint.formats.records import ControlPoints, Match, Source, grid_of

@@ -11,13 +11,13 @@ from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.images.limits import check_size
-from tiepoint.formats.images.regridding import framed_on
-from tiepoint.formats.images.warping import backwards
-from tiepoint.formats.matchfiles.common import ORIGIN, required_transform
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.matchfiles.parts.common import ORIGIN, required_transform
+from tiepoint.formats.rasters.limits import check_size
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import Space
+from tiepoint.formats.warping.regridding import framed_on
+from tiepoint.formats.warping.sampling import backwards
 from tiepoint.vision.resampling import EXACT_ENOUGH, Lattice
 
 _MEANING = (

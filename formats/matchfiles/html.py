@@ -10,14 +10,19 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, lengths_of
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import all_pairs, direction, origin
-from tiepoint.formats.matchfiles.figures import Thumbnail, overlay, residual_plots, side_by_side
-from tiepoint.formats.matchfiles.rows import ends_of, row_columns
+from tiepoint.formats.matchfiles.parts.common import all_pairs, direction, origin
+from tiepoint.formats.matchfiles.parts.figures import (
+    Thumbnail,
+    overlay,
+    residual_plots,
+    side_by_side,
+)
+from tiepoint.formats.matchfiles.parts.rows import ends_of, row_columns
 from tiepoint.formats.places.location import Location, unit_of, upright_reading
-from tiepoint.formats.raster import PlaneChoice, Raster
+from tiepoint.formats.rasters.raster import PlaneChoice, Raster
+from tiepoint.formats.rasters.selection import in_words
+from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.records import Ground, Match, Source
-from tiepoint.formats.selection import in_words
-from tiepoint.formats.volume import Volume
 
 _LISTED_PAIRS = 100
 

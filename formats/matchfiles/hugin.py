@@ -8,9 +8,9 @@ import numpy as np
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.images.orientation import stored_size
-from tiepoint.formats.matchfiles.common import as_stored, converted, image_files, stored_pairs
+from tiepoint.formats.matchfiles.parts.common import as_stored, converted, image_files, stored_pairs
 from tiepoint.formats.opening import read_text
+from tiepoint.formats.rasters.orientation import stored_size
 from tiepoint.formats.records import ControlPoints, Match, Source
 
 _FIELD = re.compile(r'\s([A-Za-z]+)("[^"]*"|\S*)')

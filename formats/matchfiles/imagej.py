@@ -7,7 +7,7 @@ from roifile import ROI_TYPE, ImagejRoi
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import one_for_each, stored_pairs
+from tiepoint.formats.matchfiles.parts.common import one_for_each, stored_pairs
 from tiepoint.formats.records import Match
 from tiepoint.formats.tables.cells import csv_text
 

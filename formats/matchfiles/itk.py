@@ -14,11 +14,11 @@ from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import with_z
 from tiepoint.algorithms.transform import Projective
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.images.common import read_header
+from tiepoint.formats.images.common.reading import read_header
 from tiepoint.formats.images.kinds import image_kind
-from tiepoint.formats.matchfiles.bends import is_bent, overlap_samples, pixel_of
-from tiepoint.formats.matchfiles.bspline import fit_bspline
-from tiepoint.formats.matchfiles.common import (
+from tiepoint.formats.matchfiles.parts.bends import is_bent, overlap_samples, pixel_of
+from tiepoint.formats.matchfiles.parts.bspline import fit_bspline
+from tiepoint.formats.matchfiles.parts.common import (
     affine_matrix,
     as_stored,
     between,
@@ -26,9 +26,9 @@ from tiepoint.formats.matchfiles.common import (
     spaced,
 )
 from tiepoint.formats.opening import reading
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.records import Match, Source, bounds_of
-from tiepoint.formats.volume import Volume
 
 _TIFF_UNITS, _JFIF_UNITS = {2: 25.4, 3: 10.0}, {1: 25.4, 2: 10.0}  # in millimetres
 _NO_SLICE = FILETYPE.REDUCEDIMAGE | FILETYPE.MASK

@@ -12,12 +12,12 @@ from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.grid import Grid
-from tiepoint.formats.matchfiles.common import direction, origin
-from tiepoint.formats.matchfiles.rows import ends_of, row_columns
+from tiepoint.formats.matchfiles.parts.common import direction, origin
+from tiepoint.formats.matchfiles.parts.rows import ends_of, row_columns
 from tiepoint.formats.opening import read_text, reading
 from tiepoint.formats.places.location import Location
-from tiepoint.formats.raster import Axis
+from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.raster import Axis
 from tiepoint.formats.records import ControlPoints, Match
 from tiepoint.formats.saved_map import SavedMap, Space
 from tiepoint.formats.stored_result import dimensions_in, result_fields, result_from, transform_from

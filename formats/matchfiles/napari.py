@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import one_for_each, stored_pairs
+from tiepoint.formats.matchfiles.parts.common import one_for_each, stored_pairs
 from tiepoint.formats.records import Match
 from tiepoint.formats.tables.cells import csv_text
 

@@ -10,7 +10,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import direction, origin
+from tiepoint.formats.matchfiles.parts.common import direction, origin
 from tiepoint.formats.opening import reading
 from tiepoint.formats.records import ControlPoints, Match
 

@@ -6,7 +6,7 @@ import cv2
 
 from tiepoint.algorithms.choices import Model
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import direction, origin, required_transform
+from tiepoint.formats.matchfiles.parts.common import direction, origin, required_transform
 from tiepoint.formats.records import Match
 
 

@@ -10,13 +10,13 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Content, Files
 from tiepoint.formats.images.kinds import image_kind
-from tiepoint.formats.images.metadata import described, metadata_of
 from tiepoint.formats.images.sidecars import has_gdal_files
 from tiepoint.formats.images.writing import image_content
-from tiepoint.formats.matchfiles.georeference import Georeference, georeference_of
-from tiepoint.formats.matchfiles.landmarks import points_on_map
+from tiepoint.formats.matchfiles.parts.georeference import Georeference, georeference_of
+from tiepoint.formats.matchfiles.parts.landmarks import points_on_map
 from tiepoint.formats.places.location import Location
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.metadata import described, metadata_of
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import Match
 from tiepoint.formats.suffixes import FITS_SUFFIXES, TIFF_SUFFIXES
 
@@ -51,8 +51,8 @@ def _on_map(image: Raster, found: Georeference, path: Path, progress: Progress) 
 
 
 def _on_sky(image: Raster, location: Location, path: Path, progress: Progress) -> Content:
-    from tiepoint.formats.images.fits_placing import copy_with_wcs
-    from tiepoint.formats.images.wcs import as_text, split_wcs
+    from tiepoint.formats.images.fits.placing import copy_with_wcs
+    from tiepoint.formats.images.fits.wcs import as_text, split_wcs
 
     wcs = split_wcs(location.header)[1]
     if path.suffix.lower() not in (*FITS_SUFFIXES, ".fz"):

@@ -14,11 +14,11 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.images.sidecars import as_placed_now
-from tiepoint.formats.matchfiles.common import as_mapped, switches
-from tiepoint.formats.matchfiles.landmarks import landmarks_for
+from tiepoint.formats.matchfiles.parts.common import as_mapped, switches
+from tiepoint.formats.matchfiles.parts.landmarks import landmarks_for
 from tiepoint.formats.places.location import system_of
 from tiepoint.formats.places.place import place_of, system_named, where_known
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import ControlPoints, Match, Source, grid_of
 from tiepoint.formats.tables.cells import csv_text
 from tiepoint.formats.tables.table import Table

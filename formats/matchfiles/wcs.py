@@ -5,7 +5,7 @@ from pathlib import Path
 from astropy.io import fits
 
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.common import required_transform
+from tiepoint.formats.matchfiles.parts.common import required_transform
 from tiepoint.formats.places.location import Location
 from tiepoint.formats.records import Match
 

@@ -8,8 +8,8 @@ import numpy as np
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.atomic import Extended, Files
 from tiepoint.formats.images.sidecars import has_own_place
-from tiepoint.formats.matchfiles.common import affine_matrix, as_mapped, as_stored, between
-from tiepoint.formats.matchfiles.georeference import georeference_of
+from tiepoint.formats.matchfiles.parts.common import affine_matrix, as_mapped, as_stored, between
+from tiepoint.formats.matchfiles.parts.georeference import georeference_of
 from tiepoint.formats.opening import reading
 from tiepoint.formats.places.place import System
 from tiepoint.formats.records import Match, grid_of

@@ -17,9 +17,9 @@ from rasterio.warp import transform
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import affine, apply
-from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.gdal import crs_text, parse_crs
 from tiepoint.formats.places.place import Place, System
+from tiepoint.formats.rasters.grid import Grid
 
 _DEGREES = "EPSG:4326"
 _TRUE_TO_SCALE = 0.01  # as national grids and UTM are, and Web Mercator is not

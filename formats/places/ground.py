@@ -9,9 +9,9 @@ from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
-from tiepoint.formats.grid import Grid
 from tiepoint.formats.places.place import place_of
 from tiepoint.formats.places.reprojection import lattice
+from tiepoint.formats.rasters.grid import Grid
 from tiepoint.formats.records import Ground, Source, bounds_of, resolution_of
 
 

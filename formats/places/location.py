@@ -15,7 +15,7 @@ from tiepoint.algorithms.reading import Reading, read_linear
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.places.place import Place, System, place_of, system_named
 from tiepoint.formats.places.planes import FARTHEST
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import Match, PointTable, Source, bounds_of, grid_of, is_y_up
 from tiepoint.formats.tables.conventions import FitsConvention
 
@@ -149,7 +149,7 @@ class Location:
     @cached_property
     def header(self) -> "Header":
         """A's WCS as FITS cards."""
-        from tiepoint.formats.matchfiles.bends import overlap_samples
+        from tiepoint.formats.matchfiles.parts.bends import overlap_samples
         from tiepoint.formats.places.sky import SkySystem
         from tiepoint.formats.places.solving import carried_wcs, solve_wcs
 

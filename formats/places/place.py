@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats, as_positions
 from tiepoint.algorithms.matrices import apply
-from tiepoint.formats.grid import Grid
+from tiepoint.formats.rasters.grid import Grid
 
 SKY_SYSTEMS = ("icrs", "fk5", "fk4", "galactic")
 PLAIN = "none"

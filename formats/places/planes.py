@@ -6,10 +6,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.grid import Grid
 from tiepoint.formats.places.place import PLAIN, System, place_of, system_named
 from tiepoint.formats.places.typed import check_coordinates
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import (
     ControlPoints,
     Coordinates,

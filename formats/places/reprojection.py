@@ -10,8 +10,8 @@ from tiepoint.algorithms.arrays import Floats, as_positions
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.transform import Projective, Transform
-from tiepoint.formats.grid import Grid
 from tiepoint.formats.places.place import place_of
+from tiepoint.formats.rasters.grid import Grid
 from tiepoint.formats.records import Source, bounds_of, grid_of
 
 _FLAT = 0.02  # pixels of the coarser image, by which a matrix may miss the projections

@@ -12,10 +12,10 @@ from astropy.wcs import WCS
 from astropy.wcs.utils import celestial_frame_to_wcs, wcs_to_celestial_frame
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.formats.grid import Grid
-from tiepoint.formats.images.wcs import as_header, as_text
-from tiepoint.formats.images.wcs_tables import unpacked
+from tiepoint.formats.images.fits.wcs import as_header, as_text
+from tiepoint.formats.images.fits.wcs_tables import unpacked
 from tiepoint.formats.places.place import Place, System
+from tiepoint.formats.rasters.grid import Grid
 
 ARCSECOND = 1 / 3600
 _IN_WCSLIB = threading.Lock()  # it writes to a WCS as it works

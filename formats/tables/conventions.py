@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.formats.grid import Grid
+from tiepoint.formats.rasters.grid import Grid
 from tiepoint.formats.suffixes import XYLIST_SUFFIXES
 from tiepoint.formats.tables.columns import Columns, UnknownColumns, split_name
 from tiepoint.formats.units import CALIBRATED, as_in_imagej

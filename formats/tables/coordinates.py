@@ -6,10 +6,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.grid import Grid
 from tiepoint.formats.places.angles import in_degrees, parse_angle
 from tiepoint.formats.places.place import PLAIN, System, system_named
 from tiepoint.formats.places.planes import with_coordinates
+from tiepoint.formats.rasters.grid import Grid
 from tiepoint.formats.records import PointTable
 from tiepoint.formats.tables.cells import is_missing, marks_that_fit
 from tiepoint.formats.tables.columns import split_name

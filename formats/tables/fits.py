@@ -11,7 +11,7 @@ from astropy.io import fits
 
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.images.fits import opened_fits
+from tiepoint.formats.images.fits.reading import opened_fits
 from tiepoint.formats.tables.arrays import column_table, with_values
 from tiepoint.formats.tables.table import Table
 

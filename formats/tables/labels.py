@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from tiepoint.formats.images.labels import find_labels, holds_names
-from tiepoint.formats.raster import PlaneChoice
+from tiepoint.formats.rasters.labels import find_labels, holds_names
+from tiepoint.formats.rasters.raster import PlaneChoice
+from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.records import Identifiers, PointTable, Source
-from tiepoint.formats.volume import Volume
 
 
 def rows_of(source: Source, plane: PlaneChoice | None = None, fewest: int = 1) -> PointTable | None:

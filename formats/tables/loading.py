@@ -13,7 +13,7 @@ from tiepoint.formats.suffixes import IPAC_SUFFIXES, SPREADSHEET_SUFFIXES, VOTAB
 from tiepoint.formats.tables.arrays import array_table
 from tiepoint.formats.tables.cells import csv_text
 from tiepoint.formats.tables.table import Table
-from tiepoint.formats.tables.text import parse_table
+from tiepoint.formats.tables.text.layout import parse_table
 
 _NO_TABLES = {
     ".tiepoint": "a Tiepoint project. Open it on its own, or apply its map to other files",

@@ -26,9 +26,9 @@ from tiepoint.formats.tables.conventions import (
     is_numbered_by_imagej,
 )
 from tiepoint.formats.tables.points import find_positions, find_z
-from tiepoint.formats.tables.rewriting import rewritten
 from tiepoint.formats.tables.table import Table
-from tiepoint.formats.tables.text import TextTable
+from tiepoint.formats.tables.text.layout import TextTable
+from tiepoint.formats.tables.text.rewriting import rewritten
 from tiepoint.formats.units import CALIBRATED, METRES, as_in_imagej, pixel_in, slice_in
 
 _LARGEST_EXACT = 2**53  # of whole numbers in floating point

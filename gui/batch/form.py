@@ -18,8 +18,8 @@ from tiepoint.algorithms.choices import Method, Model
 from tiepoint.algorithms.options import Options
 from tiepoint.batch.plan import Part, Task
 from tiepoint.formats.exports import BATCH_FORMATS, FORMATS
-from tiepoint.formats.projection import PROJECTIONS
-from tiepoint.formats.selection import Selection
+from tiepoint.formats.rasters.projection import PROJECTIONS
+from tiepoint.formats.rasters.selection import Selection
 from tiepoint.formats.sources import IMAGE_PATTERNS
 from tiepoint.gui.export.forms import (
     SOURCE_KINDS,

@@ -9,7 +9,7 @@ from tiepoint.algorithms.choices import Method, Model, Verdict
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
 from tiepoint.display.measures import prepared
-from tiepoint.formats.raster import PlaneChoice
+from tiepoint.formats.rasters.raster import PlaneChoice
 from tiepoint.gui.models.look import Tool
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import Side

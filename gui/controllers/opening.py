@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress
 from tiepoint.display.measures import prepared
-from tiepoint.formats.selection import Selection
+from tiepoint.formats.rasters.selection import Selection
 from tiepoint.gui import dialogs
 from tiepoint.gui.controllers.matching import Matching
 from tiepoint.gui.controllers.saving import SUFFIX, Saving

@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tiepoint.formats.framing import CHOICES, Framing
 from tiepoint.formats.sources import IMAGE_PATTERNS, TABLE_PATTERNS
+from tiepoint.formats.warping.framing import CHOICES, Framing
 from tiepoint.gui import dialogs
 from tiepoint.gui.widgets import arrange, label, push_button
 from tiepoint.gui.workspace import Workspace

@@ -12,8 +12,8 @@ from tiepoint.algorithms.transform import Transform
 from tiepoint.display.composite import Colour, channel_colours, composed
 from tiepoint.display.contrast import Contrast
 from tiepoint.display.mixing import Screenful
-from tiepoint.formats.raster import PlaneChoice, Raster
-from tiepoint.formats.selection import channel_names
+from tiepoint.formats.rasters.raster import PlaneChoice, Raster
+from tiepoint.formats.rasters.selection import channel_names
 from tiepoint.gui.jobs import Jobs
 from tiepoint.gui.models.document import Document
 from tiepoint.gui.models.look import Look

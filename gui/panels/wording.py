@@ -10,10 +10,10 @@ from tiepoint.algorithms.transform import Projective
 from tiepoint.display.lengths import scale_of, scale_of_errors
 from tiepoint.display.measures import Kind
 from tiepoint.formats.places.location import system_of, upright_reading
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.rasters.selection import AXIS_WORDS, channel_names
+from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.records import Ground, PointTable, grid_of
-from tiepoint.formats.selection import AXIS_WORDS, channel_names
-from tiepoint.formats.volume import Volume
 from tiepoint.project.inputs import Input, decimals_for
 from tiepoint.project.regions import SIDES
 from tiepoint.project.state import Project

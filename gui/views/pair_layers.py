@@ -7,7 +7,7 @@ from PySide6.QtGui import QPainter
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.keypoints import keypoints_of
 from tiepoint.display.measures import Kind, Measures
-from tiepoint.formats.volume import Volume
+from tiepoint.formats.rasters.volume import Volume
 from tiepoint.gui.models.look import Colouring, Tool
 from tiepoint.gui.theme import faded
 from tiepoint.gui.views import markers

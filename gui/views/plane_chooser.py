@@ -3,10 +3,10 @@
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QWidget
 
-from tiepoint.formats.projection import PROJECTIONS
-from tiepoint.formats.raster import Axis, PlaneChoice, Raster
-from tiepoint.formats.selection import AXIS_WORDS, page_at
-from tiepoint.formats.volume import WHOLE
+from tiepoint.formats.rasters.projection import PROJECTIONS
+from tiepoint.formats.rasters.raster import Axis, PlaneChoice, Raster
+from tiepoint.formats.rasters.selection import AXIS_WORDS, page_at
+from tiepoint.formats.rasters.volume import WHOLE
 from tiepoint.gui.panels.wording import channel_labels
 from tiepoint.gui.widgets import arrange, tipped
 

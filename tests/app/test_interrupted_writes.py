@@ -16,7 +16,7 @@ from roifile import ImagejRoi, roiwrite
 import tiepoint
 from tiepoint.algorithms.matrices import translation
 from tiepoint.cli import main
-from tiepoint.formats.images import limits
+from tiepoint.formats.rasters import limits
 
 resource = pytest.importorskip("resource")
 MATCH = "match a.tif map.tif --model translation --overwrite"
@@ -33,7 +33,7 @@ JOBS = {
 KILLED_AT_THE_LIMIT = """
 import resource, signal, sys
 from tiepoint.cli import main
-from tiepoint.formats.images import limits
+from tiepoint.formats.rasters import limits
 limits.SMALL_BYTES = 0
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

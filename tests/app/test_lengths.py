@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tiepoint.display.lengths import scale_of
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import PointTable
 from tiepoint.project.inputs import Input
 

@@ -8,8 +8,8 @@ from drifting import drifting_stack, texture
 from tiepoint import InputError, match_batch, read_source
 from tiepoint.cli import main
 from tiepoint.formats.atomic import AlreadyExists
-from tiepoint.formats.images.merging import merged
-from tiepoint.formats.raster import Axis, Raster
+from tiepoint.formats.rasters.raster import Axis, Raster
+from tiepoint.formats.warping.merging import merged
 
 
 def test_rounds_are_merged_named_and_resumed(tmp_path, monkeypatch, capsys):
@@ -51,7 +51,7 @@ def test_large_rounds_are_merged_tile_by_tile_to_the_same_pixels(tmp_path, monke
         tifffile.imwrite(path, frame, tile=tile)
     whole, tiled = tmp_path / "whole.ome.tif", tmp_path / "tiled.ome.tif"
     match_batch(*paths, tmp_path / "out", merged=whole, workers=1)
-    monkeypatch.setattr("tiepoint.formats.images.limits.SMALL_BYTES", 0)
+    monkeypatch.setattr("tiepoint.formats.rasters.limits.SMALL_BYTES", 0)
     match_batch(*paths, tmp_path / "out", merged=tiled, workers=1)
     with tifffile.TiffFile(tiled) as tiff:
         assert [level.shape for level in tiff.series[0].levels] == [(2, 600, 600), (2, 150, 150)]

@@ -108,7 +108,7 @@ def test_a_large_stack_is_written_as_it_is_warped(monkeypatch, name, planes):
     frames = np.stack([frames, frames // 2, frames > 15_000, frames // 3], 1)
     source = save(frames.reshape(3, 2, 2, SIDE, SIDE), "TZCYX")
     stabilize(source, f"whole-{name}")
-    monkeypatch.setattr("tiepoint.formats.images.limits.SMALL_BYTES", planes * 2 * SIDE**2)
+    monkeypatch.setattr("tiepoint.formats.rasters.limits.SMALL_BYTES", planes * 2 * SIDE**2)
     stages = []
     stabilize(source, name, progress=stages.append)
     assert "Warping, 50%" in stages

@@ -12,8 +12,8 @@ from tiepoint.algorithms.point_matching.problems import make_problem
 from tiepoint.algorithms.point_matching.spatial import layouts
 from tiepoint.algorithms.progress import silent
 from tiepoint.cli import main
-from tiepoint.formats.images import limits
 from tiepoint.formats.matchfiles.json import read_result
+from tiepoint.formats.rasters import limits
 from tiepoint.project.inputs import open_input
 from tiepoint.project.placing import predict_partner
 from tiepoint.project.running import find

@@ -13,7 +13,7 @@ from tiepoint import InputError, apply_map
 from tiepoint.algorithms.matrices import affine
 from tiepoint.cli import main
 from tiepoint.formats.exports import export
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import Match
 
 JAR = Path("/usr/share/java/ij.jar")

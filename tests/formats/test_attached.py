@@ -13,7 +13,7 @@ from roifile import ROI_TYPE, ImagejRoi
 
 import tiepoint
 from tiepoint.algorithms.matrices import translation
-from tiepoint.formats.images import limits
+from tiepoint.formats.rasters import limits
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import SavedMap
 

@@ -14,8 +14,8 @@ from scipy.interpolate import RBFInterpolator
 import tiepoint
 from tiepoint import InputError, read_pairs, read_source
 from tiepoint.formats.exports import export
-from tiepoint.formats.framing import Framing
 from tiepoint.formats.records import ControlPoints, Match
+from tiepoint.formats.warping.framing import Framing
 
 SIZE = (480, 400)
 PIXEL = (0.5, 0.25)  # mm: unequal, since a spline depends on the units that it is fitted in

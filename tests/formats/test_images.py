@@ -18,9 +18,9 @@ import tiepoint
 from tiepoint import InputError, read_source
 from tiepoint.algorithms.matrices import apply
 from tiepoint.formats.atomic import write_file
-from tiepoint.formats.grid import Grid
 from tiepoint.formats.images.writing import image_content
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.resources.examples import scenes
 
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from tiepoint.formats.images.labels import find_labels, holds_names
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.labels import find_labels, holds_names
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.resources.examples import scenes
 
 

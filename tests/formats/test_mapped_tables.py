@@ -15,7 +15,7 @@ from roifile import ImagejRoi, roiwrite
 from tiepoint import InputError, apply_map, read_source
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.transform import Projective
-from tiepoint.formats.grid import Grid
+from tiepoint.formats.rasters.grid import Grid
 from tiepoint.formats.saved_map import SavedMap, Space
 from tiepoint.formats.tables.cells import carried
 

@@ -16,13 +16,13 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import translation
 from tiepoint.algorithms.transform import IDENTITY
 from tiepoint.formats.atomic import write_file
-from tiepoint.formats.images import limits
-from tiepoint.formats.images.warping_rules import Warping
 from tiepoint.formats.images.writing import image_content
-from tiepoint.formats.raster import Axis
+from tiepoint.formats.rasters import limits
+from tiepoint.formats.rasters.raster import Axis
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import listed_paths, read_source
+from tiepoint.formats.warping.rules import Warping
 from tiepoint.project.digests import has_digest
 from tiepoint.project.inputs import open_input
 

@@ -9,8 +9,8 @@ from matches import POINTS_A, lit_match, result_for
 
 from tiepoint import InputError, read_pairs, read_source
 from tiepoint.formats.exports import FORMATS, export
-from tiepoint.formats.grid import Grid
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import ControlPoints, Match
 
 coordinate = st.floats(0, 39)

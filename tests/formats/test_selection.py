@@ -5,8 +5,8 @@ import tifffile
 import tiepoint
 from tiepoint.algorithms.errors import InputError
 from tiepoint.cli import main
-from tiepoint.formats.raster import Axis, Raster
-from tiepoint.formats.selection import Selection, select
+from tiepoint.formats.rasters.raster import Axis, Raster
+from tiepoint.formats.rasters.selection import Selection, select
 from tiepoint.formats.sources import read_source
 from tiepoint.project.inputs import open_input
 from tiepoint.project.state import Project

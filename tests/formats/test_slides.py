@@ -19,13 +19,13 @@ from tiepoint.algorithms.errors import Cancelled, InputError
 from tiepoint.algorithms.transform import IDENTITY, Projective
 from tiepoint.display.rendering import Renderer
 from tiepoint.formats.atomic import write_file
-from tiepoint.formats.framing import Framing
-from tiepoint.formats.images import limits, on_demand
 from tiepoint.formats.images.writing import image_content
-from tiepoint.formats.matchfiles.warped import warped
+from tiepoint.formats.rasters import limits, on_demand
+from tiepoint.formats.rasters.tiles import Tiles, as_lazy, window_of
 from tiepoint.formats.saved_map import Space
 from tiepoint.formats.sources import read_source
-from tiepoint.formats.tiles import Tiles, as_lazy, window_of
+from tiepoint.formats.warping.framed import warped
+from tiepoint.formats.warping.framing import Framing
 from tiepoint.project.regions import Region, box_outline, restricted
 
 TURN = Projective(np.array([[0.99, -0.1, 40.3], [0.1, 0.99, -25.6], [0, 0, 1]]))

@@ -14,13 +14,13 @@ from roifile import ROI_TYPE, ImagejRoi, roiwrite
 
 from tiepoint import InputError, apply_map, read_source
 from tiepoint.formats.atomic import write_file
-from tiepoint.formats.grid import Grid
+from tiepoint.formats.rasters.grid import Grid
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import UnknownColumns
 from tiepoint.formats.tables.cells import as_text, from_text
 from tiepoint.formats.tables.numeric import numbers_content, read_numbers
-from tiepoint.formats.tables.text import parse_table
+from tiepoint.formats.tables.text.layout import parse_table
 
 POINTS = [[1234.5, 20.25], [-7.75, 2048], [300, 0.5]]
 finite = st.floats(allow_nan=False, allow_infinity=False)

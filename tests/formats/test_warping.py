@@ -5,9 +5,9 @@ from matches import LIT_A, LIT_B, QUARTER_TURN, SIZE_A, SIZE_B, brightest, lit
 from tiepoint import InputError
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.transform import Projective
-from tiepoint.formats.grid import Grid
-from tiepoint.formats.images.warping import warp
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.warping.sampling import warp
 
 
 def warped(plane, matrix, size, **options):

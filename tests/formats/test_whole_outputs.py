@@ -16,12 +16,12 @@ from PIL.PngImagePlugin import PngInfo
 from tiepoint import InputError, read_source
 from tiepoint.algorithms.matrices import affine, translation
 from tiepoint.formats.atomic import write_file
-from tiepoint.formats.images.colours import in_colour
-from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.notes import as_notes
-from tiepoint.formats.images.transparency import with_alpha, with_nodata
 from tiepoint.formats.images.writing import image_content
-from tiepoint.formats.raster import Axis, Raster
+from tiepoint.formats.rasters.colours import in_colour
+from tiepoint.formats.rasters.metadata import described
+from tiepoint.formats.rasters.raster import Axis, Raster
+from tiepoint.formats.rasters.transparency import with_alpha, with_nodata
 
 TURN = affine([[0.9, -0.3], [0.3, 0.9]] * np.ones(2), [6.3, -2.1])
 IMAGEJ = Path("/usr/share/java/ij.jar")

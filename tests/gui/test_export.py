@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QWidget
 
 from tiepoint import read_pairs
 from tiepoint.formats.exports import export
-from tiepoint.formats.images.warping import warp
+from tiepoint.formats.warping.sampling import warp
 from tiepoint.gui.panels.pair_model import Column
 from tiepoint.gui.widgets import plain_tip
 from tiepoint.project.inputs import open_input
@@ -186,7 +186,7 @@ def test_cancel_stops_an_export_that_has_started(app, match, tmp_path, monkeypat
         cancelled.wait(10)
         return warp(*arguments, **options)
 
-    monkeypatch.setattr("tiepoint.formats.images.warping_rules.warp", held)
+    monkeypatch.setattr("tiepoint.formats.warping.rules.warp", held)
     start_export(app, "warped", tmp_path / "warped.tif")
     app.wait_for(started.is_set)
     app.workspace.jobs.cancel_shown()

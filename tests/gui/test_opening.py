@@ -11,8 +11,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tiepoint.algorithms.choices import Detector, Method, Model
-from tiepoint.formats import tiles
-from tiepoint.formats.images import limits
+from tiepoint.formats.rasters import limits, tiles
 from tiepoint.project import running
 from tiepoint.project.storage import load_project, save_project
 from tiepoint.resources.examples import EXAMPLES

@@ -11,9 +11,9 @@ from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
 from tiepoint.display.contrast import Contrast
 from tiepoint.display.rendering import Renderer
-from tiepoint.formats.grid import Grid
-from tiepoint.formats.images.warping import warp
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.raster import Raster
+from tiepoint.formats.warping.sampling import warp
 from tiepoint.vision.image import Plane
 from tiepoint.vision.pyramid import Pyramid
 

@@ -10,7 +10,7 @@ from structure_scenes import light_and_electrons, radar, sections, sensors
 import tiepoint
 from tiepoint.algorithms.errors import Cancelled
 from tiepoint.algorithms.matrices import affine, apply
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.raster import Raster
 
 
 def find(a, b, **options):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.kinds import zarr_folder
-from tiepoint.formats.images.metadata import described
-from tiepoint.formats.images.on_demand import OpenImage
 from tiepoint.formats.opening import reading
-from tiepoint.formats.raster import Raster, Scenes
+from tiepoint.formats.rasters.metadata import described
+from tiepoint.formats.rasters.on_demand import OpenImage
+from tiepoint.formats.rasters.raster import Raster, Scenes
 
 LIBRARIES = {
     "ND2": "nd2",

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from tiepoint.algorithms.arrays import Pixels
-from tiepoint.formats.images.metadata import described
-from tiepoint.formats.images.on_demand import StoredLevel
-from tiepoint.formats.raster import Axis, Raster
+from tiepoint.formats.rasters.metadata import described
+from tiepoint.formats.rasters.on_demand import StoredLevel
+from tiepoint.formats.rasters.raster import Axis, Raster
 
 SceneAndNames = tuple[Raster, Sequence[str]]
 Step = tuple[float | None, str]

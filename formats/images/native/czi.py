@@ -8,7 +8,7 @@ from pylibCZIrw import czi
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.formats.images.native.common import SceneAndNames, Step, labelled, ordered_axes
 from tiepoint.formats.images.native.czi_attachments import with_attachments
-from tiepoint.formats.images.on_demand import OpenImage, StoredLevel
+from tiepoint.formats.rasters.on_demand import OpenImage, StoredLevel
 from tiepoint.vision.image import Box
 
 _TILE = 2048

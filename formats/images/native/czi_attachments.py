@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from tiepoint.formats.atomic import write_file
-from tiepoint.formats.images.metadata import described
-from tiepoint.formats.images.on_demand import OpenImage, in_memory
 from tiepoint.formats.opening import reading
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.metadata import described
+from tiepoint.formats.rasters.on_demand import OpenImage, in_memory
+from tiepoint.formats.rasters.raster import Raster
 
 _FILE_HEADER = struct.Struct("<104xq")
 _SEGMENT = struct.Struct("<32xi252x")  # its count of entries or of bytes

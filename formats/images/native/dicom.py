@@ -9,8 +9,6 @@ import pydicom
 from pydicom.pixels.processing import apply_color_lut
 
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.images.limits import check_size
-from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.native.common import (
     SceneAndNames,
     Step,
@@ -18,9 +16,11 @@ from tiepoint.formats.images.native.common import (
     labelled,
     ordered_axes,
 )
-from tiepoint.formats.images.on_demand import OpenImage
 from tiepoint.formats.opening import reading
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.limits import check_size
+from tiepoint.formats.rasters.metadata import described
+from tiepoint.formats.rasters.on_demand import OpenImage
+from tiepoint.formats.rasters.raster import Raster
 
 _OVERLAYS = range(0x6000, 0x6020, 2)
 _ORIGIN, _FIRST_FRAME, _LABEL, _OVERLAY_DATA = 0x0050, 0x0051, 0x1500, 0x3000

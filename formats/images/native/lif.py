@@ -16,7 +16,7 @@ from tiepoint.formats.images.native.common import (
     ordered_axes,
     whole_frames,
 )
-from tiepoint.formats.images.on_demand import OpenImage
+from tiepoint.formats.rasters.on_demand import OpenImage
 
 _LETTERS = {"T": "T", "Z": "Z", "C": "C", "A": "A", "M": "P", "λ": "E", "Λ": "S"}
 

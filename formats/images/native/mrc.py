@@ -12,7 +12,7 @@ from tiepoint.formats.images.native.common import (
     ordered_axes,
     whole_frames,
 )
-from tiepoint.formats.images.on_demand import OpenImage
+from tiepoint.formats.rasters.on_demand import OpenImage
 
 
 def read(opened: OpenImage, scene: int) -> SceneAndNames:

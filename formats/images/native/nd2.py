@@ -15,7 +15,7 @@ from tiepoint.formats.images.native.common import (
     whole_frames,
 )
 from tiepoint.formats.images.native.nd2_marks import with_marks
-from tiepoint.formats.images.on_demand import OpenImage
+from tiepoint.formats.rasters.on_demand import OpenImage
 
 
 def read(opened: OpenImage, scene: int) -> SceneAndNames:

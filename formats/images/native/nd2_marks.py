@@ -13,11 +13,11 @@ from roifile import ROI_TYPE, ImagejRoi
 from tiepoint.formats.annotations.paths import TOLERANCE
 from tiepoint.formats.annotations.roi_outlines import rounded_box
 from tiepoint.formats.annotations.rois import encoded_roi
-from tiepoint.formats.images.limits import check_size
-from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.native.common import as_layer
 from tiepoint.formats.opening import reading
-from tiepoint.formats.raster import Raster
+from tiepoint.formats.rasters.limits import check_size
+from tiepoint.formats.rasters.metadata import described
+from tiepoint.formats.rasters.raster import Raster
 
 _ROUND = (RoiShapeType.Circle, RoiShapeType.Ellipse)
 _BOXES = (RoiShapeType.Rectangle, RoiShapeType.Square, *_ROUND)

@@ -9,10 +9,10 @@ from zarr.storage import LocalStore
 
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
-from tiepoint.formats.images.metadata import described
 from tiepoint.formats.images.native.common import SceneAndNames, Step, labelled, ordered_axes
-from tiepoint.formats.images.on_demand import OpenImage, StoredLevel
-from tiepoint.formats.tiles import window_of
+from tiepoint.formats.rasters.metadata import described
+from tiepoint.formats.rasters.on_demand import OpenImage, StoredLevel
+from tiepoint.formats.rasters.tiles import window_of
 from tiepoint.formats.units import METRES, unit_named
 from tiepoint.vision.image import Box
 

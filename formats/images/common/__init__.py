@@ -1,0 +1,1 @@
+"""JPEG, PNG, WebP and their like."""

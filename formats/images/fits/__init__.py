@@ -1,0 +1,1 @@
+"""FITS images, and the WCS that places them on the sky."""

@@ -1,0 +1,1 @@
+"""TIFF, with the layouts of ImageJ, OME and slides."""

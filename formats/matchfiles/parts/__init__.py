@@ -1,0 +1,1 @@
+"""What the formats' modules are built from."""

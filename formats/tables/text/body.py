@@ -1,0 +1,127 @@
+"""The rows of data in a text whose layout is known."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, filterfalse, islice
+from operator import methodcaller
+from pathlib import Path
+from string import whitespace
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.places.angles import is_angle
+from tiepoint.formats.tables.cells import SWAP_MARKS, marks_that_fit, to_number
+from tiepoint.formats.tables.table import Row
+from tiepoint.formats.tables.text.lines import BLANKS, is_comment, lines_of, split
+
+_TOTAL = r"(?i:totals?|sum)"
+_STATISTIC = r"Mean|Average|SD|Min|Max"  # as ImageJ's Summarize adds them
+_END = "\0"  # a last line that text cannot hold, and that only an open quotation swallows
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    path: Path
+    text: str
+    separator: str
+    first_line: int
+    header: list[str]
+
+    def rows(self) -> Iterator[Row]:
+        """Without repeated headers, and without the notes and totals that end a table."""
+        held: deque[Row] = deque()  # rows that are data only if more data follows them
+        for line, cells in self._all_rows():
+            if self._is_data(cells):
+                while held:
+                    yield self._fitted(*held.popleft())
+                yield self._fitted(line, cells)
+            elif [cell.strip() for cell in cells] != self.header:
+                held.append((line, cells))
+
+    def plain_numbers(self, columns: Sequence[int], mark: str) -> Floats | None:
+        """Those columns at NumPy's speed, or None if any row needs the care that `rows` takes."""
+        if not columns or mark in ("", self.separator) or not (text := self._up_to_last_row()):
+            return None
+        text = text.translate(SWAP_MARKS) if mark == "," else text
+        numeric, filler = set(columns), f'{self.separator}"{whitespace}'
+        kinds = [(str(i), "f8" if i in numeric else "U1") for i in range(len(self.header))]
+        delimiter = None if self.separator == BLANKS else self.separator
+        lenient: dict[int | str, Callable[[str], float]] = dict.fromkeys(columns, _any_number)
+        for converters in None, lenient:
+            lines: Iterator[str] = islice(lines_of(text), self.first_line - 1, None)
+            if converters:
+                lines = filter(methodcaller("strip", filler), lines)
+            with suppress(ValueError):
+                cells = np.loadtxt(
+                    filterfalse(is_comment, lines) if "#" in text else lines,
+                    kinds,
+                    comments=None,
+                    delimiter=delimiter,
+                    converters=converters,
+                    quotechar='"',
+                    ndmin=1,
+                )
+                return np.array([cells[str(column)] for column in columns]).T
+        return None
+
+    def _up_to_last_row(self) -> str:
+        """The text less the totals and notes that end it; empty if a quotation leaves doubt."""
+        end = len(self.text)
+        for line in reversed(list(lines_of(self.text[-csv.field_size_limit() :]))):
+            if any(self._is_data(cells) for _, cells in split([line], self.separator)):
+                is_open = self.text.count('"', 0, end) % 2 or self.text.count('"', end) % 2
+                return "" if is_open else self.text[:end]
+            end -= len(line)
+        return ""
+
+    def _all_rows(self) -> Iterator[Row]:
+        line = self.first_line
+        with suppress(csv.Error):  # a cell over the size limit, which has the same cause
+            for line, cells in split(chain(lines_of(self.text), [_END]), self.separator):
+                if cells == [_END]:
+                    return
+                if line >= self.first_line and not cells[-1].endswith(_END):
+                    yield line, cells
+        raise InputError(f"{self.path} has a quotation mark near line {line} that is never closed.")
+
+    def _is_data(self, cells: list[str]) -> bool:
+        if any(map(self._summary_label.fullmatch, cells[:2])):
+            return False
+        if len(cells) > 1 and cells[-1][-1:].isdecimal() and cells[-2][-1:].isdecimal():
+            return True  # a shortcut for most rows
+        return any(
+            marks_that_fit(cell) or cell.casefold() == "nan" or is_angle(cell) for cell in cells
+        )
+
+    @cached_property
+    def _summary_label(self) -> re.Pattern[str]:
+        """Without a header, as in BigWarp's files, “Max” is more likely the name of a point."""
+        return re.compile(rf"({_TOTAL}|{_STATISTIC if any(self.header) else _TOTAL})[: ]*")
+
+    def _fitted(self, line: int, cells: list[str]) -> Row:
+        """Pad or trim a row's empty end. Any other misfit could put a number in the wrong place."""
+        width = len(self.header)
+        if len(cells) == width:
+            return line, cells
+        if "".join(cells[width:]).strip() or self.separator == BLANKS:
+            hint = " Is a comma also the decimal mark?" if self.separator == "," else ""
+            raise InputError(
+                f"{self.path}, line {line}: {len(cells)} values, "
+                f"but the table has {width} columns.{hint}"
+            )
+        return line, (cells + [""] * width)[:width]
+
+
+def _any_number(cell: str) -> float:
+    """Also for a cell that is blank, or has thousands separators."""
+    try:
+        return float(cell)
+    except ValueError:
+        return to_number(cell, ".")

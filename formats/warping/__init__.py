@@ -1,0 +1,1 @@
+"""Rasters taken through maps onto other grids."""
