@@ -18,7 +18,8 @@ from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.rasters.selection import one_scene
 from tiepoint.formats.rasters.volume import as_volume
 from tiepoint.formats.saved_map import SavedMap
-from tiepoint.formats.sources import Columns, PathLike, holds_image, listed_paths, load
+from tiepoint.formats.sources import PathLike, holds_image, listed_paths, load
+from tiepoint.formats.tables.columns import Columns
 from tiepoint.formats.tables.mapping import mapped_table, usual_table_suffix
 from tiepoint.formats.warping.framed import warped
 from tiepoint.formats.warping.framing import Framing

@@ -93,5 +93,20 @@ class SavedMap:
             result.transform, result.verdict, result.reason, Space.of(match.a), Space.of(match.b)
         )
 
+    def mapped_rows(self, points: Floats, path: Path) -> Floats:
+        """A table's positions in B. Those that are NaN stay so."""
+        check_horizon(self.transform, points[np.isfinite(points).all(1)], path)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.transform(points)
+
     def inverted(self) -> Self:
         return replace(self, transform=self.transform.inverse, a=self.b, b=self.a)
+
+
+def check_horizon(transform: Transform, points: Floats, path: Path) -> None:
+    """Beyond it, a homography's formula gives a mirrored place that means nothing."""
+    if not (is_valid := transform.is_valid(points)).all():
+        place = ", ".join(f"{each:.6g}" for each in points[is_valid.argmin()])
+        raise InputError(
+            f"{path} has a point beyond the horizon of the map's perspective: {place}."
+        )

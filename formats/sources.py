@@ -15,12 +15,11 @@ from tiepoint.formats.opening import reading
 from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import Source
 from tiepoint.formats.suffixes import IMAGE_SUFFIXES, TABLE_SUFFIXES, ZARR_FILES
-from tiepoint.formats.tables.columns import Columns, UnknownColumns
+from tiepoint.formats.tables.columns import Columns
 
 if TYPE_CHECKING:
     from tiepoint.formats.tables.table import Table
 
-__all__ = ["Columns", "UnknownColumns"]  # offered here beside this module's own names
 
 PathLike = str | os.PathLike[str]
 IMAGE_PATTERNS = (*(f"*{suffix}" for suffix in IMAGE_SUFFIXES), *ZARR_FILES)

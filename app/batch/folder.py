@@ -17,6 +17,7 @@ from tiepoint.formats.atomic import (
     write_file,
 )
 from tiepoint.formats.exports import FORMATS
+from tiepoint.formats.images.kinds import zarr_folder
 from tiepoint.formats.matchfiles.parts.common import one_for_each
 from tiepoint.formats.naming import unique_stems, usual_suffix
 from tiepoint.formats.opening import read_text, reading
@@ -78,6 +79,8 @@ class BatchJob:
         for format in ("json", *self.task.formats):
             target = self.target(format)
             yield from one_for_each(target) if FORMATS[format].several_files else [target]
+            if format == "world":
+                yield target.with_suffix(".prj")
 
     @property
     def _record(self) -> Path:
@@ -198,9 +201,12 @@ def _shared_files(task: Task) -> list[list[Any]]:
 
 
 def _fingerprint(path: Path) -> list[Any]:
+    """A folder's own date does not change with the files in it."""
     with reading(path, "input"):
-        status = path.stat()
-    return [str(path.resolve()), status.st_size, status.st_mtime_ns]
+        files = filter(Path.is_file, folder.rglob("*")) if (folder := zarr_folder(path)) else [path]
+        states = [each.stat() for each in files]
+    size, date = sum(each.st_size for each in states), max(each.st_mtime_ns for each in states)
+    return [str(path.resolve()), size, date]
 
 
 def _refuse_inputs_among(outputs: set[Path], task: Task, paths: Sequence[Path]) -> None:

@@ -20,12 +20,12 @@ from tiepoint.formats.rasters.limits import is_small
 from tiepoint.formats.rasters.metadata import described
 from tiepoint.formats.rasters.on_demand import set_aside
 from tiepoint.formats.rasters.raster import Raster
-from tiepoint.formats.rasters.selection import scene_of
 from tiepoint.formats.saved_map import Space
-from tiepoint.formats.sources import holds_image, load
+from tiepoint.formats.sources import holds_image
 from tiepoint.formats.warping.framed import warped
 from tiepoint.formats.warping.framing import Framing
 from tiepoint.formats.warping.merging import merged
+from tiepoint.parts import Part
 
 
 def inputs_to_merge(task: Task, paths: list[Path], overwrite: bool) -> list[Path]:
@@ -36,6 +36,7 @@ def inputs_to_merge(task: Task, paths: list[Path], overwrite: bool) -> list[Path
         raise InputError(f"Cannot write {target}: name the merged stack .ome.tif.")
     if not holds_image(task.reference):
         raise InputError(f"Cannot write {target}: the reference {task.reference} is not an image.")
+    _image(task.reference, task.reference_part)
     if is_ours := merged_earlier(task):
         paths = [path for path in paths if path.resolve() != target.resolve()]
     if not paths:
@@ -47,7 +48,7 @@ def inputs_to_merge(task: Task, paths: list[Path], overwrite: bool) -> list[Path
 
 def write_merged(task: Task, rows: Mapping[BatchJob, Row], progress: Progress) -> Merged:
     assert task.merged
-    reference = _image(task.reference, task.reference_part.scene)
+    reference = _image(task.reference, task.reference_part)
     rounds = {
         job: row for job, row in rows.items() if job.path.resolve() != task.reference.resolve()
     }
@@ -79,17 +80,18 @@ def _aligned(job: BatchJob, row: Row, reference: Raster, progress: Progress) -> 
     if not job.is_as_matched():
         raise InputError("It has changed or gone since it was matched.")
     transform = read_map(row.result).transform
-    image = _image(job.path, job.task.input_part.scene)
+    image = _image(job.path, job.task.input_part)
     image = warped(image, transform, Space.of(reference), Framing(), progress=progress)
     return with_outlines_moved(image, progress)
 
 
-def _image(path: Path, scene: int | str | None) -> Raster:
-    if not isinstance(image := load(path), Raster):
+def _image(path: Path, part: Part) -> Raster:
+    if not isinstance(image := part.read(path)[0], Raster):
         raise InputError("It is a table.")
-    if unread := image.metadata.get("unread"):
-        raise InputError(f"A merged stack cannot hold all of {path}, which has {unread}.")
-    return scene_of(image, scene)
+    extensions = "other FITS extensions" if "has_more_data" in image.metadata else ""
+    if lost := image.metadata.get("unread", extensions):
+        raise InputError(f"A merged stack cannot hold all of {path}, which has {lost}.")
+    return image
 
 
 def _protected(task: Task, paths: list[Path]) -> list[Path | None]:

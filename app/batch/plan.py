@@ -6,9 +6,8 @@ from typing import Any
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.options import Options
-from tiepoint.formats.rasters.selection import Selection
-from tiepoint.formats.sources import Columns
 from tiepoint.formats.warping.framing import Framing
+from tiepoint.parts import Part
 
 ERROR = "error"
 """In place of a verdict, for an input that could not be matched at all."""
@@ -18,15 +17,6 @@ class BatchStopped(InputError):
     """A fault that is no one input's, and so ends the batch."""
 
 
-@dataclass(frozen=True)
-class Part(Selection):
-    """What to match of a file."""
-
-    columns: Columns | None = None
-    mask: Path | None = None
-    crs: str | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Task:
     """All that the inputs of a batch have in common."""
@@ -34,8 +24,8 @@ class Task:
     reference: Path
     folder: Path
     options: Options = field(default_factory=Options)
-    input_part: Part = Part()
-    reference_part: Part = Part()
+    input_part: Part = field(default_factory=Part)
+    reference_part: Part = field(default_factory=Part)
     formats: tuple[str, ...] = ()
     """What to write for each input beside its JSON; "warped" gives the aligned images."""
     tracks: bool = False

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tiepoint.batch.plan import Part, Row, Task
+from tiepoint.batch.plan import Row, Task
 from tiepoint.formats.matchfiles.json import read_result
+from tiepoint.parts import Part
 from tiepoint.project.inputs import Input, open_input
 from tiepoint.project.state import Project
 

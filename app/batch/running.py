@@ -8,18 +8,19 @@ from pathlib import Path
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
-from tiepoint.arguments import as_options
+from tiepoint.arguments import as_options, subject_of
 from tiepoint.batch.executors import cluster_executor, local_executor
 from tiepoint.batch.folder import SUMMARY, prepare, reference_stamp
-from tiepoint.batch.plan import Part, Report, Row, Task
+from tiepoint.batch.plan import Report, Row, Task
 from tiepoint.batch.scheduling import Executors, run_jobs
 from tiepoint.batch.summary import summary_text
-from tiepoint.batch.worker import part_to_match, run_job
+from tiepoint.batch.worker import run_job
 from tiepoint.formats.atomic import write_file
 from tiepoint.formats.exports import BATCH_FORMATS
 from tiepoint.formats.records import is_on_sky
-from tiepoint.formats.sources import PathLike, listed_paths, read_source
+from tiepoint.formats.sources import PathLike, listed_paths
 from tiepoint.formats.warping.framing import Framing
+from tiepoint.parts import Part
 
 
 def match_batch(
@@ -33,6 +34,18 @@ def match_batch(
     formats: Sequence[str] = (),
     tracks: bool = False,
     merged: PathLike | None = None,
+    mask_a: PathLike | None = None,
+    mask_b: PathLike | None = None,
+    page_a: int | None = None,
+    page_b: int | None = None,
+    channel_a: int | str | None = None,
+    channel_b: int | str | None = None,
+    time_a: int | None = None,
+    time_b: int | None = None,
+    z_a: int | str | None = None,
+    z_b: int | str | None = None,
+    scene_a: int | str | None = None,
+    scene_b: int | str | None = None,
     method: str = "auto",
     model: str = "auto",
     detector: str = "auto",
@@ -54,6 +67,8 @@ def match_batch(
         formats: Names of further exports to write for each input.
         tracks: Also write the points seen in every frame, raw and denoised.
         merged: Also write this .ome.tif, with the reference's and every aligned image's channels.
+        mask_a, page_a, channel_a, time_a, z_a, scene_a: As for `match`, for every input. A mask
+            must be a file. Their twins for B are for the reference.
         method, model, detector, keypoints, stiffness, mirror: As for `match`.
         workers: How many cores to use; by default, all.
         scheduler: The address of a Dask scheduler to run on instead.
@@ -63,10 +78,13 @@ def match_batch(
     options = as_options(method, model, detector, keypoints, mirror, stiffness=stiffness)
     names = (formats,) if isinstance(formats, str) else tuple(formats)
     wanted = (*names, "warped") if aligned else names
+    mask_a, mask_b = (None if mask is None else Path(mask) for mask in (mask_a, mask_b))
     task = Task(
         Path(reference),
         Path(folder),
         options,
+        Part(page_a, channel_a, mask=mask_a, time=time_a, z=z_a, scene=scene_a),
+        Part(page_b, channel_b, mask=mask_b, time=time_b, z=z_b, scene=scene_b),
         formats=wanted,
         tracks=tracks,
         framing=Framing(extent, resolution),
@@ -137,8 +155,8 @@ def _checked(task: Task) -> Task:
         known = ", ".join(BATCH_FORMATS)
         raise InputError(f"A batch cannot write “{min(unknown)}”. Choose from: {known}.")
     stamp = reference_stamp(task)
-    reference = read_source(task.reference, task.reference_part.columns, task.reference_part.crs)
-    part_to_match(reference, task.reference_part)
+    reference, plane = task.reference_part.read(task.reference)
+    subject_of(reference, plane, task.reference_part.mask)
 
     def located(part: Part) -> Part:
         return replace(part, mask=part.mask and part.mask.absolute())

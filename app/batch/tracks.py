@@ -13,15 +13,16 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.estimators.noise_floor import denoise
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.result import Result
+from tiepoint.arguments import subject_of
 from tiepoint.batch.folder import DENOISED_TRACKS, TRACKS, check_reference
-from tiepoint.batch.plan import Part, Row, Task
-from tiepoint.batch.worker import part_to_match
+from tiepoint.batch.plan import Row, Task
 from tiepoint.formats.atomic import remove_files, write_file
 from tiepoint.formats.matchfiles.json import read_result
 from tiepoint.formats.rasters.raster import Raster
-from tiepoint.formats.sources import read_source
+from tiepoint.formats.records import has_depth
 from tiepoint.formats.tables.labels import rows_of
 from tiepoint.formats.tables.numeric import numbers_content
+from tiepoint.parts import Part
 from tiepoint.vision.image import Plane
 from tiepoint.vision.tracking import locate
 
@@ -33,6 +34,7 @@ class _Frame(NamedTuple):
     """None if it is no longer the file that was matched."""
     result: Path
     pairs: int
+    axes: str
 
 
 def write_tracks(
@@ -44,19 +46,26 @@ def write_tracks(
     """
     remove_files(task.folder / name for name in (TRACKS, DENOISED_TRACKS))
     frames = [
-        _Frame(None if row.input in changed else row.input, row.result, row.pairs)
+        _Frame(
+            None if row.input in changed else row.input,
+            row.result,
+            row.pairs,
+            "xyz"[: len(row.linear)],
+        )
         for row in rows
-        if row.result and row.verdict == Verdict.RELIABLE
+        if row.result and row.linear and row.verdict == Verdict.RELIABLE
         if row.input in changed or not row.input.samefile(task.reference)
     ]
     if not frames:
         return "There are no tracks, since no frame was matched reliably."
+    if len({frame.axes for frame in frames}) > 1:
+        return "There are no tracks, since some frames were matched in 3-D and others in 2-D."
     table = _tracks(task, frames, progress)
     check_reference(task)
     if not len(table):
         return f"There are no tracks, since no point is seen in all {len(frames)} frames."
     stems = ["(reference)", *(frame.result.stem for frame in frames)]
-    names = [f"{axis} {stem}" for stem in stems for axis in "xy"]
+    names = [f"{axis} {stem}" for stem in stems for axis in frames[0].axes]
 
     def write(name: str, values: Floats) -> None:
         path = task.folder / name
@@ -77,7 +86,7 @@ def write_tracks(
 
 
 def _tracks(task: Task, frames: Sequence[_Frame], progress: Progress) -> Floats:
-    """x and y in the reference and then in each frame, for the points that all of them show."""
+    """Positions in the reference and then in each frame, for the points that all of them show."""
     richest = max(frames, key=lambda frame: frame.pairs)
     first = read_result(richest.result)
     anchors = np.unique(first.matched_b, axis=0)
@@ -120,6 +129,8 @@ def _places(
 
 
 def _plane(path: Path, part: Part) -> Plane | None:
-    """None for a table or a label image, whose values say nothing of where a point lies."""
-    whole, chosen = part_to_match(read_source(path, part.columns, part.crs), part)
-    return chosen.plane() if isinstance(chosen, Raster) and not rows_of(whole, fewest=2) else None
+    """None for a table, a volume or a label image, in which no patch says where a point lies."""
+    whole, chosen = subject_of(*part.read(path), part.mask)
+    if not isinstance(chosen, Raster) or has_depth(whole) or rows_of(whole, fewest=2):
+        return None
+    return chosen.plane()

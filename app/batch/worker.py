@@ -6,16 +6,16 @@ from typing import Any
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
-from tiepoint.arguments import Subject, in_same_units, subject_of
-from tiepoint.batch.folder import BatchJob, check_reference, reference_stamp
-from tiepoint.batch.plan import ERROR, BatchStopped, Part, Row
+from tiepoint.arguments import in_same_units, subject_of
+from tiepoint.batch.folder import BatchJob, check_reference
+from tiepoint.batch.plan import ERROR, BatchStopped, Row
 from tiepoint.formats.atomic import remove_files
 from tiepoint.formats.exports import export
 from tiepoint.formats.places.location import Location
-from tiepoint.formats.rasters.selection import select
+from tiepoint.formats.rasters.raster import PlaneChoice
 from tiepoint.formats.records import Match, Source
-from tiepoint.formats.sources import read_source
 from tiepoint.matching import match_subjects
+from tiepoint.parts import Part
 
 
 def run_job(job: BatchJob) -> Row:
@@ -49,29 +49,21 @@ def run_job(job: BatchJob) -> Row:
     return row
 
 
-def part_to_match(source: Source, part: Part) -> Subject:
-    return subject_of(*select(source, part), part.mask)
-
-
 def _match(job: BatchJob) -> Match:
     task = job.task
-    a = read_source(job.path, task.input_part.columns, task.input_part.crs)
-    b = _reference(task.reference, task.reference_part, str(reference_stamp(task)))
-    (a, plane_a), (b, plane_b) = select(a, task.input_part), select(b, task.reference_part)
+    a, plane_a = task.input_part.read(job.path)
+    b, plane_b = _reference(task.reference, task.reference_part, str(task.stamp))
     a, b = in_same_units(a, b)
-    subjects = (
-        subject_of(a, plane_a, task.input_part.mask),
-        subject_of(b, plane_b, task.reference_part.mask),
-    )
-    result = match_subjects(*subjects, task.options)
-    planes = plane_a, plane_b
-    return Match(result, a, b, planes=planes, framing=task.framing)
+    subject_a = subject_of(a, plane_a, task.input_part.mask)
+    subject_b = subject_of(b, plane_b, task.reference_part.mask)
+    result = match_subjects(subject_a, subject_b, task.options)
+    return Match(result, a, b, planes=(plane_a, plane_b), framing=task.framing)
 
 
 @lru_cache(maxsize=1)
-def _reference(path: Path, part: Part, stamp: str) -> Source:
+def _reference(path: Path, part: Part, stamp: str) -> tuple[Source, PlaneChoice]:
     """Read once in each process. A cluster's workers outlive a batch, hence `stamp`."""
-    return read_source(path, part.columns, part.crs)
+    return part.read(path)
 
 
 def _row(job: BatchJob, match: Match, note: str) -> Row:

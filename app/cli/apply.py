@@ -35,8 +35,10 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from tiepoint.applying import apply_map
-    from tiepoint.formats.sources import UnknownColumns
+    from tiepoint.formats.tables.columns import UnknownColumns
 
+    if arguments.z and not arguments.columns:
+        raise InputError("--z needs the other two columns: add --columns X Y.")
     try:
         with stage_line() as progress:
             written = apply_map(

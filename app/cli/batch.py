@@ -15,11 +15,11 @@ from tiepoint.cli.options import (
     framing_from,
     options_from,
 )
-from tiepoint.cli.sides import add_side_options, asking, chosen_columns, selection_fields
+from tiepoint.cli.sides import add_side_options, asking, part_from
 from tiepoint.formats.exports import BATCH_FORMATS
 
 if TYPE_CHECKING:
-    from tiepoint.batch.plan import Part, Row, Task
+    from tiepoint.batch.plan import Row, Task
 
 
 def register(commands: "argparse._SubParsersAction[Any]") -> None:
@@ -54,7 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
     from tiepoint.batch.plan import ERROR
     from tiepoint.batch.running import executors_for, run_batch
     from tiepoint.batch.summary import tally
-    from tiepoint.formats.sources import UnknownColumns, listed_paths
+    from tiepoint.formats.sources import listed_paths
+    from tiepoint.formats.tables.columns import UnknownColumns
 
     task, paths = _task(arguments), listed_paths(arguments.inputs)
     executors = executors_for(arguments.workers, arguments.scheduler)
@@ -86,7 +87,7 @@ def _task(arguments: argparse.Namespace) -> "Task":
     from tiepoint.batch.plan import Task
 
     formats = (*arguments.format, "warped") if arguments.aligned else tuple(arguments.format)
-    parts = _part(arguments, "a"), _part(arguments, "b")
+    parts = part_from(arguments, "a"), part_from(arguments, "b")
     options = options_from(arguments)
     return Task(
         arguments.reference,
@@ -97,18 +98,6 @@ def _task(arguments: argparse.Namespace) -> "Task":
         arguments.tracks,
         framing_from(arguments),
         arguments.merged,
-    )
-
-
-def _part(arguments: argparse.Namespace, side: str) -> "Part":
-    from tiepoint.batch.plan import Part
-
-    columns, mask = chosen_columns(arguments, side), getattr(arguments, f"mask_{side}")
-    return Part(
-        **selection_fields(arguments, side),
-        columns=columns,
-        mask=mask,
-        crs=getattr(arguments, f"crs_{side}"),
     )
 
 

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from tiepoint.arguments import Subject
     from tiepoint.formats.rasters.raster import PlaneChoice
     from tiepoint.formats.records import Source
+    from tiepoint.parts import Part
 
 CRS_HELP = "an EPSG code, WKT, a PROJ string or a .prj file; icrs, fk5, fk4 or galactic"
 
@@ -54,58 +56,58 @@ def index_or_name(text: str) -> int | str:
     return index(text) if text.isdecimal() and len(text) < 3 else text
 
 
+def part_from(arguments: argparse.Namespace, side: str) -> "Part":
+    from tiepoint.parts import Part
+
+    given = {each.name: getattr(arguments, f"{each.name}_{side}") for each in fields(Part)}
+    if columns := given["columns"]:
+        z = [] if (z := given["z"]) is None else [z if isinstance(z, str) else str(z + 1)]
+        given["columns"] = (*columns, *z)
+    return Part(**given)
+
+
 def read_sides(arguments: argparse.Namespace) -> list[tuple["Source", "PlaneChoice", "Subject"]]:
     """For A and for B: the whole input, the plane that was chosen, and what to match of it."""
     from tiepoint.arguments import in_same_units, subject_of
-    from tiepoint.formats.rasters.selection import Selection, select
     from tiepoint.formats.rasters.volume import WHOLE
-    from tiepoint.formats.records import PointTable
-    from tiepoint.formats.sources import UnknownColumns, read_source
+    from tiepoint.formats.records import has_depth
+    from tiepoint.formats.tables.columns import UnknownColumns
+
+    parts = {side: part_from(arguments, side) for side in "ab"}
 
     def read(side: str) -> tuple["Source", "PlaneChoice"]:
-        fields, crs = selection_fields(arguments, side), getattr(arguments, f"crs_{side}")
-        try:
-            source = read_source(getattr(arguments, side), chosen_columns(arguments, side), crs)
-        except UnknownColumns as error:
-            raise asking(error, side) from error
-        if arguments.in_3d and isinstance(source, PointTable) and not source.has_depth:
+        part = parts[side]
+        if arguments.in_3d and part.z in (None, WHOLE):
+            part = replace(part, z=WHOLE)
+        elif arguments.in_3d and not part.columns:
+            raise InputError(
+                f"--3d takes all the slices, so --z-{side} can only name a table's column, "
+                f"beside --columns-{side} X Y."
+            )
+        source, plane = part.read(getattr(arguments, side))
+        if arguments.in_3d and not has_depth(source):
             raise InputError(
                 f"{source.path} has no z column that varies. Name one with --columns-{side} X Y "
                 f"--z-{side} Z."
             )
-        if arguments.in_3d and not isinstance(source, PointTable):
-            if fields["z"] not in (None, WHOLE):
-                raise InputError(f"--3d takes all the slices, and so no --z-{side}.")
-            fields["z"] = WHOLE
-        return select(source, Selection(**fields))
+        return source, plane
 
-    with ThreadPoolExecutor() as pool:  # decoders release the GIL
-        (a, plane_a), (b, plane_b) = pool.map(read, "ab")
     try:
+        with ThreadPoolExecutor() as pool:  # decoders release the GIL
+            (a, plane_a), (b, plane_b) = pool.map(read, "ab")
         a, b = in_same_units(a, b)
     except UnknownColumns as error:
-        raise asking(error, "a" if error.path == arguments.a else "b") from error
+        is_a = error.path == arguments.a and not (arguments.a == arguments.b and parts["a"].columns)
+        raise asking(error, "a" if is_a else "b") from error
     sides = []
     for side, source, plane in ("a", a, plane_a), ("b", b, plane_b):
-        _tell_defaults(source, plane, side, selection_fields(arguments, side))
-        sides.append((source, plane, subject_of(source, plane, getattr(arguments, f"mask_{side}"))))
+        _tell_defaults(source, plane, side, vars(parts[side]))
+        sides.append((source, plane, subject_of(source, plane, parts[side].mask)))
     return sides
 
 
 def asking(error: InputError, side: str) -> InputError:
     return InputError(f"{error} Name them with --columns-{side} X Y.")
-
-
-def chosen_columns(arguments: argparse.Namespace, side: str) -> tuple[str, ...] | None:
-    columns, z = (getattr(arguments, f"{name}_{side}") for name in ("columns", "z"))
-    if not columns:
-        return None
-    return (*columns,) if z is None else (*columns, z if isinstance(z, str) else str(z + 1))
-
-
-def selection_fields(arguments: argparse.Namespace, side: str) -> dict[str, Any]:
-    names = "page", "channel", "time", "z", "scene"
-    return {name: getattr(arguments, f"{name}_{side}") for name in names}
 
 
 def _tell_defaults(

@@ -1,6 +1,7 @@
 """Standard streams that cannot stop the work: they may be closed, full, or ASCII only."""
 
 import errno
+import io
 import os
 from contextlib import suppress
 from typing import Any, TextIO
@@ -10,6 +11,8 @@ class Forgiving:
     """Stands in for a stream, and keeps its first failure for the end."""
 
     def __init__(self, stream: TextIO | None) -> None:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
         self._stream = stream
         self.failure: OSError | None = None
 
@@ -17,10 +20,7 @@ class Forgiving:
         try:
             if self._stream is None:
                 raise OSError(errno.EBADF, "it is closed")
-            try:
-                self._stream.write(text)
-            except UnicodeEncodeError:
-                self._stream.write(text.encode("ascii", "backslashreplace").decode())
+            self._stream.write(text)
         except OSError as error:
             self._give_up(error)
         return len(text)

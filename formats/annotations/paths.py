@@ -11,6 +11,7 @@ from tiepoint.algorithms.matrices import translation
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.formats.saved_map import check_horizon
 from tiepoint.vision.tabulated import tabulated
 
 TOLERANCE = 0.05
@@ -51,8 +52,7 @@ def mapped_chains(
         points, counts = np.concatenate(chains[part], dtype=float), list(map(len, chains[part]))
         if not np.isfinite(points).all():
             raise InputError(f"{path} has a vertex that is not a number.")
-        if not transform.is_valid(points).all():
-            raise InputError(f"{path} has a vertex beyond the horizon of the map's perspective.")
+        check_horizon(transform, points, path)
         ends = np.cumsum(counts)
         starts_edge = np.repeat(has_edges[part], counts)
         starts_edge[ends - 1] = False

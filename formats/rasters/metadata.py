@@ -87,5 +87,10 @@ def described(image: Raster, **more: Unpack[Metadata]) -> Raster:
     return replace(image, metadata={**image.metadata, **given})
 
 
+def with_unread(image: Raster, *parts: str) -> Raster:
+    """With these named among what it lacks of its file."""
+    return described(image, unread=", ".join(filter(None, (image.metadata.get("unread"), *parts))))
+
+
 def cannot_hold(path: Path, what: str, advice: str = "Write a .tif instead.") -> InputError:
     return InputError(f"{path} cannot hold the image's {what}. {advice}")

@@ -55,8 +55,7 @@ def mapped_table(table: Table, saved: SavedMap, columns: Columns | None, path: P
     if saved.b.depth:
         column, z = _z_in_a(table, columns, places, source, saved.a)
         start = np.column_stack([start, z])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mapped = saved.transform(start)
+    mapped = saved.mapped_rows(start, table.path)
     header, points = _as_written(table, places, mapped[:, :2], source, was_physical, saved.b)
     if not saved.b.depth:
         return _content(table, header, places, points, path)

@@ -35,8 +35,7 @@ def through_places(
         return None
     if system is None:
         values = source.in_pixels(saved.a.grid, saved.a.path).points
-    with np.errstate(divide="ignore", invalid="ignore"):
-        moved = way.out_of_b(saved.transform(way.into_a(values)))
+    moved = way.out_of_b(saved.mapped_rows(way.into_a(values), table.path))
     header = list(table.header)
     for axis, column in enumerate(columns):
         if way.target is None:

@@ -102,9 +102,8 @@ def _names(name: str, image: Raster) -> list[str]:
 
 def _notes(image: Raster) -> str:
     values = {key: image.metadata.get(key) for key in ("scaling", "value_units")}
-    lines = [
-        f"{key}: {value}" for key, value in (values | {"nodata": image.nodata}).items() if value
-    ]
+    values["nodata"] = image.nodata
+    lines = [f"{key}: {value}" for key, value in values.items() if value is not None]
     return "\n".join(
         [*lines, as_notes(image, "axes", "channel_names", "wcs", "pixel_size", "origin")]
     ).strip()

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from tiepoint.algorithms.choices import Method, Model
 from tiepoint.algorithms.options import Options
-from tiepoint.batch.plan import Part, Task
+from tiepoint.batch.plan import Task
 from tiepoint.formats.exports import BATCH_FORMATS, FORMATS
 from tiepoint.formats.rasters.projection import PROJECTIONS
 from tiepoint.formats.rasters.selection import Selection
@@ -31,6 +31,7 @@ from tiepoint.gui.export.forms import (
 from tiepoint.gui.panels.wording import spelt
 from tiepoint.gui.widgets import arrange, label, tipped
 from tiepoint.gui.workspace import Workspace
+from tiepoint.parts import Part
 from tiepoint.project.inputs import Input
 
 _MOST_PLANES = 99_999

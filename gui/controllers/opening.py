@@ -119,7 +119,7 @@ class Opening(QObject):
         refusals: list[InputError] = []
 
         def read(progress: Progress) -> dict[Side, Input]:
-            from tiepoint.formats.sources import UnknownColumns
+            from tiepoint.formats.tables.columns import UnknownColumns
 
             opened = {}
             for side, path in paths.items():
@@ -146,7 +146,7 @@ class Opening(QObject):
                 self._workspace.notices.report(refusal)
 
         def failed(error: Exception) -> None:
-            from tiepoint.formats.sources import UnknownColumns
+            from tiepoint.formats.tables.columns import UnknownColumns
 
             if not isinstance(error, UnknownColumns) or error.path in columns:
                 self._workspace.notices.report(error)

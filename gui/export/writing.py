@@ -6,7 +6,7 @@ from typing import Any
 
 from tiepoint.formats.atomic import AlreadyExists
 from tiepoint.formats.exports import DoubtfulResult
-from tiepoint.formats.sources import UnknownColumns
+from tiepoint.formats.tables.columns import UnknownColumns
 from tiepoint.gui import dialogs
 from tiepoint.gui.workspace import Workspace
 

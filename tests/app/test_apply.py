@@ -91,6 +91,7 @@ def test_a_numpy_table_stays_one(match):
         ("doubtful.json a.png -o out.tif", "--doubtful"),
         ("newer.json a.png -o out.tif", "newer Tiepoint"),
         ("map.json wide.csv -o out.csv", "--columns X Y"),
+        ("map.json wide.csv -o out.csv --z r", "--z needs"),
     ],
 )
 def test_what_would_be_wrong_is_refused(match, tmp_path, capsys, arguments, cause):

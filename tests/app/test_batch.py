@@ -24,7 +24,7 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import silent
 from tiepoint.batch.folder import BatchJob
-from tiepoint.batch.plan import Part, Task
+from tiepoint.batch.plan import Task
 from tiepoint.batch.reviewing import project_for
 from tiepoint.batch.running import executors_for, run_batch
 from tiepoint.batch.scheduling import run_jobs
@@ -34,6 +34,7 @@ from tiepoint.formats.atomic import AlreadyExists
 from tiepoint.formats.exports import export
 from tiepoint.formats.matchfiles.json import read_map
 from tiepoint.formats.tables.numeric import read_numbers
+from tiepoint.parts import Part
 from tiepoint.project.running import find
 from tiepoint.project.storage import load_project, save_project
 from tiepoint.resources.examples import scenes
@@ -174,6 +175,28 @@ def test_tracks_come_raw_and_denoised_with_the_noise_level(tmp_path):
     assert float(report.tracks.split("noise of ")[1].split()[0]) == pytest.approx(NOISE, rel=0.15)
 
 
+def test_tracks_in_three_dimensions_name_their_z_columns(tmp_path):
+    points, paths = np.random.default_rng(0).uniform(0, 99, (40, 3)), []
+    for shift, names in enumerate(["x,y,z"] * 3 + ["x,y,size"]):
+        paths.append(tmp_path / f"{shift}.csv")
+        np.savetxt(paths[-1], points + shift, delimiter=",", header=names, comments="")
+    run(paths[0], paths[1:3], tmp_path / "out", tracks=True)
+    table = read_numbers(tmp_path / "out" / "tracks.csv")
+    assert table.names[2:6] == ("z (reference)", "x 1", "y 1", "z 1")
+    np.testing.assert_allclose(table.values[:, 6:], table.values[:, :3] + 2)
+    assert "some frames were matched in 3-D" in run(paths[0], paths[1:], tmp_path / "out").tracks
+
+
+def test_no_system_outlives_its_world_file(tmp_path):
+    reference, frames = save_frames(tmp_path, 1)
+    out = tmp_path / "out"
+    for crs, names in ("EPSG:32633", {".prj", ".cvw"}), (None, {".cvw"}):
+        run(
+            reference, frames, out, overwrite=True, formats=("world",), reference_part=Part(crs=crs)
+        )
+        assert {path.suffix for path in (out / "world").iterdir()} == names
+
+
 def test_tracks_that_cannot_be_denoised_say_so(tmp_path):
     reference, frames = save_frames(tmp_path, 1)
     frames.append(Path(shutil.copy(frames[0], tmp_path / "copy.csv")))
@@ -235,6 +258,7 @@ def test_reports_show_the_page_and_channel_that_were_matched(tmp_path, monkeypat
     tiepoint.export(
         tiepoint.match("a.tif", "b.tif", **chosen), "a.tif", "b.tif", "python.html", **chosen
     )
+    assert tiepoint.match_batch("b.tif", "a.tif", "out", **chosen).resumed == 1
     for path in ("python.html", "command.html", "out/html/a.html", "window.html"):
         page = Path(path).read_text(encoding="utf-8")
         assert "a.tif, z 3, channel 2" in page

@@ -165,6 +165,13 @@ def test_an_unexpected_error_does_not_pass_for_a_verdict(run, monkeypatch):
     assert run("match a.tif b.tif")[0] == 2
 
 
+def test_a_z_column_is_not_passed_over_in_silence(run):
+    points = np.random.default_rng(0).uniform(0, 99, (40, 3))
+    np.savetxt("a.csv", points, delimiter=",", header="x,y,depth", comments="")
+    status, _, errors = run("match a.csv a.csv --z-a depth --z-b depth")
+    assert (status, "name its x and y too" in errors) == (2, True)
+
+
 def test_no_mirror_rules_out_a_mirror_image(tmp_path):
     points, files = (
         np.random.default_rng(0).random((60, 2)),

@@ -3,7 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from astropy.io import fits
 from drifting import drifting_stack, texture
+from scipy.ndimage import gaussian_filter
 
 from tiepoint import InputError, match_batch, read_source
 from tiepoint.cli import main
@@ -73,3 +75,27 @@ def test_no_value_slice_page_or_colour_is_lost():
         [1, 1, 1, 2**32 - 1, -2, -1],
         [0, 0, 0, 2**32 - 1, 0, 0],
     ]
+
+
+def test_stacks_that_were_matched_in_three_dimensions_are_merged_and_tracked(tmp_path):
+    spots = np.zeros((30, 90, 90))
+    spots[*np.random.default_rng(0).integers((6, 10, 10), (24, 80, 80), (60, 3)).T] = 1e5
+    stack, paths = gaussian_filter(spots, 1.3).astype("u2"), [tmp_path / f"{x}.tif" for x in "ba"]
+    for path, shift in zip(paths, [0, (2, 3, -4)], strict=True):
+        tifffile.imwrite(path, np.roll(stack, shift, (0, 1, 2)))
+    asked = {"z_a": "all", "z_b": "all", "tracks": True, "merged": tmp_path / "m.ome.tif"}
+    assert (
+        "points seen in all 1" in match_batch(*paths, tmp_path / "out", workers=1, **asked).tracks
+    )
+    pixels = read_source(asked["merged"]).pixels
+    assert pixels.shape == (*stack.shape, 2)
+    assert np.corrcoef(pixels.reshape(-1, 2).T)[0, 1] > 0.999
+
+
+def test_a_fits_files_extensions_are_not_dropped_from_a_merge(tmp_path):
+    frames, paths = drifting_stack(texture, 200, 2)[0], [tmp_path / f"{x}.fits" for x in "ba"]
+    for path, frame in zip(paths, frames, strict=True):
+        fits.writeto(path, frame)
+    fits.append(paths[1], frames[1])
+    report = match_batch(*paths, tmp_path / "out", merged=tmp_path / "m.ome.tif", workers=1)
+    assert "other FITS extensions" in report.merged.left_out[paths[1]]

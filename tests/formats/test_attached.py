@@ -27,6 +27,11 @@ def shifted(path, name="out.tif"):
     return tiepoint.apply_map(saved, path, path.with_name(name), overwrite=True)[0]
 
 
+def overlay_of(path):
+    overlay = tiepoint.read_source(path).metadata["imagej_rois"]["Overlays"]
+    return list(map(ImagejRoi.frombytes, overlay))
+
+
 def series_of(path):
     with tifffile.TiffFile(path) as tiff:
         return {each.name: each.asarray() for each in tiff.series}
@@ -51,14 +56,19 @@ def test_dicom_overlays_are_laid_at_their_origin_and_frame(tmp_path):
         shifted(path, "out.fits")
 
 
-def write_czi(path, pixels, attached=()):
+def write_czi(path, pixels, attached=(), shapes="", corner=(0, 0)):
     with czi.create_czi(str(path)) as file:
-        file.write(pixels)
+        file.write(pixels, corner)
     content, entries = bytearray(path.read_bytes()), b""
 
     def segment(name, body):
         content.extend(struct.pack("<16sqq", name, len(body), len(body)) + body)
 
+    if shapes:
+        layers = f"<Layers><Layer><Elements>{shapes}</Elements></Layer></Layers>"
+        xml = f"<ImageDocument><Metadata>{layers}</Metadata></ImageDocument>".encode()
+        content[92:100] = struct.pack("<q", len(content))
+        segment(b"ZISRAWMETADATA", struct.pack("<i252x", len(xml)) + xml)
     for name, kind, data in attached:
         entries += (entry := struct.pack("<2s10xq20x8s80s", b"A1", len(content), kind, name))
         segment(b"ZISRAWATTACH", struct.pack("<i12x128s112x", len(data), entry) + data)
@@ -92,6 +102,47 @@ def test_a_czis_molecules_are_refused_but_not_its_thumbnail(tmp_path):
         shifted(write_czi(tmp_path / "b.czi", pixels, [(b"Molecules", b"CZPML", b"...")]))
 
 
+def czi_shape(kind, more="", **geometry):
+    numbers = "".join(f"<{key}>{value}</{key}>" for key, value in geometry.items())
+    return f'<{kind} Id="7"><Attributes>{more}</Attributes><Geometry>{numbers}</Geometry></{kind}>'
+
+
+def test_the_shapes_on_a_czi_follow_the_map(tmp_path):
+    shapes = [
+        czi_shape(
+            "Rectangle", "<Name>cell</Name><Font>Arial</Font>", Left=10, Top=5, Width=8, Height=4
+        ),
+        czi_shape("Ellipse", CenterX=14, CenterY=7, RadiusX=4, RadiusY=2),
+        czi_shape("Polygon", Points="10,5 18,5 18,9"),
+        czi_shape("Line", X1=10.5, Y1=5.5, X2=18.5, Y2=9.5),
+        czi_shape("ScaleBar", X1=1, Y1=1, X2=9, Y2=1),
+    ]
+    out = shifted(write_czi(tmp_path / "a.czi", FRAMES[0, ..., None], shapes="".join(shapes)))
+    rois = overlay_of(out)
+    assert [roi.name for roi in rois] == ["cell", "Ellipse 7", "Polygon 7", "Line 7"]
+    for corners in map(ImagejRoi.coordinates, rois):
+        assert [*corners.min(0), *corners.max(0)] == pytest.approx([13.25, 7, 21.25, 11])
+    text = tifffile.tiffcomment(out)
+    assert ("Arial" in text, "CenterX" in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("shape", "corner"),
+    [
+        (czi_shape("Bezier", Points="1,1 5,1 5,5"), (0, 0)),
+        (czi_shape("Circle", CenterX=9, CenterY=9), (0, 0)),
+        (czi_shape("Polygon", "<Rotation>30</Rotation>", Points="1,1 5,1 5,5"), (0, 0)),
+        (czi_shape("Polygon", Points="1,1 5,1 5,5"), (70, -3)),
+    ],
+)
+def test_a_shape_on_a_czi_whose_outline_is_in_doubt_is_refused(tmp_path, shape, corner):
+    path = write_czi(tmp_path / "a.czi", FRAMES[0, ..., None], shapes=shape, corner=corner)
+    with pytest.raises(
+        tiepoint.InputError, match=f"cannot hold .* shape “{shape.split()[0][1:]} 7”"
+    ):
+        shifted(path)
+
+
 def variant(name, value):
     if isinstance(value, dict):
         return f"<{name}>{''.join(variant(*each) for each in value.items())}</{name}>"
@@ -99,7 +150,7 @@ def variant(name, value):
     return f'<{name} runtype="{kind}" value="{value}"/>'
 
 
-def write_nd2(path, rois=(), masked=False):
+def write_nd2(path, rois=(), masked=False, **other_fields):
     """Two time points. The second may have an object 7 of 3 × 2 pixels at (10, 20)."""
     sizes = {"uiWidth": 50, "uiWidthBytes": 100, "uiHeight": 40, "uiComp": 1, "uiSequenceCount": 2}
     planes = {"uiCount": 1, "sPlaneNew": {"a0": {"pFluorescentProbe": {"m_sName": "GFP"}}}}
@@ -118,6 +169,7 @@ def write_nd2(path, rois=(), masked=False):
         fields["CustomDataVar|BinaryMetadata_v1"] = {"BinaryMetadata_v1": layer}
         runs = [3, 50, 40, 1, 0, 0, 0, 7, 0, 0, 0, 0, 0, 2, 0, 0, 20, 1, 10, 3, 21, 1, 10, 3]
         chunks["CustomDataSeq|Mask|1"] = bytes(4) + zlib.compress(np.array(runs, "<u4").tobytes())
+    fields |= other_fields
     chunks |= {key: variant("variant", value).encode() for key, value in fields.items()}
 
     def chunk(name, data):
@@ -146,8 +198,7 @@ def test_an_nd2s_rois_and_binary_layers_follow_the_map(tmp_path):
     out = shifted(path)
     assert np.array_equal(series_of(out)["nuclei"], expected)
     assert "Time [s]: 0.25, 0.875" in tifffile.tiffcomment(out)
-    overlay = tiepoint.read_source(out).metadata["imagej_rois"]["Overlays"]
-    box, point = map(ImagejRoi.frombytes, overlay)
+    box, point = overlay_of(out)
     assert (box.name, point.roitype) == ("spot (stimulation)", ROI_TYPE.POINT)
     corners = box.coordinates()
     assert [*corners.min(0), *corners.max(0)] == [18.25, 30, 28.25, 34]
@@ -161,3 +212,18 @@ def test_an_nd2s_rois_and_binary_layers_follow_the_map(tmp_path):
 def test_an_nd2_roi_whose_outline_is_in_doubt_is_refused(tmp_path, roi, name):
     with pytest.raises(tiepoint.InputError, match=name):
         shifted(write_nd2(tmp_path / "a.nd2", [roi]))
+
+
+def test_an_nd2_whose_frame_log_is_damaged_is_read_but_not_written_without_it(tmp_path):
+    log = {"CustomDataVar|CustomDataV2_0": {"CustomTagDescription_v1.0": {"Tag0": {"ID": "X"}}}}
+    path = write_nd2(tmp_path / "a.nd2", [nd2_roi(5, 11)], **log)
+    assert np.array_equal(tiepoint.read_source(path).pixels[..., 0], FRAMES)
+    with pytest.raises(tiepoint.InputError, match=r"frame log.*ring ROI 5"):
+        shifted(path)
+
+
+@pytest.mark.parametrize("step", [2.5, 0.0])
+def test_an_nd2s_slices_have_a_step_only_if_it_states_one(tmp_path, step):
+    slices = {"uiCount": 2, "dZStep": step, "dZLow": 0.0, "dZHigh": step, "dZHome": 0.0, "iType": 2}
+    path = write_nd2(tmp_path / "a.nd2", ImageMetadataLV={"eType": 4, "uLoopPars": slices})
+    assert tiepoint.read_source(path).page_axes[0][:3] == ("Z", 2, step or None)

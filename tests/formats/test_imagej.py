@@ -13,7 +13,7 @@ from tiepoint import apply_map, read_pairs, read_source
 from tiepoint.arguments import in_units_of
 from tiepoint.formats.exports import export
 from tiepoint.formats.records import Match
-from tiepoint.formats.sources import UnknownColumns
+from tiepoint.formats.tables.columns import UnknownColumns
 from tiepoint.project.inputs import open_input
 from tiepoint.project.state import Project
 from tiepoint.project.storage import load_project, save_project

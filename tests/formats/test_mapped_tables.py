@@ -229,6 +229,15 @@ def test_what_a_format_cannot_hold_is_refused_by_name(tmp_path, text, name, caus
         mapped(tmp_path / "in.csv", name)
 
 
+def test_a_row_beyond_the_horizon_gets_no_mirrored_place(tmp_path):
+    tilt, path = np.array([[1, 0, 0], [0, 1, 0], [0, -0.05, 1]]), tmp_path / "in.csv"
+    path.write_text("x,y\n5,10\n,\n7,\n6,0\n")
+    assert read_source(mapped(path, "out.csv", tilt)).points[0].tolist() == [10, 20]
+    path.write_text("x,y\n5,10\n5,30\n")
+    with pytest.raises(InputError, match=r"beyond the horizon.*: 5, 30"):
+        mapped(path, "out.csv", tilt)
+
+
 def test_outlines_are_not_reduced_to_points_without_a_word(tmp_path):
     roiwrite(tmp_path / "RoiSet.zip", [ImagejRoi.frompoints([(1, 1), (5, 1), (5, 5)], name="cell")])
     with pytest.raises(InputError, match="cannot hold the outlines"):

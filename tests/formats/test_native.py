@@ -15,6 +15,8 @@ import tiepoint
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import translation
 from tiepoint.algorithms.transform import IDENTITY
+from tiepoint.batch.folder import reference_stamp
+from tiepoint.batch.plan import Task
 from tiepoint.formats.atomic import write_file
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.rasters import limits
@@ -54,7 +56,7 @@ def write_zarr(path, version=3):
     group.create_array("0", data=STACK.swapaxes(0, 1), chunks=(1, 2, 32, 16))
 
 
-def write_lif(path):
+def write_lif(path, attached=""):
     channels = "".join(
         f'<ChannelDescription DataType="0" ChannelTag="0" Resolution="16" LUTName="{name}" '
         'NameOfMeasuredQuantity="" Min="0" Max="65535" Unit="" IsLUTInverted="0" BitInc="0" '
@@ -72,7 +74,7 @@ def write_lif(path):
     )
     images = "".join(
         f'<Element Name="{name}"><Data><Image><ImageDescription><Channels>{channels}</Channels>'
-        f"<Dimensions>{axes}</Dimensions></ImageDescription></Image></Data>"
+        f"<Dimensions>{axes}</Dimensions></ImageDescription>{attached}</Image></Data>"
         f'<Memory Size="{STACK.nbytes}" MemoryBlockID="{name}"/></Element>'
         for name in ("left", "right")
     )
@@ -108,6 +110,16 @@ def test_axes_names_and_calibration_are_read_and_written(tmp_path, monkeypatch, 
         assert each.page_axes == (Axis("Z", 3, pytest.approx(1.5), "µm"),)
         assert (each.pixel_size, each.unit) == (pytest.approx((0.2, 0.3)), "µm")
         assert each.metadata["channel_names"] == ("DAPI", "GFP")
+
+
+def test_the_shapes_on_a_lif_are_refused_but_not_its_scale_bar(tmp_path):
+    path, target = tmp_path / "a.lif", tmp_path / "out.tif"
+    write_lif(path, '<Attachment><Annotation type="8192"/><ROISet/></Attachment>')
+    assert "unread" not in read_source(path).metadata
+    for shape in '<Annotation type="16"/>', '<ROISingle RoiType="32"/>':
+        write_lif(path, f"<Attachment>{shape}</Attachment>")
+        with pytest.raises(InputError, match="cannot hold the image's drawn ROIs"):
+            image_content(read_source(path), target)
 
 
 def test_scenes_of_other_sizes_are_read_one_at_a_time(tmp_path):
@@ -173,7 +185,9 @@ def test_a_zarr_folder_is_one_input_whose_changes_are_noticed(tmp_path):
     opened = open_input(path / "zarr.json")
     assert opened.path == path
     assert has_digest(path, opened.digest)
+    stamp = reference_stamp(task := Task(path, tmp_path))
     zarr.open(path)["0"][0, 0, 0, 0] += 1
+    assert reference_stamp(task) != stamp
     assert not has_digest(path, opened.digest)
 
 

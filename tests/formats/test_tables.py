@@ -17,8 +17,8 @@ from tiepoint.formats.atomic import write_file
 from tiepoint.formats.rasters.grid import Grid
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import SavedMap
-from tiepoint.formats.sources import UnknownColumns
 from tiepoint.formats.tables.cells import as_text, from_text
+from tiepoint.formats.tables.columns import UnknownColumns
 from tiepoint.formats.tables.numeric import numbers_content, read_numbers
 from tiepoint.formats.tables.text.layout import parse_table
 
@@ -165,6 +165,7 @@ def test_any_text_gives_points_or_a_message(saved, text):
         ("y x\n1 5 2\n2 3 4\n", "line 2: 3 values"),
         ("u,v,sigma_x,sigma_y\n1,2,3,4\n", "cannot tell which columns"),
         ("x,y,x\n1,2,3\n", "two columns named x"),
+        ("a 12,5 130,25\nb 14,5 131,25\n", "line 1: either the commas or the spaces"),
         ("x,y\n", "no rows of numbers"),
         ("x\n1\n2\n", "two columns"),
     ],
@@ -172,6 +173,18 @@ def test_any_text_gives_points_or_a_message(saved, text):
 def test_an_ambiguous_or_flawed_table_gets_its_cause(saved, text, cause):
     with pytest.raises(InputError, match=f"points.csv.*{cause}"):
         read_source(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("n x y\na 12,5 130,25\n", [12.5, 130.25]),
+        ("n x y\na 0,5 3,10\n", [0.5, 3.1]),
+        ("x,y\n1 234,5 678\n", [1234, 5678]),
+    ],
+)
+def test_the_header_tells_whether_commas_or_spaces_separate(saved, text, expected):
+    assert read_source(saved(text)).points.tolist() == [expected]
 
 
 def test_three_decimals_between_semicolons_are_decimals(saved):

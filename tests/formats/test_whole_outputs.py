@@ -203,6 +203,15 @@ def test_what_a_format_has_no_field_for_is_kept_as_text(tmp_path, name):
     assert (b'PhysicalSizeX="0.5"' if name == "out.ome.tif" else b"0.5 x 0.5 nm") in text
 
 
+@pytest.mark.parametrize(
+    ("photometric", "samples", "name"), [("cielab", 3, "Lab colours"), ("separated", 4, "inks")]
+)
+def test_colours_that_an_output_would_not_name_are_refused(tmp_path, photometric, samples, name):
+    tifffile.imwrite(a := tmp_path / "a.tif", noise(30, 40, samples), photometric=photometric)
+    with pytest.raises(InputError, match=f"cannot hold the image's {name}"):
+        carried(a, a, "out.tif")
+
+
 def test_inks_stay_inks(tmp_path):
     tifffile.imwrite(
         a := tmp_path / "a.tif", inks := noise(30, 40, 4, dtype="u1"), photometric="separated"

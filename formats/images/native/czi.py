@@ -8,6 +8,7 @@ from pylibCZIrw import czi
 from tiepoint.algorithms.arrays import Pixels
 from tiepoint.formats.images.native.common import SceneAndNames, Step, labelled, ordered_axes
 from tiepoint.formats.images.native.czi_attachments import with_attachments
+from tiepoint.formats.images.native.czi_shapes import with_shapes
 from tiepoint.formats.rasters.on_demand import OpenImage, StoredLevel
 from tiepoint.vision.image import Box
 
@@ -51,11 +52,13 @@ def _scene(opened: OpenImage, scene: int) -> SceneAndNames:
     )
     channels = root.iterfind(".//Information/Image/Dimensions/Channels/Channel")
     named = {each.get("Index"): each.get("Name") for each in root.iterfind(".//S/Scenes/Scene")}
-    return labelled(
+    image = labelled(
         image,
         (across, down),
         "µm",
         names=(each.get("Name", "") for each in channels),
         notes=file.raw_metadata,
         is_rgb=corners[0].shape[2] == 3,
-    ), [named.get(str(each)) or "" for each in areas]
+    )
+    image = with_shapes(image, root, is_at_origin=len(areas) == 1 and x == y == 0)
+    return image, [named.get(str(each)) or "" for each in areas]

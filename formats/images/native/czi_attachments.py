@@ -12,7 +12,7 @@ import numpy as np
 
 from tiepoint.formats.atomic import write_file
 from tiepoint.formats.opening import reading
-from tiepoint.formats.rasters.metadata import described
+from tiepoint.formats.rasters.metadata import described, with_unread
 from tiepoint.formats.rasters.on_demand import OpenImage, in_memory
 from tiepoint.formats.rasters.raster import Raster
 
@@ -54,7 +54,7 @@ def with_attachments(image: Raster, path: Path, read: Callable[[OpenImage], Rast
             notes.append(f"{each.name}: {text}")
     if pictures:
         image = described(image, further=partial(_pictures, pictures, read))
-    return described(image, notes="\n".join(notes), unread=", ".join(unread))
+    return with_unread(described(image, notes="\n".join(notes)), *unread)
 
 
 def _attachments(path: Path) -> Iterator[_Attachment]:

@@ -16,9 +16,11 @@ from tiepoint.formats.images.native.common import (
     ordered_axes,
     whole_frames,
 )
+from tiepoint.formats.rasters.metadata import with_unread
 from tiepoint.formats.rasters.on_demand import OpenImage
 
 _LETTERS = {"T": "T", "Z": "Z", "C": "C", "A": "A", "M": "P", "λ": "E", "Λ": "S"}
+_SCALE_BAR = "8192"
 
 
 def read(opened: OpenImage, scene: int) -> SceneAndNames:
@@ -46,13 +48,19 @@ def read(opened: OpenImage, scene: int) -> SceneAndNames:
     image = opened.raster(axes, stored.dtype, [level], sizes.get("S", 1))
     parts = [_names(stored, name) for name, letter in letters.items() if letter in "CES"]
     return labelled(
-        image,
+        with_unread(image, "drawn ROIs and annotations" * _has_shapes(stored.xml_element)),
         (step("X"), step("Y")),
         "µm",
         names=map(", ".join, product(*parts)),
         notes=ElementTree.tostring(stored.xml_element, encoding="unicode"),
         is_rgb="S" in sizes,
     ), [each.path for each in images]
+
+
+def _has_shapes(element: ElementTree.Element) -> bool:
+    """Leica has not published how they lie on the pixels. A scale bar marks no place."""
+    shapes = (*element.iter("ROISingle"), *element.iter("Annotation"))
+    return any(each.get("RoiType", each.get("type")) != _SCALE_BAR for each in shapes)
 
 
 def _names(stored: Any, axis: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Nikon's ND2. Stage positions are alike in size, and so are an axis of pages."""
 
-from contextlib import suppress
 from typing import Any
 
 import nd2
@@ -15,7 +14,9 @@ from tiepoint.formats.images.native.common import (
     whole_frames,
 )
 from tiepoint.formats.images.native.nd2_marks import with_marks
+from tiepoint.formats.rasters.metadata import described, with_unread
 from tiepoint.formats.rasters.on_demand import OpenImage
+from tiepoint.formats.rasters.raster import Raster
 
 
 def read(opened: OpenImage, scene: int) -> SceneAndNames:
@@ -33,9 +34,11 @@ def read(opened: OpenImage, scene: int) -> SceneAndNames:
             pixels = np.array(file.read_frame(number(at))).reshape(channels, height, width, samples)
         return np.moveaxis(pixels[..., ::-1], 0, 2)  # colour is stored as BGR
 
-    steps: dict[str, Step] = {"Z": (voxel.z, "µm")}
+    steps: dict[str, Step] = {}
     for loop in file.experiment:
-        if loop.type == "TimeLoop":
+        if loop.type == "ZStackLoop" and loop.parameters.stepUm:  # or the library would say 1
+            steps["Z"] = voxel.z, "µm"
+        elif loop.type == "TimeLoop":
             steps["T"] = (loop.parameters.periodMs or loop.parameters.periodDiff.avg) / 1000, "s"
     level = whole_frames((width, height), frame)
     image = opened.raster(ordered_axes(loops, steps), file.dtype, [level], channels * samples)
@@ -46,17 +49,18 @@ def read(opened: OpenImage, scene: int) -> SceneAndNames:
         (voxel.x, voxel.y),
         "µm" if is_calibrated else "",
         names=(each.channel.name for each in listed),
-        notes=_notes(file),
         is_rgb=samples == 3,
     )
     places = (zip(image.axes, image.position(page), strict=False) for page in range(image.pages))
-    return with_marks(image, file, [number(dict(each)) for each in places]), ()
+    return with_marks(_with_notes(image, file), file, [number(dict(each)) for each in places]), ()
 
 
-def _notes(file: Any) -> str:
+def _with_notes(image: Raster, file: Any) -> Raster:
     """Its description, and each frame's time, stage position and other recorded values."""
     fields = dict(file.text_info)
-    with suppress(Exception):  # a log that the library cannot read is no reason to refuse the image
+    try:
         logged = {} if file.is_legacy else file.events(orient="list")
-        fields |= {name: ", ".join(map(str, values)) for name, values in logged.items()}
-    return "\n".join(f"{key}: {text}" for key, text in fields.items())
+    except Exception:  # the library's own limit, which is no reason not to match the image
+        logged, image = {}, with_unread(image, "frame log, which could not be read")
+    fields |= {name: ", ".join(map(str, values)) for name, values in logged.items()}
+    return described(image, notes="\n".join(f"{key}: {text}" for key, text in fields.items()))

@@ -35,7 +35,7 @@ from tiepoint.formats.images.tiff.tags import (
 from tiepoint.formats.images.tiff.tiles import can_stay_on_disk, read_tiles
 from tiepoint.formats.opening import reading
 from tiepoint.formats.rasters.limits import check_size, check_type, is_small
-from tiepoint.formats.rasters.metadata import described
+from tiepoint.formats.rasters.metadata import described, with_unread
 from tiepoint.formats.rasters.orientation import upright
 from tiepoint.formats.rasters.raster import Axis, Raster
 from tiepoint.formats.rasters.transparency import with_alpha
@@ -48,6 +48,11 @@ _RESOLUTION_UNITS = {
     RESUNIT.MILLIMETER: "mm",
     RESUNIT.MICROMETER: "µm",
 }
+_OTHER_COLOURS: dict[int, str] = {
+    **dict.fromkeys((PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB), "Lab colours"),
+    PHOTOMETRIC.SEPARATED: "inks, which are not 8-bit CMYK",
+}
+"""Their samples are matched as channels, but an output would not say what they mean."""
 _Series = list[TiffPageSeries]
 _THUMB = re.compile("thumbnail", re.IGNORECASE)
 _OF_THE_GLASS = re.compile("label|macro|overview|preview|prescan|^map$", re.IGNORECASE)
@@ -68,9 +73,8 @@ def read_tiff(path: Path) -> tuple[Raster, bool]:
         alike, further, unlike = _sorted_series(tiff)
         page = alike[0].keyframe
         image = described(
-            _image(tiff, alike, path),
+            with_unread(_image(tiff, alike, path), *map(_name, unlike[:1])),
             imagej_rois=imagej_rois(page.tags.valueof("IJMetadata") or {}),
-            unread=_name(unlike[0]) if unlike else "",
         )
         if further:
             image = described(image, further=partial(_further_images, path.absolute()))
@@ -231,6 +235,8 @@ def _coloured(image: Raster, page: TiffPage) -> Raster:
         return described(image, palette=np.pad(palette, ((0, 0), (0, 1)), constant_values=255))
     if kind == PHOTOMETRIC.SEPARATED and image.pixels.dtype == np.uint8 and image.channels > 3:
         return described(image, photometric="separated")
+    if kind in _OTHER_COLOURS:
+        return with_unread(image, _OTHER_COLOURS[kind])
     if kind == PHOTOMETRIC.MINISWHITE and page.bitspersample == 1:
         return replace(image, pixels=255 - image.pixels)
     if kind == PHOTOMETRIC.MINISWHITE and "PhotometricInterpretation" in page.tags:

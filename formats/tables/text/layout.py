@@ -28,9 +28,7 @@ class TextTable(Table):
 
 
 def parse_table(text: str, path: Path) -> TextTable:
-    samples = {separator: _sample(text, separator) for separator in _SEPARATORS}
-    separator = max(samples, key=lambda candidate: _plausibility(samples[candidate], candidate))
-    sample = samples[separator]
+    separator, sample = _separated(text, path)
     patterns = [_numeric_columns(cells) for _, cells in sample]
     if not any(patterns):
         raise InputError(f"{path} holds no rows of numbers.")
@@ -54,6 +52,21 @@ def parse_table(text: str, path: Path) -> TextTable:
     )
 
 
+def _separated(text: str, path: Path) -> tuple[str, list[Row]]:
+    """The likeliest separator, and the first rows by it."""
+    samples = {separator: _sample(text, separator) for separator in _SEPARATORS}
+    scores = {separator: _plausibility(rows, separator) for separator, rows in samples.items()}
+    separator = max(scores, key=scores.__getitem__)
+    # 12,5 130,25 is two numbers with decimal commas, or else 12, 5130 and 25.
+    for line, cells in samples[","] if separator == "," and scores[","] == scores[BLANKS] else ():
+        if any(" " in cell.strip() and marks_that_fit(cell) for cell in cells):
+            raise InputError(
+                f"{path}, line {line}: either the commas or the spaces may separate the columns. "
+                "Add a line with the columns' names, separated in the same way."
+            )
+    return separator, samples[separator]
+
+
 def _sample(text: str, separator: str) -> list[Row]:
     sample, size = [], 0
     with suppress(csv.Error):  # under the wrong separator, a wide row is one cell too long to read
@@ -69,8 +82,8 @@ def _numeric_columns(cells: list[str]) -> frozenset[int]:
     return frozenset(i for i, cell in enumerate(cells) if marks_that_fit(cell) or is_angle(cell))
 
 
-def _plausibility(sample: list[Row], separator: str) -> tuple[int, int, int]:
-    """How many rows have two numbers or more, only numbers, and any number at all.
+def _plausibility(sample: list[Row], separator: str) -> tuple[int, ...]:
+    """How many rows have two numbers or more, only numbers, and any; and whether a header fits.
 
     Blanks and commas also split titles and text, so the other separators count double.
     """
@@ -80,6 +93,7 @@ def _plausibility(sample: list[Row], separator: str) -> tuple[int, int, int]:
         weight * sum(numbers > 1 for numbers, _ in counts),
         weight * sum(numbers == filled for numbers, filled in counts),
         weight * sum(numbers > 0 for numbers, _ in counts),
+        any((0, filled) in counts for numbers, filled in set(counts) if numbers > 1),
     )
 
 
