@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from tiepoint.algorithms.choices import FLAT_ONLY, Method, Model
 from tiepoint.display.mixing import Mix
-from tiepoint.gui.panels.wording import spelt
+from tiepoint.gui.wording import spelt
 from tiepoint.resources.examples import EXAMPLES
 
 

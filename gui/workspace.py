@@ -18,7 +18,7 @@ from tiepoint.gui.models.sections import Sections
 from tiepoint.gui.models.selection import Selection
 from tiepoint.gui.models.watched import Watched
 from tiepoint.gui.theme import LIGHT, Theme
-from tiepoint.project.regions import SIDES
+from tiepoint.project.sides import SIDES
 
 if TYPE_CHECKING:
     from tiepoint.project.running import Trial

@@ -9,7 +9,7 @@ from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.result import Result
 from tiepoint.display.sampling import spread_order
 from tiepoint.formats.records import PointTable
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 from tiepoint.project.state import Project
 
 _CURVE_POINTS = 500

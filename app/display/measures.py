@@ -15,7 +15,7 @@ from tiepoint.display.keypoints import ScoredPoints, keypoints_of
 from tiepoint.display.sampling import inside, spread_order
 from tiepoint.formats.places.location import unit_of
 from tiepoint.formats.records import PointTable
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 from tiepoint.project.state import Project
 
 _UNSEEN = 0.2  # screen pixels

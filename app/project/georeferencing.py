@@ -13,7 +13,7 @@ from tiepoint.formats.rasters.selection import Selection
 from tiepoint.formats.records import ControlPoints, grid_of
 from tiepoint.project.ground import ground_input
 from tiepoint.project.inputs import Input, open_input
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 from tiepoint.project.state import Project
 
 
@@ -72,9 +72,7 @@ def restated(opened: Input, crs: str) -> Input:
 
 def with_restated(project: Project, side: Side, opened: Input) -> Project:
     """An image's pixels are where they were, and so keep their pairs. A table's rows have moved."""
-    if opened.image is None:
-        return project.with_input(side, opened)
-    return replace(project, a=opened) if side == "a" else replace(project, b=opened)
+    return project.with_amended(side, opened) if opened.image else project.with_input(side, opened)
 
 
 def _system(project: Project) -> System:

@@ -12,7 +12,7 @@ from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.formats.records import PointTable
 from tiepoint.project.depth import Relief
 from tiepoint.project.inputs import Input
-from tiepoint.project.regions import OTHER, Side
+from tiepoint.project.sides import OTHER, Side
 from tiepoint.project.state import Project
 
 _PARTNER_REACH = 12  # steps by which a predicted partner may jump to a row or a spot

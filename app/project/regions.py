@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -10,10 +9,7 @@ from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.arguments import limited_to
 from tiepoint.formats.rasters.tiles import lazy_mask
 from tiepoint.formats.records import PointTable, Source
-
-Side = Literal["a", "b"]
-SIDES: tuple[Side, Side] = ("a", "b")
-OTHER: dict[Side, Side] = {"a": "b", "b": "a"}
+from tiepoint.project.sides import Side
 
 
 @dataclass(frozen=True, eq=False)

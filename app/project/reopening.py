@@ -17,8 +17,8 @@ from tiepoint.formats.rasters.selection import Selection
 from tiepoint.formats.records import PointTable, Source
 from tiepoint.project.digests import has_digest
 from tiepoint.project.inputs import Input, open_input
-from tiepoint.project.regions import Side
 from tiepoint.project.schema import StoredCalibration, StoredInput
+from tiepoint.project.sides import Side
 
 _PLACE = {"world", "crs", "control_points"}
 

@@ -10,7 +10,8 @@ from tiepoint.algorithms.result import Result
 from tiepoint.arguments import Subject, masked
 from tiepoint.formats.records import PointTable
 from tiepoint.matching import POINT_METHODS, search
-from tiepoint.project.regions import SIDES, Side, restricted
+from tiepoint.project.regions import restricted
+from tiepoint.project.sides import SIDES, Side
 from tiepoint.project.state import Project
 
 

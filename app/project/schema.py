@@ -15,7 +15,7 @@ from pydantic import (
 from tiepoint.algorithms.options import Settings
 from tiepoint.algorithms.result import Result
 from tiepoint.formats.stored_result import result_from
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 
 VERSION = 2
 """Version 1 lacks only fields that have defaults."""

@@ -1,63 +1,29 @@
-"""A project as an immutable snapshot. Each edit returns a new one, so undo is keeping the old."""
+"""The edits of a project. Each returns a new one, so undo is keeping the old."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.choices import FLAT_ONLY, Method, Model, Verdict
-from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
-from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.fitting import PARAMETERS, pairs_needed
+from tiepoint.algorithms.fitting import PARAMETERS
 from tiepoint.algorithms.options import Settings
 from tiepoint.algorithms.result import IMPORTED, Result
-from tiepoint.algorithms.review.coverage import overlap_grid
-from tiepoint.algorithms.review.judging import Review, review_pairs
-from tiepoint.algorithms.transform import Transform
-from tiepoint.algorithms.voxels import Voxels
-from tiepoint.formats.places.ground import doubting_slips
 from tiepoint.formats.rasters.raster import PlaneChoice
-from tiepoint.formats.records import ControlPoints, Match, has_depth, voxels_of
+from tiepoint.formats.records import ControlPoints
 from tiepoint.known_pairs import adds_to, clear_of
-from tiepoint.project.depth import Relief
-from tiepoint.project.ground import following
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
-from tiepoint.project.regions import OTHER, SIDES, Region, Side
+from tiepoint.project.regions import Region
+from tiepoint.project.sides import OTHER, Side
+from tiepoint.project.snapshot import Snapshot
 
-_SQUASHED = 1e-8  # a map that narrows A this much puts it on a line
 _SWEEPING = 0.1  # share of the imported inliers, whose loss may change which pairs are outliers
 
 
-@dataclass(frozen=True, eq=False)
-class Project:
-    a: Input | None = None
-    b: Input | None = None
-    settings: Settings = field(default_factory=Settings)
-    regions: tuple[Region, ...] = ()
-    pairs: Pairs = field(default_factory=Pairs)
-    found: Result | None = None
-    """The last automatic result."""
-    rejected: Floats = field(default_factory=lambda: np.empty((0, 4)))
-    """Automatic pairs that a person deleted or moved, which a new run must not bring back."""
-    edited: bool = False
-    """Whether the enabled pairs, or the model asked for, differ from those of `found`."""
-    rival: int = 0
-    """How many steps the map on show is from the first of an ambiguous result's."""
-
-    def __post_init__(self) -> None:
-        if self.a and self.b and self.b.is_ground:  # it lies wherever the pairs put A
-            object.__setattr__(self, "b", following(self.b, self.a, self.pairs))
-
-    @property
-    def is_on_ground(self) -> bool:
-        """Whether A is being georeferenced, with typed coordinates in place of a B."""
-        return bool(self.b and self.b.is_ground)
-
+class Project(Snapshot):
     @classmethod
     def of(cls, a: Input | None, b: Input | None, settings: Settings) -> Self:
         """Each input as it is matched against the other, and no pairs yet."""
@@ -65,199 +31,17 @@ class Project:
         none = np.empty((0, inputs.dimensions))
         return replace(inputs, pairs=Pairs(none, none), rejected=np.hstack([none, none]))
 
-    @property
-    def dimensions(self) -> int:
-        return min((each.dimensions for each in (self.a, self.b) if each), default=2)
-
-    @property
-    def voxels(self) -> Voxels | None:
-        return voxels_of(self.a.source, self.b.source) if self.a and self.b else None
-
-    @property
-    def offers_3d(self) -> bool:
-        """Whether the inputs are z-stacks or tables with z. A table needs another input too."""
-        inputs = [each for each in (self.a, self.b) if each]
-        are_deep = all(each.is_stack or has_depth(each.as_read or each.source) for each in inputs)
-        return are_deep and (len(inputs) == 2 or any(each.is_stack for each in inputs))
-
-    def input(self, side: Side) -> Input | None:
-        return self.a if side == "a" else self.b
-
-    def name(self, side: Side) -> str:
-        """The file's name, with its folder if the other side's is the same."""
-        if (opened := self.input(side)) is None:
-            return ""
-        alike = self.a and self.b and self.a.path.name == self.b.path.name
-        return f"{opened.path.parent.name}/{opened.path.name}" if alike else opened.path.name
-
-    @property
-    def has_two_images(self) -> bool:
-        return bool(self.a and self.a.image and self.b and self.b.image)
-
-    @property
-    def has_two_planes(self) -> bool:
-        return self.has_two_images and self.dimensions == 2
-
-    def opened(self, side: Side) -> Input:
-        return self.both()[side == "b"]
-
-    def both(self) -> tuple[Input, Input]:
-        if self.a is None or self.b is None:
-            raise InputError("Open both A and B first.")
-        return self.a, self.b
-
-    # What follows from the pairs
-
-    @cached_property
-    def enabled_rows(self) -> Indices:
-        """The rows of `pairs` that `result.pairs` lists, in the same order."""
-        return np.flatnonzero(self.pairs.enabled)
-
-    @cached_property
-    def review(self) -> Review:
-        """The enabled pairs' own fit, verdict, suspects and advice."""
-        used = self.pairs.take(self.enabled_rows)
-        review = review_pairs(
-            used.a,
-            used.b,
-            self.settings.model,
-            bounds=(self._bounds_in_use("a"), self._bounds_in_use("b")),
-            resolution=self.opened("b").resolution,
-            by_hand=used.by_hand,
-            found=self.found,
-            stiffness=self.settings.stiffness,
-            imported=used.imported,
-            outliers=used.outlier,
-            voxels=self.voxels,
-        )
-        return replace(review, result=doubting_slips(review.result, self.opened("b").source))
-
-    def _screened(self) -> Self:
-        """With the imported pairs' outliers told afresh. This is slow, so most edits do without."""
-        rows = np.flatnonzero(self.pairs.imported & self.pairs.enabled)
-        if not len(rows):
-            return self
-        from tiepoint.algorithms.review.screening import screen_pairs
-
-        screening = screen_pairs(
-            *(self.pairs.a[rows], self.pairs.b[rows], self.settings.model),
-            bounds=(self._bounds_in_use("a"), self._bounds_in_use("b")),
-            resolution=self.opened("b").resolution,
-            stiffness=self.settings.stiffness,
-            voxels=self.voxels,
-        )
-        found, searched = screening.found, self.found if self._has_found_pairs else None
-        if searched and searched.route != IMPORTED and (not found or adds_to(found, searched)):
-            found = searched
-        return replace(
-            self, pairs=self.pairs.changed(rows, outlier=screening.outliers), found=found
-        )
-
-    @property
-    def _has_found_pairs(self) -> bool:
-        return self.found is not None and not self.pairs.given.all()
-
-    def _bounds_in_use(self, side: Side) -> Floats:
-        kept = [r.outline for r in self.regions if r.side == side and not r.ignore]
-        if not kept:
-            return self.opened(side).bounds
-        corners = np.vstack(kept)
-        return np.hstack([[corners.min(0), corners.max(0)], self.opened(side).bounds[:, 2:]])
-
-    @property
-    def result(self) -> Result | None:
-        """The automatic result or, once edited, the pairs' own fit with a fresh verdict."""
-        return self.review.result if self.edited and self.a and self.b else self.found
-
-    @cached_property
-    def transform(self) -> Transform | None:
-        """The map from A to B, or that of a scene's main plane, if it can be inverted."""
-        linear = self.result.linear if self.result else None
-        if self.result is None or linear is None or not np.isfinite(linear).all():
-            return None
-        widest, *_, narrowest = np.linalg.svd(linear, compute_uv=False)
-        transform = self.epipolar.plane if self.epipolar else self.result.transform
-        return transform if narrowest > _SQUASHED * widest else None
-
-    @property
-    def epipolar(self) -> EpipolarGeometry | None:
-        return self.result.epipolar if self.result else None
-
-    def relief_from(self, side: Side) -> Relief | None:
-        """For a scene with depth."""
-        return self._reliefs.get(side)
-
-    @cached_property
-    def _reliefs(self) -> dict[Side, Relief]:
-        result = self.result
-        if result is None or result.epipolar is None or not result.inliers.any():
-            return {}
-        return {"a": Relief.of(result), "b": Relief.of(result.inverted())}
-
-    def map_near(self, side: Side, at: Floats) -> Transform | None:
-        """The map from that side or, in a scene with depth, that of the surface at a position."""
-        relief = self.relief_from(side)
-        return relief.map_near(at) if relief else self.map_from(side)
-
-    @property
-    def can_predict_error(self) -> bool:
-        """That takes a map of the whole scene, and more pairs than it uses up."""
-        if self.transform is None or self.result is None or self.epipolar:
-            return False
-        return bool(np.isfinite(self.result.noise))
-
-    def map_from(self, side: Side) -> Transform | None:
-        return self.transform if side == "a" else self.transform and self.transform.inverse
-
-    @property
-    def map_is_usable(self) -> bool:
-        """Whether the map holds away from the pairs: one or two clicks say little about it."""
-        if self.transform is None or self.result is None:
-            return False
-        enough = len(self.result.pairs) >= pairs_needed(Model.AFFINE, self.dimensions)
-        return enough or self.result.verdict == Verdict.RELIABLE
-
-    @cached_property
-    def residuals(self) -> Floats:
-        """As `ControlPoints.residuals`, for every row of `pairs`; NaN with no map."""
-        if self.result is None:
-            return np.full(self.pairs.a.shape, np.nan)
-        return self._listed.residuals(self.result)
-
-    @property
-    def _listed(self) -> ControlPoints:
-        pairs = self.pairs
-        return ControlPoints(pairs.a, pairs.b, pairs.enabled, tuple(pairs.names.tolist()))
-
-    @cached_property
-    def expected_error(self) -> float:
-        """The RMS of the predicted error over the overlap; NaN if the pairs cannot tell it."""
-        if self.transform is None or self.result is None or not self.can_predict_error:
-            return np.nan
-        places = overlap_grid(self.transform.flat.matrix, *map(self._bounds_in_use, SIDES))
-        return float(np.sqrt(np.mean(self.result.predicted_error(places) ** 2)))
-
-    @cached_property
-    def suspects(self) -> Indices:
-        """The rows of `pairs` that disagree with the rest."""
-        return self.enabled_rows[self.review.suspects] if len(self.pairs) else self.enabled_rows
-
-    def as_match(self) -> Match:
-        a, b = self.both()
-        if self.result is None:
-            raise InputError("There is nothing to export yet. Match, or place some pairs, first.")
-        listed = self._listed if self.pairs.touched.any() else None
-        planes = a.choice, b.choice
-        return Match(self.result, a.source, b.source, listed, planes)
-
     # Inputs and settings
 
     def with_input(self, side: Side, opened: Input) -> Self:
-        """Another file on one side. The pairs, and that side's regions, went with the old one."""
-        a, b = (opened, self.b) if side == "a" else (self.a, opened)
+        return self.with_inputs({side: opened})
+
+    def with_inputs(self, opened: Mapping[Side, Input]) -> Self:
+        """Other files. The pairs, and those sides' regions, went with the old ones."""
+        a, b = opened.get("a", self.a), opened.get("b", self.b)
         fresh = self.of(a, b, self.settings)
         # A choice of 2-D or 3-D carries over to new stacks, and not to new tables.
-        if any(each and each.volume for each in (a, b, self.input(side))):
+        if any(each and each.volume for each in (a, b, self.a, self.b)):
             fresh = fresh.in_3d(fresh.offers_3d)
         regions = tuple(r for r in self.regions if fresh.input(r.side) is self.input(r.side))
         return fresh._with_fit_settings().with_regions(regions)
@@ -275,11 +59,12 @@ class Project:
         return replace(self, settings=replace(settings, method=method, model=model))
 
     def with_plane(self, side: Side, choice: PlaneChoice) -> Self:
-        a, b = (
-            replace(opened, choice=choice) if opened and name == side else opened
-            for name, opened in (("a", self.a), ("b", self.b))
-        )
-        return replace(self, a=a, b=b)
+        opened = self.input(side)
+        return self.with_amended(side, replace(opened, choice=choice)) if opened else self
+
+    def with_amended(self, side: Side, opened: Input) -> Self:
+        """The same pixels in the same places, which therefore keep their pairs."""
+        return replace(self, a=opened) if side == "a" else replace(self, b=opened)
 
     def with_settings(self, **changes: Any) -> Self:
         settings = replace(self.settings, **changes)
@@ -304,10 +89,6 @@ class Project:
 
     def with_regions(self, regions: tuple[Region, ...]) -> Self:
         return replace(self, regions=regions)
-
-    @property
-    def masks(self) -> list[Path]:
-        return [opened.mask for opened in (self.a, self.b) if opened and opened.mask]
 
     def unrestricted(self) -> Self:
         """Without regions and masks."""
@@ -352,12 +133,40 @@ class Project:
         rows = np.asarray(rows, np.intp)
         return self._with_edit(self.pairs.take(np.delete(np.arange(len(self.pairs)), rows)), rows)
 
+    def without_pairs(self) -> Self:
+        return replace(self, pairs=self.pairs.take(np.empty(0, np.intp)), found=None)
+
     def _with_edit(self, pairs: Pairs, replaced_rows: ArrayLike = ()) -> Self:
         gone = self.pairs.take(np.asarray(replaced_rows, np.intp))
         rejected = np.vstack([self.rejected, gone.positions[~gone.given]])
         edited = replace(self, pairs=pairs, rejected=rejected, edited=True)
         before, after = (int((p.imported & p.guides).sum()) for p in (self.pairs, pairs))
         return edited._screened() if abs(after - before) > _SWEEPING * before else edited
+
+    def _screened(self) -> Self:
+        """With the imported pairs' outliers told afresh. This is slow, so most edits do without."""
+        rows = np.flatnonzero(self.pairs.imported & self.pairs.enabled)
+        if not len(rows):
+            return self
+        from tiepoint.algorithms.review.screening import screen_pairs
+
+        screening = screen_pairs(
+            *(self.pairs.a[rows], self.pairs.b[rows], self.settings.model),
+            bounds=(self._bounds_in_use("a"), self._bounds_in_use("b")),
+            resolution=self.opened("b").resolution,
+            stiffness=self.settings.stiffness,
+            voxels=self.voxels,
+        )
+        found, searched = screening.found, self.found if self._has_found_pairs else None
+        if searched and searched.route != IMPORTED and (not found or adds_to(found, searched)):
+            found = searched
+        return replace(
+            self, pairs=self.pairs.changed(rows, outlier=screening.outliers), found=found
+        )
+
+    @property
+    def _has_found_pairs(self) -> bool:
+        return self.found is not None and not self.pairs.given.all()
 
     # Automatic results
 

@@ -19,9 +19,10 @@ from tiepoint.formats.tables.conventions import ImagejConvention
 from tiepoint.project.ground import ground_input
 from tiepoint.project.inputs import Input, open_input
 from tiepoint.project.pairs import Pairs
-from tiepoint.project.regions import Region, Side
+from tiepoint.project.regions import Region
 from tiepoint.project.reopening import Remedy, input_fields, reopen
 from tiepoint.project.schema import VERSION, StoredGround, StoredProject
+from tiepoint.project.sides import Side
 from tiepoint.project.state import Project
 
 

@@ -21,15 +21,15 @@ from tiepoint.formats.exports import BATCH_FORMATS, FORMATS
 from tiepoint.formats.rasters.projection import PROJECTIONS
 from tiepoint.formats.rasters.selection import Selection
 from tiepoint.formats.sources import IMAGE_PATTERNS
-from tiepoint.gui.export.forms import (
+from tiepoint.gui.forms import (
     SOURCE_KINDS,
     FileList,
     FramingField,
     PathField,
     suggested_path,
 )
-from tiepoint.gui.panels.wording import spelt
 from tiepoint.gui.widgets import arrange, label, tipped
+from tiepoint.gui.wording import spelt
 from tiepoint.gui.workspace import Workspace
 from tiepoint.parts import Part
 from tiepoint.project.inputs import Input

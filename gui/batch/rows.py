@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.batch.plan import ERROR, Row
-from tiepoint.gui.panels import wording
+from tiepoint.gui import wording
 from tiepoint.gui.theme import Theme
 from tiepoint.gui.widgets import plain_tip
 from tiepoint.gui.workspace import Workspace

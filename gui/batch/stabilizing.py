@@ -24,9 +24,9 @@ from tiepoint.formats.images.kinds import lossless_suffix
 from tiepoint.formats.sources import IMAGE_PATTERNS
 from tiepoint.gui import dialogs
 from tiepoint.gui.analysis.chart import Chart
-from tiepoint.gui.export.forms import DestinationField, PathField, SceneField
-from tiepoint.gui.panels.wording import spelt
+from tiepoint.gui.forms import DestinationField, PathField, SceneField
 from tiepoint.gui.widgets import arrange, push_button
+from tiepoint.gui.wording import spelt
 from tiepoint.gui.workspace import Workspace
 
 if TYPE_CHECKING:

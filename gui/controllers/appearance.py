@@ -10,7 +10,7 @@ from tiepoint.display.mixing import Mix, suitable_mix
 from tiepoint.gui.models.look import Colouring
 from tiepoint.gui.theme import DARK, LIGHT
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import SIDES
+from tiepoint.project.sides import SIDES
 
 _SWITCHES = (
     "overlay",

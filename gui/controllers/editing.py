@@ -9,11 +9,12 @@ from PySide6.QtCore import QObject, Qt
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.display.sampling import inside
-from tiepoint.gui.panels.wording import counted
 from tiepoint.gui.views.image_box import Drag
 from tiepoint.gui.views.image_view import ImageView
+from tiepoint.gui.wording import counted
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import Side, box_outline
+from tiepoint.project.regions import box_outline
+from tiepoint.project.sides import Side
 
 _FARTHEST = 1000  # times an input's extent: beyond it, a typed coordinate is a slip
 

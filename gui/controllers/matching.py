@@ -12,7 +12,7 @@ from tiepoint.display.measures import prepared
 from tiepoint.formats.rasters.raster import PlaneChoice
 from tiepoint.gui.models.look import Tool
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 from tiepoint.project.state import Project
 
 if TYPE_CHECKING:

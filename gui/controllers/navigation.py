@@ -9,7 +9,7 @@ from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.sampling import inside
 from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import OTHER, SIDES, Side
+from tiepoint.project.sides import OTHER, SIDES, Side
 
 _KEY_ZOOM = 1.5
 

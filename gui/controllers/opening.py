@@ -17,7 +17,7 @@ from tiepoint.gui.controllers.matching import Matching
 from tiepoint.gui.controllers.saving import SUFFIX, Saving
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.inputs import Input, open_input
-from tiepoint.project.regions import SIDES, Side
+from tiepoint.project.sides import SIDES, Side
 from tiepoint.project.state import Project
 from tiepoint.resources.examples import EXAMPLES, Example
 
@@ -139,9 +139,7 @@ class Opening(QObject):
         def start(opened: dict[Side, Input]) -> None:
             # Of two files that came together, one must not be matched with what was open before.
             project = Project(settings=self._kept().settings) if refusals else self._kept()
-            for side, each in opened.items():
-                project = project.with_input(side, each)
-            self._start(project)
+            self._start(project.with_inputs(opened))
             for refusal in refusals:
                 self._workspace.notices.report(refusal)
 

@@ -15,7 +15,7 @@ from tiepoint.gui.views.image_box import Drag
 from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.placing import predict_partner, settle_partner, snap
-from tiepoint.project.regions import OTHER, Side
+from tiepoint.project.sides import OTHER, Side
 
 
 class Placing(QObject):

@@ -15,7 +15,7 @@ from tiepoint.gui.views.image_box import Drag
 from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import OTHER, SIDES, Side
+from tiepoint.project.sides import OTHER, SIDES, Side
 
 _Key = Qt.KeyboardModifier
 

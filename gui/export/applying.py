@@ -13,7 +13,8 @@ from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import IMAGE_PATTERNS, TABLE_PATTERNS
 from tiepoint.formats.suffixes import GEOJSON_SUFFIXES
 from tiepoint.gui import dialogs
-from tiepoint.gui.export.forms import (
+from tiepoint.gui.export.writing import write_asking
+from tiepoint.gui.forms import (
     FileList,
     FramingField,
     PathField,
@@ -21,7 +22,6 @@ from tiepoint.gui.export.forms import (
     button_row,
     suggested_path,
 )
-from tiepoint.gui.export.writing import write_asking
 from tiepoint.gui.widgets import label
 from tiepoint.gui.workspace import Workspace
 

@@ -14,12 +14,12 @@ from tiepoint.formats.exports import FORMATS, Format, Purpose, export
 from tiepoint.formats.naming import usual_suffix
 from tiepoint.formats.saved_map import Space
 from tiepoint.gui import dialogs
-from tiepoint.gui.export.forms import FramingField, button_row, suggested_path
 from tiepoint.gui.export.writing import write_asking
-from tiepoint.gui.panels.wording import VERDICTS
+from tiepoint.gui.forms import FramingField, button_row, suggested_path
 from tiepoint.gui.widgets import arrange, label
+from tiepoint.gui.wording import VERDICTS
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import SIDES
+from tiepoint.project.sides import SIDES
 
 _LAST_FORMAT = "export/format"
 _NAME = Qt.ItemDataRole.UserRole

@@ -1,6 +1,5 @@
 """Adding pairs from a file to the open work, as one step that can be undone."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from tiepoint.algorithms.progress import Progress
@@ -8,10 +7,9 @@ from tiepoint.formats.control_points import read_control_points
 from tiepoint.formats.pairs import PAIR_PATTERNS, read_pairs
 from tiepoint.formats.records import ControlPoints
 from tiepoint.gui import dialogs
-from tiepoint.gui.panels.wording import counted
+from tiepoint.gui.wording import counted
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.georeferencing import with_control_points
-from tiepoint.project.pairs import Pairs
 from tiepoint.project.state import Project
 
 
@@ -42,7 +40,7 @@ def _read(workspace: Workspace, path: Path) -> None:
         if now_a is not a or (now_b is not b and not (system and project.is_on_ground)):
             return  # other inputs were opened meanwhile
         workspace.jobs.cancel("match")
-        start = replace(project, pairs=Pairs(), found=None) if replacing else project
+        start = project.without_pairs() if replacing else project
 
         def take(joined: Project) -> None:
             if document.latest is not project:  # edits made meanwhile are kept too

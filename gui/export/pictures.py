@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QGraphicsView, QW
 
 from tiepoint.formats.atomic import write_files
 from tiepoint.gui import dialogs
-from tiepoint.gui.export.forms import button_row, suggested_path
 from tiepoint.gui.export.writing import write_asking
+from tiepoint.gui.forms import button_row, suggested_path
 from tiepoint.gui.workspace import Workspace
 
 _PNG_SCALE = 2  # pixels for each of the window's, which stays sharp in print and on slides

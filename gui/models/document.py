@@ -11,7 +11,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from tiepoint.display.measures import Measures, refitted
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.jobs import Jobs
-from tiepoint.project.regions import SIDES
+from tiepoint.project.sides import SIDES
 from tiepoint.project.state import Project
 
 _UNDO_STEPS = 500

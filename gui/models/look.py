@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.display.mixing import Mix
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 
 
 class Colouring(StrEnum):

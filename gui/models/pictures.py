@@ -18,7 +18,7 @@ from tiepoint.gui.jobs import Jobs
 from tiepoint.gui.models.document import Document
 from tiepoint.gui.models.look import Look
 from tiepoint.gui.models.watched import Watched
-from tiepoint.project.regions import SIDES, Side
+from tiepoint.project.sides import SIDES, Side
 
 if TYPE_CHECKING:
     from tiepoint.display.rendering import Renderer

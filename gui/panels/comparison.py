@@ -10,7 +10,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tiepoint.gui.panels import wording
+from tiepoint.gui import wording
 from tiepoint.gui.widgets import Refresher, arrange, label, plain_tip, text_button, tool_button
 from tiepoint.gui.workspace import Workspace
 

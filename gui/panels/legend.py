@@ -8,11 +8,11 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from tiepoint.display.keypoints import keypoints_of
+from tiepoint.gui import wording
 from tiepoint.gui.guard import guarded
-from tiepoint.gui.panels import wording
 from tiepoint.gui.views import markers
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import SIDES
+from tiepoint.project.sides import SIDES
 
 _MARK_WIDTH, _GAP = 17, 10
 

@@ -7,10 +7,10 @@ import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 
 from tiepoint.algorithms.arrays import Indices
+from tiepoint.gui import wording
 from tiepoint.gui.guard import guarded
 from tiepoint.gui.models.document import Document
-from tiepoint.gui.panels import wording
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 
 Index = QModelIndex | QPersistentModelIndex
 _MOST_TIES_KEPT = 10_000  # pairs; keeping equal residuals in order makes sorting six times slower

@@ -13,15 +13,15 @@ from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
 from tiepoint.display.lengths import coarser_pixel
 from tiepoint.display.mixing import Mix
 from tiepoint.display.orientation import screen_directions
+from tiepoint.gui import wording
 from tiepoint.gui.guard import guarded
-from tiepoint.gui.panels import wording
 from tiepoint.gui.views import markers, pair_layers
 from tiepoint.gui.views.backdrop import Backdrop
 from tiepoint.gui.views.frame import Frame
 from tiepoint.gui.views.spatial_frame import SpatialFrame
 from tiepoint.gui.widgets import ElidedLabel, Refresher, arrange, tool_button
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import SIDES, Side
+from tiepoint.project.sides import SIDES, Side
 from tiepoint.project.state import Project
 
 _FIELD = 1 / 20  # of the coarser image, across a patch, until the wheel changes it

@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
+from tiepoint.gui import wording
 from tiepoint.gui.models.look import Tool
-from tiepoint.gui.panels import wording
 from tiepoint.gui.panels.legend import Legend
 from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.widgets import ElidedLabel, label, text_button

@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
 )
 
 from tiepoint.algorithms.choices import FLAT_ONLY, Detector, Method, Model
-from tiepoint.gui.panels.wording import spelt
 from tiepoint.gui.theme import icon
 from tiepoint.gui.widgets import label, popup_button, tipped, tool_button
+from tiepoint.gui.wording import spelt
 from tiepoint.gui.workspace import Workspace
 
 _MOST_KEYPOINTS = 100_000

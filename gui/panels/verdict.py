@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QSizePolicy, QVBoxLay
 
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.display.lengths import coarser_pixel
-from tiepoint.gui.panels import wording
+from tiepoint.gui import wording
 from tiepoint.gui.theme import icon
 from tiepoint.gui.widgets import Refresher, arrange, label, styled, tipped, tool_button
 from tiepoint.gui.workspace import Workspace

@@ -12,7 +12,7 @@ from tiepoint.formats.places.location import Location
 from tiepoint.gui import dialogs
 from tiepoint.gui.widgets import arrange, label, styled, text_button, tool_button
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import SIDES
+from tiepoint.project.sides import SIDES
 from tiepoint.project.state import Project
 
 _TIPS = {
@@ -80,8 +80,8 @@ class LocationStrip(QFrame):
         self.setVisible(bool(text))
 
     def _write(self, format: str) -> None:
-        from tiepoint.gui.export.forms import suggested_path
         from tiepoint.gui.export.writing import write_asking
+        from tiepoint.gui.forms import suggested_path
 
         workspace, match = self._workspace, self._workspace.document.project.as_match()
 

@@ -11,14 +11,14 @@ from tiepoint.formats.control_points import own_control_points
 from tiepoint.formats.places.earth import known_systems
 from tiepoint.formats.places.place import SKY_SYSTEMS, System, system_named
 from tiepoint.gui import dialogs
-from tiepoint.gui.export.forms import button_row
+from tiepoint.gui.forms import button_row
 from tiepoint.gui.models.look import Tool
-from tiepoint.gui.panels.wording import counted
 from tiepoint.gui.widgets import arrange, label
+from tiepoint.gui.wording import counted
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project import georeferencing
 from tiepoint.project.inputs import Input
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 from tiepoint.project.state import Project
 
 _BETWEEN = " – "  # a code and its name

@@ -10,7 +10,7 @@ from tiepoint.gui.plots.linked import PlotWords, Scatter
 from tiepoint.gui.theme import faded
 from tiepoint.gui.widgets import arrange
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import SIDES
+from tiepoint.project.sides import SIDES
 
 _SORTED = PlotWords(
     "Rank among all keypoints, %",

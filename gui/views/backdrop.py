@@ -11,7 +11,7 @@ from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.display.mixing import Mix, Screenful, mixed
 from tiepoint.gui.models.pictures import Picture, Pictures
 from tiepoint.gui.views.frame import Frame
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 
 
 class Backdrop:

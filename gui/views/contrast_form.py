@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QPushButton, 
 
 from tiepoint.gui.models.pictures import Pictures
 from tiepoint.gui.widgets import Refresher, arrange, label, slider, tipped
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 
 _STEPS = 1000
 _BOW = 3  # the faint end gets most of a slider's travel, as a star field needs

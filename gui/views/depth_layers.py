@@ -6,7 +6,7 @@ from PySide6.QtGui import QPainter, QPainterPath
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.gui.views import markers
 from tiepoint.gui.views.frame import Frame, polygon
-from tiepoint.project.regions import OTHER
+from tiepoint.project.sides import OTHER
 from tiepoint.project.state import Project
 
 POINTED_COLOUR = "#ffffff"

@@ -12,7 +12,7 @@ from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
 from tiepoint.display.measures import Measures
 from tiepoint.display.sampling import inside
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 
 if TYPE_CHECKING:
     from tiepoint.gui.models.pictures import Picture

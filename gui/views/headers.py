@@ -4,8 +4,8 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
 
 from tiepoint.display.mixing import Mix, is_a_inked
+from tiepoint.gui import wording
 from tiepoint.gui.models.pictures import Pictures
-from tiepoint.gui.panels import wording
 from tiepoint.gui.views.contrast_form import ContrastForm
 from tiepoint.gui.views.plane_chooser import PlaneChooser
 from tiepoint.gui.widgets import (
@@ -19,7 +19,7 @@ from tiepoint.gui.widgets import (
     tool_button,
 )
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import SIDES, Side
+from tiepoint.project.sides import SIDES, Side
 from tiepoint.project.state import Project
 
 _HEIGHT = 28

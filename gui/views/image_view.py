@@ -30,7 +30,7 @@ from tiepoint.gui.views.frame import REACH, Frame
 from tiepoint.gui.views.image_box import ImageBox
 from tiepoint.gui.views.spatial_frame import SpatialFrame
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 
 _TABLE_MARGIN = 0.04
 _FLICKER_MS = (1000, 120)

@@ -11,11 +11,11 @@ from tiepoint.display.lengths import Scale
 from tiepoint.display.measures import Measures
 from tiepoint.gui.models.look import Colouring, Look
 from tiepoint.gui.models.pictures import Picture
-from tiepoint.gui.panels.wording import channel_labels
 from tiepoint.gui.views import markers
 from tiepoint.gui.views.frame import Frame
 from tiepoint.gui.views.guide_layers import ARROW_COLOUR, ARROW_LENGTH
 from tiepoint.gui.views.pair_layers import TOP_SCORE
+from tiepoint.gui.wording import channel_labels
 
 _AXIS, _AXIS_COLOURS = 20, ("#ff9e80", "#9cf29c", "#8fc8ff")
 _LONGEST_BAR = 130  # screen pixels

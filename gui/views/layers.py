@@ -14,7 +14,7 @@ from tiepoint.gui.models.look import Tool
 from tiepoint.gui.places.layers import paint_place
 from tiepoint.gui.views import depth_layers, guide_layers, key_layers, markers, pair_layers
 from tiepoint.gui.views.frame import Frame, point
-from tiepoint.project.regions import OTHER
+from tiepoint.project.sides import OTHER
 
 if TYPE_CHECKING:
     from tiepoint.gui.views.image_view import ImageView

@@ -13,7 +13,7 @@ from tiepoint.gui.theme import faded
 from tiepoint.gui.views import markers
 from tiepoint.gui.views.frame import Frame, point
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 
 TOP_SCORE = 6.0
 """The leverage score at the colour ramp's end: a corner's, among evenly spread points."""

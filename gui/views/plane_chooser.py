@@ -7,8 +7,8 @@ from tiepoint.formats.rasters.projection import PROJECTIONS
 from tiepoint.formats.rasters.raster import Axis, PlaneChoice, Raster
 from tiepoint.formats.rasters.selection import AXIS_WORDS, page_at
 from tiepoint.formats.rasters.volume import WHOLE
-from tiepoint.gui.panels.wording import channel_labels
 from tiepoint.gui.widgets import arrange, tipped
+from tiepoint.gui.wording import channel_labels
 
 _NARROWEST_LIST, _WIDEST_LIST = 60, 150
 

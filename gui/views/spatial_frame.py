@@ -14,7 +14,7 @@ from tiepoint.display.sections import Cut, brightest_along
 from tiepoint.display.viewpoint import PLANES, Viewpoint, proportions
 from tiepoint.formats.records import PointTable
 from tiepoint.gui.views.frame import REACH, Frame
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 
 if TYPE_CHECKING:
     from tiepoint.gui.models.pictures import Picture

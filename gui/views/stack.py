@@ -7,7 +7,7 @@ from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.views.viewpoint_bar import ViewpointBar
 from tiepoint.gui.widgets import arrange
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.regions import SIDES
+from tiepoint.project.sides import SIDES
 
 
 class ViewStack(QStackedWidget):

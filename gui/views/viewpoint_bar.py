@@ -10,7 +10,7 @@ from tiepoint.display.viewpoint import PLANES, Viewpoint
 from tiepoint.gui.widgets import ElidedLabel, arrange, label, tipped
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.inputs import Input
-from tiepoint.project.regions import Side
+from tiepoint.project.sides import Side
 
 _HEIGHT = 26
 

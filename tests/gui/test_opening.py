@@ -266,3 +266,5 @@ def test_a_unit_in_doubt_is_asked_for_whichever_side_opens_last(app, tmp_path):
     app.settle()
     assert app.project.b.path.name == "b.tif"
     np.testing.assert_allclose(app.project.a.source.points, [(10, 20), (30, 10)])
+    app.open(tmp_path / "a.csv", tmp_path / "a.csv")  # the image that goes has no say
+    assert (app.project.b.path.name, app.notice) == ("a.csv", "")

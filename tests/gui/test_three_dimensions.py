@@ -204,3 +204,13 @@ def test_georeferencing_goes_back_to_2d(stacks):
     app.settle()
     assert app.project.is_on_ground
     assert app.project.dimensions == 2
+
+
+def test_imported_pairs_can_replace_those_of_a_cloud(clouds, write_table):
+    rows = clouds.project.pairs.positions[:30]
+    clouds.choose("import_pairs")
+    clouds.give_file(write_table("pairs.csv", rows, "xa,ya,za,xb,yb,zb"))
+    clouds.settle()
+    clouds.answer("Replace Them")
+    clouds.settle()
+    np.testing.assert_allclose(clouds.project.pairs.positions, rows)

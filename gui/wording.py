@@ -15,7 +15,7 @@ from tiepoint.formats.rasters.selection import AXIS_WORDS, channel_names
 from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.records import Ground, PointTable, grid_of
 from tiepoint.project.inputs import Input, decimals_for
-from tiepoint.project.regions import SIDES
+from tiepoint.project.sides import SIDES
 from tiepoint.project.state import Project
 
 VERDICTS = {

@@ -1,4 +1,4 @@
-"""Parts that the dialogs for files share."""
+"""Parts that dialogs share."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
