@@ -1,10 +1,11 @@
 """The epipolar geometry of two views, with the plane on which most of their pairs lie."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.arrays import Floats, rms_length, squared_lengths
 from tiepoint.algorithms.matrices import affine
 from tiepoint.algorithms.transform import Projective
 
@@ -71,5 +72,6 @@ def homogeneous(points: Floats) -> Floats:
 
 def unit_scaling(points: Floats) -> Floats:
     """Hartley's normalisation: the matrix that centres the points and gives them unit variance."""
-    scale = 1 / (np.sqrt(points.var(0).mean()) or 1)
-    return affine(scale * np.eye(2), -scale * points.mean(0))
+    centre = np.ones(len(points)) @ points / len(points)  # several times as quick as `mean`
+    scale = math.sqrt(2) / (rms_length(points - centre) or 1)
+    return affine(scale * np.eye(2), -scale * centre)

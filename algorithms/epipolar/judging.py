@@ -13,7 +13,7 @@ from tiepoint.algorithms.arrays import Floats, Indices, Mask, first_of_each
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.epipolar.fitting import find_geometry
 from tiepoint.algorithms.epipolar.geometry import FREEDOM, EpipolarGeometry, sampson_distances
-from tiepoint.algorithms.epipolar.planes import OFF_PLANE, shared_lengths, stands_out
+from tiepoint.algorithms.epipolar.planes import OFF_PLANE, plane_distances, stands_out
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.false_alarms import binomial_evidence
 from tiepoint.algorithms.result import Result
@@ -28,6 +28,8 @@ class EpipolarFit:
     geometry: EpipolarGeometry
     a: Floats
     b: Floats
+    tolerance: float
+    """The largest Sampson distance of an inlier."""
     inliers: Mask
     off_plane: Mask
     evidence: float
@@ -36,12 +38,26 @@ class EpipolarFit:
     """That so many of those off the main plane do."""
 
     @property
+    def proof(self) -> float:
+        """The weaker evidence of the two."""
+        return min(self.evidence, self.depth_evidence)
+
+    @property
+    def in_relief(self) -> Mask:
+        """The pairs that show the depth."""
+        return self.inliers & self.off_plane
+
+    @property
+    def distances(self) -> Floats:
+        return sampson_distances(self.geometry.fundamental, self.a, self.b)
+
+    @property
     def beats_chance(self) -> bool:
         return self.evidence >= _SIGNIFICANT
 
     @property
     def is_determined(self) -> bool:
-        return self.beats_chance and self.depth_evidence >= _SIGNIFICANT
+        return self.proof >= _SIGNIFICANT
 
     def take(self, rows: Indices | Mask) -> "EpipolarFit":
         kept = {name: getattr(self, name)[rows] for name in ("a", "b", "inliers", "off_plane")}
@@ -63,7 +79,7 @@ class EpipolarFit:
             route=route,
             model=Model.EPIPOLAR,
             epipolar=self.geometry,
-            evidence=min(self.evidence, self.depth_evidence),
+            evidence=self.proof,
             points_a=self.a,
             points_b=self.b,
             pairs=np.column_stack([np.arange(total)] * 2),
@@ -98,7 +114,7 @@ def judge_epipolar(
     off = rows[off_plane[rows]]
     evidence = _evidence(geometry, a[rows], b[rows], inliers[rows], tolerance)
     depth = _depth_evidence(geometry, a[off], b[off], inliers[off], tolerance) if len(off) else 0
-    return EpipolarFit(geometry, a, b, inliers, off_plane, evidence, depth)
+    return EpipolarFit(geometry, a, b, tolerance, inliers, off_plane, evidence, depth)
 
 
 def _evidence(
@@ -119,7 +135,7 @@ def _depth_evidence(
     geometry: EpipolarGeometry, a: Floats, b: Floats, inliers: Mask, tolerance: float
 ) -> float:
     """The null model: a pair that misses the plane does so in any direction alike."""
-    misses = shared_lengths(geometry.plane, a, b - geometry.plane(a))
+    misses = plane_distances(geometry.plane, a, b)
     best = 0.0
     for least in _PARALLAXES:
         off = misses > least * tolerance

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, lengths_of, squared_lengths
 from tiepoint.algorithms.bend import monomials
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.epipolar.geometry import homogeneous, unit_scaling
@@ -42,7 +42,7 @@ def main_plane(fundamental: Floats, a: Floats, b: Floats, tolerance: float) -> P
     def distances(matrices: Floats, rows: Indices) -> Floats:
         mapped = matrices @ homogeneous(a[rows]).T
         misses = mapped[:, :2] / (mapped[:, 2:] + 1e-300) - b[rows].T
-        return np.asarray(np.hypot(misses[:, 0], misses[:, 1]))
+        return lengths_of(misses.mT)
 
     matrix = adaptive_consensus(len(a), 3, through, distances, 2 * tolerance, _SAMPLES)
     centre = a.mean(0)
@@ -51,6 +51,11 @@ def main_plane(fundamental: Floats, a: Floats, b: Floats, tolerance: float) -> P
             on = squared_lengths(b - apply(matrix, a)) < (widening * tolerance) ** 2
             matrix, centre = fit(Model.HOMOGRAPHY, a[on], b[on]), a[on].mean(0)
     return Projective(matrix).facing(centre)
+
+
+def plane_distances(plane: Projective, a: Floats, b: Floats) -> Floats:
+    """How far each pair must move, at both ends together, to lie on the plane."""
+    return shared_lengths(plane, a, b - plane(a))
 
 
 def shared_lengths(plane: Projective, a: Floats, misses: Floats) -> Floats:

@@ -19,7 +19,7 @@ def is_motion_blur(pair: ImagePair, fit: EpipolarFit, pixel: float) -> bool:
 
     `pixel` is the side of a patch's pixel in B.
     """
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(fit.inliers & fit.off_plane))
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(fit.in_relief))
     a, b, plane = fit.a[rows[:_TRIED]], fit.b[rows[:_TRIED]], fit.geometry.plane
     parallax = (b - plane(a)) / pixel
     if (reach := math.ceil(2 * np.median(np.hypot(*parallax.T))) + 1) > _LONGEST:

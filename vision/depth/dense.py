@@ -10,10 +10,10 @@ from tiepoint.algorithms.epipolar.fitting import refit_fundamental
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry, sampson_distances
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.epipolar.planes import main_plane, stands_out
+from tiepoint.vision.depth.findings import Findings
 from tiepoint.vision.depth.local_maps import LocalMaps
-from tiepoint.vision.depth.patch_search import PatchScale
+from tiepoint.vision.depth.patch_search import ALIKE, PatchScale, look_for
 from tiepoint.vision.depth.propagation import Propagation
-from tiepoint.vision.depth.survey import Survey
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.corners import find_corners
 from tiepoint.vision.patches.refinement import track
@@ -34,50 +34,60 @@ _ON_PLANE = 6  # pairs for each one off it
 _FEWEST_ON_PLANE = 250
 
 
-def densified(pair: ImagePair, survey: Survey, more: LocalMaps) -> EpipolarFit:
+def densified(pair: ImagePair, found: Findings, more: LocalMaps) -> EpipolarFit:
     """The survey's fit with new pairs, all of them inliers. Its evidence stays the survey's."""
-    assert survey.fit
-    guide, known = _guide(survey.fit, survey.tolerance), survey.pairs
-    seeds = known.take(
-        sampson_distances(guide.fundamental, known.a, known.b) < _LENIENT * survey.tolerance
-    )
+    surveyed, known = found.fit, found.pairs
+    guide = _guide(surveyed)
+    distances = sampson_distances(guide.fundamental, known.a, known.b)
+    seeds = known.take(distances < _LENIENT * surveyed.tolerance)
     scale = PatchScale.of(pair, seeds, _SIDE)
-    asked = 2 * (pair.options.keypoints or 0)
-    usual = min(_PAIRS * (pair.a.size.prod() / 1e6) ** 0.25, _MOST_PAIRS)
-    count = round(max(usual, asked) / max(survey.coverage, _LEAST_YIELD))
-    room = math.sqrt(pair.a.size.prod() / count) / pair.a.base.step / 2
-    spacing = int(np.clip(room, _CLOSEST, _SPACING)) if asked > usual else _SPACING
-    corners = find_corners(pair.a, pair.a.corners(), count, spacing)
-    propagation = Propagation(pair, corners, scale, _SEARCH)
-    propagation.spread(seeds.joined(more).joined(survey.rest_of_plane()), _WAVES, guide)
-    found = propagation.pairs
-    found = found if len(found) > len(seeds) else seeds
-    off_plane = stands_out(guide.plane, found.a, found.b, survey.tolerance)
-    a, b = _refined(pair, found.take(_balanced(off_plane)), scale)
-    tolerance = survey.tolerance
-    fundamental = guide.fundamental
+    propagation = Propagation(pair, _corners(pair, found), scale, _SEARCH)
+    propagation.spread(seeds.joined(more).joined(_rest_of_plane(pair, found)), _WAVES, guide)
+    pairs = max(seeds, propagation.pairs, key=len)
+    off_plane = stands_out(guide.plane, pairs.a, pairs.b, surveyed.tolerance)
+    a, b = _refined(pair, pairs.take(_balanced(off_plane)), scale)
+    fundamental, tolerance = guide.fundamental, surveyed.tolerance
     for _ in range(2):
         fundamental = refit_fundamental(fundamental, a, b, tolerance)
         distances = sampson_distances(fundamental, a, b)
         least = _LEAST_TOLERANCE * pair.b.base.step
         tolerance = min(tolerance, max(_INLIER * float(np.median(distances)), least))
     a, b = a[distances < tolerance], b[distances < tolerance]
-    plane = main_plane(fundamental, a, b, survey.tolerance)
+    plane = main_plane(fundamental, a, b, surveyed.tolerance)
     return replace(
-        survey.fit,
+        surveyed,
         geometry=EpipolarGeometry(fundamental, plane),
         a=a,
         b=b,
         inliers=np.ones(len(a), bool),
-        off_plane=stands_out(plane, a, b, survey.tolerance),
+        off_plane=stands_out(plane, a, b, surveyed.tolerance),
     )
 
 
-def _guide(fit: EpipolarFit, tolerance: float) -> EpipolarGeometry:
+def _corners(pair: ImagePair, found: Findings) -> Floats:
+    """As many as should give the pairs that are wanted, by the survey's yield."""
+    asked = 2 * (pair.options.keypoints or 0)
+    usual = min(_PAIRS * (pair.a.size.prod() / 1e6) ** 0.25, _MOST_PAIRS)
+    count = round(max(usual, asked) / max(float(found.is_paired.mean()), _LEAST_YIELD))
+    room = math.sqrt(pair.a.size.prod() / count) / pair.a.base.step / 2
+    spacing = int(np.clip(room, _CLOSEST, _SPACING)) if asked > usual else _SPACING
+    return find_corners(pair.a, pair.a.corners(), count, spacing)
+
+
+def _rest_of_plane(pair: ImagePair, found: Findings) -> LocalMaps:
+    """Pairs where the main plane goes on, beyond whatever stopped its spread."""
+    plane, at = found.fit.geometry.plane, found.corners[found.is_shown & ~found.is_paired]
+    at = at[plane.is_valid(at)]
+    guesses = LocalMaps(at, plane(at), plane.jacobian(at))
+    places, zncc = look_for(pair, guesses, found.scale.step, _SEARCH)
+    return replace(guesses, b=places).take(zncc > ALIKE)
+
+
+def _guide(fit: EpipolarFit) -> EpipolarGeometry:
     """Consensus can settle on part of the true pairs. New ones must not be held to that alone."""
     fundamental = fit.geometry.fundamental
     for _ in range(3):
-        fundamental = refit_fundamental(fundamental, fit.a, fit.b, _LENIENT * tolerance)
+        fundamental = refit_fundamental(fundamental, fit.a, fit.b, _LENIENT * fit.tolerance)
     return replace(fit.geometry, fundamental=fundamental)
 
 

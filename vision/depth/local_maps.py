@@ -6,6 +6,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.matrices import inverse_2x2
+from tiepoint.vision.depth.neighbours import nearest
 
 _REACH = 40  # patch pixels, beyond which a neighbour has less say
 _NEIGHBOURS = 10
@@ -38,10 +39,7 @@ class LocalMaps:
 
         `pixel` is the size in A of the pixels on which the pairs were found.
         """
-        from tiepoint.algorithms.assignment import nearest_rows
-
-        near = nearest_rows(others.a, self.a, min(_NEIGHBOURS, len(others)))[1]
-        near = near.reshape(len(self), -1)
+        near = nearest(others.a, self.a, _NEIGHBOURS)[1]
         steps = others.a.take(near, 0) - self.a[:, None]
         misses = others.b.take(near, 0) - self.b[:, None] - steps @ self.linear.mT
         lengths = squared_lengths(steps)

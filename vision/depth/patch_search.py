@@ -1,13 +1,12 @@
 """Look for small patches of one image in another, each under its own affine map."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
-from tiepoint.algorithms.transform import Projective
+from tiepoint.algorithms.arrays import Floats
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.correlation import correlate, in_parts, peaks
@@ -21,7 +20,6 @@ _STAGE = "Spreading the pairs"
 _RADIUS = 5  # of a patch, in its own pixels
 _ROUND = 0.15  # a peak that is more of a ridge can slide
 _DISTINCT = 0.75  # a peak's shortfall from 1, over that of any place 2 pixels or more away
-_TWIN_SEARCH = 3
 
 
 @dataclass(frozen=True)
@@ -56,26 +54,6 @@ def look_for(
     axes, measure = patch_axes(guesses.linear, step), partial(_correlated, pair, search)
     side = 2 * (_RADIUS + search) + 1
     return in_parts(measure, side, guesses.a, guesses.b, axes, guesses.linear @ axes)
-
-
-def is_a_period_off(
-    pair: ImagePair, pairs: LocalMaps, plane: Projective, scale: PatchScale
-) -> Mask:
-    """Whether either image shows a pair's patch again, where the plane puts its other end.
-
-    On a wall of windows such pairs all slide along one direction, and would pass for depth.
-    """
-    has_twin = np.zeros(len(pairs), bool)
-    for image, pixel, at, twins in (
-        (pair.a, scale.in_a, pairs.a, plane.inverse(pairs.b)),
-        (pair.b, scale.in_b, pairs.b, plane(pairs.a)),
-    ):
-        is_apart = squared_lengths(twins - at) > (2 * _TWIN_SEARCH * pixel) ** 2
-        rows = np.flatnonzero(is_apart & image.shows(twins) & ~has_twin)
-        guesses = LocalMaps(at[rows], twins[rows], np.tile(np.eye(2), (len(rows), 1, 1)))
-        itself = replace(pair, a=image, b=image)
-        has_twin[rows] = look_for(itself, guesses, max(pixel, 1), _TWIN_SEARCH)[1] > ALIKE
-    return has_twin
 
 
 def _correlated(

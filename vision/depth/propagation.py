@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
-from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.vision.depth.local_maps import LocalMaps
+from tiepoint.vision.depth.neighbours import nearest
 from tiepoint.vision.depth.patch_search import ALIKE, PatchScale, look_for
 from tiepoint.vision.image_pair import ImagePair
 
@@ -33,14 +33,14 @@ class Propagation:
         self._pair, self._scale, self._search = pair, scale, search
         self._best = LocalMaps(np.empty((0, 2)), np.empty((0, 2)), np.empty((0, 2, 2)))
         self._tried, self._zncc = np.empty((0, _REMEMBERED, 2)), np.empty(0)
-        self._is_settled = np.empty(0, bool)
+        self._is_final = np.empty(0, bool)
         self.include(corners)
 
     def include(self, corners: Floats) -> None:
         nowhere = np.full(corners.shape, np.inf)
         self._best = self._best.joined(LocalMaps(corners, nowhere, np.zeros((len(corners), 2, 2))))
         self._tried = np.concatenate([self._tried, np.stack([nowhere] * _REMEMBERED, 1)])
-        self._is_settled = np.append(self._is_settled, np.zeros(len(corners), bool))
+        self._is_final = np.append(self._is_final, np.zeros(len(corners), bool))
         self._zncc = np.append(self._zncc, np.zeros(len(corners)))
 
     @property
@@ -48,11 +48,13 @@ class Propagation:
         return self._zncc > 0
 
     @property
+    def is_settled(self) -> bool:
+        return bool(self._is_final.any())
+
+    @property
     def pairs(self) -> LocalMaps:
         """The best at each place of B, if its neighbours bear it out."""
-        found = self._best.take(self.is_paired)
-        if not len(found := found.take(~self._is_outdone())):
-            return found
+        found = self._best.take(self.is_paired).take(~self._is_outdone())
         found, fellows = found.fitted_to(found, self._scale.in_a)
         return found.take(fellows >= _FELLOWS)
 
@@ -68,10 +70,8 @@ class Propagation:
     def _is_outdone(self) -> Mask:
         """Whether a better pair, from elsewhere in A, has about the same place in B."""
         found = self._best.take(self.is_paired)
-        zncc = (self._zncc + self._is_settled)[self.is_paired]
-        if len(found) < _ANCHORS:
-            return np.zeros(len(found), bool)
-        gaps, near = nearest_rows(found.b, found.b, _ANCHORS)
+        zncc = (self._zncc + self._is_final)[self.is_paired]
+        gaps, near = nearest(found.b, found.b, _ANCHORS)
         expected = (found.a[near] - found.a[:, None]) @ found.linear.mT
         pixel = self._scale.in_b
         collides = (gaps < _SAME_PLACE * pixel) & (
@@ -81,7 +81,7 @@ class Propagation:
 
     def settle(self) -> None:
         """Let no later seed undo the pairs so far."""
-        self._is_settled = self.is_paired
+        self._is_final = self.is_paired
 
     def spread(
         self, seeds: LocalMaps, reaches: Sequence[float], guide: EpipolarGeometry | None = None
@@ -99,12 +99,11 @@ class Propagation:
         self, front: LocalMaps, reach: float, guide: EpipolarGeometry | None
     ) -> tuple[Indices, LocalMaps]:
         """The corners that the front puts where they have not been looked for."""
-        open_rows = np.flatnonzero(self._zncc < _SURE if guide else ~self._is_settled)
-        gaps, near = nearest_rows(
-            front.a, self._best.a[open_rows], _ANCHORS, reach * self._scale.in_a
-        )
-        rows, near = open_rows[np.isfinite(gaps[:, 0])], near[np.isfinite(gaps[:, 0])]
-        near, at = np.where(near < len(front), near, near[:, :1]), self._best.a[rows]
+        open_rows = np.flatnonzero(self._zncc < _SURE if guide else ~self._is_final)
+        gaps, near = nearest(front.a, self._best.a[open_rows], _ANCHORS)
+        within = gaps < reach * self._scale.in_a
+        rows, near = open_rows[within[:, 0]], np.where(within, near, near[:, :1])[within[:, 0]]
+        at = self._best.a[rows]
         steps, linear = at[:, None] - front.a[near], front.linear[near]
         places = front.b[near] + linear[..., 0] * steps[..., :1] + linear[..., 1] * steps[..., 1:]
         places -= guide.residuals(at[:, None], places) if guide else 0

@@ -1,11 +1,12 @@
 """When to look for depth, and how hard."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from tiepoint.algorithms.choices import Method, Model
+from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.vision.depth.blur import is_motion_blur
+from tiepoint.vision.depth.dense import densified
+from tiepoint.vision.depth.findings import Findings
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.depth.lookalikes import are_distinct
 from tiepoint.vision.depth.seeds import (
@@ -15,13 +16,13 @@ from tiepoint.vision.depth.seeds import (
     seeds_on_lines,
     with_frames,
 )
+from tiepoint.vision.depth.sliding import is_one_thing_moved
+from tiepoint.vision.depth.smoothness import is_bent, is_smooth
+from tiepoint.vision.depth.survey import Survey
 from tiepoint.vision.features.route import CLOSE, COARSE, FINE, TILTED, FeatureRoute
 from tiepoint.vision.features.views import Views
 from tiepoint.vision.hypothesis import Hypothesis, Witnesses
 from tiepoint.vision.image_pair import ImagePair
-
-if TYPE_CHECKING:
-    from tiepoint.vision.depth.survey import Survey
 
 _GLANCE, _MATCHES = 150, 800  # of the most distinctive
 _DISTINCT = 0.7  # ratio
@@ -30,7 +31,6 @@ _ON_PLANE = 1.5  # coarse pixels
 _OFF_PLANE = 0.25  # share of the seeds
 _EXPLAINED = 0.85  # share of a plane's witnesses
 _AROUND, _GATHERED = 4, 0.02  # witnesses side by side, and the share of all that are in such groups
-_GAP = 0.05
 _RIGID = 0.6  # share of the pairs on their lines
 _DEEP = 30  # tolerances
 _AMPLE_EVIDENCE, _AMPLE_PAIRS = 40, 100
@@ -78,71 +78,73 @@ class DepthRoute:
         return self._search(seeds if views in self._used else seeds.joined(self._seeds(views)))
 
     def _search(self, seeds: LocalMaps) -> Hypothesis | None:
-        from tiepoint.vision.depth.dense import densified
-        from tiepoint.vision.depth.smoothness import is_bent, is_smooth
-
-        if not len(seeds):
+        if not len(seeds) or not (found := (survey := self._surveyed(seeds)).findings):
             return None
-        if not (survey := self._surveyed(seeds)).shows_depth:
+        if not found.shows_depth:
             # Where pairs lie all over, more seeds have nothing to add.
-            self._is_ruled_out = not self._insists and bool(survey.fit) and survey.gap < _GAP
+            self._is_ruled_out = not (self._insists or found.has_gaps)
             return None
-        assert survey.fit
-        if not are_distinct(self._pair.b, survey.fit.b[survey.fit.inliers]) or is_motion_blur(
-            self._pair, survey.fit, survey.pixel_in_b
-        ):
+        if self._is_mimicked(found):
             self._is_ruled_out = True
             return None
-        if not self._insists and survey.is_one_thing_moved:
-            return None
-        if not self._insists and is_bent(survey.fit, survey.tolerance):
-            self._is_ruled_out = True
-            return None
+        if not self._insists and is_one_thing_moved(found.fit, found.scale.in_a):
+            return None  # more seeds may yet find other things
         if CLOSE in self._used:  # only now, as these seeds are picked for suiting the geometry
-            survey.add(self._on_lines(survey, 4))
-            if not survey.shows_depth:
+            survey.add(self._on_lines(found, 4))
+            if not ((found := survey.findings) and found.shows_depth):
                 return None
-        fit = densified(self._pair, survey, survey.clear(self._on_lines(survey, 2)))
-        # Across a gap in deep relief, a map would be a guess.
-        is_deep = survey.relief > _DEEP
-        may_be_map = not self._insists and (survey.gap < _GAP or not is_deep)
-        if may_be_map and is_smooth(fit, survey.tolerance, is_deep):
+        fit = densified(self._pair, found, survey.unexplored(self._on_lines(found, 2)))
+        if self._would_a_map_do(found, fit):
             self._is_ruled_out = True
             return None
         return Hypothesis(
             "features",
             fit.geometry.plane.matrix,
             np.hstack([fit.a, fit.b]),
-            evidence=min(fit.evidence, fit.depth_evidence),
+            evidence=fit.proof,
             is_verified=True,
-            tolerance=2 * survey.tolerance,
+            tolerance=2 * fit.tolerance,
             depth=fit,
         )
 
-    def _surveyed(self, seeds: LocalMaps) -> "Survey":
-        """With these seeds, and those of ever more costly features while they may help."""
-        from tiepoint.vision.depth.survey import Survey
+    def _is_mimicked(self, found: Findings) -> bool:
+        fit = found.fit
+        return (
+            not are_distinct(self._pair.b, fit.b[fit.inliers])
+            or is_motion_blur(self._pair, fit, found.scale.in_b)
+            or (not self._insists and is_bent(fit))
+        )
 
-        if (survey := self._survey) and survey.fit:
+    def _would_a_map_do(self, found: Findings, dense: EpipolarFit) -> bool:
+        """Across a gap in deep relief, a map would be a guess."""
+        is_deep = found.relief > _DEEP
+        return not (self._insists or (is_deep and found.has_gaps)) and is_smooth(dense, is_deep)
+
+    def _surveyed(self, seeds: LocalMaps) -> Survey:
+        """With these seeds, and those of ever more costly features while they may help."""
+        if (survey := self._survey) and survey.findings:
             survey.add(seeds)
         else:
             survey = self._survey = Survey(self._pair, seeds)
         for views in FINE, CLOSE, TILTED:
             if survey.is_folded:
                 survey.unfold(self._seeds(CLOSE if CLOSE in self._used else FINE))
-            if views not in self._used and _needs(survey, views):
-                (survey.look_closer if views == CLOSE else survey.add)(self._seeds(views))
+            if views in self._used or not (found := survey.findings) or not _needs(found, views):
+                continue
+            if views == CLOSE:
+                survey.look_closer(found.pairs, self._seeds(views))
+            else:
+                survey.add(self._seeds(views))
         return survey
 
     def _seeds(self, views: Views) -> LocalMaps:
         self._used.add(views)
         return seeds_among(self._features.tentative(views, _MATCHES), self._pair)
 
-    def _on_lines(self, survey: "Survey", tolerances: float) -> LocalMaps:
-        assert survey.fit
+    def _on_lines(self, found: Findings, tolerances: float) -> LocalMaps:
         finest = max(self._used, key=lambda views: views.side)
         matches = self._features.tentative(finest, finest.voters)
-        return seeds_on_lines(matches, survey.fit.geometry, tolerances * survey.tolerance)
+        return seeds_on_lines(matches, found.fit.geometry, tolerances * found.fit.tolerance)
 
 
 def _explains_all(seen: Witnesses) -> bool:
@@ -153,11 +155,12 @@ def _explains_all(seen: Witnesses) -> bool:
     return bool(agrees.mean() > _EXPLAINED and gathered < _GATHERED * len(agrees))
 
 
-def _needs(survey: "Survey", views: Views) -> bool:
+def _needs(found: Findings, views: Views) -> bool:
     """Whether these features may find surfaces that have no seed yet, and those may matter."""
-    if (fit := survey.fit) is None or survey.gap < _GAP:
+    if not found.has_gaps:
         return False
-    if not survey.shows_depth:
+    fit = found.fit
+    if not found.shows_depth:
         if fit.inliers.mean() < _RIGID:
             return False  # the tones are unlike or the scene bends, and no seed mends that
         return views != CLOSE or fit.is_determined

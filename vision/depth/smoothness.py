@@ -3,11 +3,9 @@
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.assignment import nearest_rows
-from tiepoint.algorithms.elastic.fitting import fit_elastic, reweighted
-from tiepoint.algorithms.epipolar.geometry import sampson_distances
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.epipolar.planes import OFF_PLANE, shared_lengths
+from tiepoint.vision.depth.neighbours import nearest
 
 _SAMPLE, _NEIGHBOURS = 500, 14
 _ROUGH = 0.03  # share of the pairs
@@ -15,34 +13,36 @@ _STEPS = 0.012  # share of the pairs that lie beside an outline or a crease, in 
 _SEARCHED = 12  # tolerances across which a false pair lands
 
 
-def is_smooth(fit: EpipolarFit, tolerance: float, is_deep: bool) -> bool:
+def is_smooth(fit: EpipolarFit, is_deep: bool) -> bool:
     """Whether nearly all pairs follow their neighbours and, which costs more, an elastic map.
 
     In deep relief even a slight crease counts, as between two walls.
     """
     if len(rows := _sample(fit)) <= _NEIGHBOURS:
         return False
-    some, step = fit.take(rows), tolerance * (1 if is_deep else OFF_PLANE)
+    some, step = fit.take(rows), fit.tolerance * (1 if is_deep else OFF_PLANE)
     is_rough = _share_beyond(some, _local_misses(fit.a, fit.b, rows), step) > _STEPS
-    return not is_rough and _share_off_elastic(some, tolerance) < _ROUGH
+    return not is_rough and _share_off_elastic(some) < _ROUGH
 
 
-def is_bent(fit: EpipolarFit, tolerance: float) -> bool:
+def is_bent(fit: EpipolarFit) -> bool:
     """Whether many pairs miss their lines, and an elastic map suits more of them than those do."""
-    rows, far = _sample(fit), OFF_PLANE * tolerance
+    rows, far = _sample(fit), OFF_PLANE * fit.tolerance
     some = fit.take(rows)
-    off_lines = float((sampson_distances(fit.geometry.fundamental, some.a, some.b) > far).mean())
+    off_lines = float((some.distances > far).mean())
     if off_lines < _ROUGH or len(rows) <= _NEIGHBOURS:
         return False
     is_rough = _share_beyond(some, _local_misses(fit.a, fit.b, rows), far) > 2 * off_lines + _ROUGH
-    return not is_rough and _share_off_elastic(some, tolerance) < off_lines
+    return not is_rough and _share_off_elastic(some) < off_lines
 
 
-def _share_off_elastic(fit: EpipolarFit, tolerance: float) -> float:
+def _share_off_elastic(fit: EpipolarFit) -> float:
+    from tiepoint.algorithms.elastic.fitting import fit_elastic, reweighted
+
     elastic = fit_elastic(fit.a, fit.b)
     for _ in range(2):
-        elastic = elastic.with_weights(*reweighted(elastic, (_SEARCHED * tolerance) ** -2))
-    return _share_beyond(fit, elastic.residuals, OFF_PLANE * tolerance)
+        elastic = elastic.with_weights(*reweighted(elastic, (_SEARCHED * fit.tolerance) ** -2))
+    return _share_beyond(fit, elastic.residuals, OFF_PLANE * fit.tolerance)
 
 
 def _share_beyond(fit: EpipolarFit, misses: Floats, distance: float) -> float:
@@ -55,7 +55,7 @@ def _sample(fit: EpipolarFit) -> Indices:
 
 def _local_misses(a: Floats, b: Floats, rows: Indices) -> Floats:
     """By how much a quadratic through their neighbours misses some of the pairs."""
-    gaps, near = nearest_rows(a, a[rows], _NEIGHBOURS + 1)
+    gaps, near = nearest(a, a[rows], _NEIGHBOURS + 1)
     near = near[:, 1:]
     x, y = ((a[near] - a[rows, None]) / gaps[:, -1:, None]).transpose(2, 0, 1)
     design = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
