@@ -129,11 +129,8 @@ def _mapped_image(
         )
     if saved.a.box:
         raise InputError(f"The map starts from coordinates, not from pixels of {image.path}.")
-    if (
-        saved.a.is_image
-        and (depth := saved.a.depth)
-        and (slices := as_volume(image).depth.length) != depth.length
-    ):
+    depth = saved.a.depth if saved.a.is_image else None
+    if depth and (slices := as_volume(image).depth.length) != depth.length:
         raise InputError(
             f"{image.path} has {slices} slices, but the map starts from a stack of {depth.length}."
         )

@@ -51,9 +51,9 @@ def in_units_of(source: Source, other: Source) -> Source:
     the plane that it shares with the other input. All else stays as it is.
     """
     if isinstance(source, PointTable) and source.coordinates:
-        from tiepoint.formats.places.planes import beside
+        from tiepoint.formats.places.planes import on_shared_plane
 
-        return beside(source, other)
+        return on_shared_plane(source, other)
     if isinstance(source, PointTable) and isinstance(other, Raster) and other.pixel_size:
         return source.in_pixels(other.grid, other.path)
     return source

@@ -57,7 +57,7 @@ def export(
         result, b, "B", Selection(page_b, channel_b, time=time_b, z=z_b, scene=scene_b)
     )
     framing = Framing(extent, resolution)
-    match = replace(_match(result, a, b), planes=(plane_a, plane_b), framing=framing)
+    match = Match(result, *in_same_units(a, b), planes=(plane_a, plane_b), framing=framing)
     return exports.export(match, Path(path), format, overwrite=overwrite, doubtful=doubtful)
 
 
@@ -88,7 +88,7 @@ def warp(
         _as_matched(result, given, name, Selection(scene=scene))[0]
         for given, name, scene in ((a, "A", scene_a), (b, "B", scene_b))
     )
-    match = _match(result, a, b)
+    match = Match(result, *in_same_units(a, b))
     if not isinstance(match.a, Raster):
         raise InputError("A is a table of points, not an image to warp.")
     saved = SavedMap.of(match)
@@ -105,7 +105,3 @@ def _as_matched(
         return select(as_source(given, name, Volume), replace(selection, z=WHOLE))
     source = as_source(given, name)
     return select(replace(source, z=None) if isinstance(source, PointTable) else source, selection)
-
-
-def _match(result: Result, a: Given, b: Given) -> Match:
-    return Match(result, *in_same_units(as_source(a, "A"), as_source(b, "B")))

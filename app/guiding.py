@@ -22,8 +22,8 @@ from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
 from tiepoint.arguments import limited_to
 from tiepoint.formats.places.place import place_of
-from tiepoint.formats.places.reprojection import lattice, stated_map
-from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.places.reprojection import stated_map
+from tiepoint.formats.rasters.grid import Grid, box_around, lattice
 from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.rasters.tiles import window_of
 from tiepoint.formats.records import PointTable, Source, bounds_of, is_y_up
@@ -93,10 +93,6 @@ def _has_other_scale(result: Result) -> bool:
     return abs(math.log(correction.scale_at(result.matched_a.mean(0)))) > _OTHER_SCALE
 
 
-def _box(points: Floats) -> Floats:
-    return np.array([points.min(0), points.max(0)])
-
-
 def _common(first: Floats, second: Floats) -> Floats:
     return np.array([np.maximum(first[0], second[0]), np.minimum(first[1], second[1])])
 
@@ -104,12 +100,12 @@ def _common(first: Floats, second: Floats) -> Floats:
 def _windows(
     a: Source, b: Source, prior: Transform, options: Options, margins: tuple[float, ...]
 ) -> Iterator[tuple[float, _Window]]:
-    own, other = bounds_of(a), _box(prior.inverse(lattice(bounds_of(b))))
+    own, other = bounds_of(a), box_around(prior.inverse(lattice(bounds_of(b))))
     size, known = min(np.ptp(box, axis=0).max() for box in (own, other)), options.known_pairs
     for margin in margins:
         wider = np.array([[-1], [1]]) * margin * size
-        of_a = _common(own, _box(np.vstack([other, known[:, :2]])) + wider)
-        of_b = _common(other, _box(np.vstack([own, prior.inverse(known[:, 2:])])) + wider)
+        of_a = _common(own, box_around(np.vstack([other, known[:, :2]])) + wider)
+        of_b = _common(other, box_around(np.vstack([own, prior.inverse(known[:, 2:])])) + wider)
         is_whole = np.array_equal(of_a, own) and np.array_equal(of_b, other)
         if all((box[1] > box[0]).all() for box in (of_a, of_b)):
             yield margin, _Window(of_a, of_b, is_whole)
@@ -135,7 +131,7 @@ def _within(points: Floats, box: Floats) -> np.ndarray:
 def _rows_in(source: Source, to_source: Transform, box: Floats) -> Source:
     if isinstance(source, Raster):
         return source
-    return limited_to(source, _within(source.points, _box(to_source(lattice(box)))))
+    return limited_to(source, _within(source.points, box_around(to_source(lattice(box)))))
 
 
 def _is_shift(prior: Transform) -> bool:
@@ -159,12 +155,9 @@ def _flat_or_curved(
     if flat.verdict in _SETTLED and not is_bent:
         return flat
     curved = through(prior)
-    return (
-        curved
-        if _rank(curved) > _rank(flat)
-        or (_rank(curved) == _rank(flat) and curved.rms < _AS_GOOD * flat.rms)
-        else flat
-    )
+    if _rank(curved) == _rank(flat):
+        return curved if curved.rms < _AS_GOOD * flat.rms else flat
+    return max(flat, curved, key=_rank)
 
 
 def _between_images(
@@ -183,7 +176,7 @@ def _between_images(
     too_many = np.ptp(window.of_b, axis=0).prod() / 4**halvings / _MOST_PIXELS
     if isinstance(prior, Projective) and (too_many > 1 or _is_shift(prior)):
         part_a, to_a = _cropped(a, window.of_a)
-        part_b, to_b = _cropped(b, _box(prior(lattice(window.of_b))))
+        part_b, to_b = _cropped(b, box_around(prior(lattice(window.of_b))))
         return _between_parts(part_a, part_b, to_a, to_b, options, search)
     step = 2 ** (halvings + max(0, math.ceil(math.log(too_many, 4))))
     part_a, to_a = (

@@ -73,8 +73,7 @@ def given_points(
         raise InputError("points must be k×4 rows of finite numbers: x, y and two coordinates.")
     if not crs:
         raise UnknownSystem("The control points")
-    listed = ControlPoints(rows[:, :2], rows[:, 2:], np.ones(len(rows), bool), ("",) * len(rows))
-    return listed, system_named(crs)
+    return ControlPoints.of(rows[:, :2], rows[:, 2:]), system_named(crs)
 
 
 def match_to_ground(
@@ -82,7 +81,7 @@ def match_to_ground(
 ) -> Match:
     """`points` are in the system `own`."""
     listed, plane = control_points_on(points, own, system_named(crs) if crs else own)
-    pairs = np.hstack([listed.a, listed.b])[listed.enabled]
+    pairs = listed.in_use
     ground = replace(ground_under(a, plane, pairs[:, :2], pairs[:, 2:]), points=listed.b)
     options = as_options("auto", model, "auto", None, True, pairs, stiffness=stiffness)
     result = doubting_slips(KnownPairs(options, a, ground).alone(), ground)

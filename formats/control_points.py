@@ -25,7 +25,6 @@ _PIXEL_NAMES = (
     (r"xa|(image|img|pixel|pix|p)x|x(pixel|pix)", r"ya|(image|img|pixel|pix|p)y|y(pixel|pix)"),
     ("x", "y"),
 )
-_OUR_SYSTEM = re.compile(r'[\s"]*# system_b: ([^\r\n]*)')
 
 
 class UnknownSystem(InputError):
@@ -39,7 +38,7 @@ def read_control_points(path: Path, a: Source, crs: str | None) -> tuple[Control
     """With coordinates as `b`, in the file's own system if it names one, and otherwise in `crs`."""
     if isinstance(content := load(path), Raster):
         return own_control_points(content, crs)
-    named = qgis.stated_system(content) or _our_system(content)
+    named = content.stated("CRS") or content.stated("system_b")
     if _is_of_qgis(content) or (len(content.numeric) == 4 and not any(content.header)):
         if not (text := named or crs):
             raise UnknownSystem(path)
@@ -56,8 +55,7 @@ def own_control_points(image: Raster, crs: str | None) -> tuple[ControlPoints, S
         raise InputError(f"{image.path or 'The image'} has no control points of its own.")
     if not (text := image.crs or crs):
         raise UnknownSystem(image.path)
-    points = ControlPoints(rows[:, :2], rows[:, 2:4], np.ones(len(rows), bool), ("",) * len(rows))
-    return points, system_named(text)
+    return ControlPoints.of(rows[:, :2], rows[:, 2:4]), system_named(text)
 
 
 def _is_of_qgis(table: Table) -> bool:
@@ -66,11 +64,6 @@ def _is_of_qgis(table: Table) -> bool:
         return False
     is_own = table.header[columns[1]] not in ("pixelY", "sourceY")
     return not (is_own and (table.numbers(columns[1:2]) > 0).any())
-
-
-def _our_system(table: Table) -> str:
-    stated = next(filter(None, map(_OUR_SYSTEM.match, table.preamble)), None)
-    return stated[1].strip(',;|\t" ') if stated else ""
 
 
 def _from_columns(table: Table, crs: str | None) -> tuple[ControlPoints, System]:
@@ -88,12 +81,11 @@ def _from_columns(table: Table, crs: str | None) -> tuple[ControlPoints, System]
             f"{table.path} is no list of control points. It needs the columns x and y (or col and "
             "row), and easting and northing, lon and lat, or ra and dec."
         )
-    if (system := coordinates.system_of(table, places, crs)) is None:
+    if (system := coordinates.system_in(table, places, crs)) is None:
         raise UnknownSystem(table.path)
     at = table.numbers(pixels) - 0.5 * (pixels == coordinates.columns_named(table, _FROM_CORNER))
     name = table.find("name", "id", "label")
     names = ("",) * len(at) if name is None else tuple(map(from_text, table.cells(name)))
     enabled = switches(table, table.find("enabled", "enable"))
-    return ControlPoints(
-        at, coordinates.coordinates_in(table, places, system), enabled, names
-    ), system
+    on_ground = coordinates.coordinates_in(table, places, system)
+    return ControlPoints(at, on_ground, enabled, names), system

@@ -10,7 +10,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.voxels import Voxels
-from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.grid import Grid, edges_of
 from tiepoint.formats.rasters.raster import PlaneChoice, Raster
 from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.tables.conventions import Convention
@@ -167,12 +167,12 @@ def voxels_of(a: Source, b: Source) -> Voxels | None:
 def bounds_of(source: Source) -> Floats:
     """The top-left and bottom-right corners, 2×d."""
     if isinstance(source, Volume):
-        return np.asarray(np.array([(0, 0, 0), source.shape]) - 0.5)
+        return edges_of(source.shape)
     if isinstance(source, Ground):
         return source.edge
     if isinstance(source, PointTable):
         return np.array([np.nanmin(source.points, 0), np.nanmax(source.points, 0)])
-    return np.asarray(np.array([(0, 0), source.size]) - 0.5)
+    return edges_of(source.size)
 
 
 def resolution_of(source: Source) -> float:
@@ -195,6 +195,16 @@ class ControlPoints:
     """One for each pair; empty text for a pair with no name."""
     half_placed: int = 0
     """How many more the file listed, with a position missing."""
+
+    @classmethod
+    def of(cls, a: Floats, b: Floats, enabled: Mask | None = None) -> Self:
+        """With no names, and by default all switched on."""
+        return cls(a, b, np.ones(len(a), bool) if enabled is None else enabled, ("",) * len(a))
+
+    @property
+    def in_use(self) -> Floats:
+        """The enabled pairs, as rows of A's and then B's coordinates."""
+        return np.hstack([self.a, self.b])[self.enabled]
 
     @property
     def half_placed_note(self) -> str:

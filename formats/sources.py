@@ -49,13 +49,9 @@ def read_source(path: PathLike, columns: Columns | None = None, crs: str | None 
 def load(path: Path) -> "Raster | Table":
     """An image, or a table with all of its columns."""
     kind = image_kind(path)
-    if kind == "FITS" and not holds_image(path):
-        from tiepoint.formats.tables.loading import load_table
-
-        return load_table(path)
-    if kind:
+    if kind and (kind != "FITS" or holds_image(path)):
         return read_image(path, kind)
-    if path.suffix.lower() in IMAGE_SUFFIXES:
+    if not kind and path.suffix.lower() in IMAGE_SUFFIXES:
         raise InputError(
             f"{path} is named like an image, but its content is not one that Tiepoint reads "
             "(JPEG, PNG, WebP, BMP, AVIF, GIF, PNM, TIFF, JPEG 2000, VRT, FITS, ND2, CZI, LIF, "

@@ -1,8 +1,13 @@
 """Matches and files with known answers, for the tests of exports."""
 
+import csv
+import importlib
+import json
 import os
 import shutil
 import subprocess
+import warnings
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -88,11 +93,11 @@ def unavailable(what):
     pytest.skip(f"{what} is not installed")
 
 
-def run(program, *arguments, given=""):
+def run(program, *arguments, given="", timeout=None):
     if not shutil.which(program):
         unavailable(program)
     command = [program, *map(str, arguments)]
-    done = subprocess.run(command, input=given, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, input=given, capture_output=True, text=True, timeout=timeout)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -144,3 +149,30 @@ def views(seed, on_plane, off_plane, false, noise=0.3, second=(200, -900, 700)):
         for each in exact
     )
     return a, b, exact
+
+
+def imagej(folder, macro, *arguments):
+    """What ImageJ prints as it runs a macro."""
+    if not (jar := Path("/usr/share/java/ij.jar")).exists() or not shutil.which("java"):
+        unavailable("ImageJ")
+    (path := folder / "steps.ijm").write_text(macro)
+    java = "java", f"-Duser.home={folder}", "-jar", jar
+    return run("xvfb-run", "-a", *java, "-batch", path, *arguments, timeout=120)
+
+
+def simple_itk():
+    try:
+        with warnings.catch_warnings(action="ignore"):  # its bindings warn as they load
+            return importlib.import_module("SimpleITK")
+    except ImportError:
+        unavailable("SimpleITK")
+
+
+def gdal_info(path):
+    return json.loads(run("gdalinfo", "-json", path))
+
+
+def csv_rows(path):
+    """Each as a dictionary, without the comments above them."""
+    lines = Path(path).read_text(encoding="utf-8").splitlines()
+    return list(csv.DictReader(line for line in lines if not line.startswith("#")))

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, as_stage
@@ -15,9 +13,8 @@ from tiepoint.formats.atomic import check_destinations, write_files
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.matchfiles.json import read_map
 from tiepoint.formats.naming import unique_stems
-from tiepoint.formats.rasters.labels import holds_names
+from tiepoint.formats.rasters.labels import holds_names, with_labels
 from tiepoint.formats.rasters.limits import is_small
-from tiepoint.formats.rasters.metadata import described
 from tiepoint.formats.rasters.on_demand import set_aside
 from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.saved_map import Space
@@ -56,8 +53,7 @@ def write_merged(task: Task, rows: Mapping[BatchJob, Row], progress: Progress) -
     first, *names = unique_stems(
         [path.with_name(path.name.replace(".ome.", ".")) for path in paths]
     )
-    labels = tuple(np.flatnonzero(holds_names(reference)).tolist())
-    images, left_out = {first: described(reference, labels=labels)}, {}
+    images, left_out = {first: with_labels(reference, holds_names(reference))}, {}
     for name, (job, row) in zip(names, rounds.items(), strict=True):
         try:
             images[name] = _aligned(job, row, reference, as_stage(progress, f"Merging {name}"))

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from tiepoint.algorithms.choices import DRIFT_MODELS
 from tiepoint.algorithms.errors import InputError
-from tiepoint.cli.match import add_output_options, checked_targets, conclude
 from tiepoint.cli.options import add_command
-from tiepoint.cli.sides import CRS_HELP, crs_text
+from tiepoint.cli.output import add_output_options, checked_targets, conclude
+from tiepoint.cli.sides import CRS_HELP, system_text
 
 if TYPE_CHECKING:
     from tiepoint.formats.records import Match
@@ -27,9 +27,14 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add("points", metavar="POINTS", type=Path, nargs="?", help=about)
     about = "a pixel and its easting or longitude, and northing or latitude; may be repeated"
     add("--point", metavar=("X", "Y", "E", "N"), nargs=4, action="append", help=about)
-    add("--crs", metavar="SYSTEM", type=crs_text, help=f"of the output and the points: {CRS_HELP}")
+    add(
+        "--crs",
+        metavar="SYSTEM",
+        type=system_text,
+        help=f"of the output and the points: {CRS_HELP}",
+    )
     about = "of the points, if it is another: say 4326 for a graticule on a projected sheet"
-    add("--points-crs", metavar="SYSTEM", type=crs_text, help=about)
+    add("--points-crs", metavar="SYSTEM", type=system_text, help=about)
     words = ["auto", *map(str, DRIFT_MODELS)]
     add("--model", metavar="NAME", choices=words, default="auto", help=", ".join(words))
     add("--stiffness", metavar="FACTOR", type=float, default=1.0, help="of an elastic map")

@@ -32,11 +32,11 @@ def add_side_options(parser: argparse.ArgumentParser) -> None:
         )
         add(f"--page-{side}", metavar="N", type=index, help="one of all pages, whatever the axes")
         add(f"--columns-{side}", metavar=("X", "Y"), nargs=2, help="a table's column names")
-        add(f"--crs-{side}", metavar="SYSTEM", type=crs_text, help=f"{CRS_HELP}; or none")
+        add(f"--crs-{side}", metavar="SYSTEM", type=system_text, help=f"{CRS_HELP}; or none")
         add(f"--mask-{side}", metavar="IMAGE", type=Path, help="black where it is to be ignored")
 
 
-def crs_text(text: str) -> str:
+def system_text(text: str) -> str:
     if not text.lower().endswith((".prj", ".wkt")):
         return text
     from tiepoint.formats.opening import read_text

@@ -29,7 +29,7 @@ from tiepoint.formats.opening import reading
 from tiepoint.formats.saved_map import SavedMap
 
 _AREAS = (*POLYGONS, *BOXES)
-_LEAST, _MOST = -5000, 60535  # a selection's bounds are 16-bit numbers
+LEAST, MOST = -5000, 60535  # a selection's bounds are 16-bit numbers
 _SUBPIXEL, _SPLINE = ROI_OPTIONS.SUB_PIXEL_RESOLUTION.value, ROI_OPTIONS.SPLINE_FIT.value
 _REPORT_EVERY = 1000  # selections
 
@@ -42,11 +42,11 @@ class _JavaText(str):
 
 
 def is_point_selection(path: Path) -> bool:
-    return path.suffix.lower() == ".roi" and _read(path)[0][1].roitype == ROI_TYPE.POINT
+    return path.suffix.lower() == ".roi" and read_selections(path)[0][1].roitype == ROI_TYPE.POINT
 
 
 def mapped_rois(path: Path, saved: SavedMap, target: Path, progress: Progress) -> bytes:
-    entries = _read(path)
+    entries = read_selections(path)
     is_set = target.suffix.lower() == ".zip"
     if not is_set and len(entries) != 1:
         raise InputError(f"Cannot write {target}: name a .zip for {len(entries)} selections.")
@@ -67,7 +67,7 @@ def move_rois(rois: list[ImagejRoi], transform: Transform, path: Path, progress:
     _move(others, transform, path, progress)
 
 
-def _read(path: Path) -> list[tuple[str, ImagejRoi]]:
+def read_selections(path: Path) -> list[tuple[str, ImagejRoi]]:
     with reading(path, "ImageJ ROI"):
         if path.suffix.lower() != ".zip":
             return [(path.name, ImagejRoi.frombytes(path.read_bytes()))]
@@ -132,7 +132,7 @@ def _reshape(roi: ImagejRoi, chains: list[Floats], is_upright: bool) -> None:
 def _is_whole_box(roi: ImagejRoi, low: Floats, high: Floats) -> bool:
     """ImageJ measures a rectangle or an oval on whole pixels, but a polygon where it lies."""
     sides = np.append(low, high)
-    fits = sides.min() >= _LEAST and sides.max() <= _MOST and not roi.rounded_rect_arc_size
+    fits = sides.min() >= LEAST and sides.max() <= MOST and not roi.rounded_rect_arc_size
     return bool(fits and np.abs(sides - sides.round()).max() < 1e-3)
 
 

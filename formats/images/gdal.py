@@ -261,13 +261,8 @@ def gdal_tags(image: Raster) -> list[Tag]:
         found: list[Any] = [tag.astuple() for tag in tiff.pages.first.tags if tag.code in GDAL_TAGS]
     if grid.crs and GEOKEY_TAGS[0][0] not in (tag[0] for tag in found):
         raise InputError(f"A GeoTIFF cannot hold the coordinate system “{grid.crs[:80]}”.")
+    text = tifffile.DATATYPE.ASCII
     return [
-        (
-            code,
-            kind,
-            count,
-            value.rstrip(b"\0") if kind == tifffile.DATATYPE.ASCII else value,
-            False,
-        )
+        (code, kind, count, value.rstrip(b"\0") if kind == text else value, False)
         for code, kind, count, value, _ in found
     ]

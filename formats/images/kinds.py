@@ -76,8 +76,5 @@ def lossless_suffix(path: Path) -> str:
     """For an image made from that one: a format that holds any depth, page and channel."""
     if path.name.lower().endswith(NATIVE_SUFFIXES):
         return ".ome.tif"
-    return (
-        ".fits"
-        if any(each.lower() in (*FITS_SUFFIXES, ".fz") for each in path.suffixes)
-        else ".tif"
-    )
+    is_fits = any(each.lower() in (*FITS_SUFFIXES, ".fz") for each in path.suffixes)
+    return ".fits" if is_fits else ".tif"

@@ -24,7 +24,7 @@ def has_gdal_files(image: Path) -> bool:
 
 def with_world_file(image: Raster, path: Path) -> Raster:
     """GDAL passes over a damaged world file in silence, and over a .prj beside these formats."""
-    if image.world is None and image.grid.control_points is None:
+    if not image.grid.is_on_map:
         if not (world_file := find_world_file(path)):
             return image
         from tiepoint.formats.images.gdal import read_world_file

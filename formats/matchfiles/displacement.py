@@ -8,12 +8,11 @@ import numpy as np
 import tifffile
 
 from tiepoint.algorithms.arrays import Pixels
-from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.formats.atomic import Files
-from tiepoint.formats.matchfiles.parts.common import ORIGIN, required_transform
+from tiepoint.formats.images.tiff.tags import CLASSIC_BYTES
+from tiepoint.formats.matchfiles.parts.common import ORIGIN, required_image, required_transform
 from tiepoint.formats.rasters.limits import check_size
-from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import Match
 from tiepoint.formats.saved_map import Space
 from tiepoint.formats.warping.regridding import framed_on
@@ -25,15 +24,11 @@ _MEANING = (
     f"that pixel of the warped image shows A at (x + dx, y + dy). {ORIGIN}"
 )
 _STRIP = 64  # rows
-_CLASSIC_BYTES = 2**32 - 2**25  # beyond which a TIFF must be a BigTIFF
 
 
 def files(match: Match, path: Path, progress: Progress = silent) -> Files:
-    if not isinstance(image := match.a, Raster):
-        raise InputError(f"Cannot write {path}: A is a table of points, not an image to displace.")
-    transform, grid = framed_on(
-        Space.of(match.b), image, required_transform(match, path), match.framing
-    )
+    image, transform = required_image(match, path), required_transform(match, path)
+    transform, grid = framed_on(Space.of(match.b), image, transform, match.framing)
     check_size("The displacement field", *grid.size, 8)
     back, (width, height) = backwards(transform, image.size, grid.size), grid.size
 
@@ -53,7 +48,7 @@ def files(match: Match, path: Path, progress: Progress = silent) -> Files:
             (strip.tobytes() for strip in strips()),
             shape=(height, width, 2),
             dtype=np.float32,
-            bigtiff=8 * width * height > _CLASSIC_BYTES,
+            bigtiff=8 * width * height > CLASSIC_BYTES,
             photometric="minisblack",
             planarconfig="contig",
             rowsperstrip=_STRIP,

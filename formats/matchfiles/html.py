@@ -54,13 +54,9 @@ def files(match: Match, path: Path) -> Files:
 
 def _name(source: Source, otherwise: str) -> str:
     """Without the folder, since reports are passed on."""
-    return (
-        source.path.name
-        if source.path
-        else "Coordinates"
-        if isinstance(source, Ground)
-        else otherwise
-    )
+    if source.path:
+        return source.path.name
+    return "Coordinates" if isinstance(source, Ground) else otherwise
 
 
 def _name_and_plane(source: Source, plane: PlaneChoice) -> str:

@@ -50,8 +50,7 @@ def read(path: Path, a: Source | None, b: Source | None) -> ControlPoints:
             raise InputError(f"{path}, line {number}: this control point is damaged.") from error
         if ends.keys() == {first, second}:
             rows.append(ends[first] + ends[second])
-    values = np.reshape(rows, (-1, 4))
-    pairs = ControlPoints(values[:, :2], values[:, 2:], np.ones(len(rows), bool), ("",) * len(rows))
+    pairs = ControlPoints.of(*np.hsplit(np.reshape(rows, (-1, 4)), 2))
     return converted(pairs, np.linalg.inv(as_stored(a)), np.linalg.inv(as_stored(b)))
 
 

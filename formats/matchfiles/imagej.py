@@ -6,12 +6,11 @@ from roifile import ROI_TYPE, ImagejRoi
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.annotations.rois import LEAST, MOST
 from tiepoint.formats.atomic import Files
 from tiepoint.formats.matchfiles.parts.common import one_for_each, stored_pairs
 from tiepoint.formats.records import Match
 from tiepoint.formats.tables.cells import csv_text
-
-_LEAST, _MOST = -5000, 60535  # a selection's bounds are 16-bit numbers
 
 
 def files(match: Match, path: Path) -> Files:
@@ -28,9 +27,9 @@ def _results(points: Floats) -> str:
 
 
 def _selection(points: Floats, path: Path) -> bytes:
-    if points.min() < _LEAST or points.max() > _MOST - 2:
+    if points.min() < LEAST or points.max() > MOST - 2:
         raise InputError(
-            f"{path} can hold coordinates from {_LEAST} to {_MOST} only. "
+            f"{path} can hold coordinates from {LEAST} to {MOST} only. "
             "Name the file .csv to write Results tables instead."
         )
     roi = ImagejRoi.frompoints(points, name=path.stem)

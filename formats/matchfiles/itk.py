@@ -1,7 +1,5 @@
 """ITK's text transform. It takes B to A, between the physical spaces that ITK gives the images."""
 
-import os
-import struct
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import with_z
 from tiepoint.algorithms.transform import Projective
 from tiepoint.formats.atomic import Files
+from tiepoint.formats.images.common import png
 from tiepoint.formats.images.common.reading import read_header
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.matchfiles.parts.bends import is_bent, overlap_samples, pixel_of
@@ -38,11 +37,8 @@ _BOTTOM_UP = 4  # the one orientation that ITK undoes, and only in TIFF files
 
 
 def files(match: Match, path: Path) -> Files:
-    space_a, space_b, size = (
-        physical(match.a),
-        physical(match.b),
-        max(match.result.dimensions, _dimensions(match.a)),
-    )
+    space_a, space_b = physical(match.a), physical(match.b)
+    size = max(match.result.dimensions, _dimensions(match.a))
     if is_bent(match):
         parts = _bent(match, path, Projective(space_a), Projective(space_b), size)
     else:
@@ -115,32 +111,19 @@ def _dimensions(source: Source) -> int:
 
 def _spacing(path: Path, kind: str | None) -> list[float]:
     """ITK reads plain resolutions, in mm, and no ImageJ or OME calibration."""
-    if kind == "PNG":
-        return _png_scale(path)
     per_unit, millimetres = (0.0, 0.0), None
-    if kind == "TIFF":
-        with reading(path, kind), TiffFile(path) as tiff:
-            page = tiff.pages.first
-            if "XResolution" in page.tags:  # with no unit, ITK does not assume TIFF's inch
-                per_unit, millimetres = (
-                    page.resolution,
-                    _TIFF_UNITS.get(page.tags.valueof("ResolutionUnit")),
-                )
-    elif kind == "JPEG":
-        info = read_header(path, kind).info
-        per_unit, millimetres = (
-            info.get("jfif_density", per_unit),
-            _JFIF_UNITS.get(info.get("jfif_unit", 0)),
-        )
+    with reading(path, kind or "image"):
+        if kind == "PNG":  # from the sCAL chunk, whatever its unit; ITK ignores pHYs
+            scale = dict(png.chunks(path.read_bytes())).get(b"sCAL")
+            return [float(side) for side in bytes(scale[9:-4]).split(b"\0")] if scale else [1, 1]
+        if kind == "TIFF":
+            with TiffFile(path) as tiff:
+                page = tiff.pages.first
+                if "XResolution" in page.tags:  # with no unit, ITK does not assume TIFF's inch
+                    per_unit = page.resolution
+                    millimetres = _TIFF_UNITS.get(page.tags.valueof("ResolutionUnit"))
+        elif kind == "JPEG":
+            info = read_header(path, kind).info
+            per_unit = info.get("jfif_density", per_unit)
+            millimetres = _JFIF_UNITS.get(info.get("jfif_unit", 0))
     return [millimetres / count for count in per_unit] if millimetres and all(per_unit) else [1, 1]
-
-
-def _png_scale(path: Path) -> list[float]:
-    """From the sCAL chunk, whatever its unit. ITK ignores pHYs."""
-    with reading(path, "PNG"), path.open("rb") as file:
-        file.seek(8)
-        while (chunk := struct.unpack(">I4s", file.read(8)))[1] != b"IDAT":
-            if chunk[1] == b"sCAL":
-                return [float(side) for side in file.read(chunk[0])[1:].split(b"\0")]
-            file.seek(chunk[0] + 4, os.SEEK_CUR)
-    return [1, 1]

@@ -57,8 +57,7 @@ def read(path: Path) -> ControlPoints:
             links = np.column_stack([np.arange(len(a)), links.ravel()])
         rows_a, rows_b = _unbatched(links).astype(np.intp).T
         paired = (rows_a >= 0) & (rows_b >= 0)
-        a, b = a[rows_a[paired]], b[rows_b[paired]]
-    return ControlPoints(a, b, np.ones(len(a), bool), ("",) * len(a))
+        return ControlPoints.of(a[rows_a[paired]], b[rows_b[paired]])
 
 
 def holds_pairs(path: Path) -> bool:

@@ -12,6 +12,7 @@ from tiepoint.formats.atomic import Content, Files
 from tiepoint.formats.images.kinds import image_kind
 from tiepoint.formats.images.sidecars import has_gdal_files
 from tiepoint.formats.images.writing import image_content
+from tiepoint.formats.matchfiles.parts.common import required_image
 from tiepoint.formats.matchfiles.parts.georeference import Georeference, georeference_of
 from tiepoint.formats.matchfiles.parts.landmarks import points_on_map
 from tiepoint.formats.places.location import Location
@@ -24,8 +25,7 @@ TOLERANCE = 0.05  # pixels
 
 
 def files(match: Match, path: Path, progress: Progress = silent) -> Files:
-    if not isinstance(image := match.a, Raster):
-        raise InputError(f"Cannot write {path}: A is a table of points, not an image to place.")
+    image = required_image(match, path)
     if georeference := georeference_of(match, path):
         return {path: _on_map(image, georeference, path, progress)}
     return {path: _on_sky(image, Location(match.result, image, match.b), path, progress)}

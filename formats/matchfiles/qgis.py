@@ -1,6 +1,5 @@
 """The QGIS Georeferencer's ground control points. A is the source raster and B the map."""
 
-import re
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -24,7 +23,6 @@ from tiepoint.formats.tables.cells import csv_text
 from tiepoint.formats.tables.table import Table
 
 _HEADER = ("mapX", "mapY", "sourceX", "sourceY", "enable", "dX", "dY", "residual")
-_CRS = re.compile(r'[\s"]*#\s*CRS:([^\r\n]*)', re.IGNORECASE)
 _DECISIVE = 5  # times nearer; where A and B have different map projections, neither reading is near
 
 
@@ -53,7 +51,7 @@ def readings(
 ) -> list[ControlPoints]:
     """Likeliest first. The file does not say if it is older than either image's georeference."""
     values, enabled = table.numbers(columns), switches(table, table.find("enable"))
-    pairs = ControlPoints(values[:, :2], values[:, 2:], enabled, ("",) * len(values))
+    pairs = ControlPoints.of(values[:, :2], values[:, 2:], enabled)
     projected = replace(pairs, b=_in_system_of(b, pairs.b, table))
     sources = [_source_space(a), as_mapped(_unplaced(a))]
     placing = sources[0] @ np.linalg.inv(sources[1])
@@ -65,11 +63,6 @@ def readings(
     ]
 
 
-def stated_system(table: Table) -> str:
-    stated = next(filter(None, map(_CRS.match, table.preamble)), None)
-    return stated[1].strip(',;|\t" ').replace('""', '"') if stated else ""
-
-
 def _on(b: Source | None, coordinates: Floats) -> Floats:
     place = place_of(grid_of(b)) if b else None
     if b is None or place is None or (place.system and place.system.is_sky):
@@ -79,7 +72,7 @@ def _on(b: Source | None, coordinates: Floats) -> Floats:
 
 def _in_system_of(b: Source | None, points: Floats, table: Table) -> Floats:
     """QGIS writes map coordinates in its project's system, which need not be B's."""
-    text, system = stated_system(table), system_of(b) if b else None
+    text, system = table.stated("CRS"), system_of(b) if b else None
     if not text or b is None or system is None or system.is_sky:
         return points
     try:

@@ -10,8 +10,7 @@ from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 from tiepoint.formats.places.place import place_of
-from tiepoint.formats.places.reprojection import lattice
-from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.grid import Grid, box_around, lattice
 from tiepoint.formats.records import Ground, Source, bounds_of, resolution_of
 
 
@@ -24,8 +23,7 @@ def ground_under(a: Source, plane: Grid, at_a: Floats, at_b: Floats) -> Ground:
         # One mistyped point must not make the others' errors look small.
         spread_a, spread_b = (median_length(at - np.median(at, axis=0)) for at in (at_a, at_b))
         scale = spread_b / spread_a if spread_a and spread_b else 1.0
-    edge = np.array([outline.min(0), outline.max(0)])
-    return Ground(at_b, plane=plane, edge=edge, pixel=scale * resolution_of(a))
+    return Ground(at_b, plane=plane, edge=box_around(outline), pixel=scale * resolution_of(a))
 
 
 def doubting_slips(result: Result, b: Source) -> Result:

@@ -30,7 +30,7 @@ def stated_in(image: Raster, crs: str) -> Raster:
     if crs == PLAIN:
         return image.placed(world=None, control_points=None, crs="", wcs="", wcs_tables="")
     system = system_named(crs)
-    if system.is_sky or (image.world is None and image.grid.control_points is None):
+    if system.is_sky or not image.grid.is_on_map:
         raise InputError(f"{image.path} has no map coordinates that could be in {system.name}.")
     return image.placed(crs=system.text)
 
@@ -57,7 +57,7 @@ def on_plane(values: Floats, system: System, plane: Grid) -> Floats:
     return points
 
 
-def beside(table: PointTable, other: Source) -> PointTable:
+def on_shared_plane(table: PointTable, other: Source) -> PointTable:
     """On the plane that it shares with the other input, whichever of the two is A.
 
     That is the plane of the smaller of two tables, or the one that touches the sky at an image.

@@ -11,12 +11,11 @@ from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.formats.places.place import place_of
-from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.grid import Grid, lattice
 from tiepoint.formats.records import Source, bounds_of, grid_of
 
 _FLAT = 0.02  # pixels of the coarser image, by which a matrix may miss the projections
 _MOST_SQUEEZE = 100
-_ACROSS = 9
 _STEP = 0.5  # pixels, for differences
 
 
@@ -50,12 +49,6 @@ def across(source: Grid, target: Grid, points: Floats) -> Floats:
     start, end = place_of(source), place_of(target)
     assert start and end  # noqa: PT018
     return end.points(start.coordinates(points), start.system)
-
-
-def lattice(bounds: Floats, across: int = _ACROSS) -> Floats:
-    """Points all over a box, with its rim."""
-    unit = np.mgrid[0 : 1 : across * 1j, 0 : 1 : across * 1j].reshape(2, -1).T
-    return np.asarray(bounds[0] + unit * np.ptp(bounds, axis=0))
 
 
 def stated_map(a: Source, b: Source) -> Transform | None:

@@ -10,9 +10,8 @@ from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.model_choice import advantage
 from tiepoint.formats.images.fits.wcs import as_text
-from tiepoint.formats.places.reprojection import lattice
 from tiepoint.formats.places.sky import SkySystem, place_on_sky
-from tiepoint.formats.rasters.grid import Grid
+from tiepoint.formats.rasters.grid import Grid, lattice
 
 _HIGHEST_ORDER = 7
 _PAIRS_PER_TERM = 3

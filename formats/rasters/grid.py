@@ -1,7 +1,7 @@
 """Where an image's pixels lie, without the pixels."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -32,9 +32,13 @@ class Grid:
     """The lookup tables that those cards refer to, as `images.fits.wcs_tables` packs them."""
 
     @property
+    def is_on_map(self) -> bool:
+        return self.world is not None or self.control_points is not None
+
+    @property
     def is_placed(self) -> bool:
         """Whether it says where it lies on a map or on the sky."""
-        return bool(self.wcs) or self.world is not None or self.control_points is not None
+        return bool(self.wcs) or self.is_on_map
 
     @property
     def pitch(self) -> float | None:
@@ -66,3 +70,25 @@ class Grid:
             str(fields.get("wcs", "")),
             str(fields.get("wcs_tables", "")),
         )
+
+
+def lattice(bounds: Floats, across: int = 9) -> Floats:
+    """Points all over a box (2×d corners), with its rim."""
+    dimensions = bounds.shape[1]
+    unit = np.indices((across,) * dimensions).reshape(dimensions, -1).T / (across - 1)
+    return np.asarray(bounds[0] + unit * np.ptp(bounds, axis=0))
+
+
+def rim_of(bounds: Floats, across: int) -> Floats:
+    """Those points of the lattice that lie on the box's sides."""
+    unit = lattice(np.outer([0.0, 1.0], np.ones(bounds.shape[1])), across)
+    return lattice(bounds, across)[np.isin(unit, (0, 1)).any(1)]
+
+
+def box_around(points: Floats) -> Floats:
+    return np.array([points.min(0), points.max(0)])
+
+
+def edges_of(size: Sequence[int]) -> Floats:
+    """The box that so many pixels or voxels fill."""
+    return np.outer([0, 1], size) - 0.5

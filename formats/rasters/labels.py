@@ -4,7 +4,7 @@ Labels are flat patches with edges that jump between unrelated values. A photogr
 posterised one is, but steps from each tone to the next; a binary mask has just two values.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Pixels
-from tiepoint.formats.rasters.metadata import metadata_of
+from tiepoint.formats.rasters.metadata import described, metadata_of
 from tiepoint.formats.rasters.raster import Raster
 from tiepoint.vision.image import STRIP_PIXELS, Plane
 
@@ -54,6 +54,11 @@ def holds_names(image: Raster) -> tuple[bool, ...]:
         is_mask = not image.overviews and all(all(map(_is_binary, each)) for each in pages)
         return (is_mask,) * image.channels
     return tuple(each in known or _channel_holds_names(image, each) for each in channels)
+
+
+def with_labels(image: Raster, are_labels: Sequence[bool]) -> Raster:
+    """With those channels marked, so that no writer blends them in its smaller levels."""
+    return described(image, labels=tuple(np.flatnonzero(are_labels).tolist()))
 
 
 def _channel_holds_names(image: Raster, channel: int) -> bool:

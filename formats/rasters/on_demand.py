@@ -138,8 +138,7 @@ def in_memory(image: Raster, name: Path | str) -> Raster:
     """With arrays for its pixels and mask, if those are within the limits."""
     if not as_lazy(image.pixels):
         return image
-    depth = image.pages * image.channels * image.pixels.dtype.itemsize
-    limits.check_size(name, *image.size, depth)
+    limits.check_size(name, *image.size, image.bytes_per_pixel)
     usable = None if image.usable is None else np.asarray(image.usable)
     return replace(image, pixels=np.asarray(image.pixels), usable=usable, overviews=())
 

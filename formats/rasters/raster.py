@@ -98,6 +98,16 @@ class Raster:
         return int(self.pixels.shape[3])
 
     @property
+    def bytes_per_pixel(self) -> int:
+        """Over all pages and channels."""
+        return self.pages * self.channels * self.pixels.dtype.itemsize
+
+    @property
+    def paging(self) -> tuple[Axis, ...]:
+        """The page axes or, if it has none, an unnamed one."""
+        return self.page_axes or (Axis("I", self.pages),)
+
+    @property
     def axes(self) -> str:
         """Such as "TZYXC"."""
         return "".join(axis.name for axis in self.page_axes) + "YXC"
@@ -117,24 +127,32 @@ class Raster:
 
     def narrowed(self, page: int = 0, channel: int | None = None, projection: str = "") -> Self:
         """The same image holding that plane alone."""
+        return self._holding(self._levels(page, projection), channel, ())
+
+    def slices(self, page: int) -> slice:
+        """The pages of the z-stack that this one is in."""
+        depth, *faster = (axis.length for axis in self.page_axes[self.axes.index("Z") :])
+        stride = math.prod(faster)
+        first = page - page // stride % depth * stride
+        return slice(first, first + depth * stride, stride)
+
+    def _holding(self, levels: list[Pixels], channel: int | None, axes: tuple[Axis, ...]) -> Self:
         is_rgb, first = channel is None and self.is_rgb, channel or 0
-        part = slice(first, first + (3 if is_rgb else 1))
-        pixels, *overviews = (each[..., part] for each in self._levels(page, projection))
-        return replace(self, pixels=pixels, overviews=tuple(overviews), is_rgb=is_rgb, page_axes=())
+        pixels, *overviews = (each[..., first : first + (3 if is_rgb else 1)] for each in levels)
+        return replace(
+            self, pixels=pixels, overviews=tuple(overviews), is_rgb=is_rgb, page_axes=axes
+        )
 
     def _levels(self, page: int, projection: str) -> list[Pixels]:
         """Each with one page."""
-        levels, letters = (self.pixels, *self.overviews), self.axes[:-3]
-        if not projection or "Z" not in letters:
+        levels = self.pixels, *self.overviews
+        if not projection or "Z" not in self.axes:
             return [each[page : page + 1] for each in levels]
-        depth, *faster = (axis.length for axis in self.page_axes[letters.index("Z") :])
-        stride = math.prod(faster)
-        first = page - page // stride % depth * stride
-        if (levels_made := self._last_projection.get((first, projection))) is None:
-            stacks = (each[first : first + depth * stride : stride] for each in levels)
-            levels_made = [projected(stack, projection, self.nodata) for stack in stacks]
+        slices = self.slices(page)
+        if (levels_made := self._last_projection.get((slices.start, projection))) is None:
+            levels_made = [projected(each[slices], projection, self.nodata) for each in levels]
             self._last_projection.clear()
-            self._last_projection[first, projection] = levels_made
+            self._last_projection[slices.start, projection] = levels_made
         return levels_made
 
     @cached_property

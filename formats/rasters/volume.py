@@ -1,6 +1,5 @@
 """A z-stack taken as a whole, so that its points have three coordinates."""
 
-import math
 from dataclasses import dataclass, fields, replace
 
 from tiepoint.algorithms.arrays import Pixels
@@ -39,12 +38,6 @@ class Volume(Raster):
         factor = METRES[unit] / METRES[self.unit] if unit in METRES else 1
         return abs(self.pixel_size[0]), abs(self.pixel_size[1]), abs(step) * factor
 
-    def slices(self, page: int) -> slice:
-        """The pages of the z-stack that this one is in."""
-        stride = math.prod(axis.length for axis in self.page_axes[self.axes.index("Z") + 1 :])
-        first = page - page // stride % self.depth.length * stride
-        return slice(first, first + self.depth.length * stride, stride)
-
     def stack(self, page: int = 0, channel: int | None = None) -> Pixels:
         """Z×H×W, or Z×H×W×3 for a colour image with no channel chosen. It may be lazy."""
         part = slice(3) if channel is None and self.is_rgb else channel or 0
@@ -52,12 +45,8 @@ class Volume(Raster):
 
     def chosen(self, page: int = 0, channel: int | None = None) -> "Volume":
         """The same holding that stack alone."""
-        is_rgb, first = channel is None and self.is_rgb, channel or 0
-        index = self.slices(page), ..., slice(first, first + (3 if is_rgb else 1))
-        pixels, *overviews = (each[index] for each in (self.pixels, *self.overviews))
-        return replace(
-            self, pixels=pixels, overviews=tuple(overviews), is_rgb=is_rgb, page_axes=(self.depth,)
-        )
+        levels = [each[self.slices(page)] for each in (self.pixels, *self.overviews)]
+        return self._holding(levels, channel, (self.depth,))
 
     def _levels(self, page: int, projection: str) -> list[Pixels]:
         return super()._levels(page, "max" if projection == WHOLE else projection)
@@ -65,8 +54,7 @@ class Volume(Raster):
 
 def depth_axis(image: Raster) -> Axis | None:
     """Its z axis or else the pages of a plain stack, if there are enough for a volume."""
-    axes = image.page_axes or (Axis("I", image.pages),)
-    deep = [axis for axis in axes if axis.length >= _FEWEST_SLICES]
+    deep = [axis for axis in image.paging if axis.length >= _FEWEST_SLICES]
     named = [axis for axis in deep if axis.name == "Z"]
     unnamed = [axis for axis in deep if axis.name in _UNNAMED and "Z" not in image.axes]
     return next(reversed(named or unnamed), None)

@@ -74,13 +74,13 @@ def is_of_a_map(table: Table, columns: tuple[int, int]) -> bool:
 
 def as_coordinates(table: Table, columns: tuple[int, int], crs: str | None) -> PointTable | None:
     """The table on its plane, if `crs` or the columns' names say which system they are in."""
-    if crs == PLAIN or (system := system_of(table, columns, crs)) is None:
+    if crs == PLAIN or (system := system_in(table, columns, crs)) is None:
         return None
     values = coordinates_in(table, columns, system)
     return with_coordinates(PointTable(values, path=table.path), values, system)
 
 
-def system_of(table: Table, columns: tuple[int, int], crs: str | None) -> System | None:
+def system_in(table: Table, columns: tuple[int, int], crs: str | None) -> System | None:
     """No name says which datum a longitude is on, so a map's system has to be stated."""
     if _are(table, columns[::-1], (*_SKY_NAMES, *_GALACTIC_NAMES[:1], *(MAP_NAMES if crs else ()))):
         x, y = (table.names[column] for column in columns)

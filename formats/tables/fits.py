@@ -12,10 +12,10 @@ from astropy.io import fits
 from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.images.fits.reading import opened_fits
+from tiepoint.formats.images.fits.stored import BLOCK, header_bytes, stored_bytes
 from tiepoint.formats.tables.arrays import column_table, with_values
 from tiepoint.formats.tables.table import Table
 
-_BLOCK = 2880
 _IMAGE_HEADER = "LDAC_IMHEAD"  # SExtractor's table of the image's cards
 _OF_THE_LAYOUT = re.compile(
     r"SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|EXTNAME|[PG]COUNT|TFIELDS|THEAP|CHECKSUM|DATASUM"
@@ -68,12 +68,11 @@ def write_catalogue(
     """
     with opened_fits(path) as units:
         table = units[-1]
-        place, header = table.fileinfo(), table.header.copy()
-        place["file"].seek(0)
-        before = place["file"].read(place["hdrLoc"])
-        place["file"].seek(place["datLoc"])
-        rows = np.frombuffer(place["file"].read(header["NAXIS1"] * header["NAXIS2"]), np.uint8)
-        rows, heap = rows.reshape(header["NAXIS2"], -1), place["file"].read(header["PCOUNT"])
+        header, stored = table.header.copy(), stored_bytes(table)[1]
+        before = b"".join(part for unit in units[:-1] for part in stored_bytes(unit))
+        size = header["NAXIS1"] * header["NAXIS2"]
+        rows = np.frombuffer(stored, np.uint8, size).reshape(header["NAXIS2"], -1)
+        heap = stored[size : size + header["PCOUNT"]]
         fields = [table.data.dtype.fields[name] for name in table.data.dtype.names]
         for column in sorted(columns, key=lambda column: -fields[column][1]):
             values, old = points[:, columns.index(column)], table.data.field(column)
@@ -84,12 +83,9 @@ def write_catalogue(
                 header[f"TTYPE{column + 1}"] = names[column].replace("µ", "u")
                 header.remove(f"TUNIT{column + 1}", ignore_missing=True)
         content = rows.tobytes() + heap
-        content += (b" " if _is_text(header) else b"\0") * (-len(content) % _BLOCK)
-        if "CHECKSUM" in header or "DATASUM" in header:
-            summed = type(table).fromstring(header.tostring().encode() + content)
-            summed.add_checksum()
-            header = summed.header
-    file.write(before + header.tostring().encode())
+        content += (b" " if _is_text(header) else b"\0") * (-len(content) % BLOCK)
+        cards = header_bytes(type(table), header, content)
+    file.write(before + cards)
     file.write(content)
 
 

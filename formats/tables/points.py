@@ -118,10 +118,8 @@ def find_positions(
         values[:, 1] *= METRES[unit_y] / METRES[unit]
     points = values if unit else values - convention.offset
     plane = UNNAMED_MAP if is_of_a_map(table, (x, y)) else None
-    return PointTable(points, unit=unit, path=table.path, convention=convention, plane=plane), (
-        x,
-        y,
-    )
+    found = PointTable(points, unit=unit, path=table.path, convention=convention, plane=plane)
+    return found, (x, y)
 
 
 def _keys(table: Table) -> list[str]:

@@ -8,41 +8,37 @@ from roifile import ROI_TYPE, ImagejRoi
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.annotations.roi_outlines import BOXES, POLYGONS, box_of
+from tiepoint.formats.annotations.rois import read_selections
 from tiepoint.formats.opening import reading
 from tiepoint.formats.tables.arrays import column_table
 from tiepoint.formats.tables.table import Table
 
-_OUTLINES = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
-
 
 def read_rois(path: Path) -> Table:
+    rois = [roi for _, roi in read_selections(path)]
+    are_points = all(roi.roitype == ROI_TYPE.POINT for roi in rois)
     with reading(path, "ImageJ ROI"):
         if path.suffix.lower() != ".zip":
-            roi = ImagejRoi.frombytes(path.read_bytes())
-            if roi.roitype != ROI_TYPE.POINT:
-                raise InputError(f"{path} is a {roi.roitype.name.lower()} selection, not points.")
-            return column_table(list(_points(roi, path).T), path, ("x", "y"))
-        found = ImagejRoi.fromfile(path)
-        rois = found if isinstance(found, list) else [found]
+            if not are_points:
+                kind = rois[0].roitype.name.lower()
+                raise InputError(f"{path} is a {kind} selection, not points.")
+            return column_table(list(_points(rois[0], path).T), path, ("x", "y"))
         points = [_points(roi, path) for roi in rois]
         names = np.repeat([roi.name for roi in rois], list(map(len, points)))
         table = column_table([names, *np.vstack(points).T], path, ("name", "x", "y"))
-    if all(roi.roitype == ROI_TYPE.POINT for roi in rois):
-        return table
-    return replace(table, omitted=f"the outlines in {path}")
+    return table if are_points else replace(table, omitted=f"the outlines in {path}")
 
 
 def _points(roi: ImagejRoi, path: Path) -> Floats:
     """ImageJ counts points from a pixel's centre, and outlines from its corner."""
     if roi.roitype == ROI_TYPE.POINT:
         return np.asarray(roi.coordinates(), float)
-    if roi.roitype in _OUTLINES:
+    if roi.roitype in POLYGONS:
         return _centroid(np.asarray(roi.coordinates(), float))[None] - 0.5
-    if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL) and not roi.composite:
-        corners: tuple[float, ...] = roi.left, roi.top, roi.right, roi.bottom
-        if roi.subpixelrect:
-            corners = roi.xd, roi.yd, roi.xd + roi.widthd, roi.yd + roi.heightd
-        return np.asarray(np.reshape(corners, (1, 2, 2)).mean(1) - 0.5)
+    if roi.roitype in BOXES and not roi.composite:
+        corner, size = box_of(roi)
+        return (corner + size / 2)[None] - 0.5
     raise InputError(f"{path}: “{roi.name}” is neither points nor one closed outline. Remove it.")
 
 

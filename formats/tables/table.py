@@ -61,6 +61,12 @@ class Table:
         found = [column for names in spellings if (column := self.find(*names)) is not None]
         return found if len(found) == len(spellings) else None
 
+    def stated(self, key: str) -> str:
+        """The rest of a line such as “# key: …” above the data, even if a spreadsheet saved it."""
+        lines = (re.match(rf'[\s"]*#\s*{key}:(.*)', line, re.IGNORECASE) for line in self.preamble)
+        found = next(filter(None, lines), None)
+        return found[1].strip(',;|\t\r" ').replace('""', '"') if found else ""
+
     def cells(self, column: int) -> list[str]:
         """One column as text, which loses no digit of a long number."""
         return [cells[column] for _, cells in self.rows()]

@@ -30,7 +30,7 @@ def warped(
 
         return warp_volume(as_volume(image), transform, space, framing, nearest, progress)
     transform, grid = framed_on(space, image, transform, framing)
-    size = math.prod(grid.size) * image.pages * image.channels * image.pixels.dtype.itemsize
+    size = math.prod(grid.size) * image.bytes_per_pixel
     is_slide = as_lazy(image.pixels) or (space.is_image and math.prod(space.grid.size) > _SLIDE)
     on_demand = bool(is_slide) and not is_small(size)
     return Warping(transform, grid, nearest, progress, on_demand=on_demand)(image)

@@ -1,6 +1,5 @@
 """A stack as a series of frames, each with all of its slices and channels."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -13,7 +12,7 @@ from tiepoint.algorithms.progress import Progress, as_stage
 from tiepoint.algorithms.transform import IDENTITY, Transform
 from tiepoint.formats.annotations.embedded import outlines_follow
 from tiepoint.formats.rasters.colours import in_colour
-from tiepoint.formats.rasters.labels import holds_names
+from tiepoint.formats.rasters.labels import holds_names, with_labels
 from tiepoint.formats.rasters.limits import check_size, is_small
 from tiepoint.formats.rasters.metadata import described, metadata_of
 from tiepoint.formats.rasters.raster import Axis, Raster
@@ -35,7 +34,7 @@ class Frames:
     @classmethod
     def of(cls, image: Raster) -> "Frames":
         """The time points, or else the slices, or else whatever the pages count."""
-        axes = [each for each in image.page_axes or [Axis("I", image.pages)] if each.length > 1]
+        axes = [each for each in image.paging if each.length > 1]
         if not axes:
             planes = f"; its {image.channels} planes are channels" * (image.channels > 1)
             raise InputError(f"{image.path} has one frame only{planes}. There is nothing to align.")
@@ -70,8 +69,7 @@ class Frames:
             pixels = self._all_at_once(warpings, progress)
         else:
             pixels = self._on_demand(warpings)
-        moved = replace(image, pixels=pixels, overviews=(), orientation=1)
-        moved = described(moved, labels=tuple(np.flatnonzero(labels).tolist()))
+        moved = with_labels(replace(image, pixels=pixels, overviews=(), orientation=1), labels)
         if "extensions" in metadata:
             moved = described(moved, extensions=partial(self._extensions, transforms, progress))
         if "further" in metadata:
@@ -80,7 +78,7 @@ class Frames:
 
     def _all_at_once(self, warpings: list[Warping], progress: Progress) -> Pixels:
         image, groups = self.image, self.pages.reshape(len(warpings), -1).tolist()
-        check_size("The steadied stack", *image.size, image.pixels.nbytes // math.prod(image.size))
+        check_size("The steadied stack", *image.size, image.bytes_per_pixel)
         pixels = np.empty(image.pixels.shape, image.pixels.dtype)
         for count, (pages, warping) in enumerate(zip(groups, warpings, strict=True), 1):
             frame = self._part(np.stack([np.asarray(image.pixels[page]) for page in pages]))

@@ -77,7 +77,7 @@ def merged(images: Mapping[str, Raster], notes: str) -> Raster:
 
 def _pages(image: Raster) -> Indices:
     """Their numbers, as scenes × time points × slices × all others."""
-    axes = list(image.page_axes or [Axis("I", image.pages)])
+    axes = list(image.paging)
     axes += [Axis(name, 1) for name in _PAGING if all(axis.name != name for axis in axes)]
     names = [axis.name for axis in axes]
     pages = np.arange(image.pages).reshape([axis.length for axis in axes])

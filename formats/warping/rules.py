@@ -15,7 +15,7 @@ from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.formats.annotations.embedded import outlines_follow
 from tiepoint.formats.rasters.colours import in_colour
 from tiepoint.formats.rasters.grid import Grid
-from tiepoint.formats.rasters.labels import holds_names
+from tiepoint.formats.rasters.labels import holds_names, with_labels
 from tiepoint.formats.rasters.limits import check_size
 from tiepoint.formats.rasters.metadata import described, metadata_of
 from tiepoint.formats.rasters.raster import Raster
@@ -75,7 +75,7 @@ class Warping:
 
     def _by_channel(self, image: Raster) -> Raster:
         copied = self._copied(image)
-        image = described(image, labels=tuple(np.flatnonzero(copied).tolist()))
+        image = with_labels(image, copied)
         if self.on_demand and metadata_of(image).get("photometric") != "separated":
             return warp_on_demand(image, self.transform, self.grid, copied)
         result = self._warp(image, all(copied))

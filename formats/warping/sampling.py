@@ -47,7 +47,7 @@ def warp(
     Values are interpolated linearly, and averaged where the map shrinks the image; missing ones
     take no part. `nearest` only copies them, as labels and masks need.
     """
-    check_size("The warped image", *grid.size, _depth(image))
+    check_size("The warped image", *grid.size, image.bytes_per_pixel)
     (width, height), back = grid.size, backwards(transform, image.size, grid.size)
     # OpenCV is exact for 3 or 4 channels, which go together if they are missing together.
     alike = image.pixels.dtype.kind != "f" and (image.is_rgb or image.nodata is None)
@@ -72,7 +72,7 @@ def warp_on_demand(
     image: Raster, transform: Transform, grid: Grid, nearest: Sequence[bool]
 ) -> Raster:
     """As `warp`, but each tile is made when it is read. `nearest` is given for each channel."""
-    check_tiled_size("The warped image", *grid.size, _depth(image))
+    check_tiled_size("The warped image", *grid.size, image.bytes_per_pixel)
     back, dtype = backwards(transform, image.size, grid.size), image.pixels.dtype
     samplings = {each: _Sampling(image, transform, back, grid.size, each) for each in {*nearest}}
     together = image.is_rgb and image.channels <= 4 and dtype.kind != "f"
@@ -97,10 +97,8 @@ def warp_on_demand(
             mask[area] = covered if window is None else tile.covered(window)
         return mask[:: rows.step, :: columns.step]
 
-    shape, piece = (
-        (image.pages, *grid.size[::-1], image.channels),
-        image.channels if together else 1,
-    )
+    shape = image.pages, *grid.size[::-1], image.channels
+    piece = image.channels if together else 1
     pixels = Tiles(shape, dtype, (OUTPUT_TILE, OUTPUT_TILE, piece), load, TileCache(0)).pixels
     usable = lazy_mask(grid.size, shown)
     return replace(image, pixels=pixels, grid=grid, usable=usable, overviews=(), orientation=1)
@@ -129,10 +127,6 @@ class _Sampling:
             tile = self._resampler.tile((x, y, min(x + side, right), min(y + side, bottom)))
             area = window_of((x - left, y - top, x - left + side, y - top + side))
             yield area, tile, tile.covered()
-
-
-def _depth(image: Raster) -> int:
-    return image.pages * image.channels * image.pixels.dtype.itemsize
 
 
 def backwards(transform: Transform, size: Size, frame: Size) -> Transform:

@@ -4,27 +4,27 @@ import math
 import threading
 from dataclasses import replace
 from functools import lru_cache
-from itertools import product
 from xml.etree import ElementTree
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Pixels
+from tiepoint.algorithms.arrays import Pixels
 from tiepoint.algorithms.errors import InputError
-from tiepoint.algorithms.matrices import affine, without_z
+from tiepoint.algorithms.matrices import without_z
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.formats.images.tiff.ome import document_text
-from tiepoint.formats.rasters.grid import Grid
-from tiepoint.formats.rasters.labels import holds_names
+from tiepoint.formats.rasters.grid import Grid, edges_of, rim_of
+from tiepoint.formats.rasters.labels import holds_names, with_labels
 from tiepoint.formats.rasters.limits import check_size, is_small
 from tiepoint.formats.rasters.metadata import Metadata, metadata_of
 from tiepoint.formats.rasters.raster import Axis, Raster
+from tiepoint.formats.rasters.selection import page_at
 from tiepoint.formats.rasters.tiles import OUTPUT_TILE, TileCache, Tiles, window_of
 from tiepoint.formats.rasters.volume import Volume
 from tiepoint.formats.saved_map import Space
 from tiepoint.formats.warping.framing import Framing
-from tiepoint.formats.warping.regridding import moved
+from tiepoint.formats.warping.regridding import covering, grid_through
 from tiepoint.formats.warping.sampling import MAX_SCALE
 from tiepoint.vision.image import Box
 from tiepoint.vision.volumes.resampling import VolumeResampler
@@ -65,7 +65,7 @@ def warp_volume(
     def load(page: int, box: Box, channel: int) -> Pixels:
         at = [int(each) for each in np.unravel_index(page, lengths)]
         z, at[along] = at[along], 0
-        source = int(np.ravel_multi_index(at, [axis.length for axis in image.page_axes]))
+        source = page_at(image.page_axes, at)
         if is_whole:
             progress("Warping")
         with lock:
@@ -74,15 +74,16 @@ def warp_volume(
 
     shape = math.prod(lengths), height, width, channels
     pixels = Tiles(shape, dtype, (OUTPUT_TILE, OUTPUT_TILE, 1), load, TileCache(0)).pixels
-    return Raster(
+    warped = Raster(
         np.asarray(pixels) if is_whole else pixels,
         grid,
         image.is_rgb,
         nodata=image.nodata,
         page_axes=axes,
         path=image.path,
-        metadata=_restacked(image, depth) | {"labels": tuple(np.flatnonzero(copied).tolist())},
+        metadata=_restacked(image, depth),
     )
+    return with_labels(warped, copied)
 
 
 def _framed(
@@ -105,22 +106,12 @@ def _framed(
     if framing.resolution == "moving":
         finest = np.abs(linear).max(1)
         steps = np.array([*[np.linalg.norm(linear[:2, :2], 2) or finest[:2].min()] * 2, finest[2]])
-    reach = (
-        []
-        if framing.extent == "moving"
-        else [np.array([(0, 0, 0), (*grid.size, depth.length)]) - 0.5]
-    )
-    if framing.extent != "reference":
-        shares = np.array([*product(np.linspace(0, 1, _OUTLINE), repeat=3)])
-        reach.append(transform(shares * image.shape - 0.5))
-    places: Floats = (np.vstack(reach) + 0.5) / steps - 0.5
-    low, high = np.ceil(places.min(0)), np.floor(places.max(0))
-    width, height, slices = (max(1, int(side)) for side in high - low + 1)
-    to_reference = affine(np.diag(steps), (low + 0.5) * steps - 0.5)
-    in_plane = Projective(without_z(to_reference))
-    grid = replace(moved(grid, in_plane, float(steps[0])), size=(width, height))
+    outline, sides = rim_of(edges_of(image.shape), _OUTLINE), (*grid.size, depth.length)
+    to_reference, (width, height, slices) = covering(transform, outline, sides, steps, framing)
+    in_plane = Projective(without_z(to_reference.matrix))
+    grid = replace(grid_through(grid, in_plane, float(steps[0])), size=(width, height))
     depth = depth._replace(length=slices, step=depth.step and depth.step * float(steps[2]))
-    return transform.then(Projective(to_reference).inverse), grid, depth
+    return transform.then(to_reference.inverse), grid, depth
 
 
 def _restacked(image: Volume, depth: Axis) -> Metadata:

@@ -1,14 +1,12 @@
 """The astronomer's jobs on generated fields, with astropy as the judge."""
 
-import csv
-
 import numpy as np
 import pytest
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.table import Table
 from astropy.wcs import WCS
-from matches import save
+from matches import csv_rows, save
 from star_fields import catalogue, frame, pixel_errors, true_wcs, write_catalogue
 
 import tiepoint
@@ -34,10 +32,6 @@ def field(folder, header=None, **where):
 
 def wcs_in(path):
     return WCS(fits.getheader(path), fix=False)
-
-
-def rows_in(path):
-    return list(csv.DictReader(x for x in path.read_text("utf-8").splitlines() if x[0] != "#"))
 
 
 def run(*words):
@@ -80,7 +74,7 @@ def test_a_solved_copy_keeps_all_else_and_the_pair_table_has_the_ids(tmp_path):
             pixel_errors(WCS(u.header, fix=False), wcs, SIZE).max() < 0.1 for u in solved[:2]
         )
         assert "CRVAL1" not in solved["PSF"].header
-    rows = rows_in(tmp_path / "pairs.csv")
+    rows = csv_rows(tmp_path / "pairs.csv")
     true = stars[[int(row["id_b"]) - 2**60 for row in rows], :2]
     written = np.array([[row[k] for k in ("xa", "ya", "ra_b", "dec_b")] for row in rows], float)
     assert len(rows) > 200

@@ -1,4 +1,3 @@
-import csv
 import os
 import re
 import shutil
@@ -14,7 +13,7 @@ import numpy as np
 import pytest
 import tifffile
 from frames import MAIN, NOISE, POINTS, save_frames, save_points, true_points, work_or_fail
-from matches import save, unavailable
+from matches import csv_rows, save, unavailable
 
 import tiepoint
 from tiepoint import InputError
@@ -53,7 +52,7 @@ def run(reference, paths, folder, *, overwrite=False, on_row=lambda row: None, *
 
 
 def summary(folder):
-    return list(csv.DictReader((folder / "summary.csv").read_text(encoding="utf-8").splitlines()))
+    return csv_rows(folder / "summary.csv")
 
 
 def assert_right(rows):

@@ -1,6 +1,5 @@
 """The GIS user's jobs, from the command line and Python, with GDAL's own programs as the judge."""
 
-import csv
 import json
 import shutil
 
@@ -8,7 +7,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import tifffile
-from matches import brightest, lit, run, save
+from matches import brightest, csv_rows, gdal_info, lit, run, save
 from terrain import (
     BEACONS,
     CORNER,
@@ -36,10 +35,6 @@ ERROR = np.array([720.0, -540.0])
 def tiepoint_says(capsys, *words, status=0):
     assert main(list(map(str, words))) == status
     return "".join(capsys.readouterr())
-
-
-def info(path):
-    return json.loads(run("gdalinfo", "-json", path))
 
 
 def from_utm(points, system):
@@ -80,7 +75,7 @@ def test_control_points_give_a_north_up_geotiff_at_the_scans_resolution(
     a, out = scan(tmp_path / "scan.png", bend), tmp_path / "out.tif"
     location = tiepoint.georeference(a, points, out, crs=system, model=model)
     assert beacon_error(out) < 0.1
-    _, _, shear_x, _, shear_y, down = info(out)["geoTransform"]
+    _, _, shear_x, _, shear_y, down = gdal_info(out)["geoTransform"]
     assert (shear_x, shear_y, down < 0) == (0, 0, True)
     corner, *next_ones = gdal_transform([(0, 0), (1, 0), (0, 1)], "-t_srs", UTM, out)
     assert np.hypot(*(next_ones - corner).T) == pytest.approx(7, rel=0.02)
@@ -160,8 +155,8 @@ def test_a_misplaced_file_has_its_offset_in_metres_and_is_corrected_untouched(
     assert (offset["east"], offset["north"]) == pytest.approx(-ERROR, abs=0.2)
     assert beacon_error(out) < 0.1
     np.testing.assert_array_equal(tifffile.imread(out), tifffile.imread(misplaced))
-    assert info(out)["geoTransform"][1:3] == [10, 0]
-    assert info(out)["metadata"] == info(misplaced)["metadata"]
+    assert gdal_info(out)["geoTransform"][1:3] == [10, 0]
+    assert gdal_info(out)["metadata"] == gdal_info(misplaced)["metadata"]
 
 
 def test_coordinates_find_a_chip_that_repeats_far_away(tmp_path):
@@ -211,7 +206,7 @@ def test_another_projection_is_no_distortion(tmp_path, misplaced, reference, mod
     np.testing.assert_allclose(read_result(saved).transform(MANY), result.transform(MANY))
     assert beacon_error(tiepoint.apply_map(saved, misplaced, tmp_path / "warped.tif")[0]) < 0.1
     tiepoint.export(result, misplaced, b, placed := tmp_path / "placed.tif", "placed")
-    assert beacon_error(placed, *["-tps"] * ("gcps" in info(placed))) < 0.1
+    assert beacon_error(placed, *["-tps"] * ("gcps" in gdal_info(placed))) < 0.1
 
 
 def test_a_reference_with_only_control_points_gives_its_coordinates_to_every_output(
@@ -324,7 +319,7 @@ def test_a_batch_lists_offsets_and_corrects_each_file(tmp_path, capsys, misplace
     a.with_name("a.png.aux.xml").unlink()
     options = "--crs-a", UTM, "--format", "placed", "--workers", 1
     tiepoint_says(capsys, "batch", reference, a, "-o", tmp_path / "out", *options)
-    (row,) = csv.DictReader((tmp_path / "out/summary.csv").read_text().splitlines())
+    (row,) = csv_rows(tmp_path / "out/summary.csv")
     assert [float(row[f"offset_{k}"]) for k in ("east", "north")] == pytest.approx(-ERROR, abs=0.2)
     assert beacon_error(tmp_path / "out/placed/a.tif") < 0.1
 
@@ -374,9 +369,9 @@ def test_a_map_of_the_world_is_told_from_one_across_the_date_line(tmp_path, west
     degrees[:, 0] -= 360 * (degrees[:, 0] > 180) * (width < 360)
     points = np.hstack([at * (200, 100) - 0.5, degrees])
     tiepoint.georeference(np.eye(100, 200), points, out := tmp_path / "world.tif", crs="4326")
-    left, step = info(out)["geoTransform"][:2]
+    left, step = gdal_info(out)["geoTransform"][:2]
     assert abs((left - west + 180) % 360 - 180) < 1.01 * step
-    assert step * info(out)["size"][0] == pytest.approx(width, abs=2.1 * step)
+    assert step * gdal_info(out)["size"][0] == pytest.approx(width, abs=2.1 * step)
 
 
 def test_negative_angles_with_minutes_can_be_typed(tmp_path, capsys):
@@ -417,7 +412,7 @@ def test_replacing_an_image_removes_the_overviews_and_place_of_the_old_one(tmp_p
     (tmp_path / "out.tif.aux.xml").write_text(place)
     points = np.hstack([FIVE, scan_to_ground(FIVE)])
     tiepoint.georeference(scan(tmp_path / "a.png"), points, out, crs=UTM, overwrite=True)
-    assert info(out)["files"] == [str(out)]
+    assert gdal_info(out)["files"] == [str(out)]
     assert beacon_error(out) < 0.1
 
 
@@ -434,7 +429,7 @@ def test_rasters_of_the_whole_world_are_corrected_or_refused_in_words(tmp_path, 
     run("gdal_translate", *whole, reference, world)
     run("gdalwarp", "-r", "cubic", "-t_srs", "ESRI:54030", "-dstnodata", 0, world, oval)
     tiepoint.export(tiepoint.match(oval, world), oval, world, out := tmp_path / "out.tif", "placed")
-    before, after = (info(path)["geoTransform"] for path in (oval, out))
+    before, after = (gdal_info(path)["geoTransform"] for path in (oval, out))
     np.testing.assert_allclose(after[::3], before[::3], atol=0.1 * before[1], rtol=0)
     run("gdalwarp", "-t_srs", "EPSG:3995", "-te", -5e6, -5e6, 5e6, 5e6, "-ts", 99, 99, world, polar)
     assert tiepoint.match(polar, world, method="features").prior is None

@@ -1,11 +1,11 @@
 """Label images as inputs: which cell is which."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
+from matches import csv_rows
 
 import tiepoint
 from tiepoint.cli import main
@@ -33,8 +33,7 @@ def mask(cells, ids, shift=(0, 0)):
 
 
 def ids_in(path):
-    lines = Path(path).read_text(encoding="utf-8").splitlines()
-    return {(row["id_a"], row["id_b"]) for row in csv.DictReader(x for x in lines if x[0] != "#")}
+    return {(row["id_a"], row["id_b"]) for row in csv_rows(path)}
 
 
 def test_the_pair_table_says_which_label_is_which_on_every_front(tmp_path, monkeypatch):

@@ -1,11 +1,9 @@
 import json
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from matches import bent_result, result_for, unavailable
+from matches import bent_result, imagej, result_for
 from roifile import ROI_TYPE, ImagejRoi, roiread, roiwrite
 from scipy.spatial import KDTree
 
@@ -16,7 +14,6 @@ from tiepoint.formats.exports import export
 from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import Match
 
-JAR = Path("/usr/share/java/ij.jar")
 SQUARE = [[100, 100], [800, 100], [800, 700], [100, 700], [100, 100]]
 MAPS = {
     "doubled": lambda: result_for(affine(2 * np.eye(2), [0.5, 0.5])),  # corners simply double
@@ -163,6 +160,7 @@ DRAWINGS = {
     "points": 'makeSelection("point", newArray(10, 300, 90), newArray(20, 50, 400))',
     "text": 'makeText("here", 300, 400)',
 }
+START = 'setBatchMode(true); newImage("a", "8-bit", 1800, 1800, 2);'
 DRAW = """
 run("Select None"); {drawing}; setKeyDown("none");
 Roi.setName("{name} " + fromCharCode(55357, 56620)); Roi.setStrokeColor("#12ab34");
@@ -184,25 +182,16 @@ File.close(file);
 """
 
 
-def imagej(folder, steps):
-    start = 'setBatchMode(true); newImage("a", "8-bit", 1800, 1800, 2);'
-    (folder / "steps.ijm").write_text(start + "".join(steps))
-    java = ["java", f"-Duser.home={folder}", "-jar", JAR, "-batch", folder / "steps.ijm"]
-    subprocess.run(["xvfb-run", "-a", *java], check=True, capture_output=True, timeout=25)
-
-
 @pytest.fixture(scope="module")
 def seen(maps, tmp_path_factory):
     """What ImageJ says of the selections that it drew, and of each mapped set."""
-    if not JAR.exists() or not shutil.which("java"):
-        unavailable("ImageJ")
     folder = tmp_path_factory.mktemp("rois")
     sets = {name: folder / f"{name}.zip" for name in ("drawn", *maps)}
     steps = [DRAW.format(name=name, drawing=drawing) for name, drawing in DRAWINGS.items()]
-    imagej(folder, [*steps, f'roiManager("save", "{sets["drawn"]}");'])
+    imagej(folder, "".join([START, *steps, f'roiManager("save", "{sets["drawn"]}");']))
     for name, (saved, _) in maps.items():
         apply_map(saved, sets["drawn"], sets[name])
-    imagej(folder, [DESCRIBE.format(path=path) for path in sets.values()])
+    imagej(folder, START + "".join(DESCRIBE.format(path=path) for path in sets.values()))
     lines = {name: Path(f"{path}.txt").read_text().splitlines() for name, path in sets.items()}
     return {name: [line.split(";") for line in each] for name, each in lines.items()}
 

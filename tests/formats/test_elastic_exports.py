@@ -1,14 +1,13 @@
 """Other programs get the elastic map itself, or are told that they do not."""
 
 import csv
-import importlib
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 import tifffile
-from matches import bent_result, run, unavailable
+from matches import bent_result, run, simple_itk
 from scipy.interpolate import RBFInterpolator
 
 import tiepoint
@@ -42,13 +41,6 @@ def overlap(match):
 
 def worst(first, second):
     return np.linalg.norm(first - second, axis=1).max()
-
-
-def simple_itk():
-    try:
-        return importlib.import_module("SimpleITK")
-    except ImportError:
-        unavailable("SimpleITK")
 
 
 @pytest.mark.parametrize("is_stack", [False, True])

@@ -1,13 +1,12 @@
 """ImageJ's and OME's ROIs inside a TIFF go where its pixels go."""
 
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import tifffile
 from drifting import drifting_stack, texture
-from matches import bent_result, carried, run, unavailable
+from matches import bent_result, carried, imagej
 from roifile import ImagejRoi, roiread
 from scipy.spatial import KDTree
 
@@ -17,7 +16,6 @@ from tiepoint.algorithms.matrices import affine, apply
 TURN = affine(np.array([[0.9, -0.3], [0.3, 0.9]]), [26.3, -2.1])
 DOUBLED = affine(2 * np.eye(2), [0.5, 0.5])  # corners simply double
 SQUARE = np.array([[20.0, 30], [60, 30], [60, 70], [20, 70]])
-JAR = Path("/usr/share/java/ij.jar")
 SHAPES = """
 <Rectangle ID="Shape:0" X="20" Y="30" Width="40" Height="40" Text="tumour" StrokeColor="255"/>
 <Ellipse ID="Shape:1" X="0" Y="0" RadiusX="8" RadiusY="4">
@@ -81,17 +79,13 @@ def test_imagejs_selection_and_overlay_move(tmp_path, name):
 
 
 def test_imagej_finds_a_warped_mask_under_its_warped_overlay(tmp_path):
-    if not JAR.exists():
-        unavailable("ImageJ")
     mask = np.pad(np.full((40, 40), 200, "u1"), ((30, 20), (20, 30)))
     a = with_overlay(tmp_path / "a.tif", mask, square("cell"))
-    (macro := tmp_path / "measure.ijm").write_text(
+    macro = (
         "open(getArgument()); getRawStatistics(all, mean); Overlay.activateSelection(0);"
         "getRawStatistics(area, inside); print(Roi.getName, all * mean / 200, area, inside);"
     )
-    shown = run(
-        "xvfb-run", "-a", "java", "-jar", JAR, "-batch", macro, carried(a, a, "b.tif", TURN)
-    )
+    shown = imagej(tmp_path, macro, carried(a, a, "b.tif", TURN))
     name, *figures = shown.split()[-4:]
     assert name == "cell"
     np.testing.assert_allclose(np.array(figures, float), [1440, 1440, 200], rtol=0.005)

@@ -1,13 +1,9 @@
 """ImageJ itself measures calibrated images, and we find its points at their pixels."""
 
-import shutil
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 import tifffile
-from matches import result_for, unavailable
+from matches import imagej, result_for
 
 from tiepoint import apply_map, read_pairs, read_source
 from tiepoint.arguments import in_units_of
@@ -18,7 +14,6 @@ from tiepoint.project.inputs import open_input
 from tiepoint.project.state import Project
 from tiepoint.project.storage import load_project, save_project
 
-JAR = Path("/usr/share/java/ij.jar")
 CENTRES = np.array([(8, 6), (90, 11), (40, 30), (15, 72)])
 CALIBRATIONS = {
     "plain": {},
@@ -48,8 +43,6 @@ saveAs("Results", "{folder}/{image}-{name}.csv");
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    if not JAR.exists() or not shutil.which("java"):
-        unavailable("ImageJ")
     folder, pixels = tmp_path_factory.mktemp("imagej"), np.zeros((80, 100), np.uint8)
     for x, y in CENTRES:
         pixels[y - 1 : y + 2, x - 1 : x + 2] = 255
@@ -60,9 +53,7 @@ def folder(tmp_path_factory):
             MACRO.format(folder=folder, image=image, name=name, measurements=measurements)
             for name, measurements in MEASUREMENTS.items()
         ]
-    (folder / "measure.ijm").write_text("".join(steps))
-    java = ["java", f"-Duser.home={folder}", "-jar", JAR, "-batch", folder / "measure.ijm"]
-    subprocess.run(["xvfb-run", "-a", *java], check=True, capture_output=True, timeout=120)
+    imagej(folder, "".join(steps))
     return folder
 
 

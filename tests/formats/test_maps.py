@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import tifffile
-from matches import blank, carried, result_for, run, save
+from matches import blank, carried, gdal_info, result_for, run, save
 
 import tiepoint
 from tiepoint import InputError, read_source
@@ -23,10 +23,6 @@ GCPS = ("-gcp", 0, 0, 500, 900, "-gcp", 40, 0, 900, 910, "-gcp", 0, 30, 490, 600
 SHIFT = translation([3.4, 2.3])
 
 
-def info(path):
-    return json.loads(run("gdalinfo", "-json", "-proj4", path))
-
-
 def translated(path, *options, pixels=None):
     if pixels is None:
         pixels = np.random.default_rng(0).integers(1, 255, SIZE[::-1], np.uint8)
@@ -41,7 +37,7 @@ def gdal_mask(path):
 
 
 def place(path):
-    found = info(path)
+    found = gdal_info(path)
     system = found.get("gcps", found)["coordinateSystem"]["wkt"]
     points = [
         [p[k] for k in ("pixel", "line", "x", "y")]
@@ -109,9 +105,9 @@ def test_bands_keep_their_scale_offset_names_and_own_gaps(tmp_path):
         file.update_tags(SENSOR="MSI")
         file.update_tags(2, WAVELENGTH="705")
     out = carried(a, a, "out.tif", SHIFT)
-    for before, after in zip(info(a)["bands"], info(out)["bands"], strict=True):
+    for before, after in zip(gdal_info(a)["bands"], gdal_info(out)["bands"], strict=True):
         assert before | {"block": 0} == after | {"block": 0}
-    assert info(out)["metadata"][""]["SENSOR"] == "MSI"
+    assert gdal_info(out)["metadata"][""]["SENSOR"] == "MSI"
     assert tifffile.imread(out)[17, 18].tolist() == [500, -1, 500]
 
 
@@ -145,7 +141,7 @@ def test_a_fine_scan_keeps_its_extent_and_resolution_on_request(
     scan = np.random.default_rng(0).integers(0, 255, (80, 100), np.uint8)
     a, b = save(tmp_path / "scan.png", scan), translated(tmp_path / "b.tif", *UTM, *CORNERS)
     matrix = affine(np.eye(2) / 4, [29.625, -5.375])
-    found = info(out := carried(a, b, "out.tif", matrix, **options))
+    found = gdal_info(out := carried(a, b, "out.tif", matrix, **options))
     assert found["size"] == size
     assert found["geoTransform"] == pytest.approx(
         [corner[0], pixel, 0, corner[1], 0, -pixel], abs=1e-6
@@ -155,12 +151,10 @@ def test_a_fine_scan_keeps_its_extent_and_resolution_on_request(
         np.testing.assert_array_equal(tiepoint.warp(result_for(matrix), a, b, **options), scan)
 
 
-@pytest.mark.parametrize(
-    ("name", "loss"), [("out.png", "map coordinates"), ("out.fits", "map coordinates")]
-)
-def test_a_format_without_map_coordinates_is_refused(tmp_path, name, loss):
+@pytest.mark.parametrize("name", ["out.png", "out.fits"])
+def test_a_format_without_map_coordinates_is_refused(tmp_path, name):
     b = translated(tmp_path / "b.tif", *UTM, *CORNERS)
-    with pytest.raises(InputError, match=f"{name} cannot hold the image's {loss}"):
+    with pytest.raises(InputError, match=f"{name} cannot hold the image's map coordinates"):
         carried(b, b, name)
 
 

@@ -1,12 +1,12 @@
 """Pair tables say which row is which."""
 
-import csv
 import json
 
 import numpy as np
 import pytest
 from astropy.io import fits
 from frames import POINTS, true_points
+from matches import csv_rows
 
 import tiepoint
 from tiepoint.cli import main
@@ -30,9 +30,8 @@ def paths(tmp_path, monkeypatch):
 
 
 def lines_of(path):
-    with path.open(encoding="utf-8") as file:
-        lines = list(csv.DictReader(line for line in file if not line.startswith("#")))
-    return [tuple(line[key] for key in ("row_a", "id_a", "row_b", "id_b")) for line in lines]
+    keys = "row_a", "id_a", "row_b", "id_b"
+    return [tuple(map(row.get, keys)) for row in csv_rows(path)]
 
 
 def star(i, in_a=True, in_b=True):

@@ -1,10 +1,8 @@
 """The programs themselves read our files, and put A's lit pixel where B's is."""
 
-import importlib
 import json
 import shutil
 import sqlite3
-import warnings
 from contextlib import closing
 
 import cv2
@@ -22,7 +20,7 @@ from matches import (
     result_for,
     run,
     save,
-    unavailable,
+    simple_itk,
 )
 
 from tiepoint import InputError, match_images, read_pairs, read_source
@@ -162,11 +160,7 @@ def test_colmap_imports_our_features_and_matches(tmp_path):
 
 @pytest.fixture
 def sitk():
-    try:
-        with warnings.catch_warnings(action="ignore"):  # its bindings warn as they load
-            return importlib.import_module("SimpleITK")
-    except ImportError:
-        unavailable("SimpleITK")
+    return simple_itk()
 
 
 def resampled_by_itk(sitk, match, folder):

@@ -1,7 +1,6 @@
 """An output holds all that its input held, or is refused by name."""
 
 from base64 import b64encode
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from matches import blank, carried, run, save, unavailable
+from matches import blank, carried, imagej, save
 from PIL.PngImagePlugin import PngInfo
 
 from tiepoint import InputError, read_source
@@ -24,7 +23,6 @@ from tiepoint.formats.rasters.raster import Axis, Raster
 from tiepoint.formats.rasters.transparency import with_alpha, with_nodata
 
 TURN = affine([[0.9, -0.3], [0.3, 0.9]] * np.ones(2), [6.3, -2.1])
-IMAGEJ = Path("/usr/share/java/ij.jar")
 
 
 def noise(*shape, dtype="u2"):
@@ -56,14 +54,12 @@ def test_a_hyperstack_keeps_its_axes_names_and_steps(tmp_path, hyperstack):
 
 
 def test_imagej_opens_a_warped_hyperstack_as_it_was(tmp_path, hyperstack):
-    if not IMAGEJ.exists():
-        unavailable("ImageJ")
     out = carried(hyperstack, calibrated(tmp_path / "b.tif", 0.5), "out.tif")
-    (macro := tmp_path / "show.ijm").write_text(
+    macro = (
         "open(getArgument()); getDimensions(w, h, c, z, t); getVoxelSize(x, y, step, unit);"
         "print(w, h, c, z, t, x, step, Stack.getFrameInterval(), getInfo('slice.label'));"
     )
-    shown = run("xvfb-run", "-a", "java", "-jar", IMAGEJ, "-batch", macro, out)
+    shown = imagej(tmp_path, macro, out)
     assert shown.split()[-9:] == ["35", "25", "2", "3", "4", "0.5", "2.5", "3", "DAPI"]
 
 

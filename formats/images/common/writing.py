@@ -74,7 +74,7 @@ def _loss(image: Raster, kind: str, notes: str) -> str:
         f"{image.channels} channels": image.channels - has_alpha
         not in ((4,) if has_inks else (1, 3)),
         "size": max(image.size) > _LONGEST.get(kind, 2**31),
-        "map coordinates": grid.world is not None or grid.control_points is not None,
+        "map coordinates": grid.is_on_map,
         "no-data value": image.nodata is not None and not is_grey_png,
         "transparency": is_clear
         and (kind in ("JPEG", "BMP") or (is_indexed and needs_mask(image))),

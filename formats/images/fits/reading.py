@@ -12,6 +12,7 @@ import numpy as np
 from astropy.io import fits
 
 from tiepoint.algorithms.arrays import in_native_order
+from tiepoint.formats.images.fits.stored import stored_bytes
 from tiepoint.formats.images.fits.wcs import as_text, split_wcs
 from tiepoint.formats.images.fits.wcs_tables import tables_of
 from tiepoint.formats.opening import reading
@@ -81,11 +82,7 @@ def _extensions(path: Path) -> list[Raster | bytes | None]:
             if unit in pictures:
                 found.append(None if unit is pictures[0] else _image(unit, path))
             else:
-                place = unit.fileinfo()
-                place["file"].seek(place["hdrLoc"])
-                found.append(
-                    place["file"].read(place["datLoc"] + place["datSpan"] - place["hdrLoc"])
-                )
+                found.append(b"".join(stored_bytes(unit)))
     return found
 
 

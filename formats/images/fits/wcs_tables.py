@@ -58,7 +58,7 @@ def regridded_tables(text: str, first: tuple[float, float], step: float) -> str:
     return packed(tables)
 
 
-def beside(
+def added_to(
     wcs: fits.Header, text: str, others: list[fits.ImageHDU]
 ) -> tuple[fits.Header, list[fits.ImageHDU]]:
     """The cards, and the tables to add to a file whose other units may have tables of their own."""

@@ -11,22 +11,22 @@ import numpy as np
 from astropy.io import fits
 
 from tiepoint.algorithms.errors import InputError
+from tiepoint.formats.images.fits.stored import BLOCK
 from tiepoint.formats.images.fits.wcs import as_header, as_text, joined
-from tiepoint.formats.images.fits.wcs_tables import beside
+from tiepoint.formats.images.fits.wcs_tables import added_to
 from tiepoint.formats.images.notes import as_notes
 from tiepoint.formats.rasters.grid import Grid
 from tiepoint.formats.rasters.metadata import cannot_hold, metadata_of
 from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.rasters.transparency import needs_mask
 
-_BLOCK = 2880  # bytes, and so the length of an empty primary unit
 _LENIENT = "silentfix+ignore"
 
 
 def fits_content(image: Raster, path: Path) -> Callable[[BinaryIO], None]:
     metadata, grid = metadata_of(image), image.grid
     lost = {
-        "map coordinates": grid.world is not None or grid.control_points is not None,
+        "map coordinates": grid.is_on_map,
         "mask": needs_mask(image) and image.pixels.dtype.kind != "f",
         "palette": "palette" in metadata,
         "CMYK inks": metadata.get("photometric") == "separated",
@@ -46,16 +46,16 @@ def _with_tables(parts: list[Raster | bytes], grid: Grid, path: Path) -> list[Ra
         fits.PrimaryHDU().header.tostring().encode() + b"".join(copied)
     )
     try:
-        wcs, tables = beside(as_header(grid.wcs), grid.wcs_tables, others[1:])
+        wcs, tables = added_to(as_header(grid.wcs), grid.wcs_tables, others[1:])
     except ValueError as error:
         raise InputError(f"{path} cannot hold {error}.") from error
     placed = [part if isinstance(part, bytes) else part.placed(wcs=as_text(wcs)) for part in parts]
-    return [*placed, *map(extension_bytes, tables)]
+    return [*placed, *map(_extension_bytes, tables)]
 
 
-def extension_bytes(unit: fits.ImageHDU) -> bytes:
+def _extension_bytes(unit: fits.ImageHDU) -> bytes:
     fits.HDUList([fits.PrimaryHDU(), unit]).writeto(buffer := BytesIO(), output_verify=_LENIENT)
-    return buffer.getvalue()[_BLOCK:]
+    return buffer.getvalue()[BLOCK:]
 
 
 def _write(file: BinaryIO, parts: list[Raster | bytes]) -> None:
@@ -69,7 +69,7 @@ def _write(file: BinaryIO, parts: list[Raster | bytes]) -> None:
                 primary.header.set("EXTEND", True, after=f"NAXIS{len(primary.shape)}")
                 primary.writeto(file, output_verify=_LENIENT)
             else:
-                file.write(extension_bytes(_unit(part, fits.ImageHDU)))
+                file.write(_extension_bytes(_unit(part, fits.ImageHDU)))
 
 
 def _unit(image: Raster, kind: type[fits.ImageHDU]) -> fits.ImageHDU:

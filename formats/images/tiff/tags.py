@@ -4,6 +4,7 @@ from typing import Any
 
 Tag = tuple[int, Any, Any, Any, bool]
 """As tifffile takes one: code, type, count, value, and whether it is for the first page alone."""
+CLASSIC_BYTES = 2**32 - 2**25  # beyond which the tags' offsets need a BigTIFF
 GEOKEY_TAGS = (34735, "H"), (34736, "d"), (34737, "s")
 PLACING_TAGS = (33922, 34264)  # tie points, and the whole matrix
 GDAL_TAGS = (33550, *PLACING_TAGS, *(code for code, _ in GEOKEY_TAGS), 42112, 42113)

@@ -17,14 +17,13 @@ from tiepoint.formats.images.notes import as_notes
 from tiepoint.formats.images.tiff.imagej import imagej_axes, imagej_fields
 from tiepoint.formats.images.tiff.ome import ome_xml
 from tiepoint.formats.images.tiff.pyramid import PyramidWriter
-from tiepoint.formats.images.tiff.tags import Tag
+from tiepoint.formats.images.tiff.tags import CLASSIC_BYTES, Tag
 from tiepoint.formats.rasters.metadata import cannot_hold, metadata_of
 from tiepoint.formats.rasters.on_demand import in_memory
 from tiepoint.formats.rasters.raster import Axis, Raster
 from tiepoint.formats.rasters.tiles import as_lazy
 from tiepoint.formats.rasters.transparency import needs_mask
 
-_CLASSIC_BYTES = 2**32 - 2**25
 _UNITS = {"inch": RESUNIT.INCH, "cm": RESUNIT.CENTIMETER}
 _GDAL_KEYS = {"scaling", "value_units", "band_colours", "gdal_tags"}
 _HELD = ("axes", "channel_names", "tiff_tags", "gdal_tags", "xmp", "icc", "pixel_size", "origin")
@@ -87,7 +86,7 @@ def tiff_content(image: Raster, path: Path, progress: Progress) -> Callable[[Bin
         is_plain
         or is_tiled
         or further
-        or size >= _CLASSIC_BYTES
+        or size >= CLASSIC_BYTES
         or _NOT_IMAGEJ & metadata.keys()
         or (letters := imagej_axes(image)) is None
     ):
@@ -98,16 +97,14 @@ def tiff_content(image: Raster, path: Path, progress: Progress) -> Callable[[Bin
         series[0]["extratags"] += imagej_metadata_tag(metadata.get("imagej_rois", {}), "<")
     if is_tiled:
         return partial(_write_tiles, image, series, mask, path.resolve().parent, progress)
-    style["bigtiff"] = size >= _CLASSIC_BYTES
+    style["bigtiff"] = size >= CLASSIC_BYTES
     return partial(_write, series=series, style=style, mask=mask, progress=progress)
 
 
-def _is_map(image: Raster) -> bool:
-    return image.grid.world is not None or image.grid.control_points is not None
-
-
 def _is_for_gdal(image: Raster) -> bool:
-    return _is_map(image) or image.nodata is not None or bool(_GDAL_KEYS & image.metadata.keys())
+    return (
+        image.grid.is_on_map or image.nodata is not None or bool(_GDAL_KEYS & image.metadata.keys())
+    )
 
 
 def _options(image: Raster) -> dict[str, Any]:
@@ -178,7 +175,7 @@ def _mask(image: Raster, path: Path) -> Mask | None:
     if needs_mask(image) and image.pages > 1:
         raise cannot_hold(path, "mask beside several pages", "Give it a no-data value.")
     is_marked = image.nodata is not None or "alpha" in image.metadata or image.pages > 1
-    wanted = needs_mask(image) or (_is_map(image) and not is_marked)
+    wanted = needs_mask(image) or (image.grid.is_on_map and not is_marked)
     return image.usable if wanted and image.usable is not None and not image.usable.all() else None
 
 
@@ -265,8 +262,7 @@ def _ome_layout(image: Raster, paging: list[Axis]) -> dict[str, int]:
 
 
 def _paging(image: Raster) -> list[Axis]:
-    axes = image.page_axes or [Axis("I", image.pages)]
-    return [axis for axis in axes if axis.length > 1]
+    return [axis for axis in image.paging if axis.length > 1]
 
 
 def _stored_layout(image: Raster, paging: list[Axis]) -> dict[str, int] | None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
 from tiepoint.algorithms.transform import Projective
+from tiepoint.formats.rasters.grid import box_around, lattice, rim_of
 from tiepoint.formats.rasters.raster import Raster
 from tiepoint.formats.records import Match, bounds_of
 
@@ -29,19 +30,17 @@ def overlap_samples(match: Match) -> tuple[Floats, Floats]:
     """Points of A and their images in B, all over the overlap and along its rim."""
     transform, bounds_a, bounds_b = match.result.transform, bounds_of(match.a), bounds_of(match.b)
     assert transform
-    dimensions = match.result.dimensions
-    across = _ACROSS[dimensions]
-    unit = np.indices((across,) * dimensions).reshape(dimensions, -1).T / (across - 1)
-    rim = bounds_b[0] + unit[np.isin(unit, (0, 1)).any(1)] * np.ptp(bounds_b, axis=0)
+    across = _ACROSS[match.result.dimensions]
+    rim = rim_of(bounds_b, across)
     with np.errstate(all="ignore"):
         rim = transform.inverse(rim[transform.inverse.is_valid(rim)])
         rim = rim[_within(rim, bounds_a)]
         # The grid spans no more of A than it must, so that a small overlap is sampled as well.
-        grid = bounds_a[0] + unit * np.ptp(bounds_a, axis=0)
+        grid = lattice(bounds_a, across)
         seen = np.vstack([grid[_within(transform(grid), bounds_b)], rim, match.result.matched_a])
-        grid = seen.min(0) + unit * np.ptp(seen, axis=0)
+        grid = lattice(box_around(seen), across)
         a = np.vstack([grid[transform.is_valid(grid) & _within(transform(grid), bounds_b)], rim])
-    a = a if len(a) > len(unit) / across else grid
+    a = a if len(a) > len(grid) / across else grid
     return a, transform(a)
 
 

@@ -58,10 +58,7 @@ def residual_meaning(result: Result) -> str:
 
 def all_pairs(match: Match) -> ControlPoints:
     """With those that are switched off."""
-    if match.listed is not None:
-        return match.listed
-    result, count = match.result, len(match.result.pairs)
-    return ControlPoints(result.matched_a, result.matched_b, np.ones(count, bool), ("",) * count)
+    return match.listed or ControlPoints.of(match.result.matched_a, match.result.matched_b)
 
 
 def converted(pairs: ControlPoints, for_a: Floats, for_b: Floats) -> ControlPoints:
@@ -92,6 +89,12 @@ def required_transform(match: Match, path: Path) -> Transform:
     if match.result.transform is None:
         raise InputError(f"There is no map to write to {path}. {match.result.why_no_map}")
     return match.result.transform
+
+
+def required_image(match: Match, path: Path) -> Raster:
+    if not isinstance(match.a, Raster):
+        raise InputError(f"Cannot write {path}: A is a table of points, not an image.")
+    return match.a
 
 
 def affine_matrix(match: Match, path: Path) -> Floats:

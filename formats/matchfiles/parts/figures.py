@@ -56,9 +56,8 @@ class Thumbnail:
 def side_by_side(a: Thumbnail, b: Thumbnail, result: Result) -> str:
     left = a.grey.shape[1] + _GAP
     starts = apply(a.placement, _spread(result.matched_a[result.inliers, :2], _DOTS))
-    ends = apply(b.placement, _spread(result.matched_b[result.inliers, :2], _DOTS)) + np.array(
-        [left, 0]
-    )
+    ends = apply(b.placement, _spread(result.matched_b[result.inliers, :2], _DOTS))
+    ends[:, 0] += left
     shown = _spread(np.hstack([starts, ends]), _LINES)
     lines = "".join("M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*line) for line in shown)
     body = (

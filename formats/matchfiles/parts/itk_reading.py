@@ -39,8 +39,7 @@ def read(path: Path, a: Source | None, b: Source | None) -> ControlPoints:
             points = _moved(points, kind, parameters, fixed, path)
     in_a = apply(np.linalg.inv(physical(a)), points)
     inside = ((in_a >= first) & (in_a <= last)).all(1)
-    count = int(inside.sum())
-    return ControlPoints(in_a[inside], in_b[inside], np.ones(count, bool), ("",) * count)
+    return ControlPoints.of(in_a[inside], in_b[inside])
 
 
 def _moved(points: Floats, kind: str, parameters: Floats, fixed: Floats, path: Path) -> Floats:

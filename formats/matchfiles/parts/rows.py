@@ -46,10 +46,8 @@ def ends_of(match: Match) -> list[Ends]:
         if match.listed is None and np.array_equal(listed, source.points, equal_nan=True):
             rows = indices
         elif source is not whole and source.strength is not None:
-            radius = (np.median(source.strength) / BALL[result.dimensions]) ** (
-                1 / result.dimensions
-            )
-            rows = source.rows_at(given, float(radius))  # in a label
+            size = float(np.median(source.strength)) / BALL[result.dimensions]
+            rows = source.rows_at(given, size ** (1 / result.dimensions))  # in a label
         else:
             rows = source.rows_at(given, _NUDGE * np.ptp(bounds_of(source), axis=0).max())
         ends.append(Ends(side, source.points, rows, source.identify() if source.identify else None))
