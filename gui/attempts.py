@@ -1,9 +1,8 @@
 """Match ▸ What Was Tried."""
 
-from PySide6.QtWidgets import QDialog, QPlainTextEdit, QVBoxLayout
+from PySide6.QtWidgets import QPlainTextEdit
 
-from tiepoint.gui.dialogs import present
-from tiepoint.gui.widgets import arrange
+from tiepoint.gui.dialogs import show_page
 from tiepoint.gui.workspace import Workspace
 
 
@@ -12,10 +11,5 @@ def show(workspace: Workspace) -> None:
     lines = ["No search has run: these pairs were placed or imported."]
     if found:
         lines = [*map(str, found.attempts), f"{found.verdict}: {found.reason}"]
-    dialog, page = QDialog(workspace.window), QPlainTextEdit("\n".join(lines))
-    dialog.setWindowTitle("What was tried")
-    page.setReadOnly(True)
-    page.document().setDocumentMargin(12)
-    arrange(QVBoxLayout(dialog), page)
-    dialog.resize(820, 320)
-    present(dialog)
+    page = QPlainTextEdit("\n".join(lines), readOnly=True)
+    show_page(workspace.window, "What was tried", page, 320)

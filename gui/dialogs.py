@@ -11,10 +11,14 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QFormLayout,
     QMessageBox,
+    QPlainTextEdit,
+    QPushButton,
+    QTextEdit,
+    QVBoxLayout,
     QWidget,
 )
 
-from tiepoint.gui.widgets import label
+from tiepoint.gui.widgets import arrange, label
 from tiepoint.gui.workspace import Workspace
 
 
@@ -22,6 +26,32 @@ def present(dialog: QDialog) -> None:
     """Show a dialog over its window, and free it once it is closed."""
     dialog.finished.connect(dialog.deleteLater)
     dialog.open()
+
+
+def bring_forward(dialog: QDialog) -> None:
+    """Show one that is kept while it is closed."""
+    dialog.show()
+    dialog.raise_()
+    dialog.activateWindow()
+
+
+def show_page(parent: QWidget, title: str, page: QTextEdit | QPlainTextEdit, height: int) -> None:
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    page.document().setDocumentMargin(14)
+    arrange(QVBoxLayout(dialog), page)
+    dialog.resize(820, height)
+    present(dialog)
+
+
+def button_row(dialog: QDialog, go: str) -> tuple[QDialogButtonBox, QPushButton]:
+    """Cancel, and a default button of that name which accepts the dialog."""
+    box = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+    button = box.addButton(go, QDialogButtonBox.ButtonRole.AcceptRole)
+    button.setDefault(True)
+    box.accepted.connect(dialog.accept)
+    box.rejected.connect(dialog.reject)
+    return box, button
 
 
 def ask(
@@ -89,14 +119,19 @@ def _file_dialog(
 class ColumnChooser(QDialog):
     """For a table whose header does not say which columns hold the positions."""
 
-    def __init__(self, parent: QWidget, path: Path, names: Sequence[str]) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        path: Path,
+        names: Sequence[str],
+        then: Callable[[tuple[str, ...]], object],
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Choose columns")
         form = QFormLayout(self)
         form.addRow(label(f"Which columns of {path.name} hold the positions?"))
         self.across, self.down = QComboBox(), QComboBox()
-        standard = QDialogButtonBox.StandardButton
-        self.buttons = QDialogButtonBox(standard.Ok | standard.Cancel)
+        buttons, self.go = button_row(self, "OK")
         for index, (text, box) in enumerate((("x, across", self.across), ("y, down", self.down))):
             box.addItems(names)
             box.setCurrentIndex(index)
@@ -107,9 +142,8 @@ class ColumnChooser(QDialog):
         self.deep.currentIndexChanged.connect(self._check)
         if len(names) > 2:
             form.addRow("z", self.deep)
-        form.addRow(self.buttons)
-        self.buttons.accepted.connect(self.accept)
-        self.buttons.rejected.connect(self.reject)
+        form.addRow(buttons)
+        self.accepted.connect(lambda: then(self.columns))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -117,5 +151,4 @@ class ColumnChooser(QDialog):
         return tuple(box.currentText() for box in boxes)
 
     def _check(self) -> None:
-        distinct = len(set(self.columns)) == len(self.columns)
-        self.buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(distinct)
+        self.go.setEnabled(len(set(self.columns)) == len(self.columns))

@@ -6,14 +6,10 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
-    QComboBox,
-    QDialog,
-    QDialogButtonBox,
     QFileDialog,
     QHBoxLayout,
     QLineEdit,
     QListWidget,
-    QPushButton,
     QVBoxLayout,
     QWidget,
 )
@@ -21,30 +17,11 @@ from PySide6.QtWidgets import (
 from tiepoint.formats.sources import IMAGE_PATTERNS, TABLE_PATTERNS
 from tiepoint.formats.warping.framing import CHOICES, Framing
 from tiepoint.gui import dialogs
-from tiepoint.gui.widgets import arrange, label, push_button
+from tiepoint.gui.widgets import arrange, choice_box, label, push_button
 from tiepoint.gui.workspace import Workspace
 
 SOURCE_KINDS = {"Images and tables": (*IMAGE_PATTERNS, *TABLE_PATTERNS)}
 _FRAMINGS = {"reference": "the reference", "moving": "the moving image", "union": "both images"}
-
-
-def button_row(dialog: QDialog, go: str) -> tuple[QDialogButtonBox, QPushButton]:
-    """Cancel, and a default button of that name which accepts the dialog."""
-    box = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-    button = box.addButton(go, QDialogButtonBox.ButtonRole.AcceptRole)
-    button.setDefault(True)
-    box.accepted.connect(dialog.accept)
-    box.rejected.connect(dialog.reject)
-    return box, button
-
-
-def suggested_path(workspace: Workspace, ending: str) -> Path:
-    """Named after A and beside it, unless it is one of the examples."""
-    project = workspace.document.project
-    opened = project.a or project.b
-    if opened is None or opened.path.parent == workspace.examples_folder:
-        return Path.home() / f"{opened.path.stem if opened else 'tiepoint'}{ending}"
-    return opened.path.with_name(opened.path.stem + ending)
 
 
 class FramingField(QWidget):
@@ -52,11 +29,12 @@ class FramingField(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.extent, self.resolution = QComboBox(), QComboBox()
-        for name, box in (("extent", self.extent), ("resolution", self.resolution)):
-            box.setAccessibleName(name.capitalize())
-            for word in CHOICES[name]:
-                box.addItem(_FRAMINGS[word], word)
+        self.extent, self.resolution = (
+            choice_box({word: _FRAMINGS[word] for word in CHOICES[name]})
+            for name in ("extent", "resolution")
+        )
+        self.extent.setAccessibleName("Extent")
+        self.resolution.setAccessibleName("Resolution")
         parts = label("Cover"), self.extent, label("with the pixel size of"), self.resolution
         arrange(QHBoxLayout(self), *parts, None)
 
@@ -114,7 +92,7 @@ class DestinationField(PathField):
     """A file to write."""
 
     def _browse(self) -> None:
-        suggested = self.path or suggested_path(self._workspace, ".tif")
+        suggested = self.path or self._workspace.suggested_path(".tif")
         dialogs.choose_destination(
             self._workspace, self._title, "Images", suggested, self.show_path
         )

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from importlib.metadata import metadata
 
-from PySide6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QVBoxLayout
+from PySide6.QtWidgets import QMessageBox, QTextBrowser
 
-from tiepoint.gui.dialogs import present
+from tiepoint.gui.dialogs import present, show_page
 from tiepoint.gui.menus import MENUS, Command, Menu
-from tiepoint.gui.widgets import arrange
 from tiepoint.gui.workspace import Workspace
 
 _GESTURES = """\
@@ -54,13 +53,9 @@ def shortcuts_markdown() -> str:
 
 
 def show_shortcuts(workspace: Workspace) -> None:
-    dialog, page = QDialog(workspace.window), QTextBrowser()
-    dialog.setWindowTitle("Keys and mouse")
-    page.document().setDocumentMargin(16)
+    page = QTextBrowser()
     page.setMarkdown(shortcuts_markdown())
-    arrange(QVBoxLayout(dialog), page)
-    dialog.resize(820, 620)
-    present(dialog)
+    show_page(workspace.window, "Keys and mouse", page, 620)
 
 
 def show_about(workspace: Workspace) -> None:

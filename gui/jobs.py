@@ -20,7 +20,9 @@ class _Job:
     name: str
     done: Callable[[Any], object]
     failed: Callable[[Exception], object]
+    cancelled: Callable[[], object]
     label: str
+    writes: bool
     stage: str = ""
 
 
@@ -51,20 +53,24 @@ class Jobs(QObject):
         *,
         label: str = "",
         failed: Callable[[Exception], object] | None = None,
+        cancelled: Callable[[], object] = lambda: None,
+        writes: bool = False,
     ) -> None:
         """Start `work` in place of any job of that name, and hand its result to `done`.
 
         A job with a label shows in the status bar, where it can be cancelled. Jobs of one name
-        never overlap. An error is shown to the user, unless `failed` takes it.
+        never overlap. An error is shown to the user, unless `failed` takes it. While a job `writes`
+        the user's files, quitting asks first.
         """
         self.cancel(name)
         number = next(self._numbers)
-        self._wanted[number] = _Job(name, done, failed or self.report, label)
+        self._wanted[number] = _Job(name, done, failed or self.report, cancelled, label, writes)
         self._lanes[name].submit(self._work, number, work)
         self.changed.emit()
 
     def cancel(self, *names: str) -> None:
-        self._wanted = {n: job for n, job in self._wanted.items() if job.name not in names}
+        for number in [number for number, job in self._wanted.items() if job.name in names]:
+            self._wanted.pop(number).cancelled()
         self.changed.emit()
 
     def cancel_shown(self) -> None:
@@ -72,6 +78,10 @@ class Jobs(QObject):
 
     def is_running(self, name: str) -> bool:
         return any(job.name == name for job in self._wanted.values())
+
+    @property
+    def is_writing(self) -> bool:
+        return any(job.writes for job in self._wanted.values())
 
     @property
     def idle(self) -> bool:

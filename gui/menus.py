@@ -219,11 +219,3 @@ MENUS = (
     Menu("E&xamples", _EXAMPLES),
     Menu("&Help", _HELP),
 )
-
-PLOT_TABS = {
-    "Residuals": "tiepoint.gui.plots.residuals:ResidualPlots",
-    "Leverage": "tiepoint.gui.plots.leverage:LeveragePlots",
-    "Embedding": "tiepoint.gui.analysis.embedding_panel:EmbeddingPanel",
-    "Methods": "tiepoint.gui.panels.comparison:ComparisonPanel",
-}
-"""Each is called with the workspace when its tab is first shown, and returns a widget."""

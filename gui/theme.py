@@ -9,6 +9,8 @@ from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 
+from tiepoint.algorithms.choices import Verdict
+
 _ICON_PIXELS = (18, 36, 72)  # a toolbar icon on 1×, 2× and 4× displays
 
 
@@ -29,6 +31,12 @@ class Theme:
     good: str
     doubtful: str
     bad: str
+
+    def of_verdict(self, verdict: str) -> str:
+        """Anything that is no verdict, as a batch's error, counts as no match."""
+        if verdict in (Verdict.AMBIGUOUS, Verdict.UNVERIFIED):
+            return self.doubtful
+        return self.good if verdict == Verdict.RELIABLE else self.bad
 
     def palette(self) -> QPalette:
         palette, role = QPalette(QColor(self.window), QColor(self.window)), QPalette.ColorRole

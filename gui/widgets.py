@@ -1,12 +1,13 @@
 """Small parts that the panels and views are put together from."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, SignalInstance
 from PySide6.QtGui import QAction, QPainter, QPaintEvent, QTextDocument
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QLabel,
     QLayout,
     QMenu,
@@ -57,6 +58,15 @@ def slider(steps: int, width: int) -> QSlider:
     result.setPageStep(steps // 10)
     result.setFixedWidth(width)
     return result
+
+
+def choice_box(texts: Mapping[Any, str], chosen: object = None) -> QComboBox:
+    """Its `currentData` is the chosen key."""
+    box = QComboBox()
+    for value, text in texts.items():
+        box.addItem(text, value)
+    box.setCurrentText(texts.get(chosen, ""))
+    return box
 
 
 def push_button(text: str, action: Callable[[], object]) -> QPushButton:
@@ -115,25 +125,20 @@ class ElidedLabel(QLabel):
 
     def __init__(self, style: str = "") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
-        self._lines = 1
         self.setObjectName(style)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
-    def show_text(self, text: str, lines: int = 1) -> None:
-        if (text, lines) != (self.text(), self._lines):
-            self._lines = lines
-            self.setMinimumHeight(lines * self.fontMetrics().height())
+    def show_text(self, text: str) -> None:
+        if text != self.text():
             self.setText(text)
             self.setToolTip(plain_tip(text))
 
     @guarded
     def paintEvent(self, event: QPaintEvent) -> None:
         area = self.contentsRect()
-        room = int(area.width() * (1 + 0.8 * (self._lines - 1)))  # wrapping wastes a little
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, room)
-        wrapping = Qt.TextFlag.TextWordWrap if self._lines > 1 else 0
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
         with QPainter(self) as painter:
-            painter.drawText(area, self.alignment() | wrapping, text)
+            painter.drawText(area, self.alignment(), text)
 
 
 class Refresher(QObject):
@@ -141,7 +146,7 @@ class Refresher(QObject):
 
     def __init__(self, widget: QWidget, refresh: Callable[[], None], *on: SignalInstance) -> None:
         super().__init__(widget)
-        self._refresh, self._stale, self._shown = refresh, True, False
+        self._refresh, self.is_stale, self._shown = refresh, True, False
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.flush)
         widget.installEventFilter(self)
@@ -149,13 +154,13 @@ class Refresher(QObject):
             signal.connect(self.ask)
 
     def ask(self) -> None:
-        self._stale = True
+        self.is_stale = True
         if self._shown:
             self._timer.start(0)
 
     def expire(self) -> None:
         """Leave it to the next signal, or to a `flush`."""
-        self._stale = True
+        self.is_stale = True
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
@@ -164,6 +169,6 @@ class Refresher(QObject):
         return False
 
     def flush(self) -> None:
-        if self._stale and self._shown:
-            self._stale = False
+        if self.is_stale and self._shown:
+            self.is_stale = False
             self._refresh()

@@ -108,9 +108,10 @@ class MainWindow(QMainWindow):
 
     @guarded
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.workspace.document.unsaved and not self._may_close:
+        is_at_stake = self.workspace.document.unsaved or self.workspace.jobs.is_writing
+        if is_at_stake and not self._may_close:
             event.ignore()
-            self._saving.before_leaving(self._close_for_good)
+            self._saving.before_quitting(self._close_for_good)
             return
         self.docks.remember()
         self.workspace.settings.setValue("geometry", self.saveGeometry())

@@ -52,13 +52,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def length(value: float, unit: str = "") -> str:
+def figure(length: float, unit: str) -> str:
     """Two decimals, or two digits of something smaller; a dash for nothing."""
-    if not math.isfinite(value):
+    if not math.isfinite(length):
         return "–"
-    return f"{value:{'.2f' if value >= 0.095 or unit == 'px' else '.2g'}} {unit}".rstrip().replace(
-        " ″", "″"
-    )
+    return f"{length:.2f}" if length >= 0.095 or unit == "px" else f"{length:.2g}"
+
+
+def length(value: float, unit: str = "") -> str:
+    after = f" {unit}".rstrip().replace(" ″", "″")
+    return figure(value, unit) + after * math.isfinite(value)
 
 
 def expected_error(project: Project, unit: str) -> tuple[str, str] | None:

@@ -62,5 +62,12 @@ class Workspace(QObject):
         a, saved = self.document.latest.a, self.document.path
         return a is not None and a.path.parent == self.examples_folder and not saved
 
+    def suggested_path(self, ending: str) -> Path:
+        """Named after A and beside it, unless it is one of the examples."""
+        opened = self.document.latest.a or self.document.latest.b
+        if opened is None or opened.path.parent == self.examples_folder:
+            return Path.home() / f"{opened.path.stem if opened else 'tiepoint'}{ending}"
+        return opened.path.with_name(opened.path.stem + ending)
+
     def change_look(self, **changes: Any) -> None:
         self.look.set(replace(self.look.value, **changes))

@@ -48,6 +48,7 @@ class Driver:
         for dialog in self.window.findChildren(QDialog):
             dialog.reject()
         self.document.start(type(self.project)())
+        self.workspace.jobs.shut_down()
         self.window.close()
         self.window.deleteLater()
         self.flush()

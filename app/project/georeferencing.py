@@ -5,10 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.places.place import System
 from tiepoint.formats.places.planes import control_points_on
-from tiepoint.formats.places.typed import typed_coordinates
 from tiepoint.formats.rasters.selection import Selection
 from tiepoint.formats.records import ControlPoints, grid_of
 from tiepoint.project.ground import ground_input
@@ -35,19 +33,6 @@ def with_control_point(project: Project, at: Floats, coordinates: Floats, name: 
     point = ControlPoints(at[None], coordinates[None], np.ones(1, bool), (name,))
     project, listed = _on_its_plane(project, point, _system(project))
     return project.with_pair(at, listed.b[0]).with_name(len(project.pairs), name)
-
-
-def with_typed(project: Project, row: int, side: Side, axis: int, text: str) -> Project:
-    """One coordinate of a pair's point in a table of them, typed anew."""
-    opened = project.opened(side)
-    place, system = opened.place, opened.listed_system
-    assert place and system  # noqa: PT018
-    texts = list(map(repr, place.coordinates(getattr(project.pairs, side)[row], system).tolist()))
-    texts[axis] = text
-    point = place.points(typed_coordinates((texts[0], texts[1]), system), system)
-    if not np.isfinite(point).all():
-        raise InputError(f"“{text}” is too far from the other points.")
-    return project.with_moved(row, side, point)
 
 
 def in_other_system(project: Project, system: System, *, converted: bool) -> Project:

@@ -18,7 +18,7 @@ from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
 from tiepoint.algorithms.voxels import Voxels
 from tiepoint.formats.places.ground import doubting_slips
-from tiepoint.formats.records import ControlPoints, Match, has_depth, voxels_of
+from tiepoint.formats.records import ControlPoints, Match, Source, has_depth, voxels_of
 from tiepoint.project.depth import Relief
 from tiepoint.project.ground import following
 from tiepoint.project.inputs import Input
@@ -75,6 +75,10 @@ class Snapshot:
 
     def input(self, side: Side) -> Input | None:
         return self.a if side == "a" else self.b
+
+    @property
+    def sources(self) -> tuple[Source | None, Source | None]:
+        return self.a.source if self.a else None, self.b.source if self.b else None
 
     def name(self, side: Side) -> str:
         """The file's name, with its folder if the other side's is the same."""

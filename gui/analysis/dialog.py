@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Generic, Self
+from typing import Generic
 
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
@@ -23,18 +23,15 @@ from tiepoint.analysis.choices import TITLES
 from tiepoint.formats.sources import TABLE_PATTERNS
 from tiepoint.formats.tables.numeric import NumericTable, read_numbers
 from tiepoint.gui.analysis.plots import R, ReportPlots
-from tiepoint.gui.dialogs import choose_destination, choose_files
-from tiepoint.gui.widgets import ElidedLabel, arrange, label, push_button
+from tiepoint.gui.dialogs import bring_forward, choose_destination, choose_files
+from tiepoint.gui.widgets import ElidedLabel, arrange, choice_box, label, push_button
 from tiepoint.gui.workspace import Workspace
 
 Analyse = Callable[[list[NumericTable], Progress], R]
 
 
 def method_box(methods: Iterable[str]) -> QComboBox:
-    box = QComboBox()
-    for method in methods:
-        box.addItem(TITLES[method], str(method))
-    return box
+    return choice_box({method: TITLES[method] for method in methods})
 
 
 class AnalysisDialog(QDialog, Generic[R]):
@@ -75,13 +72,9 @@ class AnalysisDialog(QDialog, Generic[R]):
         self._show(None)
 
     @classmethod
-    def open_in(cls, workspace: Workspace) -> Self:
+    def open_in(cls, workspace: Workspace) -> None:
         """Each tool has one window, which keeps its tables and settings while it is closed."""
-        dialog = workspace.window.findChild(cls) or cls(workspace)
-        dialog.show()
-        dialog.raise_()
-        dialog.activateWindow()
-        return dialog
+        bring_forward(workspace.window.findChild(cls) or cls(workspace))
 
     def settings(self) -> dict[str, QWidget]:
         """Make the tool's own controls, by label, and connect them to `run`."""
@@ -190,5 +183,6 @@ class AnalysisDialog(QDialog, Generic[R]):
             lambda _: report.save(path, overwrite=True, inputs=inputs),  # the file dialog asked
             lambda _: self.workspace.notices.tell(f"Saved {path.name}"),
             label="Saving",
+            writes=True,
             failed=self._fail,
         )

@@ -127,7 +127,6 @@ class DescriptorPlot(LinkedPlot):
         self.frame_on(np.array([both.min(axis=0), both.max(axis=0)]))
 
     def mark_selection(self) -> None:
-        self._redraw.flush()
         rows = np.flatnonzero(self.workspace.selection.mask & self._is_plotted())[:_MOST_MARKED]
         ends = self.places[:, rows].transpose(1, 0, 2).reshape(-1, 2)
         self.links.setData(*ends.T)

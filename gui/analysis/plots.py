@@ -10,7 +10,7 @@ from tiepoint.analysis.denoising import DenoisingReport
 from tiepoint.analysis.embedding import EmbeddingReport
 from tiepoint.analysis.regression import RegressionReport
 from tiepoint.analysis.report import AnalysisReport
-from tiepoint.gui.analysis.chart import Chart
+from tiepoint.gui.plots.chart import Chart
 from tiepoint.gui.theme import Theme
 from tiepoint.gui.widgets import arrange
 from tiepoint.gui.workspace import Workspace
@@ -24,6 +24,7 @@ class ReportPlots(QWidget, Generic[R]):
         self.charts, self._theme = charts, workspace.theme
         self._report: R | None = None
         arrange(QHBoxLayout(self), *charts, gap=0)
+        workspace.figures |= {chart.accessibleName(): chart for chart in charts}
         workspace.theme.changed.connect(self._redraw)
 
     def show_report(self, report: R | None) -> None:

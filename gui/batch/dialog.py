@@ -30,9 +30,7 @@ def show(workspace: Workspace) -> None:
             dialog.setParent(None)
             dialog.deleteLater()
         dialog = BatchDialog(workspace)
-    dialog.show()
-    dialog.raise_()
-    dialog.activateWindow()
+    dialogs.bring_forward(dialog)
 
 
 class BatchDialog(QDialog):
@@ -45,7 +43,6 @@ class BatchDialog(QDialog):
         self.resize(960, 620)
         self._workspace = workspace
         self._task: Task | None = None
-        self._running = False
         self.form, self.rows = BatchForm(workspace), BatchRows(workspace, self)
         self._sorted = QSortFilterProxyModel(self, sortRole=SORT_ROLE)
         self._sorted.setSourceModel(self.rows)
@@ -81,9 +78,6 @@ class BatchDialog(QDialog):
 
     def _refresh(self) -> None:
         running = self._workspace.jobs.is_running(_JOB)
-        if self._running and not running:  # stopped, here or from the status bar
-            self.status.setText("Stopped. Start again to carry on from here.")
-        self._running = running
         self.form.setEnabled(not running)
         self.bar.setVisible(running)
         self.stop.setEnabled(running)
@@ -107,7 +101,15 @@ class BatchDialog(QDialog):
         self._task = task
         self.status.clear()
         self.rows.clear()
-        self._workspace.jobs.run(_JOB, work, self._finish, label="Batch", failed=self._fail)
+        self._workspace.jobs.run(
+            _JOB,
+            work,
+            self._finish,
+            label="Batch",
+            failed=self._fail,
+            cancelled=partial(self.status.setText, "Stopped. Start again to carry on from here."),
+            writes=True,
+        )
 
     def _stop(self) -> None:
         self._workspace.jobs.cancel(_JOB)
@@ -122,7 +124,6 @@ class BatchDialog(QDialog):
         self.bar.setValue(len(self.rows.rows))
 
     def _finish(self, report: Report) -> None:
-        self._running = False
         text = f"{tally(report.rows)}. The summary is in {report.summary}. {report.tracks}"
         merged = str(report.merged or "").splitlines()
         if len(merged) > _MOST_LINES:
@@ -131,7 +132,6 @@ class BatchDialog(QDialog):
         self._workspace.notices.tell(f"The batch has finished: {tally(report.rows)}.")
 
     def _fail(self, error: Exception) -> None:
-        self._running = False
         if isinstance(error, AlreadyExists):
             dialogs.ask(self, str(error), {"Overwrite": partial(self._start, overwrite=True)})
         elif isinstance(error, InputError) and self.isVisible():

@@ -1,12 +1,10 @@
 """What a batch is to do, filled in to begin with from the pair that is open."""
 
 from dataclasses import asdict, replace
-from enum import StrEnum
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
     QCheckBox,
-    QComboBox,
     QFormLayout,
     QHBoxLayout,
     QLineEdit,
@@ -21,14 +19,8 @@ from tiepoint.formats.exports import BATCH_FORMATS, FORMATS
 from tiepoint.formats.rasters.projection import PROJECTIONS
 from tiepoint.formats.rasters.selection import Selection
 from tiepoint.formats.sources import IMAGE_PATTERNS
-from tiepoint.gui.forms import (
-    SOURCE_KINDS,
-    FileList,
-    FramingField,
-    PathField,
-    suggested_path,
-)
-from tiepoint.gui.widgets import arrange, label, tipped
+from tiepoint.gui.forms import SOURCE_KINDS, FileList, FramingField, PathField
+from tiepoint.gui.widgets import arrange, choice_box, label, tipped
 from tiepoint.gui.wording import spelt
 from tiepoint.gui.workspace import Workspace
 from tiepoint.parts import Part
@@ -48,13 +40,13 @@ class BatchForm(QWidget):
         self.reference = PathField(workspace, "Reference", SOURCE_KINDS)
         self.reference.show_path(project.b.path if project.b and not project.is_on_ground else "")
         self.files, self.folder = FileList(workspace), PathField(workspace, "Output folder")
-        self.folder.show_path(suggested_path(workspace, "").with_name("matched"))
+        self.folder.show_path(workspace.suggested_path("").with_name("matched"))
         self.input_part, self.reference_part = (
             _PartField(workspace, project.a, "Mask of each image"),
             _PartField(workspace, project.b, "Mask of the reference"),
         )
-        self.method = _choice(Method, self._settings.method)
-        self.model = _choice(Model, self._settings.model)
+        self.method = choice_box({each: spelt(each) for each in Method}, self._settings.method)
+        self.model = choice_box({each: spelt(each) for each in Model}, self._settings.model)
         self.aligned = tipped(
             QCheckBox("Aligned images"), "Each reliable match, in the reference's frame"
         )
@@ -67,10 +59,10 @@ class BatchForm(QWidget):
         self.merged = tipped(
             QCheckBox("Merged stack"), f"{_MERGED}, with the channels of all images that match"
         )
-        self.export = tipped(QComboBox(), "Another format to write for each input, beside JSON")
-        self.export.addItem("No other format")
-        for name in BATCH_FORMATS:
-            self.export.addItem(FORMATS[name].title, name)
+        self.export = tipped(
+            choice_box({None: "No other format"} | {x: FORMATS[x].title for x in BATCH_FORMATS}),
+            "Another format to write for each input, beside JSON",
+        )
 
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
@@ -157,11 +149,3 @@ class _PartField(QWidget):
             scene=self._scene,
             crs=self._crs,
         )
-
-
-def _choice(options: type[StrEnum], chosen: StrEnum) -> QComboBox:
-    box = QComboBox()
-    for option in options:
-        box.addItem(spelt(option), str(option))
-    box.setCurrentText(spelt(chosen))
-    return box

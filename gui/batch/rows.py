@@ -9,7 +9,6 @@ from PySide6.QtGui import QColor
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.batch.plan import ERROR, Row
 from tiepoint.gui import wording
-from tiepoint.gui.theme import Theme
 from tiepoint.gui.widgets import plain_tip
 from tiepoint.gui.workspace import Workspace
 
@@ -53,7 +52,7 @@ class BatchRows(QAbstractTableModel):
         if role == Qt.ItemDataRole.ToolTipRole:
             return plain_tip(f"{row.input}\n{row.reason} {row.note}".strip())
         if role == Qt.ItemDataRole.DecorationRole and column == _VERDICT_COLUMN:
-            return QColor(_colour(row.verdict, self._theme.value))
+            return QColor(self._theme.value.of_verdict(row.verdict))
         return None
 
 
@@ -68,9 +67,3 @@ def _cells(row: Row) -> list[tuple[str, str | float]]:
     rms = math.inf if row.rms is None else row.rms
     numbers = [(f"{row.pairs:,}", row.pairs), (wording.length(rms), rms)]
     return [(name, name), (verdict, verdict), *numbers, (model, model), (why, why)]
-
-
-def _colour(verdict: str, theme: Theme) -> str:
-    if verdict == Verdict.RELIABLE:
-        return theme.good
-    return theme.bad if verdict in (Verdict.NO_MATCH, ERROR) else theme.doubtful

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PySide6.QtWidgets import (
-    QComboBox,
     QDialog,
     QFormLayout,
     QHBoxLayout,
@@ -23,9 +22,9 @@ from tiepoint.formats.atomic import AlreadyExists
 from tiepoint.formats.images.kinds import lossless_suffix
 from tiepoint.formats.sources import IMAGE_PATTERNS
 from tiepoint.gui import dialogs
-from tiepoint.gui.analysis.chart import Chart
 from tiepoint.gui.forms import DestinationField, PathField, SceneField
-from tiepoint.gui.widgets import arrange, push_button
+from tiepoint.gui.plots.chart import Chart
+from tiepoint.gui.widgets import arrange, choice_box, push_button
 from tiepoint.gui.wording import spelt
 from tiepoint.gui.workspace import Workspace
 
@@ -33,7 +32,7 @@ if TYPE_CHECKING:
     from tiepoint.stabilizing import Stabilized
 
 _JOB = "stabilize"
-_REFERENCES = {"The first frame": "first", "The previous frame": "previous", "Frame number": None}
+_REFERENCES = {"first": "The first frame", "previous": "The previous frame", None: "Frame number"}
 _MOST = 999_999
 
 
@@ -46,16 +45,12 @@ class StabilizeDialog(QDialog):
         super().__init__(workspace.window)
         self.setWindowTitle("Stabilize a stack")
         self.resize(720, 600)
-        self._workspace, self._running = workspace, False
+        self._workspace = workspace
         self.stack = PathField(workspace, "Stack", {"Images": IMAGE_PATTERNS})
         self.stack.edit.setPlaceholderText("One file with several time points or slices")
         self.output = DestinationField(workspace, "Stabilized stack")
-        self.reference, self.model = QComboBox(), QComboBox()
-        for text, word in _REFERENCES.items():
-            self.reference.addItem(text, word)
-        for model in DRIFT_MODELS:
-            self.model.addItem(spelt(model), str(model))
-        self.model.setCurrentText(spelt(Model.RIGID))
+        self.reference = choice_box(_REFERENCES, "first")
+        self.model = choice_box({model: spelt(model) for model in DRIFT_MODELS}, Model.RIGID)
         self.number = QSpinBox(minimum=1, maximum=_MOST)
         self.channel = QLineEdit(
             placeholderText="A name or number; by default the first. All others follow it"
@@ -73,7 +68,6 @@ class StabilizeDialog(QDialog):
 
         tip = "How far the middle of the scene had moved from the reference"
         self.plot = Chart(workspace, "Drift", "Frame", "Drift (px)", tip)
-        del workspace.figures["Drift"]  # it goes with the dialog
         self.plot.start_over()
         self.status = QPlainTextEdit(readOnly=True)
         self.status.setFixedHeight(6 * self.fontMetrics().height())
@@ -104,9 +98,8 @@ class StabilizeDialog(QDialog):
     def _refresh(self) -> None:
         jobs = self._workspace.jobs
         running = jobs.is_running(_JOB)
-        if running or self._running:
-            self.status.setPlainText(jobs.status if running else "Stopped.")
-        self._running = running
+        if running:
+            self.status.setPlainText(jobs.status)
         self.form.setEnabled(not running)
         self.number.setEnabled(self.reference.currentData() is None)
         self.stop.setEnabled(running)
@@ -129,13 +122,20 @@ class StabilizeDialog(QDialog):
             return stabilize(stack, output, overwrite=overwrite, progress=progress, **choices)
 
         self.plot.start_over()
-        self._workspace.jobs.run(_JOB, work, self._finish, label="Stabilizing", failed=self._fail)
+        self._workspace.jobs.run(
+            _JOB,
+            work,
+            self._finish,
+            label="Stabilizing",
+            failed=self._fail,
+            cancelled=partial(self.status.setPlainText, "Stopped."),
+            writes=True,
+        )
 
     def _stop(self) -> None:
         self._workspace.jobs.cancel(_JOB)
 
     def _finish(self, done: "Stabilized") -> None:
-        self._running = False
         self.status.setPlainText(str(done))
         theme = self._workspace.theme.value
         placed = np.array([(each.frame + 1, *each.shift) for each in done.drift if each.shift])
@@ -145,7 +145,6 @@ class StabilizeDialog(QDialog):
         self.plot.add_dots("not placed", missed, theme.bad, "x")
 
     def _fail(self, error: Exception) -> None:
-        self._running = False
         self.status.setPlainText(str(error))
         if isinstance(error, AlreadyExists):
             question = f"Replace {' and '.join(path.name for path in error.paths)}?"

@@ -1,13 +1,10 @@
 """Selecting and changing the pairs that are there."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QObject, Qt
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.errors import InputError
 from tiepoint.display.sampling import inside
 from tiepoint.gui.views.image_box import Drag
 from tiepoint.gui.views.image_view import ImageView
@@ -15,8 +12,6 @@ from tiepoint.gui.wording import counted
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.regions import box_outline
 from tiepoint.project.sides import Side
-
-_FARTHEST = 1000  # times an input's extent: beyond it, a typed coordinate is a slip
 
 
 class Editing(QObject):
@@ -87,33 +82,11 @@ class Editing(QObject):
         self._document.edit(text, project.with_enabled(rows, enable))
 
     def type_coordinate(self, row: int, side: Side, axis: int, text: str) -> None:
-        project = self._document.latest
-        if project.opened(side).listed_system:
-            self._type_on_map(row, side, axis, text)
-            return
-        try:
-            value = float(text.replace(",", ".").replace("−", "-"))
-        except ValueError:
-            value = math.nan
-        opened = project.opened(side)
-        middle = opened.bounds[:, axis].mean()
-        if not abs(value - middle) <= _FARTHEST * opened.extent:
-            advice = f"Type a number such as {middle:.{opened.decimals}f}."
-            self._workspace.notices.warn(f"“{text}” is not a position in {side.upper()}. {advice}")
-            return
-        to = self._document.measures.points(side)[row].copy()
-        to[axis] = value
-        self._document.edit("Type Coordinate", project.with_moved(row, side, to))
+        from tiepoint.project.typed import with_typed
 
-    def _type_on_map(self, row: int, side: Side, axis: int, text: str) -> None:
-        from tiepoint.project.georeferencing import with_typed
-
-        try:
+        with self._workspace.notices.reporting():
             project = with_typed(self._document.latest, row, side, axis, text)
-        except InputError as error:
-            self._workspace.notices.report(error)
-            return
-        self._document.edit("Type Coordinate", project)
+            self._document.edit("Type Coordinate", project)
 
     def rename(self, row: int, name: str) -> None:
         self._document.edit("Name Pair", self._document.latest.with_name(row, name))

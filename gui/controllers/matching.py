@@ -23,7 +23,6 @@ class Matching(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.window)
         self._workspace, self._document = workspace, workspace.document
-        self._last = self._document.latest
         workspace.actions.bind(
             match=self.start,
             match_guided=self.start,
@@ -38,7 +37,7 @@ class Matching(QObject):
         allows_mirrors = partial(self._has_setting, "mirror", True)
         workspace.actions.tick("mirror", allows_mirrors, self._document.settled)
         workspace.actions.tick("in_3d", self._is_in_3d, self._document.settled)
-        self._document.settled.connect(self._drop_stale)
+        self._document.stepped.connect(self._drop_stale)
         for name, options in (("method", Method), ("model", Model)):
             for option in options:
                 command, is_chosen = f"{name}_{option}", partial(self._has_setting, name, option)
@@ -103,10 +102,9 @@ class Matching(QObject):
             advice = "Check yours in the overlay, or place more by hand."
             self._workspace.notices.warn(f"Matching found no further pairs. {advice}")
 
-    def _drop_stale(self) -> None:
+    def _drop_stale(self, last: Project) -> None:
         """A result must answer the question as it now stands."""
         project, jobs = self._document.latest, self._workspace.jobs
-        last, self._last = self._last, project
         if jobs.is_running("match") and _question(project) != _question(last):
             jobs.cancel("match")
             self.start()

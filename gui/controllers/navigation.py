@@ -7,9 +7,11 @@ from PySide6.QtCore import QObject
 
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.display.sampling import inside
+from tiepoint.display.viewpoint import Viewpoint
 from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.sides import OTHER, SIDES, Side
+from tiepoint.project.state import Project
 
 _KEY_ZOOM = 1.5
 
@@ -18,7 +20,6 @@ class Navigation(QObject):
     def __init__(self, workspace: Workspace, stage: ViewStack) -> None:
         super().__init__(workspace.window)
         self._workspace, self._stage, self._document = workspace, stage, workspace.document
-        self._sources: list[object] = []
         self._tour: Indices | None = None
         """Pair numbers in a ring, worst first as when stepping began, from the present one on."""
         for side, view in stage.views.items():
@@ -35,7 +36,7 @@ class Navigation(QObject):
         workspace.selection.changed.connect(self._end_tour)
         workspace.selection.sought.connect(self._show_selected)
         workspace.draft.changed.connect(self._show_proposal)
-        self._document.settled.connect(self._fit_new_inputs)
+        self._document.stepped.connect(self._fit_new_inputs)
 
     def _zoom_by(self, factor: float) -> None:
         view = self._stage.active_view
@@ -67,15 +68,15 @@ class Navigation(QObject):
         for view in self._stage.all_views:
             view.fit()
 
-    def _fit_new_inputs(self) -> None:
-        inputs = (self._document.latest.input(side) for side in SIDES)
-        sources: list[object] = [opened and opened.source for opened in inputs]
-        if sources != self._sources:
-            # The map follows each new control point, while A stays where it was being worked on.
-            keeps_a = self._document.latest.is_on_ground and sources[:1] == self._sources[:1]
-            self._sources = sources
-            for view in self._stage.all_views[keeps_a:]:
-                view.fit()
+    def _fit_new_inputs(self, before: Project) -> None:
+        project = self._document.latest
+        if project.sources == before.sources:
+            return
+        self._workspace.viewpoints.set({side: Viewpoint() for side in SIDES})
+        # The map follows each new control point, while A stays where it was being worked on.
+        keeps_a = project.is_on_ground and project.sources[0] is before.sources[0]
+        for view in self._stage.all_views[keeps_a:]:
+            view.fit()
 
     def _step(self, by: int) -> None:
         """The order is kept while stepping, so that mending a pair does not lose the place."""
@@ -92,9 +93,8 @@ class Navigation(QObject):
         self._tour = None
 
     def _show_selected(self) -> None:
-        row = self._workspace.selection.rows[0]
-        for side in SIDES:
-            self._bring_into_view(side, self._document.measures.points(side)[row])
+        for side, point in self._workspace.selection.points.items():
+            self._bring_into_view(side, point)
 
     def _show_proposal(self) -> None:
         draft, overlay = self._workspace.draft.value, self._workspace.look.value.overlay

@@ -94,7 +94,6 @@ class Opening(QObject):
                     Selection(scene=scene)
                 ),
                 lambda other: self._start(self._kept().with_input(side, other)),
-                self._workspace.notices.report,
             )
 
     def _adopt(self, project: Project) -> None:
@@ -150,12 +149,12 @@ class Opening(QObject):
                 self._workspace.notices.report(error)
                 return
             path = error.path
-            chooser = dialogs.ColumnChooser(self._workspace.window, path, error.names)
             again = {s: path for s in SIDES if (x := kept.input(s)) and x.path == path} | paths
-            chooser.accepted.connect(
-                lambda: self._open_inputs(again, {**columns, path: chooser.columns})
-            )
-            dialogs.present(chooser)
+
+            def retry(chosen: tuple[str, ...]) -> None:
+                self._open_inputs(again, {**columns, path: chosen})
+
+            dialogs.present(dialogs.ColumnChooser(self._workspace.window, path, error.names, retry))
 
         job = "open" if len(paths) == 2 else f"open {next(iter(paths))}"
         names = " and ".join(path.name for path in paths.values())
@@ -167,7 +166,7 @@ class Opening(QObject):
 
             return open_example(example, self._workspace.examples_folder)
 
-        self._load("open", "the example", draw, self._start, self._workspace.notices.report)
+        self._load("open", "the example", draw, self._start)
 
     def _load(
         self,
@@ -175,7 +174,7 @@ class Opening(QObject):
         what: str,
         work: Callable[[Progress], Any],
         start: Callable[[Any], object],
-        failed: Callable[[Exception], object],
+        failed: Callable[[Exception], object] | None = None,
     ) -> None:
         def done(loaded: object) -> None:
             self._saving.before_leaving(partial(start, loaded))

@@ -16,6 +16,7 @@ from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.placing import predict_partner, settle_partner, snap
 from tiepoint.project.sides import OTHER, Side
+from tiepoint.project.state import Project
 
 
 class Placing(QObject):
@@ -23,10 +24,9 @@ class Placing(QObject):
         super().__init__(workspace.window)
         self._workspace, self._document = workspace, workspace.document
         self._draft = workspace.draft
-        self._inputs: tuple[object, ...] = ()
         workspace.actions.bind(accept=self._accept)
         workspace.tool.changed.connect(lambda: self._draft.set(None))
-        self._document.settled.connect(self._drop_if_inputs_changed)
+        self._document.stepped.connect(self._drop_if_inputs_changed)
 
     def click(self, view: ImageView, on_screen: Floats) -> None:
         """A click where the partner is proposed completes the pair; any other starts one."""
@@ -96,8 +96,6 @@ class Placing(QObject):
         self._document.edit("Add Pair", project)
         self._workspace.selection.select([len(project.pairs) - 1])
 
-    def _drop_if_inputs_changed(self) -> None:
-        inputs = (self._document.latest.a, self._document.latest.b)
-        if inputs != self._inputs:
-            self._inputs = inputs
+    def _drop_if_inputs_changed(self, before: Project) -> None:
+        if (self._document.latest.a, self._document.latest.b) != (before.a, before.b):
             self._draft.set(None)

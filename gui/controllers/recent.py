@@ -27,13 +27,8 @@ class RecentFiles(QObject):
     def _note(self) -> None:
         document = self._workspace.document
         a, b = document.latest.a, document.latest.b
-        paths = (
-            [document.path]
-            if document.path
-            else [a.path, b.path]
-            if a and b and not b.is_ground
-            else []
-        )
+        inputs = [a.path, b.path] if a and b and not b.is_ground else []
+        paths = [document.path] if document.path else inputs
         entry, entries = [str(path.absolute()) for path in paths], self._entries()
         if paths and [entry] != entries[:1] and not self._workspace.shows_example:
             entries = [entry, *(each for each in entries if each != entry)]

@@ -36,6 +36,15 @@ class Saving(QObject):
             self._workspace.window, f"Save your work on {self._document.title} first?", answers
         )
 
+    def before_quitting(self, then: Callable[[], object]) -> None:
+        """The same, and quitting also stops any export or batch."""
+        if self._workspace.jobs.is_writing:
+            question = "Files are still being written. Quit without them?"
+            answers = {"Quit": lambda: self.before_leaving(then)}
+            dialogs.ask(self._workspace.window, question, answers)
+        else:
+            self.before_leaving(then)
+
     def save(self, then: Callable[[], object] = lambda: None) -> None:
         if self._document.path:
             self._write(self._document.path, then)
@@ -43,16 +52,11 @@ class Saving(QObject):
             self._save_as(then)
 
     def _save_as(self, then: Callable[[], object] = lambda: None) -> None:
-        project = self._document.latest
-        if (first := project.a or project.b) is None:
-            return
-        folder = Path.home() if self._workspace.shows_example else first.path.parent
-        suggested = self._document.path or folder / f"{first.path.stem}{SUFFIX}"
         dialogs.choose_destination(
             self._workspace,
             "Save project",
             "Tiepoint projects",
-            suggested,
+            self._document.path or self._workspace.suggested_path(SUFFIX),
             lambda path: self._write_as(path, then),
         )
 
@@ -75,7 +79,7 @@ class Saving(QObject):
             then()
 
         self._workspace.notices.withdraw()
-        self._workspace.jobs.run(f"save {path}", lambda _: write(project, path), done)
+        self._workspace.jobs.run(f"save {path}", lambda _: write(project, path), done, writes=True)
 
     def _close(self) -> None:
         self.before_leaving(lambda: self._document.start(Project()))

@@ -15,20 +15,19 @@ from tiepoint.gui.views.image_box import Drag
 from tiepoint.gui.views.image_view import ImageView
 from tiepoint.gui.views.stack import ViewStack
 from tiepoint.gui.workspace import Workspace
-from tiepoint.project.sides import OTHER, SIDES, Side
+from tiepoint.project.sides import OTHER, Side
+from tiepoint.project.state import Project
 
 _Key = Qt.KeyboardModifier
 
 
 class Turning(QObject):
-    """Make it after `Pointing`, as it takes the drags that that leaves."""
+    """Make it last: it takes the drags that `Pointing` leaves, in views that `Navigation` reset."""
 
     def __init__(self, workspace: Workspace, stage: ViewStack) -> None:
         super().__init__(workspace.window)
         self._workspace, self._stage, self._document = workspace, stage, workspace.document
         self._viewpoints = workspace.viewpoints
-        self._sources: list[object] = []
-        self._found: object = None
         self._views = {view.viewport(): view for view in stage.all_views}
         for viewport, view in self._views.items():
             view.box.drag_began.connect(partial(self._drag, view))
@@ -40,7 +39,7 @@ class Turning(QObject):
         )
         workspace.selection.changed.connect(self._go_to_selected)
         workspace.draft.changed.connect(self._go_to_draft)
-        self._document.settled.connect(self._follow_project)
+        self._document.stepped.connect(self._face_new_map)
 
     @guarded
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -117,8 +116,7 @@ class Turning(QObject):
                 view.fit()
 
     def _go_to_selected(self) -> None:
-        if (row := self._workspace.selection.single) is not None:
-            self._go_to({side: self._document.measures.points(side)[row] for side in SIDES})
+        self._go_to(self._workspace.selection.points)
 
     def _go_to_draft(self) -> None:
         if draft := self._workspace.draft.value:
@@ -128,32 +126,20 @@ class Turning(QObject):
 
     def _go_to(self, points: dict[Side, Floats]) -> None:
         project, now = self._document.project, self._viewpoints.value
-        if project.dimensions == 3:
+        if points and project.dimensions == 3:
             deep = {
                 side: now[side].through(project.opened(side), at) for side, at in points.items()
             }
             self._viewpoints.set(now | deep)
 
-    def _follow_project(self) -> None:
-        """New inputs are seen from above, and a new map turns a cloud to face the same way."""
-        project = self._document.latest
-        sources: list[object] = [each and each.source for each in (project.a, project.b)]
-        if sources != self._sources:
-            self._sources, self._found = sources, None
-            self._viewpoints.set({side: Viewpoint() for side in SIDES})
-            for view in self._stage.all_views:
-                view.fit()
-        is_new, self._found = project.found is not self._found, project.found
-        if (
-            is_new
-            and project.dimensions == 3
-            and self._workspace.look.value.linked
-            and project.found
-        ):
-            leader: Side = "b" if project.opened("b").volume else "a"
-            if not project.opened(OTHER[leader]).volume and self._document.project.map_is_usable:
-                before = self._viewpoints.value
-                self._viewpoints.set(
-                    {**before, OTHER[leader]: self._led_by(leader, before[leader], True)}
-                )
-                self._refit(before, is_new_plane=False)
+    def _face_new_map(self, last: Project) -> None:
+        """A new map turns a cloud to face as the other side does."""
+        project, before = self._document.project, self._viewpoints.value
+        is_new = project.found is not None and project.found is not last.found
+        if not (is_new and project.dimensions == 3 and self._workspace.look.value.linked):
+            return
+        leader: Side = "b" if project.opened("b").volume else "a"
+        if not project.opened(OTHER[leader]).volume and project.map_is_usable:
+            led = self._led_by(leader, before[leader], has_turned=True)
+            self._viewpoints.set({**before, OTHER[leader]: led})
+            self._refit(before, is_new_plane=False)

@@ -13,15 +13,9 @@ from tiepoint.formats.saved_map import SavedMap
 from tiepoint.formats.sources import IMAGE_PATTERNS, TABLE_PATTERNS
 from tiepoint.formats.suffixes import GEOJSON_SUFFIXES
 from tiepoint.gui import dialogs
+from tiepoint.gui.dialogs import button_row
 from tiepoint.gui.export.writing import write_asking
-from tiepoint.gui.forms import (
-    FileList,
-    FramingField,
-    PathField,
-    SceneField,
-    button_row,
-    suggested_path,
-)
+from tiepoint.gui.forms import FileList, FramingField, PathField, SceneField
 from tiepoint.gui.widgets import label
 from tiepoint.gui.workspace import Workspace
 
@@ -47,7 +41,7 @@ class ApplyDialog(QDialog):
             "The map in the window" if has_map else "A JSON export or a project"
         )
         self.files, self.folder = FileList(workspace, _KINDS), PathField(workspace, "Output folder")
-        self.folder.show_path(suggested_path(workspace, "").with_name("mapped"))
+        self.folder.show_path(workspace.suggested_path("").with_name("mapped"))
         self.inverse = QCheckBox("Go the other way, from B to A")
         self.nearest = QCheckBox("Never interpolate: these are masks")
         self.frame, self.scene = FramingField(), SceneField()

@@ -2,20 +2,19 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QVBoxLayout
 
 from tiepoint.algorithms.choices import Verdict
-from tiepoint.algorithms.progress import Progress
-from tiepoint.formats.exports import FORMATS, Format, Purpose, export
+from tiepoint.formats.exports import FORMATS, Format, Purpose
 from tiepoint.formats.naming import usual_suffix
 from tiepoint.formats.saved_map import Space
 from tiepoint.gui import dialogs
-from tiepoint.gui.export.writing import write_asking
-from tiepoint.gui.forms import FramingField, button_row, suggested_path
+from tiepoint.gui.dialogs import button_row
+from tiepoint.gui.export.writing import export_asking
+from tiepoint.gui.forms import FramingField
 from tiepoint.gui.widgets import arrange, label
 from tiepoint.gui.wording import VERDICTS
 from tiepoint.gui.workspace import Workspace
@@ -73,18 +72,13 @@ class ExportDialog(QDialog):
     def _list(self, purpose: Purpose) -> None:
         project = self._workspace.document.project
         images = {side for side in SIDES if project.opened(side).image}
+        for_other_ground = {"world", "qgis"} if self._match.is_on_sky else {"wcs"}
+        unfit = for_other_ground if project.opened("b").place else {"placed", "wcs"}
         listed = [
-            f for f in FORMATS.values() if f.purpose == purpose and {*f.needs_images} <= images
+            each
+            for each in FORMATS.values()
+            if each.purpose == purpose and {*each.needs_images} <= images and each.name not in unfit
         ]
-        place = project.opened("b").place
-        unfit = (
-            {"placed", "wcs"}
-            if not place
-            else {"world", "qgis"}
-            if self._match.is_on_sky
-            else {"wcs"}
-        )
-        listed = [each for each in listed if each.name not in unfit]
         if not listed:
             return
         heading, bold = QTreeWidgetItem(self.formats, [purpose]), self.font()
@@ -126,19 +120,9 @@ class ExportDialog(QDialog):
         self.caution.setVisible(bool(self.caution.text()))
 
     def _choose_file(self) -> None:
-        workspace, chosen = self._workspace, self._format
-        match = replace(self._match, framing=self.frame.framing)
-        workspace.settings.setValue(_LAST_FORMAT, chosen.name)
-
-        def start(path: Path) -> None:
-            def work(progress: Progress, **answers: Any) -> list[Path]:
-                return export(match, path, chosen.name, progress=progress, **answers)
-
-            # The file dialog has asked about this path, but knows of no other file.
-            write_asking(workspace, f"export {path}", work, overwrite=not chosen.several_files)
-
-        suggested = suggested_path(workspace, self._ending())
-        dialogs.choose_destination(workspace, "Export", chosen.title, suggested, start)
+        match, chosen = replace(self._match, framing=self.frame.framing), self._format
+        self._workspace.settings.setValue(_LAST_FORMAT, chosen.name)
+        export_asking(self._workspace, match, chosen.name, chosen.title, self._ending())
 
     def _ending(self) -> str:
         """What follows A's stem. GIS programs find their files by A's own name."""

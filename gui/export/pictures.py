@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QGraphicsView, QW
 
 from tiepoint.formats.atomic import write_files
 from tiepoint.gui import dialogs
+from tiepoint.gui.dialogs import button_row
 from tiepoint.gui.export.writing import write_asking
-from tiepoint.gui.forms import button_row, suggested_path
 from tiepoint.gui.workspace import Workspace
 
 _PNG_SCALE = 2  # pixels for each of the window's, which stays sharp in print and on slides
@@ -53,11 +53,11 @@ def save_figure(workspace: Workspace, title: str, kind: str) -> None:
         write_asking(
             workspace,
             f"picture {path}",
-            lambda _: write_files({path: content}, overwrite=True, inputs=inputs),
+            lambda progress: write_files({path: content}, overwrite=True, inputs=inputs),
         )
 
     words = re.findall(r"\w+", title.lower())
-    suggested = suggested_path(workspace, f"-{'-'.join(words)}.{kind.lower()}")
+    suggested = workspace.suggested_path(f"-{'-'.join(words)}.{kind.lower()}")
     dialogs.choose_destination(workspace, "Save picture", f"{kind} pictures", suggested, start)
 
 

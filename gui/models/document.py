@@ -25,6 +25,8 @@ class Document(QObject):
     """Now and then during a drag, which leaves most of its frames to the images."""
     settled = Signal()
     """After `changed`, for a snapshot that is in the history."""
+    stepped = Signal(object)
+    """After `settled`, with the snapshot before it, for what must know which parts are new."""
     assessed = Signal()
     """A moment after `settled`, when a job has worked out the expected error and the leverage."""
     replaced = Signal()
@@ -97,12 +99,13 @@ class Document(QObject):
     def settle(self, project: Project, shown: Project | None = None) -> None:
         """What is shown is a copy, or all that it caches would pile up in the history."""
         self._jobs.cancel("preview")
-        self.latest, self._next_preview = project, None
+        before, self.latest, self._next_preview = self.latest, project, None
         self._show(Measures(shown or copy(project)))
         self._pace.stop()
         measures = self.measures
         self._jobs.run("assess", lambda _: measures.assess(), lambda _: self.assessed.emit())
         self.settled.emit()
+        self.stepped.emit(before)
         self.filed.emit()
 
     def note_saved(self, project: Project, path: Path) -> None:

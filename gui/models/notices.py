@@ -1,6 +1,8 @@
 """Messages for the user."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from PySide6.QtCore import QObject, Signal
 
@@ -35,3 +37,11 @@ class Notices(QObject):
                 f"Something unexpected went wrong ({type(error).__name__}: {error}). "
                 "Your work is still here: you can save it and carry on."
             )
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """For work on the interface thread that may refuse what the user gave."""
+        try:
+            yield
+        except InputError as error:
+            self.report(error)

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QObject, Qt, Signal
 
-from tiepoint.algorithms.arrays import Indices, Mask
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.gui.models.document import Document
+from tiepoint.project.sides import SIDES, Side
 
 
 class Selection(QObject):
@@ -28,6 +29,12 @@ class Selection(QObject):
     def single(self) -> int | None:
         """The selected row, if there is exactly one."""
         return int(self.rows[0]) if len(self.rows) == 1 else None
+
+    @property
+    def points(self) -> dict[Side, Floats]:
+        """Of the selected pair; empty unless there is exactly one."""
+        row, measures = self.single, self._document.measures
+        return {} if row is None else {side: measures.points(side)[row] for side in SIDES}
 
     def select(self, rows: ArrayLike, *, seek: bool = False) -> None:
         self._numbers = self._document.project.pairs.numbers[np.asarray(rows, np.intp)]

@@ -14,7 +14,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tiepoint.gui.menus import PLOT_TABS
 from tiepoint.gui.panels.pair_table import PairTable
 from tiepoint.gui.panels.patches import SelectedPairPanel
 from tiepoint.gui.panels.transform import TransformPanel
@@ -23,6 +22,13 @@ from tiepoint.gui.widgets import Refresher, arrange, tipped
 from tiepoint.gui.workspace import Workspace
 
 _LAYOUT_VERSION = 1  # layouts that were saved for another arrangement of panels are passed over
+_PLOT_TABS = {
+    "Residuals": "tiepoint.gui.plots.residuals:ResidualPlots",
+    "Leverage": "tiepoint.gui.plots.leverage:LeveragePlots",
+    "Embedding": "tiepoint.gui.analysis.embedding_panel:EmbeddingPanel",
+    "Methods": "tiepoint.gui.panels.comparison:ComparisonPanel",
+}
+"""Each is called with the workspace when its tab is first shown, and returns a widget."""
 
 
 class PlotTabs(QTabWidget):
@@ -33,18 +39,18 @@ class PlotTabs(QTabWidget):
         self._workspace = workspace
         self.built: dict[str, QWidget] = {}
         self.setMinimumHeight(17 * self.fontMetrics().height())  # any less cannot be read
-        for title in PLOT_TABS:
+        for title in _PLOT_TABS:
             self.addTab(QWidget(), title)
         Refresher(self, self.build_current, self.currentChanged)
         workspace.document.replaced.connect(self._wait_for_pictures)
         Refresher(self, self._stop_waiting, workspace.jobs.changed)
 
     def show_tab(self, title: str) -> None:
-        self.setCurrentIndex(list(PLOT_TABS).index(title))
+        self.setCurrentIndex(list(_PLOT_TABS).index(title))
 
     def build_current(self) -> None:
         if (title := self.tabText(self.currentIndex())) not in self.built:
-            self.built[title] = resolve_name(PLOT_TABS[title])(self._workspace)
+            self.built[title] = resolve_name(_PLOT_TABS[title])(self._workspace)
             arrange(QVBoxLayout(self.currentWidget()), self.built[title])
 
     @property

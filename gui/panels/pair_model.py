@@ -73,21 +73,14 @@ class PairModel(QAbstractTableModel):
     def is_unused(self, column: int) -> bool:
         return column in (Column.AZ, Column.BZ) and self.measures.project.pairs.a.shape[1] == 2
 
-    def text(self, row: int, column: int) -> str:
+    def text(self, row: int, column: int, more_decimals: int = 0) -> str:
         pairs = self.measures.project.pairs
         if self.is_unused(column):
             return ""
         if column in COORDINATES:
-            side, axis = COORDINATES[column]
-            if spelled := self._spelled(row, side):
-                return spelled[axis]
-            return f"{self.measures.points(side)[row, axis]:z.{self._decimals[side]}f}"
+            return self._coordinate(row, *COORDINATES[column], more_decimals)
         if column == Column.RESIDUAL:
-            return (
-                wording.length(self.measures.lengths[row], self.measures.unit)
-                .split()[0]
-                .rstrip("″")
-            )
+            return wording.figure(self.measures.lengths[row], self.measures.unit)
         if column == Column.ON:
             return wording.KINDS[self.measures.kinds[row]]
         return str(pairs.numbers[row] if column == Column.NUMBER else pairs.names[row])
@@ -98,12 +91,11 @@ class PairModel(QAbstractTableModel):
         system = opened.listed_system if opened else None
         return system.axes[axis] if system and axis < 2 else TITLES[column]
 
-    def _spelled(self, row: int, side: Side) -> tuple[str, str] | None:
-        """The coordinates, for a table of them."""
-        opened = self.measures.project.input(side)
-        if not (opened and opened.place and (system := opened.listed_system)):
-            return None
-        return system.spelled(opened.place.coordinates(self.measures.points(side)[row], system))
+    def _coordinate(self, row: int, side: Side, axis: int, more_decimals: int) -> str:
+        opened, point = self.measures.project.input(side), self.measures.points(side)[row]
+        if opened and (system := opened.listed_system) and (place := opened.place):
+            return system.spelled(place.coordinates(point, system))[axis]
+        return f"{point[axis]:z.{self._decimals[side] + more_decimals}f}"
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return len(self.rows)
@@ -127,13 +119,7 @@ class PairModel(QAbstractTableModel):
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
         if role not in (_DISPLAY, _EDIT):
             return None
-        row, column = self.rows[index.row()], index.column()
-        if role == _EDIT and column in COORDINATES and not self.is_unused(column):
-            side, axis = COORDINATES[column]
-            if spelled := self._spelled(row, side):
-                return spelled[axis]
-            return f"{self.measures.points(side)[row, axis]:.{self._decimals[side] + 2}f}"
-        return self.text(row, column)
+        return self.text(self.rows[index.row()], index.column(), more_decimals=2 * (role == _EDIT))
 
     @guarded
     def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:

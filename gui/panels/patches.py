@@ -53,7 +53,8 @@ class Patches(QWidget):
 
     def frames(self) -> dict[Side, Frame]:
         """Empty unless one pair is selected or being placed."""
-        if not (points := self._points()):
+        draft, selection = self._workspace.draft.value, self._workspace.selection
+        if not (points := draft.points if draft else selection.points):
             return {}
         measures = self._workspace.document.measures
         to_b: dict[Side, Transform] = {"a": IDENTITY, "b": IDENTITY}
@@ -62,10 +63,7 @@ class Patches(QWidget):
         if measures.project.dimensions == 3:
             return {side: self._slab_through(side, points[side], zoom, size) for side in SIDES}
         if relief := measures.project.relief_from("a"):
-            is_false = (
-                not self._workspace.draft.value
-                and not measures.fitted[self._workspace.selection.rows[0]]
-            )
+            is_false = not draft and not measures.fitted[selection.rows[0]]
             to_b["a"] = relief.map_near(points["a"], None if is_false else points["b"])
         elif measures.project.map_is_usable:
             to_b["a"] = measures.map_at(zoom) or IDENTITY
@@ -117,12 +115,6 @@ class Patches(QWidget):
         pair_layers.paint_unmatched(painter, frame, self._workspace)
         rows = pair_layers.drawn_rows(self._workspace, frame)
         pair_layers.paint_pairs(painter, frame, self._workspace, rows)
-
-    def _points(self) -> dict[Side, Floats]:
-        draft, row = self._workspace.draft.value, self._workspace.selection.single
-        if draft or row is None:
-            return draft.points if draft else {}
-        return {side: self._workspace.document.measures.points(side)[row] for side in SIDES}
 
 
 def _field(project: Project) -> float:

@@ -40,8 +40,6 @@ class VerdictStrip(QFrame):
                 *("select_suspects", "tool_add", "match_guided", "georeference", "import_pairs"),
             )
         }
-        for offer in self.offers.values():
-            offer.hide()
         lines = arrange(QVBoxLayout(), self.reason, self.summary, gap=0)
         lines.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         row = arrange(QHBoxLayout(styled(self, "strip")), self._badge, self.word, gap=8)
@@ -62,8 +60,7 @@ class VerdictStrip(QFrame):
             return
         matching, summary = self._workspace.jobs.is_running("match"), ""
         if result and not matching:
-            colours = {Verdict.RELIABLE: theme.good, Verdict.NO_MATCH: theme.bad}
-            colour = colours.get(result.verdict, theme.doubtful)
+            colour = theme.of_verdict(result.verdict)
             self._show_word(wording.VERDICTS[result.verdict], result.verdict, colour)
             reason, summary = result.reason, wording.summary(project, document.measures.unit)
         elif matching:

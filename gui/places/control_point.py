@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.formats.places.typed import halves, typed_coordinates
-from tiepoint.gui.forms import button_row
+from tiepoint.gui.dialogs import button_row
 from tiepoint.gui.widgets import label
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.georeferencing import with_control_point

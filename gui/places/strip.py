@@ -1,23 +1,17 @@
 """The line under the verdict: where the match puts A, and the offer to write that down."""
 
-from pathlib import Path
-from typing import Any
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
-from tiepoint.algorithms.progress import Progress
-from tiepoint.formats.exports import export
 from tiepoint.formats.places.location import Location
-from tiepoint.gui import dialogs
 from tiepoint.gui.widgets import arrange, label, styled, text_button, tool_button
 from tiepoint.gui.workspace import Workspace
 from tiepoint.project.sides import SIDES
 from tiepoint.project.state import Project
 
-_TIPS = {
-    "placed": "Write a copy of A with these coordinates. No pixel is resampled",
-    "warped": "Write A north up, at its own resolution",
+_WRITES = {
+    "placed": ("Placed Copy…", "Write a copy of A with these coordinates. No pixel is resampled"),
+    "warped": ("North-Up GeoTIFF…", "Write A north up, at its own resolution"),
 }
 
 
@@ -30,7 +24,7 @@ class LocationStrip(QFrame):
         self.text = label(wrap=True)
         self.text.setMinimumWidth(1)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.writes = {name: text_button("", tip) for name, tip in _TIPS.items()}
+        self.writes = {name: text_button(*words) for name, words in _WRITES.items()}
         self.systems = {
             side: tool_button(workspace.actions[f"system_{side}"], with_text=True, style="offer")
             for side in SIDES
@@ -66,34 +60,19 @@ class LocationStrip(QFrame):
         can_write = bool(a.image and b.system and project.result and project.result.transform)
         is_sky = bool(b.system and b.system.is_sky)
         is_corrected = bool(a.place and a.place.is_comparable(b.place)) and not b.is_ground
-        what = "WCS" if is_sky else "Georeferencing"
-        self.writes["placed"].setText(
-            f"Correct A’s {what}…"
-            if is_corrected
-            else "Save A with WCS…"
-            if is_sky
-            else "Placed Copy…"
-        )
+        correct = f"Correct A’s {'WCS' if is_sky else 'Georeferencing'}…"
+        place = "Save A with WCS…" if is_sky else "Placed Copy…"
+        self.writes["placed"].setText(correct if is_corrected else place)
         self.writes["placed"].setVisible(can_write)
-        self.writes["warped"].setText("North-Up GeoTIFF…")
         self.writes["warped"].setVisible(can_write and not is_sky and b.image is None)
         self.setVisible(bool(text))
 
     def _write(self, format: str) -> None:
-        from tiepoint.gui.export.writing import write_asking
-        from tiepoint.gui.forms import suggested_path
+        from tiepoint.gui.export.writing import export_asking
 
-        workspace, match = self._workspace, self._workspace.document.project.as_match()
-
-        def start(path: Path) -> None:
-            def work(progress: Progress, **answers: Any) -> list[Path]:
-                return export(match, path, format, progress=progress, **answers)
-
-            write_asking(workspace, f"export {path}", work, overwrite=True)
-
+        match = self._workspace.document.project.as_match()
         kind, suffix = ("FITS", ".fits") if match.is_on_sky else ("GeoTIFF", ".tif")
-        suggested = suggested_path(workspace, f"-{format}{suffix}")
-        dialogs.choose_destination(workspace, f"Write {kind}", kind, suggested, start)
+        export_asking(self._workspace, match, format, kind, f"-{format}{suffix}")
 
 
 def _in_words(project: Project) -> str:

@@ -11,7 +11,7 @@ from tiepoint.formats.control_points import own_control_points
 from tiepoint.formats.places.earth import known_systems
 from tiepoint.formats.places.place import SKY_SYSTEMS, System, system_named
 from tiepoint.gui import dialogs
-from tiepoint.gui.forms import button_row
+from tiepoint.gui.dialogs import button_row
 from tiepoint.gui.models.look import Tool
 from tiepoint.gui.widgets import arrange, label
 from tiepoint.gui.wording import counted
@@ -19,7 +19,6 @@ from tiepoint.gui.workspace import Workspace
 from tiepoint.project import georeferencing
 from tiepoint.project.inputs import Input
 from tiepoint.project.sides import Side
-from tiepoint.project.state import Project
 
 _BETWEEN = " – "  # a code and its name
 _ADVICE = "Type part of a name, or give an EPSG code, WKT or a PROJ string."
@@ -75,6 +74,7 @@ def georeference(workspace: Workspace) -> None:
     if not (a := document.latest.a):
         return
 
+    @workspace.notices.reporting()
     def start(system: System) -> None:
         project = georeferencing.on_ground(document.latest, system)
         if a.image and a.image.grid.control_points is not None:
@@ -85,7 +85,7 @@ def georeference(workspace: Workspace) -> None:
         workspace.tool.set(Tool.ADD)
 
     question = f"In which system will you give coordinates for {a.path.name}?"
-    dialogs.present(SystemDialog(workspace, question, a.system, _reporting(workspace, start)))
+    dialogs.present(SystemDialog(workspace, question, a.system, start))
 
 
 def state_system_of_a(workspace: Workspace) -> None:
@@ -125,29 +125,17 @@ def _restate(workspace: Workspace, side: Side, opened: Input, system: System) ->
 def _change_ground(workspace: Workspace, system: System) -> None:
     document = workspace.document
 
+    @workspace.notices.reporting()
     def change(converted: bool) -> None:
-        project: Project = georeferencing.in_other_system(
-            document.latest, system, converted=converted
-        )
+        project = georeferencing.in_other_system(document.latest, system, converted=converted)
         document.edit("Change Coordinate System", project)
 
-    safely = _reporting(workspace, change)
     if not (count := len(document.latest.pairs)):
-        safely(False)
+        change(False)
     elif system != document.latest.opened("b").system:
         question = (
             f"Convert the {counted(count, 'point')} to {system.name}, "
             "or were the numbers in it all along?"
         )
-        answers = {"Convert": partial(safely, True), "Keep the Numbers": partial(safely, False)}
+        answers = {"Convert": partial(change, True), "Keep the Numbers": partial(change, False)}
         dialogs.ask(workspace.window, question, answers)
-
-
-def _reporting(workspace: Workspace, work: Callable[..., object]) -> Callable[..., None]:
-    def run(*arguments: object) -> None:
-        try:
-            work(*arguments)
-        except InputError as error:
-            workspace.notices.report(error)
-
-    return run

@@ -1,1 +1,1 @@
-"""The leverage and residual plots, linked to the selection."""
+"""The leverage and residual plots, linked to the selection, and the dialogs' charts."""

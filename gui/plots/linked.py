@@ -97,7 +97,7 @@ class LinkedPlot(pg.PlotWidget):
             self, self._draw, workspace.document.paced, workspace.document.assessed
         )
         workspace.document.settled.connect(self._redraw.expire)
-        Refresher(self, self.mark_selection, workspace.selection.changed)
+        Refresher(self, self._follow_selection, workspace.selection.changed)
 
     def ink(self) -> None:
         words = self._words
@@ -148,6 +148,10 @@ class LinkedPlot(pg.PlotWidget):
         self.placeholder.setVisible(not self.has_values())
         self.draw()
         self.mark_selection()
+
+    def _follow_selection(self) -> None:
+        if not self._redraw.is_stale:  # or else the drawing that is to come marks it
+            self.mark_selection()
 
     def _click(self, values: Floats, modifiers: Qt.KeyboardModifier) -> None:
         self._redraw.flush()
@@ -207,7 +211,6 @@ class Scatter(LinkedPlot):
         self.suspects.setData(*self.values[suspects[:_MOST_MARKED]].T)
 
     def mark_selection(self) -> None:
-        self._redraw.flush()
         rows = self._in_view[self.workspace.selection.mask[self._in_view]]
         self.selected.setData(*self.values[rows[:_MOST_MARKED]].T)
 

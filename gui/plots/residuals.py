@@ -67,13 +67,8 @@ class Offsets(Scatter):
 
     def draw(self) -> None:
         words = _OFFSETS_IN_DEPTH if self.workspace.document.project.epipolar else _OFFSETS
-        self.relabel(
-            PlotWords(
-                f"Residual d{self._plane[0].lower()}{{unit}}",
-                f"d{self._plane[1].lower()}",
-                *words[2:],
-            )
-        )
+        x, y = list(self._plane.lower())
+        self.relabel(words._replace(across=f"Residual d{x}{{unit}}", up=f"d{y}"))
         across, down = screen_directions(self.workspace.document.project.b).tolist()
         self.box.invertX(across < 0)
         self.box.invertY(down > 0)
@@ -84,10 +79,8 @@ class Offsets(Scatter):
         return residuals if residuals.shape[1] == 2 else residuals[:, PLANES[self._plane][:2]]
 
     def bounds(self, values: Floats) -> Floats:
-        return np.outer(
-            [-1, 1],
-            np.full(2, max(np.abs(values).max(), self.workspace.document.measures.negligible)),
-        )
+        reach = max(np.abs(values).max(), self.workspace.document.measures.negligible)
+        return np.array([(-reach, -reach), (reach, reach)])
 
 
 class Influence(Scatter):
@@ -135,7 +128,6 @@ class Histogram(LinkedPlot):
         self.frame_on(np.array([(0, 0), (top, max(counts.max(), 1))]))
 
     def mark_selection(self) -> None:
-        self._redraw.flush()
         self._show(self.selected, self._counts(self._lengths()[self.workspace.selection.rows]))
 
     def rows_at(self, values: Floats) -> Indices:

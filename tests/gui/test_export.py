@@ -178,21 +178,37 @@ def test_every_figure_on_show_is_saved_as_png_and_svg(app, match, tmp_path):
         assert drawing.findall(".//{*}text") or drawing.findall(".//{*}image")
 
 
-def test_cancel_stops_an_export_that_has_started(app, match, tmp_path, monkeypatch):
-    started, cancelled = threading.Event(), threading.Event()
+@pytest.fixture
+def held_export(app, match, tmp_path, monkeypatch):
+    """It has started, and goes on once this event is set."""
+    started, release = threading.Event(), threading.Event()
 
     def held(*arguments, **options):
         started.set()
-        cancelled.wait(10)
+        release.wait(10)
         return warp(*arguments, **options)
 
     monkeypatch.setattr("tiepoint.formats.warping.rules.warp", held)
     start_export(app, "warped", tmp_path / "warped.tif")
     app.wait_for(started.is_set)
+    return release
+
+
+def test_cancel_stops_an_export_that_has_started(app, held_export, tmp_path):
     app.workspace.jobs.cancel_shown()
-    cancelled.set()
+    held_export.set()
     app.workspace.jobs.shut_down()
     assert not (tmp_path / "warped.tif").exists()
+
+
+def test_quitting_during_an_export_asks_first(app, held_export, tmp_path):
+    app.press("Ctrl+Q")
+    app.answer("Cancel")
+    held_export.set()
+    app.settle()
+    assert (tmp_path / "warped.tif").exists()
+    app.press("Ctrl+Q")
+    assert not app.window.isVisible()
 
 
 def test_a_name_like_markup_stays_text_in_the_table_and_in_tooltips(app, match):

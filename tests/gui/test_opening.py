@@ -106,7 +106,7 @@ def test_unnamed_columns_are_asked_for(app, write_table):
     app.open(write_table("odd.csv", rows, "mass,across,down"))
     app.select_option(app.dialog.down, "down")
     app.select_option(app.dialog.across, "across")
-    app.push(app.dialog.buttons.buttons()[0])
+    app.push(app.dialog.go)
     app.settle()
     np.testing.assert_allclose(app.project.a.source.points, rows[:, 1:])
 

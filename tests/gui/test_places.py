@@ -158,3 +158,16 @@ def test_an_older_project_keeps_its_catalogues_flat(tmp_path, write_table):
     path.write_text(json.dumps(fields))
     old = load_project(path)
     np.testing.assert_allclose(old.transform(old.a.source.points), old.b.source.points)
+
+
+def test_a_stays_zoomed_in_while_control_points_are_added(georeferencing):
+    app, box = georeferencing, georeferencing.views["a"].box
+    app.scroll(app.views["a"], app.place("a", FIVE[4]), 6)
+    before = box.viewRange()
+    for at in FIVE[4] + np.array([(0, 0), (20, 0), (0, 20)]):
+        app.click_point("a", at)
+        for field, value in zip(app.dialog.fields, scan_to_ground(at), strict=True):
+            field.setText(f"{value:.2f}")
+        app.push(app.dialog.go)
+        app.settle()
+    assert (len(app.project.pairs), box.viewRange()) == (3, before)

@@ -19,7 +19,7 @@ class Chart(pg.PlotWidget):
         self.workspace, self._labels = workspace, {"bottom": across, "left": up}
         self.setToolTip(tip)
         self.getPlotItem().layout.setContentsMargins(2, 2 * self.fontMetrics().height(), 10, 2)
-        workspace.figures[title] = self
+        self.setAccessibleName(title)
         self._legend = self.addLegend(colCount=3)
         self._legend.setParentItem(self.getPlotItem())  # in the top margin, where it hides no data
         self._legend.anchor((1, 0), (1, 0))
