@@ -1,5 +1,7 @@
 """Photographs of generated scenes, with and without depth."""
 
+import subprocess
+import sys
 from functools import cache
 
 import cv2
@@ -116,6 +118,30 @@ def test_one_thing_that_slid_over_a_flat_scene_is_no_depth():
     a, b = (view(position, is_flat=True)[0].copy() for position in (HERE, (-120, -950, 800)))
     a[150:300, 200:330] = b[170:320, 260:390] = cv2.resize(faces()[1].paint, (130, 150))
     assert match_images(a, b).model != "epipolar"
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_long_motion_blur_is_no_depth(is_swapped):
+    ground = view(HERE, is_flat=True)[0]
+    images = ground[20:, 30:], cv2.blur(ground, (27, 1))
+    assert match_images(*images[:: -1 if is_swapped else 1]).model != "epipolar"
+
+
+def test_depth_is_found_despite_motion_blur_along_the_lines():
+    first, second = view(HERE), view(BESIDE)
+    result = match_images(first[0], cv2.blur(second[0], (13, 1)))
+    assert result.model == "epipolar"
+    assert np.median(errors(first, second, result.matched_a, result.matched_b)) < 2
+
+
+def test_a_survey_for_depth_loads_no_scipy(tmp_path):
+    np.save(path := tmp_path / "views.npy", [view(HERE)[0], view(BESIDE)[0]])
+    code = (
+        "import sys, numpy, tiepoint; result = tiepoint.match_images(*numpy.load(sys.argv[1]));"
+        "print(result.model, 'scipy' in sys.modules)"
+    )
+    shown = subprocess.check_output([sys.executable, "-c", code, path], text=True)
+    assert shown.split() == ["epipolar", "False"]
 
 
 def test_a_wall_of_like_windows_shows_no_false_depth():
