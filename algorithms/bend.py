@@ -14,7 +14,8 @@ _TERMS = {2: (3, 6, 10, 15, 21), 3: (4, 10, 20, 35)}
 _PAIRS_PER_TERM = 2.5  # with fewer, a polynomial follows the noise
 _RIDGE = 1e-11  # keeps terms that the points cannot tell apart, as on a line, from blowing up
 _WORTH_SAYING = 0.2  # share of the squared residuals that a pattern must hold
-_ENOUGH_NEIGHBOURS, _SHARED = 50, 0.4  # pairs, and a correlation that noise then hardly reaches
+_CORRELATED = 3.0  # standard deviations
+_SHARED_PIXELS = 0.4  # the correlation that overlapping patches alone hardly reach
 _MOSTLY_RADIAL = 0.85
 _SAMPLE = 5000  # pairs that show any pattern worth saying
 
@@ -138,15 +139,31 @@ def shared_by_neighbours(a: Floats, residuals: Floats) -> float:
     return max(float(shared.mean()), 0) if len(shared) else 0.0
 
 
-def misses_a_bend(matrix: Floats, a: Floats, b: Floats) -> bool:
-    """Whether a flat map's residuals are smooth, or else in waves too short for a polynomial."""
-    if leftover_pattern(matrix, a, b) is not None:
-        return True
-    if len(a) < _ENOUGH_NEIGHBOURS:
+def misses_a_bend(matrix: Floats, a: Floats, b: Floats, *, overlap: bool = True) -> bool:
+    """Whether a flat map's residuals are smooth, or else in waves too short for a polynomial.
+
+    Pairs whose patches `overlap` share some of their errors in any case.
+    """
+    if not _can_curve(a):
         return False
-    residuals = b - apply(matrix, a)
-    least = _SHARED * squared_lengths(residuals).mean() + rounding_error(a, b)
-    return bool(shared_by_neighbours(a, residuals) > least)
+    step = 1 + len(a) // _SAMPLE
+    residuals = b[::step] - apply(matrix, a[::step])
+    if squared_lengths(residuals).mean() <= rounding_error(a, b):
+        return False
+    is_smooth = leftover_pattern(matrix, a, b) is not None
+    return is_smooth or are_correlated(a[::step], residuals, _SHARED_PIXELS * overlap)
+
+
+def are_correlated(points: Floats, residuals: Floats, least: float = 0) -> bool:
+    """Moran's test: whether neighbours' residuals point the same way, by `least` correlation."""
+    from tiepoint.algorithms.assignment import nearest_rows
+
+    distances, near = (each[:, 1:] for each in nearest_rows(points, points, 3))
+    rows = np.arange(len(points))[:, None]
+    is_first = (rows < near) | (near[near] != rows[..., None]).all(2)  # mutual ones count once
+    products = np.einsum("ik,ijk->ij", residuals, residuals[near])[is_first & (distances > 0)]
+    is_clear = products.sum() > _CORRELATED * np.sqrt(products @ products)
+    return bool(is_clear and products.mean() > least * squared_lengths(residuals).mean())
 
 
 def describe_bend(transform: Transform, a: Floats, b: Floats, unit: str = "") -> str | None:

@@ -164,7 +164,7 @@ class Result:
         if self.epipolar:  # only the error across its line shows
             freedom = len(residuals) - FREEDOM
         # Between two tables of whole pixels, the residuals can hide the rounding.
-        is_rounded = self.route in ("positions", "levsort") and pixel_area(self.matched_a)
+        is_rounded = self._is_of_tables and pixel_area(self.matched_a)
         least = pixel_area(self.matched_b) / 12 if is_rounded else 0
         return math.sqrt(max(np.sum(residuals**2) / freedom, least)) if freedom > 0 else np.nan
 
@@ -186,6 +186,10 @@ class Result:
         )
         return np.asarray(np.sqrt(self.dimensions * self.noise**2 * leverage + bend))
 
+    @property
+    def _is_of_tables(self) -> bool:
+        return self.route in ("positions", "levsort")
+
     @cached_property
     def _correction(self) -> "Result | None":
         from tiepoint.algorithms.reframing import is_swapped, without_prior
@@ -197,7 +201,7 @@ class Result:
         assert self.transform
         a, b = self.matched_a[self.inliers], self.matched_b[self.inliers]
         if isinstance(self.transform, Projective) and not misses_a_bend(
-            self.transform.matrix, a, b
+            self.transform.matrix, a, b, overlap=not self._is_of_tables
         ):
             return None
         from tiepoint.algorithms.elastic.error import DeformationError

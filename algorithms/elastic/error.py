@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
+from tiepoint.algorithms.assignment import quick_tree
 from tiepoint.algorithms.bend import shared_by_neighbours
 from tiepoint.algorithms.clustering_matrix import irls_weights
 from tiepoint.algorithms.elastic.fitting import fit_elastic
@@ -10,6 +11,9 @@ from tiepoint.algorithms.elastic.transform import Elastic
 from tiepoint.algorithms.transform import Transform
 
 _ENOUGH = 20_000  # pairs
+_AROUND = 8  # pairs
+_BY_CHANCE = 1.5  # times the usual mean of their squared misses, which noise seldom exceeds
+_PEAK = 3  # the squared error on a tear, against its mean over those pairs
 
 
 class DeformationError:
@@ -20,16 +24,27 @@ class DeformationError:
         a, b = a[::step], b[::step]
         start = transform.smoothness if isinstance(transform, Elastic) else None
         squares = squared_lengths(b - transform(a))
-        irls = irls_weights(squares, squares.mean() / a.shape[1] + 1e-300, a.shape[1])
+        irls = irls_weights(squares, float(np.median(squares)) / a.shape[1] + 1e-300, a.shape[1])
         self._best = fit_elastic(a, b, irls=irls, start=start, search=False)
         self._transform = transform
         self._unfollowed = shared_by_neighbours(a, b - self._best.transform(a))
+        self._expected = a.shape[1] * (self._best.noise**2 + self._best.held_out_variances)
+        self._scores = squared_lengths(self._best.residuals) / self._expected
+        self._pairs = quick_tree(a)
+        self._usual = float(np.median(self._scores[self._around(a[:: 1 + len(a) // 500])].mean(1)))
 
     def squared(self, at: Floats) -> Floats:
-        """The expected squared length of the error, at points (n×d) of A."""
+        """The expected squared length of the error, at points (n×d) of A.
+
+        One smoothness serves the whole field, so its variance knows nothing of a tear or a crease.
+        There, the held-out pairs nearby miss by more than they do elsewhere.
+        """
         bias = squared_lengths(self._transform(at) - self._best.transform(at))
-        return np.asarray(
-            bias
-            + at.shape[1] * self._best.variance(at) * self._best.roughness(at)
-            + self._unfollowed
-        )
+        variance = at.shape[1] * self._best.variance(at)
+        near = self._around(np.nan_to_num(at))
+        excess = self._scores[near].mean(1) - _BY_CHANCE * self._usual
+        misfit = _PEAK * excess * self._expected[near].mean(1)
+        return np.asarray(bias + variance + np.maximum(self._unfollowed, misfit))
+
+    def _around(self, at: Floats) -> Indices:
+        return np.asarray(self._pairs.query(at, range(1, min(_AROUND, self._pairs.n) + 1))[1])

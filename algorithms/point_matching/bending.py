@@ -7,8 +7,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from tiepoint.algorithms.arrays import Floats, Indices, rms_length, squared_lengths
-from tiepoint.algorithms.assignment import nearest_rows
-from tiepoint.algorithms.bend import leftover_pattern
+from tiepoint.algorithms.bend import are_correlated, leftover_pattern
 from tiepoint.algorithms.elastic.fitting import ElasticFit
 from tiepoint.algorithms.elastic.growth import ElasticGrower
 from tiepoint.algorithms.false_alarms import binomial_evidence
@@ -20,7 +19,6 @@ from tiepoint.algorithms.point_matching.evidence import INSIDE, evidence_for
 from tiepoint.algorithms.point_matching.growth import PointHypothesis
 from tiepoint.algorithms.point_matching.task import PointTask
 
-_CORRELATED = 3.0  # standard deviations
 _LOOSE, _FAINT = 0.002, 20  # noise and evidence of a map that may be sharp, but only in one part
 _LEAST_GAIN = 2e-3  # spacings; a bend matters if it exceeds both this and the noise
 _AS_GOOD = 0.8  # of a polynomial's evidence, which is hard to beat where it suits, as on a lens
@@ -56,8 +54,8 @@ class ElasticHypothesis(PointHypothesis):
         return self.fit.transform(points)
 
     def reach(self, points: Floats) -> tuple[Indices, Floats]:
-        """Only the points that it paired: growth has tried all the others."""
-        return self.rows, self.at(points[self.rows])
+        """Only where growth has been."""
+        return self.inside, self.at(points[self.inside])
 
 
 def bent(found: PointHypothesis, task: PointTask) -> PointHypothesis:
@@ -73,7 +71,7 @@ def _may_bend(found: PointHypothesis, task: PointTask) -> bool:
     if found.noise > _LOOSE and found.evidence < _FAINT:
         return True
     a, b = task.a.cloud.points[found.rows], task.b.cloud.points[found.partners]
-    return _are_correlated(a, b - found.at(a)) if found.is_affine else _is_deformed(a, b)
+    return are_correlated(a, b - found.at(a)) if found.is_affine else _is_deformed(a, b)
 
 
 def join_bent(
@@ -155,12 +153,4 @@ def _is_deformed(a: Floats, b: Floats) -> bool:
     """Whether the best flat map, in perspective or not, leaves a pattern in the residuals."""
     a, b = a[:: 1 + len(a) // _SAMPLE], b[:: 1 + len(a) // _SAMPLE]
     matrix = choose_model(a, b)[1]
-    return _are_correlated(a, b - apply(matrix, a)) or leftover_pattern(matrix, a, b) is not None
-
-
-def _are_correlated(points: Floats, residuals: Floats) -> bool:
-    """Moran's test: whether neighbours' residuals point the same way."""
-    rows, near = np.arange(len(points))[:, None], nearest_rows(points, points, 3)[1][:, 1:]
-    is_first = (rows < near) | (near[near] != rows[..., None]).all(2)  # mutual ones count once
-    products = np.einsum("ik,ijk->ij", residuals, residuals[near])[is_first]
-    return bool(products.sum() > _CORRELATED * np.sqrt(products @ products))
+    return are_correlated(a, b - apply(matrix, a)) or leftover_pattern(matrix, a, b) is not None

@@ -13,13 +13,14 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching.bending import ElasticHypothesis
+from tiepoint.algorithms.point_matching.cloud import CLOSE
 from tiepoint.algorithms.point_matching.growth import PointHypothesis
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.transform import Projective, Transform
 
 _CANDIDATES = 2  # rows of A that each row of B chooses between
 _FARTHEST = 8.0  # standard deviations
-_REPEAT_ROUNDS = 4
+_ROUNDS = 4
 _ENOUGH_TO_CHOOSE = 20_000
 _TOLERATED = 1.5  # times the pairs' scatter, by which a forced model's map may be off
 
@@ -84,14 +85,19 @@ def _assign(hypothesis: PointHypothesis, a: PointSet, b: PointSet) -> tuple[Indi
     """Let each row of B pick a row of A, or none."""
     reached, predicted = hypothesis.reach(a.cloud.points)
     variance = hypothesis.variance * (1 + 4 / len(hypothesis.rows))
-    distances, picks = nearest_rows(
-        predicted, b.cloud.points, _CANDIDATES, _FARTHEST * variance**0.5
-    )
+    is_bent = isinstance(hypothesis, ElasticHypothesis)
+    reach = max(_FARTHEST * variance**0.5, is_bent * hypothesis.density**-0.5)
+    distances, picks = nearest_rows(predicted, b.cloud.points, _CANDIDATES, reach)
     places_b = np.flatnonzero(np.isfinite(distances[:, 0]))
     squares, picks = distances.take(places_b, 0) ** 2, picks[places_b, 0]
-    clutter = hypothesis.density ** (b.dimensions / 2)
-    chances = expectation(squares, variance, hypothesis.share, clutter, b.dimensions)[0][:, 0]
-    chances = _discount_repeats(chances, picks, hypothesis.share)
+    chances = _chances(hypothesis, squares, variance, picks)
+    if is_bent:  # beside a tear or a crease, all the true pairs miss by more
+        places = b.cloud.points[places_b]
+        near = nearest_rows(places, places, min(CLOSE + 1, len(places)))[1][:, 1:]
+        for _ in range(_ROUNDS):
+            misses = (chances * squares[:, 0])[near].sum(1) / b.dimensions
+            local = np.maximum((misses + variance) / (chances[near].sum(1) + 1), variance)
+            chances = _chances(hypothesis, squares, local[:, None], picks)
 
     likely = chances > 0.5
     partner, probability = np.full(len(b.given), -1), np.zeros(len(b.given))
@@ -103,13 +109,18 @@ def _assign(hypothesis: PointHypothesis, a: PointSet, b: PointSet) -> tuple[Indi
     return np.column_stack([partner[rows_b], rows_b]), probability[rows_b]
 
 
-def _discount_repeats(chances: Floats, picks: Indices, share: float) -> Floats:
+def _chances(
+    hypothesis: PointHypothesis, squares: Floats, variance: float | Floats, picks: Indices
+) -> Floats:
     """A second claim on a row of A is only as likely as repeats turn out to be in these sets."""
+    share, dimensions = hypothesis.share, len(hypothesis.centre)
+    clutter = hypothesis.density ** (dimensions / 2)
+    chances = expectation(squares, variance, share, clutter, dimensions)[0][:, 0]
     best = np.zeros(picks.max(initial=0) + 1)
     np.maximum.at(best, picks, chances)
     seconds = np.flatnonzero(chances < best[picks])
     claims, firsts = chances[seconds], float(best.sum())
-    for _ in range(_REPEAT_ROUNDS):
+    for _ in range(_ROUNDS):
         prior = min((chances[seconds].sum() + 0.1) / (firsts + 1) / share, 1)
         chances[seconds] = prior * claims / (prior * claims + 1 - claims)
     return chances

@@ -7,6 +7,7 @@ from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching import match_point_sets, problems
 from tiepoint.algorithms.point_matching.problems import make_problem
+from tiepoint.algorithms.point_matching.spatial import layouts
 
 
 def waved(points, size=20):
@@ -96,6 +97,28 @@ def test_a_map_that_bridges_a_tear_is_not_reliable(seed):
     problem = unmoved(seed, count=600)
     torn = waved(problem.b, 6) + 10 * (problem.b[:, :1] > 650)
     assert match_point_sets(problem.a, torn).verdict != "reliable"
+
+
+@pytest.mark.parametrize(
+    ("layout", "wave", "step"),
+    [(problems.uniform, 0, 3), (problems.uniform, 6, 6), (layouts.uniform, 20, 40)],
+    ids=["flat", "bent", "in space"],
+)
+def test_the_stated_error_grows_beside_a_slight_tear(layout, wave, step):
+    def torn(points):
+        return points + wave * np.sin(points[:, ::-1] / 200) + step * (points[:, :1] > 600)
+
+    scene = 1000 * layout(np.random.default_rng(0), 2400)
+    a, at = scene[:400], scene[400:]
+    result = match_point_sets(a, np.random.default_rng(1).normal(torn(a), 1))
+    assert result.verdict == "reliable"
+    real, stated = (
+        np.linalg.norm(result.transform(at) - torn(at), axis=1),
+        result.predicted_error(at),
+    )
+    beside = np.abs(at[:, 0] - 600) < 500 / len(a) ** (1 / a.shape[1])
+    assert np.mean((real / stated)[beside] ** 2) < 2.2**2
+    assert 0.4 < np.median((real / stated)[~beside]) < 1.5
 
 
 def test_a_bent_scene_held_twice_is_ambiguous():
