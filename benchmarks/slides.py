@@ -101,7 +101,7 @@ def window(a, b, side):
         for _ in ("before its tiles load", "after"):
             start = time.thread_time()
             for each in renderers:
-                each.shade(to_screen, (900, 900), each.contrast, waits=False).rgba()
+                each.shade(to_screen, (900, 900), each.contrast, waits=False).bgra()
             frames.append(time.thread_time() - start)
             for each in renderers:
                 for load in each.loaders(to_screen, (900, 900)):

@@ -171,7 +171,7 @@ def bounds_of(source: Source) -> Floats:
     if isinstance(source, Ground):
         return source.edge
     if isinstance(source, PointTable):
-        return np.array([np.nanmin(source.points, 0), np.nanmax(source.points, 0)])
+        return np.array([np.fmin.reduce(source.points), np.fmax.reduce(source.points)])
     return edges_of(source.size)
 
 

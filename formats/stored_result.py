@@ -1,7 +1,7 @@
 """A result as JSON values and back, for the JSON export and the project file alike."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,12 @@ from tiepoint.formats.rasters.grid import Grid
 _WHAT = {2: "the plane", 3: "space"}
 
 
-def result_fields(result: Result) -> dict[str, Any]:
-    """Under their public names: lists for arrays, and None for what is not finite."""
+def result_fields(result: Result, keeps_rows: bool = False) -> dict[str, Any]:
+    """Under their public names: lists for arrays, and None for what is not finite.
+
+    With `keeps_rows`, the arrays that have a row for each point or pair are left to the caller.
+    """
+    rows: Callable[[Any], Any] = (lambda array: array) if keeps_rows else plain
     return {
         "verdict": str(result.verdict),
         "reason": result.reason,
@@ -37,13 +41,13 @@ def result_fields(result: Result) -> dict[str, Any]:
         "noise": plain(result.noise),
         "evidence": plain(result.evidence),
         "attempts": [vars(attempt) for attempt in result.attempts],
-        "points_a": plain(result.points_a),
-        "points_b": plain(result.points_b),
-        "pairs": plain(result.pairs),
-        "residuals": plain(result.residuals),
-        "probabilities": plain(result.probabilities),
-        "leverages": plain(result.leverages),
-        "outliers": plain(result.outliers),
+        "points_a": rows(result.points_a),
+        "points_b": rows(result.points_b),
+        "pairs": rows(result.pairs),
+        "residuals": rows(result.residuals),
+        "probabilities": rows(result.probabilities),
+        "leverages": rows(result.leverages),
+        "outliers": rows(result.outliers),
         "hidden_bend": result.hidden_bend,
         **({"voxels": result.voxels._asdict()} if result.voxels else {}),
         "rivals": [result_fields(rival) for rival in result.rivals],

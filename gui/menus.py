@@ -23,6 +23,7 @@ class Need(Enum):
     A_MATRIX = auto()
     DEPTH = auto()
     NO_DEPTH = auto()
+    NO_DEPTH_IN_2D = auto()
     AN_IMAGE_AS_A = auto()
     COORDINATES_IN_A = auto()
     COORDINATES_IN_B = auto()
@@ -40,7 +41,7 @@ class Need(Enum):
 
 HIDDEN_WITHOUT = (
     *(Need.Z_AXES, Need.IN_3D, Need.IN_2D),
-    *(Need.DEPTH, Need.NO_DEPTH, Need.CHANNELS),
+    *(Need.DEPTH, Need.NO_DEPTH, Need.NO_DEPTH_IN_2D, Need.CHANNELS),
     *(Need.AN_IMAGE_AS_A, Need.COORDINATES_IN_A, Need.COORDINATES_IN_B),
 )
 """Without these, a command has no meaning, and is hidden too."""
@@ -178,7 +179,7 @@ _VIEW = (
         Command("unmatched", "&Unmatched Keypoints", "Mark the keypoints that have no partner", "U"),
         Command("arrows", "Residual &Arrows", "Magnify the residuals on B, to expose distortion that the model misses", "W"),
         Command("error_map", "Predicted &Error", "Shade the map's expected error, and mark where another pair would help most", "E", needs=Need.NO_DEPTH),
-        Command("grid", "Deformation &Grid", "Draw a square grid on A, and on B as the map bends it", "B", needs=Need.NO_DEPTH),
+        Command("grid", "Deformation &Grid", "Draw a square grid on A, and on B as the map bends it", "B", needs=Need.NO_DEPTH_IN_2D),
         None,
         Command("colour_kind", "Colour by &Kind", "Tell automatic, imported, hand-placed and suspect pairs apart"),
         Command("colour_leverage", "Colour by Le&verage", "Colour keypoints by their leverage score"),

@@ -21,7 +21,7 @@ from tiepoint.project.state import Project
 _UNSEEN = 0.2  # screen pixels
 _MOST_CELLS = 700  # across a table of the field; a view that needs more shows little of it
 _VIEWS = 3  # that draw through the map at once, each at its own zoom
-_ERROR_GRID = 64
+_ERROR_GRID = {2: 64, 3: 20}  # cells along each side
 _RIM = 0.05  # of an image's sides: too near its edge to place a pair well
 _LAYOUT_SAMPLE = 2000  # pairs that are enough to know how they are laid out
 
@@ -40,10 +40,19 @@ class Kind(IntEnum):
 @dataclass(frozen=True, eq=False)
 class ErrorMap:
     values: Floats
-    """The map's predicted RMS error in B's units, on a square grid over A."""
+    """The map's predicted RMS error in B's units, on a grid over A whose last axis is x."""
     grid_to_a: Transform
     worst: Floats
     """Where in A, within what B shows too, another pair would help most."""
+
+    def shares(self, on_grid: Floats) -> Floats:
+        """From 0 to 1, averaged over the first axis of some positions; NaN if all are outside."""
+        cells = np.rint(np.moveaxis(on_grid, -1, 0)[::-1])
+        within = ((cells >= 0) & (cells < len(self.values))).all(0)
+        values = self.values[tuple(np.where(within, cells, 0).astype(int))]
+        with np.errstate(invalid="ignore"):
+            means = (values * within).sum(0) / within.sum(0)
+        return np.asarray((means - self.values.min()) / (np.ptp(self.values) or 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,17 +207,15 @@ class Measures:
         result = self.project.result
         if self.project.transform is None or result is None or not self.project.can_predict_error:
             return None
-        if self.project.dimensions == 3:
-            return None
         a, b = self.project.both()
-        cell = np.maximum(np.ptp(a.bounds, axis=0), a.resolution) / _ERROR_GRID
+        shape = (_ERROR_GRID[a.dimensions],) * a.dimensions
+        cell = np.maximum(np.ptp(a.bounds, axis=0), a.resolution) / shape
         grid_to_a = Projective(affine(np.diag(cell), a.bounds[0] + cell / 2))
-        places = grid_to_a(np.indices((_ERROR_GRID, _ERROR_GRID), float)[::-1].reshape(2, -1).T)
+        places = grid_to_a(np.indices(shape, float)[::-1].reshape(len(shape), -1).T)
         errors = result.predicted_error(places)
         shared = inside(places, _inner(a.bounds))
         shared &= inside(self.project.transform(places), _inner(b.bounds))
-        values = errors.reshape(_ERROR_GRID, _ERROR_GRID)
-        return ErrorMap(values, grid_to_a, places[(errors * shared).argmax()])
+        return ErrorMap(errors.reshape(shape), grid_to_a, places[(errors * shared).argmax()])
 
     @cached_property
     def _paired(self) -> dict[Side, ScoredPoints]:

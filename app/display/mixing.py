@@ -36,14 +36,14 @@ class Screenful(NamedTuple):
     background: float = 0.0
     """The shade of a typical pixel of the whole image, from 0 to 1."""
 
-    def rgba(self) -> Pixels:
-        """All zero where there is no image."""
+    def bgra(self) -> Pixels:
+        """In the order that a screen takes, and all zero where there is no image."""
         import cv2
 
-        kind = cv2.COLOR_GRAY2RGBA if self.shades.ndim == 2 else cv2.COLOR_RGB2RGBA
-        rgba = cv2.cvtColor(self.shades, kind)
+        kind = cv2.COLOR_GRAY2BGRA if self.shades.ndim == 2 else cv2.COLOR_RGB2BGRA
+        bgra = cv2.cvtColor(self.shades, kind)
         is_whole = cv2.countNonZero(self.covered) == self.covered.size
-        return rgba if is_whole else cv2.copyTo(rgba, self.covered)
+        return bgra if is_whole else cv2.copyTo(bgra, self.covered)
 
 
 def suitable_mix(background_a: float, background_b: float) -> Mix:

@@ -37,10 +37,11 @@ def _cells(values: Floats) -> Indices:
 
 
 def inside(points: Floats, box: Floats) -> Mask:
-    """Which points (n×2) lie in the box that has these two opposite corners (2×2)."""
-    (left, top), (right, bottom) = np.sort(box, axis=0).tolist()
-    x, y = points.T
-    return np.asarray((x >= left) & (x <= right) & (y >= top) & (y <= bottom))
+    """Which points (n×d) lie in the box that has these two opposite corners (2×d)."""
+    within = np.ones(len(points), bool)
+    for along, (low, high) in zip(points.T, np.sort(box, axis=0).T.tolist(), strict=True):
+        within &= (along >= low) & (along <= high)
+    return within
 
 
 def nearest(points: Floats, to: Floats, reach: float) -> int | None:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
-from pydantic_core import to_json
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
@@ -18,6 +17,7 @@ from tiepoint.formats.stored_result import result_fields
 from tiepoint.formats.tables.conventions import ImagejConvention
 from tiepoint.project.ground import ground_input
 from tiepoint.project.inputs import Input, open_input
+from tiepoint.project.long_json import collector_paused, json_pieces
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import Region
 from tiepoint.project.reopening import Remedy, input_fields, reopen
@@ -34,23 +34,24 @@ def save_project(project: Project, path: Path) -> None:
         "version": VERSION,
         "a": input_fields(project.a, folder) if project.a else None,
         "b": input_fields(project.b, folder) if project.b and not plane else None,
-        **(
-            {"ground": {name: getattr(plane, name) for name in StoredGround.model_fields}}
-            if plane
-            else {}
-        ),
+        "ground": plane and {name: getattr(plane, name) for name in StoredGround.model_fields},
         "settings": asdict(project.settings),
         "regions": [vars(region) for region in project.regions],
         "pairs": vars(project.pairs),
         "rejected": project.rejected,
         "edited": project.edited,
-        "found": result_fields(project.found) if project.found else None,
+        "found": result_fields(project.found, keeps_rows=True) if project.found else None,
     }
-    text = to_json(content, inf_nan_mode="null", fallback=lambda array: array.tolist())
     inputs = [opened.path for opened in (project.a, project.b) if opened]
-    write_file(path, text, overwrite=True, inputs=[*inputs, *project.masks])
+    write_file(
+        path,
+        lambda file: file.writelines(json_pieces(content)),
+        overwrite=True,
+        inputs=[*inputs, *project.masks],
+    )
 
 
+@collector_paused()
 def load_project(path: Path, remedies: Mapping[Side, Remedy] | None = None) -> Project:
     """Read a project and its inputs. Raises `InputDiffers` for an input that needs a remedy."""
     stored, folder, remedies = _parse(path), path.resolve().parent, remedies or {}

@@ -84,6 +84,5 @@ def _on_device(frame: Frame, side: Side) -> tuple[Transform, tuple[int, int]]:
 
 
 def _as_image(screenful: Screenful) -> QImage:
-    rgba, formats = screenful.rgba(), QImage.Format
-    borrowed = QImage(rgba.data, rgba.shape[1], len(rgba), formats.Format_RGBA8888_Premultiplied)
-    return borrowed.convertToFormat(formats.Format_ARGB32_Premultiplied)
+    bgra = screenful.bgra()  # which the image keeps alive
+    return QImage(bgra.data, bgra.shape[1], len(bgra), QImage.Format.Format_ARGB32_Premultiplied)

@@ -7,8 +7,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPolygonF
 
-from tiepoint.algorithms.arrays import Floats, Indices
-from tiepoint.algorithms.matrices import affine
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.matrices import affine, is_affine
 from tiepoint.algorithms.transform import IDENTITY, Projective, Transform
 from tiepoint.display.measures import Measures
 from tiepoint.display.sampling import inside
@@ -73,12 +73,21 @@ class Frame:
         """The first `count` of these rows of `points` that are on screen."""
         if not len(rows):
             return rows
-        screen = np.array([(0, 0), self.size])
-        for batch in (rows[:_FIRST_BATCH], rows):  # zoomed out, the first few are enough
-            seen = batch[inside(self.place(side, points.take(batch, axis=0)), screen)]
-            if len(seen) >= count or len(batch) == len(rows):
-                break
+        first = rows[:_FIRST_BATCH]  # zoomed out, these are enough
+        seen = first[self._on_screen(side, points.take(first, axis=0))]
+        if len(seen) < count and len(first) < len(rows):
+            seen = rows[self._on_screen(side, points).take(rows)]
         return seen[:count]
+
+    def _on_screen(self, side: Side, points: Floats) -> Mask:
+        screen, to_screen = np.array([(0, 0), self.size]), self.to_screen[side]
+        if isinstance(to_screen, Projective) and _is_upright(to_screen.matrix):
+            return inside(points, to_screen.inverse(screen))  # which spares mapping every point
+        return inside(self.place(side, points), screen)
+
+    def lines_of_sight(self, on_screen: Floats) -> Floats:
+        """What `to_screen` gives for all that lies behind these places, along a new first axis."""
+        return on_screen[None]
 
     def overlaid(self, measures: Measures) -> "Frame":
         """A frame of B, with A where the map puts it."""
@@ -107,6 +116,10 @@ class Frame:
                 linear = np.column_stack([ends[0] - ends[1], ends[2] - ends[3]]) / (2 * step)
                 tangents[side] = Projective(affine(linear, middle - linear @ at))
         return Frame(tangents, self.size, self.ratio)
+
+
+def _is_upright(matrix: Floats) -> bool:
+    return len(matrix) == 3 and not (matrix[0, 1] or matrix[1, 0]) and is_affine(matrix)
 
 
 def point(xy: Floats) -> QPointF:

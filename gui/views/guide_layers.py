@@ -42,19 +42,21 @@ def paint_arrows(painter: QPainter, frame: Frame, measures: Measures, rows: Indi
 
 
 def paint_error_map(painter: QPainter, frame: Frame, measures: Measures) -> None:
-    a_to_b = measures.map_at(frame.zoom(frame.main, np.zeros(2)) / _SHADE_CELL)
-    if (errors := measures.error_map) is None or a_to_b is None:
+    """In space, the mean along each line of sight."""
+    if (errors := measures.error_map) is None or (a_to_b := measures.project.transform) is None:
         return
+    if errors.values.ndim == 3:  # its cells are wider than a bend
+        a_to_b = a_to_b.flat
+    else:
+        a_to_b = measures.map_at(frame.zoom(frame.main, np.zeros(2)) / _SHADE_CELL) or a_to_b
     to_main = errors.grid_to_a if frame.main == "a" else errors.grid_to_a.then(a_to_b)
     columns, rows = np.ceil(frame.size / _SHADE_CELL).astype(int).tolist()
     on_screen = (np.indices((rows, columns))[::-1].transpose(1, 2, 0) + 0.5) * _SHADE_CELL
-    cell = np.rint(to_main.then(frame.to_screen[frame.main]).inverse(on_screen))
-    on_grid = ((cell >= 0) & (cell < len(errors.values))).all(2)
-    x, y = cell[on_grid].astype(int).T
-    shares = (errors.values - errors.values.min()) / (np.ptp(errors.values) or 1)
+    to_grid = to_main.then(frame.to_screen[frame.main]).inverse
+    shares = errors.shares(to_grid(frame.lines_of_sight(on_screen)))
     colours = np.array([QColor(colour).rgb() for colour in markers.ramp()], np.uint32)
-    cells = np.zeros((rows, columns), np.uint32)
-    cells[on_grid] = colours[np.rint(np.nan_to_num(shares[y, x]) * (len(colours) - 1)).astype(int)]
+    steps = np.rint(np.nan_to_num(shares) * (len(colours) - 1)).astype(int)
+    cells = colours[steps] * np.isfinite(shares)
     painter.save()
     painter.setOpacity(0.5)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)

@@ -44,7 +44,7 @@ def paint_marks(painter: QPainter, frame: Frame, view: "ImageView") -> None:
 
 def _guides(painter: QPainter, frame: Frame, view: "ImageView") -> None:
     measures, look = view.workspace.document.measures, view.workspace.look.value
-    if look.error_map and not view.viewpoint:
+    if look.error_map:
         guide_layers.paint_error_map(painter, frame, measures)
     if look.grid and not view.viewpoint:
         guide_layers.paint_grid(painter, frame, measures)

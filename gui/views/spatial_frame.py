@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tiepoint.gui.models.pictures import Picture
     from tiepoint.gui.workspace import Workspace
 
+_DEPTHS = 6  # that stand for a line of sight
 _THINNEST_MARKED = 3  # steps: a spot shows in the slices beside its centre's too
 
 
@@ -118,6 +119,10 @@ class SpatialFrame(Frame):
         first, last = replace(self.viewpoint, thickness=thickness).slab(opened)
         depths = self.to_screen[side](points.take(rows, axis=0))[:, 2]
         return np.asarray(rows[(depths >= first) & (depths <= last)])
+
+    def lines_of_sight(self, on_screen: Floats) -> Floats:
+        depths = np.linspace(self._box[0, 2], self._box[1, 2], 2 * _DEPTHS + 1)[1::2]
+        return np.array([np.insert(on_screen, 2, depth, axis=-1) for depth in depths])
 
     def overlaid(self, measures: Measures) -> Frame:
         return self

@@ -19,7 +19,7 @@ def test_a_spot_is_drawn_where_the_map_puts_it_at_every_level(zoom):
     renderer = Renderer(Plane(np.exp(-((x - spot[0]) ** 2 + (y - spot[1]) ** 2) / (2 * width**2))))
     linear = zoom * np.array([[0.8, -0.6], [0.6, 0.8]])
     to_screen = affine(linear, np.array([60.3, 50.6]) - linear @ spot)
-    shown = renderer.shade(Projective(to_screen), (120, 110), Contrast(0, 1)).rgba()[..., 0]
+    shown = renderer.shade(Projective(to_screen), (120, 110), Contrast(0, 1)).bgra()[..., 0]
     centre = [(shown * axis).sum() / shown.sum() for axis in np.indices(shown.shape)[::-1]]
     np.testing.assert_allclose(centre, apply(to_screen, spot), atol=0.1)
 
@@ -27,7 +27,7 @@ def test_a_spot_is_drawn_where_the_map_puts_it_at_every_level(zoom):
 @pytest.mark.parametrize("kind", [np.uint8, np.int8, np.uint16, np.int32, np.float16, np.float64])
 def test_a_narrow_range_of_any_type_fills_the_screens_range(kind):
     renderer = Renderer(Plane(np.tile(np.arange(100, 120), (20, 1)).astype(kind)))
-    shown = renderer.shade(IDENTITY, (20, 20), renderer.contrast).rgba()
+    shown = renderer.shade(IDENTITY, (20, 20), renderer.contrast).bgra()
     assert (shown[0, 0, 0], shown[0, -1, 0]) == (0, 255)
 
 
@@ -37,7 +37,7 @@ def test_missing_pixels_are_clear_and_nan_does_not_spread():
     shown = (
         Renderer(Plane(pixels, usable))
         .shade(Projective(np.diag([0.25, 0.25, 1])), (200, 150), Contrast(0, 1))
-        .rgba()
+        .bgra()
     )
     assert shown[75, [30, 110, 180], 3].tolist() == [0, 255, 0]
     assert shown[75, 110, 0] > 230
@@ -49,7 +49,7 @@ def test_nothing_is_drawn_beyond_a_homographys_horizon():
     shown = (
         Renderer(Plane(np.ones((100, 100))))
         .shade(Projective(to_screen), (200, 200), Contrast(0, 1))
-        .rgba()
+        .bgra()
     )
     assert shown[100:].any()
     assert not shown[:99].any()

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from tiepoint import InputError
 from tiepoint.algorithms.choices import Model
 from tiepoint.project.inputs import open_input
+from tiepoint.project.long_json import json_pieces
 from tiepoint.project.regions import Region
 from tiepoint.project.reopening import InputDiffers, Remedy, Trouble
 from tiepoint.project.state import Project
@@ -167,3 +168,11 @@ def test_a_changed_pixel_size_is_noticed_and_can_be_kept(placed):
 def test_a_project_never_replaces_its_input(saved):
     with pytest.raises(InputError, match="is an input"):
         save_project(load_project(saved), saved.parent / "a.csv")
+
+
+@pytest.mark.parametrize("count", [0, 1, 4096, 9000])
+def test_json_written_in_pieces_is_whole(count):
+    rows = np.arange(2.0 * count).reshape(-1, 2)
+    content = {"deep": {"rows": rows, "none": {}}, '"': [np.array([np.nan])]}
+    expected = {"deep": {"rows": rows.tolist(), "none": {}}, '"': [[None]]}
+    assert json.loads(b"".join(json_pieces(content))) == expected

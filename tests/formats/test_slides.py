@@ -185,10 +185,10 @@ def test_writing_reports_its_share_and_stops_cleanly(tmp_path):
 def test_a_view_is_drawn_coarsely_until_its_tiles_are_loaded(tmp_path):
     write_slide(tmp_path / "a.tif", 3600, np.eye(3))
     renderer, view = Renderer(read_lazily(tmp_path / "a.tif").plane()), (IDENTITY, (200, 200))
-    rough = renderer.shade(*view, renderer.contrast, waits=False).rgba()
+    rough = renderer.shade(*view, renderer.contrast, waits=False).bgra()
     assert len([load() for load in renderer.loaders(*view)]) == 4
-    sharp = renderer.shade(*view, renderer.contrast, waits=False).rgba()
-    assert np.array_equal(sharp, renderer.shade(*view, renderer.contrast).rgba())
+    sharp = renderer.shade(*view, renderer.contrast, waits=False).bgra()
+    assert np.array_equal(sharp, renderer.shade(*view, renderer.contrast).bgra())
     assert sharp[..., :3].std() > rough[..., :3].std() > 0
     (tmp_path / "cut.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:-9999])
     with pytest.raises(InputError, match="incomplete"):

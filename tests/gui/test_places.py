@@ -12,8 +12,10 @@ from PySide6.QtTest import QTest
 from star_fields import catalogue, frame, pixel_errors, true_wcs, write_catalogue
 from terrain import UTM, beacon_error, gdal_transform, geotiff, scan, scan_to_ground
 
+from tiepoint.algorithms.options import Settings
 from tiepoint.gui.panels.pair_model import Column
 from tiepoint.project.inputs import open_input
+from tiepoint.project.regions import Region, box_outline
 from tiepoint.project.running import find
 from tiepoint.project.state import Project
 from tiepoint.project.storage import load_project, save_project
@@ -171,3 +173,10 @@ def test_a_stays_zoomed_in_while_control_points_are_added(georeferencing):
         app.push(app.dialog.go)
         app.settle()
     assert (len(app.project.pairs), box.viewRange()) == (3, before)
+
+
+def test_a_region_that_holds_no_star_of_a_catalogue_is_no_match(tmp_path):
+    stars = write_catalogue(tmp_path / "s.csv", catalogue(true_wcs(0, 70, (99, 99)), (99, 99), 30))
+    project = Project.of(open_input(stars), open_input(stars), Settings())
+    beside = project.b.bounds + 2 * project.b.extent
+    assert find(project.with_regions((Region("b", box_outline(beside)),))).verdict == "no-match"

@@ -214,3 +214,17 @@ def test_imported_pairs_can_replace_those_of_a_cloud(clouds, write_table):
     clouds.answer("Replace Them")
     clouds.settle()
     np.testing.assert_allclose(clouds.project.pairs.positions, rows)
+
+
+@pytest.mark.parametrize("plane", ["XY", "XZ"])
+def test_the_error_map_is_brightest_far_from_the_pairs(app, nuclei, plane):
+    app.begin(nuclei.without(np.flatnonzero(nuclei.pairs.a[:, 0] > 90)))
+    app.press("H")
+    app.select_option(bar_of(app, "a").plane, plane)
+    near, far = np.array([(45, 110, 28), (200, 110, 28)])
+    places = [("a", near), ("a", far), *(("b", app.project.transform(at)) for at in (near, far))]
+    before = np.array([shade_at(app, *place) for place in places])
+    app.press("E")
+    green = (2 * np.array([shade_at(app, *place) for place in places]) - before)[:, 1]
+    assert (green[1::2] > green[::2] + 40).all()
+    assert app.document.measures.error_map.worst[0] > 200

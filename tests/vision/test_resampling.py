@@ -82,7 +82,7 @@ def test_matching_and_display_follow_a_curved_map():
     seen = Pyramid.of(Plane(texture)).render(transform.inverse, size)
     assert np.corrcoef(seen.grey[inside], expected[inside])[0, 1] > 0.9999
     assert (seen.usable == inside).mean() > 0.999
-    shown = Renderer(Plane(texture)).shade(transform, size, Contrast(0, 1)).rgba()
+    shown = Renderer(Plane(texture)).shade(transform, size, Contrast(0, 1)).bgra()
     assert np.abs(shown[..., 0] - 255 * expected)[inside & (shown[..., 3] > 0)].max() < 3
     assert ((shown[..., 3] > 0) == inside).mean() > 0.999
 
@@ -110,7 +110,7 @@ def test_a_lazy_image_is_matched_drawn_and_warped_without_being_read_whole():
     image = Raster.of(Lazy(pixels[None, ..., None], reads), overviews=(overview,))
     result = tiepoint.match(image, texture[13:, 30:])
     np.testing.assert_allclose(result.transform([2000, 300]), [1970, 287], atol=0.1)
-    shown = Renderer(image.plane()).shade(IDENTITY, (300, 200), Contrast(-1, 1)).rgba()
+    shown = Renderer(image.plane()).shade(IDENTITY, (300, 200), Contrast(-1, 1)).bgra()
     np.testing.assert_allclose(shown[..., 0], 127.5 * (pixels[:200, :300] + 1), atol=0.51)
     np.testing.assert_array_equal(warp(image, IDENTITY, image.grid).plane().pixels, pixels)
     assert max(reads) < pixels.size / 3
