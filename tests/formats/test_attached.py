@@ -224,6 +224,6 @@ def test_an_nd2_whose_frame_log_is_damaged_is_read_but_not_written_without_it(tm
 
 @pytest.mark.parametrize("step", [2.5, 0.0])
 def test_an_nd2s_slices_have_a_step_only_if_it_states_one(tmp_path, step):
-    slices = {"uiCount": 2, "dZStep": step, "dZLow": 0.0, "dZHigh": step, "dZHome": 0.0, "iType": 2}
+    slices = {"uiCount": 2, "dZStep": step, "dZLow": 0.0, "dZHigh": step, "dZHome": 0.0, "iType": 4}
     path = write_nd2(tmp_path / "a.nd2", ImageMetadataLV={"eType": 4, "uLoopPars": slices})
     assert tiepoint.read_source(path).page_axes[0][:3] == ("Z", 2, step or None)

@@ -189,6 +189,15 @@ def test_an_export_given_in_the_wrong_place_is_named_for_what_it_is(tmp_path, na
         reader(tmp_path / name)
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_itks_transform_gives_pairs_on_its_map(tmp_path, ending):
+    match = lit_match(tmp_path)
+    (path,) = export(match, tmp_path / "map.tfm")
+    path.write_text(path.read_text(), newline=ending)
+    pairs = read_pairs(path, match.a, match.b)
+    np.testing.assert_allclose(match.result.transform(pairs.a), pairs.b)
+
+
 def test_our_npz_and_a_matchers_import_as_pairs(tmp_path):
     match = lit_match(tmp_path)
     a, b = match.result.points_a, match.result.points_b

@@ -232,6 +232,8 @@ def test_a_roi_set_gives_its_points_and_the_centres_of_its_outlines(tmp_path):
     cell = ImagejRoi.frompoints([(10, 10), (11, 10), (16, 10), (16, 14), (10, 14)], name="cell")
     box = ImagejRoi(roitype=ROI_TYPE.OVAL, left=2, top=4, right=5, bottom=9, name="oval")
     roiwrite(tmp_path / "RoiSet.zip", [clicks, cell, box])
+    with zipfile.ZipFile(tmp_path / "RoiSet.zip", "a") as archive:
+        archive.writestr("__MACOSX/._cell.roi", "what Finder adds")
     table = read_source(tmp_path / "RoiSet.zip")
     np.testing.assert_array_equal(table.points, [*POINTS, (12.5, 11.5), (3, 6)])
     assert table.identify().values == ["beads"] * 3 + ["cell", "oval"]

@@ -21,7 +21,7 @@ _ACROSS = {2: 24, 3: 10}  # samples along each axis for a bend; a flat map takes
 def read(path: Path, a: Source | None, b: Source | None) -> ControlPoints:
     if a is None or b is None:
         raise InputError(f"{path} holds a map. Open the two inputs that it belongs to first.")
-    parts, dimensions = _PART.findall(read_text(path)), dimensions_of(b)
+    parts, dimensions = _PART.findall(read_text(path).replace("\r", "\n")), dimensions_of(b)
     if not parts:
         raise InputError(f"{path} is not one of ITK's text transforms.")
     if (size := int(parts[0][1])) != dimensions:
