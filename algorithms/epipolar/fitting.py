@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.epipolar.geometry import (
     FREEDOM,
     EpipolarGeometry,
@@ -68,6 +68,16 @@ def refit_fundamental(start: Floats, a: Floats, b: Floats, tolerance: float) -> 
     return np.asarray(fundamental / np.linalg.norm(fundamental))
 
 
+def held_out_distances(fundamental: Floats, a: Floats, b: Floats) -> Floats:
+    """Each pair's Sampson distance from the least-squares matrix of the others, to first order."""
+    to_a, to_b, design = _normalised(a, b)
+    errors, slopes = algebraic_errors(fundamental, a, b)
+    unit = np.linalg.inv(to_b).T @ fundamental @ np.linalg.inv(to_a)
+    rows = design / slopes[:, None] @ _tangents(unit)
+    leverages = squared_lengths(np.linalg.svd(rows, full_matrices=False)[0][:, :FREEDOM])
+    return np.asarray(np.abs(errors) / slopes / np.maximum(1 - leverages, 1e-9))
+
+
 def _seven_point(to_a: Floats, to_b: Floats, design: Floats, rows: Indices) -> Floats:
     """The one or three matrices of rank two through each sample of seven pairs."""
     # Two arbitrary equations pick a basis of the null space; a trace of noise parts repeated rows.
@@ -85,11 +95,16 @@ def _least_of_rank_two(moments: Floats, start: Floats) -> Floats:
 
     Cutting the rank after a free fit would spoil it, most of all where one plane dominates.
     """
-    left, _, right = np.linalg.svd(start)
-    tangents = np.einsum("ik,lj->ijkl", left, right).reshape(9, 9)[:, :-1]
+    tangents = _tangents(start)
     best = tangents @ np.linalg.eigh(tangents.T @ moments @ tangents)[1][:, 0]
     left, values, right = np.linalg.svd(best.reshape(3, 3))
     return np.asarray(left[:, :2] * values[:2] @ right[:2])
+
+
+def _tangents(matrix: Floats) -> Floats:
+    """9×8: the directions in which a matrix of rank two keeps that rank."""
+    left, _, right = np.linalg.svd(matrix)
+    return np.asarray(np.einsum("ik,lj->ijkl", left, right).reshape(9, 9)[:, :-1])
 
 
 def _normalised(a: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:

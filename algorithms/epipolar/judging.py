@@ -13,14 +13,17 @@ from tiepoint.algorithms.arrays import Floats, Indices, Mask, first_of_each
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.epipolar.fitting import find_geometry
 from tiepoint.algorithms.epipolar.geometry import FREEDOM, EpipolarGeometry, sampson_distances
-from tiepoint.algorithms.epipolar.planes import OFF_PLANE, plane_distances, stands_out
+from tiepoint.algorithms.epipolar.planes import OFF_PLANE, main_plane, plane_distances, stands_out
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.false_alarms import binomial_evidence
 from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import Projective
 
 _SIGNIFICANT = 3.0  # evidence
 _PARALLAXES = OFF_PLANE * 2.0 ** np.arange(5)  # tolerances from the plane, beyond which pairs count
 _SHUFFLES = 8
+_SURE_PLANE = 2 * FREEDOM  # pairs; fewer may share a plane by accident, across a rough flat scene
+_ROUGH = 3  # times the tolerance
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +116,10 @@ def judge_epipolar(
     off_plane = stands_out(geometry.plane, a, b, tolerance)
     off = rows[off_plane[rows]]
     evidence = _evidence(geometry, a[rows], b[rows], inliers[rows], tolerance)
-    depth = _depth_evidence(geometry, a[off], b[off], inliers[off], tolerance) if len(off) else 0
+    planes = [geometry.plane]
+    if len(rows) - len(off) < _SURE_PLANE:
+        planes.append(main_plane(geometry.fundamental, a[rows], b[rows], _ROUGH * tolerance))
+    depth = min(_depth_evidence(each, a[off], b[off], inliers[off], tolerance) for each in planes)
     return EpipolarFit(geometry, a, b, tolerance, inliers, off_plane, evidence, depth)
 
 
@@ -132,10 +138,10 @@ def _evidence(
 
 
 def _depth_evidence(
-    geometry: EpipolarGeometry, a: Floats, b: Floats, inliers: Mask, tolerance: float
+    plane: Projective, a: Floats, b: Floats, inliers: Mask, tolerance: float
 ) -> float:
     """The null model: a pair that misses the plane does so in any direction alike."""
-    misses = plane_distances(geometry.plane, a, b)
+    misses = plane_distances(plane, a, b)
     best = 0.0
     for least in _PARALLAXES:
         off = misses > least * tolerance

@@ -8,16 +8,17 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.choices import Model, Verdict
-from tiepoint.algorithms.epipolar.fitting import refit_fundamental
+from tiepoint.algorithms.epipolar.fitting import held_out_distances, refit_fundamental
 from tiepoint.algorithms.epipolar.geometry import FREEDOM, sampson_distances
 from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar, undetermined
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.review.doubts import SLACK
+from tiepoint.algorithms.review.doubts import HANDFUL, SLACK
 from tiepoint.algorithms.transform import Projective
 
 _MARGIN = 1.2  # times the furthest that a search let a pair lie from its line
+_UNCHECKED = 4  # tolerances
 
 
 def refit_lines(
@@ -42,6 +43,8 @@ def refit_lines(
         return lines, f"{agreeing} lie on their epipolar lines, which chance could do: {advice}."
     if not lines.is_determined:
         return lines, undetermined(agreeing)
+    if lines.inliers.sum() < HANDFUL and _rests_on_one_pair(lines.take(lines.inliers)):
+        return lines, "The lines rest on a pair that the others do not bear out: place more."
     if found is None or found.verdict == Verdict.RELIABLE:
         return lines, None
     # A search picks pairs for lying on its lines, so they are no evidence unless it proved those.
@@ -49,3 +52,9 @@ def refit_lines(
         if judge_epipolar(a[by_hand], b[by_hand], tolerance, lines.geometry).is_determined:
             return lines, None
     return lines, found.reason
+
+
+def _rests_on_one_pair(lines: EpipolarFit) -> bool:
+    """Among few pairs, the lines bend to take in a false one."""
+    held_out = held_out_distances(lines.geometry.fundamental, lines.a, lines.b)
+    return bool(held_out.max() > _UNCHECKED * lines.tolerance)

@@ -7,6 +7,8 @@ import pytest
 from matches import SIZE_OF_VIEWS, views
 
 import tiepoint
+from tiepoint.algorithms.epipolar.fitting import held_out_distances, refit_fundamental
+from tiepoint.algorithms.epipolar.geometry import sampson_distances
 from tiepoint.algorithms.epipolar.judging import judge_epipolar
 from tiepoint.algorithms.errors import FitError
 from tiepoint.formats.exports import FORMATS
@@ -36,6 +38,31 @@ def test_one_plane_and_false_pairs_determine_nothing(seed, false):
 def test_random_pairs_do_not_beat_chance_however_often_they_are_listed(count):
     a, b, _ = views(count, 0, 0, count)
     assert not judge_epipolar(np.tile(a, (5, 1)), np.tile(b, (5, 1)), 1.0).beats_chance
+
+
+@pytest.mark.parametrize(("seed", "noise"), [(94, 2.5), (147, 2.5), (45, 2), (185, 4)])
+def test_a_few_rough_pairs_on_one_plane_show_no_depth(seed, noise):
+    assert not judge_epipolar(*views(seed, 19, 0, 0, noise)[:2], 1.4).is_determined
+
+
+def test_held_out_distances_are_those_from_a_fit_without_each_pair():
+    a, b, _ = views(0, 0, 16, 0)
+    whole = refit_fundamental(judge_epipolar(a, b, 2).geometry.fundamental, a, b, 100)
+    without = np.array(
+        [refit_fundamental(whole, a[rest], b[rest], 100) for rest in ~np.eye(16, dtype=bool)]
+    )
+    expected = sampson_distances(without, a, b).diagonal()
+    assert held_out_distances(whole, a, b) == pytest.approx(expected, rel=0.1, abs=0.02)
+
+
+def test_a_short_list_is_not_vouched_for_if_its_lines_bend_to_take_in_a_false_pair():
+    image, (a, b, _) = np.zeros(SIZE_OF_VIEWS[::-1], np.uint8), views(7, 0, 16, 3, 0.5)
+    pairs = np.hstack([a, b])
+    assert tiepoint.judge_pairs(image, image, pairs[:16], model="epipolar").verdict == "reliable"
+    result = tiepoint.judge_pairs(image, image, pairs, model="epipolar")
+    assert result.inliers[16:].any()
+    assert result.verdict == "unverified"
+    assert "do not bear out" in result.reason
 
 
 def test_too_few_pairs_are_refused_and_a_row_of_them_proves_nothing():
