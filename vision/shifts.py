@@ -12,12 +12,13 @@ from tiepoint.algorithms.matrices import affine, apply, translation
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import hull_area
+from tiepoint.vision.patches.corners import shows_detail
 from tiepoint.vision.patches.guided_matching import CANVAS, SEARCH, band_pass
 
 _PEAKS = 4
 _ROOM = 1.4  # the canvas's sides over the frame's, so that shifts of up to 70% do not wrap round
 _STANDS_OUT = 5.0  # standard deviations of the correlation
-_MUCH_LEFT = 0.25  # share of the overlap
+_MUCH_LEFT = 1 / 3  # times what the pairs cover
 
 
 def propose_shifts(pair: ImagePair) -> Iterator[Hypothesis]:
@@ -34,11 +35,12 @@ def propose_secondary(pair: ImagePair, best: Hypothesis, even_faint: bool) -> li
 
 
 def propose_for_leftover(pair: ImagePair, best: Hypothesis) -> Iterator[Hypothesis]:
-    """The map, or no map, shifted to suit the part of the overlap that lies far from its pairs."""
+    """The map, or no map, shifted to suit the overlap's detail that lies far from its pairs."""
     overlap = pair.overlap(best.matrix, best.pairs[:, :2].mean(0))[::3]
-    is_left = best.is_far_from_pairs(overlap, 1.2)
-    if is_left.sum() > _MUCH_LEFT * len(overlap):
-        reach = np.sqrt(hull_area(overlap) / len(overlap))
+    reach = np.sqrt(hull_area(overlap) / len(overlap))
+    is_far = best.is_far_from_pairs(overlap, 1.2)
+    is_left = is_far & shows_detail(pair.a, overlap, reach / 4)
+    if is_left.sum() > _MUCH_LEFT * (~is_far).sum():
         for matrix in (best.matrix, np.eye(3)):
             yield from islice(_shifted(pair, matrix, overlap[is_left], reach, CANVAS * 0.7), 1)
 

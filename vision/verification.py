@@ -8,11 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
-from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.clicks import through_clicks
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.correlation import squares
+from tiepoint.vision.patches.corners import shows_detail
 from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.rivals import contenders, is_apart, repeats, stands_out, turned
 from tiepoint.vision.shifts import propose_for_leftover, propose_secondary
@@ -20,10 +19,7 @@ from tiepoint.vision.shifts import propose_for_leftover, propose_secondary
 _MOST_MAPS = 6
 _RIVAL_MERIT = 0.2  # share of its merit that a rival needs, if a map explains all its witnesses
 _STANDS_OUT = 0.6  # share of its witnesses that must agree with the one right map of a pattern
-
 _AMPLE = 30.0  # evidence from which a map needs no decoys
-
-_AROUND, _BLANK = 7, 1.5  # a square's side, and its contrast in noise levels if it is blank
 
 _ON_MARKS = "a map fits, but only through marks at a fixed place in the frame"
 
@@ -97,16 +93,10 @@ def _may_be_layout(leader: Hypothesis) -> bool:
 
 def _refined(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypothesis:
     """Refined, less the pairs on blank ground: a patch's detail may all lie off to one side."""
-    refined, base = verifier.refine(pair, verified), pair.a.base
-    level = pair.a.level(1.4 * math.sqrt(abs(np.linalg.det(refined.seen.axes))))
-    at = apply(np.linalg.inv(level.to_full), refined.pairs[:, :2]).round() - _AROUND // 2
-    corners = at.clip(0, np.array(level.grey.shape[::-1]) - _AROUND)
-    contrast = squares(level.grey, corners, _AROUND).std((1, 2))
-    # Fine texture passes for noise.
-    least = min(_BLANK * base.noise * base.step / level.step, np.quantile(contrast, 0.9) / 3)
-    return replace(
-        refined, pairs=refined.pairs[contrast >= least], may_be_symmetry=verified.may_be_symmetry
-    )
+    refined = verifier.refine(pair, verified)
+    pixel = 1.4 * math.sqrt(abs(np.linalg.det(refined.seen.axes)))
+    pairs = refined.pairs[shows_detail(pair.a, refined.pairs[:, :2], pixel)]
+    return replace(refined, pairs=pairs, may_be_symmetry=verified.may_be_symmetry)
 
 
 def second_motion(pair: ImagePair, best: Hypothesis, rules_out: _Check) -> list[Hypothesis]:

@@ -1,17 +1,20 @@
-"""The corners of A to which a map's pairs are propagated."""
+"""Where an image has detail to match: its corners, and whether a place is blank."""
 
 import math
 
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.overlap import hull_area
+from tiepoint.vision.patches.correlation import squares
 from tiepoint.vision.pyramid import Pyramid, framing
 
 _SPACING = 7  # canvas pixels between corners
 _ROOM = 2.25  # squared spacings that each corner takes in a busy picture
+_AROUND, _BLANK = 7, 1.5  # a square's side, and its contrast in noise levels if it is blank
+_NOTHING = 1e-5  # of the tone range: rounding error
 
 
 def find_corners(image: Pyramid, region: Floats, count: int, spacing: int = _SPACING) -> Floats:
@@ -27,3 +30,14 @@ def find_corners(image: Pyramid, region: Floats, count: int, spacing: int = _SPA
         blockSize=5 if spacing >= 5 else 3,
     )
     return np.empty((0, 2)) if corners is None else apply(view.to_full, corners[:, 0].astype(float))
+
+
+def shows_detail(image: Pyramid, points: Floats, pixel: float) -> Mask:
+    """Whether there is more than grain around each point, seen with pixels up to this large."""
+    base, level = image.base, image.level(pixel)
+    at = apply(level.from_full, points).round() - _AROUND // 2
+    corners = at.clip(0, np.array(level.grey.shape[::-1]) - _AROUND)
+    contrast = squares(level.grey, corners, _AROUND).std((1, 2))
+    # Fine texture passes for noise.
+    least = min(_BLANK * base.noise * base.step / level.step, np.quantile(contrast, 0.9) / 3)
+    return np.asarray(contrast > max(least, _NOTHING))
