@@ -38,8 +38,6 @@ _FIRST_LEVEL, *_LATER_LEVELS = (
 _DECIDING = 2  # the last of those levels, on which a bend must beat the flat map
 _FINE_LEVEL = BlockLevel(520, 24, 4, shading=True)  # and then ever finer
 _SHARED = 3.0  # evidence that the images share a level's detail
-_LOCALLY = 1.5  # and that they share a neighbourhood
-_SOME = 0.3  # share of the pairs
 _BETTER = 1.35  # times the flat map's evidence
 _SURE = 0.8  # the probability at which a block outlasts its level
 _CLEAR = 0.95  # the probability at which a block is beyond doubt
@@ -61,6 +59,7 @@ class _Measured:
     b: Floats
     variances: Floats
     probabilities: Floats
+    is_block: Mask
 
     def take(self, rows: Mask | Indices) -> "_Measured":
         return _Measured(*(column[rows] for column in vars(self).values()))
@@ -96,8 +95,9 @@ def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) ->
     if tracker.is_flat_to(least) and not needs_pairs:
         return None
     bends = tracker.patches_beat_flat(least)  # which is far quicker to tell from the few
-    if fitted := tracker.follow_patches():
-        return Deformation(fitted, bends or tracker.patches_beat_flat(least), tracker.unshared)
+    if tracker.follow_patches():
+        bends = bends or tracker.patches_beat_flat(least)
+        return Deformation(tracker.where_shared(), bends, tracker.unshared)
     if not tracker.is_flat_to(least):
         # Faint blocks are matched near the map so far, so they can lead each other astray. Their
         # map must have predicted the last levels, before it saw them, better than the flat map.
@@ -115,7 +115,7 @@ def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) ->
         whole = _through(fitted, 0.5)
         if detail := fine_field(pair, whole.transform):
             return Deformation(whole.with_detail(detail), True, tracker.unshared)
-    return Deformation(_through(tracker.where_shared(), 0.5), True, tracker.unshared)
+    return Deformation(tracker.where_shared(), True, tracker.unshared)
 
 
 def _through(fitted: ElasticFit, probability: float) -> ElasticFit:
@@ -194,11 +194,11 @@ class _DeformationTracker:
         if (blocks := self._blocks) is None or blocks.evidence < _SHARED:
             return
         found, variances, support = blocks.first_peaks
-        coarser, scale = self._measured, 1.0
+        coarser, scale, is_block = self._measured, 1.0, np.ones(len(found), bool)
         spacing = math.sqrt(hull_area(blocks.centres) / len(blocks.centres))
         for is_last in False, True:
             probabilities = inlier_probabilities(blocks.centres / (2 * spacing), support, 0.9)
-            own = _Measured(blocks.centres, found, scale * variances, probabilities)
+            own = _Measured(blocks.centres, found, scale * variances, probabilities, is_block)
             fitted = self._refit(own, coarser, spacing)
             if is_last or (coarser and probabilities.mean() > _CLEAR):
                 break
@@ -209,14 +209,17 @@ class _DeformationTracker:
         self.step, self._followed = blocks.step, blocks
 
     def where_shared(self) -> ElasticFit:
-        """Without the parts where the last blocks did not match. In two skies, peaks are chance."""
-        fitted, blocks = self.fitted, self._followed
+        """Each block counts as far as the last ones match around it.
+
+        Elsewhere, as in two skies, a block's peak is chance, and merely echoes the map so far.
+        """
+        fitted, blocks, measured = self.fitted, self._followed, self._measured
         assert fitted
-        assert blocks
-        is_shared = blocks.local_evidence[nearest_rows(blocks.centres, fitted.a)[1]] > _LOCALLY
-        if is_shared.mean() < _SOME:  # faint all over, and so no part stands out
+        assert measured
+        if blocks is None or not measured.is_block.any():
             return fitted
-        return fitted.with_weights(np.ones(len(is_shared)), fitted.probabilities * is_shared + 1e-9)
+        shared = np.where(measured.is_block, blocks.sharing(fitted.a), 1)
+        return fitted.with_weights(np.ones(len(shared)), fitted.probabilities * shared + 1e-9)
 
     def patches_beat_flat(self, least: float) -> bool:
         return bool(self._is_on_patches and self.fitted and self.fitted.beats_flat(least))
@@ -225,12 +228,12 @@ class _DeformationTracker:
         """Where the tones are plainly alike, a few patches do the work of all finer blocks."""
         return self._by_patches(self._corners[::_GLANCE], max(self.step / 2, 1), _PLAINLY_ALIKE)
 
-    def follow_patches(self) -> ElasticFit | None:
-        """Down to full size. None if the tones are too unlike."""
+    def follow_patches(self) -> bool:
+        """Down to full size. False if the tones are too unlike."""
         for step in finer_steps(self.step):
             if not self._by_patches(self._corners, step, _ALIKE):
                 break
-        return self.fitted if self._is_on_patches else None
+        return self._is_on_patches
 
     @cached_property
     def _corners(self) -> Floats:
@@ -255,7 +258,9 @@ class _DeformationTracker:
             return False
         pixel = step * self._pixel_in_b()
         variances = errors[seen] ** 2 + (_LEAST_ERROR * pixel) ** 2
-        own = _Measured(corners[seen], found[seen], variances, np.ones(count))
+        own = _Measured(
+            corners[seen], found[seen], variances, np.ones(count), np.zeros(count, bool)
+        )
         coarser, reach = self._measured, 1.5 * math.sqrt(hull_area(self._overlap) / count)
         if count > _PLAINLY_ALIKE * len(corners):
             coarser = None

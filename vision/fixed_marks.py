@@ -10,6 +10,7 @@ from tiepoint.algorithms.matrices import apply, translation
 from tiepoint.vision.detail import FAINTEST
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.patches.corners import contrast_at
 from tiepoint.vision.patches.correlation import peaks
 from tiepoint.vision.patches.guided_matching import ALIKE, CANVAS, match_patches
 from tiepoint.vision.shared_detail import SharedDetail, aligned
@@ -20,7 +21,9 @@ _EXACTLY, _NEARLY, _PULLED = 0.15, 0.6, 2.0  # canvas pixels
 _GLANCE, _LOOK, _CLOSE_LOOK = (2, 0), (6, 0.4), (6, 0.25)
 _SAME_SIZE = 0.1
 _LOOSELY = 1.5  # pixels of their own canvas, by which blocks may misplace a map
-_WEAK = 15.0  # evidence that marks can give, however soft and faint
+_WEAK = 15.0  # evidence that marks can give as spots, however soft and faint
+_MOSTLY = 0.7  # share of the witnesses' squared contrast; soft marks reach about 0.4
+_PIECE = 0.2  # the pixels on which it is measured, as a share of a witness's side
 _SHARP = 5.0  # standard deviations of a correlation, by which its peak must top the rim
 
 
@@ -64,11 +67,8 @@ class FixedMarks:
         # Marks that are among the strongest detail would hold patches exactly in place.
         return _stay(self._moves(shared.matrix[:2, 2], 2 * CANVAS), *_CLOSE_LOOK)
 
-    def rules_out(self, verified: Hypothesis, on_rest: bool, among_spots: bool = False) -> bool:
-        """Whether this map merely lays one image's marks, or their traces, on the other's.
-
-        Two stains may share faint detail alone. Images that are matched by their spots may not.
-        """
+    def rules_out(self, verified: Hypothesis, on_rest: bool) -> bool:
+        """Whether this map merely lays one image's marks, or their traces, on the other's."""
         a, b = np.hsplit(verified.seen.inliers if verified.witnesses else verified.pairs, 2)
         shifts = np.outer([0, 0.5, 1], self._pair.b.size - self._pair.a.size)
         shift = shifts[np.abs(shifts - np.median(b - a, axis=0)).argmin(0), [0, 1]]
@@ -82,12 +82,25 @@ class FixedMarks:
         gaps = (np.abs(ends - a - shift).max(1) for ends in (b, fitted))
         if all(np.median(each) > reach for each in gaps):
             return False
-        is_new = tuple(shift) not in self._shared and verified.evidence > _WEAK
-        if is_new and not among_spots and not self._does_detail_stay(shift):
+        is_new = tuple(shift) not in self._shared
+        if is_new and self._explains_the_boldest(verified) and not self._does_detail_stay(shift):
             return False
         is_by_spots = not (verified.witnesses or verified.depth)
         shared = self._shared_at(shift)
         return self.refuses(shared, is_by_spots) or (on_rest and shared is self.still)
+
+    def _explains_the_boldest(self, verified: Hypothesis) -> bool:
+        """Soft marks agree only where both scenes are quiet. A scene agrees where it is bold."""
+        if not (seen := verified.witnesses):
+            return verified.evidence > _WEAK
+        pixel = _PIECE * seen.side * abs(float(np.linalg.det(seen.axes))) ** 0.5
+        energies = (
+            contrast_at(image, places, pixel) ** 2 + 1e-12
+            for image, places in zip(
+                (self._pair.a, self._pair.b), np.hsplit(seen.pairs, 2), strict=True
+            )
+        )
+        return all(np.average(seen.scores > 0, weights=each) > _MOSTLY for each in energies)
 
     def _moves(self, shift: Floats, side: float) -> Floats:
         a, b = self._pair.a, self._pair.b

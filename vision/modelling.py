@@ -149,9 +149,9 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
         return flat
     paired = replace(flat, **_paired(fitted.a[rows], fitted.b[rows], fitted.probabilities[rows]))
     if bends:
-        final = fitted.refitted(rows, options.stiffness)
+        final = fitted.refitted(slice(None), options.stiffness)  # doubtful pairs help, unlisted
         bent = replace(
-            paired, model=Model.ELASTIC, transform=final.transform, leverages=final.leverages
+            paired, model=Model.ELASTIC, transform=final.transform, leverages=final.leverages[rows]
         )
         # A flat map carries on behind whatever hides it. A bend is a guess there.
         if followed.unshared > _UNSHARED and options.model == Model.AUTO:

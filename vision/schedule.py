@@ -47,7 +47,7 @@ class Routes:
         return Routes(pair, self.marks, self._is_rest)
 
     def rules_out(self, verified: Hypothesis) -> bool:
-        return self.marks.rules_out(verified, self._is_rest, verified.is_coarse and self.spots.only)
+        return self.marks.rules_out(verified, self._is_rest)
 
     def keypoints(self, route: str) -> tuple[Floats, Floats] | None:
         """Those of the route with this name, or else any."""

@@ -109,12 +109,13 @@ class ElasticFit:
     def with_detail(self, detail: Field) -> "ElasticFit":
         return replace(self, transform=replace(self.transform, detail=detail))
 
-    def refitted(self, rows: Indices, stiffness: float) -> "ElasticFit":
+    def refitted(self, rows: Indices | slice, stiffness: float) -> "ElasticFit":
         """Through some of the pairs alone, with the weights that they have."""
         return fit_elastic(
             self.a[rows],
             self.b[rows],
-            precisions=self.weights[rows],
+            precisions=self.weights[rows] / self.probabilities[rows],
+            probabilities=self.probabilities[rows],
             over=self.span,
             start=self.transform.smoothness,
             search=False,

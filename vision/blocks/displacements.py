@@ -25,6 +25,7 @@ _WINDOWS = 350
 _SHARPNESS = 1.4  # log odds for each standard deviation of correlation
 _SHARES = np.linspace(0.1, 0.9, 9)[:, None]  # of the blocks that may match at all
 _AROUND, _LOCAL_SHARE = 20, 0.6  # blocks; fewer say too little between two stains
+_NEAREST, _EVEN_ODDS = 12, 1.2  # blocks, and their evidence at which a place may be shared or not
 _PEAK_WIDTH = 2.0  # canvas pixels within which a peak's shape is measured
 _LEAST_ERROR = 0.4  # canvas pixels
 
@@ -59,7 +60,14 @@ class BlockSurfaces:
     @cached_property
     def local_evidence(self) -> Floats:
         """The same around each block."""
-        around = nearest_rows(self.centres, self.centres, min(_AROUND, len(self.centres)))[1]
+        return self._evidence_near(self.centres, _AROUND)
+
+    def sharing(self, at: Floats) -> Floats:
+        """The probability that the images share their detail at each of these points of A."""
+        return np.asarray(1 / (1 + 10 ** (_EVEN_ODDS - self._evidence_near(at, _NEAREST))))
+
+    def _evidence_near(self, at: Floats, count: int) -> Floats:
+        around = nearest_rows(self.centres, at, min(count, len(self.centres)))[1]
         return np.asarray(likelihood_evidence(self.first_peaks[2], _LOCAL_SHARE)[around].sum(1))
 
     def peaks_near(self, expected: Floats, spread: Floats) -> tuple[Floats, Floats, Floats]:

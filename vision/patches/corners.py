@@ -32,12 +32,17 @@ def find_corners(image: Pyramid, region: Floats, count: int, spacing: int = _SPA
     return np.empty((0, 2)) if corners is None else apply(view.to_full, corners[:, 0].astype(float))
 
 
-def shows_detail(image: Pyramid, points: Floats, pixel: float) -> Mask:
-    """Whether there is more than grain around each point, seen with pixels up to this large."""
-    base, level = image.base, image.level(pixel)
+def contrast_at(image: Pyramid, points: Floats, pixel: float) -> Floats:
+    """The standard deviation in a small square around each point, of pixels up to this large."""
+    level = image.level(pixel)
     at = apply(level.from_full, points).round() - _AROUND // 2
     corners = at.clip(0, np.array(level.grey.shape[::-1]) - _AROUND)
-    contrast = squares(level.grey, corners, _AROUND).std((1, 2))
-    # Fine texture passes for noise.
-    least = min(_BLANK * base.noise * base.step / level.step, np.quantile(contrast, 0.9) / 3)
+    return np.asarray(squares(level.grey, corners, _AROUND).std((1, 2)))
+
+
+def shows_detail(image: Pyramid, points: Floats, pixel: float) -> Mask:
+    """Whether that contrast is more than grain."""
+    contrast = contrast_at(image, points, pixel)
+    grain = image.base.noise * image.base.step / image.level(pixel).step
+    least = min(_BLANK * grain, np.quantile(contrast, 0.9) / 3)  # fine texture passes for grain
     return np.asarray(contrast > max(least, _NOTHING))
