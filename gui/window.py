@@ -20,7 +20,7 @@ from tiepoint.gui.controllers.regions import Regions
 from tiepoint.gui.controllers.saving import Saving
 from tiepoint.gui.controllers.turning import Turning
 from tiepoint.gui.guard import guarded
-from tiepoint.gui.memory import release_freed_memory
+from tiepoint.gui.memory import release_after_closing
 from tiepoint.gui.panels.docks import Docks
 from tiepoint.gui.panels.notice import NoticeBar
 from tiepoint.gui.panels.status import StatusBar
@@ -86,9 +86,7 @@ class MainWindow(QMainWindow):
         self.docks.table.pairs.coordinate_typed.connect(editing.type_coordinate)
         self.docks.table.pairs.name_typed.connect(editing.rename)
         workspace.actions.bind(quit=self.close)
-        workspace.document.replaced.connect(  # last, when every part has let go
-            lambda: workspace.jobs.run("release", lambda _: release_freed_memory(), lambda _: None)
-        )
+        release_after_closing(workspace)
 
     def _restore_geometry(self) -> None:
         room = self.screen().availableSize() * 0.9

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from tiepoint.algorithms.fitting import pairs_needed
 from tiepoint.algorithms.options import Settings
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.review.coverage import overlap_grid
-from tiepoint.algorithms.review.judging import Review, review_pairs
 from tiepoint.algorithms.transform import Transform
 from tiepoint.algorithms.voxels import Voxels
 from tiepoint.formats.places.ground import doubting_slips
@@ -25,6 +25,9 @@ from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import Region
 from tiepoint.project.sides import SIDES, Side
+
+if TYPE_CHECKING:
+    from tiepoint.algorithms.review.judging import Review
 
 _SQUASHED = 1e-8  # a map that narrows A this much puts it on a line
 
@@ -111,8 +114,10 @@ class Snapshot:
         return np.flatnonzero(self.pairs.enabled)
 
     @cached_property
-    def review(self) -> Review:
+    def review(self) -> "Review":
         """The enabled pairs' own fit, verdict, suspects and advice."""
+        from tiepoint.algorithms.review.judging import review_pairs
+
         used = self.pairs.take(self.enabled_rows)
         review = review_pairs(
             used.a,

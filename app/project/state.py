@@ -13,7 +13,6 @@ from tiepoint.algorithms.options import Settings
 from tiepoint.algorithms.result import IMPORTED, Result
 from tiepoint.formats.rasters.raster import PlaneChoice
 from tiepoint.formats.records import ControlPoints
-from tiepoint.known_pairs import adds_to, clear_of
 from tiepoint.project.inputs import Input
 from tiepoint.project.pairs import Pairs
 from tiepoint.project.regions import Region
@@ -149,6 +148,7 @@ class Project(Snapshot):
         if not len(rows):
             return self
         from tiepoint.algorithms.review.screening import screen_pairs
+        from tiepoint.known_pairs import adds_to
 
         screening = screen_pairs(
             *(self.pairs.a[rows], self.pairs.b[rows], self.settings.model),
@@ -172,6 +172,8 @@ class Project(Snapshot):
 
     def with_found(self, found: Result) -> Self:
         """A new automatic result in place of the last. Every hand edit is kept."""
+        from tiepoint.known_pairs import adds_to, clear_of
+
         kept = self.pairs.take(self.pairs.touched)
         taken = np.vstack([kept.positions, self.rejected])
         fresh = clear_of(found, taken, *(opened.source for opened in self.both()))
