@@ -1,6 +1,6 @@
 """Match, show and warp two generated pyramidal slides, beside a 24-megapixel pair.
 
-    python benchmarks/slides.py FOLDER [--gigapixels 4] [--only match window warp]
+    xvfb-run -s "-screen 0 1920x1080x24" python benchmarks/slides.py FOLDER [--gigapixels 4]
 
 The slides are kept in FOLDER for the next run. Each job has a process of its own, and times are
 processor time, with the time on the clock in brackets.
@@ -10,6 +10,7 @@ import argparse
 import multiprocessing
 import os
 import resource
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -87,26 +88,26 @@ def match(a, b, side):
 
 
 def window(a, b, side):
-    """Until both images can be drawn; then frames while zooming in, on the interface thread."""
-    from tiepoint.algorithms.transform import Projective
-    from tiepoint.display.rendering import Renderer
-    from tiepoint.project.inputs import open_input
+    """Until both are drawn; then the frames of zooming and panning in, as their tiles load."""
+    from PySide6.QtWidgets import QApplication
+    from window import CLOCK, Stopwatch, start
 
-    start = time.process_time()
-    renderers = [Renderer(open_input(path).plane) for path in (a, b)]
-    shown, frames = time.process_time() - start, []
-    for zoom in np.geomspace(900 / side, 16, 40):
-        shift = 450 - zoom * side / 2
-        to_screen = Projective(np.array([[zoom, 0, shift], [0, zoom, shift], [0, 0, 1]]))
-        for _ in ("before its tiles load", "after"):
-            start = time.thread_time()
-            for each in renderers:
-                each.shade(to_screen, (900, 900), each.contrast, waits=False).bgra()
-            frames.append(time.thread_time() - start)
-            for each in renderers:
-                for load in each.loaders(to_screen, (900, 900)):
-                    load()
-    return f"ready in {shown:.2f} s, slowest frame of two 900 px views {1000 * max(frames):.0f} ms"
+    QApplication([])
+    with tempfile.TemporaryDirectory() as home:
+        app, CLOCK.now = Stopwatch(start(Path(home))), time.thread_time
+        app.wait_for(lambda: app.window.docks.plots.built)
+        app.settle()
+        begun, view, frames = time.process_time(), app.views["a"], []
+        app.drop(a, b)
+        app.wait_for(lambda: all(map(app.workspace.pictures.of, "ab")))
+        shown = time.process_time() - begun
+        app.settle()
+        while view.box.zoom < 16:
+            frames.append(app.hold_of(lambda: app.scroll(view, view.extent / 2, 1)))
+            if view.box.zoom < 2:
+                frames.append(app.hold_of(lambda: app.drag(view, (2, 2), (40, 30))))
+        app.dispose()
+    return f"shown in {shown:.2f} s; mean frame {np.mean(frames):.0f} ms, slowest {max(frames):.0f}"
 
 
 def warp(a, b, side):

@@ -120,9 +120,9 @@ class _PartField(QWidget):
         self.page.setSpecialValueText("first page or z max")
         self.page.setToolTip("Unless you choose one: the first page, or a z-stack's projection")
         self._scene, self._z = (like.scene or None, like.choice.projection) if like else (None, "")
-        self.channel = QLineEdit(placeholderText="Channel: DAPI, 2, …")
+        self.channel = QLineEdit(placeholderText="Channel")
         self.channel.setToolTip(
-            "A name or a number. By default all three of a colour image, or else the first"
+            "DAPI, say, or a number. By default all three of a colour image, or else the first"
         )
         self.mask_file = PathField(workspace, mask_title, {"Images": IMAGE_PATTERNS})
         self.mask_file.edit.setPlaceholderText(f"{mask_title}, black where it is ignored")

@@ -45,6 +45,7 @@ class StatusBar(QStatusBar):
         workspace.jobs.changed.connect(self._show_job)
         workspace.notices.told.connect(self._show_news)
         workspace.document.settled.connect(self._show_hint)
+        workspace.document.replaced.connect(self.readout.clear)
         for model in (workspace.tool, workspace.draft, workspace.look):
             model.changed.connect(self._show_hint)
         self._show_job()
@@ -57,7 +58,7 @@ class StatusBar(QStatusBar):
             return
         zoom = f" at {100 * view.box.zoom:.0f}%" if opened.plane else ""
         place = wording.place(opened, view.frame.pointed_at(side, view.pointer))
-        self.readout.setText(f"{side.upper()}{zoom}   {place}")
+        self.readout.setText(place and f"{side.upper()}{zoom}   {place}")
 
     def _show_job(self) -> None:
         status = self._workspace.jobs.status

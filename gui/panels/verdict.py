@@ -34,7 +34,9 @@ class VerdictStrip(QFrame):
         for part in (self, self.reason, self.summary):
             part.setMinimumWidth(1)  # or it would widen the window
         self.offers = {
-            name: tool_button(workspace.actions[name], with_text=True, style="offer")
+            name: tool_button(
+                workspace.actions[name], with_text=name != "previous_rival", style="offer"
+            )
             for name in (
                 *("previous_rival", "next_rival", "choose_rival"),
                 *("select_suspects", "tool_add", "match_guided", "georeference", "import_pairs"),

@@ -46,7 +46,7 @@ class InputHeader(QWidget):
         self.composite = tool_button(workspace.actions["composite"])
         workspace.actions["in_3d"].setIconText("3-D")
         self.in_3d = tool_button(workspace.actions["in_3d"], with_text=True, style="offer")
-        controls = self.in_3d, self.chooser, self.composite, self._contrast_button
+        controls = self.in_3d, self.chooser.channel, self.composite, self._contrast_button
         row = arrange(QHBoxLayout(self), badge, self.name, *controls, gap=4)
         row.setContentsMargins(6, 0, 4, 0)
         row.setStretch(1, 1)
@@ -61,11 +61,9 @@ class InputHeader(QWidget):
         self.name.show_text(f"{name}   {wording.contents(opened)}" if opened else "")
         self._contrast_action.setEnabled(image is not None)
         self._contrast_button.setVisible(image is not None)
-        self.chooser.setVisible(image is not None)
         self.composite.setVisible(opened is not None and opened.has_channels)
         self.in_3d.setVisible(opened is not None and project.offers_3d)
-        if opened and image:
-            self.chooser.show_choice(image, opened.choice)
+        self.chooser.show_choice(opened)
 
 
 class OverlayHeader(QWidget):

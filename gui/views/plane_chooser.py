@@ -1,7 +1,7 @@
 """The controls for an image's scene, axes and channel, under the file's own names."""
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QSpinBox, QWidget
 
 from tiepoint.formats.rasters.projection import PROJECTIONS
 from tiepoint.formats.rasters.raster import Axis, PlaneChoice, Raster
@@ -9,11 +9,14 @@ from tiepoint.formats.rasters.selection import AXIS_WORDS, page_at
 from tiepoint.formats.rasters.volume import WHOLE
 from tiepoint.gui.widgets import arrange, tipped
 from tiepoint.gui.wording import channel_labels
+from tiepoint.project.inputs import Input
 
 _NARROWEST_LIST, _WIDEST_LIST = 60, 150
 
 
 class PlaneChooser(QWidget):
+    """A row that shows only for a file with scenes or axes. Its owner lays `channel` out."""
+
     plane_chosen = Signal(object)
     scene_chosen = Signal(int)
 
@@ -34,14 +37,18 @@ class PlaneChooser(QWidget):
         self.projection.addItem("One slice", "")
         self.axes: list[QSpinBox] = []
         self._row = QHBoxLayout(self)
-        arrange(self._row, self.scene, self.projection, self.channel)
-        self._row.setContentsMargins(0, 0, 0, 0)
+        arrange(self._row, self.scene, self.projection, None, gap=4).setContentsMargins(6, 0, 4, 2)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.scene.activated.connect(self.scene_chosen)
         self.projection.activated.connect(self._choose)
         self.channel.activated.connect(self._choose)
 
-    def show_choice(self, image: Raster, choice: PlaneChoice) -> None:
-        self._axes_shown = image.page_axes
+    def show_choice(self, opened: Input | None) -> None:
+        if opened is None or (image := opened.image) is None:
+            self.hide()
+            self.channel.hide()
+            return
+        choice, self._axes_shown = opened.choice, image.page_axes
         names, shown = image.scenes[:2] if image.scenes else ((), 0)
         _fill(self.scene, [(name or f"Scene {n + 1}", n) for n, name in enumerate(names)], shown)
         _fill(self.channel, _channels(image), choice.channel)
@@ -63,6 +70,7 @@ class PlaneChooser(QWidget):
                 box.setSuffix(f" of {axis.length}")
                 box.setMaximum(axis.length)
                 box.setValue(at + 1)
+        self.setHidden(all(box.isHidden() for box in (self.scene, self.projection, *self.axes)))
 
     def _add_axis(self) -> None:
         self.axes.append(box := QSpinBox(minimum=1))

@@ -26,13 +26,13 @@ class ViewStack(QStackedWidget):
 
         halves = QSplitter(childrenCollapsible=False, handleWidth=3)
         for side, other in (SIDES, SIDES[::-1]):
-            view = self.views[side]
-            halves.addWidget(_headed(self.headers[side], self.bars[view], view))
+            view, header = self.views[side], self.headers[side]
+            halves.addWidget(_column(header, header.chooser, self.bars[view], view))
             view.neighbour = self.views[other]
             view.box.sigTransformChanged.connect(view.neighbour.redraw)
         halves.setSizes([10_000, 10_000])  # any equal pair shares the width equally
         self.addWidget(halves)
-        self.addWidget(_headed(self.overlay_header, self.bars[self.overlay], self.overlay))
+        self.addWidget(_column(self.overlay_header, self.bars[self.overlay], self.overlay))
         workspace.figures |= {"A and B side by side": halves, "Overlay": self.overlay}
         workspace.look.changed.connect(self._switch)
 
@@ -53,7 +53,7 @@ class ViewStack(QStackedWidget):
             self.shown_views[-1].setFocus()
 
 
-def _headed(header: QWidget, bar: QWidget, view: ImageView) -> QWidget:
+def _column(*parts: QWidget) -> QWidget:
     pane = QWidget()
-    arrange(QVBoxLayout(pane), header, bar, view, gap=0)
+    arrange(QVBoxLayout(pane), *parts, gap=0)
     return pane

@@ -3,14 +3,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from star_fields import catalogue, true_wcs, write_catalogue
 
 from tiepoint.algorithms.choices import Method, Model
 from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.options import Settings
 from tiepoint.formats.records import PointTable
 from tiepoint.project.examples import open_example
-from tiepoint.project.inputs import Input
+from tiepoint.project.inputs import Input, open_input
 from tiepoint.project.placing import predict_partner
-from tiepoint.project.regions import Region
+from tiepoint.project.regions import Region, box_outline
 from tiepoint.project.running import compare_methods, find
 from tiepoint.project.state import Project
 from tiepoint.resources.examples import EXAMPLES
@@ -124,3 +126,10 @@ def test_a_region_decides_between_rivals(scene_twice):
 
 def test_tables_are_compared_by_the_point_methods_alone(scene_twice):
     assert [trial.method for trial in compare_methods(scene_twice)] == ["levsort", "clustering"]
+
+
+def test_a_region_that_holds_no_star_of_a_catalogue_is_no_match(tmp_path):
+    stars = write_catalogue(tmp_path / "s.csv", catalogue(true_wcs(0, 70, (99, 99)), (99, 99), 30))
+    project = Project.of(open_input(stars), open_input(stars), Settings())
+    beside = project.b.bounds + 2 * project.b.extent
+    assert find(project.with_regions((Region("b", box_outline(beside)),))).verdict == "no-match"

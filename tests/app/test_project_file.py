@@ -14,6 +14,7 @@ from tiepoint.project.inputs import open_input
 from tiepoint.project.long_json import json_pieces
 from tiepoint.project.regions import Region
 from tiepoint.project.reopening import InputDiffers, Remedy, Trouble
+from tiepoint.project.running import find
 from tiepoint.project.state import Project
 from tiepoint.project.storage import load_project, save_project
 
@@ -176,3 +177,17 @@ def test_json_written_in_pieces_is_whole(count):
     content = {"deep": {"rows": rows, "none": {}}, '"': [np.array([np.nan])]}
     expected = {"deep": {"rows": rows.tolist(), "none": {}}, '"': [[None]]}
     assert json.loads(b"".join(json_pieces(content))) == expected
+
+
+def test_an_older_project_keeps_its_catalogues_flat(tmp_path):
+    points = np.random.default_rng(0).uniform(10, 12, (40, 2))
+    a, b = tmp_path / "a.csv", tmp_path / "b.csv"
+    for table, rows in (a, points), (b, points + 1):
+        np.savetxt(table, rows, delimiter=",", header="ra,dec", comments="")
+    project = Project(*(open_input(path, crs="none") for path in (a, b)))
+    save_project(project.with_found(find(project)), path := tmp_path / "old.tiepoint")
+    fields = json.loads(path.read_text())
+    del fields["a"]["crs"], fields["b"]["crs"]
+    path.write_text(json.dumps(fields))
+    old = load_project(path)
+    np.testing.assert_allclose(old.transform(old.a.source.points), old.b.source.points)

@@ -6,10 +6,11 @@ import pytest
 from window_driver import Driver
 
 from tiepoint.algorithms.matrices import apply
+from tiepoint.project.examples import open_example
 from tiepoint.project.inputs import open_input
 from tiepoint.project.running import find
 from tiepoint.project.state import Project
-from tiepoint.resources.examples import scenes
+from tiepoint.resources.examples import EXAMPLES, scenes
 
 
 @pytest.fixture
@@ -67,3 +68,21 @@ def tables(write_table):
     a = rng.uniform(0, 500, (80, 2))
     b = a @ [[0.9, 0.3], [-0.2, 1.1]] + (40, -15) + rng.normal(0, 0.1, a.shape)
     return write_table("a.csv", a), write_table("b.csv", [*b, *rng.uniform(0, 500, (10, 2))])
+
+
+@pytest.fixture
+def scene_twice(write_table):
+    """Two tables, of which B holds A's points twice, 400 apart."""
+    points = np.random.default_rng(0).uniform(0, 300, (60, 2))
+    return write_table("a.csv", points), write_table(
+        "b.csv", [*points, *points + np.array([400, 0])]
+    )
+
+
+@pytest.fixture(scope="session")
+def solve_example(tmp_path_factory):
+    def solve(name):
+        project = open_example(EXAMPLES[name], tmp_path_factory.mktemp(name))
+        return project.with_found(find(project))
+
+    return solve

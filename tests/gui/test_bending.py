@@ -3,8 +3,6 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from tiepoint.project.examples import open_example
-from tiepoint.project.running import find
 from tiepoint.resources.examples import EXAMPLES
 
 SCENE = EXAMPLES["tissue"].draw()
@@ -12,9 +10,8 @@ INSIDE = np.mgrid[280:681:50, 200:521:40].reshape(2, -1).T.astype(float)
 
 
 @pytest.fixture(scope="module")
-def tissue(tmp_path_factory):
-    opened = open_example(EXAMPLES["tissue"], tmp_path_factory.mktemp("tissue"))
-    return opened.with_found(find(opened))
+def tissue(solve_example):
+    return solve_example("tissue")
 
 
 @pytest.fixture

@@ -3,15 +3,10 @@
 import numpy as np
 import pytest
 
-from tiepoint.project.examples import open_example
-from tiepoint.project.running import find
-from tiepoint.resources.examples import EXAMPLES
-
 
 @pytest.fixture(scope="module")
-def blocks(tmp_path_factory):
-    project = open_example(EXAMPLES["blocks"], tmp_path_factory.mktemp("blocks"))
-    return project.with_found(find(project))
+def blocks(solve_example):
+    return solve_example("blocks")
 
 
 @pytest.fixture

@@ -218,11 +218,8 @@ def test_a_region_limits_the_match_until_it_is_clicked_away(matched, key, kept):
     assert app.project.regions == ()
 
 
-def test_a_freehand_region_decides_between_rivals(app, write_table):
-    points = np.random.default_rng(0).uniform(0, 300, (60, 2))
-    app.open(
-        write_table("a.csv", points), write_table("b.csv", [*points, *points + np.array([400, 0])])
-    )
+def test_a_freehand_region_decides_between_rivals(app, scene_twice):
+    app.open(*scene_twice)
     app.press("R")
     outline = box_outline(np.array([(380, -10), (715, 310)]))
     app.drag(app.views["b"], *app.place("b", outline), keys=SHIFT)

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -6,10 +7,10 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QDockWidget
+from PySide6.QtWidgets import QDockWidget, QPlainTextEdit
 from window_driver import CTRL, SHIFT, Driver
 
-from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.result import Attempt
 from tiepoint.display.sampling import inside
 from tiepoint.gui.help import shortcuts_markdown
 from tiepoint.gui.panels.pair_model import Column
@@ -234,11 +235,8 @@ def test_the_value_under_the_pointer_is_shown(matched):
     assert readout.endswith(f"x 200.0   y 300.0   value {red}, {green}, {blue}")
 
 
-def test_rival_maps_are_stepped_through_and_one_is_chosen(app, write_table):
-    points = np.random.default_rng(0).uniform(0, 300, (60, 2))
-    app.open(
-        write_table("a.csv", points), write_table("b.csv", [*points, *points + np.array([400, 0])])
-    )
+def test_rival_maps_are_stepped_through_and_one_is_chosen(app, scene_twice):
+    app.open(*scene_twice)
     strip, first = app.window.verdict, app.project.result.matrix
     assert (app.verdict, strip.summary.text()[:10]) == ("Ambiguous", "Map 1 of 2")
     assert strip.error_caption.text().startswith("if the map is right")
@@ -246,9 +244,7 @@ def test_rival_maps_are_stepped_through_and_one_is_chosen(app, write_table):
     assert strip.summary.text().startswith("Map 2 of 2")
     app.push(strip.offers["choose_rival"])
     assert app.verdict == "Reliable"
-    assert abs(apply(app.project.result.matrix, points[0]) - apply(first, points[0]))[
-        0
-    ] == pytest.approx(400)
+    assert abs(app.project.result.matrix - first)[0, 2] == pytest.approx(400)
 
 
 def test_methods_are_compared_and_a_result_can_be_taken(app, tables):
@@ -263,6 +259,14 @@ def test_methods_are_compared_and_a_result_can_be_taken(app, tables):
     assert app.verdict == "No match"
     app.press("Ctrl+Shift+W")
     assert panel.table.rowCount() == 0
+
+
+def test_what_was_tried_is_listed_as_plain_text(app, town):
+    found = replace(town.matched.found, attempts=(Attempt("<b>Spots</b>", "too few"),))
+    app.begin(town.project.with_found(found))
+    app.choose("attempts")
+    lines = app.dialog.findChild(QPlainTextEdit).toPlainText().splitlines()
+    assert lines == ["<b>Spots</b>: too few", f"reliable: {found.reason}"]
 
 
 def test_theme_and_layout_are_remembered(matched, town):

@@ -17,9 +17,9 @@ from tiepoint.project.storage import load_project, save_project
 from tiepoint.resources.examples import EXAMPLES
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_an_example_opens_and_matches_with_one_click(app, name):
-    app.push(app.window.welcome.cards[name])
+def test_an_example_opens_and_matches_with_one_click(app):
+    assert app.window.welcome.cards.keys() == EXAMPLES.keys()
+    app.push(app.window.welcome.cards["stars"])
     app.settle()
     assert app.verdict == "Reliable"
     assert app.table.pairs.rowCount() == len(app.project.result.pairs) > 20
@@ -149,6 +149,7 @@ def test_a_z_stack_shows_its_own_names_and_is_matched_by_its_projection(app, tow
     app.select_option(chooser.projection, "One slice")
     app.settle()
     assert (app.project.a.choice, chooser.axes[0].text()) == ((0, 0, ""), "Z 1 of 3")
+    assert app.window.stage.headers["a"].name.width() > 150  # the controls leave it room
 
 
 def test_another_scene_is_opened_and_kept_in_the_project(app, town, tmp_path):

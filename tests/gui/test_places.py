@@ -1,7 +1,5 @@
 """Map and sky coordinates in the window, judged by GDAL and astropy."""
 
-import json
-
 import numpy as np
 import pytest
 from astropy.io import fits
@@ -12,12 +10,7 @@ from PySide6.QtTest import QTest
 from star_fields import catalogue, frame, pixel_errors, true_wcs, write_catalogue
 from terrain import UTM, beacon_error, gdal_transform, geotiff, scan, scan_to_ground
 
-from tiepoint.algorithms.options import Settings
 from tiepoint.gui.panels.pair_model import Column
-from tiepoint.project.inputs import open_input
-from tiepoint.project.regions import Region, box_outline
-from tiepoint.project.running import find
-from tiepoint.project.state import Project
 from tiepoint.project.storage import load_project, save_project
 
 FIVE = np.array([(20, 30), (320, 15), (300, 325), (12, 310), (150, 170.0)])
@@ -150,18 +143,6 @@ def test_plain_images_get_no_talk_of_coordinates(matched):
     assert not any(matched.workspace.actions[f"system_{side}"].isVisible() for side in "ab")
 
 
-def test_an_older_project_keeps_its_catalogues_flat(tmp_path, write_table):
-    points = np.random.default_rng(0).uniform(10, 12, (40, 2))
-    a, b = (write_table(f"{n}.csv", points + n, "ra,dec") for n in (0, 1))
-    project = Project(*(open_input(path, crs="none") for path in (a, b)))
-    save_project(project.with_found(find(project)), path := tmp_path / "old.tiepoint")
-    fields = json.loads(path.read_text())
-    del fields["a"]["crs"], fields["b"]["crs"]
-    path.write_text(json.dumps(fields))
-    old = load_project(path)
-    np.testing.assert_allclose(old.transform(old.a.source.points), old.b.source.points)
-
-
 def test_a_stays_zoomed_in_while_control_points_are_added(georeferencing):
     app, box = georeferencing, georeferencing.views["a"].box
     app.scroll(app.views["a"], app.place("a", FIVE[4]), 6)
@@ -173,10 +154,3 @@ def test_a_stays_zoomed_in_while_control_points_are_added(georeferencing):
         app.push(app.dialog.go)
         app.settle()
     assert (len(app.project.pairs), box.viewRange()) == (3, before)
-
-
-def test_a_region_that_holds_no_star_of_a_catalogue_is_no_match(tmp_path):
-    stars = write_catalogue(tmp_path / "s.csv", catalogue(true_wcs(0, 70, (99, 99)), (99, 99), 30))
-    project = Project.of(open_input(stars), open_input(stars), Settings())
-    beside = project.b.bounds + 2 * project.b.extent
-    assert find(project.with_regions((Region("b", box_outline(beside)),))).verdict == "no-match"

@@ -7,17 +7,13 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.point_matching.problems import make_problem
 from tiepoint.algorithms.point_matching.spatial import layouts
 from tiepoint.gui.panels.pair_model import Column
-from tiepoint.project.examples import open_example
-from tiepoint.project.running import find
-from tiepoint.resources.examples import EXAMPLES
 
 CLOUDS = make_problem(2, 120, layout=layouts.uniform, tilt=1, noise=0.005)
 
 
 @pytest.fixture(scope="module")
-def nuclei(tmp_path_factory):
-    project = open_example(EXAMPLES["nuclei"], tmp_path_factory.mktemp("nuclei"))
-    return project.with_found(find(project))
+def nuclei(solve_example):
+    return solve_example("nuclei")
 
 
 @pytest.fixture
