@@ -7,15 +7,16 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
+from importlib import import_module
 from pathlib import Path
 from typing import TextIO, cast
 
 from tiepoint.algorithms.errors import InputError
-from tiepoint.cli import analysis, apply, batch, georeference, match, stabilize
 from tiepoint.cli.options import BAD_INPUT
 from tiepoint.cli.streams import Forgiving
 
-_COMMANDS = (match, georeference, batch, stabilize, apply, analysis)  # each has `register`
+_COMMANDS = ("match", "georeference", "batch", "stabilize", "apply", "analysis")
+"""Modules here, each with a `register`. The window starts without them."""
 _INTERRUPTED = 130
 
 
@@ -49,13 +50,13 @@ def _run(words: list[str]) -> int:
         "them. With no command, open the window.",
         epilog="Exit status: 0 for a reliable match, 1 for any other verdict, 2 for an error.",
     )
+    if not words or _is_file_name(words[0]):
+        return _open_window(parser, words)
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     parser.set_defaults(run=_print_version)  # a command sets its own
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="tiepoint")
-    for module in _COMMANDS:
-        module.register(commands)
-    if not words or _is_file_name(words[0]):
-        return _open_window(parser, words)
+    for name in _COMMANDS:
+        import_module(f"tiepoint.cli.{name}").register(commands)
     chosen = parser.parse_args(words)
     atexit.register(gc.freeze)  # or leaving walks every loaded library, for a tenth of a match
     return int(chosen.run(chosen))
