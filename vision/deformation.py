@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.elastic.fitting import ElasticFit, fit_elastic, reweighted
@@ -29,6 +29,7 @@ from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.patches.corners import find_corners
 from tiepoint.vision.patches.refinement import finer_steps, track
+from tiepoint.vision.tears import left_behind
 
 _STAGE = "Following the deformation"
 _FIRST_LEVEL, *_LATER_LEVELS = (
@@ -69,8 +70,10 @@ class _Measured:
         if coarser is None:
             return self
         gaps = nearest_rows(self.a[self.probabilities > 0.5], coarser.a)[0]
-        kept = coarser.take((gaps > reach) & (coarser.probabilities > _SURE))
-        columns = zip(vars(self).values(), vars(kept).values(), strict=True)
+        return self.joined(coarser.take((gaps > reach) & (coarser.probabilities > _SURE)))
+
+    def joined(self, other: "_Measured") -> "_Measured":
+        columns = zip(vars(self).values(), vars(other).values(), strict=True)
         return _Measured(*map(np.concatenate, columns))
 
 
@@ -97,6 +100,7 @@ def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) ->
     bends = tracker.patches_beat_flat(least)  # which is far quicker to tell from the few
     if tracker.follow_patches():
         bends = bends or tracker.patches_beat_flat(least)
+        tracker.add_left_behind()
         return Deformation(tracker.where_shared(), bends, tracker.unshared)
     if not tracker.is_flat_to(least):
         # Faint blocks are matched near the map so far, so they can lead each other astray. Their
@@ -234,6 +238,25 @@ class _DeformationTracker:
             if not self._by_patches(self._corners, step, _ALIKE):
                 break
         return self._is_on_patches
+
+    def add_left_behind(self) -> None:
+        """Each is as uncertain as it is far from the map, and so hardly pulls it."""
+        measured, corners = self._measured, self._corners
+        assert measured
+        found = measured.take(~measured.is_block & (measured.probabilities > 0.5))
+        if len(found.a) <= _AROUND:
+            return
+        is_lost = nearest_rows(found.a, corners)[0] > 0
+        lost = corners[is_lost & self._pair.b.shows(self._transform(corners))]
+        a, b = (
+            left_behind(self._pair, self._transform, found.a, found.b, lost)
+            if len(lost)
+            else (lost, lost)
+        )
+        if len(a):
+            misses = squared_lengths(b - self._transform(a))
+            own = _Measured(a, b, misses, np.ones(len(a)), np.zeros(len(a), bool))
+            self._refit(own.joined(measured), None, 0, search=False)
 
     @cached_property
     def _corners(self) -> Floats:

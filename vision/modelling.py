@@ -144,7 +144,7 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     rows = np.flatnonzero(fitted.probabilities > 0.5)
     rows = rows[_thinned(pair, len(rows))]
     bends = followed.bends or options.model == Model.ELASTIC
-    is_sharper = hypothesis.is_coarse and len(rows) > len(flat.pairs) / 2
+    is_sharper = len(rows) > len(flat.pairs) / 2
     if len(rows) < 3 or not (bends or is_sharper):
         return flat
     paired = replace(flat, **_paired(fitted.a[rows], fitted.b[rows], fitted.probabilities[rows]))
