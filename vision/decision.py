@@ -15,9 +15,9 @@ from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_model
+from tiepoint.vision.motions import second_motion
 from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.shared_detail import SharedDetail
-from tiepoint.vision.verification import second_motion
 
 _SAME_PLACE, _NEAR = 1.5, 10  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs

@@ -8,9 +8,8 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.matrices import apply, jacobian
-from tiepoint.vision.overlap import hull_area
 
-_SAME_MAP = 3.0  # canvas pixels
+SAME_MAP = 3.0  # canvas pixels
 _ALIKE = 0.9  # ZNCC
 _STEEP = 4.0  # tilt
 
@@ -106,13 +105,7 @@ class Hypothesis:
         """Whether each pair (n×4) follows this map, as far as its witnesses could tell."""
         to_canvas = np.linalg.inv(self.axes_in_b).T
         residuals = (pairs[:, 2:] - apply(self.matrix, pairs[:, :2])) @ to_canvas
-        return squared_lengths(residuals) < _SAME_MAP**2
-
-    def is_far_from_pairs(self, points: Floats, spacings: float = 1) -> Mask:
-        """Whether each point of A lies farther from the pairs than they do from each other."""
-        paired = self.pairs[:: 1 + len(self.pairs) // 300, :2]
-        reach = spacings * math.sqrt(hull_area(paired) / len(paired))
-        return np.asarray(np.abs((points @ [1, 1j])[:, None] - paired @ [1, 1j]).min(1) > reach)
+        return squared_lengths(residuals) < SAME_MAP**2
 
     @property
     def axes_in_b(self) -> Floats:

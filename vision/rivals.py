@@ -8,7 +8,6 @@ import numpy as np
 from tiepoint.algorithms.arrays import Mask, median_length
 from tiepoint.algorithms.matrices import affine, apply, translation
 from tiepoint.vision.hypothesis import Hypothesis
-from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.patches.guided_matching import CANVAS, RADIUS, SEARCH, band_pass
 from tiepoint.vision.pyramid import Pyramid
 
@@ -20,7 +19,7 @@ _TURN = 35  # degrees
 _SHARED = 0.3  # share of the leader's inliers that a rival must be tried on
 _AS_WELL = 0.8  # share of the leader's score there
 _AS_SURE = 0.7  # share of the best direct map's evidence, that a mirrored one needs
-_MUCH = 0.35  # share of the leader's area
+MUCH = 0.35  # share of the leader's area
 _BY_CHANCE = -3.0  # evidence that false maps seldom pass, where the null model holds
 _DECOY_MARGIN = 3.0  # times as far above that as any decoy
 
@@ -75,7 +74,7 @@ def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
     for other in verified:
         if any(_are_one(other, each) for each in best):
             continue
-        as_well, least = _does_as_well(other, leader), _MUCH * leader.seen.area / other.seen.area
+        as_well, least = _does_as_well(other, leader), MUCH * leader.seen.area / other.seen.area
         if as_well or max(_new(other, leader, x, 1) for x in (0, 1)) > least:
             is_apart = not as_well and min(_new(other, leader, x, 2) for x in (0, 1)) > 0.5
             best.append(replace(other, is_apart=is_apart))
@@ -95,16 +94,6 @@ def stands_out(leader: Hypothesis, tested: list[Hypothesis]) -> bool:
             if median_length(apart) > 2 * SEARCH:
                 return False
     return True
-
-
-def is_apart(other: Hypothesis, best: Hypothesis) -> bool:
-    """Whether it explains a fair part of A that the best map's pairs leave out, and differently."""
-    inliers = other.seen.inliers[:, :2]
-    new = inliers[best.is_far_from_pairs(inliers)]
-    is_wide = hull_area(new) > _MUCH * hull_area(best.pairs[:, :2]) and len(new) > len(inliers) / 2
-    return (
-        is_wide and other.explains(np.hstack([inliers, apply(best.matrix, inliers)])).mean() < 0.1
-    )
 
 
 def _are_one(first: Hypothesis, second: Hypothesis) -> bool:

@@ -13,8 +13,8 @@ from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.corners import shows_detail
 from tiepoint.vision.patches.verifier import PATCHES
-from tiepoint.vision.rivals import contenders, is_apart, repeats, stands_out, turned
-from tiepoint.vision.shifts import propose_for_leftover, propose_secondary
+from tiepoint.vision.rivals import contenders, repeats, stands_out, turned
+from tiepoint.vision.shifts import propose_secondary
 
 _MOST_MAPS = 6
 _RIVAL_MERIT = 0.2  # share of its merit that a rival needs, if a map explains all its witnesses
@@ -23,7 +23,7 @@ _AMPLE = 30.0  # evidence from which a map needs no decoys
 
 _ON_MARKS = "a map fits, but only through marks at a fixed place in the frame"
 
-_Check = Callable[[Hypothesis], bool]
+Check = Callable[[Hypothesis], bool]
 
 
 class Verifier(Protocol):
@@ -49,7 +49,7 @@ def verify(
     proposed: Iterable[Hypothesis],
     verifier: Verifier,
     patience: int,
-    rules_out: _Check,
+    rules_out: Check,
 ) -> Outcome:
     """`proposed` are in order of merit. They are given up once `patience` have led nowhere."""
 
@@ -82,7 +82,7 @@ def verify(
         # A scene that repeats has more maps than were proposed.
         moved = [through_clicks(each, known) for each in best]
         best = contenders(_nearest_to_clicks(pair, _tested(moved, test, len(moved), tested)))
-    refined = [_refined(pair, each, verifier) for each in best]
+    refined = [refined_on_detail(pair, each, verifier) for each in best]
     return found_unless(rules_out, refined)
 
 
@@ -91,7 +91,7 @@ def _may_be_layout(leader: Hypothesis) -> bool:
     return leader.is_coarse or leader.seen.share < _STANDS_OUT or leader.evidence < _AMPLE
 
 
-def _refined(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypothesis:
+def refined_on_detail(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypothesis:
     """Refined, less the pairs on blank ground: a patch's detail may all lie off to one side."""
     refined = verifier.refine(pair, verified)
     pixel = 1.4 * math.sqrt(abs(np.linalg.det(refined.seen.axes)))
@@ -99,18 +99,7 @@ def _refined(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypot
     return replace(refined, pairs=pairs, may_be_symmetry=verified.may_be_symmetry)
 
 
-def second_motion(pair: ImagePair, best: Hypothesis, rules_out: _Check) -> list[Hypothesis]:
-    """A map, if there is one, that explains much of what the best one leaves unexplained."""
-    for proposed in propose_for_leftover(pair, best):
-        if best.witnesses and best.explains(proposed.pairs).all():
-            continue
-        other = PATCHES.verify(pair, proposed)
-        if other.is_verified and is_apart(other, best) and not rules_out(other):
-            return [replace(_refined(pair, other, PATCHES), is_apart=True)]
-    return []
-
-
-def found_unless(rules_out: _Check, verified: list[Hypothesis]) -> Outcome:
+def found_unless(rules_out: Check, verified: list[Hypothesis]) -> Outcome:
     kept = [each for each in verified if not rules_out(each)]
     return found(kept) if kept or not verified else Outcome([], _ON_MARKS)
 
