@@ -14,12 +14,13 @@ from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.lobes import off_centre
 from tiepoint.vision.modelling import fit_model
 from tiepoint.vision.motions import second_motion
 from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.shared_detail import SharedDetail
 
-_SAME_PLACE, _NEAR = 1.5, 10  # pixels
+_SAME_PLACE, _MISPLACED, _NEAR = 1.5, 3, 10  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
 _JITTER = 0.02  # share of its longer side, by which a still camera's picture may move
 _POORER = 2.0  # times the best map's residuals
@@ -95,7 +96,12 @@ def decide(
     if _is_inset(pair, leader, best, spread):
         doubt = f" on one small part, such as a logo, but all else differs; {_ADVICE}"
         return Decision(_unverified(best, doubt), spread, leader.is_coarse, is_inset=True)
-    if (error := _feared_error(best, overlap, spread)) > _PINNED_DOWN * pair.b.size.max():
+    if leader.witnesses and not leader.has_like_tones and isinstance(best.transform, Projective):
+        best = replace(best, hidden_bend=off_centre(pair, best.transform, best.matched_a))
+    if best.hidden_bend > _MISPLACED:
+        doubt = f", but the shading has moved, and so the map may be {best.hidden_bend:.0f} px off"
+        best = _unverified(best, f"{doubt}; place three pairs by hand")
+    elif (error := _feared_error(best, overlap, spread)) > _PINNED_DOWN * pair.b.size.max():
         best = _unverified(
             best, f", but away from them the map may be {error:.0f} px off; {_ADVICE}"
         )
