@@ -27,7 +27,9 @@ class DeformationError:
         irls = irls_weights(squares, float(np.median(squares)) / a.shape[1] + 1e-300, a.shape[1])
         self._best = fit_elastic(a, b, irls=irls, start=start, search=False)
         self._transform = transform
-        self._unfollowed = shared_by_neighbours(a, b - self._best.transform(a))
+        self._unfollowed = shared_by_neighbours(
+            a, np.minimum(irls, 1)[:, None] * (b - self._best.transform(a))
+        )
         self._expected = a.shape[1] * (self._best.noise**2 + self._best.held_out_variances)
         self._scores = squared_lengths(self._best.residuals) / self._expected
         self._pairs = quick_tree(a)

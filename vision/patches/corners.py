@@ -44,5 +44,6 @@ def shows_detail(image: Pyramid, points: Floats, pixel: float) -> Mask:
     """Whether that contrast is more than grain."""
     contrast = contrast_at(image, points, pixel)
     grain = image.base.noise * image.base.step / image.level(pixel).step
-    least = min(_BLANK * grain, np.quantile(contrast, 0.9) / 3)  # fine texture passes for grain
+    # Fine texture passes for grain.
+    least = min(_BLANK * grain, float(np.quantile(contrast, 0.9)) / 3)
     return np.asarray(contrast > max(least, _NOTHING))
