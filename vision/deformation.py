@@ -83,6 +83,7 @@ class Deformation(NamedTuple):
     bends: bool
     unshared: float = 0
     """The share of the overlap's detail that lies in parts where nothing matches."""
+    is_on_patches: bool = False
 
 
 def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) -> Deformation | None:
@@ -101,7 +102,7 @@ def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) ->
     if tracker.follow_patches():
         bends = bends or tracker.patches_beat_flat(least)
         tracker.add_left_behind()
-        return Deformation(tracker.where_shared(), bends, tracker.unshared)
+        return Deformation(tracker.where_shared(), bends, tracker.unshared, is_on_patches=True)
     if not tracker.is_flat_to(least):
         # Faint blocks are matched near the map so far, so they can lead each other astray. Their
         # map must have predicted the last levels, before it saw them, better than the flat map.

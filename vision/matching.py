@@ -89,7 +89,7 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
     """Propose and verify, and then see whether depth explains what the best map leaves over."""
     pair, rules_out = routes.pair, routes.rules_out
     proposed = stage.propose(routes)  # which detects the features that the next line looks at
-    if (deep := routes.depth.among_features()) and not rules_out(deep):
+    if routes.may_have_depth and (deep := routes.depth.among_features()) and not rules_out(deep):
         return found([deep])
     if stage.verifier:
         outcome = verify(pair, proposed, stage.verifier, stage.patience, rules_out)
@@ -100,7 +100,7 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
     best = outcome.contenders[0]
     if best.is_mirrored and routes.marks.has_refused:  # it may be the marks' symmetric twin
         return found([replace(best, may_be_symmetry=True)])
-    if (deep := routes.depth.beside(best)) and not rules_out(deep):
+    if routes.may_have_depth and (deep := routes.depth.beside(best)) and not rules_out(deep):
         return found([deep])
     return outcome
 

@@ -29,6 +29,7 @@ _MOVE_TOGETHER = 0.1  # share of the witnesses that are outliers with a like nei
 _UNSHARED = 1 / 3  # share of the detail, over which a bend cannot be vouched for
 _TOO_STIFF = 3.0  # times the residuals of the best flat model, that a chosen one may leave
 _TOLERABLE = 2.0  # pixels that it may leave in any case
+_STANDS_OUT, _STRAYS = 10, 3  # times the typical residual, and the pairs that may by chance
 _FEWEST_PAIRS = 20  # kept whatever the limit on keypoints, so that the fit stays sound
 
 
@@ -144,7 +145,9 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     rows = np.flatnonzero(fitted.probabilities > 0.5)
     rows = rows[_thinned(pair, len(rows))]
     bends = followed.bends or options.model == Model.ELASTIC
-    is_sharper = len(rows) > len(flat.pairs) / 2
+    is_sharper = (hypothesis.is_coarse or followed.is_on_patches) and len(rows) > len(
+        flat.pairs
+    ) / 2
     if len(rows) < 3 or not (bends or is_sharper):
         return flat
     paired = replace(flat, **_paired(fitted.a[rows], fitted.b[rows], fitted.probabilities[rows]))
@@ -180,4 +183,14 @@ def _explained(result: Result) -> Result:
     mirror = " with a mirror" if result.reading and result.reading.mirrored else ""
     reason = f"{len(result.pairs)} pairs agree on one {result.model} map{mirror}, far beyond chance"
     leftover = describe_bend(result.transform, result.matched_a, result.matched_b, " px")
-    return replace(result, reason=f"{reason}; {leftover}." if leftover else f"{reason}.")
+    clauses = filter(None, (reason, leftover, _describe_tear(result)))
+    return replace(result, reason=f"{'; '.join(clauses)}.")
+
+
+def _describe_tear(result: Result) -> str | None:
+    if result.model != Model.ELASTIC:
+        return None
+    misses = np.linalg.norm(result.residuals, axis=1)
+    far = misses[misses > max(2 * _MATTERS, _STANDS_OUT * float(np.median(misses)))]
+    clause = f"{len(far)} pairs lie up to {misses.max():.0f} px off it, as along a tear or a fold"
+    return clause if len(far) > _STRAYS else None

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, median_length
-from tiepoint.algorithms.choices import Method
+from tiepoint.algorithms.choices import Method, Model
 from tiepoint.vision.blocks.verifier import BLOCKS, SPARSE_BLOCKS, BlockVerifier
 from tiepoint.vision.clicks import propose_from_clicks
 from tiepoint.vision.decision import WELL_SPREAD
@@ -45,6 +45,11 @@ class Routes:
     def faint(self) -> "Routes":
         pair = replace(self.pair, a=brought_out(self.pair.a), b=brought_out(self.pair.b))
         return Routes(pair, self.marks, self._is_rest)
+
+    @property
+    def may_have_depth(self) -> bool:
+        """A torn field of cells fits epipolar lines too, but no one photographs spots in stereo."""
+        return self.pair.options.model == Model.EPIPOLAR or not self.spots.only
 
     def rules_out(self, verified: Hypothesis) -> bool:
         return self.marks.rules_out(verified, self._is_rest)

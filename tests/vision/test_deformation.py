@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 import pytest
-from image_scenes import SIZE, bent, grainy, photo, photos, view
+from camera_marks import exposed, texture
+from image_scenes import SIZE, BentPair, bent, grainy, photo, photos, view
 from structure_scenes import radar, sections, sensors
 
 import tiepoint
@@ -79,6 +80,25 @@ def test_a_bend_in_one_corner_is_followed():
     np.testing.assert_allclose(
         result.transform([[450, 330], [100, 100]]), [[459, 330], [100, 100]], atol=0.3
     )
+
+
+@pytest.mark.parametrize("opening", [-16, 16], ids=["fold", "tear"])
+def test_the_stated_error_is_true_beside_a_tear_and_away_from_it(opening):
+    def truth(at):
+        x, y = np.moveaxis(at, -1, 0)
+        gap = opening * np.clip((x - 150) / 250, 0, 1)
+        return np.stack([x + 4 * np.sin(y / 70), y - np.sign(y - 210) * gap / 2], -1)
+
+    rng = np.random.default_rng(0)
+    tissue, places = texture(rng, SIZE), np.indices(SIZE[::-1]).transpose(1, 2, 0)[..., ::-1]
+    torn = cv2.remap(tissue, np.float32(truth(places)), None, cv2.INTER_CUBIC, borderValue=120)
+    pair = BentPair(exposed(rng, torn), exposed(rng, tissue), truth)
+    result, errors, honesty = matched(pair)
+    stated = result.predicted_error(pair.errors(result.transform)[0])
+    assert (errors > 3).any()
+    assert (errors < np.maximum(3 * stated, 1)).all()
+    assert honesty > 0.3
+    assert "as along a tear" in result.reason
 
 
 def test_large_images_from_two_sensors_are_refined_on_their_own_pixels():

@@ -111,7 +111,9 @@ def test_the_grain_of_a_resampled_frame_is_not_taken_for_stars():
 
 
 @pytest.mark.parametrize(
-    "seed", [100574, 300899, 301629], ids=["coincident cells", "faint dust", "hot pixels"]
+    "seed",
+    [100574, 300899, 400567, 301629],
+    ids=["coincident cells", "faint dust", "soft dust", "hot pixels"],
 )
 def test_the_hardest_of_the_unrelated_pairs_are_not_vouched_for(seed):
     assert tiepoint.match_images(*unrelated_pair(seed)[1:]).verdict != "reliable"
@@ -317,6 +319,29 @@ def test_two_motions_are_both_given(make):
     assert result.verdict == "ambiguous"
     maps = [each.matrix for each in (result, *result.rivals)]
     assert all(min(map(half.error, maps)) < 0.5 for half in (left, right))
+
+
+@pytest.mark.parametrize("step", [5, 14])
+def test_a_field_that_slid_along_a_crack_is_not_given_one_half_s_map(step):
+    field = np.random.default_rng(0).random((400, 2)) * SIZE
+    slid = field + np.outer(field[:, 0] > SIZE[0] / 2, [0, step])
+    result = tiepoint.match_images(dots(field, 900, 2, 0), dots(slid + 20, 900, 2, 1))
+    assert result.verdict == "ambiguous"
+    shifts = sorted(each.transform([280, 210])[1] - 230 for each in (result, *result.rivals))
+    assert shifts == pytest.approx([0, step], abs=0.3)
+
+
+@pytest.mark.parametrize(("sun", "verdict"), [(40, "reliable"), (90, "unverified")])
+def test_relief_under_another_sun_states_its_error(sun, verdict):
+    rng = np.random.default_rng(0)
+    down, across = np.gradient(blurred(clouds(rng, SIZE), 1))
+    lit = np.cos(np.radians(sun)) * across + np.sin(np.radians(sun)) * down
+    pair = Pair(
+        exposed(rng, 128 + 8 * across), warped(exposed(rng, 128 + 8 * lit), view(5)), view(5)
+    )
+    result = tiepoint.match_images(pair.a, pair.b)
+    assert result.verdict == verdict
+    assert pair.error(result.matrix) < 0.3 + 1.5 * result.predicted_error([280, 210])
 
 
 def test_different_sections_that_each_match_are_ambiguous():
