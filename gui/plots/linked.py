@@ -1,5 +1,7 @@
 """Plots in which a click or a box selects pairs, and selected pairs light up."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,8 +88,8 @@ class LinkedPlot(pg.PlotWidget):
         self.hideButtons()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # so that arrow keys go on nudging
         self.box.disableAutoRange()
-        self.box.clicked.connect(self._click)
-        self.box.boxed.connect(self._box)
+        self.box.clicked.connect(partial(self._pick, self.rows_at))
+        self.box.boxed.connect(partial(self._pick, self.rows_in))
         self.box.reset.connect(self._unzoom)
         self.box.sigRangeChangedManually.connect(self._zoom)
         workspace.document.replaced.connect(self._unzoom)
@@ -153,13 +155,12 @@ class LinkedPlot(pg.PlotWidget):
         if not self._redraw.is_stale:  # or else the drawing that is to come marks it
             self.mark_selection()
 
-    def _click(self, values: Floats, modifiers: Qt.KeyboardModifier) -> None:
+    def _pick(
+        self, rows_of: Callable[[Floats], Indices], where: Floats, modifiers: Qt.KeyboardModifier
+    ) -> None:
         self._redraw.flush()
-        self.workspace.selection.pick(self.rows_at(values), modifiers, seek=True)
-
-    def _box(self, box: Floats, modifiers: Qt.KeyboardModifier) -> None:
-        self._redraw.flush()
-        self.workspace.selection.pick(self.rows_in(box), modifiers, seek=True)
+        if not self._redraw.is_stale:  # as it stays if new work has hidden it during a drag
+            self.workspace.selection.pick(rows_of(where), modifiers, seek=True)
 
     def _zoom(self) -> None:
         self._zoomed = True

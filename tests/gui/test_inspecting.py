@@ -307,6 +307,13 @@ def test_new_works_plots_are_drawn_after_its_images(app, town, tables):
     assert len(plots.offsets.values) == len(town.matched.pairs)
 
 
+def test_a_box_in_a_plot_selects_nothing_of_work_that_opened_meanwhile(matched, town):
+    plot = matched.show_tab("Residuals").influence
+    matched.document.start(town.project)
+    plot.box.boxed.emit(np.array([(-9, -9), (9, 9)]), CTRL)
+    assert matched.selected == []
+
+
 def test_the_plots_cannot_be_squashed_past_reading(matched):
     plots = matched.window.docks.plots
     matched.window.resizeDocks([plots.parent()], [30], Qt.Orientation.Vertical)
