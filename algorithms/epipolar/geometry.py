@@ -46,8 +46,8 @@ def epipolar_lines(fundamental: Floats, a: Floats) -> Floats:
 
 
 def steps_from_lines(lines: Floats, points: Floats) -> Floats:
-    normals = lines[..., :2]
-    return np.asarray(normals * ((normals * points).sum(-1) + lines[..., 2])[..., None])
+    distances = lines[..., 0] * points[..., 0] + lines[..., 1] * points[..., 1] + lines[..., 2]
+    return np.asarray(lines[..., :2] * distances[..., None])
 
 
 def sampson_distances(fundamental: Floats, a: Floats, b: Floats) -> Floats:
@@ -59,9 +59,9 @@ def sampson_distances(fundamental: Floats, a: Floats, b: Floats) -> Floats:
 def algebraic_errors(fundamental: Floats, a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """b·F·a for each pair, and the length of its gradient in the pair's four coordinates."""
     from_a, from_b = homogeneous(a).T, homogeneous(b).T
-    shape = (*fundamental.shape[:-2], -1, len(a))
-    in_b = (fundamental.reshape(-1, 3) @ from_a).reshape(shape)
-    in_a = (fundamental.mT[..., :2, :].reshape(-1, 3) @ from_b).reshape(shape)
+    stack = fundamental.shape[:-2]
+    in_b = (fundamental.reshape(-1, 3) @ from_a).reshape(*stack, 3, len(a))
+    in_a = (fundamental.mT[..., :2, :].reshape(-1, 3) @ from_b).reshape(*stack, 2, len(a))
     squares = (np.square(in_b[..., :2, :]) + np.square(in_a)).sum(-2)
     return (in_b * from_b).sum(-2), np.sqrt(squares + _TINY)
 

@@ -22,7 +22,7 @@ _PAIRS, _MOST_PAIRS = 1800, 3000  # aimed at for a megapixel, and for any size, 
 _LEAST_YIELD = 0.22  # pairs for each corner
 _SPACING, _CLOSEST = 4, 2  # pixels between corners
 _SIDE = 560  # of the images as the patches see them
-_SEARCH = 3
+_SEARCH, _PLANE_SEARCH = 2, 3  # patch pixels; near pairs and the line predict a corner well
 _WAVES = (24, 16, 16, 16, 16)
 _RADIUS = 6
 _MOST_ERROR = 3.0  # times the typical pair's standard error
@@ -71,7 +71,8 @@ def _corners(pair: ImagePair, found: Findings) -> Floats:
     count = round(max(usual, asked) / max(float(found.is_paired.mean()), _LEAST_YIELD))
     room = math.sqrt(pair.a.size.prod() / count) / pair.a.base.step / 2
     spacing = int(np.clip(room, _CLOSEST, _SPACING)) if asked > usual else _SPACING
-    return find_corners(pair.a, pair.a.corners(), count, spacing)
+    corners = find_corners(pair.a, pair.a.corners(), count, spacing)
+    return corners[np.lexsort(corners.T)]  # row by row, the image is read from the cache
 
 
 def _rest_of_plane(pair: ImagePair, found: Findings) -> LocalMaps:
@@ -79,7 +80,7 @@ def _rest_of_plane(pair: ImagePair, found: Findings) -> LocalMaps:
     plane, at = found.fit.geometry.plane, found.corners[found.is_shown & ~found.is_paired]
     at = at[plane.is_valid(at)]
     guesses = LocalMaps(at, plane(at), plane.jacobian(at))
-    places, zncc = look_for(pair, guesses, found.scale.step, _SEARCH)
+    places, zncc = look_for(pair, guesses, found.scale.step, _PLANE_SEARCH)
     return replace(guesses, b=places).take(zncc > ALIKE)
 
 

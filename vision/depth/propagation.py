@@ -16,11 +16,12 @@ from tiepoint.vision.depth.patch_search import ALIKE, PatchScale, look_for
 from tiepoint.vision.image_pair import ImagePair
 
 _ALIKE_ON_LINE = 0.72  # ZNCC
-_SURE = 0.9  # ZNCC on its line, beyond which a corner is not looked for again
+_SURE = 0.85  # ZNCC on its line, beyond which a corner is not looked for again
 _ON_LINE = 1.0  # patch pixels
 _ANCHORS = 4  # of the nearest pairs, the first that predicts something new is followed
 _REMEMBERED = 3  # places where each corner was looked for
 _FELLOWS = 3  # neighbours that must move like a pair, for it to count
+_RIVALS = 4  # of the nearest pairs in B
 _SAME_PLACE, _ELSEWHERE = 8, 20  # patch pixels
 _TRICKLE = 0.03  # share of the pairs; a wave that finds fewer is the last
 
@@ -32,14 +33,14 @@ class Propagation:
         """Each patch is looked for `search` of its pixels each way."""
         self._pair, self._scale, self._search = pair, scale, search
         self._best = LocalMaps(np.empty((0, 2)), np.empty((0, 2)), np.empty((0, 2, 2)))
-        self._tried, self._zncc = np.empty((0, _REMEMBERED, 2)), np.empty(0)
+        self._tried, self._zncc = np.empty((_REMEMBERED, 0, 2)), np.empty(0)
         self._is_final = np.empty(0, bool)
         self.include(corners)
 
     def include(self, corners: Floats) -> None:
         nowhere = np.full(corners.shape, np.inf)
         self._best = self._best.joined(LocalMaps(corners, nowhere, np.zeros((len(corners), 2, 2))))
-        self._tried = np.concatenate([self._tried, np.stack([nowhere] * _REMEMBERED, 1)])
+        self._tried = np.concatenate([self._tried, [nowhere] * _REMEMBERED], 1)
         self._is_final = np.append(self._is_final, np.zeros(len(corners), bool))
         self._zncc = np.append(self._zncc, np.zeros(len(corners)))
 
@@ -71,8 +72,8 @@ class Propagation:
         """Whether a better pair, from elsewhere in A, has about the same place in B."""
         found = self._best.take(self.is_paired)
         zncc = (self._zncc + self._is_final)[self.is_paired]
-        gaps, near = nearest(found.b, found.b, _ANCHORS)
-        expected = (found.a[near] - found.a[:, None]) @ found.linear.mT
+        gaps, near = nearest(found.b, found.b, _RIVALS)
+        expected = (found.a.take(near, 0) - found.a[:, None]) @ found.linear.mT
         pixel = self._scale.in_b
         collides = (gaps < _SAME_PLACE * pixel) & (
             squared_lengths(expected) > (2 * gaps + _ELSEWHERE * pixel) ** 2
@@ -100,24 +101,23 @@ class Propagation:
     ) -> tuple[Indices, LocalMaps]:
         """The corners that the front puts where they have not been looked for."""
         open_rows = np.flatnonzero(self._zncc < _SURE if guide else ~self._is_final)
-        gaps, near = nearest(front.a, self._best.a[open_rows], _ANCHORS)
+        gaps, near = nearest(front.a, self._best.a.take(open_rows, 0), _ANCHORS)
         within = gaps < reach * self._scale.in_a
-        rows, near = open_rows[within[:, 0]], np.where(within, near, near[:, :1])[within[:, 0]]
-        at = self._best.a[rows]
-        steps, linear = at[:, None] - front.a[near], front.linear[near]
-        places = front.b[near] + linear[..., 0] * steps[..., :1] + linear[..., 1] * steps[..., 1:]
-        places -= guide.residuals(at[:, None], places) if guide else 0
+        # One guess for each corner and anchor, by corner and then by distance.
+        rows, anchors = open_rows[within.nonzero()[0]], front.take(near[within])
+        at = self._best.a.take(rows, 0)
+        (x, y), linear = (at - anchors.a).T[..., None], anchors.linear
+        places = anchors.b + linear[..., 0] * x + linear[..., 1] * y
+        places -= guide.residuals(at, places) if guide else 0
+        seen = np.concatenate([self._tried, self._best.b[None]]).take(rows, 1)
         covered = (self._search / 2 * self._scale.in_b) ** 2
-        is_new = np.ones(places.shape[:2], bool)
-        for seen in *self._tried[rows].swapaxes(0, 1), self._best.b[rows]:
-            is_new &= squared_lengths(places - seen[:, None]) > covered
-        new = np.flatnonzero(is_new.any(1))
-        first = is_new[new].argmax(1)
-        return rows[new], LocalMaps(at[new], places[new, first], linear[new, first])
+        new = np.flatnonzero((squared_lengths(places - seen) > covered).all(0))
+        first = new[np.diff(rows[new], prepend=-1) > 0]
+        return rows[first], LocalMaps(at, places, linear).take(first)
 
     def _offer(self, rows: Indices, guesses: LocalMaps, guide: EpipolarGeometry | None) -> Indices:
         """Look for some corners. Returns those that do better than so far."""
-        self._tried[rows] = np.concatenate([guesses.b[:, None], self._tried[rows, :-1]], 1)
+        self._tried[:, rows] = np.concatenate([guesses.b[None], self._tried[:-1].take(rows, 1)])
         shown = self._pair.b.shows(guesses.b)
         rows, guesses = rows[shown], guesses.take(shown)
         found, zncc = look_for(self._pair, guesses, self._scale.step, self._search)

@@ -1,7 +1,5 @@
 """The pairs that propagation starts from."""
 
-import math
-
 import cv2
 import numpy as np
 
@@ -10,7 +8,7 @@ from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry, sampson_dist
 from tiepoint.algorithms.matrices import jacobian
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.features.lookup import Matches
-from tiepoint.vision.features.voting import agreement
+from tiepoint.vision.features.voting import agreement, are_within
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 
@@ -25,8 +23,8 @@ def seeds_among(matches: Matches, pair: ImagePair) -> LocalMaps:
     seeds = with_frames(matches)
     if len(seeds) < _VOTES:
         return seeds.take(np.arange(0))
-    places = (matches.a @ [1, 1j]).astype(np.complex64)
-    near = np.abs(places[:, None] - places) < _NEARBY * math.sqrt(pair.a.size.prod())
+    plain = np.tile(np.eye(2), (len(matches), 1, 1))
+    near = are_within(matches.a, plain, _NEARBY**2 * pair.a.size.prod())
     seeds = seeds.take((agreement(matches, len(matches)) & near).sum(0) >= _VOTES)
     mirrored = np.linalg.det(seeds.linear) < 0
     return seeds.take(mirrored == (pair.options.mirror and 3 * mirrored.sum() > 2 * len(seeds)))
@@ -40,15 +38,13 @@ def seeds_on(plane: Hypothesis) -> LocalMaps:
 def seeds_on_lines(matches: Matches, geometry: EpipolarGeometry, tolerance: float) -> LocalMaps:
     """Once the geometry is known, a match needs no neighbours, and one can seed a small surface."""
     seeds = with_frames(matches)
-    if not len(seeds):
-        return seeds
     seeds = seeds.take(sampson_distances(geometry.fundamental, seeds.a, seeds.b) < tolerance)
     mirrored = np.linalg.det(seeds.linear) < 0
     return seeds.take(mirrored == (2 * mirrored.sum() > len(seeds)))
 
 
 def with_frames(matches: Matches) -> LocalMaps:
-    return LocalMaps(matches.a, matches.b, matches.frames_b @ np.linalg.inv(matches.frames_a))
+    return LocalMaps(matches.a, matches.b, matches.linear)
 
 
 def on_one_plane(seeds: LocalMaps, tolerance: float) -> Mask:

@@ -44,17 +44,15 @@ class Survey:
         self._repeats = False
         self.findings: Findings | None = None
         """None while the pairs are too few for a geometry."""
-        self.add(seeds)
-
-    @property
-    def is_folded(self) -> bool:
+        self.is_folded = False
         """Whether parts of A compete for the same places in B, as where a scene repeats."""
-        return not self._propagation.is_settled and self._propagation.folding > _FOLDED
+        self.add(seeds)
 
     def add(self, seeds: LocalMaps) -> None:
         seeds = self.unexplored(seeds) if self._propagation.is_settled else seeds
         self._propagation.include(seeds.a[first_of_each(seeds.a.round() @ [1, 1j])])
         self._propagation.spread(seeds, _WAVES)
+        self.is_folded = not self._propagation.is_settled and self._propagation.folding > _FOLDED
         pairs = self._propagation.pairs
         pairs = pairs.take(first_of_each(pairs.a // (_APART * self._scale.in_a) @ [1, 1j]))
         self.findings = self._judged(pairs)

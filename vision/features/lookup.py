@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, first_of_each
-from tiepoint.algorithms.progress import Progress
+from tiepoint.algorithms.matrices import inverse_2x2
 from tiepoint.vision.features.sift import Features
-
-STAGE = "Comparing descriptors"
 
 _COMPARISONS = 1 << 20  # made at a time
 _NEIGHBOURS = 0.01  # share of the keypoints, each way along x, that may be the same spot again
@@ -27,6 +25,11 @@ class Matches:
     def __len__(self) -> int:
         return len(self.a)
 
+    @property
+    def linear(self) -> Floats:
+        """n×2×2: each match's own map from A to B."""
+        return np.asarray(self.frames_b @ inverse_2x2(self.frames_a))
+
     def take(self, rows: Indices | Mask) -> "Matches":
         return Matches(*(column[rows] for column in vars(self).values()))
 
@@ -34,7 +37,7 @@ class Matches:
         return Matches(self.b, self.a, self.frames_b, self.frames_a, self.ratio)
 
 
-def look_up(queries: Features, known: Features, progress: Progress) -> Matches:
+def look_up(queries: Features, known: Features) -> Matches:
     """For each query, as A, the likest known keypoint, as B."""
     if not len(known):
         queries = known
@@ -44,7 +47,6 @@ def look_up(queries: Features, known: Features, progress: Progress) -> Matches:
     reach = 1 + int(_NEIGHBOURS * len(known))
     nearest, ratio = np.empty(len(queries), np.intp), np.empty(len(queries))
     for start in range(0, len(queries), chunk := 1 + _COMPARISONS // (1 + len(known))):
-        progress(STAGE)
         part = slice(start, start + chunk)
         cosines = queries.descriptors[part] @ columns
         rows, top = np.arange(len(cosines)), cosines.argmax(1)

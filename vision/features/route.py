@@ -1,6 +1,7 @@
 """The features route, a stage at a time: coarse to fine, then from the side."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.vision.features.lookup import Matches, look_up, most_distinctive
@@ -9,6 +10,7 @@ from tiepoint.vision.features.views import Views, detect_in_views
 from tiepoint.vision.features.voting import vote
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
 
 _WORTH_A_CLOSER_LOOK = 1.6  # times finer than the fine stage
@@ -61,7 +63,9 @@ class FeatureRoute:
         self._tilted = joined([self._tilted[0], a]), joined([self._tilted[1], b])
         self._tilted_matches += self._both_ways([a], joined([old_b, b]), [b], old_a)
         self._remember(views, self._tilted_matches)
-        return vote(most_distinctive(self._tilted_matches, views.voters))
+        # Under strong perspective only neighbours vote for a match, and a map gathers most later.
+        voted = vote(most_distinctive(self._tilted_matches, views.voters))
+        return iter(sorted(voted, key=lambda each: -each.merit))
 
     def in_detail(self) -> Iterator[Hypothesis]:
         """All of one image against the detail of a large one, of which it may show a little."""
@@ -99,12 +103,14 @@ class FeatureRoute:
     def _both_ways(
         self, a: list[Features], in_b: Features, b: list[Features], in_a: Features
     ) -> list[Matches]:
-        forward = [look_up(queries, in_b, self._progress) for queries in a]
-        return forward + [look_up(queries, in_a, self._progress).swapped() for queries in b]
+        found = self._looked_up([*product(a, [in_b]), *product(b, [in_a])])
+        return found[: len(a)] + [each.swapped() for each in found[len(a) :]]
+
+    def _looked_up(self, jobs: Iterable[tuple[Features, Features]]) -> list[Matches]:
+        return in_parallel(lambda job: look_up(*job), jobs, "Comparing descriptors", self._progress)
 
     def _in_detail(self, whole: Features, image: Pyramid) -> list[Matches]:
         if image.step_for(FINE.side) < _WORTH_A_CLOSER_LOOK * image.step_for(_FINEST.side):
             return []
         (detail,) = map(self._limited, detect_in_views([image], _FINEST, self._progress))
-        forms = whole.strongest(_WHOLE_KEYPOINTS).forms()
-        return [look_up(queries, detail, self._progress) for queries in forms]
+        return self._looked_up(product(whole.strongest(_WHOLE_KEYPOINTS).forms(), [detail]))

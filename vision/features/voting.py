@@ -12,7 +12,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.matrices import affine, apply
+from tiepoint.algorithms.matrices import affine, apply, inverse_2x2
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.vision.features.lookup import Matches
 from tiepoint.vision.hypothesis import Hypothesis
@@ -27,6 +27,7 @@ _MOST_FITTED = 100
 _FEWEST_VOTES = 3
 _CROWD = 20  # members; beside so many, the other voters may follow a second motion
 _MOST_TRIED = 40
+_IN_CACHE = 50_000  # products made at a time
 
 
 def vote(matches: Matches) -> Iterator[Hypothesis]:
@@ -59,27 +60,33 @@ def agreement(matches: Matches, candidates: int) -> Mask:
     Each test is made in the candidate's own frames, where no direction is squeezed.
     """
     frames_a = matches.frames_a[:candidates]
-    to_a, to_b = np.linalg.inv(frames_a), np.linalg.inv(matches.frames_b[:candidates])
+    to_a, to_b = inverse_2x2(frames_a), inverse_2x2(matches.frames_b[:candidates])
     places = np.hstack([matches.a, matches.b])
-    in_a = np.concatenate([to_a, np.zeros_like(to_b)], axis=2)
-    residual = np.concatenate([to_a, -to_b], axis=2)
-    reach = _squared_gaps(places, in_a)
-    votes = _squared_gaps(places, residual) < _SLACK**2 * reach
-    votes &= reach > 1  # the same spot, found in another view, is no second witness
-    linear = (matches.frames_b @ np.linalg.inv(matches.frames_a)).reshape(-1, 4)
-    in_frames = np.einsum("cij,ckl->ciljk", to_b, frames_a).reshape(-1, 4, 4)
-    votes &= _squared_gaps(linear, in_frames) < 2 * _FRAME_SLACK**2
+    reach = _gram(np.concatenate([to_a, np.zeros_like(to_b)], axis=2))
+    residual = _gram(np.concatenate([to_a, -to_b], axis=2))
+    in_frames = _gram(np.einsum("cij,ckl->ciljk", to_b, frames_a).reshape(-1, 4, 4))
+    votes = are_within(places, residual - _SLACK**2 * reach, 0)
+    # The same spot, found in another view, is no second witness.
+    votes &= ~are_within(matches.a, _gram(to_a), 1)
+    votes &= are_within(matches.linear.reshape(-1, 4), in_frames, 2 * _FRAME_SLACK**2)
     np.fill_diagonal(votes, True)
     return votes
 
 
-def _squared_gaps(rows: Floats, metrics: Floats) -> Floats:
-    """|metrics[c] @ (rows[r] − rows[c])|² for every r and c, as one matrix product."""
-    forms = np.concatenate([metrics, -metrics @ rows[: len(metrics), :, None]], axis=2)
-    ones = np.column_stack([rows, np.ones(len(rows))])
-    products = (ones[:, :, None] * ones[:, None]).reshape(len(rows), -1)
-    gaps: Floats = products @ (forms.mT @ forms).reshape(len(metrics), -1).T
-    return gaps
+def are_within(rows: Floats, metrics: Floats, limit: float) -> Mask:
+    """Whether d · metrics[c] · d < limit for each d = rows[r] − rows[c], by matrix products."""
+    pulled = (metrics @ rows[: len(metrics), :, None])[..., 0]
+    i, j = np.triu_indices(rows.shape[1])
+    terms = np.column_stack(
+        [rows[:, i] * rows[:, j] * (1 + (i < j)), -2 * rows, np.ones(len(rows))]
+    )
+    weights = np.column_stack([metrics[:, i, j], pulled, np.vecdot(pulled, rows[: len(metrics)])]).T
+    parts = np.array_split(terms, 1 + len(rows) * len(metrics) // _IN_CACHE)
+    return np.concatenate([part @ weights < limit for part in parts])
+
+
+def _gram(matrices: Floats) -> Floats:
+    return np.asarray(matrices.mT @ matrices)
 
 
 def _gather(matches: Matches, voters: Mask, leader: int) -> tuple[Floats, Mask] | None:
