@@ -13,11 +13,11 @@ from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.patches.corners import shows_detail
 from tiepoint.vision.patches.guided_matching import CANVAS
 from tiepoint.vision.patches.verifier import PATCHES
-from tiepoint.vision.rivals import MUCH
 from tiepoint.vision.shifts import shifted
 from tiepoint.vision.verification import Check, refined_on_detail
 
-_FAR = 1.2  # times as far from the pairs as they are from each other
+_FAR = 1.1  # times as far from the pairs as they are from each other
+_PART = 0.15  # times the area of the best map's pairs; anything smaller is a thing that moved
 _SAMPLE = 300  # pairs
 
 
@@ -44,8 +44,8 @@ def _leftover(pair: ImagePair, best: Hypothesis) -> ImagePair | None:
     overlap = pair.overlap(best.matrix, paired.mean(0))[::3]
     reach, spacing = (math.sqrt(hull_area(each) / len(each)) for each in (overlap, paired))
     is_far = np.abs((overlap @ [1, 1j])[:, None] - paired @ [1, 1j]).min(1) > _FAR * spacing
-    is_left = is_far & shows_detail(pair.a, overlap, reach / 4)
-    if is_left.sum() <= MUCH * (~is_far).sum():
+    has_detail = shows_detail(pair.a, overlap, reach / 4)
+    if (is_left := has_detail & is_far).sum() <= _PART * (has_detail & ~is_far).sum():
         return None
     level = pair.a.level(pair.a.step_for(CANVAS) / 2)
     near = np.zeros(level.usable.shape, np.uint8)
@@ -59,4 +59,4 @@ def _is_apart(other: Hypothesis, best: Hypothesis) -> bool:
     a, b = np.hsplit(other.seen.inliers, 2)
     pixel = min(best.tolerance, float(np.linalg.norm(other.axes_in_b, 2)))
     misses = np.linalg.norm(b - apply(best.matrix, a), axis=1) > SAME_MAP * pixel
-    return bool(misses.mean() > 0.8 and hull_area(a) > MUCH * hull_area(best.pairs[:, :2]))
+    return bool(misses.mean() > 0.8 and hull_area(a) > _PART * hull_area(best.pairs[:, :2]))

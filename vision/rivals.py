@@ -19,7 +19,7 @@ _TURN = 35  # degrees
 _SHARED = 0.3  # share of the leader's inliers that a rival must be tried on
 _AS_WELL = 0.8  # share of the leader's score there
 _AS_SURE = 0.7  # share of the best direct map's evidence, that a mirrored one needs
-MUCH = 0.35  # share of the leader's area
+_MUCH = 0.35  # share of the leader's area
 _BY_CHANCE = -3.0  # evidence that false maps seldom pass, where the null model holds
 _DECOY_MARGIN = 3.0  # times as far above that as any decoy
 
@@ -74,7 +74,7 @@ def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
     for other in verified:
         if any(_are_one(other, each) for each in best):
             continue
-        as_well, least = _does_as_well(other, leader), MUCH * leader.seen.area / other.seen.area
+        as_well, least = _does_as_well(other, leader), _MUCH * leader.seen.area / other.seen.area
         if as_well or max(_new(other, leader, x, 1) for x in (0, 1)) > least:
             is_apart = not as_well and min(_new(other, leader, x, 2) for x in (0, 1)) > 0.5
             best.append(replace(other, is_apart=is_apart))
