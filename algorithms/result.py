@@ -74,7 +74,7 @@ class Result:
     """The rows of `pairs` that were given, but had no say in the fit. `rms` leaves them out."""
     hidden_bend: float = field(default=0.0, repr=False)
     """The RMS length of an error that the pairs cannot trace: a deformation that a few given ones
-    hint at, or shading that has moved."""
+    hint at, shading that has moved, or the jitter of a scan's rows."""
     rivals: tuple["Result", ...] = field(default=(), repr=False)
     """For an ambiguous result, the other maps that fit about as well."""
     attempts: tuple[Attempt, ...] = field(default=(), repr=False)

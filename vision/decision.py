@@ -12,9 +12,9 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
+from tiepoint.vision.hidden_errors import off_centre, row_jitter
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.lobes import off_centre
 from tiepoint.vision.modelling import fit_model
 from tiepoint.vision.motions import second_motion
 from tiepoint.vision.overlap import hull_area
@@ -96,16 +96,28 @@ def decide(
     if _is_inset(pair, leader, best, spread):
         doubt = f" on one small part, such as a logo, but all else differs; {_ADVICE}"
         return Decision(_unverified(best, doubt), spread, leader.is_coarse, is_inset=True)
-    if leader.witnesses and not leader.has_like_tones and isinstance(best.transform, Projective):
-        best = replace(best, hidden_bend=off_centre(pair, best.transform, best.matched_a))
-    if best.hidden_bend > _MISPLACED:
-        doubt = f", but the shading has moved, and so the map may be {best.hidden_bend:.0f} px off"
-        best = _unverified(best, f"{doubt}; place three pairs by hand")
-    elif (error := _feared_error(best, overlap, spread)) > _PINNED_DOWN * pair.b.size.max():
-        best = _unverified(
-            best, f", but away from them the map may be {error:.0f} px off; {_ADVICE}"
+    return Decision(_with_doubts(pair, leader, best, overlap, spread), spread, leader.is_coarse)
+
+
+def _with_doubts(
+    pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats, spread: float
+) -> Result:
+    """With the errors that its pairs hide, and unverified if it may be far off."""
+    feared = best.rms / 3  # an elastic map's are leave-one-out, and mostly each pair's own error
+    if isinstance(best.transform, Projective):
+        are_unlike = leader.witnesses and not leader.has_like_tones
+        shift = off_centre(pair, best.transform, best.matched_a) if are_unlike else 0
+        jitter = (row_jitter(each, best.residuals) for each in (best.matched_a, best.matched_b))
+        best = replace(best, hidden_bend=max(shift, *jitter))
+        if shift > _MISPLACED:
+            doubt = f", but the shading has moved, and so the map may be {shift:.0f} px off"
+            return _unverified(best, f"{doubt}; place three pairs by hand")
+        feared = _jackknife_error(best, overlap) if spread <= WELL_SPREAD else 0
+    if feared > _PINNED_DOWN * pair.b.size.max():
+        return _unverified(
+            best, f", but away from them the map may be {feared:.0f} px off; {_ADVICE}"
         )
-    return Decision(best, spread, leader.is_coarse)
+    return best
 
 
 def _is_poor_reflection(rival: Result, best: Result) -> bool:
@@ -132,13 +144,6 @@ def _is_inset(pair: ImagePair, leader: Hypothesis, best: Result, spread: float) 
     shared = SharedDetail(pair, best.transform.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
     return shared.leaves_much and not (shared.is_scenery if is_still else shared.is_mingled)
-
-
-def _feared_error(best: Result, overlap: Floats, spread: float) -> float:
-    """How far off the map may be where no pair holds it, in B's pixels."""
-    if not isinstance(best.transform, Projective):
-        return best.rms / 3  # these are leave-one-out, and mostly each pair's own error
-    return _jackknife_error(best, overlap) if spread <= WELL_SPREAD else 0
 
 
 def _unverified(result: Result, doubt: str) -> Result:

@@ -344,6 +344,14 @@ def test_relief_under_another_sun_states_its_error(sun, verdict):
     assert pair.error(result.matrix) < 0.3 + 1.5 * result.predicted_error([280, 210])
 
 
+def test_the_jitter_of_a_scan_s_rows_is_in_the_stated_error():
+    rng = np.random.default_rng(0)
+    field, jitter = rng.random((500, 2)) * SIZE, blurred(rng.normal(0, 7, (SIZE[1], 1)), 4)
+    scanned = field + jitter[field[:, 1].astype(int)] * [1, 0]
+    result = tiepoint.match_images(dots(field, 900, 2, 0), dots(scanned + 20, 900, 2, 1))
+    assert result.predicted_error([280, 210]) == pytest.approx(jitter.std(), rel=0.3)
+
+
 def test_different_sections_that_each_match_are_ambiguous():
     size = (420, 360)
     first, second = (
