@@ -58,7 +58,7 @@ class MapSystem(System):
         """Along the system's own axes where those run about east and north, true to scale."""
         ((longitude, latitude),) = _converted(start[:1], self.crs, _DEGREES)
         along_axes = (end - start) * self._unit_size
-        if not np.isfinite(longitude):  # a system of another planet, or a place far outside it
+        if not abs(latitude) <= 90:  # a system of another planet, or a place far outside it
             return np.asarray(along_axes * (np.nan if self.is_angular else 1))
         with rasterio.Env():
             local = CRS.from_dict(proj="aeqd", lon_0=longitude, lat_0=latitude, datum="WGS84")

@@ -154,3 +154,12 @@ def test_a_stays_zoomed_in_while_control_points_are_added(georeferencing):
         app.push(app.dialog.go)
         app.settle()
     assert (len(app.project.pairs), box.viewRange()) == (3, before)
+
+
+def test_metres_that_are_stated_to_be_degrees_raise_no_error(app, tmp_path):
+    app.open(*(geotiff(tmp_path / f"{name}.tif", (3000, 3000), (200, 200)) for name in "ab"))
+    for side in "ab":
+        app.choose(f"system_{side}")
+        choose_system(app, "4326")
+        app.hover(app.views[side], (200, 200))
+        assert (app.project.opened(side).steps, app.verdict, app.notice) == (None, "Reliable", "")
