@@ -10,6 +10,7 @@ from tiepoint.algorithms.epipolar.geometry import (
     EpipolarGeometry,
     algebraic_errors,
     homogeneous,
+    rescaled,
     sampson_distances,
     unit_scaling,
 )
@@ -56,14 +57,14 @@ def find_geometry(
 def refit_fundamental(start: Floats, a: Floats, b: Floats, tolerance: float) -> Floats:
     """The matrix near `start` of least Sampson distances, under Tukey's weights. Its norm is 1."""
     to_a, to_b, design = _normalised(a, b)
-    fundamental, from_a, from_b = start, np.linalg.inv(to_a), np.linalg.inv(to_b)
+    fundamental = start
     for widening in _WIDENINGS:
         errors, slopes = algebraic_errors(fundamental, a, b)
         roots = 1 - np.minimum(np.abs(errors) / (slopes * 1.5 * widening * tolerance), 1) ** 2
         if np.count_nonzero(roots) <= FREEDOM:
             break
         rows = design * (roots / np.maximum(slopes / slopes.mean(), 1e-3))[:, None]
-        unit = from_b.T @ fundamental @ from_a
+        unit = rescaled(fundamental, to_a, to_b)
         fundamental = to_b.T @ _least_of_rank_two(rows.T @ rows, unit) @ to_a
     return np.asarray(fundamental / np.linalg.norm(fundamental))
 
@@ -72,7 +73,7 @@ def held_out_distances(fundamental: Floats, a: Floats, b: Floats) -> Floats:
     """Each pair's Sampson distance from the least-squares matrix of the others, to first order."""
     to_a, to_b, design = _normalised(a, b)
     errors, slopes = algebraic_errors(fundamental, a, b)
-    unit = np.linalg.inv(to_b).T @ fundamental @ np.linalg.inv(to_a)
+    unit = rescaled(fundamental, to_a, to_b)
     rows = design / slopes[:, None] @ _tangents(unit)
     leverages = squared_lengths(np.linalg.svd(rows, full_matrices=False)[0][:, :FREEDOM])
     return np.asarray(np.abs(errors) / slopes / np.maximum(1 - leverages, 1e-9))

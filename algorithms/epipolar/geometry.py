@@ -28,26 +28,19 @@ class EpipolarGeometry:
 
     def lines(self, a: Floats) -> Floats:
         """For points (…×2) of A, the lines (p, q, r) in B: p·x + q·y + r = 0 and p² + q² = 1."""
-        return epipolar_lines(self.fundamental, a)
+        lines = a @ self.fundamental[:, :2].T + self.fundamental[:, 2]
+        return np.asarray(lines / np.sqrt(squared_lengths(lines[..., :2]) + _TINY)[..., None])
 
     def residuals(self, a: Floats, b: Floats) -> Floats:
         """The step from each epipolar line to the point in B."""
-        return steps_from_lines(self.lines(a), b)
+        lines = self.lines(a)
+        distances = lines[..., 0] * b[..., 0] + lines[..., 1] * b[..., 1] + lines[..., 2]
+        return np.asarray(lines[..., :2] * distances[..., None])
 
     def parallax(self, a: Floats, b: Floats) -> Floats:
         """How far along its line each B point is from the main plane. The sign tells the side."""
         lines, off = self.lines(a), b - self.plane(a)
         return np.asarray(off[..., 0] * lines[..., 1] - off[..., 1] * lines[..., 0])
-
-
-def epipolar_lines(fundamental: Floats, a: Floats) -> Floats:
-    lines = a @ fundamental[:, :2].T + fundamental[:, 2]
-    return np.asarray(lines / np.sqrt(squared_lengths(lines[..., :2]) + _TINY)[..., None])
-
-
-def steps_from_lines(lines: Floats, points: Floats) -> Floats:
-    distances = lines[..., 0] * points[..., 0] + lines[..., 1] * points[..., 1] + lines[..., 2]
-    return np.asarray(lines[..., :2] * distances[..., None])
 
 
 def sampson_distances(fundamental: Floats, a: Floats, b: Floats) -> Floats:
@@ -64,6 +57,11 @@ def algebraic_errors(fundamental: Floats, a: Floats, b: Floats) -> tuple[Floats,
     in_a = (fundamental.mT[..., :2, :].reshape(-1, 3) @ from_b).reshape(*stack, 2, len(a))
     squares = (np.square(in_b[..., :2, :]) + np.square(in_a)).sum(-2)
     return (in_b * from_b).sum(-2), np.sqrt(squares + _TINY)
+
+
+def rescaled(fundamental: Floats, to_a: Floats, to_b: Floats) -> Floats:
+    """The matrix of the same pairs, once these matrices have moved their two ends."""
+    return np.asarray(np.linalg.inv(to_b).T @ fundamental @ np.linalg.inv(to_a))
 
 
 def homogeneous(points: Floats) -> Floats:

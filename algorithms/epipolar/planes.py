@@ -7,7 +7,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, lengths_of, squared_lengths
 from tiepoint.algorithms.bend import monomials
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.epipolar.geometry import homogeneous, unit_scaling
+from tiepoint.algorithms.epipolar.geometry import homogeneous, rescaled, unit_scaling
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import apply
@@ -28,7 +28,7 @@ def main_plane(fundamental: Floats, a: Floats, b: Floats, tolerance: float) -> P
     """The homography that most of the pairs follow. With the fundamental matrix, three fix one."""
     to_a, to_b = unit_scaling(a), unit_scaling(b)
     from_a, from_b = homogeneous(apply(to_a, a)), homogeneous(apply(to_b, b))
-    unit = np.linalg.inv(to_b).T @ fundamental @ np.linalg.inv(to_a)
+    unit = rescaled(fundamental, to_a, to_b)
     epipole = np.linalg.svd(unit)[0][:, 2]
     # Each plane's matrix is base + epipole·vᵀ, and each pair on it says that v·a = its height.
     base, lines = np.cross(epipole, unit.T).T, np.cross(from_b, epipole)

@@ -121,8 +121,7 @@ def _shows_depth(lines: EpipolarFit, on_map: MapInliers | None, pixel: float) ->
     if on_map is None or not (held := on_map.misses < _OFF_THE_MAP * pixel).any():
         return True
     # Beside a plane, false pairs that slid along parallel edges give weak evidence of depth too.
-    deep = lines.inliers & lines.off_plane
-    if deep.sum() < _A_PART * held.sum() and lines.depth_evidence < _AMPLE:
+    if lines.in_relief.sum() < _A_PART * held.sum() and lines.depth_evidence < _AMPLE:
         return False
     distances = median_length(lines.geometry.residuals(lines.a[held], lines.b[held]))
     is_tight = distances <= np.median(on_map.misses[held])

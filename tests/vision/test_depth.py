@@ -11,6 +11,10 @@ import pytest
 from tiepoint import InputError, match_images, match_points
 from tiepoint.algorithms.matrices import apply
 from tiepoint.resources.examples.diorama import build_diorama, camera_at, photograph
+from tiepoint.vision.depth.lookalikes import are_distinct
+from tiepoint.vision.depth.neighbours import nearest
+from tiepoint.vision.image import Plane
+from tiepoint.vision.pyramid import Pyramid
 
 SIZE = (640, 480)
 HERE, BESIDE = (-130, -950, 800), (150, -980, 740)
@@ -149,6 +153,23 @@ def test_a_wall_of_like_windows_shows_no_false_depth():
     wall = cv2.resize(wall, (840, 300)) // 2 + cv2.resize(faces()[0].paint, (840, 300)) // 6
     matrix = np.array([[0.85, 0.02, 20], [-0.03, 0.95, 25], [-1.5e-4, 0, 1]])
     assert match_images(wall, cv2.warpPerspective(wall, matrix, (840, 340))).model != "epipolar"
+
+
+@pytest.mark.parametrize("count", [0, 3, 400])
+def test_neighbours_are_exact_even_among_repeated_points(count):
+    rng = np.random.default_rng(count)
+    known, points = rng.integers(8, size=(count, 2)) * 500.0, rng.uniform(0, 4000, (50, 2))
+    every = np.linalg.norm(points[:, None] - known, axis=2)
+    gaps, rows = nearest(known, points, 10)
+    assert gaps == pytest.approx(np.sort(every)[:, :10], abs=0.01)
+    assert gaps == pytest.approx(np.take_along_axis(every, rows, 1), abs=0.01)
+
+
+def test_points_are_not_distinct_where_the_picture_shows_them_twice():
+    picture = view(HERE)[0]
+    points = np.random.default_rng(0).uniform((40, 200), (280, 440), (100, 2))
+    assert are_distinct(Pyramid.of(Plane(picture)), points)
+    assert not are_distinct(Pyramid.of(Plane(np.tile(picture[:, :320], (1, 2, 1)))), points)
 
 
 def test_tables_have_no_epipolar_model():

@@ -23,8 +23,8 @@ _LEAST_YIELD = 0.22  # pairs for each corner
 _SPACING, _CLOSEST = 4, 2  # pixels between corners
 _SIDE = 560  # of the images as the patches see them
 _SEARCH, _PLANE_SEARCH = 2, 3  # patch pixels; near pairs and the line predict a corner well
-_WAVES = (24, 16, 16, 16, 16)
-_RADIUS = 6
+_WAVES = (24, 16, 16, 16, 16)  # patch pixels
+_RADIUS = 6  # of the patches that are refined
 _MOST_ERROR = 3.0  # times the typical pair's standard error
 _ZOOM = 4  # from one level to the next
 _LEAST_TOLERANCE = 0.5  # pixels
@@ -42,15 +42,15 @@ def densified(pair: ImagePair, found: Findings, more: LocalMaps) -> EpipolarFit:
     seeds = known.take(distances < _LENIENT * surveyed.tolerance)
     scale = PatchScale.of(pair, seeds, _SIDE)
     propagation = Propagation(pair, _corners(pair, found), scale, _SEARCH)
-    propagation.spread(seeds.joined(more).joined(_rest_of_plane(pair, found)), _WAVES, guide)
+    propagation.spread(seeds.joined(more, _rest_of_plane(pair, found)), _WAVES, guide)
     pairs = max(seeds, propagation.pairs, key=len)
     off_plane = stands_out(guide.plane, pairs.a, pairs.b, surveyed.tolerance)
     a, b = _refined(pair, pairs.take(_balanced(off_plane)), scale)
     fundamental, tolerance = guide.fundamental, surveyed.tolerance
+    least = _LEAST_TOLERANCE * pair.b.base.step
     for _ in range(2):
         fundamental = refit_fundamental(fundamental, a, b, tolerance)
         distances = sampson_distances(fundamental, a, b)
-        least = _LEAST_TOLERANCE * pair.b.base.step
         tolerance = min(tolerance, max(_INLIER * float(np.median(distances)), least))
     a, b = a[distances < tolerance], b[distances < tolerance]
     plane = main_plane(fundamental, a, b, surveyed.tolerance)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.matrices import inverse_2x2
 from tiepoint.vision.depth.neighbours import nearest
+from tiepoint.vision.rows import Rows
 
 _REACH = 40  # patch pixels, beyond which a neighbour has less say
 _NEIGHBOURS = 10
@@ -16,23 +17,12 @@ _MOST_STRETCH = 12.0
 
 
 @dataclass(frozen=True, eq=False)
-class LocalMaps:
+class LocalMaps(Rows):
     """Pairs, each with the linear map (n×2×2) of its surroundings."""
 
     a: Floats
     b: Floats
     linear: Floats
-
-    def __len__(self) -> int:
-        return len(self.a)
-
-    def take(self, rows: Indices | Mask) -> "LocalMaps":
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return LocalMaps(*(column.take(rows, 0) for column in vars(self).values()))
-
-    def joined(self, other: "LocalMaps") -> "LocalMaps":
-        columns = zip(vars(self).values(), vars(other).values(), strict=True)
-        return LocalMaps(*map(np.concatenate, columns))
 
     def fitted_to(self, others: "LocalMaps", pixel: float) -> tuple["LocalMaps", Indices]:
         """With linear maps through the nearest of the others that move alike; and how many do.

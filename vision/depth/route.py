@@ -9,6 +9,7 @@ from tiepoint.vision.depth.dense import densified
 from tiepoint.vision.depth.findings import Findings
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.depth.lookalikes import are_distinct
+from tiepoint.vision.depth.neighbours import nearest
 from tiepoint.vision.depth.seeds import (
     on_one_plane,
     seeds_among,
@@ -33,6 +34,7 @@ _EXPLAINED = 0.85  # share of a plane's witnesses
 _AROUND, _GATHERED = 4, 0.02  # witnesses side by side, and the share of all that are in such groups
 _RIGID = 0.6  # share of the pairs on their lines
 _DEEP = 30  # tolerances
+_ON_LINES, _NEAR_LINES = 2, 4  # tolerances
 _AMPLE_EVIDENCE, _AMPLE_PAIRS = 40, 100
 
 
@@ -78,7 +80,10 @@ class DepthRoute:
         return self._search(seeds if views in self._used else seeds.joined(self._seeds(views)))
 
     def _search(self, seeds: LocalMaps) -> Hypothesis | None:
-        if not len(seeds) or not (found := (survey := self._surveyed(seeds)).findings):
+        if not len(seeds):
+            return None
+        survey = self._surveyed(seeds)
+        if not (found := survey.findings):
             return None
         if not found.shows_depth:
             # Where pairs lie all over, more seeds have nothing to add.
@@ -90,10 +95,10 @@ class DepthRoute:
         if not self._insists and is_one_thing_moved(found.fit, found.scale.in_a):
             return None  # more seeds may yet find other things
         if CLOSE in self._used:  # only now, as these seeds are picked for suiting the geometry
-            survey.add(self._on_lines(found, 4))
+            survey.add(self._on_lines(found, _NEAR_LINES))
             if not ((found := survey.findings) and found.shows_depth):
                 return None
-        fit = densified(self._pair, found, survey.unexplored(self._on_lines(found, 2)))
+        fit = densified(self._pair, found, survey.unexplored(self._on_lines(found, _ON_LINES)))
         if self._would_a_map_do(found, fit):
             self._is_ruled_out = True
             return None
@@ -149,8 +154,8 @@ class DepthRoute:
 
 def _explains_all(seen: Witnesses) -> bool:
     """Whether the witnesses against a plane are few, and do not gather on one thing."""
-    agrees, places = seen.scores > 0, seen.pairs[:, :2] @ [1, 1j]
-    around = np.argsort(np.abs(places[~agrees, None] - places), axis=1)[:, :_AROUND]
+    agrees, places = seen.scores > 0, seen.pairs[:, :2]
+    around = nearest(places, places[~agrees], _AROUND)[1]
     gathered = (~agrees[around].any(1)).sum()
     return bool(agrees.mean() > _EXPLAINED and gathered < _GATHERED * len(agrees))
 

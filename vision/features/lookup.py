@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, first_of_each
+from tiepoint.algorithms.arrays import Floats, first_of_each
 from tiepoint.algorithms.matrices import inverse_2x2
 from tiepoint.vision.features.sift import Features
+from tiepoint.vision.rows import Rows
 
 _COMPARISONS = 1 << 20  # made at a time
 _NEIGHBOURS = 0.01  # share of the keypoints, each way along x, that may be the same spot again
 
 
 @dataclass(frozen=True, eq=False)
-class Matches:
+class Matches(Rows):
     a: Floats
     b: Floats
     frames_a: Floats
@@ -22,16 +23,10 @@ class Matches:
     ratio: Floats
     """Descriptor distance over that of the best keypoint elsewhere: small if distinctive."""
 
-    def __len__(self) -> int:
-        return len(self.a)
-
     @property
     def linear(self) -> Floats:
         """n×2×2: each match's own map from A to B."""
         return np.asarray(self.frames_b @ inverse_2x2(self.frames_a))
-
-    def take(self, rows: Indices | Mask) -> "Matches":
-        return Matches(*(column[rows] for column in vars(self).values()))
 
     def swapped(self) -> "Matches":
         return Matches(self.b, self.a, self.frames_b, self.frames_a, self.ratio)
@@ -60,8 +55,7 @@ def look_up(queries: Features, known: Features) -> Matches:
 
 def most_distinctive(found: Sequence[Matches], count: int) -> Matches:
     """The best `count` of all the matches, in order, each pair of places once."""
-    columns = zip(*(vars(matches).values() for matches in found), strict=True)
-    matches = Matches(*map(np.concatenate, columns))
+    matches = Matches.joined(*found)
     matches = matches.take(np.argsort(matches.ratio, kind="stable")[: 2 * count])
     return matches.take(
         first_of_each(matches.a @ [1, np.pi] + matches.b @ [1j, np.pi * 1j])[:count]

@@ -5,7 +5,7 @@ from itertools import product
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.vision.features.lookup import Matches, look_up, most_distinctive
-from tiepoint.vision.features.sift import NO_FEATURES, Features, joined
+from tiepoint.vision.features.sift import NO_FEATURES, Features
 from tiepoint.vision.features.views import Views, detect_in_views
 from tiepoint.vision.features.voting import vote
 from tiepoint.vision.hypothesis import Hypothesis
@@ -53,19 +53,19 @@ class FeatureRoute:
         self._remember(views, likeliest)
         return vote(most_distinctive(found, views.voters))
 
-    def oblique(self, views: Views) -> Iterator[Hypothesis]:
+    def oblique(self, views: Views) -> list[Hypothesis]:
         """The new views against each other and all before: both cameras may be off to one side."""
         a, b = map(self._limited, self._in_both(views))
-        old_a, old_b = map(joined, zip(self._frontal, self._tilted, strict=True))
+        old_a, old_b = map(Features.joined, self._frontal, self._tilted)
         if not self._tilted_matches:
             flips_a, flips_b = (f.strongest(_FLIPPED_KEYPOINTS).forms()[1:] for f in self._frontal)
             self._tilted_matches = self._both_ways(flips_a, b, flips_b, a)
-        self._tilted = joined([self._tilted[0], a]), joined([self._tilted[1], b])
-        self._tilted_matches += self._both_ways([a], joined([old_b, b]), [b], old_a)
+        self._tilted = self._tilted[0].joined(a), self._tilted[1].joined(b)
+        self._tilted_matches += self._both_ways([a], old_b.joined(b), [b], old_a)
         self._remember(views, self._tilted_matches)
         # Under strong perspective only neighbours vote for a match, and a map gathers most later.
         voted = vote(most_distinctive(self._tilted_matches, views.voters))
-        return iter(sorted(voted, key=lambda each: -each.merit))
+        return sorted(voted, key=lambda each: -each.merit)
 
     def in_detail(self) -> Iterator[Hypothesis]:
         """All of one image against the detail of a large one, of which it may show a little."""

@@ -1,14 +1,15 @@
 """SIFT keypoints with their frames and descriptors, in the coordinates of the full-size image."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
+from tiepoint.algorithms.arrays import Floats, Pixels
 from tiepoint.algorithms.matrices import apply, jacobian, translation
+from tiepoint.vision.rows import Rows
 from tiepoint.vision.working_image import WorkingImage
 
 _TILE = 720  # the longest side given to one call, which cannot be cancelled
@@ -18,21 +19,13 @@ _CONTRAST = 0.02  # half OpenCV's default: dim images keep keypoints, and the li
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class Features(Rows):
     points: Floats
     frames: Floats
     """n×2×2: each keypoint's axes, as columns, the first along its dominant gradient."""
     descriptors: Floats
     """n×128 RootSIFT, of unit length."""
     strength: Floats
-
-    def __len__(self) -> int:
-        return len(self.points)
-
-    def take(self, rows: Indices | Mask) -> "Features":
-        return Features(
-            self.points[rows], self.frames[rows], self.descriptors[rows], self.strength[rows]
-        )
 
     def strongest(self, count: int | None) -> "Features":
         return self.take(np.argsort(-self.strength, kind="stable")[:count])
@@ -56,11 +49,6 @@ class Features:
 NO_FEATURES = Features(
     np.empty((0, 2)), np.empty((0, 2, 2)), np.empty((0, 128), np.float32), np.empty(0)
 )
-
-
-def joined(parts: Sequence[Features]) -> Features:
-    columns = zip(*(vars(part).values() for part in (NO_FEATURES, *parts)), strict=True)
-    return Features(*map(np.concatenate, columns))
 
 
 def tiles(image: WorkingImage) -> Iterator[WorkingImage]:

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.progress import Progress
-from tiepoint.vision.features.sift import Features, detect, joined, tiles
+from tiepoint.vision.features.sift import NO_FEATURES, Features, detect, tiles
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid, framing
 from tiepoint.vision.working_image import WorkingImage
@@ -34,7 +35,7 @@ def detect_in_views(images: Sequence[Pyramid], views: Views, progress: Progress)
     seen = [list(_rendered(image, views, progress)) for image in images]
     found = iter(in_parallel(_detect, (view for own in seen for view in own), views.name, progress))
     return [
-        _clear_of_edges(joined([next(found) for _ in own]), image.base)
+        _clear_of_edges(NO_FEATURES.joined(*islice(found, len(own))), image.base)
         for image, own in zip(images, seen, strict=True)
     ]
 
