@@ -39,6 +39,7 @@ class ControlPointDialog(QDialog):
         form.addRow(buttons)
         self.setMinimumWidth(380)
         self._lengths = dict.fromkeys(self.fields, 0)
+        workspace.document.replaced.connect(self.reject)  # by files that were still loading
 
     def accept(self) -> None:
         first, second = (field.text() for field in self.fields)

@@ -51,6 +51,7 @@ class SystemDialog(QDialog):
         arrange(QVBoxLayout(self), *parts, margin=12, gap=8)
         self.setMinimumWidth(480)
         self.field.textChanged.connect(self._read)
+        workspace.document.replaced.connect(self.reject)  # by files that were still loading
         self.accepted.connect(lambda: self.system and then(self.system))
         self._read()
 

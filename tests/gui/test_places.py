@@ -163,3 +163,10 @@ def test_metres_that_are_stated_to_be_degrees_raise_no_error(app, tmp_path):
         choose_system(app, "4326")
         app.hover(app.views[side], (200, 200))
         assert (app.project.opened(side).steps, app.verdict, app.notice) == (None, "Reliable", "")
+
+
+def test_a_control_point_is_not_asked_for_once_other_work_has_opened(georeferencing, town):
+    georeferencing.click_point("a", FIVE[0])
+    assert georeferencing.dialog
+    georeferencing.begin(town.matched)
+    assert georeferencing.dialog is None
