@@ -161,7 +161,9 @@ def are_correlated(points: Floats, residuals: Floats, least: float = 0) -> bool:
     distances, near = nearest_rows(points, points, 3)
     rows, near = np.arange(len(points))[:, None], near[:, 1:]
     is_first = (rows < near) | (near[near] != rows[..., None]).all(2)  # mutual ones count once
-    products = np.einsum("ik,ijk->ij", residuals, residuals[near])[is_first & (distances[:, 1:] > 0)]
+    products = np.einsum("ik,ijk->ij", residuals, residuals[near])[
+        is_first & (distances[:, 1:] > 0)
+    ]
     is_clear = products.sum() > _CORRELATED * np.sqrt(products @ products)
     return bool(is_clear and products.mean() > least * squared_lengths(residuals).mean())
 

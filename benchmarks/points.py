@@ -5,6 +5,7 @@ python benchmarks/points.py astroalign  side by side on astroalign's home ground
 python benchmarks/points.py scaling     time and memory from a thousand points to a million
 python benchmarks/points.py symmetry    how often a symmetric scene's second map is noticed
 python benchmarks/points.py reversed    whether A to B and B to A get the same verdict
+python benchmarks/points.py tears       verdicts and stated errors where a part is torn off
 python benchmarks/points.py unrelated   verdicts on 10,000 pairs of unrelated sets
 """
 
@@ -13,10 +14,12 @@ import resource
 import sys
 import time
 from collections import Counter
+from itertools import product
 
 import numpy as np
 
 import tiepoint
+from tiepoint.algorithms.arrays import rms_length
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.point_matching import problems
 from tiepoint.algorithms.point_matching.problems import make_problem, random_map, unrelated_sets
@@ -149,6 +152,36 @@ def run_reversed(seeds):
     return not differing
 
 
+def torn_scene(seed, dimensions, step):
+    """300 points a side. Every other scene is bent too. Lengths are in spacings."""
+    rng, side = np.random.default_rng([seed, dimensions]), 300 ** (1 / dimensions)
+    across, along = (v / np.linalg.norm(v) for v in rng.normal(size=(2, dimensions)))
+    waves, cut = rng.normal(0, 4.5 / side, (dimensions, dimensions)), rng.uniform(-1, 1) * side / 4
+
+    def true_map(points):
+        is_off = (points @ across > cut)[:, None]
+        return points + seed % 2 * 0.2 * np.sin(points @ waves + seed) + is_off * step * along
+
+    scene, at = np.split(rng.uniform(-side / 2, side / 2, (3000, dimensions)), [360])
+    at = at[np.abs(at @ across - cut) < 0.5]
+    return scene[:300], rng.normal(true_map(scene[60:]), 0.015), at, true_map(at)
+
+
+def run_tears(seeds):
+    """The RMS of true over stated error, within half a spacing of the tear."""
+    print(f"{'axes':>4}{'step':>6}{'reliable':>10}{'median':>8}{'worst':>7}")
+    for dimensions, step in product((2, 3), (0.1, 0.3, 0.6, 2)):
+        ratios, chosen = [], seeds or range(20)
+        for seed in chosen:
+            a, b, at, truth = torn_scene(seed, dimensions, step)
+            if (result := tiepoint.match_points(a, b)).verdict == "reliable":
+                errors = (result.transform(at) - truth) / result.predicted_error(at)[:, None]
+                ratios.append(rms_length(errors))
+        figures = f"{np.median(ratios):8.1f}{max(ratios):7.1f}" if ratios else ""
+        print(f"{dimensions:4}{step:6}{f'{len(ratios)}/{len(chosen)}':>10}{figures}")
+    return True
+
+
 def run_unrelated(seeds):
     """Sets of 6 to 40 points, but every twentieth pair of up to 500; half are of equal size."""
     verdicts, seconds = {layout: Counter() for layout in LAYOUTS}, []
@@ -178,6 +211,7 @@ def main():
         "scaling": run_scaling,
         "symmetry": run_symmetry,
         "reversed": run_reversed,
+        "tears": run_tears,
         "unrelated": run_unrelated,
     }
     return run_chosen(runs, __doc__, make_problem(0))

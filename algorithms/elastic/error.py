@@ -31,7 +31,7 @@ class DeformationError:
             a, np.minimum(irls, 1)[:, None] * (b - self._best.transform(a))
         )
         self._expected = a.shape[1] * (self._best.noise**2 + self._best.held_out_variances)
-        self._scores = squared_lengths(self._best.residuals) / self._expected
+        self._scores = self._best.scores
         self._pairs = quick_tree(a)
         self._usual = float(np.median(self._scores[self._around(a[:: 1 + len(a) // 500])].mean(1)))
 

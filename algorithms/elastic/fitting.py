@@ -62,10 +62,16 @@ class ElasticFit:
         """Leave-one-out: each pair's against the map that the others give."""
         return (self.b - self.transform(self.a)) / (1 - self.leverages[:, None])
 
-    @property
+    @cached_property
     def held_out_variances(self) -> Floats:
         """The variance at each pair of the map that the others give."""
         return self.posterior.variance * self.posterior.leverage(self.a) / (1 - self.leverages)
+
+    @property
+    def scores(self) -> Floats:
+        """Each pair's squared residual, against what one of precision 1 is expected to have."""
+        variances = self.noise**2 + self.held_out_variances
+        return np.asarray(squared_lengths(self.residuals) / (self.a.shape[1] * variances))
 
     def variance(self, at: Floats) -> Floats:
         """The map's own, per axis, at points (n×d) of A. It grows without end beyond the pairs."""
@@ -83,10 +89,9 @@ class ElasticFit:
         """
         if at.shape[1] == 2 or len(self.a) <= _AROUND:
             return 1.0
-        misses = squared_lengths(self.residuals) / (self.held_out_variances + self.noise**2) / 3
         distances, near = nearest_rows(self.a, np.nan_to_num(at), _AROUND)
         weights = self.probabilities[near] * (distances > 0) + 1e-12
-        return np.asarray(np.maximum((weights * misses[near]).sum(1) / weights.sum(1), 1))
+        return np.asarray(np.maximum((weights * self.scores[near]).sum(1) / weights.sum(1), 1))
 
     @cached_property
     def bend(self) -> float:

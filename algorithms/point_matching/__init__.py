@@ -21,6 +21,7 @@ Decide:
     pairing         the clustering matrix over all the points, and the model of its pairs
     rivals          which maps remain in contention, given any `known_pairs`
     verdict         the result and its reason, after the `aperture` test
+    remainder       the part of the overlap without pairs, in which another map may hold
 
 `bursts` thins localisations, `few_points` serves sets too small for a constellation, and
 `problems` generates test cases.

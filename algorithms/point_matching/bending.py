@@ -27,7 +27,8 @@ _NEARLY_ALL = 0.9
 _TOUCHING = 6  # nearest points
 UNEXPLAINED = 0.05  # share of the overlap, beyond which an elastic map is not vouched for
 _RAMP = 0.07  # the steepest share of it
-_FEWER, _TORN = 0.7, 3.5  # the usual share of pairs that a ramp falls short of, and the evidence
+_MISSED = 8  # times the median squared residual
+_FEWER, _TORN = 0.7, 2.0  # the usual share of pairs that a ramp falls short of, and the evidence
 _SEED_RADIUS = 1.0  # spacings along each axis
 _SAMPLE = 5000
 
@@ -130,9 +131,9 @@ def grow_elastic(
 
 
 def _torn_share(fit: ElasticFit, points: Floats, paired: Indices, inside: Indices) -> float:
-    """A map bridges a tear with a steep ramp, on which most points find no partner.
+    """A map bridges a tear with a steep ramp, on which it predicts few points' partners.
 
-    In space, organs slide along each other in this way, and the map is still of use.
+    In space those are still found, and so the stated error shows the tear.
     """
     if points.shape[1] > 2:
         return 0
@@ -143,10 +144,12 @@ def _torn_share(fit: ElasticFit, points: Floats, paired: Indices, inside: Indice
         return 0
     linear = fit.transform.jacobian(points[inside])
     strain = np.square(linear - np.median(linear, axis=0)).sum((1, 2))
-    is_alone = ~np.isin(inside, paired)
-    usual, on_ramp = is_alone.mean(), int(is_alone[np.argsort(-strain)[:count]].sum())
-    is_clear = binomial_evidence(count, on_ramp, usual, 0) > _TORN
-    return _RAMP if is_clear and count - on_ramp < _FEWER * (1 - usual) * count else 0
+    scores = fit.scores[fit.probabilities > 0.5]
+    is_missed = ~np.isin(inside, paired[scores < _MISSED * np.median(scores)])
+    on_ramp, elsewhere = np.split(is_missed[np.argsort(-strain)], [count])
+    usual = (elsewhere.sum() + 1) / (len(elsewhere) + 1)
+    is_clear = binomial_evidence(count, int(on_ramp.sum()), usual, 0) > _TORN
+    return _RAMP if is_clear and 1 - on_ramp.mean() < _FEWER * (1 - usual) else 0
 
 
 def _is_deformed(a: Floats, b: Floats) -> bool:

@@ -7,7 +7,13 @@ import numpy as np
 from tiepoint.algorithms.point_matching.bending import ElasticHypothesis, bent, join_bent
 from tiepoint.algorithms.point_matching.em import PointPrediction
 from tiepoint.algorithms.point_matching.growth import PointHypothesis, best_of
-from tiepoint.algorithms.point_matching.repairs import PROMISING, SPARSE, grow_and_repair, join
+from tiepoint.algorithms.point_matching.repairs import (
+    PROMISING,
+    SPARSE,
+    grow_and_repair,
+    join,
+    narrowed,
+)
 from tiepoint.algorithms.point_matching.task import PointTask
 
 _NOISIER, _NOISE_ALLOWED = 6, 0.006  # a rival's variance in squared spacings: a factor, and more
@@ -46,10 +52,19 @@ class PointHypotheses:
             return False
         if grown.is_verified or is_bent:
             grown = bent(grown, self._task)
-        if grown.is_verified:
-            return self._add(grown)
-        self._runner_up = best_of([self._runner_up or grown, grown])
-        return False
+        if not grown.is_verified:
+            self._runner_up = best_of([self._runner_up or grown, grown])
+            return False
+        is_new = self._add(grown)
+        for blurred in [] if is_bent else [m for m in self.verified if m.noise > self._noisiest]:
+            self._sharpen(blurred)
+        return is_new
+
+    def _sharpen(self, blurred: PointHypothesis) -> None:
+        """False pairs can blur a true map, as a sharper rival shows. Grow it anew, as sharp."""
+        if blurred in self.verified:
+            self.verified.remove(blurred)
+            self.verify(narrowed(blurred, self._a, _LEEWAY * best_of(self.verified).variance))
 
     def _as_sharp_as_known(self, start: PointPrediction) -> PointPrediction | None:
         """Among much clutter a wide gate keeps itself wide, and a sharp rival is given up on."""

@@ -10,6 +10,7 @@ from tiepoint.algorithms.point_matching.growth import PointHypothesis
 from tiepoint.algorithms.point_matching.point_set import PointSet
 
 ROUGH = 0.1  # share of B's typical radius by which a click or a guess may be off
+PLAINLY = 3  # times as far from one map as from another, by which clicks choose between them
 _HIT = 0.1  # squared spacings; a click that is farther off might mean the next point
 _ALIKE = 0.1  # relative difference between two Jacobians of one size
 
@@ -34,7 +35,7 @@ class PairHints:
     def prefer(self, hypothesis: PointHypothesis, other: PointHypothesis) -> bool:
         """Whether the pairs are precise enough to tell the first map from the second."""
         apart = rms_length(hypothesis.at(self.at_a) - other.at(self.at_a))
-        return apart > max(3 * self.rms(hypothesis), 0.5 * hypothesis.density**-0.5)
+        return apart > max(PLAINLY * self.rms(hypothesis), 0.5 * hypothesis.density**-0.5)
 
     def suggest(self, hypothesis: PointHypothesis) -> bool:
         """Whether the map hits every pair, and rotates and shears as the plain one does."""

@@ -48,7 +48,7 @@ def check_locally(
         if seen >= len(a) or (len(seeds) and seeds.score[0] > chance + _CONVINCING):
             break
     best = np.arange(min(len(seeds), _GROWN_PER_BATCH))
-    return _predictions(seeds[best], a, seen) if len(best) else []
+    return _predictions(seeds[best], batch, seen) if len(best) else []
 
 
 def agree_with(hypothesis: PointHypothesis, seeds: Seeds, a: Cloud) -> Mask:
@@ -88,11 +88,13 @@ def _check_ring(
     return survivors.refitted(offsets.take(best, -1), residuals.take(best, -1), weights * weights)
 
 
-def _predictions(seeds: Seeds, a: Cloud, reach: int) -> list[PointPrediction]:
-    rings = a.rings(seeds.members[0], reach).T
-    offsets = a.offsets(rings, seeds.members[:1])
+def _predictions(seeds: Seeds, batch: SeedBatch, reach: int) -> list[PointPrediction]:
+    # A part holds the likeliest points, so growth starts from all of it.
+    rings = batch.a.rings(seeds.members[0], reach if batch.rows is None else len(batch.a)).T
+    offsets = batch.a.offsets(rings, seeds.members[:1])
     predicted = as_points(seeds.at(offsets)).astype(float)
     variances = seeds.variance * (1 + np.abs(seeds.leverage(offsets))).astype(float)
+    rows = rings if batch.rows is None else batch.rows[rings]
     return [
-        PointPrediction(rings[:, i], predicted[:, i], variances[:, i]) for i in range(len(seeds))
+        PointPrediction(rows[:, i], predicted[:, i], variances[:, i]) for i in range(len(seeds))
     ]

@@ -17,9 +17,11 @@ from tiepoint.algorithms.point_matching.constellations import group_size
 from tiepoint.algorithms.point_matching.em import PointPrediction
 from tiepoint.algorithms.point_matching.few_points import match_few
 from tiepoint.algorithms.point_matching.growth import POOL
+from tiepoint.algorithms.point_matching.known_pairs import PLAINLY
 from tiepoint.algorithms.point_matching.local_check import FIRST_RING
 from tiepoint.algorithms.point_matching.pairing import pair_up
 from tiepoint.algorithms.point_matching.point_set import PointSet
+from tiepoint.algorithms.point_matching.remainder import remainder_of
 from tiepoint.algorithms.point_matching.schedule import RIVAL_STAGES, SCHEDULE, run_schedule
 from tiepoint.algorithms.point_matching.search import PointSearch
 from tiepoint.algorithms.point_matching.spatial import sheets
@@ -47,7 +49,7 @@ def match_point_sets(
     strength_b: Floats | None = None,
     effort: Effort = Effort.FULL,
     guess: Floats | None = None,
-    has_defects: bool = True,
+    has_pixels: bool = False,
     progress: Progress = silent,
 ) -> Result:
     """Find the map from A to B, and the pairs, from positions alone.
@@ -58,7 +60,7 @@ def match_point_sets(
         strength_a, strength_b: One value a row; the strongest points are tried first.
         effort: How long to search before giving up. The verdict is as strict at every effort.
         guess: A rough matrix to try first. Unlike known pairs, it never decides between rivals.
-        has_defects: Whether points that have not moved at all may be hot pixels.
+        has_pixels: Whether the caller goes on to images, which show defects and tears better.
         progress: Told the stage, often.
 
     Raises:
@@ -74,7 +76,8 @@ def match_point_sets(
     # The matrices are so narrow that waking a second thread costs more than it saves.
     with one_blas_thread() if max(len(a), len(b)) > _THREADED else nullcontext():
         result = match(task, attempts)
-        if has_defects and match is not _match and not task.known:
+        if not has_pixels and match is not _match:
+            result = _match_remainder(result, task, attempts) or result
             result = _match_what_moved(result, task, attempts) or result
     return replace(result, points_a=a, points_b=b, attempts=tuple(attempts))
 
@@ -89,24 +92,25 @@ def _match(task: PointTask, attempts: list[Attempt]) -> Result:
         attempts.append(Attempt("Every pairing of a few points", "none can be checked"))
         return match_few(judge, task.options)
 
-    search, rival_stages = PointSearch(task), RIVAL_STAGES[task.a.dimensions]
+    search, rival_stages = PointSearch(task.as_searched), RIVAL_STAGES[task.a.dimensions]
     stages = SCHEDULE[task.a.dimensions] + rival_stages
     # Degenerate seeds give infinities, which fail every check: cheaper than testing for each.
     with np.errstate(all="ignore"):
         if task.options.method == Method.LEVSORT:
-            is_found, stages = search.hypotheses.verify(_by_levsort(task.a, task.b)), rival_stages
+            is_found, stages = search.hypotheses.verify(_by_levsort(search.task)), rival_stages
             attempts.append(Attempt("LevSort", "found a map" if is_found else "found no map"))
         attempts += run_schedule(search, stages)
     matches = []
     for hypothesis in search.hypotheses.candidates():
         task.progress("Pairing points")
-        if match := pair_up(hypothesis, task.a, task.b, task.options):
+        if match := pair_up(hypothesis, task):
             matches.append(match)
     return judge.decide(matches)
 
 
-def _by_levsort(a: PointSet, b: PointSet) -> PointPrediction:
+def _by_levsort(task: PointTask) -> PointPrediction:
     """LevSort as published: equally many of the strongest points, paired by rank of leverage."""
+    a, b = task.a, task.b
     count = min(len(a.cloud), len(b.cloud))
     rows_a = a.strongest(count)
     from_a, from_b = a.cloud.points[rows_a], b.cloud.points[b.strongest(count)]
@@ -182,16 +186,45 @@ def _outcome(result: Result) -> str:
     return f"{result.verdict}, with {len(result.pairs):,} pairs" if result.transform else "no match"
 
 
+def _match_remainder(result: Result, task: PointTask, attempts: list[Attempt]) -> Result | None:
+    """A map is not the whole truth if another one holds where it pairs nothing."""
+    if result.verdict != Verdict.RELIABLE or not (rest := remainder_of(result, task)):
+        return None
+    other = _match(rest, [])
+    attempts.append(Attempt("The part of the overlap that has no pairs", _outcome(other)))
+    if other.verdict not in (Verdict.RELIABLE, Verdict.AMBIGUOUS):
+        return None
+    if not _suit_only(np.hstack([other.matched_a, other.matched_b]), other, result):
+        return None
+    if task.known and _suit_only(task.options.known_pairs, result, other):
+        return None
+    reason = (
+        f"{len(result.pairs):,} pairs agree on this map, but part of the overlap follows another, "
+        "as beyond a tear: mark a region to match one part."
+    )
+    rival = replace(
+        other,
+        verdict=Verdict.AMBIGUOUS,
+        reason=f"{len(other.pairs):,} pairs agree on this map, in one part of the overlap.",
+        points_a=result.points_a,
+        points_b=result.points_b,
+        rivals=(),
+    )
+    return replace(result, verdict=Verdict.AMBIGUOUS, reason=reason, rivals=(rival,))
+
+
+def _suit_only(pairs: Floats, first: Result, second: Result) -> bool:
+    near, far = (rms_length(each.residuals_of(*np.hsplit(pairs, 2))) for each in (first, second))
+    return PLAINLY * near < far
+
+
 def _match_what_moved(result: Result, task: PointTask, attempts: list[Attempt]) -> Result | None:
     """Hot pixels have the very same coordinates in both sets. Prefer a map of the other points."""
     a, b = task.a, task.b
-    for still in (result, *result.rivals):
+    for still in () if task.known else (result, *result.rivals):
         rows_a, rows_b = still.pairs[:: 1 + len(still.pairs) // 100].T
         gaps = np.abs(a.given[rows_a] - b.given[rows_b]).max(1, initial=0)
-        if (
-            len(gaps) < group_size(a.cloud)
-            or np.mean(gaps < _UNMOVED * b.cloud.spacing * b.size) < _MOSTLY
-        ):
+        if len(gaps) < group_size(a.cloud) or np.mean(gaps < _UNMOVED * b.spacing) < _MOSTLY:
             continue
         rest = replace(task, a=a.without(still.pairs[:, 0]), b=b.without(still.pairs[:, 1]))
         moved = _match(replace(rest, effort=min(task.effort, Effort.NORMAL), guess=None), [])

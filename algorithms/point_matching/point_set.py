@@ -51,6 +51,11 @@ class PointSet:
         self.cloud = Cloud(np.stack([axis[is_new] for axis in axes], 1))
         self.strength = None if strength is None else strength[self.rows[is_new]]
 
+    @property
+    def spacing(self) -> float:
+        """The cloud's, in the caller's units."""
+        return self.cloud.spacing * self.size
+
     def without(self, rows: Indices) -> "PointSet":
         given = self.given.astype(float)
         given[rows] = np.nan

@@ -142,7 +142,7 @@ def outlines_of_a_lattice(search: PointSearch) -> Iterator[SeedBatch]:
 def shifts(search: PointSearch) -> Iterator[SeedBatch]:
     """A plain shift in the caller's units, however many points lack a partner."""
     a, b = search.task.a, search.task.b
-    if 1 / _LIKE_UNITS < a.cloud.spacing * a.size / (b.cloud.spacing * b.size) < _LIKE_UNITS:
+    if 1 / _LIKE_UNITS < a.spacing / b.spacing < _LIKE_UNITS:
         everyone = b.strongest(_SHIFT_PARTNERS)
         anchors = a.strongest(max(_SHIFTS[search.task.effort] // len(everyone), 1))
         partners, linear = (

@@ -46,9 +46,13 @@ def _restarts(found: PointHypothesis, a: Cloud, b: Cloud) -> Iterator[PointPredi
         to_beat = np.inf if is_curved else _CLEARLY_LESS * found.variance
         yield _trimmed(found.rows, found.partners, a, b, to_beat)
     if is_loose and found.share < SPARSE:  # among much clutter, a wide gate keeps itself wide
-        rows = np.r_[found.rows[:1], np.setdiff1d(found.inside, found.rows[:1])]
-        narrow = np.full(len(rows), found.variance / 8)
-        yield PointPrediction(rows, found.at(a.points[rows]), narrow)
+        yield narrowed(found, a, found.variance / 8)
+
+
+def narrowed(found: PointHypothesis, a: Cloud, variance: float) -> PointPrediction:
+    """The same map with a narrower gate."""
+    rows = np.r_[found.rows[:1], np.setdiff1d(found.inside, found.rows[:1])]
+    return PointPrediction(rows, found.at(a.points[rows]), np.full(len(rows), variance))
 
 
 def join(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -10,6 +11,7 @@ from tiepoint.algorithms.arrays import Indices
 from tiepoint.algorithms.point_matching import guesses
 from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud, squared
 from tiepoint.algorithms.point_matching.growth import PointHypothesis
+from tiepoint.algorithms.point_matching.repairs import SPARSE
 from tiepoint.algorithms.point_matching.search import BLURRED, PointSearch
 from tiepoint.algorithms.point_matching.seeds import SeedBatch, Seeds
 from tiepoint.algorithms.point_matching.spatial.groups import CONGRUENT
@@ -18,6 +20,7 @@ from tiepoint.algorithms.point_matching.spatial.proposers import View, congruent
 _SHORT_SHIFTS = 5
 _FAR_SHIFTS = 1000  # in a larger set, constellations find the copies that lie farther off
 _ROTATED_ANCHORS, _ROTATED_PARTNERS = 8, 20
+_FLIPPED_ANCHORS = 1.5  # over the squared share of inliers
 _SLACK = 0.02
 _CLUTTERED = 0.7  # share of inliers
 _COPY_SHARE = 0.8  # of the found map's share of inliers, that a copy is expected to have
@@ -35,9 +38,9 @@ def anywhere(search: PointSearch) -> Iterator[SeedBatch]:
     if a.dimensions == 2:
         pairs = best.rows, best.partners
         seeds += guesses.by_outline(a, b, pairs, _ROTATED_ANCHORS, _ROTATED_PARTNERS, _SLACK)
-        if best.share < _CLUTTERED and len(b) <= _FAR_SHIFTS:
-            seeds += _flipped(best, a, b)
     yield _as_sharp_as(best, seeds, a, b)
+    if a.dimensions == 2 and best.share < _CLUTTERED and len(b) <= _FAR_SHIFTS:
+        yield from _flipped(best, a, b)
 
 
 def turned_in_space(search: PointSearch) -> Iterator[SeedBatch]:
@@ -77,13 +80,23 @@ def _shifted(best: PointHypothesis, a: Cloud, b: Cloud, shifts: int) -> Seeds:
     return guesses.with_linear(a, b, anchors, partners, best.jacobian(points), _SLACK)
 
 
-def _flipped(best: PointHypothesis, a: Cloud, b: Cloud) -> Seeds:
-    """In clutter the pairs are a lopsided sample of the scene, whose outline shows no symmetry."""
+def _flipped(best: PointHypothesis, a: Cloud, b: Cloud) -> Iterator[SeedBatch]:
+    """In clutter the pairs are a lopsided sample of the scene, whose outline shows no symmetry.
+
+    But they are free of A's share of the clutter, so the seeds are checked on them first.
+    """
     # The less clutter there is, the likelier that the outline has shown it already.
-    chosen = _anchor_pairs(best)[: math.ceil(best.share**-2)]
-    pairs = best.rows[chosen], best.partners[chosen]
-    everyone = np.broadcast_to(np.arange(len(b)), (len(chosen), len(b)))
-    return guesses.flipped(a, b, pairs, everyone, best.jacobian(a.points[pairs[0]]), _SLACK)
+    count = min(math.ceil(_FLIPPED_ANCHORS / best.share**2), len(best.rows), _MOST_PROBES)
+    paired, chosen = Cloud(a.points[best.rows]), np.arange(count) * len(best.rows) // count
+    everyone = np.broadcast_to(np.arange(len(b)), (count, len(b)))
+    pairs, linear = (chosen, best.partners[chosen]), best.jacobian(paired.points[chosen])
+    seeds = guesses.flipped(paired, b, pairs, everyone, linear, _SLACK)
+    # Such a seed is about as exact as the map that it was made from.
+    seeds = replace(seeds, rss=np.minimum(seeds.rss, seeds.freedom * (3 * best.variance)))
+    batch = _as_sharp_as(replace(best, share=best.share**0.5), seeds, paired, b)
+    yield replace(batch, rows=best.rows)
+    if best.share < SPARSE:  # so few may, by chance, hold little of the rival
+        yield _as_sharp_as(best, replace(seeds, members=best.rows[seeds.members]), a, b)
 
 
 def _anchor_pairs(best: PointHypothesis) -> Indices:

@@ -43,8 +43,8 @@ class PointSearch:
         excluded: list[PointHypothesis] = []
         for _ in range(most):
             self.task.progress("Looking for rival maps" if self.found else "Matching positions")
-            if self.found and batch.a is not self.a:  # a stretched view, which only finds
-                return
+            if self.found and batch.a is not self.a and batch.rows is None:
+                return  # a stretched view only finds
             for hypothesis in self.found:
                 if len(batch.seeds) and hypothesis not in excluded:
                     batch = self._without(hypothesis, batch)

@@ -75,6 +75,8 @@ class SeedBatch:
     share: float
     """The share of inliers that the local check should expect."""
     a: Cloud
-    """A's cloud, or the stretched view of it in which the seeds live."""
+    """A's cloud, or the stretched view or the part of it in which the seeds live."""
     assurance: float = 0.0
     """How much a seed that agrees with a map assures that a rival would have seeds here too."""
+    rows: Indices | None = None
+    """For a part, its points' rows in the whole."""

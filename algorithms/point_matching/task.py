@@ -1,6 +1,6 @@
 """What one pass of the matcher is asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
@@ -29,6 +29,23 @@ class PointTask:
     effort: Effort
     guess: Floats | None
     progress: Progress
+
+    @cached_property
+    def is_reversed(self) -> bool:
+        """Whether B is sought in A. The sets decide, so that A to B and B to A are one search.
+
+        A far smaller set is the quicker to seek. Otherwise the larger is sought: it gives more
+        seeds. Positions break a tie. Hints are followed in the direction that they are given in.
+        """
+        if self.known or self.guess is not None:
+            return False
+        a, b = ((len(side.cloud), side.cloud.points[:1].tolist()) for side in (self.a, self.b))
+        is_lopsided = max(a[0], b[0]) > 2 * min(a[0], b[0])
+        return b < a if is_lopsided else b > a
+
+    @cached_property
+    def as_searched(self) -> "PointTask":
+        return replace(self, a=self.b, b=self.a) if self.is_reversed else self
 
     @cached_property
     def known(self) -> PairHints | None:

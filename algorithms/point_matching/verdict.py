@@ -25,7 +25,8 @@ _FAINTEST_CHANCE = 12  # powers of ten; a smaller figure would claim more than t
 
 class PointJudge:
     def __init__(self, task: PointTask) -> None:
-        self.a, self.b, self.known = task.a, task.b, task.known
+        self.a, self.b, self._searched = task.a, task.b, task.as_searched
+        self.known, self._is_reversed = task.known, task.is_reversed
         self.route = "levsort" if task.options.method == Method.LEVSORT else "positions"
 
     def refusal(self, reason: str) -> Result:
@@ -81,7 +82,7 @@ class PointJudge:
     def decide(self, matches: list[PointMatch]) -> Result:
         if not any(match.hypothesis.is_verified for match in matches):
             return self._unverified(matches)
-        a, b = self.a.cloud, self.b.cloud
+        a, b = self._searched.a.cloud, self._searched.b.cloud
         best, *rivals = contenders(matches, min(len(a), len(b)), self.known)
         if all(fails_aperture_test(each.hypothesis, a, b) for each in (best, *rivals)):
             return self.refusal("The points lie in rows that line up, but do not match along them.")
@@ -107,18 +108,19 @@ class PointJudge:
 
     def _poor_layout(self, match: PointMatch) -> str | None:
         """How pairs that are no accident still fail to fix the map, if they do."""
-        hypothesis, a, b = match.hypothesis, self.a, self.b
+        hypothesis, a, b = match.hypothesis, self._searched.a, self._searched.b
         is_thin = least_variance(b.cloud.points[hypothesis.partners]) < _THIN * hypothesis.variance
         if is_thin or rests_on_one_line(hypothesis, a.cloud, b.cloud):
-            flat = "along one line" if a.dimensions == 2 else "in one plane"
-            return f"lie {flat}, which leaves the map open across it"
+            where = "along one line" if a.dimensions == 2 else "in one plane"
+            return f"lie {where}, which leaves the map open across it"
         if isinstance(hypothesis, ElasticHypothesis):  # it says nothing beyond its pairs
             gap = f"leave {hypothesis.unexplained:.0%} of a deformed overlap unexplained"
             return gap if hypothesis.unexplained > UNEXPLAINED else None
         if len(match.pairs) > (1 - _MUCH_OF_THE_OVERLAP) * len(a.cloud):
             return None
         rows = a.cloud.shuffled[:_SAMPLE]
-        sample, images = a.cloud.points[rows], a.mapped(rows, match.transform.flat.matrix, b)
+        flat = match.transform.flat.inverse if self._is_reversed else match.transform.flat
+        sample, images = a.cloud.points[rows], a.mapped(rows, flat.matrix, b)
         edges = np.sort(b.cloud.points[b.cloud.shuffled[:_SAMPLE]], axis=0)
         strays = len(edges) // 20
         overlap = sample[((images >= edges[strays]) & (images <= edges[-1 - strays])).all(1)]
@@ -148,7 +150,7 @@ class PointJudge:
             f"{len(match.pairs):,} points pair up, but the {match.model} model is "
             f"{match.misfit:.3g} off them: choose {match.supported} or auto."
         )
-        if match.misfit > 0.5 * self.b.size * match.hypothesis.density**-0.5:
+        if match.misfit > self.b.spacing / 2:
             return self.refusal(reason)
         return self.result(match, Verdict.UNVERIFIED, reason)
 

@@ -84,7 +84,7 @@ def _without_slips(a: Floats, b: Floats, resolution: float) -> tuple[ElasticFit,
         if inliers.sum() < _FEWEST_TO_REJECT:
             break
         variances = fitted.noise**2 + fitted.held_out_variances
-        scores = squared_lengths(fitted.residuals) / variances
+        scores = a.shape[1] * fitted.scores
         typical = np.median(scores) / MEDIAN_SQUARE[a.shape[1]]
         worst = stand_out(fitted.residuals, typical * variances, resolution)
         if len(a) >= _MANY and not worst.any():

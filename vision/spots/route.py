@@ -105,7 +105,7 @@ class SpotRoute:
             strength_b=spots_b.strength,
             effort=Effort.FULL if thorough else Effort.QUICK,
             guess=guess.matrix if guess else None,
-            has_defects=False,  # `Frame` tells them from the pixels
+            has_pixels=True,
             progress=progress,
         )
         if result.transform or not self.keypoints:

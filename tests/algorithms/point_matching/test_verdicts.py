@@ -8,6 +8,7 @@ from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching import Effort, match_point_sets, problems
 from tiepoint.algorithms.point_matching.problems import make_problem, random_map, unrelated_sets
+from tiepoint.algorithms.point_matching.spatial import layouts
 
 LAYOUTS = ["uniform", "clusters", "doubles", "globular", "packed", "streets", "outline"]
 SHIFT = affine(np.eye(2), np.array([130.0, -40.0]))
@@ -168,6 +169,38 @@ def test_one_pair_that_is_many_cells_off_does_not_decide_a_grid(model):
     assert with_pairs(problem.a, problem.b, known, model=model).verdict == "ambiguous"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_to_b_and_b_to_a_weigh_the_same_evidence(seed):
+    problem = make_problem(seed, 100, outliers=0.6, noise=0.04)
+    there, back = match_point_sets(problem.a, problem.b), match_point_sets(problem.b, problem.a)
+    assert (there.verdict, there.evidence) == (back.verdict, back.evidence)
+    assert problem.error(np.linalg.inv(back.matrix)) < problem.noise
+
+
+@pytest.mark.parametrize(
+    ("layout", "count", "step"),
+    [(problems.uniform, 300, 25), (problems.uniform, 30_000, 20), (layouts.uniform, 300, 200)],
+)
+def test_a_part_that_is_torn_off_is_a_rival_however_small(layout, count, step):
+    problem = make_problem(0, count, layout=layout, noise=0.01)
+    is_off = apply(np.linalg.inv(problem.matrix), problem.b)[:, :1] > 850
+    b = problem.b + is_off * step * problem.matrix[:-1, 1]
+    result = match_point_sets(problem.a, b)
+    assert result.verdict == "ambiguous"
+    assert problem.error(result.matrix) < problem.noise
+    assert is_off[result.rivals[0].pairs[:, 1]].all()
+    assert is_right(
+        problem, with_pairs(problem.a, b, np.c_[result.matched_a, result.matched_b][:1])
+    )
+
+
+def test_a_part_that_has_changed_is_no_rival():
+    problem = make_problem(0, matrix=np.eye(3))
+    is_new = problem.b[:, 0] > 700
+    problem.b[is_new, 1] = np.random.default_rng(0).permutation(problem.b[is_new, 1])
+    assert is_right(problem, match_point_sets(problem.a, problem.b))
+
+
 def test_a_guess_does_not_decide_between_rivals():
     problem, b = doubled(0)
     assert match_point_sets(problem.a, b, guess=problem.matrix).verdict == "ambiguous"
@@ -200,18 +233,6 @@ def test_a_handful_of_precise_points_can_be_proven(count, seed):
     problem = make_problem(seed, count, outliers=0, noise=0.001)
     assert is_right(problem, match_point_sets(problem.a, problem.b))
     assert match_point_sets(problem.a, make_problem(seed + 9, count).b).verdict != "reliable"
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_symmetry_is_noticed_under_heavy_clutter(seed):
-    rng = np.random.default_rng(seed)
-    wing = rng.uniform(0, 500, (70, 2))
-    scene = np.vstack([wing, wing * [-1, 1]])
-    clutter = rng.uniform([-500, 0], [500, 500], (2, 140, 2))
-    a, b = np.where(rng.random((2, 140, 1)) < 0.45, clutter, scene)
-    assert (
-        match_point_sets(a, apply(random_map(rng, 1.3), rng.normal(b, 0.7))).verdict == "ambiguous"
-    )
 
 
 def test_sets_that_only_keep_to_the_same_rows_do_not_match():
@@ -288,7 +309,7 @@ def test_a_mirror_comes_first_only_if_it_is_clearly_better(seed):
     assert not plain.reading.mirrored
 
 
-@pytest.mark.parametrize("seed", [9, 58, 348])
+@pytest.mark.parametrize("seed", [9, 32, 58, 273, 348, 402, 479, 11193])
 def test_a_sharp_mirror_rival_is_found_among_much_clutter(seed):
     rng = np.random.default_rng(seed)
     wing = rng.random((70, 2)) * [0.5, 1]
