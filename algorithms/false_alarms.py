@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 
 from tiepoint.algorithms.arrays import Floats
 
+SIGNIFICANT = 3.0
+"""The evidence that verifies a map: at most one false alarm in a thousand searches."""
 _TINY = 1e-15  # keeps the logs of a chance and of its complement finite
 _ANGLES = np.arange(16) * np.pi / 16
 DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])

@@ -1,5 +1,7 @@
 """Least-squares fits of the flat models, from a translation to a homography."""
 
+import math
+
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
@@ -16,6 +18,7 @@ PARAMETERS = {
 }
 _IN_SPACE = {Model.TRANSLATION: 3, Model.RIGID: 6, Model.SIMILARITY: 7, Model.AFFINE: 12}
 _FLAT = 1e-12  # ratio of variances below which points lie on a line
+_SPANS = "at one point", "on one line", "in one plane"
 
 
 def flat_models(dimensions: int) -> dict[Model, int]:
@@ -43,54 +46,33 @@ def fit(model: Model, a: Floats, b: Floats, weights: Floats | None = None) -> Fl
     a, b = a - centre_a, b - centre_b
     weighted = a.T * share
     spread, cross = weighted @ a, (weighted @ b).T
-    if dimensions == 3:
-        linear = _linear_in_space(model, spread, cross)
-        return affine(linear, centre_b - linear @ centre_a)
+    if not math.isfinite(spread.sum() + cross.sum()):
+        raise FitError("The pairs have missing coordinates, or no weight.")
     if model in (Model.RIGID, Model.SIMILARITY):
         linear = _procrustes(spread, cross, keep_size=model == Model.RIGID)
         return affine(linear, centre_b - linear @ centre_a)
-    (xx, xy), (_, yy) = spread.tolist()
-    determinant = xx * yy - xy * xy
-    if not determinant > _FLAT * (xx + yy) ** 2:
-        raise FitError(f"The pairs lie on one line, which does not fix the {model} model.")
+    least, *_, most = np.linalg.eigvalsh(spread)
+    if not least > _FLAT * most:
+        raise FitError(
+            f"The pairs lie {_SPANS[dimensions - 1]}, which does not fix the {model} model."
+        )
     if model == Model.AFFINE:
-        linear = cross @ np.array([[yy, -xy], [-xy, xx]]) / determinant
+        linear = np.linalg.solve(spread, cross.T).T
         return affine(linear, centre_b - linear @ centre_a)
     matrix = translation(centre_b) @ _homography(a, b, share) @ translation(-centre_a)
     return matrix / (abs(matrix[2, 2]) or 1)
 
 
-def _linear_in_space(model: Model, spread: Floats, cross: Floats) -> Floats:
-    """From the 3×3 moments, which lack the closed forms of the plane (Umeyama, 1991)."""
-    if model == Model.AFFINE:
-        least, _, most = np.linalg.eigvalsh(spread)
-        if not least > _FLAT * most:
-            raise FitError("The pairs lie in one plane, which does not fix the affine model.")
-        return np.asarray(np.linalg.solve(spread, cross.T).T)
-    left, singular, right = np.linalg.svd(cross)
-    if not singular[1] > _FLAT * singular[0]:
-        raise FitError("The pairs lie on one line, which fixes no turn about it.")
-    # Pairs in one plane fit either handedness equally well: then assume no mirror.
-    if singular[2] < 1e-9 * singular[0] and np.linalg.det(left @ right) < 0:
-        left[:, 2] *= -1
-    scale = 1 if model == Model.RIGID else singular.sum() / np.trace(spread)
-    return np.asarray(scale * left @ right)
-
-
 def _procrustes(spread: Floats, cross: Floats, keep_size: bool) -> Floats:
-    """Procrustes analysis of either handedness, from the 2×2 moments of A, and of B with A."""
-    (p, q), (r, s) = cross.tolist()
-    direct, mirrored = complex(p + s, r - q), complex(p - s, r + q)
-    # Pairs on one line fit either handedness equally well: then assume no mirror.
-    handedness, rotation = (
-        (-1, mirrored) if abs(mirrored) > abs(direct) * (1 + 1e-9) else (1, direct)
-    )
-    if rotation == 0:
-        raise FitError("The pairs all start or end at one point, which fixes no turn.")
-    rotation /= abs(rotation) if keep_size else spread[0, 0] + spread[1, 1]
-    return np.array(
-        [[rotation.real, -handedness * rotation.imag], [rotation.imag, handedness * rotation.real]]
-    )
+    """Of either handedness, from the moments of A, and of B with A (Umeyama, 1991)."""
+    left, singular, right = np.linalg.svd(cross)
+    if not singular[-2] > _FLAT * singular[0]:
+        raise FitError(f"The pairs lie {_SPANS[len(cross) - 2]}, which fixes no turn about it.")
+    # Pairs that a mirror can hold fit either handedness equally well: then assume no mirror.
+    if singular[-1] < 1e-9 * singular[0] and np.linalg.det(left @ right) < 0:
+        left[:, -1] *= -1
+    scale = 1 if keep_size else singular.sum() / spread.trace()
+    return np.asarray(scale * left @ right)
 
 
 @np.errstate(all="ignore")  # a point on the horizon gives infinities, which end in a FitError

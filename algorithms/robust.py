@@ -13,9 +13,7 @@ from tiepoint.algorithms.fitting import flat_models, homography_jacobian, pairs_
 Cost = Callable[[Floats], Floats]
 """From squared residuals (samples×n) to a cost for each sample."""
 
-_RIDGE = (
-    1e-12  # of each diagonal entry; lets a degenerate sample give a poor map rather than an error
-)
+_RIDGE = 1e-12  # of each diagonal entry, so that a degenerate sample gives a poor map and no error
 _BATCH = 100  # samples
 _MISSED = 1e-3  # the accepted chance that no sample was all inliers
 _SCORED = 200  # pairs that are enough to rank the samples' maps
@@ -52,10 +50,7 @@ def adaptive_consensus(
     `solve` gives the matrices through samples (m×size) of the `count` pairs, and `distances` how
     far some pairs are from each matrix. The best of each batch is given to `polish`.
     """
-    rng, scored = (
-        np.random.default_rng(0),
-        np.linspace(0, count - 1, min(count, _SCORED)).astype(int),
-    )
+    rng, scored = np.random.default_rng(0), _scored(count)
     cost = truncated_squares(tolerance)
     best: Floats = np.eye(3)
     least, drawn, needed = math.inf, 0, float(most)
@@ -90,7 +85,7 @@ def least_cost_residuals(model: Model, a: Floats, b: Floats, cost: Cost, samples
     dimensions = a.shape[1]
     origin = np.diag(np.eye(dimensions + 1)[-1])
     design = homography_jacobian(origin, a, b)[..., : flat_models(dimensions)[model]]
-    scored = np.linspace(0, len(a) - 1, min(len(a), _SCORED)).astype(int)
+    scored = _scored(len(a))
     best = sample_consensus(
         design[scored],
         b[scored],
@@ -104,6 +99,10 @@ def least_cost_residuals(model: Model, a: Floats, b: Floats, cost: Cost, samples
 def truncated_squares(threshold: float) -> Cost:
     """MSAC's cost (Torr and Zisserman, 2000): no residual counts for more than the threshold."""
     return lambda squares: np.minimum(squares, threshold**2).sum(1)
+
+
+def _scored(count: int) -> Indices:
+    return np.linspace(0, count - 1, min(count, _SCORED)).astype(int)
 
 
 @lru_cache

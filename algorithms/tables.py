@@ -9,8 +9,8 @@ from tiepoint.algorithms.arrays import Floats, as_numbers
 from tiepoint.algorithms.errors import InputError
 
 EPSILON = float(np.finfo(float).eps)
-MAX_CELLS = 100_000_000  # 0.8 GB, of which a decomposition makes several copies
-MAX_SHORT_SIDE = 5_000  # an SVD's time grows with the square of the shorter side
+_MAX_CELLS = 100_000_000  # 0.8 GB, of which a decomposition makes several copies
+_MAX_SHORT_SIDE = 5_000  # an SVD's time grows with the square of the shorter side
 _BLOCK_ROWS = 512
 
 
@@ -40,10 +40,10 @@ def as_table(values: ArrayLike, name: str) -> Floats:
     given = as_numbers(values, name)
     if given.ndim not in (1, 2) or not given.size:
         raise InputError(f"{name} must have rows and columns, but its shape is {given.shape}.")
-    if given.size > MAX_CELLS:
+    if given.size > _MAX_CELLS:
         raise InputError(
             f"{name} is too large for memory: it has {given.size:,} values and the limit is "
-            f"{MAX_CELLS:,}. Use fewer rows or columns."
+            f"{_MAX_CELLS:,}. Use fewer rows or columns."
         )
     table = given.astype(float, copy=False).reshape(len(given), -1)
     if not np.isfinite(table).all():
@@ -62,10 +62,10 @@ def require_variation(table: Floats, name: str) -> None:
 
 
 def require_decomposable(table: Floats, name: str) -> None:
-    if min(table.shape) > MAX_SHORT_SIDE:
+    if min(table.shape) > _MAX_SHORT_SIDE:
         raise InputError(
             f"{name} is too large: at {len(table):,}×{table.shape[1]:,}, both sides are past the "
-            f"limit of {MAX_SHORT_SIDE:,}. Use fewer rows or columns."
+            f"limit of {_MAX_SHORT_SIDE:,}. Use fewer rows or columns."
         )
 
 

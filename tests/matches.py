@@ -113,6 +113,10 @@ def blank(path, size):
     return save(path, np.zeros(size[::-1], np.uint8))
 
 
+def as_set(pairs):
+    return {*map(tuple, pairs.tolist())}
+
+
 def bent(points, strength=1.0):
     """A turn, with waves of some 15 pixels on top."""
     return points @ [[0.9, 0.2], [-0.2, 0.9]] + 15 * strength * np.sin(points[..., ::-1] / 130)

@@ -43,7 +43,7 @@ class DeformationError:
         """
         bias = squared_lengths(self._transform(at) - self._best.transform(at))
         variance = at.shape[1] * self._best.variance(at)
-        near = self._around(np.nan_to_num(at))
+        near = self._around(np.nan_to_num(at).clip(self._pairs.mins, self._pairs.maxes))
         excess = self._scores[near].mean(1) - _BY_CHANCE * self._usual
         misfit = _PEAK * excess * self._expected[near].mean(1)
         return np.asarray(bias + variance + np.maximum(self._unfollowed, misfit))

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, rms_length, squared_lengths
-from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.clustering_matrix import expectation, irls_weights
 from tiepoint.algorithms.elastic.basis import MARGIN, SineBasis
@@ -30,7 +29,6 @@ _MOST_HELD_OUT = 1500
 _SCORED = 0.95
 _LOCAL = 3  # times the least gain, by which one part alone may bend instead
 _CLEARLY = 0.15  # share of its own squared error, by which the elastic map must win
-_AROUND = 6  # pairs
 _MOST_LEVERAGE = 1 - 1e-4
 
 
@@ -80,18 +78,6 @@ class ElasticFit:
         beyond = np.maximum(from_middle - 0.5, 0) / MARGIN
         field = self.bend**2 / at.shape[1] * squared_lengths(beyond)
         return np.asarray(self.posterior.variance * self.posterior.leverage(at) + field)
-
-    def roughness(self, at: Floats) -> Floats | float:
-        """How many times their variance the other pairs around each point miss by, and at least 1.
-
-        One prior serves the whole field, but an organ shears in one place and is stiff in another.
-        In the plane, false pairs lie too close to be told from that, and so it is 1.
-        """
-        if at.shape[1] == 2 or len(self.a) <= _AROUND:
-            return 1.0
-        distances, near = nearest_rows(self.a, np.nan_to_num(at), _AROUND)
-        weights = self.probabilities[near] * (distances > 0) + 1e-12
-        return np.asarray(np.maximum((weights * self.scores[near]).sum(1) / weights.sum(1), 1))
 
     @cached_property
     def bend(self) -> float:

@@ -12,6 +12,7 @@ from tiepoint.algorithms.elastic.fitting import ElasticFit, fit_elastic, reweigh
 from tiepoint.algorithms.progress import Progress
 
 _NEIGHBOURS = 8
+_AROUND = 6  # pairs
 _CORE = 4  # times the scatter of the most consistent tenth of the first pairs
 _SAFE = 0.06  # the map's variance at a point, in squared spacings, up to which it is paired
 _WIDE, _NARROW = 8, 5  # true pairs that a neighbourhood should hold; a tear shows in a narrow one
@@ -135,7 +136,8 @@ class ElasticGrower:
         if len(safe) < _FEWEST:
             return None
         squares, variances = distances[safe] ** 2, variances[safe] + fit.noise**2
-        variances *= fit.roughness(at[safe])
+        if at.shape[1] == 3:  # in the plane, false pairs lie too close to be told from roughness
+            variances *= _roughness(fit, at[safe])
         chances, ratios = expectation(
             squares[:, None],
             variances[:, None],
@@ -170,6 +172,16 @@ def fit_robustly(a: Floats, b: Floats, clutter: float) -> ElasticFit:
     """Through pairs of which a few may be false, and fall with this density near the map."""
     fit = fit_elastic(a, b)
     return fit.with_weights(*reweighted(fit, clutter))
+
+
+def _roughness(fit: ElasticFit, at: Floats) -> Floats:
+    """How many times their variance the other pairs around each point miss by, and at least 1.
+
+    One prior serves the whole field, but an organ shears in one place and is stiff in another.
+    """
+    distances, near = nearest_rows(fit.a, at, min(_AROUND, len(fit.a)))
+    weights = fit.probabilities[near] * (distances > 0) + 1e-12
+    return np.asarray(np.maximum((weights * fit.scores[near]).sum(1) / weights.sum(1), 1))
 
 
 def _local_log_odds(points: Floats, ratios: Floats, share: float) -> tuple[Floats, Floats]:

@@ -29,7 +29,7 @@ def assign_nearest(predicted: Floats, y: Floats) -> Indices:
     return nearest_rows(predicted, y)[1]
 
 
-def fit_rows(a: Floats, y: Floats, rows: Indices) -> Fit:
+def _fit_rows(a: Floats, y: Floats, rows: Indices) -> Fit:
     chosen = a[rows]
     coefficients = least_squares(chosen, y)[0]
     return Fit(float(np.square(y - chosen @ coefficients).sum()), rows, coefficients)
@@ -37,10 +37,10 @@ def fit_rows(a: Floats, y: Floats, rows: Indices) -> Fit:
 
 def alternate(a: Floats, y: Floats, start: Floats, assign: Assign, progress: Progress) -> Fit:
     """Descend from the coefficients `start` until the fit stops improving."""
-    best = fit_rows(a, y, assign(*_within_reach(a, start, y)))
+    best = _fit_rows(a, y, assign(*_within_reach(a, start, y)))
     for _ in range(_MAX_ROUNDS):
         progress("Refining the pairing")
-        fit = fit_rows(a, y, assign(*_within_reach(a, best.coefficients, y)))
+        fit = _fit_rows(a, y, assign(*_within_reach(a, best.coefficients, y)))
         if fit.cost >= (1 - _SETTLED) * best.cost:
             return fit if fit.cost < best.cost else best
         best = fit

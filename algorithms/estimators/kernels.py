@@ -7,7 +7,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.progress import Progress
 from tiepoint.algorithms.tables import EPSILON, squared_row_norms
 
-MAX_KERNEL_CELLS = 250_000_000  # 2 GB
+_MAX_KERNEL_CELLS = 250_000_000  # 2 GB
 _DENSE_SIDE = 100  # up to here a full SVD is as quick as an iterative one
 _ROUNDING = 1e-12  # of the largest squared distance: anything smaller is a distance of zero
 _TOLERANCE = 1e-10  # of each squared singular value, for the residual of its vector
@@ -19,10 +19,10 @@ _CACHED = 2**17  # values that stay in the processor's cache
 
 def squared_distances(x: Floats, y: Floats) -> Floats:
     """All of them, by one matrix product. Precise if the tables are centred."""
-    if len(x) * len(y) > MAX_KERNEL_CELLS:
+    if len(x) * len(y) > _MAX_KERNEL_CELLS:
         raise InputError(
             f"The tables are too large for memory: they need {len(x):,}×{len(y):,} distances and "
-            f"the limit is {MAX_KERNEL_CELLS:,}. Use a sample of the rows."
+            f"the limit is {_MAX_KERNEL_CELLS:,}. Use a sample of the rows."
         )
     left = np.column_stack([-2 * x, squared_row_norms(x), np.ones(len(x))])
     right = np.column_stack([y, np.ones(len(y)), squared_row_norms(y)])

@@ -28,8 +28,8 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.regression import Regression, as_tables, least_squares, require_equal_sizes
 from tiepoint.algorithms.tables import column_basis, require_variation
 
-MAX_SEARCHED = 10_000_000  # rows times the rank of A; the search holds several copies
-MAX_RANK = 100
+_MAX_SEARCHED = 10_000_000  # rows times the rank of A; the search holds several copies
+_MAX_RANK = 100
 _QUICK, _NORMAL, _DEEP = 40_000, 400_000, 8_000_000  # values held by a search for starts
 _TRIES = 4
 _MIN_WIDTH = 8  # maps tried by a search, however long the tables
@@ -137,9 +137,9 @@ class _Problem:
 
 
 def _require_searchable(rows: int, rank: int) -> None:
-    if rows * rank > MAX_SEARCHED or rank > MAX_RANK:
+    if rows * rank > _MAX_SEARCHED or rank > _MAX_RANK:
         raise InputError(
             f"The tables are too large for a maximum-likelihood search: they have {rows:,} rows "
-            f"and A has rank {rank:,}. The limit is a rank of {MAX_RANK}, and {MAX_SEARCHED:,} "
+            f"and A has rank {rank:,}. The limit is a rank of {_MAX_RANK}, and {_MAX_SEARCHED:,} "
             "for rows times rank."
         )

@@ -10,7 +10,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.leverage_sort import pair_by_rank
 
 _ALWAYS_WHOLE = 1000  # rows; the optimal assignment takes cubic time
-MAX_CONTESTED = 5000
+_MAX_CONTESTED = 5000
 _RIVALS = 4  # nearest rows that a contested row may take from their owners
 
 
@@ -26,10 +26,10 @@ def assign_one_to_one(predicted: Floats, y: Floats) -> Indices:
     if claims.all():
         return rows
     open_y = np.ones(len(y), bool) if len(y) <= _ALWAYS_WHOLE else _near(predicted, rows, claims)
-    if np.count_nonzero(open_y) > MAX_CONTESTED:
+    if np.count_nonzero(open_y) > _MAX_CONTESTED:
         raise InputError(
             f"Too many rows compete for the same partners: {np.count_nonzero(open_y):,}, and the "
-            f"limit is {MAX_CONTESTED:,}. The clustering estimator has no such limit."
+            f"limit is {_MAX_CONTESTED:,}. The clustering estimator has no such limit."
         )
     open_a = np.setdiff1d(np.arange(len(y)), rows[~open_y])
     costs = cdist(y[open_y], predicted[open_a], "sqeuclidean")

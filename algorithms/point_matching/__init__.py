@@ -1,7 +1,8 @@
 """Local LevSort: matching two point sets from their positions alone.
 
 Start at `matcher`; docs/point-matching.md explains the method. A `task` (two of `point_set`, each
-with its `cloud`) runs one way through three steps, and `schedule` is the table of what is tried.
+with its `cloud`) runs through three steps in `one_pass`, and `schedule` is the table of what is
+tried.
 
 Propose `seeds`, which are small affine maps:
     proposers       from `constellations` (LevSort on five points at a time) and from `guesses`,
@@ -21,7 +22,7 @@ Decide:
     pairing         the clustering matrix over all the points, and the model of its pairs
     rivals          which maps remain in contention, given any `known_pairs`
     verdict         the result and its reason, after the `aperture` test
-    remainder       the part of the overlap without pairs, in which another map may hold
+    remainder       another pass over what the map leaves: a torn-off part, or all but hot pixels
 
 `bursts` thins localisations, `few_points` serves sets too small for a constellation, and
 `problems` generates test cases.

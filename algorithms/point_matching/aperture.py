@@ -3,14 +3,9 @@
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, squared_lengths
-from tiepoint.algorithms.false_alarms import DIRECTIONS, aperture_evidence
+from tiepoint.algorithms.false_alarms import DIRECTIONS, SIGNIFICANT, aperture_evidence
 from tiepoint.algorithms.point_matching.cloud import Cloud
-from tiepoint.algorithms.point_matching.evidence import (
-    SIGNIFICANT,
-    evidence_for,
-    log_maps,
-    share_in_rows,
-)
+from tiepoint.algorithms.point_matching.evidence import evidence_for, log_maps, share_in_rows
 from tiepoint.algorithms.point_matching.growth import PointHypothesis
 
 _SAMPLE = 250

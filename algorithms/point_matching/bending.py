@@ -7,23 +7,22 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from tiepoint.algorithms.arrays import Floats, Indices, rms_length, squared_lengths
-from tiepoint.algorithms.bend import are_correlated, leftover_pattern
+from tiepoint.algorithms.bend import are_correlated, misses_a_bend
 from tiepoint.algorithms.elastic.fitting import ElasticFit
 from tiepoint.algorithms.elastic.growth import ElasticGrower
 from tiepoint.algorithms.false_alarms import binomial_evidence
-from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model
 from tiepoint.algorithms.point_matching.cloud import CLOSE
 from tiepoint.algorithms.point_matching.em import TIGHT
 from tiepoint.algorithms.point_matching.evidence import INSIDE, evidence_for
 from tiepoint.algorithms.point_matching.growth import PointHypothesis
+from tiepoint.algorithms.point_matching.repairs import NEARLY_ALL, are_rivals
 from tiepoint.algorithms.point_matching.task import PointTask
 
 _LOOSE, _FAINT = 0.002, 20  # noise and evidence of a map that may be sharp, but only in one part
 _LEAST_GAIN = 2e-3  # spacings; a bend matters if it exceeds both this and the noise
 _AS_GOOD = 0.8  # of a polynomial's evidence, which is hard to beat where it suits, as on a lens
 _FEWEST = 15  # pairs
-_NEARLY_ALL = 0.9
 _TOUCHING = 6  # nearest points
 UNEXPLAINED = 0.05  # share of the overlap, beyond which an elastic map is not vouched for
 _RAMP = 0.07  # the steepest share of it
@@ -62,7 +61,7 @@ class ElasticHypothesis(PointHypothesis):
 def bent(found: PointHypothesis, task: PointTask) -> PointHypothesis:
     """The elastic map that this one leads to if the scene is deformed, or else itself."""
     pairs = np.column_stack([found.rows, found.partners])
-    elastic = grow_elastic(found, pairs, task) if _may_bend(found, task) else None
+    elastic = _grow_elastic(found, pairs, task) if _may_bend(found, task) else None
     return elastic if elastic and elastic.evidence > _AS_GOOD * found.evidence else found
 
 
@@ -82,17 +81,17 @@ def join_bent(
     if not any(isinstance(each, ElasticHypothesis) for each in (first, second)):
         return None
     pairs = np.unique(np.hstack([[each.rows, each.partners] for each in (first, second)]).T, axis=0)
-    if min(len(np.unique(side)) for side in pairs.T) < _NEARLY_ALL * len(pairs):
-        return None  # they claim the same points, and so are rivals
+    if are_rivals(*pairs.T):
+        return None
     own, other = np.setdiff1d(first.rows, second.rows), np.setdiff1d(second.rows, first.rows)
     touching = np.isin(task.a.cloud.rings(own, _TOUCHING), other).any(1).sum()
     if min(len(own), len(other)) < CLOSE or touching >= CLOSE:
         return None  # along so long a front, growth would have crossed over but for a tear
-    whole = grow_elastic(first, pairs, task)
-    return whole if whole and len(whole.rows) > _NEARLY_ALL * len(pairs) else None
+    whole = _grow_elastic(first, pairs, task)
+    return whole if whole and len(whole.rows) > NEARLY_ALL * len(pairs) else None
 
 
-def grow_elastic(
+def _grow_elastic(
     origin: PointHypothesis, pairs: Indices, task: PointTask
 ) -> ElasticHypothesis | None:
     """None unless it predicts held-out pairs better than a flat map, by an amount that matters."""
@@ -155,5 +154,4 @@ def _torn_share(fit: ElasticFit, points: Floats, paired: Indices, inside: Indice
 def _is_deformed(a: Floats, b: Floats) -> bool:
     """Whether the best flat map, in perspective or not, leaves a pattern in the residuals."""
     a, b = a[:: 1 + len(a) // _SAMPLE], b[:: 1 + len(a) // _SAMPLE]
-    matrix = choose_model(a, b)[1]
-    return are_correlated(a, b - apply(matrix, a)) or leftover_pattern(matrix, a, b) is not None
+    return misses_a_bend(choose_model(a, b)[1], a, b, overlap=False)

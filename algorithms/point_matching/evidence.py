@@ -7,16 +7,18 @@ import numpy as np
 from tiepoint.algorithms.arrays import BALL, Floats, Indices, Mask, first_of_each
 from tiepoint.algorithms.false_alarms import binomial_evidence
 from tiepoint.algorithms.point_matching.cloud import CLOSE, Cloud, Complexes, squared
-from tiepoint.algorithms.point_matching.spatial.chance import expected_in_space
+from tiepoint.algorithms.point_matching.spatial.chance import (
+    ALL_BUT_SURE,
+    expected_in_space,
+    without_gaps,
+)
+from tiepoint.algorithms.point_matching.spatial.grain import excess_share
 
-SIGNIFICANT = 3.0  # −log10 NFA
 INSIDE = 1.5  # squared spacings from the nearest point, within which lie 99% of a set's positions
 _LEAST_CHANCE = 1e-4  # however close a hit, it is no rarer than this
 _TWINS = 0.04  # squared spacings within which two points are no independent witnesses
-_ALL_BUT_SURE = 0.999
 _LINE_LIKE = 0.93  # |Σd²| / Σ|d|² of a point's nearest neighbours: 1 on a line, 0 if round
 _DIRECTIONS = 30
-_SURE = 6  # deviations of a count; most neighbours are counted from both ends
 
 
 def evidence_for(
@@ -35,7 +37,7 @@ def evidence_for(
     expected = expected[order[first_of_each(partners[order])]][terms:]
     if not len(expected):
         return -math.inf
-    chances = np.clip(-np.expm1(-expected), _LEAST_CHANCE, _ALL_BUT_SURE)
+    chances = np.clip(-np.expm1(-expected), _LEAST_CHANCE, ALL_BUT_SURE)
     trials, inliers = len(partners) - terms, np.arange(1, len(chances) + 1)
     log_tests = math.log10(trials) + log_maps(a, b, terms)
     return binomial_evidence(trials, inliers, chances, log_tests)
@@ -64,7 +66,7 @@ def _expected_by_chance(
     on_line = np.abs((offsets * offsets).sum(1)) > _LINE_LIKE * lengths.sum(1)
     in_line = np.maximum(on_line, share_in_rows(offsets)) * offsets.shape[1]
     # Evenly spaced along it, as letters are, its points leave no gaps to miss in.
-    along_line = -np.log1p(-np.minimum(in_line * np.sqrt(squares / lengths[:, -1]), _ALL_BUT_SURE))
+    along_line = without_gaps(in_line * np.sqrt(squares / lengths[:, -1]))
     return np.asarray(np.maximum(in_plane, np.maximum(along_line, by_twin)))
 
 
@@ -73,8 +75,7 @@ def share_in_rows(offsets: Complexes) -> float:
     directions = (np.angle(offsets).ravel() / np.pi * _DIRECTIONS + _DIRECTIONS).astype(int)
     counts = np.bincount(directions % _DIRECTIONS, minlength=_DIRECTIONS)
     most = int((counts + np.roll(counts, 1) + np.roll(counts, -1)).max())
-    even = 3 * directions.size / _DIRECTIONS
-    return (most - even) / directions.size if most > even + _SURE * (math.sqrt(even) + 1) else 0.0
+    return excess_share(most, 3 / _DIRECTIONS, directions.size)
 
 
 def _has_twin(a: Cloud, rows: Indices) -> Mask:

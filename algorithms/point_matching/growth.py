@@ -7,9 +7,10 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.bend import Polynomial, monomials, most_terms
+from tiepoint.algorithms.false_alarms import SIGNIFICANT
 from tiepoint.algorithms.point_matching.cloud import Cloud
 from tiepoint.algorithms.point_matching.em import EmStep, PointPrediction, em_step
-from tiepoint.algorithms.point_matching.evidence import INSIDE, SIGNIFICANT, evidence_for
+from tiepoint.algorithms.point_matching.evidence import INSIDE, evidence_for
 
 # Variances are in squared spacings of B.
 _SAFE = 0.02  # the map's own variance at a point, up to which its nearest point means something

@@ -32,8 +32,7 @@ class PointSet:
         axes = axes.take(rows, 1)
         self.centre = np.array([_middle(axis) for axis in axes])
         axes -= self.centre[:, None]
-        radii = np.abs(axes[0] + 1j * axes[1])
-        radii = radii if self.dimensions == 2 else np.hypot(radii, axes[2])
+        radii = np.hypot.reduce(axes)
         self.size = _middle(radii[radii > 0]) or 1.0
         if not 1 / _WIDEST < self.size < _WIDEST:
             raise InputError(
@@ -101,12 +100,8 @@ class PointSet:
 
 def least_variance(points: Floats) -> float:
     """The variance of points (n×d) in the direction in which it is smallest."""
-    if points.shape[1] == 3:
-        return float(np.linalg.eigvalsh(np.cov(points.T, bias=True))[0])
-    z = np.ascontiguousarray(points).view(complex)[:, 0]
-    z = z - z.sum() / len(z)
-    across = (z * np.exp(-0.5j * np.angle((z * z).sum()))).imag
-    return float((across * across).sum() / len(z))
+    centred = points - points.mean(0)
+    return float(np.linalg.eigvalsh(centred.T @ centred)[0] / len(points))
 
 
 def _in_strips(axes: Floats) -> Indices:

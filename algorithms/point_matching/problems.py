@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Indices, rms_length, squared_lengths
 from tiepoint.algorithms.matrices import affine, apply
 
 Layout = Callable[[Generator, int], Floats]
@@ -82,7 +82,7 @@ class Problem:
     def error(self, matrix: Floats) -> float:
         """The RMS distance from the true map at the points that have partners, in B's units."""
         at = self.a[self.pairs[:, 0]]
-        return float(squared_lengths(apply(matrix, at) - apply(self.matrix, at)).mean() ** 0.5)
+        return rms_length(apply(matrix, at) - apply(self.matrix, at))
 
 
 def random_map(

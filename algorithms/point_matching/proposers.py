@@ -22,14 +22,12 @@ from tiepoint.algorithms.point_matching.constellations import (
 from tiepoint.algorithms.point_matching.known_pairs import ROUGH
 from tiepoint.algorithms.point_matching.planar_seeds import PlanarSeeds
 from tiepoint.algorithms.point_matching.point_set import MOST_POINTS, PointSet
-from tiepoint.algorithms.point_matching.search import ENOUGH_MAPS, PointSearch
+from tiepoint.algorithms.point_matching.search import PointSearch
 from tiepoint.algorithms.point_matching.seeds import SeedBatch
 from tiepoint.algorithms.point_matching.task import Effort
 
 _STRETCH, _STRETCH_DIRECTIONS = 3.5, 6
-_SHARED_CENTRES = (
-    500  # that the samples of two large sets should have in common; half for huge ones
-)
+_SHARED_CENTRES = 500  # that samples of two large sets should have in common; half for huge ones
 _FEWEST_SHARED = 50  # below this, a stage costs more than it can find
 _MOST_GROUPS = {Effort.QUICK: 60_000, Effort.NORMAL: 250_000, Effort.FULL: 500_000}
 _FIRST_BATCH, _LARGEST_BATCH = 500, 12_000  # groups
@@ -131,12 +129,6 @@ class Outlines:
         partners = min(3 * math.isqrt(len(b)), _OUTLINE_PARTNERS)
         seeds = guesses.by_outline(a, b, rows, self.anchors, partners, _OUTLINE_SLACK)
         yield SeedBatch(seeds, self.share, a, _OUTLINE_ASSURANCE)
-
-
-def outlines_of_a_lattice(search: PointSearch) -> Iterator[SeedBatch]:
-    """Of a lattice's many maps, those that overlap most are the ones to offer."""
-    if len(search.found) >= ENOUGH_MAPS:
-        yield from Outlines(16, 0.6)(search)
 
 
 def shifts(search: PointSearch) -> Iterator[SeedBatch]:

@@ -18,7 +18,7 @@ PROMISING = 4.3  # evidence that a map may lack and still be repaired, and that 
 _REPAIRS = 3
 _FEW = 25  # pairs, among which two false ones can hide each other
 SPARSE = 0.45  # share of inliers
-_NEARLY_ALL = 0.9
+NEARLY_ALL = 0.9
 _CLEARLY_LESS = 0.5  # of the map's variance, that a trimmed fit must beat to be worth growing
 _FEWEST_FOR_PERSPECTIVE = 9
 _SAMPLES = 48  # if a third of the pairs are false, all are spoilt once in 40,000 times
@@ -60,13 +60,18 @@ def join(
 ) -> PointHypothesis | None:
     """One map in perspective through the pairs of two that hold in separate parts, if one fits."""
     rows, partners = np.r_[first.rows, second.rows], np.r_[first.partners, second.partners]
-    if min(len(np.unique(rows)), len(np.unique(partners))) < _NEARLY_ALL * len(rows):
+    if are_rivals(rows, partners):
         return None
     start = _trimmed(rows, partners, a, b, np.inf)
     whole = grow_and_repair(start, a, b) if start else None
     if whole is None or whole.evidence <= max(first.evidence, second.evidence):
         return None
-    return whole if len(whole.rows) > _NEARLY_ALL * len(rows) else None
+    return whole if len(whole.rows) > NEARLY_ALL * len(rows) else None
+
+
+def are_rivals(rows: Indices, partners: Indices) -> bool:
+    """Whether two maps claim the same points, given their pairs together."""
+    return min(len(np.unique(rows)), len(np.unique(partners))) < NEARLY_ALL * len(rows)
 
 
 def _trimmed(

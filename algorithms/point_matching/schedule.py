@@ -46,6 +46,7 @@ def _nothing_unexplained(search: PointSearch) -> str | None:
 
 
 def _no_lattice(search: PointSearch) -> str | None:
+    """Of a lattice's many maps, those that overlap most are the ones to offer."""
     return _new_map(search) if len(search.found) >= ENOUGH_MAPS else "there is none"
 
 
@@ -81,7 +82,7 @@ _IN_THE_PLANE = (
     _SHIFTS,
     PointStage("Groups under a steep tilt", Groups(6, 0.5, 3).stretched, _any_map, Effort.NORMAL),
     PointStage("Groups among 10 and 14 neighbours", _widest_groups, _no_hidden_rival, Effort.FULL),
-    PointStage("The widest overlaps of a lattice", proposers.outlines_of_a_lattice, _never),
+    PointStage("The widest overlaps of a lattice", Outlines(16, 0.6), _no_lattice),
 )
 # SpatialGroups(kind, neighbours, share of inliers).
 _IN_SPACE = (

@@ -125,9 +125,8 @@ def _fit_as_found(found: Result, start: Elastic, stiffness: float) -> tuple[Post
     smoothness = replace(start.smoothness, resolution=stiffness * start.smoothness.resolution)
     squares = squared_lengths(found.residuals)
     weights = irls_weights(squares, float(np.median(squares)) + 1e-200, a.shape[1])
-    return _regression(coarse, a, _displacements(start, a, b), weights).posterior(
-        smoothness
-    ), weights
+    regression = _regression(coarse, a, _displacements(start, a, b), weights)
+    return regression.posterior(smoothness), weights
 
 
 def _displacements(transform: Elastic, a: Floats, b: Floats) -> Floats:

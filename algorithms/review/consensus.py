@@ -43,15 +43,16 @@ def find_consensus(
         return _fitted(Model.AUTO, a, b, np.ones(len(a), bool))
     if start:
         return _forward_search(start[0], _squared_residuals(start[1], a, b), a, b, slack)
-    found = _forward_search(
-        Model.AUTO, least_median_residuals(Model.AFFINE, a, b, _SAMPLES), a, b, slack
-    )
+
+    def search(model: Model) -> Consensus:
+        squares = least_median_residuals(model, a, b, _SAMPLES)
+        return _forward_search(Model.AUTO, squares, a, b, slack)
+
+    found = search(Model.AFFINE)
     if found.noise <= slack or len(a) <= fewest or a.shape[1] == 3:
         return found
     # Perspective looks like noise to an affine map, and a slip can hide in that noise.
-    steep = _forward_search(
-        Model.AUTO, least_median_residuals(Model.HOMOGRAPHY, a, b, _SAMPLES), a, b, slack
-    )
+    steep = search(Model.HOMOGRAPHY)
     return steep if _FAR_TIGHTER * steep.noise < found.noise else found
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import BALL, Floats, rms_length
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.false_alarms import binomial_evidence
+from tiepoint.algorithms.false_alarms import SIGNIFICANT, binomial_evidence
 from tiepoint.algorithms.fitting import PARAMETERS, flat_models, pairs_needed
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.review.consensus import Consensus
@@ -24,7 +24,6 @@ CROWD = 100  # pairs, among which whatever is left can pass for noise
 _SPARE_PAIRS = 2  # beyond those that the map uses up; one alone could not say which is wrong
 _AMPLE_SPARE_PAIRS = 5
 _UNCHECKED = 0.97  # a leverage at which a pair's residual shows 3% of its error
-SIGNIFICANT = 3.0  # −log10 NFA
 _SCREENFUL = 1500  # pixels across, at which images are clicked on and most matchers work
 
 

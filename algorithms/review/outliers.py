@@ -6,20 +6,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import BALL, Floats, Indices, Mask, first_of_each, squared_lengths
+from tiepoint.algorithms.arrays import (
+    BALL,
+    Floats,
+    Indices,
+    Mask,
+    first_of_each,
+    lengths_of,
+    squared_lengths,
+)
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.epipolar.fitting import find_geometry, refit_fundamental
 from tiepoint.algorithms.epipolar.geometry import FREEDOM, EpipolarGeometry, sampson_distances
 from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar
 from tiepoint.algorithms.epipolar.planes import main_plane
 from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.false_alarms import binomial_evidence
+from tiepoint.algorithms.false_alarms import SIGNIFICANT, binomial_evidence
 from tiepoint.algorithms.fitting import flat_models
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.review.coherence import find_coherent
 from tiepoint.algorithms.review.consensus import find_consensus
-from tiepoint.algorithms.review.doubts import SIGNIFICANT, SLACK
+from tiepoint.algorithms.review.doubts import SLACK
 from tiepoint.algorithms.robust import least_cost_residuals, truncated_squares
 
 FEWEST = 20
@@ -71,7 +79,7 @@ class OutlierSearch:
         if (near := self._near_a_flat_map()) is None:
             return None
         flat = find_consensus(a[near], b[near], slack)
-        misses = np.sqrt(squared_lengths(b - apply(flat.matrix, a)))
+        misses = lengths_of(b - apply(flat.matrix, a))
         # Landmarks may be rough. Among many false pairs, only precision tells the true ones.
         roughest = math.inf if len(near) > _CLEAN * len(self._rows) else _ROUGHEST * self._pixel
         reach = max(slack, misses[near][flat.inliers].max(), 4 * flat.noise)

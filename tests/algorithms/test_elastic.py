@@ -82,6 +82,13 @@ def test_it_relaxes_to_the_flat_map_with_a_growing_error():
     assert (np.diff(result.predicted_error(at)) > 0).all()
 
 
+def test_a_missing_or_infinite_position_spoils_no_other_error():
+    result = result_of(fit_elastic(*bent_pairs()[:2]))
+    with np.errstate(all="ignore"):
+        errors = result.predicted_error([[np.nan, 1], [np.inf, 1], [500, 500]])
+    assert np.isfinite(errors).tolist() == [False, False, True]
+
+
 def test_residuals_are_those_of_a_fit_without_each_pair():
     a, b, _ = bent_pairs(60, noise=0.3)
     b[7] += [6, 0]

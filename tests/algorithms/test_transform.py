@@ -3,8 +3,8 @@ import pytest
 
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.errors import FitError
-from tiepoint.algorithms.fitting import PARAMETERS, fit
-from tiepoint.algorithms.matrices import apply, jacobian
+from tiepoint.algorithms.fitting import fit, flat_models
+from tiepoint.algorithms.matrices import apply, jacobian, with_z
 from tiepoint.algorithms.reading import read_linear
 from tiepoint.algorithms.uncertainty import map_leverage
 
@@ -25,10 +25,15 @@ def test_each_model_is_recovered_far_from_the_origin_too(model, offset):
     assert apply(fit(model, POINTS + offset, b), POINTS + offset) == pytest.approx(b, abs=1e-4)
 
 
-@pytest.mark.parametrize("model", MAPS)
-def test_leverages_sum_to_the_parameters_per_axis(model):
-    leverage = map_leverage(model, np.array(MAPS[model], float), POINTS, POINTS)
-    assert leverage.sum() == pytest.approx(PARAMETERS[model] / 2)
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_leverages_sum_to_the_parameters_per_axis(dimensions):
+    points = np.random.default_rng(0).uniform(0, 1000, (30, dimensions))
+    for model, parameters in flat_models(dimensions).items():
+        matrix = (
+            np.array(MAPS[model], float) if dimensions == 2 else with_z(np.array(MAPS["rigid"]))
+        )
+        leverage = map_leverage(model, matrix, points, points)
+        assert leverage.sum() == pytest.approx(parameters / dimensions)
 
 
 def test_pairs_on_a_line_fix_a_similarity_but_no_affine_map():

@@ -97,14 +97,14 @@ class SpotRoute:
 
         (a, b), options, progress = sides, self._pair.options, self._pair.progress
         spots_a, spots_b = (x.spots.take(slice(None if thorough else STRONGEST)) for x in (a, b))
+        rough = guess.matrix if guess else options.guess
         result = match_point_sets(
             spots_a.points,
             spots_b.points,
-            replace(options, model=Model.AUTO, stiffness=1),
+            replace(options, model=Model.AUTO, stiffness=1, guess=rough),
             strength_a=spots_a.strength,
             strength_b=spots_b.strength,
             effort=Effort.FULL if thorough else Effort.QUICK,
-            guess=guess.matrix if guess else None,
             has_pixels=True,
             progress=progress,
         )

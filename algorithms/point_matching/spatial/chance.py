@@ -9,7 +9,7 @@ _RING = (10, 17)  # points: fewer in a small set, where a wide ring would follow
 _SEMI_AXIS = 5.0  # of an evenly filled ellipsoid: squared, in variances
 _BY_CHANCE = 0.5  # share of a ring's thickness that a curve may explain even in a volume
 _TELLING = 0.3
-_ALL_BUT_SURE = 0.999
+ALL_BUT_SURE = 0.999
 _FLATTENED = 0.3  # by which that understates the density of a disc or a line
 
 
@@ -31,18 +31,18 @@ def expected_in_space(b: Cloud, partners: Indices, squares: Floats) -> Floats:
     in_ellipsoid *= len(rings) - 2
     in_ball = BALL[3] * b.per_volume(b.density(partners) * squares)
     in_layer = b.grain.in_layers * close * squares / reach
-    in_row = _without_gaps(b.grain.in_rows * close * np.sqrt(squares / reach))
+    in_row = without_gaps(b.grain.in_rows * close * np.sqrt(squares / reach))
     expected = np.max([in_ellipsoid, in_ball, in_layer], 0)
     # Points that keep their distance, as nuclei do, leave fewer gaps to miss in.
     stands_alone = 4 * squares < squared(offsets[:, 1])
-    expected = np.maximum(np.where(stands_alone, _without_gaps(expected), expected), in_row)
+    expected = np.maximum(np.where(stands_alone, without_gaps(expected), expected), in_row)
     # Near certainty, a slight error of this model would add up to evidence over many points.
     return np.asarray(np.where(expected < _TELLING, expected, np.inf))
 
 
-def _without_gaps(expected: Floats) -> Floats:
+def without_gaps(expected: Floats) -> Floats:
     """The mean of a Poisson process that is hit as often as evenly spaced points are."""
-    return np.asarray(-np.log1p(-np.minimum(expected, _ALL_BUT_SURE)))
+    return np.asarray(-np.log1p(-np.minimum(expected, ALL_BUT_SURE)))
 
 
 def _unbent_variances(rings: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.arrays import Floats, lengths_of, squared_lengths
 
 _CANDIDATES = 128
 _ALIGNED = math.radians(8)
@@ -25,19 +25,20 @@ def grain_of(offsets: Floats) -> Grain:
     """From some points to their nearest neighbours: n×k×3."""
     units = offsets / np.sqrt(squared_lengths(offsets) + 1e-30)[..., None]
     normals = np.cross(units[:, :-1], units[:, 1:]).reshape(-1, 3)[:_CANDIDATES]
-    lengths = np.sqrt(squared_lengths(normals))
+    lengths = lengths_of(normals)
     units, sine, cosine = units.reshape(-1, 3), math.sin(_ALIGNED), math.cos(_ALIGNED)
     in_layers = np.count_nonzero(np.abs(normals @ units.T) < sine * lengths[:, None], axis=1)
     is_along = np.abs(cosines := units[:_CANDIDATES] @ units.T) > cosine
     best = np.count_nonzero(is_along, axis=1).argmax()
     along = (cosines[best] * is_along[best]) @ units
     return Grain(
-        _excess(int(in_layers.max()), sine, len(units)),
-        _excess(int(is_along[best].sum()), 1 - cosine, len(units)),
+        excess_share(int(in_layers.max()), sine, len(units)),
+        excess_share(int(is_along[best].sum()), 1 - cosine, len(units)),
         along / np.linalg.norm(along),
     )
 
 
-def _excess(count: int, chance: float, total: int) -> float:
+def excess_share(count: int, chance: float, total: int) -> float:
+    """The share of so many neighbours that line up, if clearly more than chance would have."""
     even = chance * total
     return (count - even) / (total - even) if count > even + _SURE * (math.sqrt(even) + 1) else 0.0

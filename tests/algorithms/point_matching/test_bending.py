@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from matches import as_set
 
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.options import Options
@@ -33,7 +34,7 @@ def test_pairs_and_map_follow_a_strong_bend(kind):
     result = match_point_sets(problem.a, waved(problem.b))
     assert (result.verdict, result.model) == ("reliable", "elastic")
     assert "bends by up to" in result.reason
-    found, true = ({*map(tuple, each.pairs.tolist())} for each in (result, problem))
+    found, true = as_set(result.pairs), as_set(problem.pairs)
     assert len(found & true) > 0.96 * max(len(found), len(true))
     real, stated = errors(problem, result)
     assert np.median(real) < 1.2 * problem.noise

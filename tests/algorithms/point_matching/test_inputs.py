@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from matches import as_set
 
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply
@@ -15,10 +16,6 @@ from tiepoint.algorithms.point_matching.problems import make_problem, random_map
 seeds = st.integers(0, 2**32 - 1)
 PROBLEM = make_problem(0, 100)
 USUAL = match_point_sets(PROBLEM.a, PROBLEM.b)
-
-
-def as_set(pairs):
-    return {*map(tuple, pairs.tolist())}
 
 
 @given(seeds)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from matches import as_set
 
 from tiepoint.algorithms.choices import Method, Model
 from tiepoint.algorithms.errors import Cancelled
@@ -40,10 +41,6 @@ MAPS = {
 def assert_solved(problem, result):
     assert result.verdict == "reliable", result.reason
     assert problem.error(result.matrix) < 2 * problem.noise
-
-
-def as_set(pairs):
-    return {*map(tuple, pairs.tolist())}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
+from matches import as_set
 from scipy.spatial.transform import Rotation
 
 import tiepoint
 from tiepoint.algorithms.choices import Model
-from tiepoint.algorithms.fitting import flat_models
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.point_matching import Effort, match_point_sets
 from tiepoint.algorithms.point_matching.problems import make_problem, random_map, unrelated_sets
 from tiepoint.algorithms.point_matching.spatial import layouts
 from tiepoint.algorithms.reading import read_linear
-from tiepoint.algorithms.uncertainty import map_leverage
 
 TURN = Rotation.from_rotvec([0.3, -1.1, 0.6]).as_matrix()
 
@@ -48,7 +47,7 @@ def test_hard_clouds_are_solved(kind):
 def test_pairs_noise_and_error_are_as_they_should_be():
     problem = problem_in_space(1)
     result = solved(problem)
-    found, true = ({*map(tuple, pairs.tolist())} for pairs in (result.pairs, problem.pairs))
+    found, true = as_set(result.pairs), as_set(problem.pairs)
     assert len(found & true) >= 0.98 * max(len(found), len(true))
     assert (result.matrix.shape, result.linear.shape) == ((4, 4), (3, 3))
     assert result.noise == pytest.approx(problem.noise, rel=0.15)
@@ -70,13 +69,6 @@ def test_pairs_noise_and_error_are_as_they_should_be():
 )
 def test_the_simplest_model_is_chosen(model, linear):
     assert solved(problem_in_space(matrix=affine(linear, [5, 60, 700]))).model == model
-
-
-@pytest.mark.parametrize(("model", "parameters"), flat_models(3).items())
-def test_leverages_add_up_to_the_parameters(model, parameters):
-    points = np.random.default_rng(0).random((30, 3))
-    leverages = map_leverage(model, affine(TURN, 1), points, points)
-    assert leverages.sum() == pytest.approx(parameters / 3)
 
 
 def test_a_map_is_read_in_words():
@@ -112,7 +104,7 @@ def test_a_steep_shear_in_one_part_keeps_its_pairs():
     b[:, 1] += 50 * np.tanh((problem.b[:, 0] - 700) / 60)
     result = tiepoint.match_points(problem.a, b)
     assert (result.verdict, result.model) == ("reliable", Model.ELASTIC)
-    found, true = ({*map(tuple, pairs.tolist())} for pairs in (result.pairs, problem.pairs))
+    found, true = as_set(result.pairs), as_set(problem.pairs)
     assert len(found & true) >= 0.95 * max(len(found), len(true))
 
 
@@ -153,7 +145,7 @@ def test_coplanar_sets_are_paired_but_their_map_is_not_vouched_for(roughness):
     result = tiepoint.match_points(a, b)
     assert result.verdict == "unverified"
     assert "one plane" in result.reason
-    assert len({*map(tuple, result.pairs)} & {*map(tuple, pairs)}) > 0.95 * len(pairs)
+    assert len(as_set(result.pairs) & as_set(pairs)) > 0.95 * len(pairs)
     rigid = tiepoint.match_points(a, b, model="rigid", mirror=False)
     assert rigid.verdict == "reliable"
     assert np.allclose(rigid.linear, TURN.T @ TURN.T, atol=0.01)

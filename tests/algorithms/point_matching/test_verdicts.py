@@ -146,7 +146,7 @@ def test_rough_pairs_or_a_guess_rescue_a_failed_search(seed):
     search = {"a": problem.a, "b": problem.b, "effort": Effort.QUICK}
     assert match_point_sets(**search).verdict == "no-match"
     assert is_right(problem, match_point_sets(**search, options=Options(known_pairs=known)))
-    assert is_right(problem, match_point_sets(**search, guess=guess))
+    assert is_right(problem, match_point_sets(**search, options=Options(guess=guess)))
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 6])
@@ -203,7 +203,7 @@ def test_a_part_that_has_changed_is_no_rival():
 
 def test_a_guess_does_not_decide_between_rivals():
     problem, b = doubled(0)
-    assert match_point_sets(problem.a, b, guess=problem.matrix).verdict == "ambiguous"
+    assert match_point_sets(problem.a, b, Options(guess=problem.matrix)).verdict == "ambiguous"
 
 
 def test_shifted_stars_win_over_fixed_hot_pixels():
