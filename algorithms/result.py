@@ -73,8 +73,8 @@ class Result:
     outliers: Indices = field(default_factory=lambda: np.empty(0, np.intp), repr=False)
     """The rows of `pairs` that were given, but had no say in the fit. `rms` leaves them out."""
     hidden_bend: float = field(default=0.0, repr=False)
-    """The RMS length of an error that the pairs cannot trace: a deformation that a few given ones
-    hint at, shading that has moved, or the jitter of a scan's rows."""
+    """The RMS length of an error that the pairs cannot trace: a deformation that a few or bunched
+    ones hint at, shading that has moved, or the jitter of a scan's rows."""
     rivals: tuple["Result", ...] = field(default=(), repr=False)
     """For an ambiguous result, the other maps that fit about as well."""
     attempts: tuple[Attempt, ...] = field(default=(), repr=False)

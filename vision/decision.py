@@ -73,7 +73,7 @@ def decide(
     if leader.depth:
         return Decision(best, 1)
     if not leader.is_verified:
-        return Decision(_unverified(best, ", too few to rule out chance: check them by eye"))
+        return Decision(_unverified(best, ", but do not prove the map: check them by eye"))
     if leader.may_be_symmetry:
         return Decision(_unverified(best, _FLIPPED))
     overlap = pair.overlap(leader.matrix, best.matched_a.mean(0))
@@ -108,11 +108,11 @@ def _with_doubts(
         are_unlike = leader.witnesses and not leader.has_like_tones
         shift = off_centre(pair, best.transform, best.matched_a) if are_unlike else 0
         jitter = (row_jitter(each, best.residuals) for each in (best.matched_a, best.matched_b))
-        best = replace(best, hidden_bend=max(shift, *jitter))
+        feared = _jackknife_error(best, overlap) if spread <= WELL_SPREAD else 0
+        best = replace(best, hidden_bend=max(shift, feared, *jitter))
         if shift > _MISPLACED:
             doubt = f", but the shading has moved, and so the map may be {shift:.0f} px off"
             return _unverified(best, f"{doubt}; place three pairs by hand")
-        feared = _jackknife_error(best, overlap) if spread <= WELL_SPREAD else 0
     if feared > _PINNED_DOWN * pair.b.size.max():
         return _unverified(
             best, f", but away from them the map may be {feared:.0f} px off; {_ADVICE}"

@@ -27,7 +27,7 @@ from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.schedule import Routes, Stage, schedule
-from tiepoint.vision.verification import Outcome, found, found_unless, verify
+from tiepoint.vision.verification import Outcome, already_verified, found, verify
 from tiepoint.vision.working_image import PREPARING
 
 _DEFAULTS = Options()
@@ -94,7 +94,7 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
     if stage.verifier:
         outcome = verify(pair, proposed, stage.verifier, stage.patience, rules_out)
     else:
-        outcome = found_unless(rules_out, list(proposed))
+        outcome = already_verified(pair, list(proposed), rules_out)
     if not outcome.contenders:
         return outcome
     best = outcome.contenders[0]

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from tiepoint.algorithms.arrays import median_length
 from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.hypothesis import SAME_MAP, Hypothesis
 from tiepoint.vision.image_pair import ImagePair
@@ -17,7 +18,9 @@ from tiepoint.vision.shifts import shifted
 from tiepoint.vision.verification import Check, refined_on_detail
 
 _FAR = 1.1  # times as far from the pairs as they are from each other
-_PART = 0.15  # times the area of the best map's pairs; anything smaller is a thing that moved
+# Times the area of the best map's pairs. Anything smaller is a thing that passes.
+_PART, _PART_IF_STILL = 0.15, 0.35
+_MOSTLY = 0.8  # share of its witnesses
 _SAMPLE = 300  # pairs
 
 
@@ -59,4 +62,6 @@ def _is_apart(other: Hypothesis, best: Hypothesis) -> bool:
     a, b = np.hsplit(other.seen.inliers, 2)
     pixel = min(best.tolerance, float(np.linalg.norm(other.axes_in_b, 2)))
     misses = np.linalg.norm(b - apply(best.matrix, a), axis=1) > SAME_MAP * pixel
-    return bool(misses.mean() > 0.8 and hull_area(a) > _PART * hull_area(best.pairs[:, :2]))
+    is_still = median_length(best.pairs[:, 2:] - best.pairs[:, :2]) < SAME_MAP * pixel
+    least = (_PART_IF_STILL if is_still else _PART) * hull_area(best.pairs[:, :2])
+    return bool(misses.mean() > _MOSTLY and hull_area(a) > least)

@@ -83,7 +83,7 @@ def verify(
         moved = [through_clicks(each, known) for each in best]
         best = contenders(_nearest_to_clicks(pair, _tested(moved, test, len(moved), tested)))
     refined = [refined_on_detail(pair, each, verifier) for each in best]
-    return found_unless(rules_out, refined)
+    return _found_unless(rules_out, refined)
 
 
 def _may_be_layout(leader: Hypothesis) -> bool:
@@ -99,7 +99,16 @@ def refined_on_detail(pair: ImagePair, verified: Hypothesis, verifier: Verifier)
     return replace(refined, pairs=pairs, may_be_symmetry=verified.may_be_symmetry)
 
 
-def found_unless(rules_out: Check, verified: list[Hypothesis]) -> Outcome:
+def already_verified(pair: ImagePair, proposed: list[Hypothesis], rules_out: Check) -> Outcome:
+    """For maps of spots. Where those are no accident but leave a gap, the pixels may vouch."""
+    if len(proposed) == 1 and not proposed[0].is_verified and proposed[0].evidence > _AMPLE:
+        tested = PATCHES.verify(pair, proposed[0])
+        if tested.is_verified and tested.seen.share > _STANDS_OUT:
+            proposed = [replace(proposed[0], is_verified=True)]
+    return _found_unless(rules_out, proposed)
+
+
+def _found_unless(rules_out: Check, verified: list[Hypothesis]) -> Outcome:
     kept = [each for each in verified if not rules_out(each)]
     return found(kept) if kept or not verified else Outcome([], _ON_MARKS)
 
