@@ -81,7 +81,8 @@ def decide(
     if not isinstance(best.transform, Projective):  # depth or bending explains other motions too
         others = [each for each in others if not (each.is_apart or _is_part_of(best, each))]
     elif not others and not len(pair.options.known_pairs):
-        others = second_motion(pair, leader, rules_out)
+        known = np.hstack([best.matched_a, best.matched_b])
+        others = second_motion(pair, replace(leader, pairs=known), rules_out)
     rivals = [fit_model(pair, other) for other in others]
     if not all(_is_poor_reflection(each, best) for each in rivals):
         cause = "Parts of the scene move differently" if others[0].is_apart else "The scene repeats"

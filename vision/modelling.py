@@ -135,7 +135,8 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     followed: Deformation | None
     if hypothesis.bends is not None:
         a, b = np.hsplit(hypothesis.pairs, 2)
-        followed = Deformation(fit_robustly(a, b, len(b) / pair.b.size.prod()), hypothesis.bends)
+        fitted = fit_robustly(a, b, len(b) / pair.b.size.prod())
+        followed = Deformation(fitted, hypothesis.bends and fitted.bend > fitted.noise)
     else:
         followed = follow_deformation(pair, hypothesis, _MATTERS)
     if followed is None and options.model != Model.ELASTIC:
@@ -188,9 +189,15 @@ def _explained(result: Result) -> Result:
 
 
 def _describe_tear(result: Result) -> str | None:
-    if result.model != Model.ELASTIC:
-        return None
+    """A clause on the pairs that an elastic map misses by far, if they lie side by side."""
     misses = np.linalg.norm(result.residuals, axis=1)
-    far = misses[misses > max(2 * _MATTERS, _STANDS_OUT * float(np.median(misses)))]
-    clause = f"{len(far)} pairs lie up to {misses.max():.0f} px off it, as along a tear or a fold"
-    return clause if len(far) > _STRAYS else None
+    is_far = misses > max(2 * _MATTERS, _STANDS_OUT * float(np.median(misses)))
+    if result.model != Model.ELASTIC or is_far.sum() <= _STRAYS:
+        return None
+    from tiepoint.algorithms.assignment import nearest_rows
+
+    near = nearest_rows(result.matched_a, result.matched_a[is_far], 4)[1][:, 1:]
+    clause = (
+        f"{is_far.sum()} pairs lie up to {misses.max():.0f} px off it, as along a tear or a fold"
+    )
+    return clause if is_far[near].any(1).mean() > 0.5 else None
