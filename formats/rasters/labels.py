@@ -40,8 +40,8 @@ def find_labels(image: Raster, page: int = 0, channel: int | None = None) -> Lab
     if stored and "palette" in stored.metadata and stored.pages == image.pages:
         image, channel = stored, None
     plane = image.plane(page, channel)
-    if plane.overviews and not _patches(_excerpt(plane)):
-        return None
+    if plane.overviews and not ((part := _patches(_excerpt(plane))) and part.are_in_one_piece):
+        return None  # before reading all of a slide
     runs = _patches(plane)
     return runs.labels() if runs and runs.are_objects else None
 
@@ -175,15 +175,19 @@ class _Runs:
 
     @property
     def are_objects(self) -> bool:
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
         shares = self.areas / self.areas.sum()
         if shares[self.named].max() > 0.5:
             return False  # the ground of a drawing
         is_wide = self.values.dtype.kind in "iu" and self.values.itemsize > 2
         if not (self.are_numbered or is_wide or shares[~self.named].sum() > 0.02):
             return False  # a small picture enlarged without smoothing
+        return self.are_in_one_piece
+
+    @property
+    def are_in_one_piece(self) -> bool:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
         own, other = self._contacts[:2, np.equal(*self.ranks[self._contacts[:2]])]
         graph = coo_array((np.ones(len(own)), (own, other)), shape=(len(self.ranks),) * 2)
         pieces = connected_components(graph, directed=False)[1]

@@ -21,6 +21,7 @@ from tiepoint.display.rendering import Renderer
 from tiepoint.formats.atomic import write_file
 from tiepoint.formats.images.writing import image_content
 from tiepoint.formats.rasters import limits, on_demand
+from tiepoint.formats.rasters.labels import find_labels
 from tiepoint.formats.rasters.tiles import Tiles, as_lazy, window_of
 from tiepoint.formats.saved_map import Space
 from tiepoint.formats.sources import read_source
@@ -160,6 +161,18 @@ def test_a_map_keeps_its_place_and_mask_and_gains_overviews(tmp_path):
     with rasterio.open(tmp_path / "c.tif") as file:
         assert (file.transform, file.overviews(1)) == (place["transform"], [4])
         assert ((file.read_masks(1) > 0) != expected.usable).mean() < 1e-4
+
+
+@pytest.mark.parametrize("values", [100, 150**2])
+def test_a_slide_is_read_whole_for_its_labels_only_if_a_part_of_it_has_some(tmp_path, values):
+    squares = 1 + np.random.default_rng(0).permutation(150**2).reshape(150, 150) % values
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for side, place in (16, {"subifds": 1}), (4, {"subfiletype": 1}):
+            level = np.kron(squares, np.ones((side, side))).astype(np.uint16)
+            tiff.write(level, tile=(256, 256), **place)
+    image, are_labels = read_lazily(tmp_path / "a.tif"), values == squares.size
+    assert (find_labels(image) is not None) == are_labels
+    assert bool(as_lazy(image.pixels).missing()) != are_labels
 
 
 def test_labels_are_copied_at_every_level(tmp_path):
