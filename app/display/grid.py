@@ -23,10 +23,12 @@ def grid_segments(to_screen: Transform, bounds: Floats, size: Floats) -> Floats:
     side = max(_SQUARE / to_screen.flat.scale_at(seen.mean(0)), (high - low).max() / _MOST_LINES)
     side = 2.0 ** math.ceil(math.log2(side))
     first, last = np.floor(low / side) - 1, np.ceil(high / side) + 1
-    segments = []
+    segments = [np.empty((0, 4))]
     for axis in (0, 1):
         lines = side * np.arange(first[axis], last[axis] + 1)
         lines = lines[(lines >= bounds[0, axis]) & (lines <= bounds[1, axis])]
+        if not len(lines):  # the bounds lie between two
+            continue
         along = side * np.arange(first[1 - axis], last[1 - axis] + 0.1, 1 / _PIECES)
         along = np.unique(along.clip(*bounds[:, 1 - axis]))
         points = np.roll(np.dstack(np.meshgrid(lines, along)), axis, axis=2)

@@ -5,6 +5,7 @@ from tiepoint.algorithms import leverage_scores
 from tiepoint.algorithms.matrices import affine, apply
 from tiepoint.algorithms.transform import IDENTITY, Projective
 from tiepoint.display.contrast import Contrast
+from tiepoint.display.grid import grid_segments
 from tiepoint.display.keypoints import ScoredPoints
 from tiepoint.display.rendering import Renderer
 from tiepoint.display.sampling import spread_order
@@ -70,3 +71,9 @@ def test_plotted_scores_are_the_papers_leverage_scores_times_the_count():
     expected = 50 * leverage_scores(points - points.mean(0))
     np.testing.assert_allclose(ScoredPoints(points).scores(points), expected)
     np.testing.assert_allclose(ScoredPoints(points).curve[:, 1], np.sort(expected))
+
+
+def test_a_grid_over_a_strip_narrower_than_its_squares_has_only_the_lines_across_it():
+    segments = grid_segments(IDENTITY, np.array([(1.0, 1), (300, 9)]), np.array([400.0, 400]))
+    assert len(segments) > 5
+    assert (segments[:, 0] == segments[:, 2]).all()
