@@ -11,7 +11,6 @@ from tiepoint.algorithms.arrays import Indices
 from tiepoint.algorithms.point_matching import guesses
 from tiepoint.algorithms.point_matching.cloud import SMALL, Cloud, squared
 from tiepoint.algorithms.point_matching.growth import PointHypothesis
-from tiepoint.algorithms.point_matching.repairs import SPARSE
 from tiepoint.algorithms.point_matching.search import BLURRED, PointSearch
 from tiepoint.algorithms.point_matching.seeds import SeedBatch, Seeds
 from tiepoint.algorithms.point_matching.spatial.groups import CONGRUENT
@@ -21,6 +20,7 @@ _SHORT_SHIFTS = 5
 _FAR_SHIFTS = 1000  # in a larger set, constellations find the copies that lie farther off
 _ROTATED_ANCHORS, _ROTATED_PARTNERS = 8, 20
 _FLIPPED_ANCHORS = 1.5  # over the squared share of inliers
+_FEW_PAIRS = 60  # which may, by chance, hold little of a rival
 _SLACK = 0.02
 _CLUTTERED = 0.7  # share of inliers
 _COPY_SHARE = 0.8  # of the found map's share of inliers, that a copy is expected to have
@@ -95,7 +95,7 @@ def _flipped(best: PointHypothesis, a: Cloud, b: Cloud) -> Iterator[SeedBatch]:
     seeds = replace(seeds, rss=np.minimum(seeds.rss, seeds.freedom * (3 * best.variance)))
     batch = _as_sharp_as(replace(best, share=best.share**0.5), seeds, paired, b)
     yield replace(batch, rows=best.rows)
-    if best.share < SPARSE:  # so few may, by chance, hold little of the rival
+    if len(best.rows) < _FEW_PAIRS:
         yield _as_sharp_as(best, replace(seeds, members=best.rows[seeds.members]), a, b)
 
 

@@ -10,12 +10,11 @@ from tiepoint.algorithms.point_matching.growth import POOL, PointHypothesis
 from tiepoint.algorithms.point_matching.hypotheses import PointHypotheses
 from tiepoint.algorithms.point_matching.local_check import FIRST_RING, agree_with, check_locally
 from tiepoint.algorithms.point_matching.seeds import SeedBatch
-from tiepoint.algorithms.point_matching.task import PointTask
+from tiepoint.algorithms.point_matching.task import ROOM_FOR_A_COPY, PointTask
 
 ENOUGH_MAPS = 4  # to show that a scene is ambiguous
 _CONFIRMATIONS = 8
 _WARY = 8  # times as many
-_ROOM_FOR_A_COPY = 1.25  # times the points in the overlap
 _CLUTTERED = 0.5  # share of inliers, below which true constellations come in clumps
 _MOST_CLUMPED = 2.5
 _HANDICAP = 3.0  # log likelihood ratio
@@ -94,7 +93,7 @@ class PointSearch:
     def _has_room_for_a_copy(self, overlap: float) -> bool:
         """Whether one set lies mostly within the other, which has enough left over to repeat it."""
         larger = max(len(self.a), len(self.b))
-        return not self._merely_meet(overlap) and larger > _ROOM_FOR_A_COPY * overlap
+        return not self._merely_meet(overlap) and larger > ROOM_FOR_A_COPY * overlap
 
     def _merely_meet(self, overlap: float) -> bool:
         """Two fields that share only an edge or a corner are seldom symmetric."""

@@ -10,6 +10,8 @@ from tiepoint.algorithms.point_matching.known_pairs import PairHints
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.progress import Progress
 
+ROOM_FOR_A_COPY = 1.25  # times as many points
+
 
 class Effort(IntEnum):
     """How far down the schedule to go before giving up."""
@@ -34,13 +36,14 @@ class PointTask:
     def is_reversed(self) -> bool:
         """Whether B is sought in A. The sets decide, so that A to B and B to A are one search.
 
-        A far smaller set is the quicker to seek. Otherwise the larger is sought: it gives more
-        seeds. Positions break a tie. Hints are followed in the direction that they are given in.
+        The smaller is sought if the other has room for a copy, as rivals are found among the
+        partners. Otherwise the larger is, which gives more seeds. Positions break a tie. Hints are
+        followed in the direction that they are given in.
         """
         if self.known or self.guess is not None:
             return False
         a, b = ((len(side.cloud), side.cloud.points[:1].tolist()) for side in (self.a, self.b))
-        is_lopsided = max(a[0], b[0]) > 2 * min(a[0], b[0])
+        is_lopsided = max(a[0], b[0]) > ROOM_FOR_A_COPY * min(a[0], b[0])
         return b < a if is_lopsided else b > a
 
     @cached_property
