@@ -23,7 +23,7 @@ def grid_segments(to_screen: Transform, bounds: Floats, size: Floats) -> Floats:
     side = max(_SQUARE / to_screen.flat.scale_at(seen.mean(0)), (high - low).max() / _MOST_LINES)
     side = 2.0 ** math.ceil(math.log2(side))
     first, last = np.floor(low / side) - 1, np.ceil(high / side) + 1
-    segments = [np.empty((0, 4))]
+    segments: list[Floats] = [np.empty((0, 4))]
     for axis in (0, 1):
         lines = side * np.arange(first[axis], last[axis] + 1)
         lines = lines[(lines >= bounds[0, axis]) & (lines <= bounds[1, axis])]
