@@ -22,6 +22,7 @@ from tiepoint.vision.shared_detail import SharedDetail
 
 _SAME_PLACE, _MISPLACED, _NEAR = 1.5, 3, 10  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
+_ONE_PLACE = 0.1  # a share so small that nothing can be scattered among the rest
 _JITTER = 0.02  # share of its longer side, by which a still camera's picture may move
 _POORER = 2.0  # times the best map's residuals
 _WIDER = 1.4  # times another decision's area
@@ -144,7 +145,8 @@ def _is_inset(pair: ImagePair, leader: Hypothesis, best: Result, spread: float) 
         return False
     shared = SharedDetail(pair, best.transform.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
-    return shared.leaves_much and not (shared.is_scenery if is_still else shared.is_mingled)
+    is_scene = shared.is_scenery if is_still else spread > _ONE_PLACE and shared.is_mingled
+    return shared.leaves_much and not is_scene
 
 
 def _unverified(result: Result, doubt: str) -> Result:

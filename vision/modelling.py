@@ -149,7 +149,14 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     is_sharper = (hypothesis.is_coarse or followed.is_on_patches) and len(rows) > len(
         flat.pairs
     ) / 2
-    if len(rows) < 3 or not (bends or is_sharper):
+    # Blocks can be lured away by a fixed pattern. A true bend keeps the pairs that proved the map.
+    misses = squared_lengths(flat.matched_b - fitted.transform(flat.matched_a))
+    has_strayed = np.mean(misses > hypothesis.tolerance**2) > _UNSHARED
+    if (
+        len(rows) < 3
+        or not (bends or is_sharper)
+        or (has_strayed and options.model != Model.ELASTIC)
+    ):
         return flat
     paired = replace(flat, **_paired(fitted.a[rows], fitted.b[rows], fitted.probabilities[rows]))
     if bends:

@@ -19,6 +19,7 @@ from tiepoint.vision.shifts import propose_secondary
 _MOST_MAPS = 6
 _RIVAL_MERIT = 0.2  # share of its merit that a rival needs, if a map explains all its witnesses
 _STANDS_OUT = 0.6  # share of its witnesses that must agree with the one right map of a pattern
+_FAR_MORE = 2  # times as many pairs
 _AMPLE = 30.0  # evidence from which a map needs no decoys
 
 _ON_MARKS = "a map fits, but only through marks at a fixed place in the frame"
@@ -100,11 +101,16 @@ def refined_on_detail(pair: ImagePair, verified: Hypothesis, verifier: Verifier)
 
 
 def already_verified(pair: ImagePair, proposed: list[Hypothesis], rules_out: Check) -> Outcome:
-    """For maps of spots. Where those are no accident but leave a gap, the pixels may vouch."""
-    if len(proposed) == 1 and not proposed[0].is_verified and proposed[0].evidence > _AMPLE:
-        tested = PATCHES.verify(pair, proposed[0])
-        if tested.is_verified and tested.seen.share > _STANDS_OUT:
-            proposed = [replace(proposed[0], is_verified=True)]
+    """For maps of spots. Where those leave a gap, or are few, the pixels have a say."""
+    if len(proposed) == 1 and (spots := proposed[0]).is_verified != (spots.evidence > _AMPLE):
+        tested = PATCHES.verify(pair, replace(spots, bends=None))
+        if tested.is_verified and len(tested.seen.inliers) > _FAR_MORE * len(spots.pairs):
+            # The spots were poor ones, such as the ends of trails.
+            proposed = [
+                refined_on_detail(pair, replace(tested, pairs=tested.seen.inliers), PATCHES)
+            ]
+        elif tested.is_verified and tested.seen.share > _STANDS_OUT:
+            proposed = [replace(spots, is_verified=True)]
     return _found_unless(rules_out, proposed)
 
 
