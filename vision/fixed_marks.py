@@ -22,7 +22,7 @@ _GLANCE, _LOOK, _CLOSE_LOOK = (2, 0), (6, 0.4), (6, 0.25)
 _SAME_SIZE = 0.1
 _LOOSELY = 1.5  # pixels of their own canvas, by which blocks may misplace a map
 _WEAK = 15.0  # evidence that marks can give as spots, however soft and faint
-_MOSTLY = 0.7  # share of the witnesses' squared contrast; soft marks reach about 0.4
+_MOSTLY, _MORE = 0.7, 0.03  # of the witnesses' squared contrast: a share, or this over their own
 _PIECE = 0.2  # the pixels on which it is measured, as a share of a witness's side
 _SHARP = 5.0  # standard deviations of a correlation, by which its peak must top the rim
 
@@ -100,7 +100,8 @@ class FixedMarks:
                 (self._pair.a, self._pair.b), np.hsplit(seen.pairs, 2), strict=True
             )
         )
-        return all(np.average(seen.scores > 0, weights=each) > _MOSTLY for each in energies)
+        enough = min(_MOSTLY, seen.share + _MORE)
+        return all(np.average(seen.scores > 0, weights=each) > enough for each in energies)
 
     def _moves(self, shift: Floats, side: float) -> Floats:
         a, b = self._pair.a, self._pair.b

@@ -352,6 +352,16 @@ def test_the_jitter_of_a_scan_s_rows_is_in_the_stated_error():
     assert result.predicted_error([280, 210]) == pytest.approx(jitter.std(), rel=0.3)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_trailed_stars_are_not_matched_by_their_ends(seed):
+    rng, matrix = np.random.default_rng(seed), view(turn=6)
+    sky = 20 + cells(rng, SIZE, 100, 1.5, 600)
+    pair = Pair(exposed(rng, sky), exposed(rng, cv2.blur(warped(sky, matrix), (15, 1))), matrix)
+    result = tiepoint.match_images(pair.a, pair.b)
+    assert result.verdict == "reliable"
+    assert pair.error(result.matrix) < 1
+
+
 def test_different_sections_that_each_match_are_ambiguous():
     size = (420, 360)
     first, second = (
