@@ -104,13 +104,11 @@ def already_verified(pair: ImagePair, proposed: list[Hypothesis], rules_out: Che
     """For maps of spots. Where those leave a gap, or are few, the pixels have a say."""
     if len(proposed) == 1 and (spots := proposed[0]).is_verified != (spots.evidence > _AMPLE):
         tested = PATCHES.verify(pair, replace(spots, bends=None))
-        if tested.is_verified and len(tested.seen.inliers) > _FAR_MORE * len(spots.pairs):
-            # The spots were poor ones, such as the ends of trails.
-            proposed = [
-                refined_on_detail(pair, replace(tested, pairs=tested.seen.inliers), PATCHES)
-            ]
-        elif tested.is_verified and tested.seen.share > _STANDS_OUT:
+        if tested.is_verified and tested.seen.share > _STANDS_OUT:
             proposed = [replace(spots, is_verified=True)]
+            if len(inliers := tested.seen.inliers) > _FAR_MORE * len(spots.pairs):
+                # The spots were poor ones, such as the ends of trails.
+                proposed = [refined_on_detail(pair, replace(tested, pairs=inliers), PATCHES)]
     return _found_unless(rules_out, proposed)
 
 
