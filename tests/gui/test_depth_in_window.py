@@ -42,8 +42,9 @@ def test_a_new_pair_snaps_along_its_line(app, blocks, side):
     app.press("Return")
     pairs, result = app.project.pairs, app.project.result
     assert (pairs.by_hand.sum(), result.model, app.verdict) == (1, "epipolar", "Reliable")
-    moved = pairs.positions[-1] - blocks.pairs.positions[row]
-    assert np.abs(moved[:2] - moved[2:]).max() < 2
+    # The click may snap to a corner nearby, and its partner must follow on the same surface.
+    surface = blocks.relief_from("a").map_near(blocks.pairs.a[row], blocks.pairs.b[row])
+    assert np.abs(surface(pairs.a[-1]) - pairs.b[-1]).max() < 1
     assert app.document.measures.lengths[-1] < 0.05
 
 
