@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Mask, lengths_of, squared_lengths
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import advantage, rounding_error
 from tiepoint.algorithms.transform import Projective, Transform
@@ -16,6 +16,9 @@ _RIDGE = 1e-11  # keeps terms that the points cannot tell apart, as on a line, f
 _WORTH_SAYING = 0.2  # share of the squared residuals that a pattern must hold
 _CORRELATED = 3.0  # standard deviations
 _SHARED_PIXELS = 0.4  # the correlation that overlapping patches alone hardly reach
+_STANDS_OUT, _MUCH_OF_THE_BEND = 10, 0.15  # a torn pair's miss, over the typical one and the bend
+_STRAYS, _BESIDE = 3, 6  # pairs
+_ALIKE = 0.6  # share of a pair's miss, by which its neighbour's may differ
 _MOSTLY_RADIAL = 0.85
 _SAMPLE = 5000  # pairs that show any pattern worth saying
 
@@ -185,9 +188,36 @@ def describe_bend(transform: Transform, a: Floats, b: Floats, unit: str = "") ->
         a.shape[1] == 2 and _can_curve(a) and _radial_share(b[::step], pattern) > _MOSTLY_RADIAL
     )
     if not is_flat:
-        return f"it bends by up to {size:g}{unit}{', like lens distortion' if is_radial else ''}"
+        bend = f"it bends by up to {size:g}{unit}{', like lens distortion' if is_radial else ''}"
+        tear = describe_tear(transform, a, b, unit)
+        return f"{bend}; {tear}" if tear else bend
     kind, cause = ("radial", "lens distortion") if is_radial else ("smooth", "deformation")
     return f"the model leaves a {kind} pattern of up to {size:g}{unit}, like {cause}"
+
+
+def describe_tear(transform: Transform, a: Floats, b: Floats, unit: str = "") -> str | None:
+    """A clause like `describe_bend`'s, on the pairs that an elastic map misses by far, together."""
+    step = 1 + len(a) // _SAMPLE
+    a, b = a[::step], b[::step]
+    misses, bend = b - transform(a), lengths_of(transform(a) - transform.flat(a)).max()
+    lengths = lengths_of(misses)
+    is_far = lengths > max(_STANDS_OUT * float(np.median(lengths)), _MUCH_OF_THE_BEND * bend)
+    if len(torn := lengths[miss_together(a, misses, is_far)]) <= _STRAYS:
+        return None
+    size = float(f"{torn.max():.2g}")
+    return f"{step * len(torn)} pairs lie up to {size:g}{unit} off it, as along a tear or a fold"
+
+
+def miss_together(a: Floats, misses: Floats, among: Mask) -> Mask:
+    """Which of some pairs have a neighbour that misses alike, as false ones do not."""
+    from tiepoint.algorithms.assignment import nearest_rows
+
+    together = among.copy()
+    if among.any():
+        near = nearest_rows(a, a[among], min(_BESIDE + 1, len(a)))[1][:, 1:]
+        gaps = squared_lengths(misses[near] - misses[among, None]).min(1)
+        together[among] = gaps < _ALIKE**2 * squared_lengths(misses[among])
+    return together
 
 
 def _radial_share(b: Floats, pattern: Floats) -> float:

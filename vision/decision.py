@@ -30,6 +30,7 @@ _PINNED_DOWN = 0.008  # the jackknife error allowed, as a share of B's longer si
 _PASTED, _COPIED = 0.01, 0.6  # residuals in pixels, on the very same pixels and on the same picture
 _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
 _ADVICE = "place a pair far from them, or draw a region"
+_UNPROVEN = "A map fits, but its pairs do not prove it: check them by eye."
 _FLIPPED = " in a mirror or in negative, but may lie on something symmetric: check them by eye"
 
 
@@ -74,21 +75,27 @@ def decide(
     if leader.depth:
         return Decision(best, 1)
     if not leader.is_verified:
-        return Decision(_unverified(best, ", but do not prove the map: check them by eye"))
+        return Decision(replace(best, verdict=Verdict.UNVERIFIED, reason=_UNPROVEN))
     if leader.may_be_symmetry:
         return Decision(_unverified(best, _FLIPPED))
     overlap = pair.overlap(leader.matrix, best.matched_a.mean(0))
     spread = hull_area(best.matched_a) / max(hull_area(overlap), 1)
-    if not isinstance(best.transform, Projective):  # depth or bending explains other motions too
+    if not isinstance(best.transform, Projective):  # a bend may explain other motions too
         others = [each for each in others if not (each.is_apart or _is_part_of(best, each))]
-    elif not others and not len(pair.options.known_pairs):
-        known = np.hstack([best.matched_a, best.matched_b])
-        others = second_motion(pair, replace(leader, pairs=known), rules_out)
-    rivals = [fit_model(pair, other) for other in others]
+    # Parts of one bend lead to one map, if a flat one was asked for.
+    rivals = [x for other in others if not _is_same(x := fit_model(pair, other), best, other)]
+    is_apart = bool(others and others[0].is_apart)
+    is_open = not (rivals or len(pair.options.known_pairs))
+    if is_open and (motion := second_motion(pair, leader, best, rules_out)):
+        if motion.is_rival:
+            rivals, is_apart = [motion.result], True
+        else:
+            aside = f"a smaller part moves {motion.distance:.0f} px on its own, and has no pairs"
+            best = replace(best, reason=f"{best.reason.removesuffix('.')}; {aside}.")
     if not all(_is_poor_reflection(each, best) for each in rivals):
-        cause = "Parts of the scene move differently" if others[0].is_apart else "The scene repeats"
+        cause = "Parts of the scene move differently" if is_apart else "The scene repeats"
         reason = (
-            f"{cause}: {len(others) + 1} different maps fit about equally well; "
+            f"{cause}: {len(rivals) + 1} different maps fit about equally well; "
             "place one pair or draw a region to choose."
         )
         best, *rivals = (
@@ -127,6 +134,11 @@ def _is_poor_reflection(rival: Result, best: Result) -> bool:
     if isinstance(best.transform, Projective) or not (rival.reading and best.reading):
         return False
     return rival.reading.mirrored > best.reading.mirrored and rival.rms > _POORER * best.rms
+
+
+def _is_same(rival: Result, best: Result, proposed: Hypothesis) -> bool:
+    ends = rival.matched_a, rival.matched_b
+    return median_length(best.residuals_of(*ends) - rival.residuals_of(*ends)) < proposed.tolerance
 
 
 def _is_part_of(bent: Result, other: Hypothesis) -> bool:

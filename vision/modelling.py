@@ -29,7 +29,6 @@ _MOVE_TOGETHER = 0.1  # share of the witnesses that are outliers with a like nei
 _UNSHARED = 1 / 3  # share of the detail, over which a bend cannot be vouched for
 _TOO_STIFF = 3.0  # times the residuals of the best flat model, that a chosen one may leave
 _TOLERABLE = 2.0  # pixels that it may leave in any case
-_STANDS_OUT, _STRAYS = 10, 3  # times the typical residual, and the pairs that may by chance
 _FEWEST_PAIRS = 20  # kept whatever the limit on keypoints, so that the fit stays sound
 
 
@@ -191,20 +190,4 @@ def _explained(result: Result) -> Result:
     mirror = " with a mirror" if result.reading and result.reading.mirrored else ""
     reason = f"{len(result.pairs)} pairs agree on one {result.model} map{mirror}, far beyond chance"
     leftover = describe_bend(result.transform, result.matched_a, result.matched_b, " px")
-    clauses = filter(None, (reason, leftover, _describe_tear(result)))
-    return replace(result, reason=f"{'; '.join(clauses)}.")
-
-
-def _describe_tear(result: Result) -> str | None:
-    """A clause on the pairs that an elastic map misses by far, if they lie side by side."""
-    misses = np.linalg.norm(result.residuals, axis=1)
-    is_far = misses > max(2 * _MATTERS, _STANDS_OUT * float(np.median(misses)))
-    if result.model != Model.ELASTIC or is_far.sum() <= _STRAYS:
-        return None
-    from tiepoint.algorithms.assignment import nearest_rows
-
-    near = nearest_rows(result.matched_a, result.matched_a[is_far], 4)[1][:, 1:]
-    clause = (
-        f"{is_far.sum()} pairs lie up to {misses.max():.0f} px off it, as along a tear or a fold"
-    )
-    return clause if is_far[near].any(1).mean() > 0.5 else None
+    return replace(result, reason=f"{reason}; {leftover}." if leftover else f"{reason}.")

@@ -1,15 +1,22 @@
 """A second motion: another map, on the detail that the best one leaves unexplained."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import median_length
+from tiepoint.algorithms.arrays import Floats, lengths_of, median_length
+from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.result import Result
+from tiepoint.vision.features.route import FINE, FeatureRoute
 from tiepoint.vision.hypothesis import SAME_MAP, Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.modelling import fit_model
 from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.patches.corners import shows_detail
 from tiepoint.vision.patches.guided_matching import CANVAS
@@ -18,50 +25,77 @@ from tiepoint.vision.shifts import shifted
 from tiepoint.vision.verification import Check, refined_on_detail
 
 _FAR = 1.1  # times as far from the pairs as they are from each other
-# Times the area of the best map's pairs. Anything smaller is a thing that passes.
-_PART, _PART_IF_STILL = 0.15, 0.35
+_LEAST = 0.04  # times the detail that the best map's pairs cover
+_PART, _PART_IF_STILL = 0.15, 0.35  # likewise; anything smaller may be a thing that passes
 _MOSTLY = 0.8  # share of its witnesses
 _SAMPLE = 300  # pairs
+_BY_FEATURES = 3  # maps
 
 
-def second_motion(pair: ImagePair, best: Hypothesis, rules_out: Check) -> list[Hypothesis]:
-    """It is sought as the best map shifted, and as no map shifted."""
-    if (rest := _leftover(pair, best)) is None:
-        return []
-    for matrix in (best.matrix, np.eye(3)):
-        if proposed := next(shifted(rest, matrix), None):
-            if best.witnesses and best.explains(proposed.pairs).all():
-                continue
-            other = PATCHES.verify(rest, proposed)
-            if other.is_verified and _is_apart(other, best) and not rules_out(other):
-                return [replace(refined_on_detail(pair, other, PATCHES), is_apart=True)]
-    return []
+class Motion(NamedTuple):
+    result: Result
+    """Fitted to its own part alone."""
+    distance: float
+    """By which the best map misses that part, in B's pixels."""
+    is_rival: bool
+    """Whether it is too much of the scene to be a car or a person. In tissue, any part is."""
 
 
-def _leftover(pair: ImagePair, best: Hypothesis) -> ImagePair | None:
+def second_motion(
+    pair: ImagePair, leader: Hypothesis, best: Result, rules_out: Check
+) -> Motion | None:
+    """`best` is the leader's result."""
+    if (rest := _leftover(pair, leader.matrix, best.matched_a)) is None:
+        return None
+    covered, is_bent = hull_area(best.matched_a), best.model == Model.ELASTIC
+    for proposed in _proposals(rest, leader, covered, is_bent):
+        other = PATCHES.verify(rest, proposed)
+        if not other.is_verified or rules_out(other):
+            continue
+        a, b = np.hsplit(other.seen.inliers, 2)
+        pixel = min(leader.tolerance, float(np.linalg.norm(other.axes_in_b, 2)))
+        reach, misses = SAME_MAP * max(pixel, best.rms), lengths_of(best.residuals_of(a, b))
+        if np.mean(misses > reach) > _MOSTLY and hull_area(a) > _LEAST * covered:
+            is_still = median_length(best.matched_b - best.matched_a) < reach
+            is_much = hull_area(a) > (_PART_IF_STILL if is_still else _PART) * covered
+            result = fit_model(rest, refined_on_detail(pair, other, PATCHES))
+            return Motion(result, float(np.median(misses)), is_bent or is_much)
+    return None
+
+
+def _proposals(
+    rest: ImagePair, leader: Hypothesis, covered: float, is_bent: bool
+) -> Iterator[Hypothesis]:
+    """The best map shifted; no map shifted; and any map, for a piece of tissue that has turned."""
+    is_much = rest.footprints[0].side ** 2 > 2 * _PART * covered
+    for matrix in (leader.matrix, np.eye(3))[: 1 + is_much]:
+        for proposed in islice(shifted(rest, matrix), 1):
+            if is_bent or not (leader.witnesses and leader.explains(proposed.pairs).all()):
+                yield proposed
+    if is_bent:
+        yield from islice(FeatureRoute(rest).frontal(FINE), _BY_FEATURES)
+
+
+def _leftover(pair: ImagePair, matrix: Floats, paired: Floats) -> ImagePair | None:
     """With A masked but for the overlap's detail that is far from the pairs; None if it is little.
 
     A map that could see both motions would straddle them, where they differ by a few pixels.
     """
-    paired = best.pairs[:: 1 + len(best.pairs) // _SAMPLE, :2]
-    overlap = pair.overlap(best.matrix, paired.mean(0))[::3]
+    paired = paired[:: 1 + len(paired) // _SAMPLE]
+    overlap = pair.overlap(matrix, paired.mean(0))[::3]
     reach, spacing = (math.sqrt(hull_area(each) / len(each)) for each in (overlap, paired))
     is_far = np.abs((overlap @ [1, 1j])[:, None] - paired @ [1, 1j]).min(1) > _FAR * spacing
     has_detail = shows_detail(pair.a, overlap, reach / 4)
-    if (is_left := has_detail & is_far).sum() <= _PART * (has_detail & ~is_far).sum():
-        return None
+    is_left = has_detail & is_far
     level = pair.a.level(pair.a.step_for(CANVAS) / 2)
-    near = np.zeros(level.usable.shape, np.uint8)
-    for centre in apply(level.from_full, overlap[is_left]).astype(int).tolist():
+    least = _LEAST * (has_detail & ~is_far).sum()
+    if is_left.sum() <= least:
+        return None
+    centres, near = apply(level.from_full, overlap[is_left]).astype(int), level.usable * np.uint8(0)
+    for centre in centres.tolist():
         cv2.circle(near, centre, round(_FAR * reach / level.step), 1, cv2.FILLED)
+    # Gaps between the pairs are scattered, and a thing that moved is in one piece.
+    x, y = centres.clip(0, np.array(near.shape[::-1]) - 1).T
+    if np.bincount(cv2.connectedComponents(near)[1][y, x]).max() <= least:
+        return None
     return replace(pair, a=pair.a.with_base(replace(level, usable=level.usable & near.view(bool))))
-
-
-def _is_apart(other: Hypothesis, best: Hypothesis) -> bool:
-    """Whether it explains a fair part, which the best map misses by more than its pairs may."""
-    a, b = np.hsplit(other.seen.inliers, 2)
-    pixel = min(best.tolerance, float(np.linalg.norm(other.axes_in_b, 2)))
-    misses = np.linalg.norm(b - apply(best.matrix, a), axis=1) > SAME_MAP * pixel
-    is_still = median_length(best.pairs[:, 2:] - best.pairs[:, :2]) < SAME_MAP * pixel
-    least = (_PART_IF_STILL if is_still else _PART) * hull_area(best.pairs[:, :2])
-    return bool(misses.mean() > _MOSTLY and hull_area(a) > least)

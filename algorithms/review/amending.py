@@ -13,6 +13,7 @@ from scipy.fft import dstn
 
 from tiepoint.algorithms.arrays import Floats, Mask, lengths_of, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
+from tiepoint.algorithms.bend import miss_together
 from tiepoint.algorithms.clustering_matrix import irls_weights
 from tiepoint.algorithms.elastic.basis import SineBasis
 from tiepoint.algorithms.elastic.fitting import may_fold
@@ -77,6 +78,7 @@ def amend(
     held_out = misses / shares[:, None]
     variances = before.variance * (1 + spreads / unfitted) + by_hand * click**2
     suspects = stand_out(held_out, variances, resolution)
+    suspects &= ~miss_together(a, held_out, suspects & ~by_hand)  # they show a tear
     # A pull is its own pair's doing, and owes nothing to the others.
     moved = before.basis.values(pulls, a)
     shown = np.where(by_hand, lengths_of(misses - moved), lengths_of(misses) + lengths_of(moved))

@@ -8,6 +8,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, lengths_of, rms_length
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.review.consensus import Consensus
 from tiepoint.algorithms.uncertainty import map_leverage
 
@@ -77,6 +78,13 @@ def distinct_count(points: Floats, enough: int) -> int:
     while len(points) and count < enough:
         points, count = points[lengths_of(points - points[0]) > reach], count + 1
     return count
+
+
+def expected_error(result: Result, bounds_a: Floats, bounds_b: Floats) -> float:
+    """The RMS of a map's predicted error over the overlap."""
+    assert result.matrix is not None
+    errors = result.predicted_error(overlap_grid(result.matrix, bounds_a, bounds_b))
+    return float(np.sqrt(np.mean(errors**2)))
 
 
 def overlap_grid(matrix: Floats, bounds_a: Floats, bounds_b: Floats) -> Floats:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels, rms_length
+from tiepoint.algorithms.bend import describe_tear
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.algorithms.errors import FitError
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 _LEAST_WEIGHT = 0.05  # a placed pair always has a say, however precise the others are
 _ROUGH_CLICK = 0.04  # of the pairs' extent
+_UNPROVEN = "The search could not vouch for its pairs, so only yours count. "
 _SETTLED = 50  # automatic pairs that make it needless to choose the model again
 
 
@@ -146,9 +148,13 @@ def review_pairs(
     if source and source.verdict == (Verdict.UNVERIFIED if is_screened else Verdict.AMBIGUOUS):
         verdict, reason = source.verdict, source.reason
     elif fit.doubt:
-        verdict, reason = Verdict.UNVERIFIED, fit.doubt
+        is_unproven = source and source.verdict == Verdict.UNVERIFIED
+        verdict, reason = Verdict.UNVERIFIED, _UNPROVEN * bool(is_unproven) + fit.doubt
     else:
         verdict, reason = Verdict.RELIABLE, _agreement(fit.model, inliers, left_out, is_imported)
+        bent = fit.transform if fit.model == Model.ELASTIC else None
+        if bent and (tear := describe_tear(bent, a[inliers], b[inliers])):
+            reason = f"{reason.removesuffix('.')}; {tear}."
 
     result = Result(
         verdict=verdict,

@@ -107,6 +107,14 @@ def _summary(match: "Match", facts: dict[str, str]) -> str:
             f"{where}{upright_reading(result, match.a, match.b)}",
             *(f"{label:9}{text}" for label, text in facts.items()),
         ]
+        if result.model == Model.ELASTIC:  # a flat map's would cost loading SciPy
+            from tiepoint.algorithms.review.coverage import expected_error
+            from tiepoint.formats.rasters.raster import Raster
+            from tiepoint.formats.records import bounds_of
+
+            error = expected_error(result, bounds_of(match.a), bounds_of(match.b))
+            unit = unit_of(match.b) or " px" * isinstance(match.b, Raster)
+            lines.insert(2, f"error    {error:.2g}{unit} expected, RMS over the overlap")
         if len(result.outliers):
             lines.insert(2, f"outliers {len(result.outliers)} of those pairs, left out of the fit")
         if math.isfinite(result.evidence):

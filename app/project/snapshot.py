@@ -14,7 +14,7 @@ from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.fitting import pairs_needed
 from tiepoint.algorithms.options import Settings
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.review.coverage import overlap_grid
+from tiepoint.algorithms.review.coverage import expected_error
 from tiepoint.algorithms.transform import Transform
 from tiepoint.algorithms.voxels import Voxels
 from tiepoint.formats.places.ground import doubting_slips
@@ -211,8 +211,7 @@ class Snapshot:
         """The RMS of the predicted error over the overlap; NaN if the pairs cannot tell it."""
         if self.transform is None or self.result is None or not self.can_predict_error:
             return np.nan
-        places = overlap_grid(self.transform.flat.matrix, *map(self._bounds_in_use, SIDES))
-        return float(np.sqrt(np.mean(self.result.predicted_error(places) ** 2)))
+        return expected_error(self.result, *map(self._bounds_in_use, SIDES))
 
     @cached_property
     def suspects(self) -> Indices:

@@ -38,7 +38,7 @@ _BOTTOM_UP = 4  # the one orientation that ITK undoes, and only in TIFF files
 
 def files(match: Match, path: Path) -> Files:
     space_a, space_b = physical(match.a), physical(match.b)
-    size = max(match.result.dimensions, _dimensions(match.a))
+    size = max(match.result.dimensions, dimensions_in_itk(match.a))
     if is_bent(match):
         parts = _bent(match, path, Projective(space_a), Projective(space_b), size)
     else:
@@ -100,7 +100,7 @@ def physical(source: Source) -> Floats:
     return np.diag([*_spacing(source.path, kind), 1]) @ as_stored(None if is_upright else source)
 
 
-def _dimensions(source: Source) -> int:
+def dimensions_in_itk(source: Source) -> int:
     """To ITK, any TIFF with several full pages is a volume. Its slices keep their places."""
     if not isinstance(source, Raster) or not source.path or image_kind(source.path) != "TIFF":
         return 2

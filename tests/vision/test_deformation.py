@@ -101,6 +101,19 @@ def test_the_stated_error_is_true_beside_a_tear_and_away_from_it(opening):
     assert "as along a tear" in result.reason
 
 
+@pytest.mark.parametrize("turn", [0, 25])
+def test_a_piece_torn_off_bent_tissue_is_a_rival(turn):
+    rng = np.random.default_rng(0)
+    tissue = texture(rng, SIZE)
+    pair, loose = bent(tissue, exposed(rng, tissue), view(), rms=5), view(turn, shift=(-40, -25))
+    piece = cv2.warpAffine(tissue, loose[:2], SIZE, flags=cv2.WARP_INVERSE_MAP)
+    pair.a[240:, 380:] = exposed(rng, piece)[240:, 380:]
+    result = tiepoint.match_images(pair.a, pair.b)
+    assert (result.verdict, result.model) == ("ambiguous", "elastic")
+    at = np.array([450.0, 310])
+    np.testing.assert_allclose(result.rivals[0].transform(at), apply(loose, at), atol=0.3)
+
+
 def test_large_images_from_two_sensors_are_refined_on_their_own_pixels():
     size = (1500, 1100)
     edges = cv2.magnitude(*np.gradient(photo(0, size).astype(np.float32)))

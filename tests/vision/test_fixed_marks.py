@@ -89,7 +89,8 @@ def test_a_still_camera_gives_the_identity_whatever_passes_by(moved):
     a, b = photo(0).copy(), photo(0).copy()
     a[180:380, 60:300] = photo(1)[:200, :240]
     b[180:380, 120:360] = photo(1 if moved else 2)[:200, :240]
-    assert_solved(Pair(grainy(a, 0), grainy(b, 1), np.eye(3)))
+    result = assert_solved(Pair(grainy(a, 0), grainy(b, 1), np.eye(3)))
+    assert ("moves 60 px on its own" in result.reason) == moved
 
 
 def test_a_still_sky_outvotes_a_cluster_that_moves():

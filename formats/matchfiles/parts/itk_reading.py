@@ -8,7 +8,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply
-from tiepoint.formats.matchfiles.itk import physical
+from tiepoint.formats.matchfiles.itk import dimensions_in_itk, physical
 from tiepoint.formats.opening import read_text, reading
 from tiepoint.formats.records import ControlPoints, Source, bounds_of, dimensions_of
 
@@ -24,20 +24,20 @@ def read(path: Path, a: Source | None, b: Source | None) -> ControlPoints:
     parts, dimensions = _PART.findall(read_text(path).replace("\r", "\n")), dimensions_of(b)
     if not parts:
         raise InputError(f"{path} is not one of ITK's text transforms.")
-    if (size := int(parts[0][1])) != dimensions:
+    if (size := int(parts[0][1])) not in (dimensions, max(dimensions, dimensions_in_itk(a))):
         raise InputError(
             f"{path} holds a map in {size}-D, but the inputs are matched in {dimensions}-D."
         )
-    across = _ACROSS[size] // (1 if any(part[0] == "BSpline" for part in parts) else 3)
-    shares = (np.indices((across,) * size).reshape(size, -1).T + 0.5) / across
+    across = _ACROSS[dimensions] // (1 if any(part[0] == "BSpline" for part in parts) else 3)
+    shares = (np.indices((across,) * dimensions).reshape(dimensions, -1).T + 0.5) / across
     (low, high), (first, last) = bounds_of(b), bounds_of(a)
     in_b = low + shares * (high - low)
-    points = apply(physical(b), in_b)
+    points = np.pad(apply(physical(b), in_b), [(0, 0), (0, size - dimensions)])  # the first slice
     with reading(path, "ITK"):
         for kind, _, *numbers in reversed(parts):  # a composite applies its last part first
             parameters, fixed = (np.array(each.split(), float) for each in numbers)
             points = _moved(points, kind, parameters, fixed, path)
-    in_a = apply(np.linalg.inv(physical(a)), points)
+    in_a = apply(np.linalg.inv(physical(a)), points[:, :dimensions])
     inside = ((in_a >= first) & (in_a <= last)).all(1)
     return ControlPoints.of(in_a[inside], in_b[inside])
 
