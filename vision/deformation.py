@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Mask, squared_lengths
 from tiepoint.algorithms.assignment import nearest_rows
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.elastic.fitting import ElasticFit, fit_elastic, reweighted
@@ -29,6 +29,7 @@ from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.patches.corners import find_corners
 from tiepoint.vision.patches.refinement import finer_steps, track
+from tiepoint.vision.rows import Rows
 from tiepoint.vision.tears import left_behind
 
 _STAGE = "Following the deformation"
@@ -53,7 +54,7 @@ _PATCH_WINDOW = 5  # patch pixels across which a false pair lands
 
 
 @dataclass(frozen=True, eq=False)
-class _Measured:
+class _Measured(Rows):
     """Pairs from any levels, each with the variance of its B end per axis."""
 
     a: Floats
@@ -62,19 +63,12 @@ class _Measured:
     probabilities: Floats
     is_block: Mask
 
-    def take(self, rows: Mask | Indices) -> "_Measured":
-        return _Measured(*(column[rows] for column in vars(self).values()))
-
     def over(self, coarser: "_Measured | None", reach: float) -> "_Measured":
         """These first, and then the coarser inliers that none of them lies within `reach` of."""
         if coarser is None:
             return self
         gaps = nearest_rows(self.a[self.probabilities > 0.5], coarser.a)[0]
         return self.joined(coarser.take((gaps > reach) & (coarser.probabilities > _SURE)))
-
-    def joined(self, other: "_Measured") -> "_Measured":
-        columns = zip(vars(self).values(), vars(other).values(), strict=True)
-        return _Measured(*map(np.concatenate, columns))
 
 
 class Deformation(NamedTuple):

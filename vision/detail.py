@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, Mask
+from tiepoint.vision.rows import Rows
 
 FAINTEST = 0.004  # of the tone range
 _OCTAVES = 4
@@ -16,7 +17,7 @@ _APART = 7  # side of the square in which a peak is the strongest
 
 
 @dataclass(frozen=True, eq=False)
-class Peaks:
+class Peaks(Rows):
     """Of one image's energy, the strongest first."""
 
     places: Floats
@@ -30,15 +31,9 @@ class Peaks:
     gains: Floats
     """The other image's contrast over this one's; below 0 for a negative."""
 
-    def __len__(self) -> int:
-        return len(self.places)
-
     @property
     def is_shared(self) -> Mask:
         return self.shared > 0.75
-
-    def take(self, rows: Mask | slice) -> "Peaks":
-        return Peaks(*(column[rows] for column in vars(self).values()))
 
 
 class Detail:

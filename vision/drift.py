@@ -147,11 +147,7 @@ class _Follower:
         leaves_much = best.seen.share < _NEARLY_ALL
         if best.may_be_symmetry or (leaves_much and FixedMarks(whole).rules_out(best, False)):
             return None
-        others = (
-            repeats(pair.a, best)
-            if best.seen.share > _MOST
-            else propose_secondary(pair, best, even_faint=True)
-        )
+        others = repeats(pair.a, best) if best.seen.share > _MOST else propose_secondary(pair, best)
         others = [_PATCHES.verify(pair, x) for x in others if not best.explains(x.pairs).all()]
         leader, *rivals = contenders([best, *others])
         if any(not x.is_apart and x.seen.share > _AS_MANY * leader.seen.share for x in rivals):

@@ -23,10 +23,11 @@ def propose_shifts(pair: ImagePair) -> Iterator[Hypothesis]:
         yield from shifted(pair, np.eye(3), CANVAS)
 
 
-def propose_secondary(pair: ImagePair, best: Hypothesis, even_faint: bool) -> list[Hypothesis]:
+def propose_secondary(pair: ImagePair, best: Hypothesis) -> list[Hypothesis]:
     """The map shifted to where the images correlate half as well or more, as on a loose grid."""
-    found = list(shifted(pair, best.matrix, stands_out=0 if even_faint else _STANDS_OUT))
-    return [replace(each, route=best.route) for each in found if each.merit > found[0].merit / 2]
+    found = list(shifted(pair, best.matrix, stands_out=0))
+    own = next((each.merit for each in found if best.explains(each.pairs).all()), 0)
+    return [replace(each, route=best.route) for each in found if each.merit > own / 2]
 
 
 def shifted(

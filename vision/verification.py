@@ -65,9 +65,8 @@ def verify(
     if not (best := contenders(tested)):
         return Outcome([], _failure(tested))
     if len(best) == 1 and _may_be_layout(best[0]):
-        is_weak = best[0].evidence < _AMPLE
-        others = [turned(best[0])] if is_weak else []
-        others += propose_secondary(pair, best[0], even_faint=is_weak or best[0].is_coarse)
+        others = [turned(best[0])] if best[0].evidence < _AMPLE else []
+        others += propose_secondary(pair, best[0])
         best = contenders(tested := _tested(others, test, len(others), tested))
     if best[0].evidence < _AMPLE and all(each.is_apart for each in best[1:]):
         decoys = [each for each in tested if not (each.is_on_marks or each.may_be_symmetry)]

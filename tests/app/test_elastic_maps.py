@@ -123,3 +123,8 @@ def test_a_batch_aligns_tracks_and_resumes_bent_frames(project, tmp_path):
     assert batch(stiffness=1.2).resumed == 1
     with pytest.raises(tiepoint.InputError, match="other settings"):
         batch()
+
+
+def test_the_command_prints_the_error_that_the_window_shows(project, capsys):
+    assert main(["match", str(project.a.path), str(project.b.path)]) == 0
+    assert f"error    {project.expected_error:.2g} px expected" in capsys.readouterr().out

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from matches import POINTS_A, lit_match, result_for
@@ -195,6 +196,17 @@ def test_itks_transform_gives_pairs_on_its_map(tmp_path, ending):
     (path,) = export(match, tmp_path / "map.tfm")
     path.write_text(path.read_text(), newline=ending)
     pairs = read_pairs(path, match.a, match.b)
+    np.testing.assert_allclose(match.result.transform(pairs.a), pairs.b)
+
+
+def test_itks_transform_for_a_file_of_two_channels_gives_pairs_too(tmp_path):
+    match = lit_match(tmp_path)
+    tifffile.imwrite(tmp_path / "two.tif", np.zeros((2, 60, 80), "u1"), imagej=True)
+    match = replace(match, a=read_source(tmp_path / "two.tif"))
+    (path,) = export(match, tmp_path / "map.tfm")
+    assert "_3_3" in path.read_text()
+    pairs = read_pairs(path, match.a, match.b)
+    assert len(pairs.a)
     np.testing.assert_allclose(match.result.transform(pairs.a), pairs.b)
 
 

@@ -8,7 +8,9 @@ from image_scenes import SIZE, BentPair, bent, grainy, photo, photos, view
 from structure_scenes import radar, sections, sensors
 
 import tiepoint
+from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.review.judging import review_pairs
 
 
 def matched(pair, **options):
@@ -99,6 +101,13 @@ def test_the_stated_error_is_true_beside_a_tear_and_away_from_it(opening):
     assert (errors < np.maximum(3 * stated, 1)).all()
     assert honesty > 0.3
     assert "as along a tear" in result.reason
+
+    a, b, frame = result.matched_a[1:], result.matched_b[1:], np.array([(0, 0), SIZE])
+    edited = review_pairs(
+        a, b, Model.AUTO, bounds=(frame, frame), resolution=1, by_hand=a[:, 0] < -9, found=result
+    )
+    assert "as along a tear" in edited.result.reason
+    assert len(edited.suspects) < (np.linalg.norm(result.residuals, axis=1) > 3).sum() / 2
 
 
 @pytest.mark.parametrize("turn", [0, 25])

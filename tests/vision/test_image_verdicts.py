@@ -1,6 +1,7 @@
 """Pairs on which a matcher could be confidently wrong."""
 
 from functools import partial
+from itertools import product
 
 import cv2
 import numpy as np
@@ -43,6 +44,14 @@ def wall(seed):
         for x in np.cumsum(rng.integers(30, 90, 10)):
             image[top : top + 26, x : x + 3] = 200
     return grainy(cv2.GaussianBlur(image, (0, 0), 1), seed, 5)
+
+
+def spreadsheet(rng):
+    image = np.full(SIZE[::-1], 250, np.uint8)
+    image[::22] = image[:, ::70] = 170
+    for y, x in product(range(17, SIZE[1], 22), range(6, SIZE[0], 70)):
+        cv2.putText(image, f"{rng.uniform(0, 999):.2f}", (x, y), 0, 0.45, 20, 1, cv2.LINE_AA)
+    return image
 
 
 def gel(rng):
@@ -88,6 +97,12 @@ def test_pictures_made_of_like_pieces_are_not_vouched_for():
     rng = np.random.default_rng([0, 5])
     for a, b in (gel(rng), gel(rng)), (page(20), page(21)):
         assert tiepoint.match_images(a, b, method="features").verdict != "reliable"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_spreadsheets_are_not_vouched_for_some_rows_apart(seed):
+    rng = np.random.default_rng(seed)
+    assert tiepoint.match_images(spreadsheet(rng), spreadsheet(rng)).verdict != "reliable"
 
 
 @pytest.mark.parametrize(

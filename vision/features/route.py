@@ -63,9 +63,7 @@ class FeatureRoute:
         self._tilted = self._tilted[0].joined(a), self._tilted[1].joined(b)
         self._tilted_matches += self._both_ways([a], old_b.joined(b), [b], old_a)
         self._remember(views, self._tilted_matches)
-        # Under strong perspective only neighbours vote for a match, and a map gathers most later.
-        voted = vote(most_distinctive(self._tilted_matches, views.voters))
-        return sorted(voted, key=lambda each: -each.merit)
+        return vote(most_distinctive(self._tilted_matches, views.voters))
 
     def in_detail(self) -> Iterator[Hypothesis]:
         """All of one image against the detail of a large one, of which it may show a little."""
