@@ -112,16 +112,18 @@ def _with_doubts(
     pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats, spread: float
 ) -> Result:
     """With the errors that its pairs hide, and unverified if it may be far off."""
-    feared = best.rms / 3  # an elastic map's are leave-one-out, and mostly each pair's own error
+    assert best.transform
+    are_unlike = leader.witnesses and not leader.has_like_tones
+    shift = off_centre(pair, best.transform, best.matched_a) if are_unlike else 0
+    feared, hidden = best.rms / 3, shift  # an elastic map's are mostly each pair's own error
     if isinstance(best.transform, Projective):
-        are_unlike = leader.witnesses and not leader.has_like_tones
-        shift = off_centre(pair, best.transform, best.matched_a) if are_unlike else 0
         jitter = (row_jitter(each, best.residuals) for each in (best.matched_a, best.matched_b))
         feared = _jackknife_error(best, overlap) if spread <= WELL_SPREAD else 0
-        best = replace(best, hidden_bend=max(shift, feared, *jitter))
-        if shift > _MISPLACED:
-            doubt = f", but the shading has moved, and so the map may be {shift:.0f} px off"
-            return _unverified(best, f"{doubt}; place three pairs by hand")
+        hidden = max(shift, feared, *jitter)
+    best = replace(best, hidden_bend=hidden)
+    if shift > _MISPLACED:
+        doubt = f", but blur or shading has moved the detail, and the map may be {shift:.0f} px off"
+        return _unverified(best, f"{doubt}; place three pairs by hand")
     if feared > _PINNED_DOWN * pair.b.size.max():
         return _unverified(
             best, f", but away from them the map may be {feared:.0f} px off; {_ADVICE}"
@@ -157,8 +159,9 @@ def _is_inset(pair: ImagePair, leader: Hypothesis, best: Result, spread: float) 
         return False
     shared = SharedDetail(pair, best.transform.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
-    is_scene = shared.is_scenery if is_still else spread > _ONE_PLACE and shared.is_mingled
-    return shared.leaves_much and not is_scene
+    if not shared.leaves_much:
+        return False
+    return not (shared.is_scenery if is_still else spread > _ONE_PLACE and shared.is_mingled)
 
 
 def _unverified(result: Result, doubt: str) -> Result:

@@ -1,4 +1,4 @@
-"""Errors of a flat map that would pass for the pairs' own noise, or not show in them at all."""
+"""Errors of a map that would pass for the pairs' own noise, or not show in them at all."""
 
 import math
 
@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
-from tiepoint.algorithms.transform import Projective
+from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.guided_matching import CANVAS, band_pass
 from tiepoint.vision.pyramid import framing
@@ -17,7 +17,7 @@ _SYMMETRIC = 0.85  # correlation of the surface with itself, turned about its mi
 _SIGNIFICANT = 4.0  # standard deviations
 
 
-def off_centre(pair: ImagePair, transform: Projective, region: Floats) -> float:
+def off_centre(pair: ImagePair, transform: Transform, region: Floats) -> float:
     """How far the correlation's middle is from the map in B's pixels, or 0 if it has one peak.
 
     Relief that is lit from two directions has moved its shading. The images' correlation then has
@@ -27,7 +27,7 @@ def off_centre(pair: ImagePair, transform: Projective, region: Floats) -> float:
     to_a, size = framing(step * np.eye(2), region)
     if min(size) < 8 * _REACH:
         return 0
-    views = pair.a.render(to_a, size), pair.b.render(transform.matrix @ to_a, size)
+    views = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)
     a, b = (band_pass(view) * view.usable for view in views)
     surface = np.abs(cv2.matchTemplate(b, a[_REACH:-_REACH, _REACH:-_REACH], cv2.TM_CCORR_NORMED))
     if surface.max() < _CLEAR:
@@ -37,7 +37,7 @@ def off_centre(pair: ImagePair, transform: Projective, region: Floats) -> float:
     around = cv2.getRectSubPix(surface, (_REACH + 1,) * 2, middle.tolist()).ravel()
     distance = float(np.linalg.norm(middle - _REACH))
     is_lobed = distance > 1 and np.corrcoef(around, around[::-1])[0, 1] > _SYMMETRIC
-    return distance * step * transform.scale_at(region.mean(0)) if is_lobed else 0
+    return distance * step * transform.flat.scale_at(region.mean(0)) if is_lobed else 0
 
 
 def row_jitter(places: Floats, residuals: Floats) -> float:

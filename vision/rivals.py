@@ -21,7 +21,6 @@ _AS_WELL = 0.8  # share of the leader's score there
 _AS_SURE = 0.7  # share of the best direct map's evidence, that a mirrored one needs
 _MUCH = 0.35  # share of the leader's area
 _BY_CHANCE = -3.0  # evidence that false maps seldom pass, where the null model holds
-_DECOY_MARGIN = 3.0  # times as far above that as any decoy
 
 
 def repeats(a: Pyramid, best: Hypothesis) -> list[Hypothesis]:
@@ -81,15 +80,15 @@ def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
     return best
 
 
-def stands_out(leader: Hypothesis, tested: list[Hypothesis]) -> bool:
-    """Whether its evidence is far above what plainly different maps reach.
+def stands_out(leader: Hypothesis, tested: list[Hypothesis], margin: float) -> bool:
+    """Whether it is so many times as far above chance as any plainly different map.
 
     Those are decoys. Where pictures are made of like pieces, such as letters or the bands of a
     gel, any map finds more agreement than a verifier's null model allows for.
     """
     at, to_canvas = leader.seen.inliers[:, :2], np.linalg.inv(leader.axes_in_b).T
     for other in tested:
-        if _DECOY_MARGIN * (other.evidence - _BY_CHANCE) > leader.evidence - _BY_CHANCE:
+        if margin * (other.evidence - _BY_CHANCE) > leader.evidence - _BY_CHANCE:
             apart = (apply(other.matrix, at) - apply(leader.matrix, at)) @ to_canvas
             if median_length(apart) > 2 * SEARCH:
                 return False

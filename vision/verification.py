@@ -20,7 +20,8 @@ _MOST_MAPS = 6
 _RIVAL_MERIT = 0.2  # share of its merit that a rival needs, if a map explains all its witnesses
 _STANDS_OUT = 0.6  # share of its witnesses that must agree with the one right map of a pattern
 _FAR_MORE = 2  # times as many pairs
-_AMPLE = 30.0  # evidence from which a map needs no decoys
+_AMPLE = 30.0  # evidence from which a map need not stand far above its decoys
+_MARGIN, _WEAK_MARGIN = 1.4, 3.0  # times as far above chance as any decoy
 
 _ON_MARKS = "a map fits, but only through marks at a fixed place in the frame"
 
@@ -68,9 +69,10 @@ def verify(
         others = [turned(best[0])] if best[0].evidence < _AMPLE else []
         others += propose_secondary(pair, best[0])
         best = contenders(tested := _tested(others, test, len(others), tested))
-    if best[0].evidence < _AMPLE and all(each.is_apart for each in best[1:]):
+    is_weak = best[0].evidence < _AMPLE
+    if all(is_weak and each.is_apart for each in best[1:]) and _may_be_layout(best[0]):
         decoys = [each for each in tested if not (each.is_on_marks or each.may_be_symmetry)]
-        if not stands_out(best[0], decoys):
+        if not stands_out(best[0], decoys, _WEAK_MARGIN if is_weak else _MARGIN):
             return Outcome([], "a map fits, but quite different ones do nearly as well")
     if len(best) == 1 and (copies := repeats(pair.a, best[0])):
         tested = _tested(copies, test, len(copies), tested)

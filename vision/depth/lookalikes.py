@@ -26,9 +26,9 @@ _SIDE, _RADIUS = 200, 8  # of the reduced image, and of a patch on it
 _TWIN_SEARCH = 3
 
 
-def are_distinct(image: Pyramid, points: Floats) -> bool:
-    """Whether a fair share of these points have no lookalike elsewhere in the image."""
-    view = image.reduced(_SIDE)
+def are_distinct(image: Pyramid, points: Floats, side: float = _SIDE) -> bool:
+    """Whether a fair share of these points have no lookalike in the image, reduced to this side."""
+    view = image.reduced(side)
     tried = np.random.default_rng(0).permutation(points)[:_TRIED]
     places = apply(view.from_full, tried).round().astype(int)
     places = places.clip(0, np.array(view.grey.shape[::-1]) - 1)

@@ -35,6 +35,7 @@ _AROUND, _GATHERED = 4, 0.02  # witnesses side by side, and the share of all tha
 _RIGID = 0.6  # share of the pairs on their lines
 _DEEP = 30  # tolerances
 _ON_LINES, _NEAR_LINES = 2, 4  # tolerances
+_DENSE = 400  # pairs
 _AMPLE_EVIDENCE, _AMPLE_PAIRS = 40, 100
 
 
@@ -99,7 +100,7 @@ class DepthRoute:
             if not ((found := survey.findings) and found.shows_depth):
                 return None
         fit = densified(self._pair, found, survey.unexplored(self._on_lines(found, _ON_LINES)))
-        if self._would_a_map_do(found, fit):
+        if self._would_a_map_do(found, fit) or self._is_piecemeal(found, fit):
             self._is_ruled_out = True
             return None
         return Hypothesis(
@@ -119,6 +120,11 @@ class DepthRoute:
             or is_motion_blur(self._pair, fit, found.scale.in_b)
             or (not self._insists and is_bent(fit))
         )
+
+    def _is_piecemeal(self, found: Findings, dense: EpipolarFit) -> bool:
+        """Whether few pairs spread, on pieces that recur, like the common words of two texts."""
+        side = float(np.sqrt(self._pair.b.size.prod())) / found.scale.in_b
+        return len(dense.b) < _DENSE and not are_distinct(self._pair.b, dense.b, side)
 
     def _would_a_map_do(self, found: Findings, dense: EpipolarFit) -> bool:
         """Across a gap in deep relief, a map would be a guess."""
