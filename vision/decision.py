@@ -12,7 +12,7 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
-from tiepoint.vision.hidden_errors import off_centre, row_jitter
+from tiepoint.vision.hidden_errors import displaced_detail, row_jitter
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_model
@@ -114,7 +114,7 @@ def _with_doubts(
     """With the errors that its pairs hide, and unverified if it may be far off."""
     assert best.transform
     are_unlike = leader.witnesses and not leader.has_like_tones
-    shift = off_centre(pair, best.transform, best.matched_a) if are_unlike else 0
+    shift = displaced_detail(pair, best.transform, best.matched_a) if are_unlike else 0
     feared, hidden = best.rms / 3, shift  # an elastic map's are mostly each pair's own error
     if isinstance(best.transform, Projective):
         jitter = (row_jitter(each, best.residuals) for each in (best.matched_a, best.matched_b))

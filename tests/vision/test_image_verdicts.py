@@ -13,6 +13,7 @@ from structure_scenes import sections
 from unrelated import unrelated_pair
 
 import tiepoint
+from tiepoint.algorithms.arrays import rms_length
 from tiepoint.algorithms.matrices import affine, apply
 
 SMALL = (320, 260)
@@ -149,6 +150,17 @@ def test_motion_blur_is_not_taken_for_depth(length):
     assert result.verdict == "reliable"
     assert result.transform
     assert pair.error(result.matrix) < 1.5
+
+
+@pytest.mark.parametrize(("seed", "length"), [(0, 45), (1, 35), (2, 55), (3, 41)])
+def test_a_long_smear_is_not_vouched_for_at_the_wrong_place(seed, length):
+    pair = photos(view(turn=8), seed)
+    result = tiepoint.match_images(pair.a, cv2.blur(pair.b, (length, 1)))
+    at = result.matched_a
+    assert (
+        result.verdict != "reliable"
+        or rms_length(result.transform(at) - apply(pair.matrix, at)) < 3
+    )
 
 
 def test_the_best_of_many_maps_between_two_pages_does_not_pass_the_aperture_test():
