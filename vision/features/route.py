@@ -53,7 +53,7 @@ class FeatureRoute:
         self._remember(views, likeliest)
         return vote(most_distinctive(found, views.voters))
 
-    def oblique(self, views: Views) -> list[Hypothesis]:
+    def oblique(self, views: Views) -> Iterator[Hypothesis]:
         """The new views against each other and all before: both cameras may be off to one side."""
         a, b = map(self._limited, self._in_both(views))
         old_a, old_b = map(Features.joined, self._frontal, self._tilted)
