@@ -59,8 +59,16 @@ class Decision:
             return False
         if earlier.is_unverified and not self.is_unverified:
             return True
+        if not earlier.is_unverified and self._merely_confirms(earlier.result):
+            return False
         area, to_beat = (hull_area(each.result.matched_a) for each in (self, earlier))
         return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
+
+    def _merely_confirms(self, other: Result) -> bool:
+        """Whether that far sharper map fits these pairs too, as a few spots' does wider blocks."""
+        own = self.result
+        misses = median_length(other.residuals_of(own.matched_a, own.matched_b))
+        return not own.rivals and _POORER * other.rms < own.rms and misses < _POORER * own.rms
 
     def _explains(self, other: Result) -> bool:
         return median_length(self.result.residuals_of(other.matched_a, other.matched_b)) < _NEAR

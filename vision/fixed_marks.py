@@ -2,19 +2,16 @@
 
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, median_length
 from tiepoint.algorithms.matrices import apply, translation
-from tiepoint.vision.detail import FAINTEST
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.corners import contrast_at
-from tiepoint.vision.patches.correlation import peaks
 from tiepoint.vision.patches.guided_matching import ALIKE, CANVAS, match_patches
+from tiepoint.vision.same_pixels import detail_stays
 from tiepoint.vision.shared_detail import SharedDetail, aligned
-from tiepoint.vision.working_image import WorkingImage
 
 _EXACTLY, _NEARLY, _PULLED = 0.15, 0.6, 2.0  # canvas pixels
 # The patches that must stay exactly, and their share of those that nearly do.
@@ -24,7 +21,6 @@ _LOOSELY = 1.5  # pixels of their own canvas, by which blocks may misplace a map
 _WEAK = 15.0  # evidence that marks can give as spots, however soft and faint
 _MOSTLY, _MORE = 0.7, 0.03  # of the witnesses' squared contrast: a share, or this over their own
 _PIECE = 0.2  # the pixels on which it is measured, as a share of a witness's side
-_SHARP = 5.0  # standard deviations of a correlation, by which its peak must top the rim
 
 
 class FixedMarks:
@@ -109,7 +105,7 @@ class FixedMarks:
         return np.asarray(np.abs(patches.found - patches.sought)[patches.zncc >= ALIKE].max(1))
 
     def _does_detail_stay(self, shift: Floats) -> bool:
-        return _peaks_exactly(*aligned(self._pair.a, self._pair.b, translation(shift)))
+        return detail_stays(*aligned(self._pair.a, self._pair.b, translation(shift)))
 
     def _shared_at(self, shift: Floats) -> SharedDetail:
         if (key := tuple(shift)) not in self._shared:
@@ -119,24 +115,3 @@ class FixedMarks:
 
 def _stay(moves: Floats, fewest: int, share: float) -> bool:
     return bool((moves < _EXACTLY).sum() >= max(fewest, share * (moves < _NEARLY).sum()))
-
-
-def _peaks_exactly(a: WorkingImage, b: WorkingImage) -> bool:
-    """Whether fine detail correlates just in place, as do marks that are too faint for patches."""
-    greys, usable = [a.grey, b.grey], (a.usable & b.usable).view(np.uint8)
-    for _ in range(2):
-        details = [cv2.Laplacian(grey, -1, ksize=5) * usable for grey in greys]
-        x, y = (
-            np.tanh(each / (4 * np.median(np.abs(each[::3, ::3])) + FAINTEST)) for each in details
-        )
-        scores = cv2.matchTemplate(y, x[2:-2, 2:-2], cv2.TM_CCORR)
-        (offset,), (height,), _ = peaks(scores[None])
-        rim = max(0, min(scores[2, [0, 4]].max(), scores[[0, 4], 2].max()))
-        chance = 2 * np.linalg.norm(x * y)  # neighbours go together
-        if np.abs(offset).max() < 1.5 * _EXACTLY and height - rim > _SHARP * chance:
-            return True
-        greys, usable = (
-            [np.asarray(cv2.pyrDown(grey), np.float32) for grey in greys],
-            usable[::2, ::2],
-        )
-    return False

@@ -5,12 +5,15 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
 from tiepoint.vision.detail import FAINTEST, grain, widened
+from tiepoint.vision.patches.correlation import peaks
 from tiepoint.vision.working_image import WorkingImage
 
 _MISFIT, _SLIP = 0.35, 0.5  # by which a mark may differ: a share of its energy, and pixels
 _SAME = 0.1  # a pixel's squared difference between the images, over its energy
 _SOFT = 0.25  # a mark's squared slope over its energy, from about 3 pixels across
 _ABOVE_GRAIN = 20.0  # a mark's energy over the grain's
+_IN_PLACE = 0.225  # pixels
+_SHARP = 5.0  # standard deviations of a correlation, by which its peak must top the rim
 _IDENTICAL = 0.25  # share of the noise, by which two copies of one picture may differ
 
 
@@ -46,6 +49,27 @@ def pasted_pixels(a: WorkingImage, b: WorkingImage) -> Mask:
     noise = 20 * (_IDENTICAL * a.noise) ** 2  # with the Laplacian's gain
     is_same = misfit < np.clip(noise, energy / 1e5, energy / 50)
     return widened(is_same & (energy > FAINTEST**2), 19)
+
+
+def detail_stays(a: WorkingImage, b: WorkingImage) -> bool:
+    """Whether fine detail correlates just in place, as do marks that are too faint for patches."""
+    greys, usable = [a.grey, b.grey], (a.usable & b.usable).view(np.uint8)
+    for _ in range(2):
+        details = [cv2.Laplacian(grey, -1, ksize=5) * usable for grey in greys]
+        x, y = (
+            np.tanh(each / (4 * np.median(np.abs(each[::3, ::3])) + FAINTEST)) for each in details
+        )
+        scores = cv2.matchTemplate(y, x[2:-2, 2:-2], cv2.TM_CCORR)
+        (offset,), (height,), _ = peaks(scores[None])
+        rim = max(0, min(scores[2, [0, 4]].max(), scores[[0, 4], 2].max()))
+        chance = 2 * np.linalg.norm(x * y)  # neighbours go together
+        if np.abs(offset).max() < _IN_PLACE and height - rim > _SHARP * chance:
+            return True
+        greys, usable = (
+            [np.asarray(cv2.pyrDown(grey), np.float32) for grey in greys],
+            usable[::2, ::2],
+        )
+    return False
 
 
 def has_grain(image: WorkingImage) -> Mask:

@@ -169,6 +169,8 @@ def _despite_marks(
         quick = _QUICK if still.leaves_much else (_SHIFTS,)  # a slight drift leaves little
         for routes, stage in _stages(moved, f"{note}, on what moved", quick):
             yield routes, replace(stage, least_spread=spread)
+        if (bare := still.without_insets()) is not pair:
+            whole = Routes(bare, marks)
     yield from _stages(whole, note, only)
 
 

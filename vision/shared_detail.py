@@ -16,7 +16,7 @@ from tiepoint.vision.detail import Detail, widened
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.peak_kinds import FEW, are_one_kind, differ_in_tone
 from tiepoint.vision.pyramid import Pyramid
-from tiepoint.vision.same_pixels import alike_pixels, has_grain, pasted_pixels
+from tiepoint.vision.same_pixels import alike_pixels, detail_stays, has_grain, pasted_pixels
 from tiepoint.vision.working_image import WorkingImage
 
 _SIDE = 600  # the images are halved for as long as they stay larger than this
@@ -94,9 +94,19 @@ class SharedDetail:
         a, b = (x if is_masked else replace(x, usable=view.usable) for view, x in self._painted)
         return replace(self._pair, a=self._pair.a.with_base(a), b=self._pair.b.with_base(b))
 
+    def without_insets(self) -> ImagePair:
+        """Both images with any picture painted out that was pasted into them."""
+        if self._is_copy or not self._pasted.any():
+            return self._pair
+        a, b = (view.without(self._pasted) for view in self._views)
+        return replace(self._pair, a=self._pair.a.with_base(a), b=self._pair.b.with_base(b))
+
     @cached_property
     def _painted(self) -> list[tuple[WorkingImage, WorkingImage]]:
-        return [(view, view.without(self._hidden)) for view in self._views]
+        hidden, (a, b) = self._hidden, self._views
+        if self._pasted.any() and not detail_stays(replace(a, usable=a.usable & ~self._pasted), b):
+            hidden = self._pasted  # the rest is large soft things that overlap where they were
+        return [(view, view.without(hidden)) for view in self._views]
 
 
 def _density(values: Floats | Mask, side: int) -> Pixels:
