@@ -25,7 +25,7 @@ from tiepoint.vision.shifts import shifted
 from tiepoint.vision.verification import Check, refined_on_detail
 
 _FAR = 1.1  # times as far from the pairs as they are from each other
-_LEAST = 0.04  # times the detail that the best map's pairs cover
+_LEAST = 0.025  # times the detail that the best map's pairs cover
 _PART, _PART_IF_STILL = 0.15, 0.35  # likewise; anything smaller may be a thing that passes
 _MOSTLY = 0.8  # share of its witnesses
 _SAMPLE = 300  # pairs
@@ -45,7 +45,8 @@ def second_motion(
     pair: ImagePair, leader: Hypothesis, best: Result, rules_out: Check
 ) -> Motion | None:
     """`best` is the leader's result."""
-    if (rest := _leftover(pair, leader.matrix, best.matched_a)) is None:
+    least = _LEAST if _may_show_small_parts(leader) else 2 * _PART
+    if (rest := _leftover(pair, leader.matrix, best.matched_a, least)) is None:
         return None
     covered, is_bent = hull_area(best.matched_a), best.model == Model.ELASTIC
     for proposed in _proposals(rest, leader, covered, is_bent):
@@ -63,20 +64,28 @@ def second_motion(
     return None
 
 
+def _may_show_small_parts(leader: Hypothesis) -> bool:
+    """Where the tones are unlike, much is left unexplained anyway. Where nearly all patches agree,
+    what is left is faint."""
+    return not leader.witnesses or (leader.has_like_tones and leader.seen.share < 1 - 2 * _LEAST)
+
+
 def _proposals(
     rest: ImagePair, leader: Hypothesis, covered: float, is_bent: bool
 ) -> Iterator[Hypothesis]:
     """The best map shifted; no map shifted; and any map, for a piece of tissue that has turned."""
     is_much = rest.footprints[0].side ** 2 > 2 * _PART * covered
     for matrix in (leader.matrix, np.eye(3))[: 1 + is_much]:
-        for proposed in islice(shifted(rest, matrix), 1):
-            if is_bent or not (leader.witnesses and leader.explains(proposed.pairs).all()):
-                yield proposed
+        peaks = islice(shifted(rest, matrix), 2)  # the rim of the part still follows the best map
+        if leader.witnesses and not is_bent:
+            yield from islice((x for x in peaks if not leader.explains(x.pairs).all()), 1)
+        else:
+            yield from peaks
     if is_bent:
         yield from islice(FeatureRoute(rest).frontal(FINE), _BY_FEATURES)
 
 
-def _leftover(pair: ImagePair, matrix: Floats, paired: Floats) -> ImagePair | None:
+def _leftover(pair: ImagePair, matrix: Floats, paired: Floats, share: float) -> ImagePair | None:
     """With A masked but for the overlap's detail that is far from the pairs; None if it is little.
 
     A map that could see both motions would straddle them, where they differ by a few pixels.
@@ -88,7 +97,7 @@ def _leftover(pair: ImagePair, matrix: Floats, paired: Floats) -> ImagePair | No
     has_detail = shows_detail(pair.a, overlap, reach / 4)
     is_left = has_detail & is_far
     level = pair.a.level(pair.a.step_for(CANVAS) / 2)
-    least = _LEAST * (has_detail & ~is_far).sum()
+    least = share * (has_detail & ~is_far).sum()
     if is_left.sum() <= least:
         return None
     centres, near = apply(level.from_full, overlap[is_left]).astype(int), level.usable * np.uint8(0)
@@ -96,6 +105,8 @@ def _leftover(pair: ImagePair, matrix: Floats, paired: Floats) -> ImagePair | No
         cv2.circle(near, centre, round(_FAR * reach / level.step), 1, cv2.FILLED)
     # Gaps between the pairs are scattered, and a thing that moved is in one piece.
     x, y = centres.clip(0, np.array(near.shape[::-1]) - 1).T
-    if np.bincount(cv2.connectedComponents(near)[1][y, x]).max() <= least:
+    pieces = cv2.connectedComponents(near)[1]
+    is_large = np.bincount(pieces[y, x], minlength=pieces.max() + 1) > least
+    if not (usable := level.usable & is_large[pieces] & near.view(bool)).any():
         return None
-    return replace(pair, a=pair.a.with_base(replace(level, usable=level.usable & near.view(bool))))
+    return replace(pair, a=pair.a.with_base(replace(level, usable=usable)))

@@ -66,8 +66,8 @@ def verify(
     if not (best := contenders(tested)):
         return Outcome([], _failure(tested))
     if len(best) == 1 and _may_be_layout(best[0]):
-        others = [turned(best[0])] if best[0].evidence < _AMPLE else []
-        others += propose_secondary(pair, best[0])
+        others = propose_secondary(pair, best[0])
+        others = [turned(best[0]), *others] if best[0].evidence < _AMPLE else others[:2]
         best = contenders(tested := _tested(others, test, len(others), tested))
     is_weak = best[0].evidence < _AMPLE
     if all(is_weak and each.is_apart for each in best[1:]) and _may_be_layout(best[0]):
