@@ -94,7 +94,7 @@ def decide(
     rivals = [x for other in others if not _is_same(x := fit_model(pair, other), best, other)]
     is_apart = bool(others and others[0].is_apart)
     is_open = not (rivals or len(pair.options.known_pairs))
-    if is_open and (motion := second_motion(pair, leader, best, rules_out)):
+    if is_open and (motion := second_motion(pair, leader, best, overlap, rules_out)):
         if motion.is_rival:
             rivals, is_apart = [motion.result], True
         else:

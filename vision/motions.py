@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, lengths_of, median_length
+from tiepoint.algorithms.arrays import Floats, lengths_of, median_length, squared_lengths
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
@@ -42,11 +42,11 @@ class Motion(NamedTuple):
 
 
 def second_motion(
-    pair: ImagePair, leader: Hypothesis, best: Result, rules_out: Check
+    pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats, rules_out: Check
 ) -> Motion | None:
-    """`best` is the leader's result."""
+    """`best` is the leader's result, and `overlap` holds points of A that B shows."""
     least = _LEAST if _may_show_small_parts(leader) else 2 * _PART
-    if (rest := _leftover(pair, leader.matrix, best.matched_a, least)) is None:
+    if (rest := _leftover(pair, overlap[::3], best.matched_a, least)) is None:
         return None
     covered, is_bent = hull_area(best.matched_a), best.model == Model.ELASTIC
     for proposed in _proposals(rest, leader, covered, is_bent):
@@ -85,15 +85,17 @@ def _proposals(
         yield from islice(FeatureRoute(rest).frontal(FINE), _BY_FEATURES)
 
 
-def _leftover(pair: ImagePair, matrix: Floats, paired: Floats, share: float) -> ImagePair | None:
+def _leftover(pair: ImagePair, overlap: Floats, paired: Floats, share: float) -> ImagePair | None:
     """With A masked but for the overlap's detail that is far from the pairs; None if it is little.
 
     A map that could see both motions would straddle them, where they differ by a few pixels.
     """
     paired = paired[:: 1 + len(paired) // _SAMPLE]
-    overlap = pair.overlap(matrix, paired.mean(0))[::3]
     reach, spacing = (math.sqrt(hull_area(each) / len(each)) for each in (overlap, paired))
-    is_far = np.abs((overlap @ [1, 1j])[:, None] - paired @ [1, 1j]).min(1) > _FAR * spacing
+    gaps = (squared_lengths(paired) - 2 * overlap @ paired.T).min(1) + squared_lengths(overlap)
+    is_far = gaps > (_FAR * spacing) ** 2
+    if is_far.mean() <= share:
+        return None
     has_detail = shows_detail(pair.a, overlap, reach / 4)
     is_left = has_detail & is_far
     level = pair.a.level(pair.a.step_for(CANVAS) / 2)

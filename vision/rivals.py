@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Mask, median_length
+from tiepoint.algorithms.arrays import Mask, lengths_of, median_length
 from tiepoint.algorithms.matrices import affine, apply, translation
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.patches.guided_matching import CANVAS, RADIUS, SEARCH, band_pass
@@ -90,7 +90,8 @@ def stands_out(leader: Hypothesis, tested: list[Hypothesis], margin: float) -> b
     for other in tested:
         if margin * (other.evidence - _BY_CHANCE) > leader.evidence - _BY_CHANCE:
             apart = (apply(other.matrix, at) - apply(leader.matrix, at)) @ to_canvas
-            if median_length(apart) > 2 * SEARCH:
+            # Two flat maps of one bend cross somewhere. Two shifts of a pattern never do.
+            if median_length(apart) > 2 * SEARCH or lengths_of(apart).min() > SEARCH:
                 return False
     return True
 

@@ -66,7 +66,12 @@ def verify(
     if not (best := contenders(tested)):
         return Outcome([], _failure(tested))
     if len(best) == 1 and _may_be_layout(best[0]):
-        others = propose_secondary(pair, best[0])
+        on_marks = [each for each in tested if each.is_on_marks]
+        others = [
+            each
+            for each in propose_secondary(pair, best[0])
+            if not any(known.explains(each.pairs).all() for known in (*best, *on_marks))
+        ]
         others = [turned(best[0]), *others] if best[0].evidence < _AMPLE else others[:2]
         best = contenders(tested := _tested(others, test, len(others), tested))
     is_weak = best[0].evidence < _AMPLE
@@ -103,6 +108,9 @@ def refined_on_detail(pair: ImagePair, verified: Hypothesis, verifier: Verifier)
 
 def already_verified(pair: ImagePair, proposed: list[Hypothesis], rules_out: Check) -> Outcome:
     """For maps of spots. Where those leave a gap, or are few, the pixels have a say."""
+    kept = _found_unless(rules_out, proposed)
+    if not (proposed := kept.contenders):
+        return kept
     if len(proposed) == 1 and (spots := proposed[0]).is_verified != (spots.evidence > _AMPLE):
         tested = PATCHES.verify(pair, replace(spots, bends=None))
         if tested.is_verified and tested.seen.share > _STANDS_OUT:
@@ -110,7 +118,11 @@ def already_verified(pair: ImagePair, proposed: list[Hypothesis], rules_out: Che
             if len(inliers := tested.seen.inliers) > _FAR_MORE * len(spots.pairs):
                 # The spots were poor ones, such as the ends of trails.
                 proposed = [refined_on_detail(pair, replace(tested, pairs=inliers), PATCHES)]
-    return _found_unless(rules_out, proposed)
+        elif tested.is_verified:  # they may be the letters of a table
+            doubted = verify(pair, [replace(spots, bends=None)], PATCHES, 1, rules_out)
+            if len(doubted.contenders) != 1:
+                return doubted
+    return found(proposed)
 
 
 def _found_unless(rules_out: Check, verified: list[Hypothesis]) -> Outcome:

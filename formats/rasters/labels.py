@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Pixels
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
 from tiepoint.formats.rasters.metadata import described, metadata_of
 from tiepoint.formats.rasters.raster import Raster
 from tiepoint.vision.image import STRIP_PIXELS, Plane
@@ -114,15 +114,18 @@ def _excerpt(plane: Plane) -> Plane:
     return Plane(np.vstack(windows), None, plane.nodata)
 
 
+def _named(pixels: Pixels, usable: Mask | None) -> Pixels:
+    """With a zero for the background, and for what is missing."""
+    return np.where(pixels > 0 if usable is None else usable & (pixels > 0), pixels, 0)
+
+
 class _Runs:
     """Rows as runs of one value, in reading order."""
 
     def __init__(self, plane: Plane, strips: list[tuple[int, int]]) -> None:
         self.width, starts, values, done = plane.size[0], [], [], 0
         for top, bottom in strips:
-            pixels, usable = plane.read(0, (0, top, self.width, bottom))
-            named = pixels > 0 if usable is None else usable & (pixels > 0)
-            pixels = np.where(named, pixels, 0)
+            pixels = _named(*plane.read(0, (0, top, self.width, bottom)))
             begins = np.ones(pixels.shape, bool)
             begins[:, 1:] = pixels[:, 1:] != pixels[:, :-1]
             at = np.flatnonzero(begins)
@@ -210,10 +213,13 @@ def _patches(plane: Plane) -> _Runs | None:
     if not is_grey:
         return None
     rows = range(height // _SAMPLED_ROWS // 2, height, max(1, height // _SAMPLED_ROWS))
-    sample = _Runs(plane, [(row, row + 1) for row in rows])
-    is_busy = len(sample.starts) * _SHORTEST_RUN > sample.lengths.sum()
-    if is_busy or (sample.named.sum() > _SAMPLED_ROWS and not sample.are_flat):
+    lines = [plane.read(0, (0, row, width, row + 1)) for row in rows]
+    named = np.vstack([_named(*line) for line in lines])
+    if np.count_nonzero(np.diff(named)) * _SHORTEST_RUN > named.size:
         return None  # nearly every picture ends here, having been barely read
+    sample = _Runs(Plane(named), [(0, len(named))])
+    if sample.named.sum() > _SAMPLED_ROWS and not sample.are_flat:
+        return None
     step = max(1, STRIP_PIXELS // width)
     runs = _Runs(plane, [(top, top + step) for top in range(0, height, step)])
     count = runs.named.sum()
