@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import squared_lengths
+from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.vision.detail import Peaks
 
 FEW = 0.04  # share of the peaks
-_FEWEST, _LIKEST, _MOST = 8, 3, 200  # peaks
+_FEWEST, _LIKEST, _MOST = 12, 3, 200  # peaks
 _HALF = 0.5
-_TELLING = 13  # lookalikes that must be expected, for a test to say anything
-_AS_OFTEN, _AT_TIMES = 0.65, 0.42  # the faintest shared peaks have no unexplained like
+_TWO_KINDS, _ONE_KIND = 0.2, 0.4  # times as often as by lot, that peaks pass for the others
+_CLEARLY = 2.0  # standard deviations
 _FARTHER = 2.5  # times as far from the shared peaks as those are from each other
 
 
@@ -18,31 +18,44 @@ def differ_in_tone(peaks: list[Peaks]) -> bool:
     gains = np.concatenate(
         [peaks[0].gains[peaks[0].is_shared], 1 / (peaks[1].gains[peaks[1].is_shared] + 1e-9)]
     )
-    if len(gains) < _FEWEST + FEW * sum(map(len, peaks)):
+    if len(gains) < 2 * _FEWEST + FEW * sum(map(len, peaks)):  # each is listed for both images
         return False
     return bool(np.median(np.abs(gains / np.median(np.abs(gains)) - 1)) > _HALF)
 
 
-def are_one_kind(own: Peaks, every: Peaks) -> bool:
-    """Whether the shared peaks mingle with the unexplained ones, and cannot be told from them.
+def are_one_kind(own: list[Peaks], every: list[Peaks]) -> bool:
+    """Whether the shared peaks cannot be told from the unexplained ones, in either image or both.
 
-    That is the nearest-neighbour test for two samples: of one kind, a peak's lookalikes are shared
-    as often as all peaks are. A third of all peaks need not mingle, as a logo has fewer.
+    That is the nearest-neighbour test for two samples: of one kind, a peak's lookalikes are of the
+    other sample as often as by lot. They must be so clearly more often than between two kinds.
+    """
+    tallies = [_tally(*each) for each in zip(own, every, strict=True)]
+    found, by_lot = np.array([*tallies, np.sum(tallies, axis=0)]).T
+    is_clear = (found > _TWO_KINDS * by_lot + _CLEARLY * np.sqrt(by_lot)).all(0)
+    return bool((is_clear & (found.sum(0) > _ONE_KIND * by_lot.sum(0))).any())
+
+
+def _tally(own: Peaks, every: Peaks) -> Floats:
+    """`_lookalikes` both ways (2×2); none if the peaks do not mingle.
+
+    A third of all peaks need not, as a logo has fewer.
     """
     shared, count = every.take(every.is_shared), min(2 + len(own) // 3, _MOST)
     if len(shared) < _FEWEST or np.median(own.finest_correlations[:count]) > _HALF:
-        return False  # in the second case, one pattern lies over both kinds
+        return np.zeros((2, 2))  # in the second case, one pattern lies over both kinds
     from_own = np.abs(own.places[:count, None] - shared.places).min(1)
     among = np.sort(np.abs(shared.places[:_MOST, None] - shared.places), axis=1)[:, 1]
     if np.median(from_own) > _FARTHER * np.median(among) and 2 * len(shared) <= len(own):
-        return False
-    return _pass_for(own, shared, count, _AS_OFTEN) and _pass_for(shared, own, _MOST, _AT_TIMES)
+        return np.zeros((2, 2))
+    return np.array([_lookalikes(own, shared, count), _lookalikes(shared, own, _MOST)])
 
 
-def _pass_for(peaks: Peaks, others: Peaks, count: int, share: float) -> bool:
-    """Whether the lookalikes of the strongest are `others`, `share` times as often as by lot."""
+def _lookalikes(peaks: Peaks, others: Peaks, count: int) -> tuple[float, float]:
+    """How many of the strongest ones' lookalikes are `others`, and how many would be by lot.
+
+    None counts far beyond its lot: two cells that coincide by chance look like every other cell.
+    """
     looks = np.concatenate([peaks.looks, others.looks])
-    gaps = squared_lengths(peaks.looks[:count, None] - looks)
-    is_other = np.argsort(gaps, axis=1)[:, 1 : 1 + _LIKEST] >= len(peaks)
-    expected = is_other.size * len(others) / (len(looks) - 1)
-    return bool(expected >= _TELLING and is_other.sum() >= share * expected)
+    likest = np.argsort(squared_lengths(peaks.looks[:count, None] - looks))[:, 1 : 1 + _LIKEST]
+    times, lot = np.bincount(likest.ravel())[len(peaks) :], likest.size / (len(looks) - 1)
+    return float(np.minimum(times, lot + 1).sum()), lot * len(others)

@@ -64,7 +64,7 @@ class SharedDetail:
     @property
     def is_mingled(self) -> bool:
         """Whether what is shared is the scene's own detail, scattered among what is not."""
-        return any(map(are_one_kind, self._own, self._peaks)) or differ_in_tone(self._peaks)
+        return are_one_kind(self._own, self._peaks) or differ_in_tone(self._peaks)
 
     @property
     def leaves_much(self) -> bool:

@@ -106,6 +106,13 @@ def test_aligned_channels_that_share_a_third_of_their_spots_give_the_identity():
     assert_solved(Pair(a, b, np.eye(3)))
 
 
+def test_a_few_dozen_still_cells_give_the_identity_though_many_have_changed():
+    rng = np.random.default_rng(0)
+    still = 60 + cells(rng, SIZE, 30, 4, 150)
+    a, b = (exposed(rng, still + cells(rng, SIZE, 15, 4, 150)) for _ in "ab")
+    assert_solved(Pair(a, b, np.eye(3)))
+
+
 @pytest.mark.parametrize("hot", [0, 40])
 def test_stars_as_sharp_as_hot_pixels_are_matched(hot):
     matrix = view(shift=(9.4, -6.2), size=SMALL)
