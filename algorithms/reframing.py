@@ -17,6 +17,8 @@ def reframed(result: Result, to_a: Projective, to_b: Transform) -> Result:
         lines = to_b.flat.inverse.matrix.T @ depth.fundamental @ to_a.inverse.matrix
         plane = to_a.inverse.then(depth.plane).then(to_b).flat
         depth = EpipolarGeometry(lines / np.linalg.norm(lines), plane)
+    if (strays := result.strays) is not None:
+        strays = np.hstack([to_a(strays[:, :2]), to_b(strays[:, 2:])])
     return replace(
         result,
         points_a=to_a(result.points_a),
@@ -24,6 +26,7 @@ def reframed(result: Result, to_a: Projective, to_b: Transform) -> Result:
         transform=result.transform and _between(result.transform, to_a, to_b),
         epipolar=depth,
         hidden_bend=result.hidden_bend * scale,
+        strays=strays,
         rivals=tuple(reframed(rival, to_a, to_b) for rival in result.rivals),
     )
 

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, as_positions, rms_length
+from tiepoint.algorithms.arrays import (
+    Floats,
+    Indices,
+    Mask,
+    as_positions,
+    rms_length,
+    squared_lengths,
+)
 from tiepoint.algorithms.bend import misses_a_bend
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.epipolar.geometry import FREEDOM, EpipolarGeometry
@@ -30,6 +37,7 @@ NO_MAP_OF_DEPTH = (
     "The scene has depth, so no one map takes A to B. To align its main plane, match with the "
     "homography model (--model homography)."
 )
+_AROUND = 3  # pairs
 
 
 @dataclass(frozen=True)
@@ -74,7 +82,10 @@ class Result:
     """The rows of `pairs` that were given, but had no say in the fit. `rms` leaves them out."""
     hidden_bend: float = field(default=0.0, repr=False)
     """The RMS length of an error that the pairs cannot trace: a deformation that a few or bunched
-    ones hint at, shading that has moved, or the jitter of a scan's rows."""
+    ones hint at, shading that has moved, or a wobble that is finer than they are apart."""
+    strays: Floats | None = field(default=None, repr=False)
+    """m×4 rows of (xa, ya, xb, yb): true pairs that are not listed, as a flat map does not follow
+    them. They lie on something that moved, or on a wrinkle, and tell the map's error there."""
     rivals: tuple["Result", ...] = field(default=(), repr=False)
     """For an ambiguous result, the other maps that fit about as well."""
     attempts: tuple[Attempt, ...] = field(default=(), repr=False)
@@ -185,7 +196,21 @@ class Result:
         bend = np.maximum(
             self.hidden_bend**2, self._deformation.squared(at) if self._deformation else 0
         )
+        bend = np.maximum(bend, self._miss_of_strays(at))
         return np.asarray(np.sqrt(self.dimensions * self.noise**2 * leverage + bend))
+
+    def _miss_of_strays(self, at: Floats) -> Floats | float:
+        """The mean squared miss of the nearest pairs, listed or not. Listed ones count as none."""
+        if self.strays is None:
+            return 0
+        from tiepoint.algorithms.assignment import nearest_rows
+
+        a, b = np.hsplit(self.strays, 2)
+        places = np.vstack([a, self.matched_a[self.inliers]])
+        misses = np.zeros(len(places))
+        misses[: len(a)] = squared_lengths(self.residuals_of(a, b))
+        near = nearest_rows(places, np.nan_to_num(at), min(_AROUND, len(places)))[1]
+        return np.asarray(misses[near].reshape(len(at), -1).mean(1))
 
     @property
     def _is_of_tables(self) -> bool:
@@ -236,6 +261,7 @@ class Result:
         return replace(
             self,
             hidden_bend=self.hidden_bend / (scale or 1),
+            strays=None if self.strays is None else np.roll(self.strays, 2, axis=1),
             points_a=self.points_b,
             points_b=self.points_a,
             transform=self.transform and self.transform.inverse,

@@ -49,6 +49,7 @@ def result_fields(result: Result, keeps_rows: bool = False) -> dict[str, Any]:
         "leverages": rows(result.leverages),
         "outliers": rows(result.outliers),
         "hidden_bend": result.hidden_bend,
+        **({} if result.strays is None else {"strays": plain(result.strays)}),
         **({"voxels": result.voxels._asdict()} if result.voxels else {}),
         "rivals": [result_fields(rival) for rival in result.rivals],
     }
@@ -76,6 +77,7 @@ def result_from(fields: Mapping[str, Any]) -> Result:
             else np.array(fields["leverages"], float),
             outliers=np.array(fields.get("outliers", ()), np.intp),
             hidden_bend=float(fields.get("hidden_bend", 0)),
+            strays=_rows(strays, float, 4) if (strays := fields.get("strays")) else None,
             rivals=tuple(map(result_from, fields["rivals"])),
             attempts=tuple(Attempt(**attempt) for attempt in fields.get("attempts", ())),
             voxels=Voxels(_sides(v["a"]), _sides(v["b"])) if (v := fields.get("voxels")) else None,
@@ -88,6 +90,8 @@ def result_from(fields: Mapping[str, Any]) -> Result:
         raise ValueError("a pair refers to a keypoint that is not listed")
     if ((result.outliers < 0) | (result.outliers >= len(result.pairs))).any():
         raise ValueError("an outlier is not among its pairs")
+    if result.strays is not None and (dimensions != 2 or not np.isfinite(result.strays).all()):
+        raise ValueError("its strays are no pairs of the plane")
     if result.leverages is not None and result.leverages.shape != (len(result.pairs),):
         raise ValueError("its leverages are not one for each pair")
     return result

@@ -12,15 +12,15 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
-from tiepoint.vision.hidden_errors import displaced_detail, row_jitter
+from tiepoint.vision.hidden_errors import displaced_detail, row_jitter, strays, wobble
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_model
-from tiepoint.vision.motions import second_motion
+from tiepoint.vision.motions import second_motion, unexplained
 from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.shared_detail import SharedDetail
 
-_SAME_PLACE, _MISPLACED, _NEAR = 1.5, 3, 10  # pixels
+_VISIBLE, _SAME_PLACE, _MISPLACED, _NEAR = 1, 1.5, 3, 10  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
 _ONE_PLACE = 0.1  # a share so small that nothing can be scattered among the rest
 _JITTER = 0.02  # share of its longer side, by which a still camera's picture may move
@@ -94,12 +94,15 @@ def decide(
     rivals = [x for other in others if not _is_same(x := fit_model(pair, other), best, other)]
     is_apart = bool(others and others[0].is_apart)
     is_open = not (rivals or len(pair.options.known_pairs))
-    if is_open and (motion := second_motion(pair, leader, best, overlap, rules_out)):
+    rest = unexplained(pair, leader, best, overlap) if is_open else None
+    if rest and (motion := second_motion(pair, rest, leader, best, rules_out)):
         if motion.is_rival:
             rivals, is_apart = [motion.result], True
         else:
-            aside = f"a smaller part moves {motion.distance:.0f} px on its own, and has no pairs"
-            best = replace(best, reason=f"{best.reason.removesuffix('.')}; {aside}.")
+            moved = np.hstack([motion.result.matched_a, motion.result.matched_b])
+            best = replace(best, strays=moved)
+    elif isinstance(best.transform, Projective) and (rest or leader.witnesses):
+        best = replace(best, strays=strays(pair, leader, best))
     if not all(_is_poor_reflection(each, best) for each in rivals):
         cause = "Parts of the scene move differently" if is_apart else "The scene repeats"
         reason = (
@@ -127,7 +130,8 @@ def _with_doubts(
     if isinstance(best.transform, Projective):
         jitter = (row_jitter(each, best.residuals) for each in (best.matched_a, best.matched_b))
         feared = _jackknife_error(best, overlap) if spread <= WELL_SPREAD else 0
-        hidden = max(shift, feared, *jitter)
+        is_by_patches = leader.witnesses and not leader.is_coarse
+        hidden = max(shift, feared, *jitter, wobble(pair, best) if is_by_patches else 0)
     best = replace(best, hidden_bend=hidden)
     if shift > _MISPLACED:
         doubt = f", but blur or shading has moved the detail, and the map may be {shift:.0f} px off"
@@ -136,7 +140,7 @@ def _with_doubts(
         return _unverified(
             best, f", but away from them the map may be {feared:.0f} px off; {_ADVICE}"
         )
-    return best
+    return _with_asides(best)
 
 
 def _is_poor_reflection(rival: Result, best: Result) -> bool:
@@ -170,6 +174,18 @@ def _is_inset(pair: ImagePair, leader: Hypothesis, best: Result, spread: float) 
     if not shared.leaves_much:
         return False
     return not (shared.is_scenery if is_still else spread > _ONE_PLACE and shared.is_mingled)
+
+
+def _with_asides(best: Result) -> Result:
+    """The reason names an error that would show in the overlay, and that the residuals hide."""
+    clauses = [best.reason.removesuffix(".")]
+    if best.strays is not None:
+        distance = median_length(best.residuals_of(*np.hsplit(best.strays, 2)))
+        if distance > _MISPLACED:
+            clauses.append(f"a smaller part moves {distance:.0f} px on its own, and has no pairs")
+    if best.hidden_bend > _VISIBLE:
+        clauses.append(f"the map may be {best.hidden_bend:.1f} px off, which the pairs hide")
+    return replace(best, reason="; ".join(clauses) + ".")
 
 
 def _unverified(result: Result, doubt: str) -> Result:

@@ -5,11 +5,17 @@ import math
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, lengths_of
+from tiepoint.algorithms.bend import miss_together
+from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.patches.correlation import gradients
 from tiepoint.vision.patches.guided_matching import CANVAS, SEARCH, band_pass
+from tiepoint.vision.patches.refinement import patch_axes, track
+from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.pyramid import framing
 
 _REACH = 8  # canvas pixels
@@ -18,6 +24,10 @@ _SYMMETRIC = 0.85  # correlation of the surface with itself, turned about its mi
 _SMEARED = 4.0  # times as much sharper than the other along one line, as one image is across it
 _RIDGE = 0.6  # share of the correlation's top
 _SIGNIFICANT = 4.0  # standard deviations
+_OFF, _PLAINLY = 0.4, 0.8  # a stray's miss in canvas pixels, and its ZNCC
+_STEADY = 0.15  # pixels, RMS; a wobble that matters leaves more in the pairs
+_SMALL = 3  # a patch's radius
+_SAMPLE, _AROUND = 200, 8  # pairs
 
 
 def displaced_detail(pair: ImagePair, transform: Transform, region: Floats) -> float:
@@ -61,10 +71,55 @@ def _smear(a: Floats, b: Floats, least: float) -> float:
     return float(length) / 2 if length > least else 0
 
 
+def strays(pair: ImagePair, leader: Hypothesis, flat: Result) -> Floats | None:
+    """The patches (n×4) that are plainly found, side by side, and well off the map."""
+    if not leader.witnesses:
+        leader = PATCHES.verify(pair, leader)
+    if not leader.witnesses or leader.seen.likeness is None:
+        return None
+    pairs = leader.seen.pairs[leader.seen.likeness > _PLAINLY]
+    a, b = np.hsplit(pairs, 2)
+    misses = flat.residuals_of(a, b)
+    least = max(_OFF * float(np.linalg.norm(leader.axes_in_b, 2)), _SIGNIFICANT * flat.noise)
+    together = miss_together(a, misses, lengths_of(misses) > least, nearest)
+    return pairs[together] if together.sum() > 2 else None  # two may share one speck
+
+
+def wobble(pair: ImagePair, flat: Result) -> float:
+    """The RMS length of a displacement that changes from one pair to the next, as in a heat haze.
+
+    The pairs' own patches average much of it away, and the rest looks like their noise. But small
+    patches that touch share it, and share no noise.
+    """
+    assert flat.transform
+    if flat.rms < _STEADY or len(flat.pairs) <= _AROUND:
+        return 0
+    every = 1 + len(flat.pairs) // _SAMPLE
+    a, b = flat.matched_a[::every], flat.matched_b[::every]
+    linear = flat.transform.jacobian(a)
+    sides = (2 * _SMALL + 1) * patch_axes(linear, 1)
+    steps = np.concatenate([np.zeros_like(a), sides[..., 0], sides[..., 1]])
+    a, b, linear = np.tile(a, (3, 1)) + steps, np.tile(b, (3, 1)), np.tile(linear, (3, 1, 1))
+    found, errors = track(pair, a, b + np.vecdot(linear, steps[:, None]), linear, 1, _SMALL)
+    misses = np.where(np.isfinite(errors)[:, None], flat.residuals_of(a, found), np.nan)
+    own, *beside = np.split(misses, 3)
+    # A bend is all in the pairs around, and a wobble only in part. No pair serves both patches.
+    around = flat.residuals[nearest(flat.matched_a, a[: len(own)], 1 + _AROUND)[1][:, 1:]]
+    first, second = around[:, ::2].mean(1), around[:, 1::2].mean(1)
+    return max(min(_shared(own, each), 2 * _shared(own - first, each - second)) for each in beside)
+
+
 def row_jitter(places: Floats, residuals: Floats) -> float:
     """The RMS length of what pairs on the same rows share, however far apart, as a scan's do."""
     order = np.argsort(places[:, 1], kind="stable")
     x, residuals = places[order, 0], residuals[order]
-    products = (residuals[1:] * residuals[:-1]).sum(1)[np.abs(np.diff(x)) > np.ptp(x) / 5]
+    are_apart = np.abs(np.diff(x)) > np.ptp(x) / 5
+    return _shared(residuals[1:][are_apart], residuals[:-1][are_apart])
+
+
+def _shared(first: Floats, second: Floats) -> float:
+    """The RMS length of what two measurements of each miss have in common; 0 if that is chance."""
+    products = np.vecdot(first, second)
+    products = products[np.isfinite(products)]
     is_clear = products.sum() > _SIGNIFICANT * math.sqrt(products @ products)
     return math.sqrt(products.mean()) if is_clear else 0

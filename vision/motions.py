@@ -35,19 +35,22 @@ _BY_FEATURES = 3  # maps
 class Motion(NamedTuple):
     result: Result
     """Fitted to its own part alone."""
-    distance: float
-    """By which the best map misses that part, in B's pixels."""
     is_rival: bool
     """Whether it is too much of the scene to be a car or a person. In tissue, any part is."""
 
 
-def second_motion(
-    pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats, rules_out: Check
-) -> Motion | None:
+def unexplained(
+    pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats
+) -> ImagePair | None:
     """`best` is the leader's result, and `overlap` holds points of A that B shows."""
     least = _LEAST if _may_show_small_parts(leader) else 2 * _PART
-    if (rest := _leftover(pair, overlap[::3], best.matched_a, least)) is None:
-        return None
+    return _leftover(pair, overlap[::3], best.matched_a, least)
+
+
+def second_motion(
+    pair: ImagePair, rest: ImagePair, leader: Hypothesis, best: Result, rules_out: Check
+) -> Motion | None:
+    """On the `rest`, which is what the best map leaves `unexplained`."""
     covered, is_bent = hull_area(best.matched_a), best.model == Model.ELASTIC
     for proposed in _proposals(rest, leader, covered, is_bent):
         other = PATCHES.verify(rest, proposed)
@@ -60,7 +63,7 @@ def second_motion(
             is_still = median_length(best.matched_b - best.matched_a) < reach
             is_much = hull_area(a) > (_PART_IF_STILL if is_still else _PART) * covered
             result = fit_model(rest, refined_on_detail(pair, other, PATCHES))
-            return Motion(result, float(np.median(misses)), is_bent or is_much)
+            return Motion(result, is_bent or is_much)
     return None
 
 

@@ -156,6 +156,7 @@ def review_pairs(
         if bent and (tear := describe_tear(bent, a[inliers], b[inliers])):
             reason = f"{reason.removesuffix('.')}; {tear}."
 
+    measured = source if case.is_verified else None  # what its pixels showed, no edit can undo
     result = Result(
         verdict=verdict,
         reason=reason,
@@ -163,7 +164,7 @@ def review_pairs(
         model=fit.model,
         transform=fit.transform,
         epipolar=fit.epipolar,
-        evidence=source.evidence if source and case.is_verified else np.nan,
+        evidence=measured.evidence if measured else np.nan,
         attempts=found.attempts if found else (),
         points_a=a,
         points_b=b,
@@ -171,7 +172,8 @@ def review_pairs(
         probabilities=inliers.astype(float),
         leverages=None if fit.leverages is None else _spread(fit.leverages, used),
         outliers=np.flatnonzero(left_out),
-        hidden_bend=fit.hidden_bend,
+        hidden_bend=max(fit.hidden_bend, measured.hidden_bend if measured else 0),
+        strays=measured.strays if measured else None,
         rivals=found.rivals if found and verdict == Verdict.AMBIGUOUS else (),
     )
     return Review(result, np.flatnonzero(~inliers), fit.gap)

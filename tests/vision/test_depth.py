@@ -12,8 +12,8 @@ from tiepoint import InputError, match_images, match_points
 from tiepoint.algorithms.matrices import apply
 from tiepoint.resources.examples.diorama import build_diorama, camera_at, photograph
 from tiepoint.vision.depth.lookalikes import are_distinct
-from tiepoint.vision.depth.neighbours import nearest
 from tiepoint.vision.image import Plane
+from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.pyramid import Pyramid
 
 SIZE = (640, 480)

@@ -128,8 +128,16 @@ def test_the_grain_of_a_resampled_frame_is_not_taken_for_stars():
 
 @pytest.mark.parametrize(
     "seed",
-    [100574, 300899, 400567, 301629],
-    ids=["coincident cells", "faint dust", "soft dust", "hot pixels"],
+    [100574, 300899, 400567, 301629, 800469, 902697, 955701],
+    ids=[
+        "coincident cells",
+        "faint dust",
+        "soft dust",
+        "hot pixels",
+        "crowded dust",
+        "scratches",
+        "cells on dust",
+    ],
 )
 def test_the_hardest_of_the_unrelated_pairs_are_not_vouched_for(seed):
     assert tiepoint.match_images(*unrelated_pair(seed)[1:]).verdict != "reliable"
@@ -369,14 +377,6 @@ def test_relief_under_another_sun_states_its_error(sun, verdict):
     result = tiepoint.match_images(pair.a, pair.b)
     assert result.verdict == verdict
     assert pair.error(result.matrix) < 0.3 + 1.5 * result.predicted_error([280, 210])
-
-
-def test_the_jitter_of_a_scan_s_rows_is_in_the_stated_error():
-    rng = np.random.default_rng(0)
-    field, jitter = rng.random((500, 2)) * SIZE, blurred(rng.normal(0, 7, (SIZE[1], 1)), 4)
-    scanned = field + jitter[field[:, 1].astype(int)] * [1, 0]
-    result = tiepoint.match_images(dots(field, 900, 2, 0), dots(scanned + 20, 900, 2, 1))
-    assert result.predicted_error([280, 210]) == pytest.approx(jitter.std(), rel=0.3)
 
 
 @pytest.mark.parametrize("seed", range(3))

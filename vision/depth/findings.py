@@ -9,8 +9,8 @@ from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.epipolar.planes import plane_distances
 from tiepoint.vision.depth.local_maps import LocalMaps
-from tiepoint.vision.depth.neighbours import nearest
 from tiepoint.vision.depth.patch_search import PatchScale
+from tiepoint.vision.neighbours import nearest
 
 _PROOF = 20.0  # evidence; well above a bare list's, as neighbours share their errors
 _ON_LINES = 0.45  # share of the pairs off the plane

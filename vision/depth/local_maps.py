@@ -6,7 +6,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
 from tiepoint.algorithms.matrices import inverse_2x2
-from tiepoint.vision.depth.neighbours import nearest
+from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.rows import Rows
 
 _REACH = 40  # patch pixels, beyond which a neighbour has less say

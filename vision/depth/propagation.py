@@ -11,9 +11,9 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
 from tiepoint.vision.depth.local_maps import LocalMaps
-from tiepoint.vision.depth.neighbours import nearest
 from tiepoint.vision.depth.patch_search import ALIKE, PatchScale, look_for
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.neighbours import nearest
 
 _ALIKE_ON_LINE = 0.72  # ZNCC
 _SURE = 0.85  # ZNCC on its line, beyond which a corner is not looked for again

@@ -9,7 +9,6 @@ from tiepoint.vision.depth.dense import densified
 from tiepoint.vision.depth.findings import Findings
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.depth.lookalikes import are_distinct
-from tiepoint.vision.depth.neighbours import nearest
 from tiepoint.vision.depth.seeds import (
     on_one_plane,
     seeds_among,
@@ -24,6 +23,7 @@ from tiepoint.vision.features.route import CLOSE, COARSE, FINE, TILTED, FeatureR
 from tiepoint.vision.features.views import Views
 from tiepoint.vision.hypothesis import Hypothesis, Witnesses
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.neighbours import nearest
 
 _GLANCE, _MATCHES = 150, 800  # of the most distinctive
 _DISTINCT = 0.7  # ratio

@@ -5,7 +5,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Indices
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.epipolar.planes import OFF_PLANE, shared_lengths
-from tiepoint.vision.depth.neighbours import nearest
+from tiepoint.vision.neighbours import nearest
 
 _SAMPLE, _NEIGHBOURS = 500, 14
 _ROUGH = 0.03  # share of the pairs

@@ -14,11 +14,11 @@ from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.depth.findings import Findings
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.depth.lookalikes import is_a_period_off
-from tiepoint.vision.depth.neighbours import nearest
 from tiepoint.vision.depth.patch_search import PatchScale
 from tiepoint.vision.depth.propagation import Propagation
 from tiepoint.vision.depth.seeds import on_one_plane
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.patches.corners import find_corners
 
 _SIDE, _CORNERS = 400, 600  # the side is that of the images as the patches see them
