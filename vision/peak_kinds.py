@@ -6,10 +6,12 @@ from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.vision.detail import Peaks
 
 FEW = 0.04  # share of the peaks
-_FEWEST, _LIKEST, _MOST = 12, 3, 200  # peaks
+_FEWEST = 12  # shared peaks; among fewer, two that coincide by chance decide the test
+_LIKEST, _MOST = 3, 200  # peaks
+_FEWEST_GAINS = 8
 _HALF = 0.5
-_TWO_KINDS, _ONE_KIND = 0.2, 0.4  # times as often as by lot, that peaks pass for the others
-_CLEARLY = 2.0  # standard deviations
+_TWO_KINDS, _ONE_KIND = 0.1, 0.4  # times as often as by lot, that peaks pass for the others
+_CLEARLY = 3.25  # standard deviations
 _FARTHER = 2.5  # times as far from the shared peaks as those are from each other
 
 
@@ -18,9 +20,10 @@ def differ_in_tone(peaks: list[Peaks]) -> bool:
     gains = np.concatenate(
         [peaks[0].gains[peaks[0].is_shared], 1 / (peaks[1].gains[peaks[1].is_shared] + 1e-9)]
     )
-    if len(gains) < 2 * _FEWEST + FEW * sum(map(len, peaks)):  # each is listed for both images
+    if len(gains) < _FEWEST_GAINS + FEW * sum(map(len, peaks)):
         return False
-    return bool(np.median(np.abs(gains / np.median(np.abs(gains)) - 1)) > _HALF)
+    scatter = np.median(np.abs(gains / np.median(np.abs(gains)) - 1))
+    return bool(scatter > max(_HALF, _CLEARLY / np.sqrt(len(gains))))
 
 
 def are_one_kind(own: list[Peaks], every: list[Peaks]) -> bool:
@@ -50,12 +53,9 @@ def _tally(own: Peaks, every: Peaks) -> Floats:
     return np.array([_lookalikes(own, shared, count), _lookalikes(shared, own, _MOST)])
 
 
-def _lookalikes(peaks: Peaks, others: Peaks, count: int) -> tuple[float, float]:
-    """How many of the strongest ones' lookalikes are `others`, and how many would be by lot.
-
-    None counts far beyond its lot: two cells that coincide by chance look like every other cell.
-    """
+def _lookalikes(peaks: Peaks, others: Peaks, count: int) -> tuple[int, float]:
+    """How many of the strongest ones' lookalikes are `others`, and how many would be by lot."""
     looks = np.concatenate([peaks.looks, others.looks])
-    likest = np.argsort(squared_lengths(peaks.looks[:count, None] - looks))[:, 1 : 1 + _LIKEST]
-    times, lot = np.bincount(likest.ravel())[len(peaks) :], likest.size / (len(looks) - 1)
-    return float(np.minimum(times, lot + 1).sum()), lot * len(others)
+    gaps = squared_lengths(peaks.looks[:count, None] - looks)
+    is_other = np.argsort(gaps, axis=1)[:, 1 : 1 + _LIKEST] >= len(peaks)
+    return int(is_other.sum()), is_other.size * len(others) / (len(looks) - 1)
