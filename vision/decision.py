@@ -15,9 +15,9 @@ from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.hidden_errors import displaced_detail, row_jitter, strays, wobble
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.modelling import fit_model
+from tiepoint.vision.modelling import fit_flat, fit_model
 from tiepoint.vision.motions import second_motion, unexplained
-from tiepoint.vision.overlap import hull_area
+from tiepoint.vision.overlap import core_area, hull_area
 from tiepoint.vision.shared_detail import SharedDetail
 
 _VISIBLE, _SAME_PLACE, _MISPLACED, _NEAR = 1, 1.5, 3, 10  # pixels
@@ -53,9 +53,7 @@ class Decision:
     def beats(self, earlier: "Decision | None") -> bool:
         if earlier is None:
             return True
-        # Only patches all over can show that an inset was more.
-        is_wide = self.spread > WELL_SPREAD and not self.is_coarse
-        if earlier.is_inset and not is_wide and self._explains(earlier.result):
+        if earlier.is_inset and self._explains(earlier.result) and not self._outgrows(earlier):
             return False
         if earlier.is_unverified and not self.is_unverified:
             return True
@@ -63,6 +61,12 @@ class Decision:
             return False
         area, to_beat = (hull_area(each.result.matched_a) for each in (self, earlier))
         return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
+
+    def _outgrows(self, inset: "Decision") -> bool:
+        """Whether patches all over show that it was more. Blocks reach too far past its edge."""
+        core, piece = (core_area(each.result.matched_a) for each in (self, inset))
+        is_wide = self.spread * core > WELL_SPREAD * hull_area(self.result.matched_a)
+        return is_wide and not self.is_coarse and core > _WIDER * piece
 
     def _merely_confirms(self, other: Result) -> bool:
         """Whether that far sharper map fits these pairs too, as a few spots' does wider blocks."""
@@ -113,9 +117,12 @@ def decide(
             replace(each, verdict=Verdict.AMBIGUOUS, reason=reason) for each in (best, *rivals)
         )
         return Decision(replace(best, rivals=tuple(rivals)), spread)
-    if _is_inset(pair, leader, best, spread):
+    # Pairs by chance around an inset can make a bend of it.
+    core = core_area(best.matched_a) / max(hull_area(overlap), 1)
+    is_small_bend = not isinstance(best.transform, Projective) and core <= WELL_SPREAD
+    if _is_inset(pair, leader, piece := fit_flat(pair, leader) if is_small_bend else best, core):
         doubt = f" on one small part, such as a logo, but all else differs; {_ADVICE}"
-        return Decision(_unverified(best, doubt), spread, leader.is_coarse, is_inset=True)
+        return Decision(_unverified(piece, doubt), spread, is_inset=True)
     return Decision(_with_doubts(pair, leader, best, overlap, spread), spread, leader.is_coarse)
 
 

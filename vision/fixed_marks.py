@@ -8,7 +8,7 @@ from tiepoint.algorithms.arrays import Floats, median_length
 from tiepoint.algorithms.matrices import apply, translation
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.corners import contrast_at
+from tiepoint.vision.patches.corners import share_by_contrast
 from tiepoint.vision.patches.guided_matching import ALIKE, CANVAS, match_patches
 from tiepoint.vision.same_pixels import detail_stays
 from tiepoint.vision.shared_detail import SharedDetail, aligned
@@ -20,7 +20,6 @@ _SAME_SIZE = 0.1
 _LOOSELY = 1.5  # pixels of their own canvas, by which blocks may misplace a map
 _WEAK = 15.0  # evidence that marks can give as spots, however soft and faint
 _MOSTLY, _MORE = 0.7, 0.03  # of the witnesses' squared contrast: a share, or this over their own
-_PIECE = 0.2  # the pixels on which it is measured, as a share of a witness's side
 
 
 class FixedMarks:
@@ -89,15 +88,7 @@ class FixedMarks:
         """Soft marks agree only where both scenes are quiet. A scene agrees where it is bold."""
         if not (seen := verified.witnesses):
             return verified.evidence > _WEAK
-        pixel = _PIECE * seen.side * abs(float(np.linalg.det(seen.axes))) ** 0.5
-        energies = (
-            contrast_at(image, places, pixel) ** 2 + 1e-12
-            for image, places in zip(
-                (self._pair.a, self._pair.b), np.hsplit(seen.pairs, 2), strict=True
-            )
-        )
-        enough = min(_MOSTLY, seen.share + _MORE)
-        return all(np.average(seen.scores > 0, weights=each) > enough for each in energies)
+        return share_by_contrast(self._pair, seen) > min(_MOSTLY, seen.share + _MORE)
 
     def _moves(self, shift: Floats, side: float) -> Floats:
         a, b = self._pair.a, self._pair.b

@@ -56,7 +56,8 @@ def _off_centre(a: Floats, b: Floats) -> float:
     middle = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
     around = cv2.getRectSubPix(surface, (_REACH + 1,) * 2, middle.tolist()).ravel()
     distance = float(np.linalg.norm(middle - _REACH))
-    is_lobed = distance > 1 and np.corrcoef(around, around[::-1])[0, 1] > _SYMMETRIC
+    is_hollow = around[len(around) // 2] < _RIDGE * surface.max()  # unlike a river's one long peak
+    is_lobed = is_hollow and np.corrcoef(around, around[::-1])[0, 1] > _SYMMETRIC
     return distance if is_lobed else 0
 
 

@@ -40,7 +40,7 @@ def fit_model(pair: ImagePair, hypothesis: Hypothesis) -> Result:
     wanted = pair.options.model
     if hypothesis.depth:
         return _with_depth(pair, hypothesis, hypothesis.depth)
-    free = _flat(pair, hypothesis)
+    free = fit_flat(pair, hypothesis)
     if wanted == Model.EPIPOLAR:
         reason = undetermined(f"{len(free.pairs)} pairs")
         return replace(free, verdict=Verdict.UNVERIFIED, reason=reason)
@@ -56,7 +56,7 @@ def _with_depth(pair: ImagePair, hypothesis: Hypothesis, depth: EpipolarFit) -> 
     if (wanted := pair.options.model) in (Model.AUTO, Model.EPIPOLAR):
         return depth.take(_thinned(pair, len(depth.a))).result(hypothesis.route)
     on_plane = replace(hypothesis, pairs=hypothesis.pairs[~depth.off_plane])
-    result = _as_asked(wanted, _flat(pair, on_plane))
+    result = _as_asked(wanted, fit_flat(pair, on_plane))
     return replace(result, reason=f"The scene has depth: this is its main plane. {result.reason}")
 
 
@@ -74,7 +74,7 @@ def _as_asked(wanted: Model, free: Result) -> Result:
     return replace(result, verdict=Verdict.UNVERIFIED, reason=reason)
 
 
-def _flat(pair: ImagePair, hypothesis: Hypothesis) -> Result:
+def fit_flat(pair: ImagePair, hypothesis: Hypothesis) -> Result:
     a, b = np.hsplit(hypothesis.pairs[_thinned(pair, len(hypothesis.pairs))], 2)
     clustering = fit_clustering(
         a,

@@ -12,6 +12,7 @@ from tiepoint.algorithms.transform import Transform
 from tiepoint.vision.pyramid import Pyramid
 
 _SAMPLES = 28  # along the side of a square image
+_CORE = 0.85  # share of the points
 
 
 class Footprint:
@@ -46,6 +47,14 @@ class Footprint:
         points = np.concatenate([self.samples, back(other.samples[back.is_valid(other.samples)])])
         points = points[transform.is_valid(points)]
         return np.asarray(points[self.image.shows(points) & other.image.shows(transform(points))])
+
+
+def core_area(points: Floats) -> float:
+    """The hull's area, had the outermost few been like the rest: pairs by chance lie anywhere."""
+    centred = points - np.median(points, axis=0)
+    distances = np.vecdot(centred @ np.linalg.pinv(centred.T @ centred), centred)
+    core = distances <= np.quantile(distances, _CORE)
+    return hull_area(points[core]) / float(core.mean())
 
 
 def hull_area(points: Floats) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from tiepoint.vision.clicks import through_clicks
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.corners import shows_detail
+from tiepoint.vision.patches.corners import share_by_contrast, shows_detail
 from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.rivals import contenders, repeats, stands_out, turned
 from tiepoint.vision.shifts import propose_secondary
@@ -24,6 +24,7 @@ _AMPLE = 30.0  # evidence from which a map need not stand far above its decoys
 _MARGIN, _WEAK_MARGIN = 1.4, 3.0  # times as far above chance as any decoy
 
 _ON_MARKS = "a map fits, but only through marks at a fixed place in the frame"
+_ONE_OF_MANY = "a map fits, but quite different ones do nearly as well"
 
 Check = Callable[[Hypothesis], bool]
 
@@ -78,12 +79,13 @@ def verify(
     if all(is_weak and each.is_apart for each in best[1:]) and _may_be_layout(best[0]):
         decoys = [each for each in tested if not (each.is_on_marks or each.may_be_symmetry)]
         if not stands_out(best[0], decoys, _WEAK_MARGIN if is_weak else _MARGIN):
-            return Outcome([], "a map fits, but quite different ones do nearly as well")
+            return Outcome([], _ONE_OF_MANY)
     if len(best) == 1 and (copies := repeats(pair.a, best[0])):
         tested = _tested(copies, test, len(copies), tested)
         best = contenders(tested)
         # On a pattern, a false map can bring some cells together too.
-        if len(best) == 1 and (best[0].seen.share < _STANDS_OUT or _is_periodic(pair)):
+        share = max(best[0].seen.share, share_by_contrast(pair, best[0].seen))
+        if len(best) == 1 and (share < _STANDS_OUT or _is_periodic(pair)):
             return Outcome([], "a map fits, but the pattern repeats too evenly to single it out")
     if len(best) > 1 and len(known := pair.options.known_pairs):
         # A scene that repeats has more maps than were proposed.
@@ -112,17 +114,28 @@ def already_verified(pair: ImagePair, proposed: list[Hypothesis], rules_out: Che
     if not (proposed := kept.contenders):
         return kept
     if len(proposed) == 1 and (spots := proposed[0]).is_verified != (spots.evidence > _AMPLE):
-        tested = PATCHES.verify(pair, replace(spots, bends=None))
-        if tested.is_verified and tested.seen.share > _STANDS_OUT:
-            proposed = [replace(spots, is_verified=True)]
-            if len(inliers := tested.seen.inliers) > _FAR_MORE * len(spots.pairs):
-                # The spots were poor ones, such as the ends of trails.
-                proposed = [refined_on_detail(pair, replace(tested, pairs=inliers), PATCHES)]
-        elif tested.is_verified:  # they may be the letters of a table
-            doubted = verify(pair, [replace(spots, bends=None)], PATCHES, 1, rules_out)
-            if len(doubted.contenders) != 1:
-                return doubted
+        return _checked_on_pixels(pair, spots, rules_out)
     return found(proposed)
+
+
+def _checked_on_pixels(pair: ImagePair, spots: Hypothesis, rules_out: Check) -> Outcome:
+    flat = replace(spots, bends=None)
+    if not (tested := PATCHES.verify(pair, flat)).is_verified:
+        return found([spots])
+    inliers = tested.seen.inliers
+    # Among few spots, a loose map takes in false pairs.
+    kept = spots.pairs if spots.bends else spots.pairs[tested.explains(spots.pairs)]
+    if tested.seen.share > _STANDS_OUT:
+        if len(inliers) > _FAR_MORE * len(kept):  # poor spots, such as the ends of trails
+            return found([refined_on_detail(pair, replace(tested, pairs=inliers), PATCHES)])
+        return found([replace(spots, pairs=kept, is_verified=True)])
+    doubted = verify(pair, [flat], PATCHES, 1, rules_out)  # they may be the letters of a table
+    if len(doubted.contenders) != 1:
+        return doubted
+    is_borne_out = doubted.contenders[0].explains(inliers).mean() > 0.5
+    if is_borne_out and _FAR_MORE * len(kept) > len(spots.pairs):
+        return found([replace(spots, pairs=kept)])
+    return Outcome([], _ONE_OF_MANY)
 
 
 def _found_unless(rules_out: Check, verified: list[Hypothesis]) -> Outcome:

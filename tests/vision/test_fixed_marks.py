@@ -223,3 +223,11 @@ def test_large_cells_that_move_a_little_beside_an_inset_are_matched_exactly(seed
     field = rng.uniform((260, 60), (740, 540), (11, 2))
     scenes = (dots(field + n * matrix[:2, 2], 1500, 9, n, size) / 10 - 15 for n in (0, 1))
     assert_solved(Pair(*map(inset(rng, size), scenes), matrix))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_large_cells_on_grain_are_no_pattern(seed):
+    rng, size, matrix = np.random.default_rng(seed), (800, 600), view(shift=(-28.4, -11.3))
+    scene = 15 + cells(rng, size, 12, 9, 150)
+    scenes = scene, cv2.warpAffine(scene, matrix[:2], size, borderValue=15)
+    assert_solved(Pair(*(exposed(rng, each, 3) for each in scenes), matrix))

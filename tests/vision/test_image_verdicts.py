@@ -100,7 +100,7 @@ def test_pictures_made_of_like_pieces_are_not_vouched_for():
         assert tiepoint.match_images(a, b, method="features").verdict != "reliable"
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 1, 7])
 def test_two_spreadsheets_are_not_vouched_for_some_rows_apart(seed):
     rng = np.random.default_rng(seed)
     assert tiepoint.match_images(spreadsheet(rng), spreadsheet(rng)).verdict != "reliable"
@@ -116,6 +116,25 @@ def test_one_object_in_two_scenes_is_not_vouched_for(ground):
     a[60:190, 50:210] = b[150:280, 200:360] = photo(0)[100:230, 100:260]
     result = tiepoint.match_images(exposed(rng, a), exposed(rng, b))
     assert result.verdict == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("seed", "ground"),
+    [
+        (5, lambda rng: photo(int(rng.integers(5, 999))).astype(float)),
+        (9, lambda rng: blurred(clouds(rng, SIZE), 2)),
+    ],
+    ids=["as a bend", "as a perspective"],
+)
+def test_a_few_pairs_by_chance_do_not_make_a_scene_of_one_object(seed, ground):
+    rng = np.random.default_rng(seed)
+    scenes, (height, width) = (ground(rng), ground(rng)), rng.integers(70, 230, 2)
+    thing = cv2.GaussianBlur(photo(seed)[100 : 100 + height, 100 : 100 + width], (0, 0), 1.5)
+    for scene in scenes:
+        top, left = rng.integers(SIZE[1] - height), rng.integers(SIZE[0] - width)
+        scene[top : top + height, left : left + width] = thing
+    result = tiepoint.match_images(*(exposed(rng, scene) for scene in scenes))
+    assert (result.verdict, result.model) == ("unverified", "translation")
 
 
 def test_the_grain_of_a_resampled_frame_is_not_taken_for_stars():

@@ -7,6 +7,8 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.matrices import apply
+from tiepoint.vision.hypothesis import Witnesses
+from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.patches.correlation import squares
 from tiepoint.vision.pyramid import Pyramid, framing
@@ -14,6 +16,7 @@ from tiepoint.vision.pyramid import Pyramid, framing
 _SPACING = 7  # canvas pixels between corners
 _ROOM = 2.25  # squared spacings that each corner takes in a busy picture
 _AROUND, _BLANK = 7, 1.5  # a square's side, and its contrast in noise levels if it is blank
+_PIECE = 0.2  # the pixels on which a witness's contrast is measured, as a share of its side
 _NOTHING = 1e-5  # of the tone range: rounding error
 
 
@@ -38,6 +41,15 @@ def contrast_at(image: Pyramid, points: Floats, pixel: float) -> Floats:
     at = apply(level.from_full, points).round() - _AROUND // 2
     corners = at.clip(0, np.array(level.grey.shape[::-1]) - _AROUND)
     return np.asarray(squares(level.grey, corners, _AROUND).std((1, 2)))
+
+
+def share_by_contrast(pair: ImagePair, seen: Witnesses) -> float:
+    """The inliers' share of the witnesses' squared contrast, so that grain hardly counts."""
+    pixel = _PIECE * seen.side * abs(float(np.linalg.det(seen.axes))) ** 0.5
+    return min(
+        float(np.average(seen.scores > 0, weights=contrast_at(image, places, pixel) ** 2 + 1e-12))
+        for image, places in zip((pair.a, pair.b), np.hsplit(seen.pairs, 2), strict=True)
+    )
 
 
 def shows_detail(image: Pyramid, points: Floats, pixel: float) -> Mask:
