@@ -62,8 +62,9 @@ def test_two_skies_give_few_pairs_and_a_large_stated_error():
     result = tiepoint.match_images(pair.a, pair.b)
     assert result.model == "elastic"
     assert (result.matched_b[:, 1] < sky - 40).mean() < 0.06
-    above, below = (result.transform.inverse([[SIZE[0] / 2, y]]) for y in (20, 250))
-    assert result.predicted_error(above) > 5 * result.predicted_error(below)
+    rows = (result.transform.inverse([[x, y] for x in range(100, 480, 20)]) for y in (20, 250))
+    above, below = (np.median(result.predicted_error(row)) for row in rows)
+    assert above > 5 * below
 
 
 def test_a_nearly_symmetric_thing_is_not_confused_with_its_mirror_image():
