@@ -17,8 +17,8 @@ from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_flat, fit_model
 from tiepoint.vision.motions import second_motion, unexplained
-from tiepoint.vision.overlap import core_area, hull_area
-from tiepoint.vision.shared_detail import SharedDetail
+from tiepoint.vision.overlap import core_area, core_of, hull_area
+from tiepoint.vision.shared_detail import SharedDetail, likeness_among
 
 _VISIBLE, _SAME_PLACE, _MISPLACED, _NEAR = 1, 1.5, 3, 10  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
@@ -28,6 +28,7 @@ _POORER = 2.0  # times the best map's residuals
 _WIDER = 1.4  # times another decision's area
 _PINNED_DOWN = 0.008  # the jackknife error allowed, as a share of B's longer side
 _PASTED, _COPIED = 0.01, 0.6  # residuals in pixels, on the very same pixels and on the same picture
+_SAME_TONES = 0.85  # correlation
 _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
 _ADVICE = "place a pair far from them, or draw a region"
 _UNPROVEN = "A map fits, but its pairs do not prove it: check them by eye."
@@ -41,6 +42,8 @@ class Decision:
     """The share of the overlap that lies among the pairs; 0 if they may be an accident."""
     is_coarse: bool = False
     is_inset: bool = False
+    is_copy: bool = False
+    """Whether that inset has the same tones in both, as the view of two sensors has not."""
 
     @property
     def is_final(self) -> bool:
@@ -63,10 +66,10 @@ class Decision:
         return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
 
     def _outgrows(self, inset: "Decision") -> bool:
-        """Whether patches all over show that it was more. Blocks reach too far past its edge."""
+        """Whether pairs all over show that it was more. Blocks reach far past a copy's edge."""
         core, piece = (core_area(each.result.matched_a) for each in (self, inset))
         is_wide = self.spread * core > WELL_SPREAD * hull_area(self.result.matched_a)
-        return is_wide and not self.is_coarse and core > _WIDER * piece
+        return is_wide and not (self.is_coarse and inset.is_copy) and core > _WIDER * piece
 
     def _merely_confirms(self, other: Result) -> bool:
         """Whether that far sharper map fits these pairs too, as a few spots' does wider blocks."""
@@ -122,7 +125,8 @@ def decide(
     is_small_bend = not isinstance(best.transform, Projective) and core <= WELL_SPREAD
     if _is_inset(pair, leader, piece := fit_flat(pair, leader) if is_small_bend else best, core):
         doubt = f" on one small part, such as a logo, but all else differs; {_ADVICE}"
-        return Decision(_unverified(piece, doubt), spread, is_inset=True)
+        is_copy = likeness_among(pair, leader.matrix, core_of(piece.matched_a)) > _SAME_TONES
+        return Decision(_unverified(piece, doubt), spread, is_inset=True, is_copy=is_copy)
     return Decision(_with_doubts(pair, leader, best, overlap, spread), spread, leader.is_coarse)
 
 

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
+from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.detail import Detail, widened
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.peak_kinds import FEW, are_one_kind, differ_in_tone
@@ -117,6 +118,14 @@ def aligned(a: Pyramid, b: Pyramid, matrix: Floats) -> tuple[WorkingImage, Worki
     """Both on a level of A that is fine enough to show marks."""
     level = a.level(a.step_for(_SIDE))
     return level, b.render(matrix @ level.to_full, level.grey.shape[::-1])
+
+
+def likeness_among(pair: ImagePair, matrix: Floats, places: Floats) -> float:
+    """The correlation of the two images' tones, within the hull of some places in A."""
+    a, b = aligned(pair.a, pair.b, matrix)
+    hull = cv2.convexHull(apply(a.from_full, places).round().astype(np.int32))
+    inside = (cv2.fillConvexPoly(np.zeros_like(a.grey), hull, (1,)) > 0) & a.usable & b.usable
+    return float(np.corrcoef(a.grey[inside], b.grey[inside])[0, 1])
 
 
 def _despeckled(image: Pyramid) -> Pyramid:
