@@ -66,10 +66,11 @@ class Decision:
         return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
 
     def _outgrows(self, inset: "Decision") -> bool:
-        """Whether pairs all over show that it was more. Blocks reach far past a copy's edge."""
+        """Whether pairs all over show that it was more. Loose ones reach past a copy's edge."""
         core, piece = (core_area(each.result.matched_a) for each in (self, inset))
         is_wide = self.spread * core > WELL_SPREAD * hull_area(self.result.matched_a)
-        return is_wide and not (self.is_coarse and inset.is_copy) and core > _WIDER * piece
+        is_loose = self.is_coarse or self.result.rms > _POORER * max(inset.result.rms, _COPIED)
+        return is_wide and not (is_loose and inset.is_copy) and core > _WIDER * piece
 
     def _merely_confirms(self, other: Result) -> bool:
         """Whether that far sharper map fits these pairs too, as a few spots' does wider blocks."""
