@@ -13,7 +13,7 @@ from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.patches.correlation import gradients
-from tiepoint.vision.patches.guided_matching import CANVAS, SEARCH, band_pass
+from tiepoint.vision.patches.guided_matching import CANVAS, SEARCH, band_pass, common_axes
 from tiepoint.vision.patches.refinement import patch_axes, track
 from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.pyramid import framing
@@ -74,6 +74,7 @@ def _smear(a: Floats, b: Floats, least: float) -> float:
 
 def strays(pair: ImagePair, leader: Hypothesis, flat: Result) -> Floats | None:
     """The patches (n×4) that are plainly found, side by side, and well off the map."""
+    assert flat.transform
     if not leader.witnesses:
         leader = PATCHES.verify(pair, leader)
     if not leader.witnesses or leader.seen.likeness is None:
@@ -82,7 +83,16 @@ def strays(pair: ImagePair, leader: Hypothesis, flat: Result) -> Floats | None:
     a, b = np.hsplit(pairs, 2)
     misses = flat.residuals_of(a, b)
     least = max(_OFF * float(np.linalg.norm(leader.axes_in_b, 2)), _SIGNIFICANT * flat.noise)
-    together = miss_together(a, misses, lengths_of(misses) > least, nearest)
+    if (are_off := lengths_of(misses) > least).sum() <= 2:
+        return None
+    # On the flank of a large cell, a patch slides along the rim.
+    linear = flat.transform.jacobian(a[are_off])
+    own, finest = (
+        np.linalg.norm(x, axis=0).min() for x in (leader.seen.axes, common_axes(linear[0]))
+    )
+    found, errors = track(pair, a[are_off], b[are_off], linear, own / finest)
+    are_off[are_off] = lengths_of(flat.residuals_of(a[are_off], found)) > _SIGNIFICANT * errors
+    together = miss_together(a, misses * are_off[:, None], are_off, nearest)
     return pairs[together] if together.sum() > 2 else None  # two may share one speck
 
 

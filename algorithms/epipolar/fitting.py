@@ -66,7 +66,8 @@ def refit_fundamental(start: Floats, a: Floats, b: Floats, tolerance: float) -> 
         rows = design * (roots / np.maximum(slopes / slopes.mean(), 1e-3))[:, None]
         unit = rescaled(fundamental, to_a, to_b)
         fundamental = to_b.T @ _least_of_rank_two(rows.T @ rows, unit) @ to_a
-    return np.asarray(fundamental / np.linalg.norm(fundamental))
+    sign = np.sign(fundamental.flat[np.abs(fundamental).argmax()])  # or rounding would choose it
+    return np.asarray(sign * fundamental / np.linalg.norm(fundamental))
 
 
 def held_out_distances(fundamental: Floats, a: Floats, b: Floats) -> Floats:
