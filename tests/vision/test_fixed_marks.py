@@ -230,4 +230,5 @@ def test_a_few_large_cells_on_grain_are_no_pattern(seed):
     rng, size, matrix = np.random.default_rng(seed), (800, 600), view(shift=(-28.4, -11.3))
     scene = 15 + cells(rng, size, 12, 9, 150)
     scenes = scene, cv2.warpAffine(scene, matrix[:2], size, borderValue=15)
-    assert_solved(Pair(*(exposed(rng, each, 3) for each in scenes), matrix))
+    result = assert_solved(Pair(*(exposed(rng, each, 3) for each in scenes), matrix))
+    assert result.strays is None

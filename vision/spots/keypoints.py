@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, first_of_each
+from tiepoint.algorithms.arrays import Floats, Indices, Mask, first_of_each
 from tiepoint.algorithms.choices import Detector
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
@@ -15,6 +15,7 @@ from tiepoint.vision.spots.full_size import centred, is_hot_pixel
 
 STRONGEST = 500  # the keypoints that a quick search takes
 _MOST_SPOTS = 5000
+_REACH = 3  # sizes
 _SIFT_VIEWS = Views("Finding features", 800)
 
 
@@ -32,6 +33,12 @@ class Keypoints:
         if self.polarity and self.image.base.step > 1:
             return centred(self.image.plane, self.spots.take(rows), self.polarity, progress)
         return self.spots.points[rows]
+
+    def are_whole(self, rows: Indices) -> Mask:
+        """Whether each is clear of the frame's edge, which would shift its centre."""
+        spots = self.spots.take(rows)
+        gaps = np.minimum(spots.points, self.image.size - 1 - spots.points).min(1)
+        return np.asarray(gaps >= _REACH * spots.sizes)
 
 
 def keypoints_of(image: Pyramid, polarity: int, options: Options) -> Keypoints:

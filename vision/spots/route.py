@@ -137,6 +137,8 @@ def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) ->
     last_a = max(_last_real(seen_a, rows_a[close], chance), matched_a)
     last_b = max(_last_real(seen_b, rows_b[close], chance), matched_b)
     kept = (rows_a <= last_a) & (rows_b <= last_b)
+    whole = kept & a.are_whole(rows_a) & b.are_whole(rows_b)
+    kept = whole if 2 * whole.sum() > kept.sum() else kept  # cut spots may be all there is
     pairs = np.hstack([a.centres(rows_a[kept], progress), b.centres(rows_b[kept], progress)])
     off_flat = result.matched_b - result.transform.flat(result.matched_a)
     return Hypothesis(
