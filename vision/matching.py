@@ -17,6 +17,7 @@ from dataclasses import replace
 import numpy as np
 
 from tiepoint.algorithms.choices import Method, Model, Verdict
+from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Attempt, Result
@@ -66,9 +67,12 @@ def _search(pair: ImagePair) -> Result:
         if not is_needed or routes is abandoned or not stage.applies(routes):
             continue
         outcome = _run(stage, routes)
+        try:
+            contenders = outcome.contenders
+            decision = decide(routes.pair, contenders, routes.rules_out) if contenders else None
+        except FitError:
+            decision, outcome = None, Outcome([], "a map fits, but its pairs do not fix it")
         attempts.append(Attempt(stage.name, outcome.summary))
-        contenders = outcome.contenders
-        decision = decide(routes.pair, contenders, routes.rules_out) if contenders else None
         if decision and stage.least_spread and decision.result.model == Model.ELASTIC:
             abandoned = routes  # what moved and what stayed are one bent scene
         elif decision and decision.beats(best) and decision.spread >= stage.least_spread:

@@ -147,7 +147,7 @@ def test_the_grain_of_a_resampled_frame_is_not_taken_for_stars():
 
 @pytest.mark.parametrize(
     "seed",
-    [100574, 300899, 400567, 301629, 800469, 902697, 955701],
+    [100574, 300899, 400567, 301629, 800469, 902697, 955701, 3000252],
     ids=[
         "coincident cells",
         "faint dust",
@@ -156,6 +156,7 @@ def test_the_grain_of_a_resampled_frame_is_not_taken_for_stars():
         "crowded dust",
         "scratches",
         "cells on dust",
+        "too few cells to fit",
     ],
 )
 def test_the_hardest_of_the_unrelated_pairs_are_not_vouched_for(seed):

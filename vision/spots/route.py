@@ -22,6 +22,7 @@ from tiepoint.vision.working_image import PREPARING
 _ABOVE_CHANCE = 5.0  # times as often as chance, that faint keypoints must find partners
 _MOSTLY_LONE = 1.3  # times as many spots, with the lone pixels
 _LEAST_TOLERANCE = 1.0  # pixels
+_ENOUGH = 6  # pairs, to fit any flat map without the spots that the frame cuts
 
 
 class SpotRoute:
@@ -138,7 +139,7 @@ def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) ->
     last_b = max(_last_real(seen_b, rows_b[close], chance), matched_b)
     kept = (rows_a <= last_a) & (rows_b <= last_b)
     whole = kept & a.are_whole(rows_a) & b.are_whole(rows_b)
-    kept = whole if 2 * whole.sum() > kept.sum() else kept  # cut spots may be all there is
+    kept = whole if whole.sum() >= _ENOUGH else kept
     pairs = np.hstack([a.centres(rows_a[kept], progress), b.centres(rows_b[kept], progress)])
     off_flat = result.matched_b - result.transform.flat(result.matched_a)
     return Hypothesis(
