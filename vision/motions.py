@@ -13,7 +13,7 @@ from tiepoint.algorithms.arrays import Floats, lengths_of, median_length, square
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
-from tiepoint.vision.features.route import FINE, FeatureRoute
+from tiepoint.vision.features.route import COARSE, FINE, FeatureRoute
 from tiepoint.vision.hypothesis import SAME_MAP, Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_model
@@ -76,7 +76,7 @@ def _may_show_small_parts(leader: Hypothesis) -> bool:
 def _proposals(
     rest: ImagePair, leader: Hypothesis, covered: float, is_bent: bool
 ) -> Iterator[Hypothesis]:
-    """The best map shifted; no map shifted; and any map, for a piece of tissue that has turned."""
+    """The best map shifted; no map shifted; and any map, for tissue or a large part that has turned."""
     is_much = rest.footprints[0].side ** 2 > 2 * _PART * covered
     for matrix in (leader.matrix, np.eye(3))[: 1 + is_much]:
         peaks = islice(shifted(rest, matrix), 2)  # the rim of the part still follows the best map
@@ -84,8 +84,8 @@ def _proposals(
             yield from islice((x for x in peaks if not leader.explains(x.pairs).all()), 1)
         else:
             yield from peaks
-    if is_bent:
-        yield from islice(FeatureRoute(rest).frontal(FINE), _BY_FEATURES)
+    if is_bent or (is_much and leader.has_like_tones):
+        yield from islice(FeatureRoute(rest).frontal(FINE if is_bent else COARSE), _BY_FEATURES)
 
 
 def _leftover(pair: ImagePair, overlap: Floats, paired: Floats, share: float) -> ImagePair | None:

@@ -38,17 +38,28 @@ def are_one_kind(own: list[Peaks], every: list[Peaks]) -> bool:
     return bool((is_clear & (found.sum(0) > _ONE_KIND * by_lot.sum(0))).any())
 
 
+def do_mingle(own: Peaks, every: Peaks) -> bool:
+    """Whether the shared peaks lie among the unexplained ones, and not in one piece beside them."""
+    if len(shared := every.places[every.is_shared]) < _FEWEST:
+        return False
+    from_own = np.abs(own.places[: _strongest(own), None] - shared).min(1)
+    among = np.sort(np.abs(shared[:_MOST, None] - shared), axis=1)[:, 1]
+    return bool(np.median(from_own) <= _FARTHER * np.median(among))
+
+
+def _strongest(own: Peaks) -> int:
+    return min(2 + len(own) // 3, _MOST)
+
+
 def _tally(own: Peaks, every: Peaks) -> Floats:
     """`_lookalikes` both ways (2×2); none if the peaks do not mingle.
 
     A third of all peaks need not, as a logo has fewer.
     """
-    shared, count = every.take(every.is_shared), min(2 + len(own) // 3, _MOST)
+    shared, count = every.take(every.is_shared), _strongest(own)
     if len(shared) < _FEWEST or np.median(own.finest_correlations[:count]) > _HALF:
         return np.zeros((2, 2))  # in the second case, one pattern lies over both kinds
-    from_own = np.abs(own.places[:count, None] - shared.places).min(1)
-    among = np.sort(np.abs(shared.places[:_MOST, None] - shared.places), axis=1)[:, 1]
-    if np.median(from_own) > _FARTHER * np.median(among) and 2 * len(shared) <= len(own):
+    if 2 * len(shared) <= len(own) and not do_mingle(own, every):
         return np.zeros((2, 2))
     return np.array([_lookalikes(own, shared, count), _lookalikes(shared, own, _MOST)])
 

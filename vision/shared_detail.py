@@ -15,7 +15,7 @@ from tiepoint.algorithms.arrays import Floats, Mask, Pixels
 from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.detail import Detail, widened
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.peak_kinds import FEW, are_one_kind, differ_in_tone
+from tiepoint.vision.peak_kinds import FEW, are_one_kind, differ_in_tone, do_mingle
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.same_pixels import alike_pixels, detail_stays, has_grain, pasted_pixels
 from tiepoint.vision.working_image import WorkingImage
@@ -60,12 +60,14 @@ class SharedDetail:
     def is_scenery(self) -> bool:
         if not self.leaves_much:
             return bool(self._is_copy or self.shares_the_strongest)
-        return self.is_mingled or self.shares_a_part
+        is_one_kind = are_one_kind(self._own, self._peaks)
+        return is_one_kind or differ_in_tone(self._peaks) or self.shares_a_part
 
     @property
     def is_mingled(self) -> bool:
         """Whether what is shared is the scene's own detail, scattered among what is not."""
-        return are_one_kind(self._own, self._peaks) or differ_in_tone(self._peaks)
+        is_scattered = any(map(do_mingle, self._own, self._peaks))
+        return (is_scattered and are_one_kind(self._own, self._peaks)) or differ_in_tone(self._peaks)
 
     @property
     def leaves_much(self) -> bool:
