@@ -52,7 +52,7 @@ def _best_elsewhere(image: Floats, places: Indices) -> Iterator[float]:
     spectrum, kernel = cv2.dft(padded), np.zeros_like(padded)
     for place, patch in zip(places, normalised(squares(padded, places, side)), strict=True):
         kernel[:side, :side] = patch
-        product = cv2.mulSpectrums(spectrum, cv2.dft(kernel), 0, conjB=True)
+        product = cv2.mulSpectrums(spectrum, cv2.dft(kernel, nonzeroRows=side), 0, conjB=True)
         scores = cv2.idft(product, flags=cv2.DFT_SCALE)[:height, :width] / lengths
         yield float(cv2.circle(scores, place.tolist(), SEARCH, 0, cv2.FILLED).max())
 

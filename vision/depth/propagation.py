@@ -23,7 +23,7 @@ _REMEMBERED = 3  # places where each corner was looked for
 _FELLOWS = 3  # neighbours that must move like a pair, for it to count
 _RIVALS = 4  # of the nearest pairs in B
 _SAME_PLACE, _ELSEWHERE = 8, 20  # patch pixels
-_TRICKLE = 0.03  # share of the pairs; a wave that finds fewer is the last
+_TRICKLE, _TRICKLE_ON_LINES = 0.03, 0.1  # share of the pairs; a wave that finds fewer is the last
 
 
 class Propagation:
@@ -92,7 +92,7 @@ class Propagation:
         for reach in reaches if len(seeds) else ():
             front = front.fitted_to(known, self._scale.in_a)[0]
             front = self._best.take(self._offer(*self._predicted(front, reach, guide), guide))
-            if len(front) <= _TRICKLE * self.is_paired.sum():
+            if len(front) <= (_TRICKLE_ON_LINES if guide else _TRICKLE) * self.is_paired.sum():
                 return
             known = self._best.take(self.is_paired)
 
