@@ -76,7 +76,7 @@ def _may_show_small_parts(leader: Hypothesis) -> bool:
 def _proposals(
     rest: ImagePair, leader: Hypothesis, covered: float, is_bent: bool
 ) -> Iterator[Hypothesis]:
-    """The best map shifted; no map shifted; and any map, for tissue or a large part that has turned."""
+    """The best map shifted; no map shifted; and any map, for a part that has turned."""
     is_much = rest.footprints[0].side ** 2 > 2 * _PART * covered
     for matrix in (leader.matrix, np.eye(3))[: 1 + is_much]:
         peaks = islice(shifted(rest, matrix), 2)  # the rim of the part still follows the best map

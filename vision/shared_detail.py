@@ -66,8 +66,9 @@ class SharedDetail:
     @property
     def is_mingled(self) -> bool:
         """Whether what is shared is the scene's own detail, scattered among what is not."""
-        is_scattered = any(map(do_mingle, self._own, self._peaks))
-        return (is_scattered and are_one_kind(self._own, self._peaks)) or differ_in_tone(self._peaks)
+        own, peaks = self._own, self._peaks
+        is_scattered = all(map(do_mingle, own, peaks))
+        return (is_scattered and are_one_kind(own, peaks)) or differ_in_tone(peaks)
 
     @property
     def leaves_much(self) -> bool:

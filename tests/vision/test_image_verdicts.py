@@ -137,6 +137,30 @@ def test_a_few_pairs_by_chance_do_not_make_a_scene_of_one_object(seed, ground):
     assert (result.verdict, result.model) == ("unverified", "translation")
 
 
+def with_disc(ground, seed, radius, **moved):
+    """The middle of another picture, moved and laid over the ground."""
+    disc = cv2.circle(np.zeros(SIZE[::-1], np.uint8), (280, 210), radius, 255, cv2.FILLED)
+    return np.where(warped(disc, view(**moved)) > 200, warped(photo(seed), view(**moved)), ground)
+
+
+@pytest.mark.parametrize("seed", [0, 5])
+def test_a_large_object_that_looks_like_both_scenes_is_not_vouched_for(seed):
+    a = with_disc(photo(seed + 20), seed, 130)
+    b = with_disc(photo(seed + 40), seed, 130, turn=25, shift=(60, -30))
+    result = tiepoint.match_images(grainy(a, 0), grainy(b, 1), method="features")
+    assert result.verdict == "unverified"
+
+
+def test_a_faint_scene_that_turned_behind_a_bold_object_is_a_second_motion():
+    ground = 128 + 0.35 * (photo(21) - 128.0)
+    a = with_disc(ground, 1, 165)
+    b = with_disc(warped(ground, view(turn=-20)), 1, 165, turn=25, shift=(30, -20))
+    result = tiepoint.match_images(grainy(a, 0), grainy(b, 1))
+    assert result.verdict == "ambiguous"
+    scene = Pair(a, b, view(turn=-20))
+    assert min(scene.error(each.matrix) for each in (result, *result.rivals)) < 1
+
+
 def test_the_grain_of_a_resampled_frame_is_not_taken_for_stars():
     pair = stars(view(turn=3), count=200)
     half = affine(np.eye(2), np.array([0.5, 0.5]))[:2]
