@@ -16,9 +16,12 @@ def deep(app, blocks):
 
 
 def off_the_plane(project):
-    """The row of a pair that stands well out from the main plane."""
-    parallax = np.abs(project.epipolar.parallax(project.pairs.a, project.pairs.b))
-    return int(np.argsort(parallax)[int(0.9 * len(parallax))])
+    """The row of a pair that stands well out from the main plane, in the midst of its surface."""
+    a = project.pairs.a
+    parallax = np.abs(project.epipolar.parallax(a, project.pairs.b))
+    rows = np.flatnonzero(parallax > np.quantile(parallax, 0.8))
+    around = np.linalg.norm(a[rows, None] - a[rows], axis=2) < 30
+    return int(rows[around.sum(1).argmax()])
 
 
 @pytest.mark.parametrize(("here", "there"), ["ab", "ba"])
@@ -46,6 +49,15 @@ def test_a_new_pair_snaps_along_its_line(app, blocks, side):
     surface = blocks.relief_from("a").map_near(blocks.pairs.a[row], blocks.pairs.b[row])
     assert np.abs(surface(pairs.a[-1]) - pairs.b[-1]).max() < 1
     assert app.document.measures.lengths[-1] < 0.05
+
+
+def test_a_point_that_is_hidden_in_the_other_view_gets_no_guessed_pair(deep):
+    behind_a_block = np.array([121.4, 225.2])
+    deep.press("A")
+    deep.click_point("a", behind_a_block)
+    deep.press("Return")
+    assert not deep.project.pairs.by_hand.any()
+    assert "only a guess" in deep.window.status.hint.text()
 
 
 def test_a_point_dragged_off_its_line_is_a_suspect_and_bends_nothing(deep, blocks):
