@@ -335,6 +335,21 @@ def test_text_is_kept_from_being_a_formula_reversibly(text):
     assert from_text(as_text(text)) == text
 
 
+@pytest.mark.parametrize(
+    ("ending", "points"),
+    [
+        ("Max,5,6", 3),
+        ("Min,5,6\nSaved today", 3),
+        ("SD,5,6", 3),
+        ("Mean,2,3", 2),
+        ("Min,1,2\nMax,3,4", 2),
+        ("Mean,2,3\nSD,1,1\nMin,1,2\nMax,3,4" + "\n,," * 99, 2),
+    ],
+)
+def test_a_last_point_named_like_a_statistic_is_kept(saved, ending, points):
+    assert len(read_source(saved(f"name,x,y\nA,1,2\nB,3,4\n{ending}\n")).points) == points
+
+
 @pytest.mark.parametrize("marks", [",.", ";,"])
 def test_blank_cells_and_totals_are_read_in_bulk_as_they_are_row_by_row(marks):
     text = "id,x,y\na,1.5,2\nb,,4\n,,\nc,NA,\n\nd,1 234.5,6\nTotal,1236,12\nSaved today\n\n"

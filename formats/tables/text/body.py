@@ -22,7 +22,9 @@ from tiepoint.formats.tables.table import Row
 from tiepoint.formats.tables.text.lines import BLANKS, is_comment, lines_of, split
 
 _TOTAL = r"(?i:totals?|sum)"
-_STATISTIC = r"Mean|Average|SD|Min|Max"  # as ImageJ's Summarize adds them
+_MEAN = r"Mean|Average"
+_STATISTICS = {"Mean", "Average", "SD", "Min", "Max"}  # as ImageJ's Summarize adds them
+_ENDING = 50  # lines, among which are a table's statistics and its notes
 _END = "\0"  # a last line that text cannot hold, and that only an open quotation swallows
 
 
@@ -50,14 +52,14 @@ class Body:
         if not columns or mark in ("", self.separator) or not (text := self._up_to_last_row()):
             return None
         text = text.translate(SWAP_MARKS) if mark == "," else text
-        numeric, filler = set(columns), f'{self.separator}"{whitespace}'
+        numeric = set(columns)
         kinds = [(str(i), "f8" if i in numeric else "U1") for i in range(len(self.header))]
         delimiter = None if self.separator == BLANKS else self.separator
         lenient: dict[int | str, Callable[[str], float]] = dict.fromkeys(columns, _any_number)
         for converters in None, lenient:
             lines: Iterator[str] = islice(lines_of(text), self.first_line - 1, None)
             if converters:
-                lines = filter(methodcaller("strip", filler), lines)
+                lines = filter(methodcaller("strip", self._filler), lines)
             with suppress(ValueError):
                 cells = np.loadtxt(
                     filterfalse(is_comment, lines) if "#" in text else lines,
@@ -74,7 +76,7 @@ class Body:
     def _up_to_last_row(self) -> str:
         """The text less the totals and notes that end it; empty if a quotation leaves doubt."""
         end = len(self.text)
-        for line in reversed(list(lines_of(self.text[-csv.field_size_limit() :]))):
+        for line in reversed(self._last_lines):
             if any(self._is_data(cells) for _, cells in split([line], self.separator)):
                 is_open = self.text.count('"', 0, end) % 2 or self.text.count('"', end) % 2
                 return "" if is_open else self.text[:end]
@@ -100,10 +102,26 @@ class Body:
             marks_that_fit(cell) or cell.casefold() == "nan" or is_angle(cell) for cell in cells
         )
 
+    @property
+    def _filler(self) -> str:
+        """All that an empty row may hold."""
+        return f'{self.separator}"{whitespace}'
+
+    @cached_property
+    def _last_lines(self) -> list[str]:
+        return list(lines_of(self.text[-csv.field_size_limit() :]))
+
     @cached_property
     def _summary_label(self) -> re.Pattern[str]:
-        """Without a header, as in BigWarp's files, “Max” is more likely the name of a point."""
-        return re.compile(rf"({_TOTAL}|{_STATISTIC if any(self.header) else _TOTAL})[: ]*")
+        """“Max” names a point if no other statistic is beside it, or if there is no header."""
+        labels = {_TOTAL}
+        if any(self.header):
+            lines = [line for line in self._last_lines if line.strip(self._filler)][-_ENDING:]
+            rows = (cells for line in lines for _, cells in split([line], self.separator))
+            below = (cells for cells in rows if [cell.strip() for cell in cells] != self.header)
+            named = _STATISTICS & {cell.rstrip(": ") for cells in below for cell in cells[:2]}
+            labels |= _STATISTICS if len(named) > 1 else {_MEAN}
+        return re.compile(rf"({'|'.join(labels)})[: ]*")
 
     def _fitted(self, line: int, cells: list[str]) -> Row:
         """Pad or trim a row's empty end. Any other misfit could put a number in the wrong place."""
