@@ -60,8 +60,13 @@ def turned(best: Hypothesis) -> Hypothesis:
 def contenders(tested: list[Hypothesis]) -> list[Hypothesis]:
     """The best verified map, then any that explain its detail as well, or much else."""
     verified = [each for each in tested if each.is_verified]
-    if not (verified := [each for each in verified if not each.may_be_symmetry] or verified):
+    if not verified:
         return []
+    # A mere symmetry is no rival to a plain map, but one mirror is to another.
+    sure = [each for each in verified if not each.may_be_symmetry]
+    if sure:
+        are_mirrors = all(each.is_mirrored for each in sure)
+        verified = [x for x in verified if x in sure or (are_mirrors and x.is_mirrored)]
     # A nearly symmetric thing, such as a brain, also matches in a mirror, only less well.
     direct = max((each.evidence for each in verified if not each.is_mirrored), default=0)
     verified = [x for x in verified if not x.is_mirrored or x.evidence >= _AS_SURE * direct]
