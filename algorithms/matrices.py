@@ -57,5 +57,8 @@ def without_z(matrix: Floats) -> Floats:
 def inverse_2x2(linear: Floats) -> Floats:
     """For thousands at once (…×2×2), where NumPy's general routine takes ten times as long."""
     adjugate = linear[..., ::-1, ::-1].mT * np.array([[1, -1], [-1, 1]])
-    determinant = linear[..., 0, 0] * linear[..., 1, 1] - linear[..., 0, 1] * linear[..., 1, 0]
-    return np.asarray(adjugate / determinant[..., None, None])
+    return np.asarray(adjugate / determinant_2x2(linear)[..., None, None])
+
+
+def determinant_2x2(linear: Floats) -> Floats:
+    return np.asarray(linear[..., 0, 0] * linear[..., 1, 1] - linear[..., 0, 1] * linear[..., 1, 0])

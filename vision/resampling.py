@@ -1,5 +1,6 @@
 """The one resampler: an image as a canvas shows it, through any map."""
 
+import math
 from functools import cache, partial
 
 import cv2
@@ -22,8 +23,8 @@ _SAME_WIDTH = {1: np.uint8, 2: np.uint16, 4: np.float32, 8: np.float64}
 
 def supersampling(steps: Floats) -> Size:
     """Samples to average along each side of a pixel that spans `steps` others, against aliasing."""
-    across, down = np.clip(np.ceil(steps - 0.5), 1, MOST_SAMPLES).tolist()
-    return int(across), int(down)
+    across, down = (math.ceil(min(max(step - 0.5, 1), MOST_SAMPLES)) for step in steps.tolist())
+    return across, down
 
 
 def interpolate(

@@ -18,7 +18,7 @@ OFF_PLANE = 2.5
 """Tolerances by which a pair must miss a plane to show depth."""
 
 _SAMPLES = 300
-_WIDENINGS = (3.0, 2.0, 1.5)  # of the tolerance, round by round
+_WIDENINGS = (3.0, 1.5)  # of the tolerance, round by round
 _COLLINEAR = 1e-6
 _CUBIC = 10  # terms
 _MOST_DISTORTION = 0.015  # share of the pairs' extent

@@ -87,7 +87,7 @@ def _rest_of_plane(pair: ImagePair, found: Findings) -> LocalMaps:
 def _guide(fit: EpipolarFit) -> EpipolarGeometry:
     """Consensus can settle on part of the true pairs. New ones must not be held to that alone."""
     fundamental = fit.geometry.fundamental
-    for _ in range(3):
+    for _ in range(2):
         fundamental = refit_fundamental(fundamental, fit.a, fit.b, _LENIENT * fit.tolerance)
     return replace(fit.geometry, fundamental=fundamental)
 

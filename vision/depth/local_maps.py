@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Indices, squared_lengths
-from tiepoint.algorithms.matrices import inverse_2x2
+from tiepoint.algorithms.matrices import determinant_2x2, inverse_2x2
 from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.rows import Rows
 
@@ -38,6 +38,6 @@ class LocalMaps(Rows):
         weighted = steps * (alike / (1 + lengths / (_REACH * pixel) ** 2))[..., None]
         spread = weighted.mT @ steps + (_TRUSTED * pixel) ** 2 * np.eye(2)
         linear = self.linear + misses.mT @ weighted @ inverse_2x2(spread)
-        is_sound = np.square(linear).sum((1, 2)) < _MOST_STRETCH * np.abs(np.linalg.det(linear))
+        is_sound = np.square(linear).sum((1, 2)) < _MOST_STRETCH * np.abs(determinant_2x2(linear))
         linear = np.where(is_sound[:, None, None], linear, self.linear)
         return LocalMaps(self.a, self.b, linear), alike.sum(1)

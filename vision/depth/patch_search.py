@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.matrices import determinant_2x2
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.correlation import correlate, in_parts, peaks
@@ -32,7 +33,7 @@ class PatchScale:
     @classmethod
     def of(cls, pair: ImagePair, seeds: LocalMaps, side: float) -> "PatchScale":
         """That at which neither image has more than side² pixels."""
-        zoom = math.sqrt(np.median(np.abs(np.linalg.det(seeds.linear))))
+        zoom = math.sqrt(np.median(np.abs(determinant_2x2(seeds.linear))))
         in_a = max(pair.a.step_for(side), pair.b.step_for(side) / zoom)
         return cls(in_a, in_a * zoom)
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Mask
 from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry, sampson_distances
-from tiepoint.algorithms.matrices import jacobian
+from tiepoint.algorithms.matrices import determinant_2x2, jacobian
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.features.lookup import Matches
 from tiepoint.vision.features.voting import agreement, are_within
@@ -26,7 +26,7 @@ def seeds_among(matches: Matches, pair: ImagePair) -> LocalMaps:
     plain = np.tile(np.eye(2), (len(matches), 1, 1))
     near = are_within(matches.a, plain, _NEARBY**2 * pair.a.size.prod())
     seeds = seeds.take((agreement(matches, len(matches)) & near).sum(0) >= _VOTES)
-    mirrored = np.linalg.det(seeds.linear) < 0
+    mirrored = determinant_2x2(seeds.linear) < 0
     return seeds.take(mirrored == (pair.options.mirror and 3 * mirrored.sum() > 2 * len(seeds)))
 
 
@@ -39,7 +39,7 @@ def seeds_on_lines(matches: Matches, geometry: EpipolarGeometry, tolerance: floa
     """Once the geometry is known, a match needs no neighbours, and one can seed a small surface."""
     seeds = with_frames(matches)
     seeds = seeds.take(sampson_distances(geometry.fundamental, seeds.a, seeds.b) < tolerance)
-    mirrored = np.linalg.det(seeds.linear) < 0
+    mirrored = determinant_2x2(seeds.linear) < 0
     return seeds.take(mirrored == (2 * mirrored.sum() > len(seeds)))
 
 
@@ -52,6 +52,6 @@ def on_one_plane(seeds: LocalMaps, tolerance: float) -> Mask:
     none = np.zeros(len(seeds), bool)
     if len(seeds) < 4:
         return none
-    b = seeds.b * [np.sign(np.median(np.linalg.det(seeds.linear))), 1]  # it refuses a mirror
+    b = seeds.b * [np.sign(np.median(determinant_2x2(seeds.linear))), 1]  # it refuses a mirror
     kept = cv2.findHomography(seeds.a, b, cv2.USAC_FAST, tolerance, maxIters=_SAMPLES)[1]
     return none if kept is None else np.asarray(kept.ravel() > 0)

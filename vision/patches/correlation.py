@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,6 +11,7 @@ from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
 
 _FLAT = 1e-10  # a sum of squares below which a patch has no pattern
 _LEAST_ROUNDNESS = 0.25
+_AROUND = np.array([[-1], [0], [1]])
 _PART = 150_000  # pixels of patches that stay in the processor's cache
 
 
@@ -19,7 +21,9 @@ def in_parts(
     """The positions and scores of patches with this side, a few hundred rows at a time."""
     if not (count := len(columns[0])):
         return np.empty((0, 2)), np.empty(0)
-    parts = (np.array_split(column, math.ceil(count * side**2 / _PART)) for column in columns)
+    if (number := math.ceil(count * side**2 / _PART)) == 1:
+        return measure(*columns)
+    parts = (np.array_split(column, number) for column in columns)
     positions, scores = zip(*map(measure, *parts), strict=True)
     return np.concatenate(positions), np.concatenate(scores)
 
@@ -42,20 +46,20 @@ def normalised(patches: Floats) -> Floats:
 def cross_correlate(templates: Floats, windows: Floats) -> Floats:
     """Each template (n×p×p, or n×p×p×c) times every place in its window (n×w×w…): n×s×s sums."""
     count, side = templates.shape[:2]
-    width, row = windows.shape[1], templates[0, 0].size if count else side
+    width, row = windows.shape[1], math.prod(templates.shape[2:])
     shifts, templates = width - side + 1, templates.reshape(count, 1, side * row, 1)
-    # With one copy of the window for each column shift, every patch is a run of memory.
-    columns = sliding_window_view(windows.reshape(count, width, width * row // side), row, axis=2)
-    columns = columns[:, :, :: row // side].transpose(0, 2, 1, 3)
-    runs = np.empty(
-        (part := 1 + _PART // (shifts * width * row), shifts, width, row), windows.dtype
-    )
-    patches = sliding_window_view(runs.reshape(part, shifts, -1), side * row, axis=2)
-    patches = patches[:, :, ::row].transpose(0, 2, 1, 3)
     sums = np.empty((count, shifts, shifts, 1), windows.dtype)
+    # With one copy of the window for each column shift, every patch is a run of memory.
+    # A patch's rows are copied as single items, which is three times as quick.
+    windows, item = np.ascontiguousarray(windows), np.dtype((np.void, row * windows.itemsize))
+    each, down, across = windows.strides[:3]
+    lines = np.ndarray((count, shifts, width), item, windows, 0, (each, across, down))
+    runs = np.empty((part := 1 + _PART // (shifts * width * row), shifts, width), item)
+    strides = runs.strides[0], item.itemsize, runs.strides[1], windows.itemsize
+    patches = np.ndarray((part, shifts, shifts, side * row), windows.dtype, runs, 0, strides)
     for start in range(0, count, part):
         rows, filled = np.s_[start : start + part], min(part, count - start)
-        runs[:filled] = columns[rows]
+        runs[:filled] = lines[rows]
         np.matmul(patches[:filled], templates[rows], out=sums[rows])
     return sums[..., 0]
 
@@ -63,15 +67,21 @@ def cross_correlate(templates: Floats, windows: Floats) -> Floats:
 def correlate(templates: Floats, windows: Floats) -> Floats:
     """The same as ZNCC, for grey patches."""
     side, width = templates.shape[1], windows.shape[1]
-    shifts, windows = width - side + 1, normalised(windows)
+    box, windows = _running_sums(side, width), normalised(windows)
     products = cross_correlate(normalised(templates), windows)
-    box = (np.tri(shifts, width, side - 1) - np.tri(shifts, width, -1)).astype(np.float32)
     sums, energies = (
         ((box @ each).reshape(-1, width) @ box.T).reshape(products.shape)
         for each in (windows, np.square(windows))
     )
     scores: Floats = products / np.sqrt(np.maximum(energies - sums**2 / side**2, 1e-5))
     return scores
+
+
+@cache
+def _running_sums(side: int, width: int) -> Floats:
+    """The matrix that adds up each run of `side` among `width` values."""
+    shifts = width - side + 1
+    return (np.tri(shifts, width, side - 1) - np.tri(shifts, width, -1)).astype(np.float32)
 
 
 def peaks(scores: Floats, ranks: Floats | None = None) -> tuple[Floats, Floats, Floats]:
@@ -84,8 +94,8 @@ def peaks(scores: Floats, ranks: Floats | None = None) -> tuple[Floats, Floats, 
     ranks = scores if ranks is None else ranks
     top = np.array(np.divmod(ranks.reshape(count, side * side).argmax(1), side))
     y, x = inner = top.clip(1, side - 2)
-    near = sliding_window_view(scores, (3, 3), axis=(1, 2))[np.arange(count), y - 1, x - 1]
-    (nw, n, ne), (w, height, e), (sw, s, se) = near.astype(float).transpose(1, 2, 0)
+    near = scores.take((np.arange(count) * side + y + _AROUND[:, None]) * side + x + _AROUND)
+    (nw, n, ne), (w, height, e), (sw, s, se) = near.astype(float)
     xx, yy, xy = 2 * height - w - e, 2 * height - n - s, (ne + sw - nw - se) / 4
     determinant = np.maximum(xx * yy - xy**2, 1e-30)
     steps = np.column_stack([yy * (e - w) - xy * (s - n), xx * (s - n) - xy * (e - w)])

@@ -87,7 +87,7 @@ def patch_axes(linear: Floats, step: float) -> Floats:
         return linear
     axes = common_axes(rough_median(linear))
     directions = axes / np.hypot(*axes)
-    in_b = np.tensordot(linear, directions, 1)
+    in_b = (linear.reshape(-1, 2) @ directions).reshape(linear.shape)
     finest = np.maximum(1, 1 / np.hypot(in_b[:, 0], in_b[:, 1]))
     each: Floats = directions * np.maximum(finest, step * np.minimum(*finest.T)[:, None])[:, None]
     return each

@@ -1,7 +1,8 @@
 """Square patches cut from an image along any axes, between its pixels."""
 
 import math
-from functools import cache
+from functools import cache, reduce
+from operator import iadd
 
 import numpy as np
 
@@ -30,21 +31,22 @@ def sample(
     steps = rough_median(np.hypot(axes[:, 0], axes[:, 1]))
     if image.base.step > 1 and steps.min() < 0.9 * image.base.step:
         return sample_plane(image.plane, centres, axes, radius)
-    level, side = image.level(steps.min() * (_ROUGH if is_rough else 1)), 2 * radius + 1
-    across, down = supersampling(steps / level.step / (_ROUGH if is_rough else 1))
-    at = apply(level.from_full, centres)
-    frames = np.concatenate([axes / level.step, at[:, :, None]], axis=2).astype(np.float32)
-    rows = np.zeros((len(centres), side * side), np.float32)
+    rough, side = _ROUGH if is_rough else 1, 2 * radius + 1
+    level = image.level(steps.min() * rough)
+    grids = _grids(side, *supersampling(steps / level.step / rough))
+    frames = np.empty((2, len(centres), 3), np.float32)
+    frames[..., :2] = axes.swapaxes(0, 1) / level.step
+    frames[..., 2] = apply(level.from_full, centres).T
+    rows = np.empty((len(centres), side * side), np.float32)
     for start in range(0, len(centres), _MOST_ROWS):
-        part = np.s_[start : start + _MOST_ROWS]
-        for grid in _grids(side, across, down):
-            x, y = frames[part].swapaxes(0, 1) @ grid
-            rows[part] += interpolate(level.grey, (x, y), x.shape[::-1])[:, : side * side]
-    patches = rows.reshape(-1, side, side)
-    patches /= across * down
-    corners = centres + 0.8 * radius * np.tensordot(_DIAGONALS, axes, (1, 2))
-    patches[~image.shows(corners.reshape(-1, 2)).reshape(4, -1).all(0)] = 0
-    return patches
+        places = (frames[:, start : start + _MOST_ROWS] @ grid for grid in grids)
+        samples = (interpolate(level.grey, (x, y), x.shape[::-1]) for x, y in places)
+        rows[start : start + _MOST_ROWS] = reduce(iadd, samples)[:, : side * side]
+    if len(grids) > 1:
+        rows /= len(grids)
+    corners = (0.8 * radius * _DIAGONALS @ axes.reshape(-1, 2).T) + centres.ravel()
+    rows[~image.shows(corners.reshape(-1, 2)).reshape(4, -1).all(0)] = 0
+    return rows.reshape(-1, side, side)
 
 
 @cache
