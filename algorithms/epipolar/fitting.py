@@ -70,14 +70,12 @@ def refit_fundamental(start: Floats, a: Floats, b: Floats, tolerance: float) -> 
     return np.asarray(sign * fundamental / np.linalg.norm(fundamental))
 
 
-def held_out_distances(fundamental: Floats, a: Floats, b: Floats) -> Floats:
-    """Each pair's Sampson distance from the least-squares matrix of the others, to first order."""
+def leverages_of(fundamental: Floats, a: Floats, b: Floats) -> Floats:
+    """The share of each pair's miss from the others' lines that a least-squares fit absorbs."""
     to_a, to_b, design = _normalised(a, b)
-    errors, slopes = algebraic_errors(fundamental, a, b)
-    unit = rescaled(fundamental, to_a, to_b)
-    rows = design / slopes[:, None] @ _tangents(unit)
-    leverages = squared_lengths(np.linalg.svd(rows, full_matrices=False)[0][:, :FREEDOM])
-    return np.asarray(np.abs(errors) / slopes / np.maximum(1 - leverages, 1e-9))
+    slopes = algebraic_errors(fundamental, a, b)[1]
+    rows = design / slopes[:, None] @ _tangents(rescaled(fundamental, to_a, to_b))
+    return squared_lengths(np.linalg.svd(rows, full_matrices=False)[0][:, :FREEDOM])
 
 
 def _seven_point(to_a: Floats, to_b: Floats, design: Floats, rows: Indices) -> Floats:

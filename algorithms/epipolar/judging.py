@@ -23,6 +23,8 @@ _SIGNIFICANT = 3.0  # evidence
 _PARALLAXES = OFF_PLANE * 2.0 ** np.arange(5)  # tolerances from the plane, beyond which pairs count
 _SHUFFLES = 8
 _SURE_PLANE = 2 * FREEDOM  # pairs; fewer may share a plane by accident, across a rough flat scene
+_BEYOND = 5  # times the typical parallax off the plane
+_BESIDE = 0.25  # share of a parallax
 _ROUGH = 3  # times the tolerance
 
 
@@ -49,6 +51,20 @@ class EpipolarFit:
     def in_relief(self) -> Mask:
         """The pairs that show the depth."""
         return self.inliers & self.off_plane
+
+    @property
+    def lone_levers(self) -> Mask:
+        """The inliers that lie far beyond the depths of the rest, each with no other beside it.
+
+        A false pair lands anywhere. So far along its line, it tilts the lines at no cost.
+        """
+        parallax = (self.b - self.geometry.plane(self.a)) @ [1, 1j]
+        if not len(relief := parallax[self.in_relief]):
+            return self.in_relief
+        far = self.in_relief & (np.abs(parallax) > _BEYOND * np.median(np.abs(relief)))
+        for row in np.flatnonzero(far):
+            far[row] = (np.abs(relief - parallax[row]) < _BESIDE * abs(parallax[row])).sum() == 1
+        return far
 
     @property
     def distances(self) -> Floats:

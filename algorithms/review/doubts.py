@@ -23,7 +23,7 @@ _EXPLAINED = 0.5  # share of a flat map's misses that a bend may leave
 CROWD = 100  # pairs, among which whatever is left can pass for noise
 _SPARE_PAIRS = 2  # beyond those that the map uses up; one alone could not say which is wrong
 _AMPLE_SPARE_PAIRS = 5
-_UNCHECKED = 0.97  # a leverage at which a pair's residual shows 3% of its error
+UNCHECKED = 0.97  # a leverage at which a pair's residual shows 3% of its error
 _SCREENFUL = 1500  # pixels across, at which images are clicked on and most matchers work
 
 
@@ -88,7 +88,7 @@ def hidden_slip(consensus: Consensus, a: Floats, resolution: float) -> str | Non
         return None
     if consensus.noise > SLACK * resolution:
         return "The pairs scatter too much for so few to show a bad one: place more."
-    if map_leverage(consensus.model, consensus.matrix, inliers, inliers).max() > _UNCHECKED:
+    if map_leverage(consensus.model, consensus.matrix, inliers, inliers).max() > UNCHECKED:
         return "The map rests on one pair that no other checks: place another near it."
     return None
 

@@ -8,17 +8,17 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.choices import Model, Verdict
-from tiepoint.algorithms.epipolar.fitting import held_out_distances, refit_fundamental
+from tiepoint.algorithms.epipolar.fitting import leverages_of, refit_fundamental
 from tiepoint.algorithms.epipolar.geometry import FREEDOM, sampson_distances
 from tiepoint.algorithms.epipolar.judging import EpipolarFit, judge_epipolar, undetermined
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.review.doubts import HANDFUL, SLACK
+from tiepoint.algorithms.review.doubts import HANDFUL, SLACK, UNCHECKED
 from tiepoint.algorithms.transform import Projective
 
 _MARGIN = 1.2  # times the furthest that a search let a pair lie from its line
-_UNCHECKED = 4  # tolerances
+_HELD_OUT = 4  # tolerances by which a pair may miss the lines of the others
 
 
 def refit_lines(
@@ -56,5 +56,6 @@ def refit_lines(
 
 def _rests_on_one_pair(lines: EpipolarFit) -> bool:
     """Among few pairs, the lines bend to take in a false one."""
-    held_out = held_out_distances(lines.geometry.fundamental, lines.a, lines.b)
-    return bool(held_out.max() > _UNCHECKED * lines.tolerance)
+    leverages = leverages_of(lines.geometry.fundamental, lines.a, lines.b)
+    is_far_off = lines.distances > (1 - leverages) * _HELD_OUT * lines.tolerance
+    return bool((is_far_off | (leverages > UNCHECKED) | lines.lone_levers).any())

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -119,7 +119,12 @@ class OutlierSearch:
             return None
         with suppress(FitError):
             plane = main_plane(best, a[on], b[on], tolerance)
-            return judge_epipolar(a, b, tolerance, EpipolarGeometry(best, plane))
+            lines = judge_epipolar(a, b, tolerance, EpipolarGeometry(best, plane))
+            if 0 < (levers := lines.lone_levers).sum() < (~on).sum():  # a clean list's are true
+                best = refit_fundamental(best, a[on & ~levers], b[on & ~levers], tolerance)
+                lines = judge_epipolar(a, b, tolerance, EpipolarGeometry(best, plane))
+                return replace(lines, inliers=lines.inliers & ~lines.lone_levers)
+            return lines
         return None
 
     def _near_a_flat_map(self) -> Indices | None:

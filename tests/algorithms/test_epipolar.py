@@ -7,12 +7,13 @@ import pytest
 from matches import SIZE_OF_VIEWS, views
 
 import tiepoint
-from tiepoint.algorithms.epipolar.fitting import held_out_distances, refit_fundamental
+from tiepoint.algorithms.epipolar.fitting import leverages_of, refit_fundamental
 from tiepoint.algorithms.epipolar.geometry import sampson_distances
 from tiepoint.algorithms.epipolar.judging import judge_epipolar
 from tiepoint.algorithms.errors import FitError
 from tiepoint.formats.exports import FORMATS
 from tiepoint.formats.stored_result import result_fields, result_from
+from tiepoint.resources.examples.diorama import camera_at
 
 
 @pytest.mark.parametrize("counts", [(0, 30, 0), (0, 200, 200), (950, 25, 100), (100, 100, 50)])
@@ -45,14 +46,15 @@ def test_a_few_rough_pairs_on_one_plane_show_no_depth(seed, noise):
     assert not judge_epipolar(*views(seed, 19, 0, 0, noise)[:2], 1.4).is_determined
 
 
-def test_held_out_distances_are_those_from_a_fit_without_each_pair():
+def test_leverages_give_the_distances_from_a_fit_without_each_pair():
     a, b, _ = views(0, 0, 16, 0)
     whole = refit_fundamental(judge_epipolar(a, b, 2).geometry.fundamental, a, b, 100)
     without = np.array(
         [refit_fundamental(whole, a[rest], b[rest], 100) for rest in ~np.eye(16, dtype=bool)]
     )
     expected = sampson_distances(without, a, b).diagonal()
-    assert held_out_distances(whole, a, b) == pytest.approx(expected, rel=0.1, abs=0.02)
+    held_out = sampson_distances(whole, a, b) / (1 - leverages_of(whole, a, b))
+    assert held_out == pytest.approx(expected, rel=0.1, abs=0.02)
 
 
 def test_a_short_list_is_not_vouched_for_if_its_lines_bend_to_take_in_a_false_pair():
@@ -63,6 +65,26 @@ def test_a_short_list_is_not_vouched_for_if_its_lines_bend_to_take_in_a_false_pa
     assert result.inliers[16:].any()
     assert result.verdict == "unverified"
     assert "do not bear out" in result.reason
+
+
+@pytest.mark.parametrize(("seed", "true", "false"), [(84, 16, 3), (3, 13, 6), (7, 22, 12)])
+def test_a_false_pair_far_along_its_line_is_never_vouched_for(seed, true, false):
+    image, (a, b, _) = np.zeros(SIZE_OF_VIEWS[::-1], np.uint8), views(seed, 0, true, false, 0.5)
+    result = tiepoint.judge_pairs(image, image, np.hstack([a, b]), model="epipolar")
+    assert result.verdict == "unverified" or not result.inliers[true:].any()
+
+
+def test_a_few_pairs_on_something_far_nearer_than_the_rest_are_kept():
+    rng, image = np.random.default_rng(0), np.zeros(SIZE_OF_VIEWS[::-1], np.uint8)
+    behind = rng.uniform((-300, -300, 0, 1), (300, 300, 90, 1), (60, 4))
+    points = np.vstack([rng.uniform((-50, -300, 400, 1), (50, -200, 480, 1), (3, 4)), behind])
+    places = np.array([[-100, -900, 800], [200, -900, 700]])
+    seen = [points @ camera_at(at, SIZE_OF_VIEWS).T for at in places]
+    true = np.hstack([each[:, :2] / each[:, 2:] for each in seen]) + rng.normal(0, 0.5, (63, 4))
+    pairs = np.vstack([true, rng.uniform(0, 600, (20, 4))])
+    result = tiepoint.judge_pairs(image, image, pairs, model="epipolar")
+    assert result.verdict == "reliable"
+    assert result.inliers[:3].all()
 
 
 def test_too_few_pairs_are_refused_and_a_row_of_them_proves_nothing():
