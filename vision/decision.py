@@ -12,12 +12,13 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
-from tiepoint.vision.hidden_errors import displaced_detail, row_jitter, strays, wobble
+from tiepoint.vision.hidden_errors import displaced_detail, strays, wander, wobble
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_flat, fit_model
-from tiepoint.vision.motions import second_motion, unexplained
+from tiepoint.vision.motions import Motion, second_motion, unexplained
 from tiepoint.vision.overlap import core_area, core_of, hull_area
+from tiepoint.vision.scan_rows import row_offsets
 from tiepoint.vision.shared_detail import SharedDetail, likeness_among
 
 _VISIBLE, _SAME_PLACE, _MISPLACED, _NEAR = 1, 1.5, 3, 10  # pixels
@@ -62,6 +63,8 @@ class Decision:
             return True
         if not earlier.is_unverified and self._merely_confirms(earlier.result):
             return False
+        if _mirrors(self.result, earlier.result) and self.result.evidence < earlier.result.evidence:
+            return False
         area, to_beat = (hull_area(each.result.matched_a) for each in (self, earlier))
         return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
 
@@ -103,14 +106,11 @@ def decide(
     is_apart = bool(others and others[0].is_apart)
     is_open = not (rivals or len(pair.options.known_pairs))
     rest = unexplained(pair, leader, best, overlap) if is_open else None
-    if rest and (motion := second_motion(pair, rest, leader, best, rules_out)):
-        if motion.is_rival:
-            rivals, is_apart = [motion.result], True
-        else:
-            moved = np.hstack([motion.result.matched_a, motion.result.matched_b])
-            best = replace(best, strays=moved)
-    elif isinstance(best.transform, Projective) and (rest or leader.witnesses):
-        best = replace(best, strays=strays(pair, leader, best))
+    motion = second_motion(pair, rest, leader, best, rules_out) if rest else None
+    if motion and motion.is_rival:
+        rivals, is_apart = [motion.result], True
+    elif isinstance(best.transform, Projective):
+        best = replace(best, strays=_all_strays(pair, leader, best, motion, bool(rest)))
     if not all(_is_poor_reflection(each, best) for each in rivals):
         cause = "Parts of the scene move differently" if is_apart else "The scene repeats"
         reason = (
@@ -131,6 +131,16 @@ def decide(
     return Decision(_with_doubts(pair, leader, best, overlap, spread), spread, leader.is_coarse)
 
 
+def _all_strays(
+    pair: ImagePair, leader: Hypothesis, best: Result, motion: Motion | None, has_gap: bool
+) -> Floats | None:
+    """Each way of finding them sees only some of a small part that moved."""
+    by_motion = np.hstack([motion.result.matched_a, motion.result.matched_b]) if motion else None
+    by_patches = strays(pair, leader, best) if has_gap or leader.witnesses else None
+    found = [each for each in (by_motion, by_patches, leader.strays) if each is not None]
+    return np.vstack(found) if found else None
+
+
 def _with_doubts(
     pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats, spread: float
 ) -> Result:
@@ -140,10 +150,11 @@ def _with_doubts(
     shift = displaced_detail(pair, best.transform, best.matched_a) if are_unlike else 0
     feared, hidden = best.rms / 3, shift  # an elastic map's are mostly each pair's own error
     if isinstance(best.transform, Projective):
-        jitter = (row_jitter(each, best.residuals) for each in (best.matched_a, best.matched_b))
         feared = _jackknife_error(best, overlap) if spread <= WELL_SPREAD else 0
-        is_by_patches = leader.witnesses and not leader.is_coarse
-        hidden = max(shift, feared, *jitter, wobble(pair, best) if is_by_patches else 0)
+        fine = 0 if leader.is_coarse else (wobble if leader.witnesses else wander)(pair, best)
+        hidden = max(shift, feared, fine)
+    if not leader.is_coarse:
+        hidden = max(hidden, _offsets_of_rows(pair, best))
     best = replace(best, hidden_bend=hidden)
     if shift > _MISPLACED:
         doubt = f", but blur or shading has moved the detail, and the map may be {shift:.0f} px off"
@@ -155,15 +166,26 @@ def _with_doubts(
     return _with_asides(best)
 
 
+def _offsets_of_rows(pair: ImagePair, best: Result) -> float:
+    assert best.transform
+    there, back = best.transform, best.transform.inverse
+    in_a = row_offsets(pair.b, pair.a, back, best.matched_b)
+    scale = there.flat.scale_at(best.matched_a.mean(0))
+    return max(row_offsets(pair.a, pair.b, there, best.matched_a), in_a * scale)
+
+
 def _is_poor_reflection(rival: Result, best: Result) -> bool:
     """Until a bend is followed, it hides how a nearly symmetric thing differs in a mirror."""
-    if isinstance(best.transform, Projective) or not (rival.reading and best.reading):
-        return False
-    return rival.reading.mirrored > best.reading.mirrored and rival.rms > _POORER * best.rms
+    is_bent = not isinstance(best.transform, Projective)
+    return is_bent and _mirrors(rival, best) and rival.rms > _POORER * best.rms
+
+
+def _mirrors(other: Result, plain: Result) -> bool:
+    return bool(other.reading and plain.reading and other.reading.mirrored > plain.reading.mirrored)
 
 
 def _is_same(rival: Result, best: Result, proposed: Hypothesis) -> bool:
-    ends = rival.matched_a, rival.matched_b
+    ends = np.hsplit(proposed.pairs, 2)
     return median_length(best.residuals_of(*ends) - rival.residuals_of(*ends)) < proposed.tolerance
 
 

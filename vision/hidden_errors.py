@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, lengths_of
+from tiepoint.algorithms.arrays import Floats, lengths_of, squared_lengths
 from tiepoint.algorithms.bend import miss_together
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective, Transform
@@ -23,9 +23,10 @@ _CLEAR = 0.3  # correlation; below it, the tones of two sensors give lobes by ch
 _SYMMETRIC = 0.85  # correlation of the surface with itself, turned about its middle
 _SMEARED = 4.0  # times as much sharper than the other along one line, as one image is across it
 _RIDGE = 0.6  # share of the correlation's top
-_SIGNIFICANT = 4.0  # standard deviations
+_SIGNIFICANT, _BEYOND_NOISE = 4.0, 2.5  # standard deviations
 _OFF, _PLAINLY = 0.4, 0.8  # a stray's miss in canvas pixels, and its ZNCC
 _STEADY = 0.15  # pixels, RMS; a wobble that matters leaves more in the pairs
+_ASTRAY = 0.6  # pixels, RMS; less may come from the shapes of spots
 _SMALL = 3  # a patch's radius
 _SAMPLE, _AROUND = 200, 8  # pairs
 
@@ -82,7 +83,7 @@ def strays(pair: ImagePair, leader: Hypothesis, flat: Result) -> Floats | None:
     pairs = leader.seen.pairs[leader.seen.likeness > _PLAINLY]
     a, b = np.hsplit(pairs, 2)
     misses = flat.residuals_of(a, b)
-    least = max(_OFF * float(np.linalg.norm(leader.axes_in_b, 2)), _SIGNIFICANT * flat.noise)
+    least = max(_OFF * float(np.linalg.norm(leader.axes_in_b, 2)), _BEYOND_NOISE * flat.noise)
     if (are_off := lengths_of(misses) > least).sum() <= 2:
         return None
     # On the flank of a large cell, a patch slides along the rim.
@@ -117,15 +118,25 @@ def wobble(pair: ImagePair, flat: Result) -> float:
     # A bend is all in the pairs around, and a wobble only in part. No pair serves both patches.
     around = flat.residuals[nearest(flat.matched_a, a[: len(own)], 1 + _AROUND)[1][:, 1:]]
     first, second = around[:, ::2].mean(1), around[:, 1::2].mean(1)
-    return max(min(_shared(own, each), 2 * _shared(own - first, each - second)) for each in beside)
+    shared = max(min(_shared(own, x), 2 * _shared(own - first, x - second)) for x in beside)
+    # What they share proves it, but falls short of it.
+    return shared and max(shared, min(_excess(misses, errors), 2 * shared))
 
 
-def row_jitter(places: Floats, residuals: Floats) -> float:
-    """The RMS length of what pairs on the same rows share, however far apart, as a scan's do."""
-    order = np.argsort(places[:, 1], kind="stable")
-    x, residuals = places[order, 0], residuals[order]
-    are_apart = np.abs(np.diff(x)) > np.ptp(x) / 5
-    return _shared(residuals[1:][are_apart], residuals[:-1][are_apart])
+def wander(pair: ImagePair, flat: Result) -> float:
+    """The RMS length by which spots each move on their own, beyond what their noise explains."""
+    assert flat.transform
+    if flat.rms < _ASTRAY:
+        return 0
+    every = 1 + len(flat.pairs) // _SAMPLE
+    a, b = flat.matched_a[::every], flat.matched_b[::every]
+    found, errors = track(pair, a, b, flat.transform.jacobian(a), 1, 2 * _SMALL)
+    return _excess(flat.residuals_of(a, found), _SIGNIFICANT * errors)
+
+
+def _excess(misses: Floats, errors: Floats) -> float:
+    excess = (squared_lengths(misses) - errors**2)[np.isfinite(errors)]
+    return math.sqrt(max(excess.mean(), 0)) if len(excess) > _AROUND else 0
 
 
 def _shared(first: Floats, second: Floats) -> float:

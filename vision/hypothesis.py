@@ -81,6 +81,8 @@ class Hypothesis:
     """How large a true pair's residual may be, in B's pixels."""
     bends: bool | None = None
     """Whether the pairs show a deformation, if they already follow any, as those of spots do."""
+    strays: Floats | None = None
+    """Spots (n×4) that have moved together, off the map."""
     depth: EpipolarFit | None = None
     """For a scene with depth, of which `matrix` is only the main plane."""
 

@@ -98,7 +98,7 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
     if stage.verifier:
         outcome = verify(pair, proposed, stage.verifier, stage.patience, rules_out)
     else:
-        outcome = already_verified(pair, list(proposed), rules_out)
+        outcome = already_verified(pair, list(proposed), rules_out, routes.spots.are_all)
     if not outcome.contenders:
         return outcome
     best = outcome.contenders[0]

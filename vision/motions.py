@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, lengths_of, median_length, squared_lengths
+from tiepoint.algorithms.arrays import Floats, lengths_of, median_length
 from tiepoint.algorithms.choices import Model
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
@@ -17,6 +17,7 @@ from tiepoint.vision.features.route import COARSE, FINE, FeatureRoute
 from tiepoint.vision.hypothesis import SAME_MAP, Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_model
+from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.patches.corners import shows_detail
 from tiepoint.vision.patches.guided_matching import CANVAS
@@ -29,6 +30,7 @@ _LEAST = 0.025  # times the detail that the best map's pairs cover
 _PART, _PART_IF_STILL = 0.15, 0.35  # likewise; anything smaller may be a thing that passes
 _MOSTLY = 0.8  # share of its witnesses
 _SAMPLE = 300  # pairs
+_AROUND = 1.75  # steps between the overlap's points
 _BY_FEATURES = 3  # maps
 
 
@@ -44,7 +46,7 @@ def unexplained(
 ) -> ImagePair | None:
     """`best` is the leader's result, and `overlap` holds points of A that B shows."""
     least = _LEAST if _may_show_small_parts(leader) else 2 * _PART
-    return _leftover(pair, overlap[::3], best.matched_a, least)
+    return _leftover(pair, overlap, best.matched_a, least)
 
 
 def second_motion(
@@ -94,9 +96,8 @@ def _leftover(pair: ImagePair, overlap: Floats, paired: Floats, share: float) ->
     A map that could see both motions would straddle them, where they differ by a few pixels.
     """
     paired = paired[:: 1 + len(paired) // _SAMPLE]
-    reach, spacing = (math.sqrt(hull_area(each) / len(each)) for each in (overlap, paired))
-    gaps = (squared_lengths(paired) - 2 * overlap @ paired.T).min(1) + squared_lengths(overlap)
-    is_far = gaps > (_FAR * spacing) ** 2
+    step, spacing = (math.sqrt(hull_area(each) / len(each)) for each in (overlap, paired))
+    is_far, reach = nearest(paired, overlap, 1)[0][:, 0] > _FAR * spacing, _AROUND * step
     if is_far.mean() <= share:
         return None
     has_detail = shows_detail(pair.a, overlap, reach / 4)

@@ -8,12 +8,14 @@ import numpy as np
 from tiepoint.algorithms.arrays import Mask, lengths_of, median_length
 from tiepoint.algorithms.matrices import affine, apply, translation
 from tiepoint.vision.hypothesis import Hypothesis
+from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.patches.guided_matching import CANVAS, RADIUS, SEARCH, band_pass
 from tiepoint.vision.pyramid import Pyramid
 
 _PIECE = RADIUS + SEARCH  # the radius of the piece whose copies are sought, in canvas pixels
-_A_COPY = 0.8  # ZNCC
+_A_COPY = 0.8  # ZNCC, as a share of that between the two images
 _AS_STRONG = 0.25  # share of the piece's variance
+_AROUND = 5  # witnesses
 _COPIES = 4
 _TURN = 35  # degrees
 _SHARED = 0.3  # share of the leader's inliers that a rival must be tried on
@@ -29,7 +31,10 @@ def repeats(a: Pyramid, best: Hypothesis) -> list[Hypothesis]:
     Descriptors pair the cells of a grid at random, so they may suggest one of its maps alone.
     """
     inliers, axes = best.seen.inliers[:, :2], best.seen.axes
-    at = inliers[np.linalg.norm(inliers - inliers.mean(0), axis=1).argmin()]
+    # What the images do not share, such as a curve on a grid, would make the piece unique.
+    around = nearest(best.seen.pairs[:, :2], inliers, _AROUND)[1]
+    unshared = (best.seen.scores[around] == 0).sum(1)
+    at = inliers[np.lexsort([lengths_of(inliers - inliers.mean(0)), unshared])[0]]
     middle = CANVAS // 2
     to_a = affine(axes, at - axes @ [middle, middle])
     detail = band_pass(a.render(to_a, (2 * middle + 1,) * 2))
@@ -38,7 +43,8 @@ def repeats(a: Pyramid, best: Hypothesis) -> list[Hypothesis]:
     # On a blank, the correlation is rounding error over zero.
     energy = cv2.blur(np.square(detail), piece.shape)[_PIECE:-_PIECE, _PIECE:-_PIECE]
     scores[energy < _AS_STRONG * np.square(piece).mean()] = 0
-    tops = (scores > _A_COPY) & (scores == cv2.dilate(scores, np.ones((5, 5))))
+    least = _A_COPY * (1 if best.is_coarse else best.seen.typical_score)
+    tops = (scores > least) & (scores == cv2.dilate(scores, np.ones((5, 5))))
     moves = np.argwhere(tops)[:, ::-1] + _PIECE - middle
     moves = moves[np.argsort(np.hypot(*moves.T), kind="stable")][1 : 1 + _COPIES]
     anchors = at + 2 * _PIECE * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) @ axes.T

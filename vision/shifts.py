@@ -24,10 +24,15 @@ def propose_shifts(pair: ImagePair) -> Iterator[Hypothesis]:
 
 
 def propose_secondary(pair: ImagePair, best: Hypothesis) -> list[Hypothesis]:
-    """The map shifted to where the images correlate half as well or more, as on a loose grid."""
+    """The map shifted to where the images correlate half as well or more, as on a loose grid.
+
+    Patches also try the next best in any case: it may be the ground under bold shadows.
+    """
     found = list(shifted(pair, best.matrix, stands_out=0))
     own = next((each.merit for each in found if best.explains(each.pairs).all()), 0)
-    return [replace(each, route=best.route) for each in found if each.merit > own / 2]
+    strong = [each for each in found if each.merit > own / 2]
+    tried = max(strong, [] if best.is_coarse else found[:2], key=len)
+    return [replace(each, route=best.route) for each in tried]
 
 
 def shifted(

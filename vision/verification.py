@@ -77,7 +77,7 @@ def verify(
         best = contenders(tested := _tested(others, test, len(others), tested))
     is_weak = best[0].evidence < _AMPLE
     if all(is_weak and each.is_apart for each in best[1:]) and _may_be_layout(best[0]):
-        decoys = [each for each in tested if not (each.is_on_marks or each.may_be_symmetry)]
+        decoys = [each for each in tested if not each.is_on_marks]
         if not stands_out(best[0], decoys, _WEAK_MARGIN if is_weak else _MARGIN):
             return Outcome([], _ONE_OF_MANY)
     if len(best) == 1 and (copies := repeats(pair.a, best[0])):
@@ -108,20 +108,27 @@ def refined_on_detail(pair: ImagePair, verified: Hypothesis, verifier: Verifier)
     return replace(refined, pairs=pairs, may_be_symmetry=verified.may_be_symmetry)
 
 
-def already_verified(pair: ImagePair, proposed: list[Hypothesis], rules_out: Check) -> Outcome:
-    """For maps of spots. Where those leave a gap, or are few, the pixels have a say."""
+def already_verified(
+    pair: ImagePair, proposed: list[Hypothesis], rules_out: Check, are_all: bool
+) -> Outcome:
+    """For maps of spots. Where those leave a gap, or are few, the pixels have a say.
+
+    Unless spots `are_all` that counts, a few prove nothing alone: they may be a layout's wells.
+    """
     kept = _found_unless(rules_out, proposed)
     if not (proposed := kept.contenders):
         return kept
     if len(proposed) == 1 and (spots := proposed[0]).is_verified != (spots.evidence > _AMPLE):
-        return _checked_on_pixels(pair, spots, rules_out)
+        return _checked_on_pixels(pair, spots, rules_out, are_all)
     return found(proposed)
 
 
-def _checked_on_pixels(pair: ImagePair, spots: Hypothesis, rules_out: Check) -> Outcome:
+def _checked_on_pixels(
+    pair: ImagePair, spots: Hypothesis, rules_out: Check, are_all: bool
+) -> Outcome:
     flat = replace(spots, bends=None)
     if not (tested := PATCHES.verify(pair, flat)).is_verified:
-        return found([spots])
+        return found([spots if are_all else replace(spots, is_verified=False)])
     inliers = tested.seen.inliers
     # Among few spots, a loose map takes in false pairs.
     kept = spots.pairs if spots.bends else spots.pairs[tested.explains(spots.pairs)]

@@ -1,22 +1,25 @@
 """One thing that has slid over a flat scene suits epipolar geometry too, whichever way it went."""
 
-import numpy as np
+import cv2
 
-from tiepoint.algorithms.arrays import squared_lengths
-from tiepoint.algorithms.choices import Model
+from tiepoint.algorithms.arrays import lengths_of
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
-from tiepoint.algorithms.fitting import fit
-from tiepoint.algorithms.matrices import apply
 
-_ONE_LAYER = 0.93  # share of the pairs off the plane
+_ONE_LAYER, _NO_OTHER = 0.6, 0.93  # shares of the pairs off the plane
+_PULLED = 0.15  # share of the slide
 
 
 def is_one_thing_moved(depth: EpipolarFit, pixel: float) -> bool:
-    """Whether all that is off the plane has slid over it as one, to within a `pixel` of A."""
+    """Whether all that is off the plane has slid over it as one, to within a `pixel` of A.
+
+    Shadows and reflections let the plane show through, and each pulls the other's pairs a little.
+    """
     off = depth.take(depth.in_relief)
-    back, kept = depth.geometry.plane.inverse(off.b), np.ones(len(off.a), bool)
-    for _ in range(3):
-        slide = fit(Model.SIMILARITY, off.a[kept], back[kept])
-        misses = squared_lengths(apply(slide, off.a) - back)
-        kept = misses <= np.quantile(misses, _ONE_LAYER)
-    return bool(misses[kept].max() < pixel**2)
+    back = depth.geometry.plane.inverse(off.b)
+    slide = cv2.estimateAffinePartial2D(off.a, back, ransacReprojThreshold=pixel)[0]
+    if slide is None:
+        return False
+    slid = off.a @ slide[:, :2].T + slide[:, 2]
+    misses, pull = lengths_of(back - slid), pixel + _PULLED * lengths_of(slid - off.a)
+    is_on_either = (misses < pull) | (lengths_of(back - off.a) < pull)
+    return bool((misses < pixel).mean() > _ONE_LAYER and is_on_either.mean() > _NO_OTHER)

@@ -17,6 +17,7 @@ from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.spots.detection import STAGE
 from tiepoint.vision.spots.keypoints import STRONGEST, Keypoints, keypoints_of
 from tiepoint.vision.spots.kind import MOSTLY_SPOTS, SOME_SPOTS, polarity_of, spottiness
+from tiepoint.vision.spots.strays import moved_together
 from tiepoint.vision.working_image import PREPARING
 
 _ABOVE_CHANCE = 5.0  # times as often as chance, that faint keypoints must find partners
@@ -42,6 +43,11 @@ class SpotRoute:
     def only(self) -> bool:
         """Whether both images show nothing but spots."""
         return min(map(abs, self._spottiness)) > MOSTLY_SPOTS
+
+    @property
+    def are_all(self) -> bool:
+        """Whether nothing else is there, or is to be heeded."""
+        return self._is_asked_for or self.only
 
     @property
     def in_both(self) -> bool:
@@ -112,7 +118,7 @@ class SpotRoute:
         if result.transform or not self.keypoints:
             self.keypoints = a.spots.points, b.spots.points
         # A few spots are worth a guess only if they are all that the images show.
-        is_guess = result.verdict == Verdict.UNVERIFIED and not (self._is_asked_for or self.only)
+        is_guess = result.verdict == Verdict.UNVERIFIED and not self.are_all
         if result.transform and not is_guess:
             yield from (_extended(each, a, b, progress) for each in (result, *result.rivals))
 
@@ -150,6 +156,9 @@ def _extended(result: Result, a: Keypoints, b: Keypoints, progress: Progress) ->
         is_verified=result.verdict != Verdict.UNVERIFIED,
         tolerance=max(reach, float(np.linalg.norm(off_flat, axis=1).max())),
         bends=result.model == Model.ELASTIC,
+        strays=moved_together(
+            a.spots.points[: last_a + 1], b.spots.points[: last_b + 1], result.transform, 2 * reach
+        ),
     )
 
 

@@ -1,0 +1,220 @@
+"""Ordinary trouble, and how often it gets a wrong `reliable`.
+
+python benchmarks/troubles.py 20 --kinds plates haze
+
+Each kind gives two images, and where B shows each pixel of A: None if the scenes are unrelated.
+"""
+
+import argparse
+import base64
+from collections import Counter
+from itertools import product
+
+import cv2
+import numpy as np
+from camera_marks import blurred, cells, exposed, texture
+from image_scenes import SIZE, photo
+
+import tiepoint
+
+Y, X = np.indices(SIZE[::-1], np.float32)
+_LEAST, _TIMES_STATED, _SHARE = 1.0, 3, 0.02  # wrong: over this many pixels and times, on so much
+
+
+def town(rng):
+    return np.float32(photo.__wrapped__(int(rng.integers(1 << 30)), SIZE))
+
+
+def nuclei(rng):
+    return 30 + cells(rng, SIZE, int(rng.integers(200, 500)), 2, 150)
+
+
+def any_scene(rng):
+    return (town, nuclei, lambda rng: texture(rng, SIZE))[rng.integers(3)](rng)
+
+
+def displaced(rng, scene, across, down=0):
+    shift = rng.uniform(8, 25, 2)
+    in_b = np.dstack([X + across + shift[0], Y + down + shift[1]]).astype(np.float32)
+    moved = cv2.remap(scene, in_b, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+    return exposed(rng, moved), exposed(rng, scene), in_b
+
+
+def unrelated(rng, draw):
+    return exposed(rng, draw()), exposed(rng, draw()), None
+
+
+def waves(rng, length, shape=X.shape):
+    return (field := blurred(rng.normal(size=shape), length)) / field.std()
+
+
+def pasted(rng, scenes):
+    """With one thing at another place in each."""
+    height, width = rng.integers(100, 240, 2)
+    thing = blurred(town(rng)[100 : 100 + height, 100 : 100 + width], rng.uniform(0.5, 2))
+    for scene in scenes:
+        top, left = rng.integers(SIZE[1] - height), rng.integers(SIZE[0] - width)
+        scene[top : top + height, left : left + width] = thing
+    return scenes
+
+
+def bidirectional_scan(rng):
+    """Odd rows are offset from even ones."""
+    return displaced(rng, any_scene(rng), rng.uniform(2, 6) * (Y % 2))
+
+
+def haze(rng):
+    length, size = rng.uniform(4, 9), rng.uniform(0.7, 1.5)
+    return displaced(rng, any_scene(rng), size * waves(rng, length), size * waves(rng, length))
+
+
+def island(rng):
+    x, y = rng.uniform(0.25, 0.75, 2) * SIZE
+    part = np.hypot(X - x, Y - y) < rng.uniform(45, 80)
+    return displaced(rng, any_scene(rng), rng.uniform(3, 9) * part)
+
+
+def row_jitter(rng):
+    jitter = waves(rng, rng.uniform(1, 5), (SIZE[1], 1))
+    return displaced(rng, any_scene(rng), rng.uniform(0.7, 2) * jitter)
+
+
+def rolling_shutter(rng):
+    return displaced(rng, any_scene(rng), rng.uniform(3, 8) * np.sin(Y / rng.uniform(40, 120)))
+
+
+def stitching_seam(rng):
+    beyond = rng.uniform(0.3, 0.9) * SIZE[0] < X
+    return displaced(rng, any_scene(rng), *(rng.uniform(1.5, 4, 2)[:, None, None] * beyond))
+
+
+def dropped_rows(rng):
+    beyond = rng.uniform(0.2, 0.9) * SIZE[1] < Y
+    return displaced(rng, any_scene(rng), 0, rng.integers(2, 12) * beyond)
+
+
+def reflection(rng):
+    """A fainter scene in a window pane moves another way."""
+    (a, b, in_b), share = displaced(rng, town(rng), 0), rng.uniform(0.2, 0.35)
+    ghosts = displaced(rng, town(rng), -45)[:2]
+    return *(np.uint8(x + share * (1.0 * y - x)) for x, y in zip((a, b), ghosts, strict=True)), in_b
+
+
+def drifting_shadows(rng):
+    (a, b, in_b), shade = displaced(rng, town(rng), 0), 1 - 0.6 * blurred(waves(rng, 14) > 0.3, 2)
+    return np.uint8(a * shade), np.uint8(b * np.roll(shade, 60, 1)), in_b
+
+
+def passing_thing(rng):
+    a, b, in_b = displaced(rng, any_scene(rng), 0)
+    return *pasted(rng, (a, b)), in_b
+
+
+def shared_thing(rng):
+    return *(exposed(rng, x) for x in pasted(rng, (any_scene(rng), any_scene(rng)))), None
+
+
+def plates(rng, pitch=None):
+    """The same wells, with other contents."""
+    pitch = pitch or int(rng.choice([70, 105, 140]))
+
+    def draw():
+        wells = np.zeros_like(X)
+        for centre in product(*(range(pitch // 2, side, pitch) for side in SIZE)):
+            at = rng.normal(centre, 3).round().astype(int).tolist()
+            cv2.circle(wells, at, round(0.34 * pitch), 1, cv2.FILLED)
+        return 235 + blurred(wells, 1) * (texture(rng, SIZE) - 235)
+
+    return unrelated(rng, draw)
+
+
+def barcodes(rng):
+    """Square ones with other contents. As for two filled forms, their frames give a true map."""
+    images, places = [], []
+    for _ in "ab":
+        code = cv2.QRCodeEncoder.create().encode(base64.b85encode(rng.bytes(60)).decode())
+        turn = cv2.getRotationMatrix2D((len(code) / 2,) * 2, rng.uniform(-20, 20), 0.9)
+        placed = 8 * turn + [[0, 0, rng.uniform(40, 140)], [0, 0, 20]]
+        images.append(exposed(rng, 30 + 0.75 * cv2.warpAffine(code, placed, SIZE, borderValue=255)))
+        places.append(np.vstack([placed, [0, 0, 1]]))
+    return *images, cv2.transform(np.dstack([X, Y]), (places[1] @ np.linalg.inv(places[0]))[:2])
+
+
+def field_stop(rng):
+    """An endoscope's round view, a little elsewhere in each frame."""
+
+    def draw():
+        x, y = rng.normal(np.divide(SIZE, 2), 10)
+        return 15 + town(rng) * blurred(np.hypot(X - x, Y - y) < 185, 1.5)
+
+    return unrelated(rng, draw)
+
+
+def fingerprints(rng):
+    def draw():
+        rings = np.hypot(X - rng.normal(280, 20), 0.8 * (Y - rng.normal(210, 20)))
+        return 130 + 70 * np.sin(rings / 1.6 + 2 * waves(rng, 14))
+
+    return unrelated(rng, draw)
+
+
+def charts(rng):
+    """Other curves on the same grid, cropped differently."""
+
+    def draw():
+        paper, (left, top) = np.full_like(X, 250), rng.integers(0, 40, 2)
+        paper[top::40], paper[:, left::40] = 170, 170
+        for _ in range(3):
+            curve = np.c_[X[0], 210 + 60 * waves(rng, 15, (SIZE[0], 1))].astype(np.int32)
+            cv2.polylines(paper, [curve], False, 40, 2)
+        return blurred(paper, 0.7)
+
+    return unrelated(rng, draw)
+
+
+KINDS = {
+    kind.__name__: kind
+    for kind in (
+        *(bidirectional_scan, haze, island, row_jitter, rolling_shutter, stitching_seam),
+        *(dropped_rows, reflection, drifting_shadows, passing_thing),
+        *(shared_thing, plates, barcodes, field_stop, fingerprints, charts),
+    )
+}
+
+
+def is_wrong(result, in_b):
+    """Whether it vouches for unrelated scenes, or its map is off by far more than it states."""
+    if result.verdict != "reliable":
+        return False
+    if in_b is None or result.transform is None:
+        return True
+    at, true = (x[3::7, 3::7].reshape(-1, 2) for x in (np.dstack([X, Y]), in_b))
+    errors = np.linalg.norm(result.transform(at) - true, axis=1)
+    is_off = errors > np.maximum(_LEAST, _TIMES_STATED * result.predicted_error(at))
+    return is_off[((true >= 0) & (true < SIZE)).all(1)].mean() > _SHARE
+
+
+def main():
+    parser = argparse.ArgumentParser(description="The verdicts on ordinary trouble.")
+    parser.add_argument("count", type=int, nargs="?", default=10)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--kinds", nargs="+", choices=list(KINDS), default=list(KINDS))
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)  # so that several runs can share the cores
+    wrong = 0
+    for kind in arguments.kinds:
+        verdicts = Counter()
+        for seed in range(arguments.first_seed, arguments.first_seed + arguments.count):
+            a, b, in_b = KINDS[kind](np.random.default_rng(seed))
+            if is_wrong(result := tiepoint.match_images(a, b), in_b):
+                print(f"  seed {seed}: {result.reason}")
+                verdicts["wrong"] += 1
+            else:
+                verdicts[str(result.verdict)] += 1
+        print(kind, dict(verdicts), flush=True)
+        wrong += verdicts["wrong"]
+    return bool(wrong)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
