@@ -17,19 +17,19 @@ from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_flat, fit_model
 from tiepoint.vision.motions import Motion, second_motion, unexplained
-from tiepoint.vision.overlap import core_area, core_of, hull_area
+from tiepoint.vision.one_piece import is_one_piece
+from tiepoint.vision.overlap import core_area, hull_area
 from tiepoint.vision.scan_rows import row_offsets
-from tiepoint.vision.shared_detail import SharedDetail, likeness_among
+from tiepoint.vision.shared_detail import SharedDetail
 
 _VISIBLE, _SAME_PLACE, _MISPLACED, _NEAR = 1, 1.5, 3, 10  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
-_ONE_PLACE = 0.1  # a share so small that nothing can be scattered among the rest
+_A_PIECE = 0.55  # share of the overlap, with the rim that patches see from outside
 _JITTER = 0.02  # share of its longer side, by which a still camera's picture may move
 _POORER = 2.0  # times the best map's residuals
 _WIDER = 1.4  # times another decision's area
 _PINNED_DOWN = 0.008  # the jackknife error allowed, as a share of B's longer side
-_PASTED, _COPIED = 0.01, 0.6  # residuals in pixels, on the very same pixels and on the same picture
-_SAME_TONES = 0.85  # correlation
+_PASTED = 0.01  # pixels: the residuals on the very same pixels
 _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
 _ADVICE = "place a pair far from them, or draw a region"
 _UNPROVEN = "A map fits, but its pairs do not prove it: check them by eye."
@@ -41,10 +41,7 @@ class Decision:
     result: Result
     spread: float = 0
     """The share of the overlap that lies among the pairs; 0 if they may be an accident."""
-    is_coarse: bool = False
     is_inset: bool = False
-    is_copy: bool = False
-    """Whether that inset has the same tones in both, as the view of two sensors has not."""
 
     @property
     def is_final(self) -> bool:
@@ -57,7 +54,7 @@ class Decision:
     def beats(self, earlier: "Decision | None") -> bool:
         if earlier is None:
             return True
-        if earlier.is_inset and self._explains(earlier.result) and not self._outgrows(earlier):
+        if earlier.is_inset and self.is_unverified and self._explains(earlier.result):
             return False
         if earlier.is_unverified and not self.is_unverified:
             return True
@@ -67,13 +64,6 @@ class Decision:
             return False
         area, to_beat = (hull_area(each.result.matched_a) for each in (self, earlier))
         return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
-
-    def _outgrows(self, inset: "Decision") -> bool:
-        """Whether pairs all over show that it was more. Loose ones reach past a copy's edge."""
-        core, piece = (core_area(each.result.matched_a) for each in (self, inset))
-        is_wide = self.spread * core > WELL_SPREAD * hull_area(self.result.matched_a)
-        is_loose = self.is_coarse or self.result.rms > _POORER * max(inset.result.rms, _COPIED)
-        return is_wide and not (is_loose and inset.is_copy) and core > _WIDER * piece
 
     def _merely_confirms(self, other: Result) -> bool:
         """Whether that far sharper map fits these pairs too, as a few spots' does wider blocks."""
@@ -121,14 +111,9 @@ def decide(
             replace(each, verdict=Verdict.AMBIGUOUS, reason=reason) for each in (best, *rivals)
         )
         return Decision(replace(best, rivals=tuple(rivals)), spread)
-    # Pairs by chance around an inset can make a bend of it.
-    core = core_area(best.matched_a) / max(hull_area(overlap), 1)
-    is_small_bend = not isinstance(best.transform, Projective) and core <= WELL_SPREAD
-    if _is_inset(pair, leader, piece := fit_flat(pair, leader) if is_small_bend else best, core):
-        doubt = f" on one small part, such as a logo, but all else differs; {_ADVICE}"
-        is_copy = likeness_among(pair, leader.matrix, core_of(piece.matched_a)) > _SAME_TONES
-        return Decision(_unverified(piece, doubt), spread, is_inset=True, is_copy=is_copy)
-    return Decision(_with_doubts(pair, leader, best, overlap, spread), spread, leader.is_coarse)
+    if _is_inset(pair, leader, best, overlap):
+        return Decision(_as_inset(pair, leader, best), spread, is_inset=True)
+    return Decision(_with_doubts(pair, leader, best, overlap, spread), spread)
 
 
 def _all_strays(
@@ -195,19 +180,29 @@ def _is_part_of(bent: Result, other: Hypothesis) -> bool:
     return median_length(residuals) < other.tolerance
 
 
-def _is_inset(pair: ImagePair, leader: Hypothesis, best: Result, spread: float) -> bool:
+def _is_inset(pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats) -> bool:
     """Whether the pairs lie on one piece that both images show alike, and all else differs."""
-    is_meant = len(pair.options.known_pairs) > 0
-    if is_meant or leader.is_steep or not isinstance(best.transform, Projective):
+    assert best.transform
+    if len(pair.options.known_pairs) or leader.is_steep:
         return False
-    is_partial = min(spread, leader.seen.share if leader.has_like_tones else 1) <= WELL_SPREAD
-    if best.rms > (_COPIED * pair.b.base.step if is_partial else _PASTED):
+    is_pasted, core = best.rms < _PASTED, core_area(best.matched_a) / max(hull_area(overlap), 1)
+    is_all_over = min(core, leader.seen.share if leader.witnesses else 1) > _A_PIECE
+    if is_all_over and not (is_pasted or leader.is_coarse):  # blocks reach far past a piece
         return False
-    shared = SharedDetail(pair, best.transform.matrix)
+    if not is_one_piece(pair, best.transform, overlap, 1 if is_pasted else _A_PIECE):
+        return False
+    shared = SharedDetail(pair, best.transform.flat.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
-    if not shared.leaves_much:
-        return False
-    return not (shared.is_scenery if is_still else spread > _ONE_PLACE and shared.is_mingled)
+    return shared.leaves_much and not (is_still and shared.is_scenery)
+
+
+def _as_inset(pair: ImagePair, leader: Hypothesis, best: Result) -> Result:
+    if not isinstance(best.transform, Projective):  # pairs by chance around it can make a bend
+        flat = fit_flat(pair, leader)
+        if median_length(flat.residuals_of(best.matched_a, best.matched_b)) < _SAME_PLACE:
+            best = flat
+    doubt = f" on one part, such as a logo, but all else differs; {_ADVICE}"
+    return best if best.verdict == Verdict.UNVERIFIED else _unverified(best, doubt)
 
 
 def _with_asides(best: Result) -> Result:

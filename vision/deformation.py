@@ -37,6 +37,7 @@ _FIRST_LEVEL, *_LATER_LEVELS = (
     BlockLevel(side, block, reach, shading=True)
     for side, block, reach in ((128, 14, 7), (128, 14, 4), (200, 14, 4), (320, 18, 4))
 )
+_RESTARTS, _FAR = 2, _FIRST_LEVEL.reach / 2  # canvas pixels
 _DECIDING = 2  # the last of those levels, on which a bend must beat the flat map
 _FINE_LEVEL = BlockLevel(520, 24, 4, shading=True)  # and then ever finer
 _SHARED = 3.0  # evidence that the images share a level's detail
@@ -117,6 +118,17 @@ def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) ->
     return Deformation(tracker.where_shared(), True, tracker.unshared)
 
 
+def sharpened(pair: ImagePair, rough: ElasticFit) -> Deformation | None:
+    """A bend that spots have shown, followed on the detail between them. None if that is unlike."""
+    tracker = _DeformationTracker(pair, rough.transform, has_like_tones=True)
+    tracker.look(_LATER_LEVELS[0])
+    tracker.follow_blocks()
+    if not tracker.follow_patches():
+        return None
+    tracker.add_left_behind()
+    return Deformation(tracker.where_shared(), True, tracker.unshared, is_on_patches=True)
+
+
 def _through(fitted: ElasticFit, probability: float) -> ElasticFit:
     rows = np.flatnonzero(fitted.probabilities > probability)
     return fitted.refitted(rows, 1) if len(rows) > 3 else fitted
@@ -131,6 +143,13 @@ def _first_level(
     trackers = (_DeformationTracker(pair, start, not hypothesis.is_coarse) for start in starts)
     tracker = max(trackers, key=lambda each: each.look(_FIRST_LEVEL))
     tracker.follow_blocks()
+    # The far side of the overlap may have been out of reach. All blocks give a better start.
+    for _ in range(_RESTARTS):
+        if not (tracker.fitted and tracker.start_was_far):
+            break
+        tracker = _DeformationTracker(pair, tracker.fitted.transform.flat, not hypothesis.is_coarse)
+        tracker.look(_FIRST_LEVEL)
+        tracker.follow_blocks()
     return tracker
 
 
@@ -150,7 +169,7 @@ def _at_full_size(tracker: "_DeformationTracker") -> "_DeformationTracker":
 class _DeformationTracker:
     def __init__(self, pair: ImagePair, start: Transform, has_like_tones: bool = False) -> None:
         self._pair, self._transform, self._has_like_tones = pair, start, has_like_tones
-        self._is_on_patches = False
+        self._start, self._is_on_patches = start, False
         self._measured: _Measured | None = None
         self._blocks: BlockSurfaces | None = None
         self._followed: BlockSurfaces | None = None
@@ -172,6 +191,12 @@ class _DeformationTracker:
     def evidence(self) -> float:
         """That the last blocks matched near the map that was known before them."""
         return self._blocks.evidence if self._blocks else 0
+
+    @property
+    def start_was_far(self) -> bool:
+        """Whether it was farther from the flat part of the map so far than blocks are sought."""
+        moves = self._transform.flat(self._overlap) - self._start(self._overlap)
+        return bool(squared_lengths(moves).max() > (_FAR * self.step * self._pixel_in_b()) ** 2)
 
     def is_flat_to(self, distance: float) -> bool:
         """Whether the scene is that near to a flat map, even if it bends too little to show yet."""

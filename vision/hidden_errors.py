@@ -131,7 +131,8 @@ def wander(pair: ImagePair, flat: Result) -> float:
     every = 1 + len(flat.pairs) // _SAMPLE
     a, b = flat.matched_a[::every], flat.matched_b[::every]
     found, errors = track(pair, a, b, flat.transform.jacobian(a), 1, 2 * _SMALL)
-    return _excess(flat.residuals_of(a, found), _SIGNIFICANT * errors)
+    bend = flat.residuals[nearest(flat.matched_a, a, 1 + _AROUND)[1][:, 1:]].mean(1)
+    return _excess(flat.residuals_of(a, found) - bend, _SIGNIFICANT * errors)
 
 
 def _excess(misses: Floats, errors: Floats) -> float:

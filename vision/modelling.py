@@ -20,6 +20,7 @@ from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.spots.route import SpotRoute
 
 _LEAST_NOISE = 0.03  # pixels; interpolation alone moves a pair this far
 _SEARCHED = 3.5  # side of the area in which a false pair lands, in tolerances
@@ -128,7 +129,7 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     """With pairs that follow any deformation, and the elastic map if that earns its place."""
     from tiepoint.algorithms.elastic.fitting import fit_elastic
     from tiepoint.algorithms.elastic.growth import fit_robustly
-    from tiepoint.vision.deformation import Deformation, follow_deformation
+    from tiepoint.vision.deformation import Deformation, follow_deformation, sharpened
 
     options = pair.options
     followed: Deformation | None
@@ -136,6 +137,8 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
         a, b = np.hsplit(hypothesis.pairs, 2)
         fitted = fit_robustly(a, b, len(b) / pair.b.size.prod())
         followed = Deformation(fitted, hypothesis.bends and fitted.bend > fitted.noise)
+        if followed.bends and not SpotRoute(pair).are_all:
+            followed = sharpened(pair, fitted) or followed
     else:
         followed = follow_deformation(pair, hypothesis, _MATTERS)
     if followed is None and options.model != Model.ELASTIC:

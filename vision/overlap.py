@@ -49,16 +49,12 @@ class Footprint:
         return np.asarray(points[self.image.shows(points) & other.image.shows(transform(points))])
 
 
-def core_of(points: Floats) -> Floats:
-    """All but the outermost few: pairs by chance lie anywhere."""
+def core_area(points: Floats) -> float:
+    """The hull's area, had the outermost few been like the rest: pairs by chance lie anywhere."""
     centred = points - np.median(points, axis=0)
     distances = np.vecdot(centred @ np.linalg.pinv(centred.T @ centred), centred)
-    return np.asarray(points[distances <= np.quantile(distances, _CORE)])
-
-
-def core_area(points: Floats) -> float:
-    """The hull's area, had the outermost few been like the rest."""
-    return hull_area(core := core_of(points)) * len(points) / len(core)
+    core = points[distances <= np.quantile(distances, _CORE)]
+    return hull_area(core) * len(points) / len(core)
 
 
 def hull_area(points: Floats) -> float:

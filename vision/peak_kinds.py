@@ -38,7 +38,7 @@ def are_one_kind(own: list[Peaks], every: list[Peaks]) -> bool:
     return bool((is_clear & (found.sum(0) > _ONE_KIND * by_lot.sum(0))).any())
 
 
-def do_mingle(own: Peaks, every: Peaks) -> bool:
+def _do_mingle(own: Peaks, every: Peaks) -> bool:
     """Whether the shared peaks lie among the unexplained ones, and not in one piece beside them."""
     if len(shared := every.places[every.is_shared]) < _FEWEST:
         return False
@@ -59,7 +59,7 @@ def _tally(own: Peaks, every: Peaks) -> Floats:
     shared, count = every.take(every.is_shared), _strongest(own)
     if len(shared) < _FEWEST or np.median(own.finest_correlations[:count]) > _HALF:
         return np.zeros((2, 2))  # in the second case, one pattern lies over both kinds
-    if 2 * len(shared) <= len(own) and not do_mingle(own, every):
+    if 2 * len(shared) <= len(own) and not _do_mingle(own, every):
         return np.zeros((2, 2))
     return np.array([_lookalikes(own, shared, count), _lookalikes(shared, own, _MOST)])
 

@@ -16,6 +16,7 @@ from tiepoint.vision.resampling import interpolate
 
 _ROWS, _LENGTH = 96, 512  # of the sample, at most
 _NODES = 9  # along a row, between which the map is taken as straight
+_SLOW = 15  # rows of the sample; what so many share is a bend, which the pairs show
 _REACH = 6  # pixels
 _ALIKE = 0.6  # correlation
 _SIGNIFICANT = 4.0  # standard deviations
@@ -38,9 +39,10 @@ def row_offsets(scan: Pyramid, other: Pyramid, transform: Transform, region: Flo
     x, y = np.nan_to_num(ends).astype(np.float32) @ weights.clip(0).astype(np.float32)
     lines = own.grey[rows, first : first + 2 * half], interpolate(rest.grey, (x, y), x.shape[::-1])
     slopes = (cv2.Sobel(each, -1, 1, 0, ksize=1).reshape(-1, half) for each in lines)
-    offsets = _offsets(*(cv2.blur(each, (3, 1)) for each in slopes))
-    products = offsets[::2] * offsets[1::2]
-    products = products[np.isfinite(products)]
+    offsets = _offsets(*(cv2.blur(each, (3, 1)) for each in slopes)).reshape(-1, 2)
+    if not len(offsets := offsets[np.isfinite(offsets).all(1)]):
+        return 0
+    products = (offsets - cv2.blur(offsets, (1, _SLOW))).prod(1)
     if products.sum() <= _SIGNIFICANT * math.sqrt(products @ products):
         return 0
     return math.sqrt(products.mean()) * own.step * transform.flat.scale_at(region.mean(0))

@@ -12,10 +12,9 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
-from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.detail import Detail, widened
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.peak_kinds import FEW, are_one_kind, differ_in_tone, do_mingle
+from tiepoint.vision.peak_kinds import FEW, are_one_kind, differ_in_tone
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.same_pixels import alike_pixels, detail_stays, has_grain, pasted_pixels
 from tiepoint.vision.working_image import WorkingImage
@@ -62,13 +61,6 @@ class SharedDetail:
             return bool(self._is_copy or self.shares_the_strongest)
         is_one_kind = are_one_kind(self._own, self._peaks)
         return is_one_kind or differ_in_tone(self._peaks) or self.shares_a_part
-
-    @property
-    def is_mingled(self) -> bool:
-        """Whether what is shared is the scene's own detail, scattered among what is not."""
-        own, peaks = self._own, self._peaks
-        is_scattered = all(map(do_mingle, own, peaks))
-        return (is_scattered and are_one_kind(own, peaks)) or differ_in_tone(peaks)
 
     @property
     def leaves_much(self) -> bool:
@@ -121,14 +113,6 @@ def aligned(a: Pyramid, b: Pyramid, matrix: Floats) -> tuple[WorkingImage, Worki
     """Both on a level of A that is fine enough to show marks."""
     level = a.level(a.step_for(_SIDE))
     return level, b.render(matrix @ level.to_full, level.grey.shape[::-1])
-
-
-def likeness_among(pair: ImagePair, matrix: Floats, places: Floats) -> float:
-    """The correlation of the two images' tones, within the hull of some places in A."""
-    a, b = aligned(pair.a, pair.b, matrix)
-    hull = cv2.convexHull(apply(a.from_full, places).round().astype(np.int32))
-    inside = (cv2.fillConvexPoly(np.zeros_like(a.grey), hull, (1,)) > 0) & a.usable & b.usable
-    return float(np.corrcoef(a.grey[inside], b.grey[inside])[0, 1])
 
 
 def _despeckled(image: Pyramid) -> Pyramid:
