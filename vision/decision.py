@@ -17,7 +17,7 @@ from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_flat, fit_model
 from tiepoint.vision.motions import Motion, second_motion, unexplained
-from tiepoint.vision.one_piece import is_one_piece
+from tiepoint.vision.one_piece import Piece, only_piece
 from tiepoint.vision.overlap import core_area, hull_area
 from tiepoint.vision.scan_rows import row_offsets
 from tiepoint.vision.shared_detail import SharedDetail
@@ -25,6 +25,7 @@ from tiepoint.vision.shared_detail import SharedDetail
 _VISIBLE, _SAME_PLACE, _MISPLACED, _NEAR = 1, 1.5, 3, 10  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
 _A_PIECE = 0.55  # share of the overlap, with the rim that patches see from outside
+_A_SCENE, _A_SCENE_AFTER_ALL = 9, 14  # evidence around a piece; high, as maps are fitted to chance
 _JITTER = 0.02  # share of its longer side, by which a still camera's picture may move
 _POORER = 2.0  # times the best map's residuals
 _WIDER = 1.4  # times another decision's area
@@ -41,6 +42,7 @@ class Decision:
     result: Result
     spread: float = 0
     """The share of the overlap that lies among the pairs; 0 if they may be an accident."""
+    piece: Piece | None = None
     is_inset: bool = False
 
     @property
@@ -54,7 +56,7 @@ class Decision:
     def beats(self, earlier: "Decision | None") -> bool:
         if earlier is None:
             return True
-        if earlier.is_inset and self.is_unverified and self._explains(earlier.result):
+        if earlier.is_inset and self._explains(earlier.result) and not self._shows_a_scene():
             return False
         if earlier.is_unverified and not self.is_unverified:
             return True
@@ -64,6 +66,10 @@ class Decision:
             return False
         area, to_beat = (hull_area(each.result.matched_a) for each in (self, earlier))
         return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
+
+    def _shows_a_scene(self) -> bool:
+        is_more = not self.piece or self.piece.evidence_around > _A_SCENE_AFTER_ALL
+        return is_more and not self.is_unverified
 
     def _merely_confirms(self, other: Result) -> bool:
         """Whether that far sharper map fits these pairs too, as a few spots' does wider blocks."""
@@ -111,9 +117,9 @@ def decide(
             replace(each, verdict=Verdict.AMBIGUOUS, reason=reason) for each in (best, *rivals)
         )
         return Decision(replace(best, rivals=tuple(rivals)), spread)
-    if _is_inset(pair, leader, best, overlap):
+    if (piece := _only_piece(pair, leader, best, overlap)) and _is_inset(pair, best, piece):
         return Decision(_as_inset(pair, leader, best), spread, is_inset=True)
-    return Decision(_with_doubts(pair, leader, best, overlap, spread), spread)
+    return Decision(_with_doubts(pair, leader, best, overlap, spread), spread, piece)
 
 
 def _all_strays(
@@ -180,16 +186,21 @@ def _is_part_of(bent: Result, other: Hypothesis) -> bool:
     return median_length(residuals) < other.tolerance
 
 
-def _is_inset(pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats) -> bool:
-    """Whether the pairs lie on one piece that both images show alike, and all else differs."""
+def _only_piece(pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats) -> Piece | None:
     assert best.transform
     if len(pair.options.known_pairs) or leader.is_steep:
-        return False
+        return None
     is_pasted, core = best.rms < _PASTED, core_area(best.matched_a) / max(hull_area(overlap), 1)
     is_all_over = min(core, leader.seen.share if leader.witnesses else 1) > _A_PIECE
     if is_all_over and not (is_pasted or leader.is_coarse):  # blocks reach far past a piece
-        return False
-    if not is_one_piece(pair, best.transform, overlap, 1 if is_pasted else _A_PIECE):
+        return None
+    return only_piece(pair, best.transform, overlap, 1 if is_pasted else _A_PIECE)
+
+
+def _is_inset(pair: ImagePair, best: Result, piece: Piece) -> bool:
+    """Whether both images show that piece alike, and all else differs."""
+    assert best.transform
+    if not piece.is_copy or piece.evidence_around > _A_SCENE:
         return False
     shared = SharedDetail(pair, best.transform.flat.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()

@@ -27,7 +27,8 @@ from tiepoint.vision.verification import Check, refined_on_detail
 
 _FAR = 1.1  # times as far from the pairs as they are from each other
 _LEAST = 0.025  # times the detail that the best map's pairs cover
-_PART, _PART_IF_STILL = 0.15, 0.35  # likewise; anything smaller may be a thing that passes
+_PART, _PART_IF_STILL = 0.2, 0.35  # likewise; anything smaller may be a thing that passes
+_MUCH = 0.3  # likewise; so much left over is searched whatever the tones, and for any map
 _MOSTLY = 0.8  # share of its witnesses
 _SAMPLE = 300  # pairs
 _AROUND = 1.75  # steps between the overlap's points
@@ -45,7 +46,7 @@ def unexplained(
     pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats
 ) -> ImagePair | None:
     """`best` is the leader's result, and `overlap` holds points of A that B shows."""
-    least = _LEAST if _may_show_small_parts(leader) else 2 * _PART
+    least = _LEAST if _may_show_small_parts(leader) else _MUCH
     return _leftover(pair, overlap, best.matched_a, least)
 
 
@@ -63,9 +64,9 @@ def second_motion(
         reach, misses = SAME_MAP * max(pixel, best.rms), lengths_of(best.residuals_of(a, b))
         if np.mean(misses > reach) > _MOSTLY and hull_area(a) > _LEAST * covered:
             is_still = median_length(best.matched_b - best.matched_a) < reach
-            is_much = hull_area(a) > (_PART_IF_STILL if is_still else _PART) * covered
             result = fit_model(rest, refined_on_detail(pair, other, PATCHES))
-            return Motion(result, is_bent or is_much)
+            least = (_PART_IF_STILL if is_still else _PART) * covered
+            return Motion(result, is_bent or hull_area(result.matched_a) > least)
     return None
 
 
@@ -79,7 +80,7 @@ def _proposals(
     rest: ImagePair, leader: Hypothesis, covered: float, is_bent: bool
 ) -> Iterator[Hypothesis]:
     """The best map shifted; no map shifted; and any map, for a part that has turned."""
-    is_much = rest.footprints[0].side ** 2 > 2 * _PART * covered
+    is_much = rest.footprints[0].side ** 2 > _MUCH * covered
     for matrix in (leader.matrix, np.eye(3))[: 1 + is_much]:
         peaks = islice(shifted(rest, matrix), 2)  # the rim of the part still follows the best map
         if leader.witnesses and not is_bent:

@@ -1,4 +1,10 @@
-"""Whether a map lays one thing on itself, and leaves all around it no more alike than by chance."""
+"""Whether a map lays one thing on itself, and leaves all around it no more alike than by chance.
+
+The pixels decide, since pairs by chance lie anywhere and a loose map takes them in.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,33 +18,55 @@ from tiepoint.vision.pyramid import framing
 from tiepoint.vision.working_image import WorkingImage
 
 _SIDE = 17  # canvas pixels over which the images are compared, and by which the decoys are shifted
-_ALIKE = 0.75  # correlation
+_ALIKE, _SAME = 0.75, 0.92  # correlations; two sensors' views of a thing stay below the second
 _SPECK = 0.15  # share of the largest alike part, below which one is taken for chance
-_SIGNIFICANT = 9.0  # standard deviations; so many, as the map was fitted to chance too
 
 
-def is_one_piece(pair: ImagePair, transform: Transform, overlap: Floats, most: float) -> bool:
-    """`most` is the largest share of the overlap that counts as a piece.
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """The one part of the overlap where the images are alike."""
 
-    The pixels decide, since pairs by chance lie anywhere and a loose map takes them in.
-    """
+    views: tuple[WorkingImage, WorkingImage]
+    rest: Mask
+    is_copy: bool
+
+    @cached_property
+    def evidence_around(self) -> float:
+        """By how many standard deviations the rest's edges agree better in place than shifted."""
+        if not self.rest.any():
+            return np.inf
+        a, b = (_edges(view, self.rest) for view in self.views)
+        scores = cv2.matchTemplate(np.pad(b, [(_SIDE,), (_SIDE,), (0,)]), a, cv2.TM_CCORR)
+        shifts = np.abs(np.indices(scores.shape) - _SIDE).max(0)
+        decoys = scores[shifts > _SIDE / 4]
+        return float((scores[shifts <= 1].max() - decoys.mean()) / (decoys.std() + 1e-9))
+
+
+def only_piece(pair: ImagePair, transform: Transform, overlap: Floats, most: float) -> Piece | None:
+    """None if what is alike spans more than the share `most`."""
     to_a, size = framing(pair.a.step_for(CANVAS) * np.eye(2), overlap)
     a, b = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)
     usable = a.usable & b.usable
-    piece = _alike_part(band_pass(a) * usable, band_pass(b) * usable) & usable
-    if not 0 < piece.sum() <= most * usable.sum():
-        return False
-    rest = usable & ~widened(piece, 2 * _SIDE - 1)
-    return bool(rest.any()) and not _line_up(_edges(a, rest), _edges(b, rest))
+    likeness = _correlations(band_pass(a) * usable, band_pass(b) * usable)
+    inside = _hull_of(likeness > _ALIKE) & usable
+    # A thing at the edge of each frame fills much of the little overlap that it gives them.
+    frame = min(pair.a.size.prod(), pair.b.size.prod() / transform.flat.scale_at(overlap[0]) ** 2)
+    if not 0 < inside.sum() <= most * (usable.sum() + frame / np.linalg.det(to_a)) / 2:
+        return None
+    rest = usable & ~widened(inside, 2 * _SIDE - 1)
+    return Piece((a, b), rest, bool(np.quantile(likeness[inside], 0.75) > _SAME))
 
 
-def _alike_part(a: Floats, b: Floats) -> Mask:
-    """The convex hull of where they correlate."""
+def _correlations(a: Floats, b: Floats) -> Floats:
+    """Around each pixel, with the sign that prevails."""
     aa, ab, bb = (cv2.blur(x * y, (_SIDE, _SIDE)) for x, y in ((a, a), (a, b), (b, b)))
-    is_alike = ab * np.sign(ab.sum()) > _ALIKE * np.sqrt(np.abs(aa * bb)) + 1e-8
+    return np.asarray(ab * np.sign(ab.sum()) / (np.sqrt(np.abs(aa * bb)) + 1e-8))
+
+
+def _hull_of(is_alike: Mask) -> Mask:
     _, parts, stats, _ = cv2.connectedComponentsWithStats(is_alike.view(np.uint8))
     areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])
-    inside, hull = (areas > _SPECK * areas.max())[parts], np.zeros(a.shape, np.uint8)
+    inside, hull = (areas > _SPECK * areas.max())[parts], np.zeros(parts.shape, np.uint8)
     if inside.any():
         cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(inside.view(np.uint8))), (1,))
     return hull.view(bool)
@@ -52,11 +80,3 @@ def _edges(view: WorkingImage, among: Mask) -> Floats:
     field = np.dstack([x * x - y * y, 2 * x * y])
     field /= (energy + np.median(energy[among]) + 1e-9)[..., None]
     return np.asarray((field - cv2.blur(field, (_SIDE, _SIDE))) * among[..., None])
-
-
-def _line_up(a: Floats, b: Floats) -> bool:
-    """Whether the edges agree far better in place than when shifted."""
-    scores = cv2.matchTemplate(np.pad(b, [(_SIDE,), (_SIDE,), (0,)]), a, cv2.TM_CCORR)
-    shifts = np.abs(np.indices(scores.shape) - _SIDE).max(0)
-    decoys = scores[shifts > _SIDE / 4]
-    return bool(scores[shifts <= 1].max() > decoys.mean() + _SIGNIFICANT * decoys.std())

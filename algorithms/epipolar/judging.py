@@ -64,7 +64,7 @@ class EpipolarFit:
         far = self.in_relief & (np.abs(parallax) > _BEYOND * np.median(np.abs(relief)))
         for row in np.flatnonzero(far):
             far[row] = (np.abs(relief - parallax[row]) < _BESIDE * abs(parallax[row])).sum() == 1
-        return far
+        return np.asarray(far)
 
     @property
     def distances(self) -> Floats:
