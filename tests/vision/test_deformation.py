@@ -35,6 +35,12 @@ def test_a_bent_photograph_lines_up_at_any_turn_to_its_stated_error(bent_photos)
     assert result.reading.turn == pytest.approx(140, abs=2)
 
 
+@pytest.mark.parametrize("seed", [21, 36], ids=["far off on one side", "by spots alone"])
+def test_a_bend_is_followed_closely_however_roughly_it_was_first_found(seed):
+    scene, turn = photo(seed % 12), 140 + 37 * seed
+    assert matched(bent(scene, grainy(scene, 1), view(turn=turn), rms=7, seed=seed))[1].max() < 1
+
+
 def test_a_flat_model_on_a_bent_scene_states_the_error_that_it_makes(bent_photos):
     result, errors, honesty = matched(bent_photos, model="affine")
     assert result.model == "affine"
