@@ -39,7 +39,8 @@ def row_offsets(scan: Pyramid, other: Pyramid, transform: Transform, region: Flo
     x, y = np.nan_to_num(ends).astype(np.float32) @ weights.clip(0).astype(np.float32)
     lines = own.grey[rows, first : first + 2 * half], interpolate(rest.grey, (x, y), x.shape[::-1])
     slopes = (cv2.Sobel(each, -1, 1, 0, ksize=1).reshape(-1, half) for each in lines)
-    offsets = _offsets(*(np.asarray(cv2.blur(each, (3, 1))) for each in slopes)).reshape(-1, 2)
+    smooth = (np.asarray(cv2.blur(each, (3, 1)), np.float32) for each in slopes)
+    offsets = _offsets(*smooth).reshape(-1, 2)
     if not len(offsets := offsets[np.isfinite(offsets).all(1)]):
         return 0
     products = (offsets - cv2.blur(offsets, (1, _SLOW))).prod(1)

@@ -47,4 +47,5 @@ def test_one_layout_with_other_contents_is_not_vouched_for(kind, seed):
 @pytest.mark.parametrize("seed", [1029, 1034], ids=["at the edges", "with a bend around it"])
 def test_a_thing_is_not_taken_for_the_scene(seed):
     result, _ = matched(troubles.shared_thing, seed)
-    assert (result.verdict, result.model) == ("unverified", "translation")
+    assert result.verdict == "unverified"
+    assert "all else differs" in result.reason
