@@ -12,7 +12,7 @@ from itertools import product
 
 import cv2
 import numpy as np
-from camera_marks import blurred, cells, exposed, texture
+from camera_marks import blurred, cells, dust, exposed, hot_pixels, scratches, texture
 from image_scenes import SIZE, photo
 
 import tiepoint
@@ -110,6 +110,22 @@ def passing_thing(rng):
     return *pasted(rng, (a, b)), in_b
 
 
+def still_camera(rng):
+    """Only a thing has moved."""
+    scene = any_scene(rng)
+    return *(exposed(rng, x) for x in pasted(rng, (scene.copy(), scene.copy()))), np.dstack([X, Y])
+
+
+def dirty_glass(rng):
+    """One specimen has moved over a plain ground, and the camera's marks have not."""
+    marks = (dust, hot_pixels, scratches)[rng.integers(3)](rng, SIZE)
+    ground, places = rng.uniform(30, 220), []
+    a, b = pasted(rng, [np.full_like(X, ground) for _ in "ab"])
+    for scene in a, b:
+        places.append(np.argwhere(scene != np.float32(ground))[0, ::-1])
+    return marks(a), marks(b), np.dstack([X, Y]) + places[1] - places[0]
+
+
 def shared_thing(rng):
     return *(exposed(rng, x) for x in pasted(rng, (any_scene(rng), any_scene(rng)))), None
 
@@ -176,7 +192,7 @@ KINDS = {
     kind.__name__: kind
     for kind in (
         *(bidirectional_scan, haze, island, row_jitter, rolling_shutter, stitching_seam),
-        *(dropped_rows, reflection, drifting_shadows, passing_thing),
+        *(dropped_rows, reflection, drifting_shadows, passing_thing, still_camera, dirty_glass),
         *(shared_thing, plates, barcodes, field_stop, fingerprints, charts),
     )
 }

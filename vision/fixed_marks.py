@@ -6,10 +6,12 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, median_length
 from tiepoint.algorithms.matrices import apply, translation
+from tiepoint.vision.detail import widened
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.overlap import hull_mask
 from tiepoint.vision.patches.corners import share_by_contrast
-from tiepoint.vision.patches.guided_matching import ALIKE, CANVAS, match_patches
+from tiepoint.vision.patches.guided_matching import ALIKE, CANVAS, band_pass, match_patches
 from tiepoint.vision.same_pixels import detail_stays
 from tiepoint.vision.shared_detail import SharedDetail, aligned
 
@@ -20,6 +22,8 @@ _SAME_SIZE = 0.1
 _LOOSELY = 1.5  # pixels of their own canvas, by which blocks may misplace a map
 _WEAK = 15.0  # evidence that marks can give as spots, however soft and faint
 _MOSTLY, _MORE = 0.7, 0.03  # of the witnesses' squared contrast: a share, or this over their own
+_RIM = 40  # canvas pixels; twice as far as a thing reaches past its pairs
+_BOLD, _SHOWING = 8.0, 0.2  # times the typical misfit, and the share of a mark's contrast
 
 
 class FixedMarks:
@@ -84,6 +88,22 @@ class FixedMarks:
         shared = self._shared_at(shift)
         return self.refuses(shared, is_by_spots) or (on_rest and shared is self.still)
 
+    def lie_behind(self, moved: Hypothesis) -> bool:
+        """Whether it follows one thing, which hides them. Marks would lie over it."""
+        assert self.still
+        a, b = aligned(self._pair.a, self._pair.b, self.still.matrix)
+        followed = aligned(self._pair.a, self._pair.b, moved.matrix)[1]
+        ends = moved.pairs[:, :2], moved.pairs[:, 2:] - self.still.matrix[:2, 2]
+        here, there = (hull_mask(apply(a.from_full, each), a.grey.shape) for each in ends)
+        rim = _RIM * max(a.grey.shape) // CANVAS
+        vacated, around = here & ~widened(there, rim), ~widened(here | there, rim)
+        first, ground, thing = map(band_pass, (a, b, followed))
+        if not (vacated.any() and _are_alike(first[around], ground[around])):
+            return False
+        over_it, ground = (first - thing)[vacated], ground[vacated]
+        is_bold = np.abs(ground) > _BOLD * np.median(np.abs(over_it))
+        return bool(is_bold.any() and np.median(over_it[is_bold] / ground[is_bold]) < _SHOWING)
+
     def _explains_the_boldest(self, verified: Hypothesis) -> bool:
         """Soft marks agree only where both scenes are quiet. A scene agrees where it is bold."""
         if not (seen := verified.witnesses):
@@ -102,6 +122,10 @@ class FixedMarks:
         if (key := tuple(shift)) not in self._shared:
             self._shared[key] = SharedDetail(self._pair, translation(shift))
         return self._shared[key]
+
+
+def _are_alike(a: Floats, b: Floats) -> bool:
+    return bool(a @ b > _MOSTLY * np.linalg.norm(a) * np.linalg.norm(b))
 
 
 def _stay(moves: Floats, fewest: int, share: float) -> bool:

@@ -104,6 +104,8 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
     best = outcome.contenders[0]
     if best.is_mirrored and routes.marks.has_refused:  # it may be the marks' symmetric twin
         return found([replace(best, may_be_symmetry=True)])
+    if routes.is_rest and routes.marks.has_refused and routes.marks.lie_behind(best):
+        return found([replace(best, is_verified=False)])
     if routes.may_have_depth and (deep := routes.depth.beside(best)) and not rules_out(deep):
         return found([deep])
     return outcome

@@ -13,6 +13,7 @@ from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.detail import widened
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.overlap import hull_mask
 from tiepoint.vision.patches.guided_matching import CANVAS, band_pass
 from tiepoint.vision.pyramid import framing
 from tiepoint.vision.working_image import WorkingImage
@@ -66,10 +67,8 @@ def _correlations(a: Floats, b: Floats) -> Floats:
 def _hull_of(is_alike: Mask) -> Mask:
     _, parts, stats, _ = cv2.connectedComponentsWithStats(is_alike.view(np.uint8))
     areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])
-    inside, hull = (areas > _SPECK * areas.max())[parts], np.zeros(parts.shape, np.uint8)
-    if inside.any():
-        cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(inside.view(np.uint8))), (1,))
-    return hull.view(bool)
+    inside = (areas > _SPECK * areas.max())[parts]
+    return hull_mask(np.ascontiguousarray(np.argwhere(inside)[:, ::-1], np.float32), inside.shape)
 
 
 def _edges(view: WorkingImage, among: Mask) -> Floats:

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.arrays import Floats, Mask
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.transform import Transform
 from tiepoint.vision.pyramid import Pyramid
@@ -55,6 +55,13 @@ def core_area(points: Floats) -> float:
     distances = np.vecdot(centred @ np.linalg.pinv(centred.T @ centred), centred)
     core = points[distances <= np.quantile(distances, _CORE)]
     return hull_area(core) * len(points) / len(core)
+
+
+def hull_mask(points: Floats, shape: tuple[int, ...]) -> Mask:
+    inside = np.zeros(shape, np.uint8)
+    if len(points):
+        cv2.fillConvexPoly(inside, cv2.convexHull(points.round().astype(np.int32)), (1,))
+    return inside.view(bool)
 
 
 def hull_area(points: Floats) -> float:

@@ -35,7 +35,7 @@ class Routes:
     """For one version of the images. Each route keeps what it has detected for its later stages."""
 
     def __init__(self, pair: ImagePair, marks: FixedMarks, is_rest: bool = False) -> None:
-        self.pair, self.marks, self._is_rest = pair, marks, is_rest
+        self.pair, self.marks, self.is_rest = pair, marks, is_rest
         self.features = FeatureRoute(pair)
         self.depth = DepthRoute(pair, self.features)
         self.spots = SpotRoute(pair)
@@ -44,7 +44,7 @@ class Routes:
     @cached_property
     def faint(self) -> "Routes":
         pair = replace(self.pair, a=brought_out(self.pair.a), b=brought_out(self.pair.b))
-        return Routes(pair, self.marks, self._is_rest)
+        return Routes(pair, self.marks, self.is_rest)
 
     @property
     def may_have_depth(self) -> bool:
@@ -52,7 +52,7 @@ class Routes:
         return self.pair.options.model == Model.EPIPOLAR or not self.spots.only
 
     def rules_out(self, verified: Hypothesis) -> bool:
-        return self.marks.rules_out(verified, self._is_rest)
+        return self.marks.rules_out(verified, self.is_rest)
 
     def keypoints(self, route: str) -> tuple[Floats, Floats] | None:
         """Those of the route with this name, or else any."""
