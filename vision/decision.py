@@ -19,7 +19,7 @@ from tiepoint.vision.modelling import fit_flat, fit_model
 from tiepoint.vision.motions import Motion, second_motion, unexplained
 from tiepoint.vision.one_piece import Piece, only_piece
 from tiepoint.vision.overlap import core_area, hull_area
-from tiepoint.vision.scan_rows import row_offsets
+from tiepoint.vision.scan_rows import field_offset, row_offsets
 from tiepoint.vision.shared_detail import SharedDetail
 
 _VISIBLE, _SAME_PLACE, _MISPLACED, _NEAR = 1, 1.5, 3, 10  # pixels
@@ -144,8 +144,7 @@ def _with_doubts(
         feared = _jackknife_error(best, overlap) if spread <= WELL_SPREAD else 0
         fine = 0 if leader.is_coarse else (wobble if leader.witnesses else wander)(pair, best)
         hidden = max(shift, feared, fine)
-    if not leader.is_coarse:
-        hidden = max(hidden, _offsets_of_rows(pair, best))
+    hidden = max(hidden, _offsets_of_rows(pair, leader, best))
     best = replace(best, hidden_bend=hidden)
     if shift > _MISPLACED:
         doubt = f", but blur or shading has moved the detail, and the map may be {shift:.0f} px off"
@@ -157,12 +156,15 @@ def _with_doubts(
     return _with_asides(best)
 
 
-def _offsets_of_rows(pair: ImagePair, best: Result) -> float:
+def _offsets_of_rows(pair: ImagePair, leader: Hypothesis, best: Result) -> float:
     assert best.transform
     there, back = best.transform, best.transform.inverse
-    in_a = row_offsets(pair.b, pair.a, back, best.matched_b)
     scale = there.flat.scale_at(best.matched_a.mean(0))
-    return max(row_offsets(pair.a, pair.b, there, best.matched_a), in_a * scale)
+    fields = max(field_offset(pair.a) * scale, field_offset(pair.b))
+    if leader.is_coarse:  # single rows of unlike images cannot be compared
+        return fields
+    in_a = row_offsets(pair.b, pair.a, back, best.matched_b)
+    return max(fields, row_offsets(pair.a, pair.b, there, best.matched_a), in_a * scale)
 
 
 def _is_poor_reflection(rival: Result, best: Result) -> bool:

@@ -167,9 +167,12 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
             paired, model=Model.ELASTIC, transform=final.transform, leverages=final.leverages[rows]
         )
         # A flat map carries on behind whatever hides it. A bend is a guess there.
-        if followed.unshared > _UNSHARED and options.model == Model.AUTO:
+        unshared = followed.unshared
+        if hypothesis.has_like_tones and not followed.is_on_patches:  # blocks bend to anything
+            unshared = max(unshared, 1 - hypothesis.seen.share)
+        if unshared > _UNSHARED and options.model == Model.AUTO:
             reason = (
-                f"{len(rows)} pairs agree on a bent map, but {followed.unshared:.0%} of the detail "
+                f"{len(rows)} pairs agree on a bent map, but {unshared:.0%} of the detail "
                 "matches nothing; draw a region, or choose elastic or homography."
             )
             return replace(bent, verdict=Verdict.UNVERIFIED, reason=reason)

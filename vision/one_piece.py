@@ -19,7 +19,9 @@ from tiepoint.vision.pyramid import framing
 from tiepoint.vision.working_image import WorkingImage
 
 _SIDE = 17  # canvas pixels over which the images are compared, and by which the decoys are shifted
-_ALIKE, _SAME = 0.75, 0.92  # correlations; two sensors' views of a thing stay below the second
+_ALIKE, _SAME = 0.75, 0.88  # correlations; two sensors' views of a thing stay below the second
+_BOLDEST = 0.3  # share of its pixels, as the ground shows between a caption's letters
+_FEW = 4  # parts
 _SPECK = 0.15  # share of the largest alike part, below which one is taken for chance
 
 
@@ -30,6 +32,7 @@ class Piece:
     views: tuple[WorkingImage, WorkingImage]
     rest: Mask
     is_copy: bool
+    """Whether it has the same tones in both."""
 
     @cached_property
     def evidence_around(self) -> float:
@@ -48,27 +51,35 @@ def only_piece(pair: ImagePair, transform: Transform, overlap: Floats, most: flo
     to_a, size = framing(pair.a.step_for(CANVAS) * np.eye(2), overlap)
     a, b = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)
     usable = a.usable & b.usable
-    likeness = _correlations(band_pass(a) * usable, band_pass(b) * usable)
-    inside = _hull_of(likeness > _ALIKE) & usable
+    first, second = band_pass(a) * usable, band_pass(b) * usable
+    inside = _outline(_are_alike(first, second)) & usable
     # A thing at the edge of each frame fills much of the little overlap that it gives them.
     frame = min(pair.a.size.prod(), pair.b.size.prod() / transform.flat.scale_at(overlap[0]) ** 2)
     if not 0 < inside.sum() <= most * (usable.sum() + frame / np.linalg.det(to_a)) / 2:
         return None
     rest = usable & ~widened(inside, 2 * _SIDE - 1)
-    return Piece((a, b), rest, bool(np.quantile(likeness[inside], 0.75) > _SAME))
+    shared = np.abs(first * second)
+    boldest = inside & (shared >= np.quantile(shared[inside], 1 - _BOLDEST))
+    x, y = (each.grey[boldest] - each.grey[boldest].mean() for each in (a, b))
+    return Piece((a, b), rest, bool(abs(x @ y) > _SAME * np.linalg.norm(x) * np.linalg.norm(y)))
 
 
-def _correlations(a: Floats, b: Floats) -> Floats:
-    """Around each pixel, with the sign that prevails."""
+def _are_alike(a: Floats, b: Floats) -> Mask:
+    """Whether they correlate around each pixel, with the sign that prevails."""
     aa, ab, bb = (cv2.blur(x * y, (_SIDE, _SIDE)) for x, y in ((a, a), (a, b), (b, b)))
-    return np.asarray(ab * np.sign(ab.sum()) / (np.sqrt(np.abs(aa * bb)) + 1e-8))
+    return np.asarray(ab * np.sign(ab.sum()) > _ALIKE * np.sqrt(np.abs(aa * bb)) + 1e-8)
 
 
-def _hull_of(is_alike: Mask) -> Mask:
+def _outline(is_alike: Mask) -> Mask:
+    """Of each part if they are few, as the lines of a caption are, and else of all together."""
     _, parts, stats, _ = cv2.connectedComponentsWithStats(is_alike.view(np.uint8))
     areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])
-    inside = (areas > _SPECK * areas.max())[parts]
-    return hull_mask(np.ascontiguousarray(np.argwhere(inside)[:, ::-1], np.float32), inside.shape)
+    inside = widened((areas > _SPECK * areas.max())[parts], _SIDE).view(np.uint8)
+    rims = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    outline = np.zeros(inside.shape, bool)
+    for rim in [np.vstack(rims)] if len(rims) > _FEW else rims:
+        outline |= hull_mask(np.float32(rim), inside.shape)
+    return ~widened(~outline, _SIDE)
 
 
 def _edges(view: WorkingImage, among: Mask) -> Floats:

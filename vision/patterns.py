@@ -17,6 +17,9 @@ _SAMPLE = 128  # side, in pixels
 _WINDOW = cv2.createHanningWindow((_SAMPLE, _SAMPLE), cv2.CV_32F)
 _BLOCK = 8  # pixels
 _BLOCKY = 2.0  # times as large steps at the blocks' edges as within them
+_ENLARGED, _FEWEST_BLOCKS = (3, 16), 16  # times; a larger pixel is a thing of its own
+_SEAM, _REGULAR = 0.3, 0.9  # a column's step over the mean, and the share of even gaps between such
+_SCREEN = 16  # pixels: the longest period of a halftone
 _SLOW = 3  # waves in a sample, up to which they pass for shading
 _SPIKE, _LONE_SPIKE = 100.0, 15.0  # times the typical power at the frequencies around
 _OVERTONE = 0.25  # the share of its amplitude that any finer wave may have, if it is alone
@@ -31,12 +34,12 @@ _BOLD = 8.0  # times the typical row's offset, and some of the grain
 
 def without_patterns(image: Pyramid) -> Pyramid:
     """The very same object if it has none."""
-    base, block = image.base, _BLOCK / image.base.step
+    base, jpeg = image.base, _BLOCK / image.base.step
     if min(base.grey.shape) < _SAMPLE:
         return image
     small = image.level(image.step_for(_SAMPLE)).grey
-    if block in (4, 8) and all(_is_blocky(grey, int(block)) for grey in (base.grey, base.grey.T)):
-        base = replace(base, grey=np.asarray(cv2.GaussianBlur(base.grey, (0, 0), block / 2)))
+    if (block := _block_side(base.grey, jpeg)) and _block_side(base.grey.T, jpeg):
+        base = replace(base, grey=_blurred(base.grey, block))
     elif _wave(base.grey) is not None:
         if _outweighs_traces(rest := _without_waves(base.grey), base.grey):
             base = replace(base, grey=rest)
@@ -57,10 +60,21 @@ def brought_out(image: Pyramid) -> Pyramid:
     return image.with_base(replace(image.base, grey=grey).reduced(max(grey.shape) // 2))
 
 
-def _is_blocky(grey: Floats, block: int) -> bool:
+def _blurred(grey: Floats, period: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(grey, (0, 0), period / 2))
+
+
+def _block_side(grey: Floats, jpeg: float) -> float:
+    """Of the pixels of an enlarged image, or of JPEG's blocks if they are so large; or 0."""
     steps = np.abs(np.diff(grey[:: len(grey) // 16])).mean(0)
+    gaps = np.diff(np.flatnonzero(steps > _SEAM * steps.mean()))
+    side = np.median(gaps) if len(gaps) > _FEWEST_BLOCKS else 0
+    if _ENLARGED[0] <= side <= _ENLARGED[1] and (np.abs(gaps - side) <= 1).mean() > _REGULAR:
+        return float(side)
+    if (block := int(jpeg)) not in (4, 8):
+        return 0
     by_phase = np.median(steps[: len(steps) // block * block].reshape(-1, block), axis=0)
-    return bool(by_phase.max() > _BLOCKY * np.median(by_phase))
+    return block if by_phase.max() > _BLOCKY * np.median(by_phase) else 0
 
 
 def _wave(grey: Floats) -> Floats | None:
@@ -104,14 +118,18 @@ def _has_overtones(amplitude: Floats, at: Indices) -> bool:
 def _without_waves(grey: Floats) -> Floats:
     """Each is demodulated, so that it may fade or drift across the frame."""
     y, x = (np.arange(length, dtype=np.float32) for length in grey.shape)
-    for _ in range(_MOST_WAVES):
-        if (frequency := _wave(grey)) is None:
-            break
+    periods, whole = [], grey
+    while len(periods) < _MOST_WAVES and (frequency := _wave(grey)) is not None:
+        periods.append(1 / np.hypot(*frequency))
         across, down = (2 * np.pi * frequency).tolist()
         phase, detail = across * x + down * y[:, None], grey - cv2.blur(grey, _STEADY)
         for carrier in (np.cos(phase), np.sin(phase)):
             grey = grey - 2 * carrier * cv2.blur(detail * carrier, _STEADY)
-    return grey
+    # Two of one period are a screen. A halftone's dots change with the tone, and leave traces.
+    if len(periods) < 2 or periods[0] > _SCREEN or abs(periods[1] / periods[0] - 1) > 0.1:
+        return grey
+    smooth = _blurred(grey, periods[0])
+    return smooth if np.std(grey - smooth) > _TRACES * np.std(whole - grey) else grey
 
 
 def _outweighs_traces(rest: Floats, grey: Floats) -> bool:

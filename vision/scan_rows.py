@@ -14,12 +14,14 @@ from tiepoint.algorithms.transform import Transform
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.resampling import interpolate
 
-_ROWS, _LENGTH = 96, 512  # of the sample, at most
+_ROWS, _LENGTH, _COLUMNS = 96, 512, 32  # of the sample, at most
 _NODES = 9  # along a row, between which the map is taken as straight
 _SLOW = 15  # rows of the sample; what so many share is a bend, which the pairs show
 _REACH = 6  # pixels
 _ALIKE = 0.6  # correlation
 _SIGNIFICANT = 4.0  # standard deviations
+_COMBED = 1.2  # times as much as from the next but one, that a row differs from the next
+_A_PEAK = 0.1  # of the phase correlation
 
 
 def row_offsets(scan: Pyramid, other: Pyramid, transform: Transform, region: Floats) -> float:
@@ -47,6 +49,22 @@ def row_offsets(scan: Pyramid, other: Pyramid, transform: Transform, region: Flo
     if products.sum() <= _SIGNIFICANT * math.sqrt(products @ products):
         return 0
     return math.sqrt(products.mean()) * own.step * transform.flat.scale_at(region.mean(0))
+
+
+def field_offset(scan: Pyramid) -> float:
+    """The RMS of the rows' offsets in interlaced video, whose two fields lie far apart."""
+    grey = scan.base.grey[: len(scan.base.grey) // 2 * 2]
+    sample = grey[:, :: 1 + grey.shape[1] // _COLUMNS]
+    if (
+        np.square(sample[1:] - sample[:-1]).mean()
+        <= _COMBED * np.square(sample[2:] - sample[:-2]).mean()
+    ):
+        return 0
+    even, odd = grey[::2].copy(), grey[1::2].copy()
+    window = cv2.createHanningWindow(even.shape[::-1], cv2.CV_32F)
+    (across, down), response = cv2.phaseCorrelate(even, odd, window)
+    distance = math.hypot(across, 2 * down + 1)
+    return distance / math.sqrt(2) if response > _A_PEAK and distance > _REACH - 1 else 0
 
 
 def _offsets(lines: Floats, others: Floats) -> Floats:
