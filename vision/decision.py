@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, first_of_each, median_length
-from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
@@ -31,6 +31,7 @@ _POORER = 2.0  # times the best map's residuals
 _WIDER = 1.4  # times another decision's area
 _PINNED_DOWN = 0.008  # the jackknife error allowed, as a share of B's longer side
 _PASTED = 0.01  # pixels: the residuals on the very same pixels
+_SPARSE = 0.5  # share of the witnesses
 _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
 _ADVICE = "place a pair far from them, or draw a region"
 _UNPROVEN = "A map fits, but its pairs do not prove it: check them by eye."
@@ -141,10 +142,12 @@ def _with_doubts(
     shift = displaced_detail(pair, best.transform, best.matched_a) if are_unlike else 0
     feared, hidden = best.rms / 3, shift  # an elastic map's are mostly each pair's own error
     if isinstance(best.transform, Projective):
-        feared = _jackknife_error(best, overlap) if spread <= WELL_SPREAD else 0
+        are_sparse = leader.witnesses and not leader.is_coarse and leader.seen.share < _SPARSE
+        is_open = spread <= WELL_SPREAD or (are_sparse and pair.options.model == Model.AUTO)
+        feared = _jackknife_error(best, pair.options.model, overlap) if is_open else 0
         fine = 0 if leader.is_coarse else (wobble if leader.witnesses else wander)(pair, best)
         hidden = max(shift, feared, fine)
-    hidden = max(hidden, _offsets_of_rows(pair, leader, best))
+    hidden = max(hidden, _offsets_of_rows(pair, leader, best), _pull_of_screens(pair, best))
     best = replace(best, hidden_bend=hidden)
     if shift > _MISPLACED:
         doubt = f", but blur or shading has moved the detail, and the map may be {shift:.0f} px off"
@@ -165,6 +168,14 @@ def _offsets_of_rows(pair: ImagePair, leader: Hypothesis, best: Result) -> float
         return fields
     in_a = row_offsets(pair.b, pair.a, back, best.matched_b)
     return max(fields, row_offsets(pair.a, pair.b, there, best.matched_a), in_a * scale)
+
+
+def _pull_of_screens(pair: ImagePair, best: Result) -> float:
+    """A halftone moves each edge to its dots. A bend can follow its moiré too."""
+    assert best.transform
+    in_a, in_b = pair.screens
+    period = max(in_a * best.transform.flat.scale_at(best.matched_a.mean(0)), in_b)
+    return period / 4 if isinstance(best.transform, Projective) else period
 
 
 def _is_poor_reflection(rival: Result, best: Result) -> bool:
@@ -236,18 +247,18 @@ def _unverified(result: Result, doubt: str) -> Result:
     )
 
 
-def _jackknife_error(result: Result, at: Floats) -> float:
+def _jackknife_error(result: Result, wanted: Model, at: Floats) -> float:
     """The most that the map moves at `at` (the median, in B) if the pairs on one side are left out.
 
-    Unlike an error predicted from the noise, this also shows a surface that is not quite flat.
+    Unlike an error predicted from the noise, this also shows a surface that is not quite flat,
+    and a perspective that rests on one or two pairs.
     """
-    assert result.model
     assert result.transform
     a, b, whole = result.matched_a, result.matched_b, result.transform.flat(at)
     centred = a - a.mean(0)
     along = np.linalg.svd(centred, full_matrices=False)[2] @ centred.T
     parts = (position <= np.quantile(position, _KEPT) for position in (*along, *-along))
-    fits = (fit_or_choose(result.model, a[part], b[part])[1] for part in parts)
+    fits = (fit_or_choose(wanted, a[part], b[part])[1] for part in parts)
     return max(median_length(apply(matrix, at) - whole) for matrix in fits)
 
 

@@ -21,6 +21,8 @@ class ImagePair:
     b: Pyramid
     options: Options
     progress: Progress
+    screens: tuple[float, float] = (0, 0)
+    """The period of each image's halftone, if one was blurred away."""
 
     @cached_property
     def footprints(self) -> tuple[Footprint, Footprint]:

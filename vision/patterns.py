@@ -1,4 +1,4 @@
-"""The regular patterns that instruments lay over a picture: JPEG's blocks, stripes, bands, specks.
+"""The regular patterns that instruments lay over a picture: blocks, gaps, stripes, bands, specks.
 
 Each is looked for in a small sample, so that an image without any costs next to nothing.
 """
@@ -10,8 +10,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.vision.detail import FAINTEST, widened
 from tiepoint.vision.patches.correlation import peaks
 from tiepoint.vision.pyramid import Pyramid
+from tiepoint.vision.working_image import WorkingImage
 
 _SAMPLE = 128  # side, in pixels
 _WINDOW = cv2.createHanningWindow((_SAMPLE, _SAMPLE), cv2.CV_32F)
@@ -19,12 +21,14 @@ _BLOCK = 8  # pixels
 _BLOCKY = 2.0  # times as large steps at the blocks' edges as within them
 _ENLARGED, _FEWEST_BLOCKS = (3, 16), 16  # times; a larger pixel is a thing of its own
 _SEAM, _REGULAR = 0.3, 0.9  # a column's step over the mean, and the share of even gaps between such
-_SCREEN = 16  # pixels: the longest period of a halftone
+_SCREEN, _UNEVEN = 16, 0.12  # a halftone's longest period in pixels, and its least traces
 _SLOW = 3  # waves in a sample, up to which they pass for shading
 _SPIKE, _LONE_SPIKE = 100.0, 15.0  # times the typical power at the frequencies around
 _OVERTONE = 0.25  # the share of its amplitude that any finer wave may have, if it is alone
 _MOST_WAVES = 8
 _STEADY = (65, 65)  # pixels over which a wave keeps its amplitude and phase
+_RIM = _STEADY[0] // 2  # where the frame cuts a wave short, and so leaves traces of it
+_DROPOUTS, _FADING = (0.02, 0.35), 0.02  # shares of the frame, and of those that are nearly black
 _TRACES = 0.35  # the most that removing waves leaves of them, as a share of their RMS
 _BANDED = 0.15  # the typical row's majority, among its pixels that stand out from those beside
 _SPECK = 2.5  # times the typical pixel's distance from its neighbours' median
@@ -32,20 +36,28 @@ _WIDEST_BAND, _WIDEST_LINE = 0.1, 3  # as a share of the image, and in pixels
 _BOLD = 8.0  # times the typical row's offset, and some of the grain
 
 
-def without_patterns(image: Pyramid) -> Pyramid:
-    """The very same object if it has none."""
+def without_patterns(image: Pyramid) -> tuple[Pyramid, float]:
+    """The very same object if it has none; and the period of its halftone screen, or 0."""
     base, jpeg = image.base, _BLOCK / image.base.step
     if min(base.grey.shape) < _SAMPLE:
-        return image
+        return image, 0
     small = image.level(image.step_for(_SAMPLE)).grey
     if (block := _block_side(base.grey, jpeg)) and _block_side(base.grey.T, jpeg):
         base = replace(base, grey=_blurred(base.grey, block))
+    elif _has_dropouts(base):
+        base = base.without(widened(base.grey == base.grey.min(), 3))
     elif _wave(base.grey) is not None:
-        if _outweighs_traces(rest := _without_waves(base.grey), base.grey):
-            base = replace(base, grey=rest)
+        rest, periods = _without_waves(base.grey)
+        if _is_halftone(base.grey, rest, periods):
+            smooth = replace(base, grey=_blurred(rest, periods[0]))
+            return image.with_base(smooth), periods[0] * base.step
+        if _outweighs_traces(rest, base.grey):
+            inner = np.zeros_like(base.usable)
+            inner[_RIM:-_RIM, _RIM:-_RIM] = True
+            base = replace(base, grey=rest).without(~inner)
     elif _is_banded(small) or _is_banded(small.T):
         base = replace(base, grey=_without_bands(base.grey))
-    return image if base is image.base else image.with_base(base)
+    return image if base is image.base else image.with_base(base), 0
 
 
 def is_grainy(image: Pyramid) -> bool:
@@ -58,6 +70,15 @@ def brought_out(image: Pyramid) -> Pyramid:
     """A faint frame without its specks and bands, and binned."""
     grey = _without_bands(_without_specks(image.base.grey))
     return image.with_base(replace(image.base, grey=grey).reduced(max(grey.shape) // 2))
+
+
+def _has_dropouts(image: WorkingImage) -> bool:
+    """Whether gaps are filled with black. A shadow that is clipped fades into it."""
+    sample = image.grey[::3, ::3]
+    filled = np.count_nonzero(sample == (black := sample.min()))
+    if not _DROPOUTS[0] < filled / sample.size < _DROPOUTS[1] or image.noise < FAINTEST:
+        return False
+    return bool(np.count_nonzero(sample < black + 4 * image.noise) < (1 + _FADING) * filled)
 
 
 def _blurred(grey: Floats, period: float) -> Floats:
@@ -115,21 +136,25 @@ def _has_overtones(amplitude: Floats, at: Indices) -> bool:
     return bool(finer.max(initial=0) > _OVERTONE * amplitude[at[1], at[0]])
 
 
-def _without_waves(grey: Floats) -> Floats:
-    """Each is demodulated, so that it may fade or drift across the frame."""
+def _without_waves(grey: Floats) -> tuple[Floats, list[float]]:
+    """And their periods. Each is demodulated, so that it may fade or drift across the frame."""
     y, x = (np.arange(length, dtype=np.float32) for length in grey.shape)
-    periods, whole = [], grey
+    periods: list[float] = []
     while len(periods) < _MOST_WAVES and (frequency := _wave(grey)) is not None:
-        periods.append(1 / np.hypot(*frequency))
+        periods.append(float(1 / np.hypot(*frequency)))
         across, down = (2 * np.pi * frequency).tolist()
         phase, detail = across * x + down * y[:, None], grey - cv2.blur(grey, _STEADY)
         for carrier in (np.cos(phase), np.sin(phase)):
             grey = grey - 2 * carrier * cv2.blur(detail * carrier, _STEADY)
-    # Two of one period are a screen. A halftone's dots change with the tone, and leave traces.
+    return grey, periods
+
+
+def _is_halftone(grey: Floats, rest: Floats, periods: list[float]) -> bool:
+    """Two waves of one period are a screen. Its dots change with the tone, and so leave traces."""
     if len(periods) < 2 or periods[0] > _SCREEN or abs(periods[1] / periods[0] - 1) > 0.1:
-        return grey
-    smooth = _blurred(grey, periods[0])
-    return smooth if np.std(grey - smooth) > _TRACES * np.std(whole - grey) else grey
+        return False
+    traces, waves = np.median(np.abs([rest - _blurred(rest, periods[0]), grey - rest]), (1, 2))
+    return bool(traces > _UNEVEN * waves)
 
 
 def _outweighs_traces(rest: Floats, grey: Floats) -> bool:

@@ -139,11 +139,12 @@ def schedule(pair: ImagePair) -> Iterator[tuple[Routes, Stage]]:
     Stripes and sensor patterns are cleaned away first. Then, if something stays in place, the
     table is run on the rest: all of it if that is marks, or its quick stages if it is scenery.
     """
-    a, b = in_parallel(without_patterns, (pair.a, pair.b), PREPARING, pair.progress)
+    images = pair.a, pair.b
+    (a, screen_a), (b, screen_b) = in_parallel(without_patterns, images, PREPARING, pair.progress)
     if a is pair.a and b is pair.b:
         yield from _despite_marks(pair, "")
         return
-    cleaned = replace(pair, a=a, b=b)
+    cleaned = replace(pair, a=a, b=b, screens=(screen_a, screen_b))
     yield from _despite_marks(cleaned, ", on cleaned images")
     if not SharedDetail(cleaned, np.eye(3)).leaves_much:  # the pattern may have been the scene
         for routes, stage in _despite_marks(pair, "", (*_QUICK, _LONE_PIXELS)):

@@ -2,50 +2,69 @@
 
 import numpy as np
 import pytest
-import troubles
+from trouble_scenes import KINDS
+from troubles import is_wrong
 
 import tiepoint
 
 
 def matched(kind, seed):
-    a, b, in_b = kind(np.random.default_rng(seed))
+    a, b, in_b = KINDS[kind](np.random.default_rng(seed))
     return tiepoint.match_images(a, b), in_b
 
 
 @pytest.mark.parametrize(
     ("kind", "seed"),
     [
-        (troubles.bidirectional_scan, 1),
-        (troubles.bidirectional_scan, 2),
-        (troubles.haze, 1),
-        (troubles.haze, 5),
-        (troubles.island, 5),
-        (troubles.row_jitter, 3),
-        (troubles.stitching_seam, 1),
-        (troubles.dropped_rows, 13),
+        ("bidirectional_scan", 1),
+        ("bidirectional_scan", 2),
+        ("haze", 1),
+        ("haze", 5),
+        ("island", 5),
+        ("row_jitter", 3),
+        ("stitching_seam", 1),
+        ("dropped_rows", 13),
+        ("interlacing", 0),
+        ("halftone", 12),
     ],
 )
 def test_the_stated_error_covers_what_the_map_does_not_follow(kind, seed):
     result, in_b = matched(kind, seed)
     assert result.verdict == "reliable"
-    assert not troubles.is_wrong(result, in_b)
+    assert not is_wrong(result, in_b)
 
 
 @pytest.mark.parametrize(
     ("kind", "seed"),
-    [(troubles.drifting_shadows, 0), (troubles.drifting_shadows, 1), (troubles.reflection, 5)],
+    [("drifting_shadows", 0), ("drifting_shadows", 1), ("reflection", 5)],
 )
 def test_a_layer_that_slides_over_the_scene_is_a_rival_and_no_depth(kind, seed):
     assert matched(kind, seed)[0].verdict == "ambiguous"
 
 
-@pytest.mark.parametrize(("kind", "seed"), [(troubles.plates, 6), (troubles.charts, 7)])
+@pytest.mark.parametrize(
+    ("kind", "seed"), [("plates", 6), ("charts", 7), ("captions", 10), ("bright_star", 3)]
+)
 def test_one_layout_with_other_contents_is_not_vouched_for(kind, seed):
     assert matched(kind, seed)[0].verdict != "reliable"
 
 
 @pytest.mark.parametrize("seed", [1029, 1034], ids=["at the edges", "with a bend around it"])
 def test_a_thing_is_not_taken_for_the_scene(seed):
-    result, _ = matched(troubles.shared_thing, seed)
+    result, _ = matched("shared_thing", seed)
     assert result.verdict == "unverified"
     assert "all else differs" in result.reason
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("enlarged", 1), ("scan_gaps", 0), ("crystal", 1)])
+def test_a_pattern_over_the_scene_does_not_pull_its_map(kind, seed):
+    result, in_b = matched(kind, seed)
+    assert result.verdict == "reliable"
+    assert result.transform([280, 210]) == pytest.approx(in_b[210, 280], abs=0.5)
+
+
+def test_a_thing_that_hides_still_spots_is_not_a_scene_behind_marks():
+    assert matched("still_camera", 43)[0].verdict == "unverified"
+    result, in_b = matched("dirty_glass", 0)
+    assert result.verdict == "reliable"
+    assert not is_wrong(result, in_b)
