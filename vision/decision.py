@@ -25,7 +25,7 @@ from tiepoint.vision.shared_detail import SharedDetail
 _VISIBLE, _SAME_PLACE, _MISPLACED, _NEAR = 1, 1.5, 3, 10  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
 _A_PIECE = 0.55  # share of the overlap, with the rim that patches see from outside
-_A_SCENE, _A_SCENE_AFTER_ALL = 9, 14  # evidence around a piece; high, as maps are fitted to chance
+_A_SCENE, _A_SCENE_AFTER_ALL = 7, 14  # evidence around a piece; high, as maps are fitted to chance
 _JITTER = 0.02  # share of its longer side, by which a still camera's picture may move
 _POORER = 2.0  # times the best map's residuals
 _WIDER = 1.4  # times another decision's area
@@ -118,8 +118,11 @@ def decide(
             replace(each, verdict=Verdict.AMBIGUOUS, reason=reason) for each in (best, *rivals)
         )
         return Decision(replace(best, rivals=tuple(rivals)), spread)
-    if (piece := _only_piece(pair, leader, best, overlap)) and _is_inset(pair, best, piece):
-        return Decision(_as_inset(pair, leader, best), spread, is_inset=True)
+    core = _flat_if_most_are(pair, leader, best)  # pairs by chance around a piece can make a bend
+    if (piece := _only_piece(pair, leader, core, overlap)) and _is_inset(pair, core, piece):
+        doubt = f" on one part, such as a logo, but all else differs; {_ADVICE}"
+        inset = core if core.verdict == Verdict.UNVERIFIED else _unverified(core, doubt)
+        return Decision(inset, spread, is_inset=True)
     return Decision(_with_doubts(pair, leader, best, overlap, spread), spread, piece)
 
 
@@ -220,13 +223,12 @@ def _is_inset(pair: ImagePair, best: Result, piece: Piece) -> bool:
     return shared.leaves_much and not (is_still and shared.is_scenery)
 
 
-def _as_inset(pair: ImagePair, leader: Hypothesis, best: Result) -> Result:
-    if not isinstance(best.transform, Projective):  # pairs by chance around it can make a bend
-        flat = fit_flat(pair, leader)
-        if median_length(flat.residuals_of(best.matched_a, best.matched_b)) < _SAME_PLACE:
-            best = flat
-    doubt = f" on one part, such as a logo, but all else differs; {_ADVICE}"
-    return best if best.verdict == Verdict.UNVERIFIED else _unverified(best, doubt)
+def _flat_if_most_are(pair: ImagePair, leader: Hypothesis, best: Result) -> Result:
+    if isinstance(best.transform, Projective):
+        return best
+    flat = fit_flat(pair, leader)
+    misses = flat.residuals_of(best.matched_a, best.matched_b)
+    return flat if median_length(misses) < _SAME_PLACE else best
 
 
 def _with_asides(best: Result) -> Result:

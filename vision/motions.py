@@ -18,7 +18,7 @@ from tiepoint.vision.hypothesis import SAME_MAP, Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_model
 from tiepoint.vision.neighbours import nearest
-from tiepoint.vision.overlap import hull_area
+from tiepoint.vision.overlap import core_area, hull_area
 from tiepoint.vision.patches.corners import shows_detail
 from tiepoint.vision.patches.guided_matching import CANVAS
 from tiepoint.vision.patches.verifier import PATCHES
@@ -66,7 +66,7 @@ def second_motion(
             is_still = median_length(best.matched_b - best.matched_a) < reach
             result = fit_model(rest, refined_on_detail(pair, other, PATCHES))
             least = (_PART_IF_STILL if is_still else _PART) * covered
-            return Motion(result, is_bent or hull_area(result.matched_a) > least)
+            return Motion(result, is_bent or core_area(result.matched_a) > least)
     return None
 
 

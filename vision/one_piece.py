@@ -19,7 +19,8 @@ from tiepoint.vision.pyramid import framing
 from tiepoint.vision.working_image import WorkingImage
 
 _SIDE = 17  # canvas pixels over which the images are compared, and by which the decoys are shifted
-_ALIKE, _SAME = 0.75, 0.88  # correlations; two sensors' views of a thing stay below the second
+_ALIKE = 0.75  # correlation
+_SAME, _SAME_INK = 0.95, 0.88  # likewise; two sensors' views of a thing stay below these
 _BOLDEST = 0.3  # share of its pixels, as the ground shows between a caption's letters
 _FEW = 4  # parts
 _SPECK = 0.15  # share of the largest alike part, below which one is taken for chance
@@ -32,7 +33,7 @@ class Piece:
     views: tuple[WorkingImage, WorkingImage]
     rest: Mask
     is_copy: bool
-    """Whether it has the same tones in both."""
+    """Whether it is the same in both: all over, or in its boldest pixels, as lettering is."""
 
     @cached_property
     def evidence_around(self) -> float:
@@ -52,7 +53,8 @@ def only_piece(pair: ImagePair, transform: Transform, overlap: Floats, most: flo
     a, b = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)
     usable = a.usable & b.usable
     first, second = band_pass(a) * usable, band_pass(b) * usable
-    inside = _outline(_are_alike(first, second)) & usable
+    likeness = _correlations(first, second)
+    inside = _outline(likeness > _ALIKE) & usable
     # A thing at the edge of each frame fills much of the little overlap that it gives them.
     frame = min(pair.a.size.prod(), pair.b.size.prod() / transform.flat.scale_at(overlap[0]) ** 2)
     if not 0 < inside.sum() <= most * (usable.sum() + frame / np.linalg.det(to_a)) / 2:
@@ -61,13 +63,14 @@ def only_piece(pair: ImagePair, transform: Transform, overlap: Floats, most: flo
     shared = np.abs(first * second)
     boldest = inside & (shared >= np.quantile(shared[inside], 1 - _BOLDEST))
     x, y = (each.grey[boldest] - each.grey[boldest].mean() for each in (a, b))
-    return Piece((a, b), rest, bool(abs(x @ y) > _SAME * np.linalg.norm(x) * np.linalg.norm(y)))
+    is_ink = x @ y > _SAME_INK * np.linalg.norm(x) * np.linalg.norm(y)
+    return Piece((a, b), rest, bool(is_ink or np.quantile(likeness[inside], 0.75) > _SAME))
 
 
-def _are_alike(a: Floats, b: Floats) -> Mask:
-    """Whether they correlate around each pixel, with the sign that prevails."""
+def _correlations(a: Floats, b: Floats) -> Floats:
+    """Around each pixel, with the sign that prevails."""
     aa, ab, bb = (cv2.blur(x * y, (_SIDE, _SIDE)) for x, y in ((a, a), (a, b), (b, b)))
-    return np.asarray(ab * np.sign(ab.sum()) > _ALIKE * np.sqrt(np.abs(aa * bb)) + 1e-8)
+    return np.asarray(ab * np.sign(ab.sum()) / (np.sqrt(np.abs(aa * bb)) + 1e-8))
 
 
 def _outline(is_alike: Mask) -> Mask:
@@ -78,7 +81,7 @@ def _outline(is_alike: Mask) -> Mask:
     rims = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     outline = np.zeros(inside.shape, bool)
     for rim in [np.vstack(rims)] if len(rims) > _FEW else rims:
-        outline |= hull_mask(np.float32(rim), inside.shape)
+        outline |= hull_mask(rim.astype(float), inside.shape)
     return ~widened(~outline, _SIDE)
 
 

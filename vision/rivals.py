@@ -13,7 +13,7 @@ from tiepoint.vision.patches.guided_matching import CANVAS, RADIUS, SEARCH, band
 from tiepoint.vision.pyramid import Pyramid
 
 _PIECE = RADIUS + SEARCH  # the radius of the piece whose copies are sought, in canvas pixels
-_A_COPY = 0.8  # ZNCC, as a share of that between the two images
+A_COPY = 0.8  # ZNCC; so much of that between the two images is worth a test
 _AS_STRONG = 0.25  # share of the piece's variance
 _AROUND = 5  # witnesses
 _COPIES = 4
@@ -43,15 +43,16 @@ def repeats(a: Pyramid, best: Hypothesis) -> list[Hypothesis]:
     # On a blank, the correlation is rounding error over zero.
     energy = cv2.blur(np.square(detail), piece.shape)[_PIECE:-_PIECE, _PIECE:-_PIECE]
     scores[energy < _AS_STRONG * np.square(piece).mean()] = 0
-    least = _A_COPY * (1 if best.is_coarse else best.seen.typical_score)
+    least = A_COPY * (1 if best.is_coarse else best.seen.typical_score)
     tops = (scores > least) & (scores == cv2.dilate(scores, np.ones((5, 5))))
     moves = np.argwhere(tops)[:, ::-1] + _PIECE - middle
     moves = moves[np.argsort(np.hypot(*moves.T), kind="stable")][1 : 1 + _COPIES]
     anchors = at + 2 * _PIECE * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) @ axes.T
     matrices = (best.matrix @ translation(axes @ move) for move in moves)
+    merits = scores[tuple((moves + middle - _PIECE).T[::-1])]
     return [
-        Hypothesis(best.route, matrix, np.hstack([anchors, apply(matrix, anchors)]), tests=_COPIES)
-        for matrix in matrices
+        Hypothesis(best.route, matrix, np.hstack([anchors, apply(matrix, anchors)]), merit, _COPIES)
+        for matrix, merit in zip(matrices, merits.tolist(), strict=True)
     ]
 
 

@@ -20,6 +20,7 @@ from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.patterns import brought_out, is_grainy, without_patterns
+from tiepoint.vision.scan_rows import field_offset
 from tiepoint.vision.shared_detail import SharedDetail
 from tiepoint.vision.shifts import propose_shifts
 from tiepoint.vision.spots.route import SpotRoute
@@ -46,10 +47,13 @@ class Routes:
         pair = replace(self.pair, a=brought_out(self.pair.a), b=brought_out(self.pair.b))
         return Routes(pair, self.marks, self.is_rest)
 
-    @property
+    @cached_property
     def may_have_depth(self) -> bool:
-        """A torn field of cells fits epipolar lines too, but no one photographs spots in stereo."""
-        return self.pair.options.model == Model.EPIPOLAR or not self.spots.only
+        """A torn field of cells fits epipolar lines too, as do the two fields of a video frame."""
+        pair = self.pair
+        if pair.options.model == Model.EPIPOLAR:
+            return True
+        return not (self.spots.only or field_offset(pair.a) or field_offset(pair.b))
 
     def rules_out(self, verified: Hypothesis) -> bool:
         return self.marks.rules_out(verified, self.is_rest)

@@ -13,7 +13,7 @@ from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.corners import share_by_contrast, shows_detail
 from tiepoint.vision.patches.verifier import PATCHES
-from tiepoint.vision.rivals import contenders, repeats, stands_out, turned
+from tiepoint.vision.rivals import A_COPY, contenders, repeats, stands_out, turned
 from tiepoint.vision.shifts import propose_secondary
 
 _MOST_MAPS = 6
@@ -81,12 +81,12 @@ def verify(
         if not stands_out(best[0], decoys, _WEAK_MARGIN if is_weak else _MARGIN):
             return Outcome([], _ONE_OF_MANY)
     if len(best) == 1 and (copies := repeats(pair.a, best[0])):
-        count, tested = len(tested), _tested(copies, test, len(copies), tested)
+        tested = _tested(copies, test, len(copies), tested)
         best = contenders(tested)
         # On a pattern, a false map can bring some cells together too.
         share = max(best[0].seen.share, share_by_contrast(pair, best[0].seen))
-        is_lone = stands_out(best[0], tested[count:], _WEAK_MARGIN)
-        if len(best) == 1 and ((share < _STANDS_OUT and not is_lone) or _is_periodic(pair)):
+        is_pattern = is_weak or any(each.merit > A_COPY for each in copies)
+        if len(best) == 1 and ((is_pattern and share < _STANDS_OUT) or _is_periodic(pair)):
             return Outcome([], "a map fits, but the pattern repeats too evenly to single it out")
     if len(best) > 1 and len(known := pair.options.known_pairs):
         # A scene that repeats has more maps than were proposed.
