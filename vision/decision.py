@@ -216,7 +216,8 @@ def _only_piece(pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floa
 def _is_inset(pair: ImagePair, best: Result, piece: Piece) -> bool:
     """Whether both images show that piece alike, and all else differs."""
     assert best.transform
-    if not piece.is_copy or piece.evidence_around > _A_SCENE:
+    rests_on_it = best.rms < _MISPLACED or not isinstance(best.transform, Projective)
+    if not (piece.is_copy and rests_on_it) or piece.evidence_around > _A_SCENE:
         return False
     shared = SharedDetail(pair, best.transform.flat.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
