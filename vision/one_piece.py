@@ -9,15 +9,23 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask
+from tiepoint.algorithms.arrays import Floats, Mask, median_length
+from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.detail import widened
+from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.overlap import hull_mask
+from tiepoint.vision.overlap import core_area, hull_area, hull_mask
 from tiepoint.vision.patches.guided_matching import CANVAS, band_pass
 from tiepoint.vision.pyramid import framing
+from tiepoint.vision.shared_detail import SharedDetail
 from tiepoint.vision.working_image import WorkingImage
 
+_A_PIECE = 0.55  # share of the overlap, with the rim that patches see from outside
+_JITTER = 0.02  # share of its longer side, by which a still camera's picture may move
+_PASTED = 0.01  # pixels: the residuals on the very same pixels
+_A_SCENE, _PLAINLY = 7, 14  # evidence around a piece; high, as maps are fitted to chance
+_LOOSE = 3  # pixels, RMS
 _SIDE = 17  # canvas pixels over which the images are compared, and by which the decoys are shifted
 _ALIKE = 0.75  # correlation
 _SAME, _SAME_INK = 0.95, 0.88  # likewise; two sensors' views of a thing stay below these
@@ -35,6 +43,11 @@ class Piece:
     is_copy: bool
     """Whether it is the same in both: all over, or in its boldest pixels, as lettering is."""
 
+    @property
+    def is_plainly_in_a_scene(self) -> bool:
+        """Enough to overturn an earlier map that found it alone."""
+        return self.evidence_around > _PLAINLY
+
     @cached_property
     def evidence_around(self) -> float:
         """By how many standard deviations the rest's edges agree better in place than shifted."""
@@ -47,7 +60,29 @@ class Piece:
         return float((scores[shifts <= 1].max() - decoys.mean()) / (decoys.std() + 1e-9))
 
 
-def only_piece(pair: ImagePair, transform: Transform, overlap: Floats, most: float) -> Piece | None:
+def only_piece(pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats) -> Piece | None:
+    assert best.transform
+    if len(pair.options.known_pairs) or leader.is_steep:
+        return None
+    is_pasted, core = best.rms < _PASTED, core_area(best.matched_a) / max(hull_area(overlap), 1)
+    is_all_over = min(core, leader.seen.share if leader.witnesses else 1) > _A_PIECE
+    if is_all_over and not (is_pasted or leader.is_coarse):  # blocks reach far past a piece
+        return None
+    return _piece(pair, best.transform, overlap, 1 if is_pasted else _A_PIECE)
+
+
+def is_inset(pair: ImagePair, best: Result, piece: Piece) -> bool:
+    """Whether both images show that piece alike, and all else differs."""
+    assert best.transform
+    rests_on_it = best.rms < _LOOSE or not isinstance(best.transform, Projective)
+    if not (piece.is_copy and rests_on_it) or piece.evidence_around > _A_SCENE:
+        return False
+    shared = SharedDetail(pair, best.transform.flat.matrix)
+    is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
+    return shared.leaves_much and not (is_still and shared.is_scenery)
+
+
+def _piece(pair: ImagePair, transform: Transform, overlap: Floats, most: float) -> Piece | None:
     """None if what is alike spans more than the share `most`."""
     to_a, size = framing(pair.a.step_for(CANVAS) * np.eye(2), overlap)
     a, b = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)

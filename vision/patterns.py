@@ -45,7 +45,7 @@ def without_patterns(image: Pyramid) -> tuple[Pyramid, float]:
     if (block := _block_side(base.grey, jpeg)) and _block_side(base.grey.T, jpeg):
         base = replace(base, grey=_blurred(base.grey, block))
     elif _has_dropouts(base):
-        base = base.without(widened(base.grey == base.grey.min(), 3))
+        base = base.without(widened(base.grey <= base.grey[::3, ::3].min(), 3))
     elif _wave(base.grey) is not None:
         rest, periods = _without_waves(base.grey)
         if _is_halftone(base.grey, rest, periods):

@@ -55,10 +55,8 @@ def field_offset(scan: Pyramid) -> float:
     """The RMS of the rows' offsets in interlaced video, whose two fields lie far apart."""
     grey = scan.base.grey[: len(scan.base.grey) // 2 * 2]
     sample = grey[:, :: 1 + grey.shape[1] // _COLUMNS]
-    if (
-        np.square(sample[1:] - sample[:-1]).mean()
-        <= _COMBED * np.square(sample[2:] - sample[:-2]).mean()
-    ):
+    to_next, to_second = (np.square(sample[n:] - sample[:-n]).mean() for n in (1, 2))
+    if to_next <= _COMBED * to_second:
         return 0
     even, odd = grey[::2].copy(), grey[1::2].copy()
     window = cv2.createHanningWindow(even.shape[::-1], cv2.CV_32F)

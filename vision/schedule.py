@@ -10,8 +10,8 @@ from tiepoint.algorithms.arrays import Floats, median_length
 from tiepoint.algorithms.choices import Method, Model
 from tiepoint.vision.blocks.verifier import BLOCKS, SPARSE_BLOCKS, BlockVerifier
 from tiepoint.vision.clicks import propose_from_clicks
-from tiepoint.vision.decision import WELL_SPREAD
 from tiepoint.vision.depth.route import DepthRoute
+from tiepoint.vision.doubts import WELL_SPREAD
 from tiepoint.vision.features.route import COARSE, FINE, STEEP, TILTED, FeatureRoute
 from tiepoint.vision.fixed_marks import FixedMarks
 from tiepoint.vision.hypothesis import Hypothesis

@@ -1,0 +1,112 @@
+"""The errors that a map's pairs hide, as a result states them, and when they are too large."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, median_length
+from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.model_choice import fit_or_choose
+from tiepoint.algorithms.result import Result
+from tiepoint.algorithms.transform import Projective
+from tiepoint.vision.hidden_errors import displaced_detail, strays, wander, wobble
+from tiepoint.vision.hypothesis import Hypothesis
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.motions import Motion
+from tiepoint.vision.scan_rows import field_offset, row_offsets
+
+_VISIBLE, _MISPLACED = 1, 3  # pixels
+WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
+_PINNED_DOWN = 0.008  # the jackknife error allowed, as a share of B's longer side
+_SPARSE = 0.5  # share of the witnesses
+_KEPT = 0.7  # share of the pairs in each of the jackknife's fits
+ADVICE = "place a pair far from them, or draw a region"
+
+
+def all_strays(
+    pair: ImagePair, leader: Hypothesis, best: Result, motion: Motion | None, has_gap: bool
+) -> Floats | None:
+    """Each way of finding them sees only some of a small part that moved."""
+    by_motion = np.hstack([motion.result.matched_a, motion.result.matched_b]) if motion else None
+    by_patches = strays(pair, leader, best) if has_gap or leader.witnesses else None
+    found = [each for each in (by_motion, by_patches, leader.strays) if each is not None]
+    return np.vstack(found) if found else None
+
+
+def with_doubts(
+    pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats, spread: float
+) -> Result:
+    """With the errors that its pairs hide, and unverified if it may be far off."""
+    assert best.transform
+    are_unlike = leader.witnesses and not leader.has_like_tones
+    shift = displaced_detail(pair, best.transform, best.matched_a) if are_unlike else 0
+    feared, hidden = best.rms / 3, shift  # an elastic map's are mostly each pair's own error
+    if isinstance(best.transform, Projective):
+        are_sparse = leader.witnesses and not leader.is_coarse and leader.seen.share < _SPARSE
+        is_open = spread <= WELL_SPREAD or (are_sparse and pair.options.model == Model.AUTO)
+        feared = _jackknife_error(best, pair.options.model, overlap) if is_open else 0
+        fine = 0 if leader.is_coarse else (wobble if leader.witnesses else wander)(pair, best)
+        hidden = max(shift, feared, fine)
+    hidden = max(hidden, _offsets_of_rows(pair, leader, best), _pull_of_screens(pair, best))
+    best = replace(best, hidden_bend=hidden)
+    if shift > _MISPLACED:
+        doubt = f", but blur or shading has moved the detail, and the map may be {shift:.0f} px off"
+        return unverified(best, f"{doubt}; place three pairs by hand")
+    if feared > _PINNED_DOWN * pair.b.size.max():
+        return unverified(
+            best, f", but away from them the map may be {feared:.0f} px off; {ADVICE}"
+        )
+    return _with_asides(best)
+
+
+def _offsets_of_rows(pair: ImagePair, leader: Hypothesis, best: Result) -> float:
+    assert best.transform
+    there, back = best.transform, best.transform.inverse
+    scale = there.flat.scale_at(best.matched_a.mean(0))
+    fields = max(field_offset(pair.a) * scale, field_offset(pair.b))
+    if leader.is_coarse:  # single rows of unlike images cannot be compared
+        return fields
+    in_a = row_offsets(pair.b, pair.a, back, best.matched_b)
+    return max(fields, row_offsets(pair.a, pair.b, there, best.matched_a), in_a * scale)
+
+
+def _pull_of_screens(pair: ImagePair, best: Result) -> float:
+    """A halftone moves each edge to its dots. A bend can follow its moiré too."""
+    assert best.transform
+    in_a, in_b = pair.screens
+    period = max(in_a * best.transform.flat.scale_at(best.matched_a.mean(0)), in_b)
+    return period / 4 if isinstance(best.transform, Projective) else period
+
+
+def _with_asides(best: Result) -> Result:
+    """The reason names an error that would show in the overlay, and that the residuals hide."""
+    clauses = [best.reason.removesuffix(".")]
+    if best.strays is not None:
+        distance = median_length(best.residuals_of(*np.hsplit(best.strays, 2)))
+        if distance > _MISPLACED:
+            clauses.append(f"a smaller part moves {distance:.0f} px on its own, and has no pairs")
+    if best.hidden_bend > _VISIBLE:
+        clauses.append(f"the map may be {best.hidden_bend:.1f} px off, which the pairs hide")
+    return replace(best, reason="; ".join(clauses) + ".")
+
+
+def unverified(result: Result, doubt: str) -> Result:
+    return replace(
+        result, verdict=Verdict.UNVERIFIED, reason=f"{len(result.pairs)} pairs agree{doubt}."
+    )
+
+
+def _jackknife_error(result: Result, wanted: Model, at: Floats) -> float:
+    """The most that the map moves at `at` (the median, in B) if the pairs on one side are left out.
+
+    Unlike an error predicted from the noise, this also shows a surface that is not quite flat,
+    and a perspective that rests on one or two pairs.
+    """
+    assert result.transform
+    a, b, whole = result.matched_a, result.matched_b, result.transform.flat(at)
+    centred = a - a.mean(0)
+    along = np.linalg.svd(centred, full_matrices=False)[2] @ centred.T
+    parts = (position <= np.quantile(position, _KEPT) for position in (*along, *-along))
+    fits = (fit_or_choose(wanted, a[part], b[part])[1] for part in parts)
+    return max(median_length(apply(matrix, at) - whole) for matrix in fits)
