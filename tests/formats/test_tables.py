@@ -350,6 +350,15 @@ def test_a_last_point_named_like_a_statistic_is_kept(saved, ending, points):
     assert len(read_source(saved(f"name,x,y\nA,1,2\nB,3,4\n{ending}\n")).points) == points
 
 
+@pytest.mark.parametrize(
+    ("names", "points"),
+    [("A B Total", 2), ("A B Mean SD", 2), ("A B Max", 3), ("Sum Max Sum", 3), ("Min Max Sum", 3)],
+)
+def test_a_summary_is_known_by_a_label_in_any_column_but_one_of_categories(saved, names, points):
+    rows = "".join(f"{row},{row * row},{name}\n" for row, name in enumerate(names.split()))
+    assert len(read_source(saved(f"x,y,name\n{rows}")).points) == points
+
+
 @pytest.mark.parametrize("marks", [",.", ";,"])
 def test_blank_cells_and_totals_are_read_in_bulk_as_they_are_row_by_row(marks):
     text = "id,x,y\na,1.5,2\nb,,4\n,,\nc,NA,\n\nd,1 234.5,6\nTotal,1236,12\nSaved today\n\n"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, filterfalse, islice
+from itertools import chain, compress, filterfalse, islice, zip_longest
 from operator import methodcaller
 from pathlib import Path
 from string import whitespace
@@ -24,6 +24,7 @@ from tiepoint.formats.tables.text.lines import BLANKS, is_comment, lines_of, spl
 _TOTAL = r"(?i:totals?|sum)"
 _MEAN = r"Mean|Average"
 _STATISTICS = {"Mean", "Average", "SD", "Min", "Max"}  # as ImageJ's Summarize adds them
+_ANY_LABEL = re.compile(rf"({'|'.join([_TOTAL, *_STATISTICS])})[: ]*")
 _ENDING = 50  # lines, among which are a table's statistics and its notes
 _END = "\0"  # a last line that text cannot hold, and that only an open quotation swallows
 
@@ -94,7 +95,7 @@ class Body:
         raise InputError(f"{self.path} has a quotation mark near line {line} that is never closed.")
 
     def _is_data(self, cells: list[str]) -> bool:
-        if any(map(self._summary_label.fullmatch, cells[:2])):
+        if any(map(self._summary_label.fullmatch, compress(cells, self._may_label))):
             return False
         if len(cells) > 1 and cells[-1][-1:].isdecimal() and cells[-2][-1:].isdecimal():
             return True  # a shortcut for most rows
@@ -112,14 +113,27 @@ class Body:
         return list(lines_of(self.text[-csv.field_size_limit() :]))
 
     @cached_property
+    def _last_rows(self) -> list[list[str]]:
+        lines = [line for line in self._last_lines if line.strip(self._filler)][-_ENDING:]
+        rows = (cells for line in lines for _, cells in split([line], self.separator))
+        return [cells for cells in rows if [cell.strip() for cell in cells] != self.header]
+
+    @cached_property
+    def _may_label(self) -> list[bool]:
+        """The first two columns, and any other where such labels end the table and never repeat."""
+        may_label = [True, True]
+        for column in islice(zip_longest(*self._last_rows, fillvalue=""), 2, None):
+            labels = [cell for cell in column if _ANY_LABEL.fullmatch(cell)]
+            may_label.append(0 < len(labels) == len(set(labels)) < len(column))
+        return may_label if any(may_label[2:]) else may_label[:2]
+
+    @cached_property
     def _summary_label(self) -> re.Pattern[str]:
         """“Max” names a point if no other statistic is beside it, or if there is no header."""
         labels = {_TOTAL}
         if any(self.header):
-            lines = [line for line in self._last_lines if line.strip(self._filler)][-_ENDING:]
-            rows = (cells for line in lines for _, cells in split([line], self.separator))
-            below = (cells for cells in rows if [cell.strip() for cell in cells] != self.header)
-            named = _STATISTICS & {cell.rstrip(": ") for cells in below for cell in cells[:2]}
+            cells = (cell for row in self._last_rows for cell in compress(row, self._may_label))
+            named = _STATISTICS & {cell.rstrip(": ") for cell in cells}
             labels |= _STATISTICS if len(named) > 1 else {_MEAN}
         return re.compile(rf"({'|'.join(labels)})[: ]*")
 
