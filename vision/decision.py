@@ -105,8 +105,11 @@ def decide(
             replace(each, verdict=Verdict.AMBIGUOUS, reason=reason) for each in (best, *rivals)
         )
         return Decision(replace(best, rivals=tuple(rivals)), spread)
-    core = _flat_if_most_are(pair, leader, best)  # pairs by chance around a piece can make a bend
-    if (piece := only_piece(pair, leader, core, overlap)) and is_inset(pair, core, piece):
+    flat = best if isinstance(best.transform, Projective) else fit_flat(pair, leader)
+    # Pairs by chance around a piece can make a bend of it.
+    are_flat = median_length(flat.residuals_of(best.matched_a, best.matched_b)) < _SAME_PLACE
+    core = flat if are_flat else best
+    if (piece := only_piece(pair, leader, core, overlap)) and is_inset(pair, core, flat, piece):
         doubt = f" on one part, such as a logo, but all else differs; {ADVICE}"
         inset = core if core.verdict == Verdict.UNVERIFIED else unverified(core, doubt)
         return Decision(inset, spread, is_inset=True)
@@ -132,14 +135,6 @@ def _is_part_of(bent: Result, other: Hypothesis) -> bool:
     """Whether a flat map merely fits another part of the same bend."""
     residuals = bent.residuals_of(*np.hsplit(other.pairs, 2))
     return median_length(residuals) < other.tolerance
-
-
-def _flat_if_most_are(pair: ImagePair, leader: Hypothesis, best: Result) -> Result:
-    if isinstance(best.transform, Projective):
-        return best
-    flat = fit_flat(pair, leader)
-    misses = flat.residuals_of(best.matched_a, best.matched_b)
-    return flat if median_length(misses) < _SAME_PLACE else best
 
 
 def with_keypoints(result: Result, a: Floats, b: Floats, limit: int | None) -> Result:

@@ -25,11 +25,10 @@ _A_PIECE = 0.55  # share of the overlap, with the rim that patches see from outs
 _JITTER = 0.02  # share of its longer side, by which a still camera's picture may move
 _PASTED = 0.01  # pixels: the residuals on the very same pixels
 _A_SCENE, _PLAINLY = 7, 14  # evidence around a piece; high, as maps are fitted to chance
-_LOOSE = 3  # pixels, RMS
+_EXACT = 0.28  # pixels: the typical residual on lettering, which two sensors' pairs exceed
 _SIDE = 17  # canvas pixels over which the images are compared, and by which the decoys are shifted
 _ALIKE = 0.75  # correlation
-_SAME, _SAME_INK = 0.95, 0.88  # likewise; two sensors' views of a thing stay below these
-_BOLDEST = 0.3  # share of its pixels, as the ground shows between a caption's letters
+_SAME = 0.95  # likewise; two sensors' views of a thing stay below it
 _FEW = 4  # parts
 _SPECK = 0.15  # share of the largest alike part, below which one is taken for chance
 
@@ -41,7 +40,6 @@ class Piece:
     views: tuple[WorkingImage, WorkingImage]
     rest: Mask
     is_copy: bool
-    """Whether it is the same in both: all over, or in its boldest pixels, as lettering is."""
 
     @property
     def is_plainly_in_a_scene(self) -> bool:
@@ -71,11 +69,11 @@ def only_piece(pair: ImagePair, leader: Hypothesis, best: Result, overlap: Float
     return _piece(pair, best.transform, overlap, 1 if is_pasted else _A_PIECE)
 
 
-def is_inset(pair: ImagePair, best: Result, piece: Piece) -> bool:
+def is_inset(pair: ImagePair, best: Result, flat: Result, piece: Piece) -> bool:
     """Whether both images show that piece alike, and all else differs."""
     assert best.transform
-    rests_on_it = best.rms < _LOOSE or not isinstance(best.transform, Projective)
-    if not (piece.is_copy and rests_on_it) or piece.evidence_around > _A_SCENE:
+    is_exact = median_length(flat.residuals) < _EXACT * pair.b.base.step
+    if not (piece.is_copy or is_exact) or piece.evidence_around > _A_SCENE:
         return False
     shared = SharedDetail(pair, best.transform.flat.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
@@ -87,19 +85,14 @@ def _piece(pair: ImagePair, transform: Transform, overlap: Floats, most: float) 
     to_a, size = framing(pair.a.step_for(CANVAS) * np.eye(2), overlap)
     a, b = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)
     usable = a.usable & b.usable
-    first, second = band_pass(a) * usable, band_pass(b) * usable
-    likeness = _correlations(first, second)
+    likeness = _correlations(band_pass(a) * usable, band_pass(b) * usable)
     inside = _outline(likeness > _ALIKE) & usable
     # A thing at the edge of each frame fills much of the little overlap that it gives them.
     frame = min(pair.a.size.prod(), pair.b.size.prod() / transform.flat.scale_at(overlap[0]) ** 2)
     if not 0 < inside.sum() <= most * (usable.sum() + frame / np.linalg.det(to_a)) / 2:
         return None
     rest = usable & ~widened(inside, 2 * _SIDE - 1)
-    shared = np.abs(first * second)
-    boldest = inside & (shared >= np.quantile(shared[inside], 1 - _BOLDEST))
-    x, y = (each.grey[boldest] - each.grey[boldest].mean() for each in (a, b))
-    is_ink = x @ y > _SAME_INK * np.linalg.norm(x) * np.linalg.norm(y)
-    return Piece((a, b), rest, bool(is_ink or np.quantile(likeness[inside], 0.75) > _SAME))
+    return Piece((a, b), rest, bool(np.quantile(likeness[inside], 0.75) > _SAME))
 
 
 def _correlations(a: Floats, b: Floats) -> Floats:
