@@ -81,11 +81,11 @@ def verify(
         if not stands_out(best[0], decoys, _WEAK_MARGIN if is_weak else _MARGIN):
             return Outcome([], _ONE_OF_MANY)
     if len(best) == 1 and (copies := repeats(pair.a, best[0])):
-        known, tested = len(tested), _tested(copies, test, len(copies), tested)
+        before, tested = len(tested), _tested(copies, test, len(copies), tested)
         best = contenders(tested)
         # On a pattern, a false map can bring some cells together too.
         share = max(best[0].seen.share, share_by_contrast(pair, best[0].seen))
-        are_real = (x.merit > A_COPY or x.evidence > 0 for x in (*copies, *tested[known:]))
+        are_real = (x.merit > A_COPY or x.evidence > 0 for x in (*copies, *tested[before:]))
         is_pattern = is_weak or any(are_real)
         if len(best) == 1 and ((is_pattern and share < _STANDS_OUT) or _is_periodic(pair)):
             return Outcome([], "a map fits, but the pattern repeats too evenly to single it out")
