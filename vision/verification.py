@@ -129,7 +129,7 @@ def _checked_on_pixels(
     pair: ImagePair, spots: Hypothesis, rules_out: Check, are_all: bool
 ) -> Outcome:
     flat = replace(spots, bends=None)
-    if not (tested := PATCHES.verify(pair, flat)).is_verified:
+    if not (tested := PATCHES.verify(pair, flat)).is_verified or rules_out(tested):
         return found([spots if are_all else replace(spots, is_verified=False)])
     inliers = tested.seen.inliers
     # Among few spots, a loose map takes in false pairs.
