@@ -95,9 +95,7 @@ def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) ->
         return None
     bends = tracker.patches_beat_flat(least)  # which is far quicker to tell from the few
     if tracker.follow_patches():
-        bends = bends or tracker.patches_beat_flat(least)
-        tracker.add_left_behind()
-        return Deformation(tracker.where_shared(), bends, tracker.unshared, is_on_patches=True)
+        return tracker.on_patches(bends or tracker.patches_beat_flat(least))
     if not tracker.is_flat_to(least):
         # Faint blocks are matched near the map so far, so they can lead each other astray. Their
         # map must have predicted the last levels, before it saw them, better than the flat map.
@@ -123,10 +121,7 @@ def sharpened(pair: ImagePair, rough: ElasticFit) -> Deformation | None:
     tracker = _DeformationTracker(pair, rough.transform, has_like_tones=True)
     tracker.look(_LATER_LEVELS[0])
     tracker.follow_blocks()
-    if not tracker.follow_patches():
-        return None
-    tracker.add_left_behind()
-    return Deformation(tracker.where_shared(), True, tracker.unshared, is_on_patches=True)
+    return tracker.on_patches(bends=True) if tracker.follow_patches() else None
 
 
 def _through(fitted: ElasticFit, probability: float) -> ElasticFit:
@@ -259,7 +254,11 @@ class _DeformationTracker:
                 break
         return self._is_on_patches
 
-    def add_left_behind(self) -> None:
+    def on_patches(self, bends: bool) -> Deformation:
+        self._add_left_behind()
+        return Deformation(self.where_shared(), bends, self.unshared, is_on_patches=True)
+
+    def _add_left_behind(self) -> None:
         """Each is as uncertain as it is far from the map, and so hardly pulls it."""
         measured, corners = self._measured, self._corners
         assert measured

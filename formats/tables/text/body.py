@@ -120,12 +120,12 @@ class Body:
 
     @cached_property
     def _may_label(self) -> list[bool]:
-        """The first two columns, and any other where such labels end the table and never repeat."""
+        """The first two columns, and any other whose last rows hold such labels, each once."""
         may_label = [True, True]
         for column in islice(zip_longest(*self._last_rows, fillvalue=""), 2, None):
             labels = [cell for cell in column if _ANY_LABEL.fullmatch(cell)]
             may_label.append(0 < len(labels) == len(set(labels)) < len(column))
-        return may_label if any(may_label[2:]) else may_label[:2]
+        return may_label
 
     @cached_property
     def _summary_label(self) -> re.Pattern[str]:
