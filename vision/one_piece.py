@@ -3,7 +3,7 @@
 The pixels decide, since pairs by chance lie anywhere and a loose map takes them in.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -77,7 +77,8 @@ def is_inset(pair: ImagePair, best: Result, flat: Result, piece: Piece) -> bool:
         return False
     shared = SharedDetail(pair, best.transform.flat.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
-    return shared.leaves_much and not (is_still and shared.is_scenery)
+    around = replace(piece.views[0], usable=piece.rest)
+    return shared.leaves_much_in(around) and not (is_still and shared.is_scenery)
 
 
 def _piece(pair: ImagePair, transform: Transform, overlap: Floats, most: float) -> Piece | None:

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, Pixels
+from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.detail import Detail, widened
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.peak_kinds import FEW, are_one_kind, differ_in_tone
@@ -65,8 +66,13 @@ class SharedDetail:
     @property
     def leaves_much(self) -> bool:
         """Whether both have detail of their own: a longer exposure merely shows more."""
-        shared = min(each.shared.sum() for each in self._peaks)
-        return bool(min(map(len, self._own)) > 1 + FEW * shared)
+        return self.leaves_much_in(self._views[0])
+
+    def leaves_much_in(self, part: WorkingImage) -> bool:
+        """Likewise, on the usable pixels of a view of A."""
+        places = (2 * np.column_stack([x.places.real, x.places.imag]) for x in self._own)
+        own = min(part.read(part.usable, apply(self._views[0].to_full, x)).sum() for x in places)
+        return bool(own > 1 + FEW * min(each.shared.sum() for each in self._peaks))
 
     @property
     def shares_the_strongest(self) -> bool:
