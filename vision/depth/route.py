@@ -34,6 +34,7 @@ _EXPLAINED = 0.85  # share of a plane's witnesses
 _AROUND, _GATHERED = 4, 0.02  # witnesses side by side, and the share of all that are in such groups
 _RIGID = 0.6  # share of the pairs on their lines
 _DEEP = 30  # tolerances
+_MOIRE = 4  # periods of a halftone's screen, by which patches may slide with its moiré
 _ON_LINES, _NEAR_LINES = 2, 4  # tolerances
 _DENSE = 400  # pairs
 _AMPLE_EVIDENCE, _AMPLE_PAIRS = 40, 100
@@ -93,13 +94,13 @@ class DepthRoute:
         if self._is_mimicked(found):
             self._is_ruled_out = True
             return None
-        if not self._insists and is_one_thing_moved(found.fit, found.scale.in_a):
-            return None  # more seeds may yet find other things
         if CLOSE in self._used:  # only now, as these seeds are picked for suiting the geometry
             survey.add(self._on_lines(found, _NEAR_LINES))
             if not ((found := survey.findings) and found.shows_depth):
                 return None
         fit = densified(self._pair, found, survey.unexplored(self._on_lines(found, _ON_LINES)))
+        if not self._insists and is_one_thing_moved(fit, found.scale.in_a):
+            return None  # more seeds may yet find other things
         if self._would_a_map_do(found, fit) or self._is_piecemeal(found, fit):
             self._is_ruled_out = True
             return None
@@ -118,6 +119,7 @@ class DepthRoute:
         return (
             not are_distinct(self._pair.b, fit.b[fit.inliers])
             or is_motion_blur(self._pair, fit, found.scale.in_b)
+            or found.relief * fit.tolerance < _MOIRE * max(self._pair.screens)
             or (not self._insists and is_bent(fit))
         )
 

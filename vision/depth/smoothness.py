@@ -20,9 +20,9 @@ def is_smooth(fit: EpipolarFit, is_deep: bool) -> bool:
     """
     if len(rows := _sample(fit)) <= _NEIGHBOURS:
         return False
-    some, step = fit.take(rows), fit.tolerance * (1 if is_deep else OFF_PLANE)
+    some, step = fit.take(rows), OFF_PLANE * fit.tolerance
     is_rough = _share_beyond(some, _local_misses(fit.a, fit.b, rows), step) > _STEPS
-    return not is_rough and _share_off_elastic(some) < _ROUGH
+    return not is_rough and _share_off_elastic(some) < (_STEPS if is_deep else _ROUGH)
 
 
 def is_bent(fit: EpipolarFit) -> bool:
