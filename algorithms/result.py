@@ -37,7 +37,7 @@ NO_MAP_OF_DEPTH = (
     "The scene has depth, so no one map takes A to B. To align its main plane, match with the "
     "homography model (--model homography)."
 )
-_AROUND = 3  # pairs
+_AROUND = 5  # pairs
 
 
 @dataclass(frozen=True)

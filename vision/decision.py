@@ -56,7 +56,9 @@ class Decision:
         return area > _WIDER * to_beat and (self.spread > 0 or not earlier.spread)
 
     def _shows_a_scene(self) -> bool:
-        is_more = not self.piece or self.piece.is_plainly_in_a_scene
+        """A bend can make any two surroundings of a piece look a little alike."""
+        is_flat = isinstance(self.result.transform, Projective)
+        is_more = not self.piece or (is_flat and self.piece.is_plainly_in_a_scene)
         return is_more and not self.is_unverified
 
     def _merely_confirms(self, other: Result) -> bool:
@@ -93,8 +95,8 @@ def decide(
     motion = second_motion(pair, rest, leader, best, rules_out) if rest else None
     if motion and motion.is_rival:
         rivals, is_apart = [motion.result], True
-    elif isinstance(best.transform, Projective):
-        best = replace(best, strays=all_strays(pair, leader, best, motion, bool(rest)))
+    else:
+        best = replace(best, strays=all_strays(pair, leader, best, motion, overlap))
     if not all(_is_poor_reflection(each, best) for each in rivals):
         cause = "Parts of the scene move differently" if is_apart else "The scene repeats"
         reason = (
@@ -110,10 +112,14 @@ def decide(
     are_flat = median_length(flat.residuals_of(best.matched_a, best.matched_b)) < _SAME_PLACE
     core = flat if are_flat else best
     if (piece := only_piece(pair, leader, core, overlap)) and is_inset(pair, core, flat, piece):
-        doubt = f" on one part, such as a logo, but all else differs; {ADVICE}"
-        inset = core if core.verdict == Verdict.UNVERIFIED else unverified(core, doubt)
-        return Decision(inset, spread, is_inset=True)
+        return on_one_thing(core, "such as a logo, but all else differs", spread)
     return Decision(with_doubts(pair, leader, best, overlap, spread), spread, piece)
+
+
+def on_one_thing(result: Result, which: str, spread: float = 0) -> Decision:
+    if result.verdict == Verdict.RELIABLE:
+        result = unverified(result, f" on one part, {which}; {ADVICE}")
+    return Decision(result, spread, is_inset=True)
 
 
 def _is_poor_reflection(rival: Result, best: Result) -> bool:

@@ -4,32 +4,37 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, median_length
+from tiepoint.algorithms.arrays import Floats, lengths_of, rms_length
 from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.fitting import fit
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import fit_or_choose
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
-from tiepoint.vision.hidden_errors import displaced_detail, strays, wander, wobble
+from tiepoint.vision.hidden_errors import displaced_detail, wander, wobble
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.motions import Motion
 from tiepoint.vision.scan_rows import field_offset, row_offsets
+from tiepoint.vision.strays import found_off_the_map
 
 _VISIBLE, _MISPLACED = 1, 3  # pixels
 WELL_SPREAD = 0.35  # share of the overlap that lies among the pairs
 _PINNED_DOWN = 0.008  # the jackknife error allowed, as a share of B's longer side
+_FEW = 3  # strays
 _SPARSE = 0.5  # share of the witnesses
+_RIM = 0.85  # share of the overlap that lies within it
 _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
+_BEYOND_SCATTER = 4  # times the pairs' residuals
 ADVICE = "place a pair far from them, or draw a region"
 
 
 def all_strays(
-    pair: ImagePair, leader: Hypothesis, best: Result, motion: Motion | None, has_gap: bool
+    pair: ImagePair, leader: Hypothesis, best: Result, motion: Motion | None, overlap: Floats
 ) -> Floats | None:
     """Each way of finding them sees only some of a small part that moved."""
     by_motion = np.hstack([motion.result.matched_a, motion.result.matched_b]) if motion else None
-    by_patches = strays(pair, leader, best) if has_gap or leader.witnesses else None
+    by_patches = None if leader.is_coarse else found_off_the_map(pair, best, overlap)
     found = [each for each in (by_motion, by_patches, leader.strays) if each is not None]
     return np.vstack(found) if found else None
 
@@ -45,10 +50,13 @@ def with_doubts(
     if isinstance(best.transform, Projective):
         are_sparse = leader.witnesses and not leader.is_coarse and leader.seen.share < _SPARSE
         is_open = spread <= WELL_SPREAD or (are_sparse and pair.options.model == Model.AUTO)
-        feared = _jackknife_error(best, pair.options.model, overlap) if is_open else 0
+        feared, at_worst = _jackknife(best, pair.options.model, overlap) if is_open else (0, 0)
         fine = 0 if leader.is_coarse else (wobble if leader.witnesses else wander)(pair, best)
-        hidden = max(shift, feared, fine)
-    hidden = max(hidden, _offsets_of_rows(pair, leader, best), _pull_of_screens(pair, best))
+        hidden = max(shift, at_worst, fine)
+    if pair.is_cleaned:
+        feared = max(feared, _pull_of_traces(best, overlap))
+        hidden = max(hidden, feared, best.rms * leader.is_coarse)  # blocks all share their error
+    hidden = max(hidden, _offsets_of_rows(pair, leader, best))
     best = replace(best, hidden_bend=hidden)
     if shift > _MISPLACED:
         doubt = f", but blur or shading has moved the detail, and the map may be {shift:.0f} px off"
@@ -71,21 +79,23 @@ def _offsets_of_rows(pair: ImagePair, leader: Hypothesis, best: Result) -> float
     return max(fields, row_offsets(pair.a, pair.b, there, best.matched_a), in_a * scale)
 
 
-def _pull_of_screens(pair: ImagePair, best: Result) -> float:
-    """A halftone moves each edge to its dots. A bend can follow its moiré too."""
+def _pull_of_traces(best: Result, overlap: Floats) -> float:
+    """What is left of a pattern pulls neighbours alike, and can pass for a tilt or a bend."""
     assert best.transform
-    in_a, in_b = pair.screens
-    period = max(in_a * best.transform.flat.scale_at(best.matched_a.mean(0)), in_b)
-    return period / 4 if isinstance(best.transform, Projective) else period
+    plain = fit(Model.SIMILARITY, best.matched_a, best.matched_b)
+    added = rms_length(best.transform(overlap) - apply(plain, overlap))
+    return added if added < _BEYOND_SCATTER * best.rms else 0
 
 
 def _with_asides(best: Result) -> Result:
     """The reason names an error that would show in the overlay, and that the residuals hide."""
     clauses = [best.reason.removesuffix(".")]
     if best.strays is not None:
-        distance = median_length(best.residuals_of(*np.hsplit(best.strays, 2)))
-        if distance > _MISPLACED:
-            clauses.append(f"a smaller part moves {distance:.0f} px on its own, and has no pairs")
+        misses = lengths_of(best.residuals_of(*np.hsplit(best.strays, 2)))
+        if len(far := misses[misses > _MISPLACED]) > _FEW:
+            clauses.append(
+                f"a smaller part moves {np.median(far):.0f} px on its own, and has no pairs"
+            )
     if best.hidden_bend > _VISIBLE:
         clauses.append(f"the map may be {best.hidden_bend:.1f} px off, which the pairs hide")
     return replace(best, reason="; ".join(clauses) + ".")
@@ -97,8 +107,8 @@ def unverified(result: Result, doubt: str) -> Result:
     )
 
 
-def _jackknife_error(result: Result, wanted: Model, at: Floats) -> float:
-    """The most that the map moves at `at` (the median, in B) if the pairs on one side are left out.
+def _jackknife(result: Result, wanted: Model, at: Floats) -> list[float]:
+    """The most that the map moves in B without the pairs on one side: typically, and at the rim.
 
     Unlike an error predicted from the noise, this also shows a surface that is not quite flat,
     and a perspective that rests on one or two pairs.
@@ -109,4 +119,5 @@ def _jackknife_error(result: Result, wanted: Model, at: Floats) -> float:
     along = np.linalg.svd(centred, full_matrices=False)[2] @ centred.T
     parts = (position <= np.quantile(position, _KEPT) for position in (*along, *-along))
     fits = (fit_or_choose(wanted, a[part], b[part])[1] for part in parts)
-    return max(median_length(apply(matrix, at) - whole) for matrix in fits)
+    moves = [lengths_of(apply(matrix, at) - whole) for matrix in fits]
+    return list(np.quantile(moves, [0.5, _RIM], axis=1).max(1).tolist())

@@ -5,17 +5,14 @@ import math
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, lengths_of, squared_lengths
-from tiepoint.algorithms.bend import miss_together
+from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective, Transform
-from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.patches.correlation import gradients
-from tiepoint.vision.patches.guided_matching import CANVAS, SEARCH, band_pass, common_axes
+from tiepoint.vision.patches.guided_matching import CANVAS, SEARCH, band_pass
 from tiepoint.vision.patches.refinement import patch_axes, track
-from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.pyramid import framing
 
 _REACH = 8  # canvas pixels
@@ -23,8 +20,7 @@ _CLEAR = 0.3  # correlation; below it, the tones of two sensors give lobes by ch
 _SYMMETRIC = 0.85  # correlation of the surface with itself, turned about its middle
 _SMEARED = 4.0  # times as much sharper than the other along one line, as one image is across it
 _RIDGE = 0.6  # share of the correlation's top
-_SIGNIFICANT, _BEYOND_NOISE = 4.0, 2.5  # standard deviations
-_OFF, _PLAINLY = 0.4, 0.8  # a stray's miss in canvas pixels, and its ZNCC
+_SIGNIFICANT = 4.0  # standard deviations
 _STEADY = 0.15  # pixels, RMS; a wobble that matters leaves more in the pairs
 _ASTRAY = 0.6  # pixels, RMS; less may come from the shapes of spots
 _SMALL = 3  # a patch's radius
@@ -73,30 +69,6 @@ def _smear(a: Floats, b: Floats, least: float) -> float:
     return float(length) / 2 if length > least else 0
 
 
-def strays(pair: ImagePair, leader: Hypothesis, flat: Result) -> Floats | None:
-    """The patches (n×4) that are plainly found, side by side, and well off the map."""
-    assert flat.transform
-    if not leader.witnesses:
-        leader = PATCHES.verify(pair, leader)
-    if not leader.witnesses or leader.seen.likeness is None:
-        return None
-    pairs = leader.seen.pairs[leader.seen.likeness > _PLAINLY]
-    a, b = np.hsplit(pairs, 2)
-    misses = flat.residuals_of(a, b)
-    least = max(_OFF * float(np.linalg.norm(leader.axes_in_b, 2)), _BEYOND_NOISE * flat.noise)
-    if (are_off := lengths_of(misses) > least).sum() <= 2:
-        return None
-    # On the flank of a large cell, a patch slides along the rim.
-    linear = flat.transform.jacobian(a[are_off])
-    own, finest = (
-        np.linalg.norm(x, axis=0).min() for x in (leader.seen.axes, common_axes(linear[0]))
-    )
-    found, errors = track(pair, a[are_off], b[are_off], linear, own / finest)
-    are_off[are_off] = lengths_of(flat.residuals_of(a[are_off], found)) > _SIGNIFICANT * errors
-    together = miss_together(a, misses * are_off[:, None], are_off, nearest)
-    return pairs[together] if together.sum() > 2 else None  # two may share one speck
-
-
 def wobble(pair: ImagePair, flat: Result) -> float:
     """The RMS length of a displacement that changes from one pair to the next, as in a heat haze.
 
@@ -114,11 +86,12 @@ def wobble(pair: ImagePair, flat: Result) -> float:
     a, b, linear = np.tile(a, (3, 1)) + steps, np.tile(b, (3, 1)), np.tile(linear, (3, 1, 1))
     found, errors = track(pair, a, b + np.vecdot(linear, steps[:, None]), linear, 1, _SMALL)
     misses = np.where(np.isfinite(errors)[:, None], flat.residuals_of(a, found), np.nan)
-    own, *beside = np.split(misses, 3)
+    own, beside = misses[: len(a) // 3], misses.reshape(3, -1, 2)[1:]
     # A bend is all in the pairs around, and a wobble only in part. No pair serves both patches.
     around = flat.residuals[nearest(flat.matched_a, a[: len(own)], 1 + _AROUND)[1][:, 1:]]
     first, second = around[:, ::2].mean(1), around[:, 1::2].mean(1)
-    shared = max(min(_shared(own, x), 2 * _shared(own - first, x - second)) for x in beside)
+    products = np.vecdot(own, beside), np.vecdot(own - first, beside - second)
+    shared = min(shared_length(products[0]), 2 * shared_length(products[1]))
     # What they share proves it, but falls short of it.
     return shared and max(shared, min(_excess(misses, errors), 2 * shared))
 
@@ -140,9 +113,12 @@ def _excess(misses: Floats, errors: Floats) -> float:
     return math.sqrt(max(excess.mean(), 0)) if len(excess) > _AROUND else 0
 
 
-def _shared(first: Floats, second: Floats) -> float:
-    """The RMS length of what two measurements of each miss have in common; 0 if that is chance."""
-    products = np.vecdot(first, second)
+def shared_length(products: Floats) -> float:
+    """The RMS of what two measurements of each miss share, from their products; 0 if by chance.
+
+    The test takes their roots, so that a few large ones do not drown the rest.
+    """
     products = products[np.isfinite(products)]
-    is_clear = products.sum() > _SIGNIFICANT * math.sqrt(products @ products)
-    return math.sqrt(products.mean()) if is_clear else 0
+    roots = np.sign(products) * np.sqrt(np.abs(products))
+    is_clear = roots.sum() > _SIGNIFICANT * math.sqrt(roots @ roots)
+    return math.sqrt(max(products.mean(), 0)) if is_clear else 0

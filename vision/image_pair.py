@@ -21,8 +21,10 @@ class ImagePair:
     b: Pyramid
     options: Options
     progress: Progress
-    screens: tuple[float, float] = (0, 0)
-    """The period of each image's halftone, if one was blurred away."""
+    is_cleaned: bool = False
+    """Whether a pattern was taken out of either image."""
+    screen: float = 0
+    """The period of a halftone, if one was blurred away."""
 
     @cached_property
     def footprints(self) -> tuple[Footprint, Footprint]:

@@ -22,7 +22,8 @@ from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.threads import one_blas_thread
-from tiepoint.vision.decision import Decision, decide, with_keypoints
+from tiepoint.vision.decision import Decision, decide, on_one_thing, with_keypoints
+from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
@@ -68,8 +69,7 @@ def _search(pair: ImagePair) -> Result:
             continue
         outcome = _run(stage, routes)
         try:
-            contenders = outcome.contenders
-            decision = decide(routes.pair, contenders, routes.rules_out) if contenders else None
+            decision = _decided(routes, outcome.contenders)
         except FitError:
             decision, outcome = None, Outcome([], "a map fits, but its pairs do not fix it")
         attempts.append(Attempt(stage.name, outcome.summary))
@@ -104,11 +104,18 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
     best = outcome.contenders[0]
     if best.is_mirrored and routes.marks.has_refused:  # it may be the marks' symmetric twin
         return found([replace(best, may_be_symmetry=True)])
-    if routes.is_rest and routes.marks.has_refused and routes.marks.lie_behind(best):
-        return found([replace(best, is_verified=False)])
     if routes.may_have_depth and (deep := routes.depth.beside(best)) and not rules_out(deep):
         return found([deep])
     return outcome
+
+
+def _decided(routes: Routes, contenders: list[Hypothesis]) -> Decision | None:
+    if not contenders:
+        return None
+    decision = decide(routes.pair, contenders, routes.rules_out)
+    if routes.is_rest and routes.marks.has_refused and routes.marks.lie_behind(contenders[0]):
+        return on_one_thing(decision.result, "which has moved, but all else stays in place")
+    return decision
 
 
 def why_hopeless(image: Pyramid, name: str) -> str | None:

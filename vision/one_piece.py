@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, Mask, median_length
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.detail import widened
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
@@ -59,20 +60,19 @@ class Piece:
 
 
 def only_piece(pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats) -> Piece | None:
-    assert best.transform
     if len(pair.options.known_pairs) or leader.is_steep:
         return None
     is_pasted, core = best.rms < _PASTED, core_area(best.matched_a) / max(hull_area(overlap), 1)
     is_all_over = min(core, leader.seen.share if leader.witnesses else 1) > _A_PIECE
     if is_all_over and not (is_pasted or leader.is_coarse):  # blocks reach far past a piece
         return None
-    return _piece(pair, best.transform, overlap, 1 if is_pasted else _A_PIECE)
+    return _piece(pair, best, overlap, 1 if is_pasted else _A_PIECE)
 
 
 def is_inset(pair: ImagePair, best: Result, flat: Result, piece: Piece) -> bool:
     """Whether both images show that piece alike, and all else differs."""
     assert best.transform
-    is_exact = median_length(flat.residuals) < _EXACT * pair.b.base.step
+    is_exact = _least_median_residual(flat) < _EXACT * pair.b.base.step
     if not (piece.is_copy or is_exact) or piece.evidence_around > _A_SCENE:
         return False
     shared = SharedDetail(pair, best.transform.flat.matrix)
@@ -81,8 +81,17 @@ def is_inset(pair: ImagePair, best: Result, flat: Result, piece: Piece) -> bool:
     return shared.leaves_much_in(around) and not (is_still and shared.is_scenery)
 
 
-def _piece(pair: ImagePair, transform: Transform, overlap: Floats, most: float) -> Piece | None:
+def _least_median_residual(flat: Result) -> float:
+    """The map itself may have been pulled off the lettering by pairs of chance around it."""
+    a, b = flat.matched_a, flat.matched_b
+    rows = cv2.estimateAffine2D(a, b, method=cv2.LMEDS)[0]
+    return median_length(flat.residuals if rows is None else b - a @ rows[:, :2].T - rows[:, 2])
+
+
+def _piece(pair: ImagePair, best: Result, overlap: Floats, most: float) -> Piece | None:
     """None if what is alike spans more than the share `most`."""
+    transform = best.transform
+    assert transform
     to_a, size = framing(pair.a.step_for(CANVAS) * np.eye(2), overlap)
     a, b = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)
     usable = a.usable & b.usable
@@ -92,7 +101,11 @@ def _piece(pair: ImagePair, transform: Transform, overlap: Floats, most: float) 
     frame = min(pair.a.size.prod(), pair.b.size.prod() / transform.flat.scale_at(overlap[0]) ** 2)
     if not 0 < inside.sum() <= most * (usable.sum() + frame / np.linalg.det(to_a)) / 2:
         return None
-    rest = usable & ~widened(inside, 2 * _SIDE - 1)
+    # The map was fitted to its pairs, and so their places agree in any case.
+    is_paired = np.zeros_like(usable)
+    x, y = apply(a.from_full, best.matched_a).round().astype(int).clip(0, np.subtract(size, 1)).T
+    is_paired[y, x] = True
+    rest = usable & ~widened(inside, 2 * _SIDE - 1) & ~widened(is_paired, _SIDE)
     return Piece((a, b), rest, bool(np.quantile(likeness[inside], 0.75) > _SAME))
 
 

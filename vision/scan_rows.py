@@ -11,6 +11,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.transform import Transform
+from tiepoint.vision.hidden_errors import shared_length
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.resampling import interpolate
 
@@ -19,7 +20,6 @@ _NODES = 9  # along a row, between which the map is taken as straight
 _SLOW = 15  # rows of the sample; what so many share is a bend, which the pairs show
 _REACH = 6  # pixels
 _ALIKE = 0.6  # correlation
-_SIGNIFICANT = 4.0  # standard deviations
 _COMBED = 1.2  # times as much as from the next but one, that a row differs from the next
 _A_PEAK = 0.1  # of the phase correlation
 
@@ -45,10 +45,9 @@ def row_offsets(scan: Pyramid, other: Pyramid, transform: Transform, region: Flo
     offsets = _offsets(*smooth).reshape(-1, 2)
     if not len(offsets := offsets[np.isfinite(offsets).all(1)]):
         return 0
-    products = (offsets - cv2.blur(offsets, (1, _SLOW))).prod(1)
-    if products.sum() <= _SIGNIFICANT * math.sqrt(products @ products):
+    if not shared_length((offsets - cv2.blur(offsets, (1, _SLOW))).prod(1)):
         return 0
-    return math.sqrt(products.mean()) * own.step * transform.flat.scale_at(region.mean(0))
+    return shared_length(offsets.prod(1)) * own.step * transform.flat.scale_at(region.mean(0))
 
 
 def field_offset(scan: Pyramid) -> float:

@@ -148,7 +148,7 @@ def schedule(pair: ImagePair) -> Iterator[tuple[Routes, Stage]]:
     if a is pair.a and b is pair.b:
         yield from _despite_marks(pair, "")
         return
-    cleaned = replace(pair, a=a, b=b, screens=(screen_a, screen_b))
+    cleaned = replace(pair, a=a, b=b, is_cleaned=True, screen=max(screen_a, screen_b))
     yield from _despite_marks(cleaned, ", on cleaned images")
     if not SharedDetail(cleaned, np.eye(3)).leaves_much:  # the pattern may have been the scene
         for routes, stage in _despite_marks(pair, "", (*_QUICK, _LONE_PIXELS)):

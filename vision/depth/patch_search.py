@@ -10,7 +10,7 @@ from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.matrices import determinant_2x2
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.correlation import correlate, in_parts, peaks
+from tiepoint.vision.patches.correlation import correlate, in_parts, lone_peaks
 from tiepoint.vision.patches.refinement import patch_axes
 from tiepoint.vision.patches.sampling import sample
 
@@ -19,8 +19,6 @@ ALIKE = 0.8
 
 _STAGE = "Spreading the pairs"
 _RADIUS = 5  # of a patch, in its own pixels
-_ROUND = 0.15  # a peak that is more of a ridge can slide
-_DISTINCT = 0.75  # a peak's shortfall from 1, over that of any place 2 pixels or more away
 
 
 @dataclass(frozen=True)
@@ -63,9 +61,5 @@ def _correlated(
     pair.progress(_STAGE)
     templates = sample(pair.a, a, in_a, _RADIUS, is_rough=True)
     windows = sample(pair.b, b, in_b, _RADIUS + search, is_rough=True)
-    scores = correlate(templates, windows)
-    offsets, zncc, roundness = peaks(scores)
-    x, y = np.abs(np.arange(-search, search + 1) - offsets.T[..., None]) >= 2
-    runner_up = np.where(x[:, None] | y[..., None], scores, -1).max((1, 2))
-    stands_out = (roundness > _ROUND) & (1 - zncc < _DISTINCT * (1 - runner_up))
-    return b + (in_b @ offsets[..., None])[..., 0], zncc * stands_out
+    offsets, zncc = lone_peaks(correlate(templates, windows))
+    return b + (in_b @ offsets[..., None])[..., 0], zncc

@@ -119,7 +119,7 @@ class DepthRoute:
         return (
             not are_distinct(self._pair.b, fit.b[fit.inliers])
             or is_motion_blur(self._pair, fit, found.scale.in_b)
-            or found.relief * fit.tolerance < _MOIRE * max(self._pair.screens)
+            or found.relief * fit.tolerance < _MOIRE * self._pair.screen
             or (not self._insists and is_bent(fit))
         )
 

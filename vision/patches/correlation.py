@@ -11,6 +11,8 @@ from tiepoint.algorithms.arrays import Floats, Indices, Mask, Pixels
 
 _FLAT = 1e-10  # a sum of squares below which a patch has no pattern
 _LEAST_ROUNDNESS = 0.25
+_ROUND = 0.15  # a peak that is more of a ridge can slide
+_DISTINCT = 0.75  # a peak's shortfall from 1, over that of any place 2 pixels or more away
 _AROUND = np.array([[-1], [0], [1]])
 _PART = 150_000  # pixels of patches that stay in the processor's cache
 
@@ -102,6 +104,14 @@ def peaks(scores: Floats, ranks: Floats | None = None) -> tuple[Floats, Floats, 
     offsets = np.column_stack([x, y]) - side // 2 + (steps / (2 * determinant[:, None])).clip(-1, 1)
     roundness = 4 * determinant / ((xx + yy) ** 2 + 1e-20)
     return offsets, np.where((inner == top).all(0), height, 0), roundness
+
+
+def lone_peaks(scores: Floats) -> tuple[Floats, Floats]:
+    """The same places and heights, with a height of 0 for a peak that does not stand out."""
+    offsets, zncc, roundness = peaks(scores)
+    x, y = np.abs(np.arange(side := scores.shape[1]) - side // 2 - offsets.T[..., None]) >= 2
+    runner_up = np.where(x[:, None] | y[..., None], scores, -1).max((1, 2))
+    return offsets, zncc * ((roundness > _ROUND) & (1 - zncc < _DISTINCT * (1 - runner_up)))
 
 
 def gradients(patches: Floats) -> Floats:

@@ -17,6 +17,9 @@ def moved_together(a: Floats, b: Floats, transform: Transform, reach: float) -> 
     if is_lone.sum() < _TOGETHER or not len(free := b[nearest(mapped, b, 1)[0][:, 0] > reach]):
         return None
     partners = free[nearest(free, mapped, 1)[1][:, 0]]
+    # Beyond B's frame, all spots have the same nearest one.
+    lone = np.flatnonzero(is_lone)
+    is_lone[lone] = lone[nearest(mapped[lone], partners[lone], 1)[1][:, 0]] == lone
     misses, near = partners - mapped, nearest(a, a[is_lone], _AROUND)[1]
     own = misses[is_lone, None]
     alike = is_lone[near] & (squared_lengths(misses[near] - own) < _ALIKE**2 * squared_lengths(own))
