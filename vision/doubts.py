@@ -93,9 +93,8 @@ def _with_asides(best: Result) -> Result:
     if best.strays is not None:
         misses = lengths_of(best.residuals_of(*np.hsplit(best.strays, 2)))
         if len(far := misses[misses > _MISPLACED]) > _FEW:
-            clauses.append(
-                f"a smaller part moves {np.median(far):.0f} px on its own, and has no pairs"
-            )
+            distance = np.median(far)
+            clauses.append(f"a smaller part moves {distance:.0f} px on its own, and has no pairs")
     if best.hidden_bend > _VISIBLE:
         clauses.append(f"the map may be {best.hidden_bend:.1f} px off, which the pairs hide")
     return replace(best, reason="; ".join(clauses) + ".")

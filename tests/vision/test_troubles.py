@@ -20,12 +20,22 @@ def matched(kind, seed):
         ("bidirectional_scan", 2),
         ("haze", 1),
         ("haze", 5),
+        ("haze", 8002),
         ("island", 5),
+        ("island", 5024),
+        ("island", 5035),
         ("row_jitter", 3),
+        ("row_jitter", 10046),
+        ("rolling_shutter", 8026),
         ("stitching_seam", 1),
         ("dropped_rows", 13),
+        ("dropped_rows", 8005),
+        ("dropped_rows", 10069),
         ("interlacing", 0),
         ("halftone", 12),
+        ("moire", 8054),
+        ("enlarged", 10018),
+        ("rain", 10022),
     ],
 )
 def test_the_stated_error_covers_what_the_map_does_not_follow(kind, seed):
@@ -36,14 +46,15 @@ def test_the_stated_error_covers_what_the_map_does_not_follow(kind, seed):
 
 @pytest.mark.parametrize(
     ("kind", "seed"),
-    [("drifting_shadows", 0), ("drifting_shadows", 1), ("reflection", 5)],
+    [("drifting_shadows", 0), ("drifting_shadows", 8005), ("reflection", 5)],
 )
 def test_a_layer_that_slides_over_the_scene_is_a_rival_and_no_depth(kind, seed):
     assert matched(kind, seed)[0].verdict == "ambiguous"
 
 
 @pytest.mark.parametrize(
-    ("kind", "seed"), [("plates", 6), ("charts", 7), ("captions", 10), ("bright_star", 3)]
+    ("kind", "seed"),
+    [("plates", 6), ("charts", 7), ("captions", 10068), ("captions", 5035), ("bright_star", 3)],
 )
 def test_one_layout_with_other_contents_is_not_vouched_for(kind, seed):
     assert matched(kind, seed)[0].verdict != "reliable"
@@ -56,15 +67,29 @@ def test_a_thing_is_not_taken_for_the_scene(seed):
     assert "all else differs" in result.reason
 
 
-@pytest.mark.parametrize(("kind", "seed"), [("enlarged", 1), ("scan_gaps", 0), ("crystal", 1)])
+@pytest.mark.parametrize(
+    ("kind", "seed"), [("enlarged", 1), ("scan_gaps", 0), ("crystal", 1), ("crystal", 8033)]
+)
 def test_a_pattern_over_the_scene_does_not_pull_its_map(kind, seed):
     result, in_b = matched(kind, seed)
     assert result.verdict == "reliable"
-    assert result.transform([280, 210]) == pytest.approx(in_b[210, 280], abs=0.5)
+    for x, y in (280, 210), (500, 80):
+        assert result.transform([x, y]) == pytest.approx(in_b[y, x], abs=0.5)
+
+
+def test_a_moire_is_no_depth():
+    result, in_b = matched("moire", 8003)
+    assert not is_wrong(result, in_b)
+
+
+def test_spots_beyond_the_overlap_have_not_moved_on_their_own():
+    result, _ = matched("haze", 10007)
+    assert "smaller part" not in result.reason
+    assert result.predicted_error([[530, 390]]) < 2
 
 
 def test_a_thing_that_hides_still_spots_is_not_a_scene_behind_marks():
-    assert matched("still_camera", 43)[0].verdict == "unverified"
+    assert "all else stays in place" in matched("still_camera", 10092)[0].reason
     result, in_b = matched("dirty_glass", 0)
     assert result.verdict == "reliable"
     assert not is_wrong(result, in_b)
