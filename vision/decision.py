@@ -96,7 +96,10 @@ def decide(
     if motion and motion.is_rival:
         rivals, is_apart = [motion.result], True
     else:
-        best = replace(best, strays=all_strays(pair, leader, best, motion, overlap))
+        # Spots check a map where they lie, and patches cannot where the tones are unlike.
+        is_unchecked = not leader.is_coarse and (leader.witnesses or rest or leader.bends)
+        strays = all_strays(pair, leader, best, motion, overlap if is_unchecked else None)
+        best = replace(best, strays=strays)
     if not all(_is_poor_reflection(each, best) for each in rivals):
         cause = "Parts of the scene move differently" if is_apart else "The scene repeats"
         reason = (

@@ -26,15 +26,16 @@ _SPARSE = 0.5  # share of the witnesses
 _RIM = 0.85  # share of the overlap that lies within it
 _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
 _BEYOND_SCATTER = 4  # times the pairs' residuals
+_WITH_THE_REST = 1.5  # times what they add to a similarity, which they pull too
 ADVICE = "place a pair far from them, or draw a region"
 
 
 def all_strays(
-    pair: ImagePair, leader: Hypothesis, best: Result, motion: Motion | None, overlap: Floats
+    pair: ImagePair, leader: Hypothesis, best: Result, motion: Motion | None, overlap: Floats | None
 ) -> Floats | None:
     """Each way of finding them sees only some of a small part that moved."""
     by_motion = np.hstack([motion.result.matched_a, motion.result.matched_b]) if motion else None
-    by_patches = None if leader.is_coarse else found_off_the_map(pair, best, overlap)
+    by_patches = None if overlap is None else found_off_the_map(pair, best, overlap)
     found = [each for each in (by_motion, by_patches, leader.strays) if each is not None]
     return np.vstack(found) if found else None
 
@@ -84,7 +85,7 @@ def _pull_of_traces(best: Result, overlap: Floats) -> float:
     assert best.transform
     plain = fit(Model.SIMILARITY, best.matched_a, best.matched_b)
     added = rms_length(best.transform(overlap) - apply(plain, overlap))
-    return added if added < _BEYOND_SCATTER * best.rms else 0
+    return _WITH_THE_REST * added if added < _BEYOND_SCATTER * best.rms else 0
 
 
 def _with_asides(best: Result) -> Result:

@@ -22,7 +22,7 @@ class ImagePair:
     options: Options
     progress: Progress
     is_cleaned: bool = False
-    """Whether a pattern was taken out of either image."""
+    """Whether a pattern or marks were taken out of either image, which leaves traces."""
     screen: float = 0
     """The period of a halftone, if one was blurred away."""
 

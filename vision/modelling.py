@@ -142,7 +142,7 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
         if followed.bends and not SpotRoute(pair).are_all:
             followed = sharpened(pair, fitted) or followed
     else:
-        followed = follow_deformation(pair, hypothesis, _MATTERS)
+        followed = follow_deformation(pair, hypothesis, max(_MATTERS, pair.screen))
     if followed is None and options.model != Model.ELASTIC:
         return flat
     followed = followed or Deformation(fit_elastic(flat.matched_a, flat.matched_b), False)

@@ -77,8 +77,9 @@ def is_inset(pair: ImagePair, best: Result, flat: Result, piece: Piece) -> bool:
         return False
     shared = SharedDetail(pair, best.transform.flat.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
-    around = replace(piece.views[0], usable=piece.rest)
-    return shared.leaves_much_in(around) and not (is_still and shared.is_scenery)
+    # Where marks lay on the piece itself, painting them out leaves traces that differ.
+    part = replace(piece.views[0], usable=piece.rest) if pair.is_cleaned else piece.views[0]
+    return shared.leaves_much_in(part) and not (is_still and shared.is_scenery)
 
 
 def _least_median_residual(flat: Result) -> float:

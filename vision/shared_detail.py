@@ -94,7 +94,8 @@ class SharedDetail:
     def rest(self, is_masked: bool = False) -> ImagePair:
         """Both images with what they share painted out, and masked too if asked."""
         a, b = (x if is_masked else replace(x, usable=view.usable) for view, x in self._painted)
-        return replace(self._pair, a=self._pair.a.with_base(a), b=self._pair.b.with_base(b))
+        pair = self._pair
+        return replace(pair, a=pair.a.with_base(a), b=pair.b.with_base(b), is_cleaned=True)
 
     def without_insets(self) -> ImagePair:
         """Both images with any picture painted out that was pasted into them."""

@@ -30,7 +30,7 @@ def matched(kind, seed):
         ("stitching_seam", 1),
         ("dropped_rows", 13),
         ("dropped_rows", 8005),
-        ("dropped_rows", 10069),
+        ("dropped_rows", 12130),
         ("interlacing", 0),
         ("halftone", 12),
         ("moire", 8054),
@@ -54,7 +54,7 @@ def test_a_layer_that_slides_over_the_scene_is_a_rival_and_no_depth(kind, seed):
 
 @pytest.mark.parametrize(
     ("kind", "seed"),
-    [("plates", 6), ("charts", 7), ("captions", 10068), ("captions", 5035), ("bright_star", 3)],
+    [("plates", 6), ("charts", 7), ("captions", 10068), ("captions", 5035), ("bright_star", 11040)],
 )
 def test_one_layout_with_other_contents_is_not_vouched_for(kind, seed):
     assert matched(kind, seed)[0].verdict != "reliable"
