@@ -8,6 +8,7 @@ import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, first_of_each, median_length
 from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.doubts import ADVICE, WELL_SPREAD, all_strays, unverified, with_doubts
@@ -20,6 +21,7 @@ from tiepoint.vision.overlap import hull_area
 
 _SAME_PLACE, _NEAR = 1.5, 10  # pixels
 _POORER = 2.0  # times the best map's residuals
+_SLIVER = 0.15  # share of an image
 _WIDER = 1.4  # times another decision's area
 _UNPROVEN = "A map fits, but its pairs do not prove it: check them by eye."
 _FLIPPED = " in a mirror or in negative, but may lie on something symmetric: check them by eye"
@@ -81,9 +83,9 @@ def decide(
         return Decision(best, 1)
     if not leader.is_verified:
         return Decision(replace(best, verdict=Verdict.UNVERIFIED, reason=_UNPROVEN))
-    if leader.may_be_symmetry:
-        return Decision(unverified(best, _FLIPPED))
     overlap = pair.overlap(leader.matrix, best.matched_a.mean(0))
+    if leader.may_be_symmetry or (leader.is_mirrored and _is_sliver(pair, leader, overlap)):
+        return Decision(unverified(best, _FLIPPED))
     spread = hull_area(best.matched_a) / max(hull_area(overlap), 1)
     if not isinstance(best.transform, Projective):  # a bend may explain other motions too
         others = [each for each in others if not (each.is_apart or _is_part_of(best, each))]
@@ -123,6 +125,12 @@ def on_one_thing(result: Result, which: str, spread: float = 0) -> Decision:
     if result.verdict == Verdict.RELIABLE:
         result = unverified(result, f" on one part, {which}; {ADVICE}")
     return Decision(result, spread, is_inset=True)
+
+
+def _is_sliver(pair: ImagePair, leader: Hypothesis, overlap: Floats) -> bool:
+    """Whether it is as little of either image as a border that was padded by reflection."""
+    areas = hull_area(overlap), hull_area(apply(leader.matrix, overlap))
+    return all(x < _SLIVER * whole.side**2 for x, whole in zip(areas, pair.footprints, strict=True))
 
 
 def _is_poor_reflection(rival: Result, best: Result) -> bool:

@@ -96,7 +96,8 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
     if routes.may_have_depth and (deep := routes.depth.among_features()) and not rules_out(deep):
         return found([deep])
     if stage.verifier:
-        outcome = verify(pair, proposed, stage.verifier, stage.patience, rules_out)
+        decoys = routes.decoys[stage.verifier]
+        outcome = verify(pair, proposed, stage.verifier, stage.patience, rules_out, decoys)
     else:
         outcome = already_verified(pair, list(proposed), rules_out, routes.spots.are_all)
     if not outcome.contenders:

@@ -14,6 +14,7 @@ from tiepoint.algorithms.bend import describe_bend, leftover_pattern
 from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.clustering_matrix import fit_clustering
 from tiepoint.algorithms.epipolar.judging import EpipolarFit, undetermined
+from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
 from tiepoint.algorithms.result import Result
@@ -87,7 +88,8 @@ def fit_flat(pair: ImagePair, hypothesis: Hypothesis) -> Result:
         clutter=(_SEARCHED * hypothesis.tolerance) ** -2,
         least_noise=_LEAST_NOISE,
     )
-    inliers = clustering.probabilities > 0.5
+    if not (inliers := clustering.probabilities > 0.5).any():
+        raise FitError("No pair lies near the map.")
     return Result(
         verdict=Verdict.RELIABLE,
         reason="",

@@ -1,5 +1,6 @@
 """Which routes propose maps, in what order, and what verifies each: cheapest and likeliest first."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -41,6 +42,7 @@ class Routes:
         self.depth = DepthRoute(pair, self.features)
         self.spots = SpotRoute(pair)
         self.structure = StructureRoute(pair)
+        self.decoys: dict[Verifier, list[Hypothesis]] = defaultdict(list)
 
     @cached_property
     def faint(self) -> "Routes":

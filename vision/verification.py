@@ -53,13 +53,18 @@ def verify(
     verifier: Verifier,
     patience: int,
     rules_out: Check,
+    decoys: list[Hypothesis],
 ) -> Outcome:
-    """`proposed` are in order of merit. They are given up once `patience` have led nowhere."""
+    """`proposed` are in order of merit. They are given up once `patience` have led nowhere.
+
+    All that are tested join the `decoys`, which a map must also beat in any later stage.
+    """
 
     def test(hypothesis: Hypothesis) -> Hypothesis:
         tested = verifier.verify(pair, hypothesis)
         if tested.is_verified and rules_out(tested):
             return replace(tested, is_verified=False, is_on_marks=True)
+        decoys.append(tested)
         return tested
 
     allowed = (each for each in proposed if pair.options.mirror or not each.is_mirrored)
@@ -75,26 +80,33 @@ def verify(
         ]
         others = [turned(best[0]), *others] if best[0].evidence < _AMPLE else others[:2]
         best = contenders(tested := _tested(others, test, len(others), tested))
-    is_weak = best[0].evidence < _AMPLE
-    if all(is_weak and each.is_apart for each in best[1:]) and _may_be_layout(best[0]):
-        decoys = [each for each in tested if not each.is_on_marks]
-        if not stands_out(best[0], decoys, _WEAK_MARGIN if is_weak else _MARGIN):
-            return Outcome([], _ONE_OF_MANY)
+    if _is_one_of_many(best, decoys):
+        return Outcome([], _ONE_OF_MANY)
     if len(best) == 1 and (copies := repeats(pair.a, best[0])):
         before, tested = len(tested), _tested(copies, test, len(copies), tested)
         best = contenders(tested)
         # On a pattern, a false map can bring some cells together too.
         share = max(best[0].seen.share, share_by_contrast(pair, best[0].seen))
         are_real = (x.merit > A_COPY or x.evidence > 0 for x in (*copies, *tested[before:]))
-        is_pattern = is_weak or any(are_real)
+        is_pattern = best[0].evidence < _AMPLE or any(are_real)
         if len(best) == 1 and ((is_pattern and share < _STANDS_OUT) or _is_periodic(pair)):
             return Outcome([], "a map fits, but the pattern repeats too evenly to single it out")
+        if _is_one_of_many(best, decoys):
+            return Outcome([], _ONE_OF_MANY)
     if len(best) > 1 and len(known := pair.options.known_pairs):
         # A scene that repeats has more maps than were proposed.
         moved = [through_clicks(each, known) for each in best]
         best = contenders(_nearest_to_clicks(pair, _tested(moved, test, len(moved), tested)))
     refined = [refined_on_detail(pair, each, verifier) for each in best]
     return _found_unless(rules_out, refined)
+
+
+def _is_one_of_many(best: list[Hypothesis], decoys: list[Hypothesis]) -> bool:
+    """Whether other maps do nearly as well, though they are no rivals."""
+    is_weak = best[0].evidence < _AMPLE
+    if not (all(is_weak and each.is_apart for each in best[1:]) and _may_be_layout(best[0])):
+        return False
+    return not stands_out(best[0], decoys, _WEAK_MARGIN if is_weak else _MARGIN)
 
 
 def _may_be_layout(leader: Hypothesis) -> bool:
@@ -138,7 +150,7 @@ def _checked_on_pixels(
         if len(inliers) > _FAR_MORE * len(kept):  # poor spots, such as the ends of trails
             return found([refined_on_detail(pair, replace(tested, pairs=inliers), PATCHES)])
         return found([replace(spots, pairs=kept, is_verified=True)])
-    doubted = verify(pair, [flat], PATCHES, 1, rules_out)  # they may be the letters of a table
+    doubted = verify(pair, [flat], PATCHES, 1, rules_out, [])  # they may be the letters of a table
     if len(doubted.contenders) != 1:
         return doubted
     is_borne_out = doubted.contenders[0].explains(inliers).mean() > 0.5

@@ -54,7 +54,13 @@ def test_a_layer_that_slides_over_the_scene_is_a_rival_and_no_depth(kind, seed):
 
 @pytest.mark.parametrize(
     ("kind", "seed"),
-    [("plates", 6), ("charts", 7), ("captions", 10068), ("captions", 5035), ("bright_star", 11040)],
+    [
+        ("plates", 13032),
+        ("charts", 7),
+        ("captions", 10068),
+        ("captions", 5035),
+        ("bright_star", 11040),
+    ],
 )
 def test_one_layout_with_other_contents_is_not_vouched_for(kind, seed):
     assert matched(kind, seed)[0].verdict != "reliable"
@@ -77,9 +83,13 @@ def test_a_pattern_over_the_scene_does_not_pull_its_map(kind, seed):
         assert result.transform([x, y]) == pytest.approx(in_b[y, x], abs=0.5)
 
 
-def test_a_moire_is_no_depth():
-    result, in_b = matched("moire", 8003)
-    assert not is_wrong(result, in_b)
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [("moire", 8003), ("scan_gaps", 13043), ("barcodes", 13004)],
+    ids=["depth in a moiré", "a mirror in a padded border", "a mirror that failed before"],
+)
+def test_a_false_explanation_is_not_vouched_for(kind, seed):
+    assert not is_wrong(*matched(kind, seed))
 
 
 def test_spots_beyond_the_overlap_have_not_moved_on_their_own():
