@@ -55,8 +55,7 @@ def with_doubts(
         fine = 0 if leader.is_coarse else (wobble if leader.witnesses else wander)(pair, best)
         hidden = max(shift, at_worst, fine)
     if pair.is_cleaned:
-        feared = max(feared, _pull_of_traces(best, overlap))
-        hidden = max(hidden, feared, best.rms * leader.is_coarse)  # blocks all share their error
+        hidden = max(hidden, _pull_of_traces(leader, best, overlap))
     hidden = max(hidden, _offsets_of_rows(pair, leader, best))
     best = replace(best, hidden_bend=hidden)
     if shift > _MISPLACED:
@@ -80,12 +79,13 @@ def _offsets_of_rows(pair: ImagePair, leader: Hypothesis, best: Result) -> float
     return max(fields, row_offsets(pair.a, pair.b, there, best.matched_a), in_a * scale)
 
 
-def _pull_of_traces(best: Result, overlap: Floats) -> float:
+def _pull_of_traces(leader: Hypothesis, best: Result, overlap: Floats) -> float:
     """What is left of a pattern pulls neighbours alike, and can pass for a tilt or a bend."""
     assert best.transform
     plain = fit(Model.SIMILARITY, best.matched_a, best.matched_b)
     added = rms_length(best.transform(overlap) - apply(plain, overlap))
-    return _WITH_THE_REST * added if added < _BEYOND_SCATTER * best.rms else 0
+    pull = _WITH_THE_REST * added if added < _BEYOND_SCATTER * best.rms else 0
+    return max(pull, best.rms) if leader.is_coarse else pull  # it pulls all blocks one way
 
 
 def _with_asides(best: Result) -> Result:
