@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, median_length
+from tiepoint.algorithms.arrays import Floats, lengths_of, median_length
 from tiepoint.algorithms.matrices import apply, translation
+from tiepoint.algorithms.result import Result
 from tiepoint.vision.detail import widened
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
@@ -22,6 +23,7 @@ _SAME_SIZE = 0.1
 _LOOSELY = 1.5  # pixels of their own canvas, by which blocks may misplace a map
 _WEAK = 15.0  # evidence that marks can give as spots, however soft and faint
 _MOSTLY, _MORE = 0.7, 0.03  # of the witnesses' squared contrast: a share, or this over their own
+_PINNED = 0.25  # share of the pairs
 _RIM = 40  # canvas pixels; twice as far as a thing reaches past its pairs
 _BOLD, _SHOWING = 8.0, 0.2  # times the typical misfit, and the share of a mark's contrast
 
@@ -103,6 +105,12 @@ class FixedMarks:
         over_it, ground = (first - thing)[vacated], ground[vacated]
         is_bold = np.abs(ground) > _BOLD * np.median(np.abs(over_it))
         return bool(is_bold.any() and np.median(over_it[is_bold] / ground[is_bold]) < _SHOWING)
+
+    def pin_down(self, bent: Result) -> bool:
+        """Whether a good part of a bend's pairs stay in place, on what is left of them."""
+        assert self.still
+        moves = bent.matched_b - apply(self.still.matrix, bent.matched_a)
+        return bool((lengths_of(moves) < _NEARLY * self._pair.a.step_for(CANVAS)).mean() > _PINNED)
 
     def _explains_the_boldest(self, verified: Hypothesis) -> bool:
         """Soft marks agree only where both scenes are quiet. A scene agrees where it is bold."""

@@ -114,8 +114,13 @@ def _decided(routes: Routes, contenders: list[Hypothesis]) -> Decision | None:
     if not contenders:
         return None
     decision = decide(routes.pair, contenders, routes.rules_out)
-    if routes.is_rest and routes.marks.has_refused and routes.marks.lie_behind(contenders[0]):
-        return on_one_thing(decision.result, "which has moved, but all else stays in place")
+    marks, result = routes.marks, decision.result
+    if not (routes.is_rest and marks.has_refused):
+        return decision
+    if marks.lie_behind(contenders[0]) or (
+        result.model == Model.ELASTIC and marks.pin_down(result)
+    ):
+        return on_one_thing(result, "which has moved, but all else stays in place")
     return decision
 
 

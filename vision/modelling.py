@@ -21,7 +21,7 @@ from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.refinement import track
+from tiepoint.vision.patches.second_look import fit_it_too
 from tiepoint.vision.spots.route import SpotRoute
 
 _LEAST_NOISE = 0.03  # pixels; interpolation alone moves a pair this far
@@ -30,7 +30,6 @@ _MATTERS = 1.5  # pixels, RMS, by which an elastic map must beat the flat one
 _MOSTLY = 0.8  # share of the witnesses
 _MOVE_TOGETHER = 0.1  # share of the witnesses that are outliers with a like neighbour
 _UNSHARED = 1 / 3  # share of the detail, over which a bend cannot be vouched for
-_TRIED, _IN_PLACE = 40, 0.5  # pairs, and pixels
 _TOO_STIFF = 3.0  # times the residuals of the best flat model, that a chosen one may leave
 _TOLERABLE = 2.0  # pixels that it may leave in any case
 _FEWEST_PAIRS = 20  # kept whatever the limit on keypoints, so that the fit stays sound
@@ -159,9 +158,12 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     misses = squared_lengths(flat.matched_b - fitted.transform(flat.matched_a))
     has_strayed = np.mean(misses > hypothesis.tolerance**2) > _UNSHARED
     if followed.is_on_patches and bends:
-        has_strayed |= _has_slipped(
-            pair, flat, fitted.a[rows], fitted.b[rows], hypothesis.tolerance
+        assert flat.transform
+        misses = squared_lengths(flat.residuals_of(fitted.a[rows], fitted.b[rows]))
+        a, b = (
+            each[rows][misses > (2 * hypothesis.tolerance) ** 2] for each in (fitted.a, fitted.b)
         )
+        has_strayed |= fit_it_too(pair, flat.transform, a, b, fitted.transform.jacobian(a), 1)
     if (
         len(rows) < 3
         or not (bends or is_sharper)
@@ -187,16 +189,6 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
         return bent
     model, matrix = choose_model(paired.matched_a, paired.matched_b, fitted.weights[rows])
     return replace(paired, model=model, transform=Projective(matrix))
-
-
-def _has_slipped(pair: ImagePair, flat: Result, a: Floats, b: Floats, tolerance: float) -> bool:
-    """Whether the pairs that leave the flat map are found on it too, as they are in a lattice."""
-    assert flat.transform
-    off = a[squared_lengths(flat.residuals_of(a, b)) > (2 * tolerance) ** 2]
-    off = off[:: 1 + len(off) // _TRIED]
-    found, errors = track(pair, off, flat.transform(off), flat.transform.jacobian(off), 1)
-    stays = np.isfinite(errors) & (squared_lengths(flat.residuals_of(off, found)) < _IN_PLACE**2)
-    return bool(stays.sum() > len(off) / 2)
 
 
 def _thinned(pair: ImagePair, count: int) -> Indices:

@@ -28,7 +28,7 @@ _OVERTONE = 0.25  # the share of its amplitude that any finer wave may have, if 
 _MOST_WAVES = 8
 _STEADY = (65, 65)  # pixels over which a wave keeps its amplitude and phase
 _RIM = _STEADY[0] // 2  # where the frame cuts a wave short, and so leaves traces of it
-_DROPOUTS, _FADING = (0.02, 0.35), 0.02  # shares of the frame, and of those that are nearly black
+_DROPOUTS, _FADING = (0.02, 0.35), 0.02  # shares of the frame, and of those, in a nearly black rim
 _TRACES = 0.35  # the most that removing waves leaves of them, as a share of their RMS
 _BANDED = 0.15  # the typical row's majority, among its pixels that stand out from those beside
 _SPECK = 2.5  # times the typical pixel's distance from its neighbours' median
@@ -75,10 +75,12 @@ def brought_out(image: Pyramid) -> Pyramid:
 def _has_dropouts(image: WorkingImage) -> bool:
     """Whether gaps are filled with black. A shadow that is clipped fades into it."""
     sample = image.grey[::3, ::3]
-    filled = np.count_nonzero(sample == (black := sample.min()))
-    if not _DROPOUTS[0] < filled / sample.size < _DROPOUTS[1] or image.noise < FAINTEST:
+    share = np.mean(sample == (black := sample.min()))
+    if not _DROPOUTS[0] < share < _DROPOUTS[1] or image.noise < FAINTEST:
         return False
-    return bool(np.count_nonzero(sample < black + 4 * image.noise) < (1 + _FADING) * filled)
+    filled = image.grey <= black
+    with_rim = widened(filled, 3) & (image.grey < black + 4 * image.noise)
+    return bool(np.count_nonzero(with_rim) < (1 + _FADING) * np.count_nonzero(filled))
 
 
 def _blurred(grey: Floats, period: float) -> Floats:
