@@ -181,9 +181,9 @@ def charts(rng):
     return unrelated(rng, draw)
 
 
-def through(change, rng):
+def through(change, rng, scene=None):
     """A town that has moved, each view changed alike."""
-    *views, in_b = displaced(rng, town(rng), 0)
+    *views, in_b = displaced(rng, town(rng) if scene is None else scene, 0)
     return *(np.uint8(np.clip(change(np.float32(each)), 0, 255)) for each in views), in_b
 
 
@@ -224,14 +224,37 @@ def scan_gaps(rng):
     return through(lambda x: x * ((Y + 0.15 * X + rng.uniform(0, pitch)) % pitch > widths), rng)
 
 
-def rain(rng):
+def rain(rng, scene=None):
     def change(view):
         ink = np.zeros(X.shape, np.uint8)
         for x, y in rng.uniform(0, SIZE, (500, 2)).astype(int).tolist():
             cv2.line(ink, (x, y), (x + 8, y + 30), 255, 1, cv2.LINE_AA)
         return view + 0.3 * ink
 
+    return through(change, rng, scene)
+
+
+def ledges(rng):
+    """A wall in the rain. A streak that crosses a ledge looks the same all along it."""
+    bands = 40 * np.sign(waves(rng, 5, (SIZE[1], 1))) * (waves(rng, 60) > -0.3)
+    return rain(rng, np.float32(78 + texture(rng, SIZE) / 4 + blurred(bands, 0.8)))
+
+
+def railings(rng):
+    """Bars before the scene, at other places in each view."""
+    pitch = rng.uniform(30, 80)
+
+    def change(view):
+        return view + (40 - view) * blurred((X + rng.uniform(0, pitch)) % pitch < pitch / 5, 1.5)
+
     return through(change, rng)
+
+
+def blinds(rng):
+    """Their shadows, under another sun."""
+    return through(
+        lambda x: x * (1 - blurred((rng.uniform(0.9, 1.1) * Y + X / 5) % 34 < 14, 2) / 2), rng
+    )
 
 
 def crystal(rng):
@@ -272,6 +295,7 @@ KINDS = {
         *(bidirectional_scan, haze, island, row_jitter, rolling_shutter, stitching_seam),
         *(dropped_rows, reflection, drifting_shadows, passing_thing, still_camera, dirty_glass),
         *(interlacing, enlarged, halftone, moire, scan_gaps, rain, crystal, bright_star, captions),
+        *(ledges, railings, blinds),
         *(shared_thing, plates, barcodes, field_stop, fingerprints, charts),
     )
 }

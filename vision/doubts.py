@@ -27,6 +27,7 @@ _RIM = 0.85  # share of the overlap that lies within it
 _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
 _BEYOND_SCATTER = 4  # times the pairs' residuals
 _WITH_THE_REST = 1.5  # times what they add to a similarity, which they pull too
+_SHARED_BY_BLOCKS = 0.5  # of their residuals; a blur or an edge pulls many of them one way
 ADVICE = "place a pair far from them, or draw a region"
 
 
@@ -52,7 +53,9 @@ def with_doubts(
         are_sparse = leader.witnesses and not leader.is_coarse and leader.seen.share < _SPARSE
         is_open = spread <= WELL_SPREAD or (are_sparse and pair.options.model == Model.AUTO)
         feared, at_worst = _jackknife(best, pair.options.model, overlap) if is_open else (0, 0)
-        fine = 0 if leader.is_coarse else (wobble if leader.witnesses else wander)(pair, best)
+        fine = _SHARED_BY_BLOCKS * best.rms
+        if not leader.is_coarse:
+            fine = (wobble if leader.witnesses else wander)(pair, best)
         hidden = max(shift, at_worst, fine)
     if pair.is_cleaned:
         hidden = max(hidden, _pull_of_traces(leader, best, overlap))

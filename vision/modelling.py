@@ -18,10 +18,10 @@ from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import choose_model, fit_or_choose
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import Projective
+from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.second_look import fit_it_too
+from tiepoint.vision.patches.second_look import SecondLook
 from tiepoint.vision.spots.route import SpotRoute
 
 _LEAST_NOISE = 0.03  # pixels; interpolation alone moves a pair this far
@@ -158,12 +158,9 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     misses = squared_lengths(flat.matched_b - fitted.transform(flat.matched_a))
     has_strayed = np.mean(misses > hypothesis.tolerance**2) > _UNSHARED
     if followed.is_on_patches and bends:
-        assert flat.transform
-        misses = squared_lengths(flat.residuals_of(fitted.a[rows], fitted.b[rows]))
-        a, b = (
-            each[rows][misses > (2 * hypothesis.tolerance) ** 2] for each in (fitted.a, fitted.b)
+        has_strayed |= _has_slipped(
+            pair, flat, fitted.transform, fitted.a[rows], hypothesis.tolerance
         )
-        has_strayed |= fit_it_too(pair, flat.transform, a, b, fitted.transform.jacobian(a), 1)
     if (
         len(rows) < 3
         or not (bends or is_sharper)
@@ -189,6 +186,18 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
         return bent
     model, matrix = choose_model(paired.matched_a, paired.matched_b, fitted.weights[rows])
     return replace(paired, model=model, transform=Projective(matrix))
+
+
+def _has_slipped(
+    pair: ImagePair, flat: Result, bent: Transform, a: Floats, tolerance: float
+) -> bool:
+    """Whether the flat map does as well where the bend leaves it, as in a lattice."""
+    assert flat.transform
+    a = a[squared_lengths(flat.residuals_of(a, bent(a))) > (2 * tolerance) ** 2]
+    return (
+        len(a) > 0
+        and SecondLook(pair, flat.transform, a, bent(a), bent.jacobian(a), 1).flat_does_as_well
+    )
 
 
 def _thinned(pair: ImagePair, count: int) -> Indices:

@@ -85,8 +85,13 @@ def test_a_pattern_over_the_scene_does_not_pull_its_map(kind, seed):
 
 @pytest.mark.parametrize(
     ("kind", "seed"),
-    [("moire", 8003), ("scan_gaps", 13043), ("barcodes", 13004)],
-    ids=["depth in a moiré", "a mirror in a padded border", "a mirror that failed before"],
+    [("moire", 8003), ("ledges", 1), ("scan_gaps", 13043), ("barcodes", 13004)],
+    ids=[
+        "depth in a moiré",
+        "depth along edges",
+        "a mirror in a padded border",
+        "a mirror that failed before",
+    ],
 )
 def test_a_false_explanation_is_not_vouched_for(kind, seed):
     assert not is_wrong(*matched(kind, seed))

@@ -24,7 +24,7 @@ from tiepoint.vision.features.views import Views
 from tiepoint.vision.hypothesis import Hypothesis, Witnesses
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.neighbours import nearest
-from tiepoint.vision.patches.second_look import fit_it_too
+from tiepoint.vision.patches.second_look import SecondLook
 
 _GLANCE, _MATCHES = 150, 800  # of the most distinctive
 _DISTINCT = 0.7  # ratio
@@ -116,14 +116,13 @@ class DepthRoute:
         )
 
     def _is_mimicked(self, found: Findings) -> bool:
-        fit, off = found.fit, found.pairs.take(found.fit.in_relief)
+        fit, pairs = found.fit, found.pairs
+        off = pairs.a[fit.in_relief], pairs.b[fit.in_relief], pairs.linear[fit.in_relief]
         return (
             not are_distinct(self._pair.b, fit.b[fit.inliers])
             or is_motion_blur(self._pair, fit, found.scale.in_b)
             or found.relief * fit.tolerance < _MOIRE * self._pair.screen
-            or fit_it_too(
-                self._pair, fit.geometry.plane, off.a, off.b, off.linear, found.scale.step
-            )
+            or SecondLook(self._pair, fit.geometry.plane, *off, found.scale.step).flat_shows_through
             or (not self._insists and is_bent(fit))
         )
 

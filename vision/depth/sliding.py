@@ -5,7 +5,7 @@ import cv2
 from tiepoint.algorithms.arrays import lengths_of
 from tiepoint.algorithms.epipolar.judging import EpipolarFit
 
-_ONE_LAYER, _NO_OTHER = 0.5, 0.85  # shares of the pairs off the plane
+_ONE_LAYER, _NO_OTHER = 0.35, 0.85  # shares of the pairs off the plane
 _PULLED = 0.15  # share of the slide
 
 

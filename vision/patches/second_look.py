@@ -18,23 +18,33 @@ from tiepoint.vision.pyramid import Pyramid
 _RADIUS = 12  # patch pixels
 _TRIED = 60  # pairs
 _ALIKE, _AS_GOOD = 0.2, 0.03  # correlations
-_MANY = 1 / 3  # share of the pairs; real relief reaches a fifth, along its outlines
+_SHOWS = 0.25  # partial correlation; real relief reaches 0.2, along its outlines
 
 
-def fit_it_too(
-    pair: ImagePair, flat: Transform, a: Floats, b: Floats, linear: Floats, step: float
-) -> bool:
-    """Whether many pairs' surroundings match as well under `flat` as under their own local maps."""
-    if not len(a):
-        return False
-    a, b, linear = (each[:: 1 + len(a) // _TRIED] for each in (a, b, linear))
-    axes, first, second = patch_axes(linear, step), _painted(pair.a), _painted(pair.b)
-    in_a = _directions(first, a, axes)
-    own, on_flat = (
-        np.abs(np.vecdot(in_a, _directions(second, at, each @ axes)))
-        for at, each in ((b, linear), (flat(a), flat.jacobian(a)))
-    )
-    return bool((on_flat > np.maximum(own - _AS_GOOD, _ALIKE)).mean() > _MANY)
+class SecondLook:
+    """Wide patches around some pairs (a, b), under their own `linear` maps and under `flat`."""
+
+    def __init__(
+        self, pair: ImagePair, flat: Transform, a: Floats, b: Floats, linear: Floats, step: float
+    ) -> None:
+        a, b, linear = (each[:: 1 + len(a) // _TRIED] for each in (a, b, linear))
+        axes, second = patch_axes(linear, step), _painted(pair.b)
+        in_a = _directions(_painted(pair.a), a, axes)
+        own = _directions(second, b, linear @ axes)
+        on_flat = _directions(second, flat(a), flat.jacobian(a) @ axes)
+        self._own, self._flat = np.vecdot(in_a, own), np.vecdot(in_a, on_flat)
+        self._between = np.vecdot(own, on_flat)
+
+    @property
+    def flat_does_as_well(self) -> bool:
+        return bool(np.mean(abs(self._flat) > np.maximum(abs(self._own) - _AS_GOOD, _ALIKE)) > 0.5)
+
+    @property
+    def flat_shows_through(self) -> bool:
+        """Whether it explains what their own maps leave of the patches."""
+        left = np.sqrt((1 - self._own**2) * (1 - self._between**2) + 1e-6)
+        partial = (self._flat - self._own * self._between) / left * np.sign(self._own)
+        return bool(np.median(partial) > _SHOWS)
 
 
 def _painted(image: Pyramid) -> Pyramid:

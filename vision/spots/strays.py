@@ -35,5 +35,5 @@ def moved_together(a: Floats, b: Floats, transform: Transform, reach: float) -> 
         return None
     # Any other lone spot needs only to find a partner by the nearest group's miss.
     expected = misses[is_group][nearest(a[is_group], a, 1)[1][:, 0]]
-    gaps, rows = (each[:, 0] for each in nearest(free, mapped + expected, 1))
-    return np.hstack([a, free[rows]])[gaps**2 < _ALIKE**2 * squared_lengths(expected)]
+    gaps, rows = nearest(free, mapped + expected, 1)
+    return np.hstack([a, free[rows[:, 0]]])[gaps[:, 0] ** 2 < _ALIKE**2 * squared_lengths(expected)]
