@@ -12,6 +12,7 @@ that they compare are a hypothesis's witnesses. A flat map is one that a matrix 
 none explains the images, `deformation` bends one, or `depth` finds their epipolar geometry.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +29,8 @@ from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
-from tiepoint.vision.schedule import Routes, Stage, schedule
+from tiepoint.vision.schedule import Routes, Stage, schedule, second_schedule
+from tiepoint.vision.stripes import reconciled, without_stripes
 from tiepoint.vision.verification import Outcome, already_verified, found, verify
 from tiepoint.vision.working_image import PREPARING
 
@@ -54,16 +56,21 @@ def match_planes(
         return _no_match(reason, options)
     pair = ImagePair(first, second, options, progress)
     with one_blas_thread():
-        return _search(pair)
+        result = _search(pair, schedule(pair))
+        is_open = result.verdict == Verdict.RELIABLE and not len(options.known_pairs)
+        if not (is_open and (plain := without_stripes(pair))):
+            return result
+        behind = _search(plain, second_schedule(pair, plain))
+        return replace(reconciled(pair, result, behind), attempts=result.attempts + behind.attempts)
 
 
-def _search(pair: ImagePair) -> Result:
+def _search(pair: ImagePair, stages: Iterable[tuple[Routes, Stage]]) -> Result:
     """Run the stages until a map is verified over much of the overlap, or none is left."""
     attempts: list[Attempt] = []
     keypoints, guards = None, set()
     best: Decision | None = None
     abandoned: Routes | None = None
-    for routes, stage in schedule(pair):
+    for routes, stage in stages:
         is_needed = not best or best.is_unverified or stage.widens
         if not is_needed or routes is abandoned or not stage.applies(routes):
             continue

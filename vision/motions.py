@@ -32,7 +32,7 @@ _MUCH = 0.3  # likewise; so much left over is searched whatever the tones, and f
 _MOSTLY = 0.8  # share of its witnesses
 _SAMPLE = 300  # pairs
 _AROUND = 1.75  # steps between the overlap's points
-_FEWEST_STRAYS = 25
+_FEWEST_STRAYS = 40
 _BY_FEATURES = 3  # maps
 
 
@@ -73,7 +73,7 @@ def second_motion(
 
 def second_layer(pair: ImagePair, best: Result) -> Result | None:
     """A map that most strays follow, all among the pairs: the scene behind bars or shadows."""
-    if best.strays is None or len(best.strays) < _FEWEST_STRAYS:
+    if best.strays is None or len(best.strays) < max(_FEWEST_STRAYS, _PART * len(best.pairs)):
         return None
     (a, b), pixel = np.hsplit(best.strays, 2), pair.b.step_for(CANVAS)
     rows, kept = cv2.estimateAffine2D(a.copy(), b.copy(), ransacReprojThreshold=pixel / 2)

@@ -157,6 +157,11 @@ def schedule(pair: ImagePair) -> Iterator[tuple[Routes, Stage]]:
             yield routes, replace(stage, widens=False)
 
 
+def second_schedule(pair: ImagePair, plain: ImagePair) -> Iterator[tuple[Routes, Stage]]:
+    """The quick stages, on a pair's `plain` version. Marks still show best in the pair itself."""
+    return _stages(Routes(plain, FixedMarks(pair)), ", without the stripes", _QUICK)
+
+
 def _despite_marks(
     pair: ImagePair, note: str, only: tuple[Stage, ...] | None = None
 ) -> Iterator[tuple[Routes, Stage]]:
