@@ -5,6 +5,7 @@
     fixed_marks     whether what stays in place is the scene, or marks to be painted out
     modelling       fits the model to each contender's pairs
     decision        gives the verdict
+    stripes         has it checked by a second search, where bold stripes dominate
 
 The routes are `clicks`, `spots`, `features`, `shifts` and `structure`. The verifiers are
 `patches`, for images with like tones, and `blocks`, for different sensors and stains. The pieces

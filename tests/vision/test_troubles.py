@@ -97,6 +97,12 @@ def test_a_false_explanation_is_not_vouched_for(kind, seed):
     assert not is_wrong(*matched(kind, seed))
 
 
+@pytest.mark.parametrize(("kind", "seed"), [("blinds", 3), ("ledges", 16)])
+def test_bold_stripes_do_not_outvote_the_scene(kind, seed):
+    result, in_b = matched(kind, seed)
+    assert result.transform([100, 100]) == pytest.approx(in_b[100, 100], abs=0.7)
+
+
 def test_spots_beyond_the_overlap_have_not_moved_on_their_own():
     result, _ = matched("haze", 10007)
     assert "smaller part" not in result.reason
