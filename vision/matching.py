@@ -30,7 +30,7 @@ from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
-from tiepoint.vision.schedule import Routes, Stage, schedule, second_schedule
+from tiepoint.vision.schedule import Routes, Stage, schedule, second_schedule, without_any_patterns
 from tiepoint.vision.stripes import reconciled, without_stripes
 from tiepoint.vision.verification import Outcome, already_verified, found, verify
 from tiepoint.vision.working_image import PREPARING
@@ -57,12 +57,15 @@ def match_planes(
         return _no_match(reason, options)
     pair = ImagePair(first, second, options, progress)
     with one_blas_thread():
-        result = _search(pair, schedule(pair))
+        cleaned = without_any_patterns(pair)
+        result = _search(pair, schedule(pair, cleaned))
         is_open = result.verdict == Verdict.RELIABLE and not len(options.known_pairs)
-        if not (is_open and (plain := without_stripes(pair))):
+        if cleaned.screen or not (is_open and (plain := without_stripes(pair))):
             return result
         behind = _search(plain, second_schedule(pair, plain))
-        return replace(reconciled(pair, result, behind), attempts=result.attempts + behind.attempts)
+        return replace(
+            reconciled(cleaned, result, behind), attempts=result.attempts + behind.attempts
+        )
 
 
 def _search(pair: ImagePair, stages: Iterable[tuple[Routes, Stage]]) -> Result:

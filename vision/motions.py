@@ -79,7 +79,9 @@ def second_layer(pair: ImagePair, best: Result) -> Result | None:
     rows, kept = cv2.estimateAffine2D(a.copy(), b.copy(), ransacReprojThreshold=pixel / 2)
     if rows is None or (agree := kept.ravel().view(bool)).mean() < _MOSTLY:
         return None
-    is_apart = median_length(best.residuals_of(a[agree], b[agree])) > pixel
+    # On a bend that the map does not follow, the pairs beside them miss it alike.
+    beside = best.residuals[nearest(best.matched_a, a[agree], 1)[1][:, 0]]
+    is_apart = median_length(best.residuals_of(a[agree], b[agree]) - beside) > pixel
     if not is_apart or core_area(a[agree]) < _PART_IF_STILL * hull_area(best.matched_a):
         return None
     matrix = np.vstack([rows, [0, 0, 1]])

@@ -139,18 +139,24 @@ _QUICK = (_CLICKS, _COARSE_FEATURES, _STRONGEST_SPOTS, _SHIFTS, _FINE_FEATURES)
 # fmt: on
 
 
-def schedule(pair: ImagePair) -> Iterator[tuple[Routes, Stage]]:
-    """Each stage, with the version of the images that it works on.
-
-    Stripes and sensor patterns are cleaned away first. Then, if something stays in place, the
-    table is run on the rest: all of it if that is marks, or its quick stages if it is scenery.
-    """
+def without_any_patterns(pair: ImagePair) -> ImagePair:
+    """The very same object if neither image has one."""
     images = pair.a, pair.b
     (a, screen_a), (b, screen_b) = in_parallel(without_patterns, images, PREPARING, pair.progress)
     if a is pair.a and b is pair.b:
+        return pair
+    return replace(pair, a=a, b=b, is_cleaned=True, screen=max(screen_a, screen_b))
+
+
+def schedule(pair: ImagePair, cleaned: ImagePair) -> Iterator[tuple[Routes, Stage]]:
+    """Each stage, with the version of the images that it works on.
+
+    The pair that is `cleaned` of patterns comes first. Then, if something stays in place, the
+    table is run on the rest: all of it if that is marks, or its quick stages if it is scenery.
+    """
+    if cleaned is pair:
         yield from _despite_marks(pair, "")
         return
-    cleaned = replace(pair, a=a, b=b, is_cleaned=True, screen=max(screen_a, screen_b))
     yield from _despite_marks(cleaned, ", on cleaned images")
     if not SharedDetail(cleaned, np.eye(3)).leaves_much:  # the pattern may have been the scene
         for routes, stage in _despite_marks(pair, "", (*_QUICK, _LONE_PIXELS)):

@@ -43,7 +43,8 @@ def reconciled(pair: ImagePair, first: Result, behind: Result) -> Result:
         gap = float(np.quantile(gaps, _MOST)) / pair.b.base.step
     if gap > _NEAR:
         return unverified(behind, " behind bold stripes, which move otherwise: check them by eye")
-    return behind if gap > _SAME and behind.rms < first.rms else first
+    # Where a known pattern was cleaned away, that was done more exactly.
+    return behind if gap > _SAME and behind.rms < first.rms and not pair.is_cleaned else first
 
 
 def _share_of_spikes(image: Pyramid) -> float:

@@ -134,6 +134,8 @@ def already_verified(
         return kept
     if len(proposed) == 1 and (spots := proposed[0]).is_verified != (spots.evidence > _AMPLE):
         return _checked_on_pixels(pair, spots, rules_out, are_all)
+    if not are_all and proposed[0].evidence <= _AMPLE and proposed[1:]:
+        return Outcome([], _ONE_OF_MANY)
     return found(proposed)
 
 

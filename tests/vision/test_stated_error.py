@@ -46,6 +46,13 @@ def test_the_error_is_large_on_a_small_part_that_moved_and_only_there(scene, par
     assert "a smaller part moves" in result.reason
 
 
+def test_a_second_map_all_among_the_pairs_is_a_rival():
+    result = tiepoint.match_images(*displaced(clouds(), 5 * ((X // 20 + Y // 20) % 3 == 0)))
+    assert result.verdict == "ambiguous"
+    shifts = sorted(each.transform(CENTRE)[0] - CENTRE[0] for each in (result, *result.rivals))
+    assert shifts == pytest.approx([9, 14], abs=0.5)
+
+
 def test_a_heat_haze_is_in_the_stated_error():
     rng = np.random.default_rng(2)
     haze = [(waves := blurred(rng.normal(size=X.shape), 6)) / waves.std() for _ in "xy"]

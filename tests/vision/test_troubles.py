@@ -59,6 +59,7 @@ def test_a_layer_that_slides_over_the_scene_is_a_rival_and_no_depth(kind, seed):
         ("charts", 7),
         ("captions", 10068),
         ("captions", 5035),
+        ("captions", 16016),
         ("bright_star", 11040),
     ],
 )

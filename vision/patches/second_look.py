@@ -41,10 +41,10 @@ class SecondLook:
 
     @property
     def flat_shows_through(self) -> bool:
-        """Whether it explains what their own maps leave of the patches."""
+        """Whether it does as well, or explains what their own maps leave of the patches."""
         left = np.sqrt((1 - self._own**2) * (1 - self._between**2) + 1e-6)
         partial = (self._flat - self._own * self._between) / left * np.sign(self._own)
-        return bool(np.median(partial) > _SHOWS)
+        return self.flat_does_as_well or bool(np.median(partial) > _SHOWS)
 
 
 def _painted(image: Pyramid) -> Pyramid:
