@@ -62,6 +62,8 @@ def _expected_by_chance(
         return np.maximum(expected_in_space(b, partners, squares), by_twin**1.5)
     # Rounded coordinates coincide exactly as often as a pixel holds a point.
     in_plane = b.density(partners) * np.maximum(np.pi * squares, b.pixel_area)
+    # Points that keep their distance, as nuclei do, leave fewer gaps to miss in.
+    in_plane = np.where(4 * squares < lengths[:, 0], without_gaps(in_plane), in_plane)
     # A line laid on a line has only one dimension to miss in.
     on_line = np.abs((offsets * offsets).sum(1)) > _LINE_LIKE * lengths.sum(1)
     in_line = np.maximum(on_line, share_in_rows(offsets)) * offsets.shape[1]
