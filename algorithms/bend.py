@@ -1,11 +1,10 @@
 """Smooth deformation, such as lens distortion, as a polynomial of the degree that pairs support."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, lengths_of, squared_lengths
+from tiepoint.algorithms.arrays import Floats, Mask, lengths_of, squared_lengths
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.model_choice import advantage, rounding_error
 from tiepoint.algorithms.transform import Projective, Transform
@@ -22,8 +21,6 @@ _STRAYS, _BESIDE = 3, 6  # pairs
 _ALIKE = 0.6  # share of a pair's miss, by which its neighbour's may differ
 _MOSTLY_RADIAL = 0.85
 _SAMPLE = 5000  # pairs that show any pattern worth saying
-
-Nearest = Callable[[Floats, Floats, int], tuple[Floats, Indices]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,24 +197,24 @@ def describe_bend(transform: Transform, a: Floats, b: Floats, unit: str = "") ->
 
 def describe_tear(transform: Transform, a: Floats, b: Floats, unit: str = "") -> str | None:
     """A clause like `describe_bend`'s, on the pairs that an elastic map misses by far, together."""
-    from tiepoint.algorithms.assignment import nearest_rows
-
     step = 1 + len(a) // _SAMPLE
     a, b = a[::step], b[::step]
     misses, bend = b - transform(a), lengths_of(transform(a) - transform.flat(a)).max()
     lengths = lengths_of(misses)
     is_far = lengths > max(_STANDS_OUT * float(np.median(lengths)), _MUCH_OF_THE_BEND * bend)
-    if len(torn := lengths[miss_together(a, misses, is_far, nearest_rows)]) <= _STRAYS:
+    if len(torn := lengths[miss_together(a, misses, is_far)]) <= _STRAYS:
         return None
     size = float(f"{torn.max():.2g}")
     return f"{step * len(torn)} pairs lie up to {size:g}{unit} off it, as along a tear or a fold"
 
 
-def miss_together(a: Floats, misses: Floats, among: Mask, nearest: Nearest) -> Mask:
+def miss_together(a: Floats, misses: Floats, among: Mask) -> Mask:
     """Which of some pairs have a neighbour that misses alike, as false ones do not."""
+    from tiepoint.algorithms.assignment import nearest_rows
+
     together = among.copy()
     if among.any() and len(a) > 1:
-        near = nearest(a, a[among], min(_BESIDE + 1, len(a)))[1][:, 1:]
+        near = nearest_rows(a, a[among], min(_BESIDE + 1, len(a)))[1][:, 1:]
         gaps = squared_lengths(misses[near] - misses[among, None]).min(1)
         together[among] = gaps < _ALIKE**2 * squared_lengths(misses[among])
     return together

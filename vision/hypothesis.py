@@ -26,8 +26,6 @@ class Witnesses:
     """2×2: the sides of a canvas pixel in A, as columns."""
     side: int
     """Of a piece, in canvas pixels."""
-    likeness: Floats | None = None
-    """For patches: each one's ZNCC where it was found, be it an outlier or not."""
 
     @property
     def inliers(self) -> Floats:

@@ -20,7 +20,7 @@ _IDENTICAL = 0.25  # share of the noise, by which two copies of one picture may 
 def alike_pixels(grey_a: Floats, grey_b: Floats, usable: Mask) -> tuple[Mask, Mask]:
     """The pixels of the fine detail that both surely show, and of all that may belong to it."""
     a, b = _fine(grey_a), _fine(grey_b)
-    energy, misfit = _fit_locally(a, b, 7)
+    energy, misfit = fit_locally(a, b, 7)
     # A smooth thing that has moved a little correlates too, but leaves a misfit for its slope.
     across, down = (cv2.Scharr(a, -1, x, 1 - x, scale=1 / 32) for x in (1, 0))
     slope = cv2.blur(across * across + down * down, (7, 7))
@@ -45,7 +45,7 @@ def _fine(grey: Floats) -> Floats:
 
 def pasted_pixels(a: WorkingImage, b: WorkingImage) -> Mask:
     """Where even the noise is the same, which no two exposures give."""
-    energy, misfit = _fit_locally(cv2.Laplacian(a.grey, -1), cv2.Laplacian(b.grey, -1), 15)
+    energy, misfit = fit_locally(cv2.Laplacian(a.grey, -1), cv2.Laplacian(b.grey, -1), 15)
     noise = 20 * (_IDENTICAL * a.noise) ** 2  # with the Laplacian's gain
     is_same = misfit < np.clip(noise, energy / 1e5, energy / 50)
     return widened(is_same & (energy > FAINTEST**2), 19)
@@ -77,7 +77,7 @@ def has_grain(image: WorkingImage) -> Mask:
     return np.asarray(np.abs(cv2.Laplacian(image.grey, -1)) > FAINTEST)
 
 
-def _fit_locally(a: Pixels, b: Pixels, side: int) -> tuple[Floats, Floats]:
+def fit_locally(a: Pixels, b: Pixels, side: int) -> tuple[Floats, Floats]:
     """The energy of `a` in squares, and what is left of it after the best multiple of `b`."""
     aa, ab, bb = (cv2.blur(x * y, (side, side)) for x, y in ((a, a), (a, b), (b, b)))
     return np.asarray(aa), aa - np.square(ab.clip(0)) / np.maximum(bb, 1e-12)

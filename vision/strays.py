@@ -16,6 +16,7 @@ from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.patches.correlation import correlate, lone_peaks, squares
 from tiepoint.vision.patches.guided_matching import band_pass
 from tiepoint.vision.pyramid import framing
+from tiepoint.vision.same_pixels import fit_locally
 
 _CANVAS = 400
 _RADIUS, _SEARCH, _SPACING = 4, 11, 7  # canvas pixels
@@ -67,12 +68,10 @@ def found_off_the_map(pair: ImagePair, best: Result, overlap: Floats) -> Floats 
 
 def _unlike(a: Floats, b: Floats, usable: Mask) -> Mask:
     """The centres of the patches that differ, and by more than two exposures do."""
-    aa, ab, bb = (cv2.blur(x * y, (_SIDE, _SIDE)) for x, y in ((a, a), (a, b), (b, b)))
+    energy, misfit = fit_locally(a, b, _SIDE)
     inner = ~widened(~usable, _SIDE - 2)
-    misfit = aa - np.square(ab.clip(0)) / np.maximum(bb, 1e-12)
-    return np.asarray(
-        inner & (misfit > np.maximum((1 - _IN_PLACE**2) * aa, 4 * grain(misfit[inner])))
-    )
+    least = np.maximum((1 - _IN_PLACE**2) * energy, 4 * grain(misfit[inner]))
+    return np.asarray(inner & (misfit > least))
 
 
 def _moved_together(at: Floats, misses: Floats, is_off: Mask) -> Mask:

@@ -78,7 +78,7 @@ def amend(
     held_out = misses / shares[:, None]
     variances = before.variance * (1 + spreads / unfitted) + by_hand * click**2
     suspects = stand_out(held_out, variances, resolution)
-    suspects &= ~miss_together(a, held_out, suspects & ~by_hand, nearest_rows)  # as at a tear
+    suspects &= ~miss_together(a, held_out, suspects & ~by_hand)  # as at a tear
     # A pull is its own pair's doing, and owes nothing to the others.
     moved = before.basis.values(pulls, a)
     shown = np.where(by_hand, lengths_of(misses - moved), lengths_of(misses) + lengths_of(moved))

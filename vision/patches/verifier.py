@@ -146,9 +146,7 @@ def _corrected(hypothesis: Hypothesis, patches: PatchMatches) -> Hypothesis | No
         is_verified=evidence >= _SIGNIFICANT
         and aperture_evidence(odds_at, SEARCH - 1, trust=0.5) >= _APERTURE,
         may_be_symmetry=bool(is_flipped and count < _BEYOND_SYMMETRY * len(inliers)),
-        witnesses=Witnesses(
-            pairs, patches.zncc * inliers, patches.to_a[:2, :2], 2 * RADIUS, patches.zncc
-        ),
+        witnesses=Witnesses(pairs, patches.zncc * inliers, patches.to_a[:2, :2], 2 * RADIUS),
     )
 
 
