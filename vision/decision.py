@@ -105,15 +105,7 @@ def decide(
         if is_open and (layer := second_layer(pair, best)):
             rivals, is_apart = [layer], True
     if not all(_is_poor_reflection(each, best) for each in rivals):
-        cause = "Parts of the scene move differently" if is_apart else "The scene repeats"
-        reason = (
-            f"{cause}: {len(rivals) + 1} different maps fit about equally well; "
-            "place one pair or draw a region to choose."
-        )
-        best, *rivals = (
-            replace(each, verdict=Verdict.AMBIGUOUS, reason=reason) for each in (best, *rivals)
-        )
-        return Decision(replace(best, rivals=tuple(rivals)), spread)
+        return Decision(ambiguous([best, *rivals], is_apart), spread)
     flat = best if isinstance(best.transform, Projective) else fit_flat(pair, leader)
     # Pairs by chance around a piece can make a bend of it.
     are_flat = median_length(flat.residuals_of(best.matched_a, best.matched_b)) < _SAME_PLACE
@@ -121,6 +113,17 @@ def decide(
     if (piece := only_piece(pair, leader, core, overlap)) and is_inset(pair, core, flat, piece):
         return on_one_thing(core, "such as a logo, but all else differs", spread)
     return Decision(with_doubts(pair, leader, best, overlap, spread), spread, piece)
+
+
+def ambiguous(results: list[Result], is_apart: bool) -> Result:
+    """The first, with the others as its rivals."""
+    cause = "Parts of the scene move differently" if is_apart else "The scene repeats"
+    reason = (
+        f"{cause}: {len(results)} different maps fit about equally well; "
+        "place one pair or draw a region to choose."
+    )
+    best, *rivals = (replace(each, verdict=Verdict.AMBIGUOUS, reason=reason) for each in results)
+    return replace(best, rivals=tuple(rivals))
 
 
 def on_one_thing(result: Result, which: str, spread: float = 0) -> Decision:

@@ -51,7 +51,8 @@ def with_doubts(
     feared, hidden = best.rms / 3, shift  # an elastic map's are mostly each pair's own error
     if isinstance(best.transform, Projective):
         are_sparse = leader.witnesses and not leader.is_coarse and leader.seen.share < _SPARSE
-        is_open = spread <= WELL_SPREAD or (are_sparse and pair.options.model == Model.AUTO)
+        may_sway = are_sparse or pair.screen  # its moiré moves whole parts alike
+        is_open = spread <= WELL_SPREAD or (may_sway and pair.options.model == Model.AUTO)
         feared, at_worst = _jackknife(best, pair.options.model, overlap) if is_open else (0, 0)
         fine = _SHARED_BY_BLOCKS * best.rms
         if not leader.is_coarse:

@@ -5,7 +5,7 @@
     fixed_marks     whether what stays in place is the scene, or marks to be painted out
     modelling       fits the model to each contender's pairs
     decision        gives the verdict
-    stripes         has it checked by a second search, where bold stripes dominate
+    second_opinion  has it checked with all detail made equally bold, if much is left unexplained
 
 The routes are `clicks`, `spots`, `features`, `shifts` and `structure`. The verifiers are
 `patches`, for images with like tones, and `blocks`, for different sensors and stains. The pieces
@@ -30,8 +30,8 @@ from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
-from tiepoint.vision.schedule import Routes, Stage, schedule, second_schedule, without_any_patterns
-from tiepoint.vision.stripes import reconciled, without_stripes
+from tiepoint.vision.schedule import Routes, Stage, schedule, without_any_patterns
+from tiepoint.vision.second_opinion import reconsidered
 from tiepoint.vision.verification import Outcome, already_verified, found, verify
 from tiepoint.vision.working_image import PREPARING
 
@@ -59,13 +59,9 @@ def match_planes(
     with one_blas_thread():
         cleaned = without_any_patterns(pair)
         result = _search(pair, schedule(pair, cleaned))
-        is_open = result.verdict == Verdict.RELIABLE and not len(options.known_pairs)
-        if cleaned.screen or not (is_open and (plain := without_stripes(pair))):
+        if result.verdict != Verdict.RELIABLE or options.model == Model.EPIPOLAR:
             return result
-        behind = _search(plain, second_schedule(pair, plain))
-        return replace(
-            reconciled(cleaned, result, behind), attempts=result.attempts + behind.attempts
-        )
+        return reconsidered(cleaned, result)
 
 
 def _search(pair: ImagePair, stages: Iterable[tuple[Routes, Stage]]) -> Result:
@@ -107,8 +103,7 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
     if routes.may_have_depth and (deep := routes.depth.among_features()) and not rules_out(deep):
         return found([deep])
     if stage.verifier:
-        decoys = routes.decoys[stage.verifier]
-        outcome = verify(pair, proposed, stage.verifier, stage.patience, rules_out, decoys)
+        outcome = verify(pair, proposed, stage.verifier, stage.patience, rules_out, routes.decoys)
     else:
         outcome = already_verified(pair, list(proposed), rules_out, routes.spots.are_all)
     if not outcome.contenders:

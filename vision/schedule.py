@@ -1,6 +1,5 @@
 """Which routes propose maps, in what order, and what verifies each: cheapest and likeliest first."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -42,7 +41,7 @@ class Routes:
         self.depth = DepthRoute(pair, self.features)
         self.spots = SpotRoute(pair)
         self.structure = StructureRoute(pair)
-        self.decoys: dict[Verifier, list[Hypothesis]] = defaultdict(list)
+        self.decoys: list[Hypothesis] = []
 
     @cached_property
     def faint(self) -> "Routes":
@@ -161,11 +160,6 @@ def schedule(pair: ImagePair, cleaned: ImagePair) -> Iterator[tuple[Routes, Stag
     if not SharedDetail(cleaned, np.eye(3)).leaves_much:  # the pattern may have been the scene
         for routes, stage in _despite_marks(pair, "", (*_QUICK, _LONE_PIXELS)):
             yield routes, replace(stage, widens=False)
-
-
-def second_schedule(pair: ImagePair, plain: ImagePair) -> Iterator[tuple[Routes, Stage]]:
-    """The quick stages, on a pair's `plain` version. Marks still show best in the pair itself."""
-    return _stages(Routes(plain, FixedMarks(pair)), ", without the stripes", _QUICK)
 
 
 def _despite_marks(

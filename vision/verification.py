@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from heapq import nlargest
 from typing import Protocol
 
 import numpy as np
@@ -78,7 +79,8 @@ def verify(
             for each in propose_secondary(pair, best[0])
             if not any(known.explains(each.pairs).all() for known in (*best, *on_marks))
         ]
-        others = [turned(best[0]), *others] if best[0].evidence < _AMPLE else others[:2]
+        weak = [turned(best[0]), *_plain_twin(best[0], decoys), *others]
+        others = weak if best[0].evidence < _AMPLE else others[:2]
         best = contenders(tested := _tested(others, test, len(others), tested))
     if _is_one_of_many(best, decoys):
         return Outcome([], _ONE_OF_MANY)
@@ -101,12 +103,19 @@ def verify(
     return _found_unless(rules_out, refined)
 
 
+def _plain_twin(leader: Hypothesis, decoys: list[Hypothesis]) -> list[Hypothesis]:
+    """For a mirror: the best plain map so far, if only the other verifier has tested it."""
+    plain = (x for x in decoys if x.is_coarse != leader.is_coarse and not x.is_mirrored)
+    return nlargest(1, plain, key=lambda each: each.evidence) if leader.is_mirrored else []
+
+
 def _is_one_of_many(best: list[Hypothesis], decoys: list[Hypothesis]) -> bool:
     """Whether other maps do nearly as well, though they are no rivals."""
     is_weak = best[0].evidence < _AMPLE
     if not (all(is_weak and each.is_apart for each in best[1:]) and _may_be_layout(best[0])):
         return False
-    return not stands_out(best[0], decoys, _WEAK_MARGIN if is_weak else _MARGIN)
+    alike = [each for each in decoys if each.is_coarse == best[0].is_coarse]
+    return not stands_out(best[0], alike, _WEAK_MARGIN if is_weak else _MARGIN)
 
 
 def _may_be_layout(leader: Hypothesis) -> bool:

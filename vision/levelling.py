@@ -1,0 +1,67 @@
+"""A version of an image in which no detail is bold: neither an edge, nor a set of stripes."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.vision.pyramid import Pyramid
+
+_SIDE, _GLANCE, _SMALLEST = 500, 200, 32  # pixels a side: of the result, of a glance, of a quarter
+_GRAIN = 0.7  # pixels of blur
+_BACKGROUND = 0.05  # waves for each pixel; slower ones are shading
+_CONTRAST = 0.15  # of the tone range
+_RINGS = 96  # from no frequency to one wave for each pixel
+_SPIKE = 3.5  # times the typical amplitude in its ring
+_DOMINANT = 0.12  # share of the slopes' energy
+_SHADING = 1 / 18  # of the image's side
+_DARKEST = 0.1  # of the tone range, so that the logarithm does not bring out the grain
+
+
+def levelled(image: Pyramid) -> Pyramid:
+    """Rebuilt from its `directions`, less the spikes in their spectrum."""
+    base = image.reduced(_SIDE)
+    across, down = directions(base.grey)
+    curvature = cv2.Sobel(across, -1, 1, 0, ksize=1) + cv2.Sobel(down, -1, 0, 1, ksize=1)
+    frequency = _frequencies(*curvature.shape)
+    spectrum = np.fft.rfft2(-curvature) / (frequency**2 + _BACKGROUND**2)
+    spectrum *= _gains(np.abs(spectrum) + 1e-9, frequency)
+    detail = np.fft.irfft2(spectrum, curvature.shape).astype(np.float32)
+    return image.with_base(replace(base, grey=0.5 + _CONTRAST * detail / (detail.std() + 1e-9)))
+
+
+def directions(grey: Floats) -> Floats:
+    """2×h×w: the gradient, shortened so that a bold pixel counts little more than a plain one."""
+    smooth = cv2.GaussianBlur(grey, (0, 0), _GRAIN)
+    slopes = np.array([cv2.Sobel(smooth, -1, x, 1 - x, ksize=1) for x in (1, 0)])
+    lengths = cv2.magnitude(*slopes)
+    return np.asarray(slopes / (lengths + np.median(lengths[::3, ::3]) + 1e-4))
+
+
+def is_striped(image: Pyramid) -> bool:
+    """Whether spikes dominate a spectrum that its quarters have in common, unlike an edge's."""
+    logs = np.log(image.reduced(_GLANCE).grey.clip(0) + _DARKEST)  # a shadow is a factor
+    height, width = np.array(logs.shape) // 2
+    if min(height, width) < _SMALLEST:
+        return False
+    detail = logs - cv2.blur(logs, (1 + 2 * round(_SHADING * math.sqrt(logs.size)),) * 2)
+    quarters = detail[: 2 * height, : 2 * width].reshape(2, height, 2, width).swapaxes(1, 2)
+    window = np.sqrt(cv2.createHanningWindow((width, height), cv2.CV_32F))
+    frequency = _frequencies(height, width)
+    energy = np.square(frequency * np.abs(np.fft.rfft2(quarters * window))) + 1e-20
+    energy = np.median(energy / energy.sum((2, 3), keepdims=True), (0, 1))
+    return bool(energy[_gains(np.sqrt(energy), frequency) < 1].sum() > _DOMINANT * energy.sum())
+
+
+def _frequencies(height: int, width: int) -> Floats:
+    return np.asarray(np.hypot(np.fft.fftfreq(height)[:, None], np.fft.rfftfreq(width)))
+
+
+def _gains(amplitude: Floats, frequency: Floats) -> Floats:
+    """Those that bring each spike down to the typical amplitude at its frequency."""
+    ring = (_RINGS * frequency).astype(int)
+    sums, counts = (np.bincount(ring.ravel(), x) for x in (np.log(amplitude).ravel(), None))
+    gains = np.exp(sums / np.maximum(counts, 1))[ring] / amplitude
+    return np.where(gains < 1 / _SPIKE, gains, 1)

@@ -1,0 +1,128 @@
+"""Whether a map that the bold detail voted for also wins where every pixel has an equal vote.
+
+Railings, shadows and rain can outvote the scene behind them. Where they cross its edges, they also
+make corners that belong to neither.
+"""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from tiepoint.algorithms.arrays import Floats, lengths_of, median_length
+from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.errors import FitError
+from tiepoint.algorithms.result import Attempt, Result
+from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.vision.decision import ambiguous, decide
+from tiepoint.vision.doubts import unverified
+from tiepoint.vision.features.route import COARSE
+from tiepoint.vision.fixed_marks import FixedMarks
+from tiepoint.vision.hypothesis import Hypothesis
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.levelling import directions, is_striped, levelled
+from tiepoint.vision.parallel import in_parallel
+from tiepoint.vision.patches.verifier import PATCHES
+from tiepoint.vision.pyramid import framing
+from tiepoint.vision.schedule import Routes
+from tiepoint.vision.shifts import propose_shifts
+from tiepoint.vision.verification import refined_on_detail
+from tiepoint.vision.working_image import PREPARING
+
+_GLANCE, _LOOK = 240, 400  # sides of the canvas
+_NEARLY_ALL = 0.82  # correlation of the directions
+_A_LAYER = 0.7  # share of the first map's votes
+_AMPLE = 50.0  # evidence; with less, the levelled images are mostly noise
+_EACH = 2  # maps from each route
+_MOST = 0.85  # share of the pairs
+_SAME, _NEAR = 0.5, 4.0  # pixels of the levelled images
+_COVERED = 2  # times the stated error
+_STAGE = "Features and shifts, with all detail made equally bold"
+
+
+def reconsidered(pair: ImagePair, first: Result) -> Result:
+    """The `first` result, unless as many of the pixels follow another map."""
+    if not ((is_striped(pair.a) and is_striped(pair.b)) or _leaves_much(pair, first)):
+        return first
+    a, b = in_parallel(levelled, (pair.a, pair.b), PREPARING, pair.progress)
+    routes = Routes(replace(pair, a=a, b=b, is_cleaned=True), FixedMarks(pair))
+    rival = _winner(routes, first)
+    summary = f"found {'one' if rival else 'no'} other map that as many of the pixels follow"
+    result = _reconciled(routes, first, rival) if rival else first
+    return replace(result, attempts=(*first.attempts, Attempt(_STAGE, summary)))
+
+
+def _leaves_much(pair: ImagePair, first: Result) -> bool:
+    """Among spots most pixels are noise, and across sensors most are unlike."""
+    if first.route != "features" or not first.transform:
+        return False
+    a, b = _in_common(pair, first.transform, first.matched_a, _GLANCE)
+    return bool(abs(np.vdot(a, b)) < _NEARLY_ALL * np.linalg.norm(a) * np.linalg.norm(b))
+
+
+def _winner(routes: Routes, first: Result) -> Hypothesis | None:
+    """Of the other flat maps, the one with the most votes, if it has enough to matter."""
+    pair = routes.pair
+    strong = (each for each in _verified(routes) if each.evidence > _AMPLE)
+    if not (gaps := {each: gap for each in strong if (gap := _gap(pair, first, each)) > _SAME}):
+        return None
+    votes = {each: _votes(pair, Projective(each.matrix)) for each in gaps}
+    best = max(gaps, key=votes.__getitem__)
+    if not first.transform:
+        # Stripes that stay in place also match a period away, and so do their traces.
+        is_deep = routes.depth.among_features() or routes.depth.beside(best)
+        return None if is_deep and not routes.marks.still else best
+    least = (_A_LAYER if gaps[best] > _NEAR else 1) * _votes(pair, first.transform)
+    return best if votes[best] > least else None
+
+
+def _verified(routes: Routes) -> list[Hypothesis]:
+    """The maps that the likeliest shifts and features lead to."""
+    pair, found = routes.pair, list[Hypothesis]()
+
+    def is_worth_testing(new: Hypothesis) -> bool:
+        is_known = any(each.explains(new.pairs).mean() > 0.5 for each in found)
+        return not is_known and (pair.options.mirror or not new.is_mirrored)
+
+    for proposed in propose_shifts(pair), routes.features.frontal(COARSE):
+        for each in islice(filter(is_worth_testing, proposed), _EACH):
+            if (tested := PATCHES.verify(pair, each)).is_verified and not routes.rules_out(tested):
+                found.append(replace(tested, bends=False))
+    return found
+
+
+def _reconciled(routes: Routes, first: Result, rival: Hypothesis) -> Result:
+    pair = routes.pair
+    try:
+        behind = decide(pair, [refined_on_detail(pair, rival, PATCHES)], routes.rules_out).result
+    except FitError:
+        return first
+    if _gap(pair, first, rival) <= _NEAR:
+        return behind if behind.rms < first.rms and behind.verdict == Verdict.RELIABLE else first
+    if _gap(pair, first, rival) * pair.b.base.step < _COVERED * first.hidden_bend:
+        return first  # as for the two fields of a video frame
+    if len(known := pair.options.known_pairs):
+        return min(first, behind, key=lambda x: median_length(x.residuals_of(*np.hsplit(known, 2))))
+    if not first.transform:
+        doubt = " behind bolder detail, which moves otherwise: check them by eye"
+        return unverified(replace(behind, rivals=()), doubt)
+    return ambiguous([replace(behind, rivals=()), first], is_apart=True)
+
+
+def _gap(pair: ImagePair, first: Result, other: Hypothesis) -> float:
+    if not first.transform:
+        return np.inf
+    at = other.seen.inliers[:, :2]
+    gaps = lengths_of(first.transform(at) - Projective(other.matrix)(at))
+    return float(np.quantile(gaps, _MOST)) / pair.b.base.step
+
+
+def _votes(pair: ImagePair, transform: Transform) -> float:
+    return abs(float(np.vdot(*_in_common(pair, transform, pair.a.corners(), _LOOK))))
+
+
+def _in_common(pair: ImagePair, transform: Transform, region: Floats, side: float) -> list[Floats]:
+    """Each image's directions among these points of A, and zero where either shows nothing."""
+    to_a, size = framing(pair.a.step_for(side) * np.eye(2), region)
+    views = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)
+    return [directions(view.grey) * (views[0].usable & views[1].usable) for view in views]
