@@ -36,7 +36,7 @@ _AMPLE = 50.0  # evidence; with less, the levelled images are mostly noise
 _EACH = 2  # maps from each route
 _MOST = 0.85  # share of the pairs
 _SAME, _NEAR = 0.5, 4.0  # pixels of the levelled images
-_COVERED = 2  # times the stated error
+_COVERED = 1.5  # times the stated error, as between the two fields of a video frame
 _STAGE = "Features and shifts, with all detail made equally bold"
 
 
@@ -53,8 +53,9 @@ def reconsidered(pair: ImagePair, first: Result) -> Result:
 
 
 def _leaves_much(pair: ImagePair, first: Result) -> bool:
-    """Among spots most pixels are noise, and across sensors most are unlike."""
-    if first.route != "features" or not first.transform:
+    """Among spots most pixels are noise, and between bent sections most are unlike."""
+    is_flat = isinstance(first.transform, Projective)
+    if not first.transform or first.route not in ("features", "structure")[: 1 + is_flat]:
         return False
     a, b = _in_common(pair, first.transform, first.matched_a, _GLANCE)
     return bool(abs(np.vdot(a, b)) < _NEARLY_ALL * np.linalg.norm(a) * np.linalg.norm(b))
@@ -64,7 +65,8 @@ def _winner(routes: Routes, first: Result) -> Hypothesis | None:
     """Of the other flat maps, the one with the most votes, if it has enough to matter."""
     pair = routes.pair
     strong = (each for each in _verified(routes) if each.evidence > _AMPLE)
-    if not (gaps := {each: gap for each in strong if (gap := _gap(pair, first, each)) > _SAME}):
+    stated = max(_SAME, _COVERED * first.hidden_bend / pair.b.base.step)
+    if not (gaps := {each: gap for each in strong if (gap := _gap(pair, first, each)) > stated}):
         return None
     votes = {each: _votes(pair, Projective(each.matrix)) for each in gaps}
     best = max(gaps, key=votes.__getitem__)
@@ -99,8 +101,6 @@ def _reconciled(routes: Routes, first: Result, rival: Hypothesis) -> Result:
         return first
     if _gap(pair, first, rival) <= _NEAR:
         return behind if behind.rms < first.rms and behind.verdict == Verdict.RELIABLE else first
-    if _gap(pair, first, rival) * pair.b.base.step < _COVERED * first.hidden_bend:
-        return first  # as for the two fields of a video frame
     if len(known := pair.options.known_pairs):
         return min(first, behind, key=lambda x: median_length(x.residuals_of(*np.hsplit(known, 2))))
     if not first.transform:
