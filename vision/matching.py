@@ -25,14 +25,16 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.vision.decision import Decision, decide, on_one_thing, with_keypoints
+from tiepoint.vision.focus import equally_sharp
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
+from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.schedule import Routes, Stage, schedule, without_any_patterns
 from tiepoint.vision.second_opinion import reconsidered
-from tiepoint.vision.verification import Outcome, already_verified, found, verify
+from tiepoint.vision.verification import Outcome, already_verified, found, refined_on_detail, verify
 from tiepoint.vision.working_image import PREPARING
 
 _DEFAULTS = Options()
@@ -119,7 +121,15 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
 def _decided(routes: Routes, contenders: list[Hypothesis]) -> Decision | None:
     if not contenders:
         return None
-    decision = decide(routes.pair, contenders, routes.rules_out)
+    pair, leader = routes.pair, contenders[0]
+    if len(contenders) == 1 and leader.witnesses and not leader.has_like_tones:
+        pair = equally_sharp(pair, leader)
+        if (
+            pair is not routes.pair
+            and (again := PATCHES.verify(pair, replace(leader, is_coarse=False))).is_verified
+        ):
+            contenders = [refined_on_detail(pair, again, PATCHES)]
+    decision = decide(pair, contenders, routes.rules_out)
     marks, result = routes.marks, decision.result
     if not (routes.is_rest and marks.has_refused):
         return decision

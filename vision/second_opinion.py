@@ -31,7 +31,7 @@ from tiepoint.vision.working_image import PREPARING
 
 _GLANCE, _LOOK = 240, 400  # sides of the canvas
 _NEARLY_ALL = 0.82  # correlation of the directions
-_A_LAYER = 0.7  # share of the first map's votes
+_A_LAYER = 0.5  # share of the first map's votes
 _AMPLE = 50.0  # evidence; with less, the levelled images are mostly noise
 _EACH = 2  # maps from each route
 _MOST = 0.85  # share of the pairs
@@ -54,8 +54,9 @@ def reconsidered(pair: ImagePair, first: Result) -> Result:
 
 def _leaves_much(pair: ImagePair, first: Result) -> bool:
     """Among spots most pixels are noise, and between bent sections most are unlike."""
-    is_flat = isinstance(first.transform, Projective)
-    if not first.transform or first.route not in ("features", "structure")[: 1 + is_flat]:
+    is_telling = first.route == "features" or first.evidence < _AMPLE
+    is_telling |= first.route == "structure" and isinstance(first.transform, Projective)
+    if not (first.transform and is_telling):
         return False
     a, b = _in_common(pair, first.transform, first.matched_a, _GLANCE)
     return bool(abs(np.vdot(a, b)) < _NEARLY_ALL * np.linalg.norm(a) * np.linalg.norm(b))
@@ -66,15 +67,15 @@ def _winner(routes: Routes, first: Result) -> Hypothesis | None:
     pair = routes.pair
     strong = (each for each in _verified(routes) if each.evidence > _AMPLE)
     stated = max(_SAME, _COVERED * first.hidden_bend / pair.b.base.step)
-    if not (gaps := {each: gap for each in strong if (gap := _gap(pair, first, each)) > stated}):
+    others = (each for each in strong if _gaps(pair, first, each).max() > stated)
+    if not (votes := {each: _votes(pair, Projective(each.matrix)) for each in others}):
         return None
-    votes = {each: _votes(pair, Projective(each.matrix)) for each in gaps}
-    best = max(gaps, key=votes.__getitem__)
+    best = max(votes, key=votes.__getitem__)
     if not first.transform:
         # Stripes that stay in place also match a period away, and so do their traces.
         is_deep = routes.depth.among_features() or routes.depth.beside(best)
         return None if is_deep and not routes.marks.still else best
-    least = (_A_LAYER if gaps[best] > _NEAR else 1) * _votes(pair, first.transform)
+    least = (1 if _is_near(pair, first, best) else _A_LAYER) * _votes(pair, first.transform)
     return best if votes[best] > least else None
 
 
@@ -99,7 +100,7 @@ def _reconciled(routes: Routes, first: Result, rival: Hypothesis) -> Result:
         behind = decide(pair, [refined_on_detail(pair, rival, PATCHES)], routes.rules_out).result
     except FitError:
         return first
-    if _gap(pair, first, rival) <= _NEAR:
+    if _is_near(pair, first, rival):
         return behind if behind.rms < first.rms and behind.verdict == Verdict.RELIABLE else first
     if len(known := pair.options.known_pairs):
         return min(first, behind, key=lambda x: median_length(x.residuals_of(*np.hsplit(known, 2))))
@@ -109,12 +110,15 @@ def _reconciled(routes: Routes, first: Result, rival: Hypothesis) -> Result:
     return ambiguous([replace(behind, rivals=()), first], is_apart=True)
 
 
-def _gap(pair: ImagePair, first: Result, other: Hypothesis) -> float:
-    if not first.transform:
-        return np.inf
+def _is_near(pair: ImagePair, first: Result, other: Hypothesis) -> bool:
+    return bool(np.mean(_gaps(pair, first, other) <= _NEAR) > _MOST)
+
+
+def _gaps(pair: ImagePair, first: Result, other: Hypothesis) -> Floats:
     at = other.seen.inliers[:, :2]
-    gaps = lengths_of(first.transform(at) - Projective(other.matrix)(at))
-    return float(np.quantile(gaps, _MOST)) / pair.b.base.step
+    if not first.transform:
+        return np.full(len(at), np.inf)
+    return lengths_of(first.transform(at) - Projective(other.matrix)(at)) / pair.b.base.step
 
 
 def _votes(pair: ImagePair, transform: Transform) -> float:
