@@ -93,8 +93,9 @@ def reflection(rng):
     return *(np.uint8(x + share * (1.0 * y - x)) for x, y in zip((a, b), ghosts, strict=True)), in_b
 
 
-def drifting_shadows(rng):
-    (a, b, in_b), shade = displaced(rng, town(rng), 0), 1 - 0.6 * blurred(waves(rng, 14) > 0.3, 2)
+def drifting_shadows(rng, across=0, down=0):
+    a, b, in_b = displaced(rng, town(rng), across, down)
+    shade = 1 - 0.6 * blurred(waves(rng, 14) > 0.3, 2)
     return np.uint8(a * shade), np.uint8(b * np.roll(shade, 60, 1)), in_b
 
 
@@ -257,6 +258,26 @@ def blinds(rng):
     )
 
 
+def fence(rng):
+    """Wire that stays in place."""
+    pitch = rng.uniform(25, 60)
+    wire = blurred(((X + Y) % pitch < 3) | ((X - Y) % pitch < 3), 1)
+    return through(lambda x: x + (200 - x) * wire, rng)
+
+
+def turning_ground(rng):
+    """Under shadows that only drift."""
+    turn = cv2.getRotationMatrix2D(np.divide(SIZE, 2), rng.uniform(-12, 12), rng.uniform(0.9, 1.1))
+    x, y = cv2.split(cv2.transform(np.dstack([X, Y]), turn))
+    return drifting_shadows(rng, x - X, y - Y)
+
+
+def defocus(rng):
+    (a, b, in_b), radius = displaced(rng, town(rng), 0), rng.uniform(4, 10)
+    disc = np.float32(np.hypot(*np.mgrid[-10:11, -10:11]) <= radius)
+    return a, exposed(rng, cv2.filter2D(np.float32(b), -1, disc / disc.sum())), in_b
+
+
 def crystal(rng):
     """Only a few defects tell its maps apart."""
     x, y = np.array([X, Y]) * 6.28 / rng.uniform(9, 16)
@@ -295,7 +316,7 @@ KINDS = {
         *(bidirectional_scan, haze, island, row_jitter, rolling_shutter, stitching_seam),
         *(dropped_rows, reflection, drifting_shadows, passing_thing, still_camera, dirty_glass),
         *(interlacing, enlarged, halftone, moire, scan_gaps, rain, crystal, bright_star, captions),
-        *(ledges, railings, blinds),
+        *(ledges, railings, blinds, fence, turning_ground, defocus),
         *(shared_thing, plates, barcodes, field_stop, fingerprints, charts),
     )
 }

@@ -10,13 +10,13 @@ from itertools import islice
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, lengths_of, median_length
-from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.decision import ambiguous, decide
 from tiepoint.vision.doubts import unverified
-from tiepoint.vision.features.route import COARSE
+from tiepoint.vision.features.views import Views
 from tiepoint.vision.fixed_marks import FixedMarks
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
@@ -37,6 +37,7 @@ _EACH = 2  # maps from each route
 _MOST = 0.85  # share of the pairs
 _SAME, _NEAR = 0.5, 4.0  # pixels of the levelled images
 _COVERED = 1.5  # times the stated error, as between the two fields of a video frame
+_VIEWS = Views("Finding features of any contrast", 300, voters=800)
 _STAGE = "Features and shifts, with all detail made equally bold"
 
 
@@ -53,10 +54,10 @@ def reconsidered(pair: ImagePair, first: Result) -> Result:
 
 
 def _leaves_much(pair: ImagePair, first: Result) -> bool:
-    """Among spots most pixels are noise, and between bent sections most are unlike."""
-    is_telling = first.route == "features" or first.evidence < _AMPLE
-    is_telling |= first.route == "structure" and isinstance(first.transform, Projective)
-    if not (first.transform and is_telling):
+    """Among many spots most pixels are noise, and between bent sections most are unlike."""
+    is_on_spots = first.route in ("spots", "levsort") and first.evidence > _AMPLE
+    is_on_sections = first.route == "structure" and first.model == Model.ELASTIC
+    if not first.transform or is_on_spots or is_on_sections:
         return False
     a, b = _in_common(pair, first.transform, first.matched_a, _GLANCE)
     return bool(abs(np.vdot(a, b)) < _NEARLY_ALL * np.linalg.norm(a) * np.linalg.norm(b))
@@ -87,7 +88,7 @@ def _verified(routes: Routes) -> list[Hypothesis]:
         is_known = any(each.explains(new.pairs).mean() > 0.5 for each in found)
         return not is_known and (pair.options.mirror or not new.is_mirrored)
 
-    for proposed in propose_shifts(pair), routes.features.frontal(COARSE):
+    for proposed in propose_shifts(pair), routes.features.frontal(_VIEWS):
         for each in islice(filter(is_worth_testing, proposed), _EACH):
             if (tested := PATCHES.verify(pair, each)).is_verified and not routes.rules_out(tested):
                 found.append(replace(tested, bends=False))
