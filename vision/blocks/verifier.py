@@ -17,6 +17,9 @@ _COARSE = BlockLevel(side=96, block=12, reach=6, shading=True, perspective=False
 _EDGES = BlockLevel(side=168, block=14, reach=7, shading=False, perspective=True)
 _SHADED = BlockLevel(side=168, block=16, reach=11, shading=True, perspective=True)
 _FINE = BlockLevel(side=280, block=20, reach=6, shading=False, perspective=True)
+# Blocks so large that a bend hardly moves them, sought so far that chance hardly explains them.
+_BENT = BlockLevel(side=128, block=12, reach=11, shading=False, perspective=False)
+_PROMISING = -1.0  # evidence from which that is tried
 _HOPELESS = -5.0  # evidence from which no finer level is tried
 _SETTLED = 1.5  # canvas pixels that the blocks may still move, RMS
 _MOST_ROUNDS = 5
@@ -42,7 +45,9 @@ class BlockVerifier:
         edges = _improved(pair, coarse, _EDGES)
         if edges is not coarse and (edges := _improved(pair, edges, _FINE)).is_verified:
             return edges
-        return _improved(pair, edges, _SHADED)
+        shaded = _improved(pair, edges, _SHADED)
+        is_near_miss = not shaded.is_verified and shaded.evidence > _PROMISING
+        return _improved(pair, shaded, _BENT) if is_near_miss else shaded
 
     def refine(self, pair: ImagePair, verified: Hypothesis) -> Hypothesis:
         """Finer blocks and patches come with the model, as they must follow any deformation."""
