@@ -11,39 +11,57 @@ from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.detail import widened
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.pyramid import Pyramid, framing
+from tiepoint.vision.verification import refined_on_detail
+from tiepoint.vision.working_image import WorkingImage
 
 _CANVAS = 160
 _FINE, _COARSE = 1.5, 4.0  # canvas pixels of blur, between which the images are compared
 _ALIKE = 0.9  # correlation, once the blur is allowed for
+_ROUND = 0.4  # the blur's least variance over its most; a smear or offset rows go one way
 _MATTERS = 1.5  # working pixels
 _GRAIN = 0.5  # share of the blur that both get as well, since grain is all that is finer
 
 
-def equally_sharp(pair: ImagePair, verified: Hypothesis) -> ImagePair:
-    """The very same object, unless one image is the other blurred."""
+def refocused(pair: ImagePair, verified: Hypothesis) -> tuple[ImagePair, Hypothesis]:
+    """Both equally blurred, and the map refined on those. The same two, if they are as sharp."""
+    if not verified.witnesses or verified.has_like_tones:
+        return pair, verified
     at = verified.pairs[:, :2]
     scale = Projective(verified.matrix).scale_at(at.mean(0))
     step = max(pair.a.step_for(_CANVAS), pair.b.base.step / scale)
     to_a, size = framing(step * np.eye(2), at)
-    views = pair.a.render(to_a, size), pair.b.render(verified.matrix @ to_a, size)
-    inner = ~widened(~(views[0].usable & views[1].usable), 2 * round(_COARSE) + 1)
-    a, b = (_blurred(view.grey, _FINE) - _blurred(view.grey, _COARSE) for view in views)
+    variance = _more_blur(pair.a.render(to_a, size), pair.b.render(verified.matrix @ to_a, size))
+    blur = step * math.sqrt(abs(variance))  # in A's pixels
+    if blur < _MATTERS * max(pair.a.base.step, pair.b.base.step / scale):
+        return pair, verified
+    in_a, in_b = (math.hypot(1, _GRAIN), _GRAIN)[:: 1 if variance > 0 else -1]
+    a, b = _softer(pair.a, in_a * blur), _softer(pair.b, in_b * blur * scale)
+    soft = replace(pair, a=a, b=b, is_cleaned=True)
+    again = PATCHES.verify(soft, replace(verified, is_coarse=False))
+    if not again.is_verified:
+        return soft, verified
+    again = replace(again, may_be_symmetry=verified.may_be_symmetry)
+    return soft, refined_on_detail(soft, again, PATCHES)
+
+
+def _more_blur(first: WorkingImage, second: WorkingImage) -> float:
+    """The variance of the round blur that turns one into the other: below 0 if that is the first.
+
+    A blur is a diffusion, and so adds half its covariance times the second derivatives.
+    """
+    inner = ~widened(~(first.usable & second.usable), 2 * round(_COARSE) + 1)
+    a, b = (_blurred(view.grey, _FINE) - _blurred(view.grey, _COARSE) for view in (first, second))
     if not (a[inner].any() and b[inner].any()):
-        return pair
+        return 0
     a, b = (each / np.linalg.norm(each[inner]) for each in (a, b))
-    # A blur is a diffusion: the difference is half its variance times the mean's Laplacian.
-    mean = a + b
-    terms = np.column_stack([mean[inner], cv2.Laplacian(mean, -1)[inner] / 4])
-    weights = np.linalg.lstsq(terms, (b - a)[inner])[0]
-    misfit = float(np.square((b - a)[inner] - terms @ weights).sum())
-    blur = step * math.sqrt(abs(weights[1]))  # in A's pixels
-    if misfit > 2 * (1 - _ALIKE) or blur < _MATTERS * max(
-        pair.a.base.step, pair.b.base.step / scale
-    ):
-        return pair
-    in_a, in_b = (math.hypot(1, _GRAIN), _GRAIN)[:: 1 if weights[1] > 0 else -1]
-    return replace(pair, a=_softer(pair.a, in_a * blur), b=_softer(pair.b, in_b * blur * scale))
+    curvatures = (cv2.Sobel((a + b) / 8, -1, x, 2 - x)[inner] / 2 for x in (2, 1, 0))
+    terms, change = np.column_stack([(a + b)[inner], *curvatures]), (b - a)[inner]
+    _, xx, xy, yy = weights = np.linalg.lstsq(terms, change)[0]
+    least, most = sorted(np.linalg.eigvalsh([[xx, xy / 2], [xy / 2, yy]]), key=abs)
+    is_alike = np.square(change - terms @ weights).sum() < 2 * (1 - _ALIKE)
+    return float(least + most) / 2 if is_alike and least * most > _ROUND * most**2 else 0
 
 
 def _softer(image: Pyramid, blur: float) -> Pyramid:

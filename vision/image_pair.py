@@ -22,7 +22,7 @@ class ImagePair:
     options: Options
     progress: Progress
     is_cleaned: bool = False
-    """Whether a pattern or marks were taken out of either image, which leaves traces."""
+    """Whether either image was filtered, or had a pattern or marks taken out, which leaves traces."""
     screen: float = 0
     """The period of a halftone, if one was blurred away."""
 

@@ -3,6 +3,7 @@
     schedule        the table of stages: a route that proposes `Hypothesis` records, and a verifier
     verification    tests them against the pixels, seeks rivals, and refines the contenders' pairs
     fixed_marks     whether what stays in place is the scene, or marks to be painted out
+    focus           blurs the sharper image, if the other is out of focus
     modelling       fits the model to each contender's pairs
     decision        gives the verdict
     second_opinion  has it checked with all detail made equally bold, if much is left unexplained
@@ -25,16 +26,15 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.vision.decision import Decision, decide, on_one_thing, with_keypoints
-from tiepoint.vision.focus import equally_sharp
+from tiepoint.vision.focus import refocused
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
-from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.schedule import Routes, Stage, schedule, without_any_patterns
 from tiepoint.vision.second_opinion import reconsidered
-from tiepoint.vision.verification import Outcome, already_verified, found, refined_on_detail, verify
+from tiepoint.vision.verification import Outcome, already_verified, found, verify
 from tiepoint.vision.working_image import PREPARING
 
 _DEFAULTS = Options()
@@ -121,21 +121,13 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
 def _decided(routes: Routes, contenders: list[Hypothesis]) -> Decision | None:
     if not contenders:
         return None
-    pair, leader = routes.pair, contenders[0]
-    if len(contenders) == 1 and leader.witnesses and not leader.has_like_tones:
-        pair = equally_sharp(pair, leader)
-        if (
-            pair is not routes.pair
-            and (again := PATCHES.verify(pair, replace(leader, is_coarse=False))).is_verified
-        ):
-            contenders = [refined_on_detail(pair, again, PATCHES)]
-    decision = decide(pair, contenders, routes.rules_out)
+    leader, *rivals = contenders
+    pair, leader = (routes.pair, leader) if rivals else refocused(routes.pair, leader)
+    decision = decide(pair, [leader, *rivals], routes.rules_out)
     marks, result = routes.marks, decision.result
     if not (routes.is_rest and marks.has_refused):
         return decision
-    if marks.lie_behind(contenders[0]) or (
-        result.model == Model.ELASTIC and marks.pin_down(result)
-    ):
+    if marks.lie_behind(leader) or (result.model == Model.ELASTIC and marks.pin_down(result)):
         return on_one_thing(result, "which has moved, but all else stays in place")
     return decision
 

@@ -19,6 +19,7 @@ _WIDE, _NARROW = 8, 5  # true pairs that a neighbourhood should hold; a tear sho
 _DOUBT = 2.0  # log odds against the map being right in a neighbourhood
 _ROUNDS, _PATIENCE, _RETREATS = 60, 2, 3
 _LEAPS, _LONGEST_LEAP = 6, 0.7  # spacings
+_MOST = 0.6  # share of the failures
 _NEGLIGIBLE = 0.02  # share of the overlap
 _MOST_GROWN = 3000  # points of A; the map through them pairs the rest
 _FEWEST = 8  # pairs
@@ -67,12 +68,13 @@ class ElasticGrower:
             if again is None or again.count < best.count + 1:
                 break
             best = again
-        # In the plane too many points lie near each other by chance for a leap to be safe.
-        for _ in range(_LEAPS if self._a.shape[1] == 3 else 0):
+        # In the plane so many points meet by chance that a leap must pair most of its failures.
+        gain = _MOST if self._a.shape[1] == 2 else 0
+        for _ in range(_LEAPS):
             if best is None or best.unexplained < _NEGLIGIBLE:
                 break
             again = self._converged(self._leap(best, pool), pool)
-            if again is None or again.count < best.count + 1:
+            if again is None or again.count < best.count + max(1, gain * len(best.failures)):
                 break
             best = again
         return best and self._step(best, np.arange(len(self._a)))

@@ -31,6 +31,7 @@ def matched(kind, seed):
         ("dropped_rows", 13),
         ("dropped_rows", 8005),
         ("dropped_rows", 12130),
+        ("dropped_rows", 17037),
         ("interlacing", 0),
         ("halftone", 12),
         ("moire", 8054),
@@ -46,7 +47,7 @@ def test_the_stated_error_covers_what_the_map_does_not_follow(kind, seed):
 
 @pytest.mark.parametrize(
     ("kind", "seed"),
-    [("drifting_shadows", 0), ("drifting_shadows", 8005), ("reflection", 5)],
+    [("drifting_shadows", 0), ("drifting_shadows", 8005), ("reflection", 5), ("turning_ground", 2)],
 )
 def test_a_layer_that_slides_over_the_scene_is_a_rival_and_no_depth(kind, seed):
     assert matched(kind, seed)[0].verdict == "ambiguous"
@@ -86,12 +87,19 @@ def test_a_pattern_over_the_scene_does_not_pull_its_map(kind, seed):
 
 @pytest.mark.parametrize(
     ("kind", "seed"),
-    [("moire", 8003), ("ledges", 1), ("scan_gaps", 13043), ("barcodes", 13004)],
+    [
+        ("moire", 8003),
+        ("ledges", 1),
+        ("scan_gaps", 13043),
+        ("barcodes", 13004),
+        ("barcodes", 17020),
+    ],
     ids=[
         "depth in a moiré",
         "depth along edges",
         "a mirror in a padded border",
         "a mirror that failed before",
+        "a mirror whose plain twin does as well",
     ],
 )
 def test_a_false_explanation_is_not_vouched_for(kind, seed):
@@ -102,6 +110,20 @@ def test_a_false_explanation_is_not_vouched_for(kind, seed):
 def test_bold_stripes_do_not_outvote_the_scene(kind, seed):
     result, in_b = matched(kind, seed)
     assert result.transform([100, 100]) == pytest.approx(in_b[100, 100], abs=0.7)
+
+
+def test_one_pair_chooses_the_scene_behind_the_shadows():
+    a, b, in_b = KINDS["turning_ground"](np.random.default_rng(2))
+    result = tiepoint.match_images(a, b, known_pairs=[[280, 210, *in_b[210, 280] + 2]])
+    assert result.verdict == "reliable"
+    assert not is_wrong(result, in_b)
+
+
+def test_a_blur_in_one_image_does_not_pull_the_map():
+    a, b, in_b = KINDS["defocus"](np.random.default_rng(0))
+    there, back = tiepoint.match_images(a, b).transform, tiepoint.match_images(b, a).transform
+    assert there([500, 80]) == pytest.approx(in_b[80, 500], abs=0.3)
+    assert back(in_b[80, 500]) == pytest.approx([500, 80], abs=0.3)
 
 
 def test_spots_beyond_the_overlap_have_not_moved_on_their_own():

@@ -126,3 +126,15 @@ def test_a_bent_scene_held_twice_is_ambiguous():
     problem = unmoved(count=250)
     b = np.vstack([waved(problem.b), waved(problem.b, -12) + 3000])
     assert match_point_sets(problem.a, b).verdict == "ambiguous"
+
+
+def test_a_sparse_limb_that_has_moved_is_paired_too():
+    rng = np.random.default_rng(1)
+    body = np.indices((10, 6)).reshape(2, -1).T + rng.uniform(-0.35, 0.35, (60, 2))
+    limb = 1.8 * np.indices((2, 3)).reshape(2, -1).T + rng.uniform(-0.5, 0.5, (6, 2)) + [11.5, 0]
+    a = np.vstack([body, limb])
+    b = a + 0.08 * np.sin(a[:, ::-1] / 2) + rng.normal(0, 0.02, a.shape)
+    b[60:, 1] += 0.6
+    result = match_point_sets(100 * a, 100 * b)
+    assert result.verdict == "reliable"
+    assert as_set(result.pairs) == {(row, row) for row in range(66)}
