@@ -15,7 +15,7 @@ from tiepoint.vision.doubts import ADVICE, WELL_SPREAD, all_strays, unverified, 
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_flat, fit_model
-from tiepoint.vision.motions import second_layer, second_motion, unexplained
+from tiepoint.vision.motions import second_motion, unexplained
 from tiepoint.vision.one_piece import Piece, is_inset, only_piece
 from tiepoint.vision.overlap import hull_area
 
@@ -102,8 +102,6 @@ def decide(
         is_unchecked = not leader.is_coarse and (leader.witnesses or rest or leader.bends)
         strays = all_strays(pair, leader, best, motion, overlap if is_unchecked else None)
         best = replace(best, strays=strays)
-        if is_open and (layer := second_layer(pair, best)):
-            rivals, is_apart = [layer], True
     if not all(_is_poor_reflection(each, best) for each in rivals):
         return Decision(ambiguous([best, *rivals], is_apart), spread)
     flat = best if isinstance(best.transform, Projective) else fit_flat(pair, leader)

@@ -42,8 +42,8 @@ def refocused(pair: ImagePair, verified: Hypothesis) -> tuple[ImagePair, Hypothe
     again = PATCHES.verify(soft, replace(verified, is_coarse=False))
     if not again.is_verified:
         return soft, verified
-    again = replace(again, may_be_symmetry=verified.may_be_symmetry)
-    return soft, refined_on_detail(soft, again, PATCHES)
+    refined = refined_on_detail(soft, again, PATCHES)
+    return soft, replace(refined, route=verified.route, may_be_symmetry=verified.may_be_symmetry)
 
 
 def _more_blur(first: WorkingImage, second: WorkingImage) -> float:

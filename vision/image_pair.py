@@ -22,7 +22,7 @@ class ImagePair:
     options: Options
     progress: Progress
     is_cleaned: bool = False
-    """Whether either image was filtered, or had a pattern or marks taken out, which leaves traces."""
+    """Whether either image was filtered or had marks taken out, which leaves traces."""
     screen: float = 0
     """The period of a halftone, if one was blurred away."""
 

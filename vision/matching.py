@@ -61,9 +61,7 @@ def match_planes(
     with one_blas_thread():
         cleaned = without_any_patterns(pair)
         result = _search(pair, schedule(pair, cleaned))
-        if result.verdict != Verdict.RELIABLE or options.model == Model.EPIPOLAR:
-            return result
-        return reconsidered(cleaned, result)
+        return reconsidered(cleaned, result) if result.verdict == Verdict.RELIABLE else result
 
 
 def _search(pair: ImagePair, stages: Iterable[tuple[Routes, Stage]]) -> Result:

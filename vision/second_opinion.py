@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, lengths_of, median_length
-from tiepoint.algorithms.choices import Model, Verdict
+from tiepoint.algorithms.choices import Method, Model, Verdict
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import Projective, Transform
@@ -36,14 +36,15 @@ _AMPLE = 50.0  # evidence; with less, the levelled images are mostly noise
 _EACH = 2  # maps from each route
 _MOST = 0.85  # share of the pairs
 _SAME, _NEAR = 0.5, 4.0  # pixels of the levelled images
-_COVERED = 1.5  # times the stated error, as between the two fields of a video frame
+_STIFF = 2.0  # working pixels of residual
+_COVERED = 2.5  # times the stated error
 _VIEWS = Views("Finding features of any contrast", 300, voters=800)
 _STAGE = "Features and shifts, with all detail made equally bold"
 
 
 def reconsidered(pair: ImagePair, first: Result) -> Result:
     """The `first` result, unless as many of the pixels follow another map."""
-    if not ((is_striped(pair.a) and is_striped(pair.b)) or _leaves_much(pair, first)):
+    if not _is_open_to_doubt(pair, first):
         return first
     a, b = in_parallel(levelled, (pair.a, pair.b), PREPARING, pair.progress)
     routes = Routes(replace(pair, a=a, b=b, is_cleaned=True), FixedMarks(pair))
@@ -53,8 +54,16 @@ def reconsidered(pair: ImagePair, first: Result) -> Result:
     return replace(result, attempts=(*first.attempts, Attempt(_STAGE, summary)))
 
 
-def _leaves_much(pair: ImagePair, first: Result) -> bool:
-    """Among many spots most pixels are noise, and between bent sections most are unlike."""
+def _is_open_to_doubt(pair: ImagePair, first: Result) -> bool:
+    """Not if the user's own choice of a method or a model is what leaves much unexplained."""
+    options = pair.options
+    if options.method not in (Method.AUTO, Method.FEATURES) or options.model == Model.EPIPOLAR:
+        return False
+    if options.model != Model.AUTO and first.rms > _STIFF * pair.b.base.step:
+        return False
+    if is_striped(pair.a) and is_striped(pair.b):
+        return True
+    # Among many spots most pixels are noise, and between bent sections most are unlike.
     is_on_spots = first.route in ("spots", "levsort") and first.evidence > _AMPLE
     is_on_sections = first.route == "structure" and first.model == Model.ELASTIC
     if not first.transform or is_on_spots or is_on_sections:
@@ -66,18 +75,21 @@ def _leaves_much(pair: ImagePair, first: Result) -> bool:
 def _winner(routes: Routes, first: Result) -> Hypothesis | None:
     """Of the other flat maps, the one with the most votes, if it has enough to matter."""
     pair = routes.pair
-    strong = (each for each in _verified(routes) if each.evidence > _AMPLE)
-    stated = max(_SAME, _COVERED * first.hidden_bend / pair.b.base.step)
-    others = (each for each in strong if _gaps(pair, first, each).max() > stated)
+    others = (x for x in _verified(routes) if x.evidence > _AMPLE and _differ(pair, first, x))
     if not (votes := {each: _votes(pair, Projective(each.matrix)) for each in others}):
         return None
     best = max(votes, key=votes.__getitem__)
-    if not first.transform:
-        # Stripes that stay in place also match a period away, and so do their traces.
-        is_deep = routes.depth.among_features() or routes.depth.beside(best)
-        return None if is_deep and not routes.marks.still else best
-    least = (1 if _is_near(pair, first, best) else _A_LAYER) * _votes(pair, first.transform)
-    return best if votes[best] > least else None
+    if first.transform:
+        least = (1 if _is_near(pair, first, best) else _A_LAYER) * _votes(pair, first.transform)
+        if votes[best] <= least:
+            return None
+    # A flat map that was asked for may be one plane among many. But stripes that stay in place
+    # also match a period away, which looks like depth.
+    may_be_deep = (
+        not (first.transform and pair.options.model == Model.AUTO) and not routes.marks.still
+    )
+    is_deep = may_be_deep and (routes.depth.among_features() or routes.depth.beside(best))
+    return None if is_deep else best
 
 
 def _verified(routes: Routes) -> list[Hypothesis]:
@@ -111,15 +123,23 @@ def _reconciled(routes: Routes, first: Result, rival: Hypothesis) -> Result:
     return ambiguous([replace(behind, rivals=()), first], is_apart=True)
 
 
-def _is_near(pair: ImagePair, first: Result, other: Hypothesis) -> bool:
-    return bool(np.mean(_gaps(pair, first, other) <= _NEAR) > _MOST)
-
-
-def _gaps(pair: ImagePair, first: Result, other: Hypothesis) -> Floats:
-    at = other.seen.inliers[:, :2]
+def _differ(pair: ImagePair, first: Result, other: Hypothesis) -> bool:
+    """By more than the first map's stated error, which may allow for a bend or two video fields."""
     if not first.transform:
-        return np.full(len(at), np.inf)
-    return lengths_of(first.transform(at) - Projective(other.matrix)(at)) / pair.b.base.step
+        return True
+    stated = _COVERED * first.predicted_error(other.seen.inliers[:, :2])
+    return bool((_gaps(first, other) > np.maximum(stated, _SAME * pair.b.base.step)).any())
+
+
+def _is_near(pair: ImagePair, first: Result, other: Hypothesis) -> bool:
+    return bool(
+        first.transform and np.quantile(_gaps(first, other), _MOST) < _NEAR * pair.b.base.step
+    )
+
+
+def _gaps(first: Result, other: Hypothesis) -> Floats:
+    at = other.seen.inliers[:, :2]
+    return lengths_of(first.residuals_of(at, Projective(other.matrix)(at)))
 
 
 def _votes(pair: ImagePair, transform: Transform) -> float:
