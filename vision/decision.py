@@ -23,6 +23,8 @@ _SAME_PLACE, _NEAR = 1.5, 10  # pixels
 _POORER = 2.0  # times the best map's residuals
 _SLIVER = 0.15  # share of an image
 _WIDER = 1.4  # times another decision's area
+_MOSTLY = 0.7  # share of the witnesses
+_MANY_SPOTS = 50.0  # evidence
 _UNPROVEN = "A map fits, but its pairs do not prove it: check them by eye."
 _FLIPPED = " in a mirror or in negative, but may lie on something symmetric: check them by eye"
 
@@ -34,6 +36,8 @@ class Decision:
     """The share of the overlap that lies among the pairs; 0 if they may be an accident."""
     piece: Piece | None = None
     is_inset: bool = False
+    leaves_much: bool = False
+    """Whether another layer of the scene may lie in what the map leaves unexplained."""
 
     @property
     def is_final(self) -> bool:
@@ -110,7 +114,15 @@ def decide(
     core = flat if are_flat else best
     if (piece := only_piece(pair, leader, core, overlap)) and is_inset(pair, core, flat, piece):
         return on_one_thing(core, "such as a logo, but all else differs", spread)
-    return Decision(with_doubts(pair, leader, best, overlap, spread), spread, piece)
+    doubted = with_doubts(pair, leader, best, overlap, spread)
+    return Decision(doubted, spread, piece, leaves_much=_leaves_much(leader, best))
+
+
+def _leaves_much(leader: Hypothesis, best: Result) -> bool:
+    """Blocks serve where patches have failed. Between bent sections, that needs no other cause."""
+    if leader.is_coarse:
+        return isinstance(best.transform, Projective)
+    return leader.seen.share < _MOSTLY if leader.witnesses else leader.evidence < _MANY_SPOTS
 
 
 def ambiguous(results: list[Result], is_apart: bool) -> Result:

@@ -14,7 +14,6 @@ that they compare are a hypothesis's witnesses. A flat map is one that a matrix 
 none explains the images, `deformation` bends one, or `depth` finds their epipolar geometry.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -57,20 +56,17 @@ def match_planes(
     first, second = in_parallel(Pyramid.of, (a, b), PREPARING, progress)
     if reason := why_hopeless(first, "A") or why_hopeless(second, "B"):
         return _no_match(reason, options)
-    pair = ImagePair(first, second, options, progress)
     with one_blas_thread():
-        cleaned = without_any_patterns(pair)
-        result = _search(pair, schedule(pair, cleaned))
-        return reconsidered(cleaned, result) if result.verdict == Verdict.RELIABLE else result
+        return _search(ImagePair(first, second, options, progress))
 
 
-def _search(pair: ImagePair, stages: Iterable[tuple[Routes, Stage]]) -> Result:
+def _search(pair: ImagePair) -> Result:
     """Run the stages until a map is verified over much of the overlap, or none is left."""
     attempts: list[Attempt] = []
-    keypoints, guards = None, set()
+    cleaned, keypoints, guards = without_any_patterns(pair), None, set()
     best: Decision | None = None
     abandoned: Routes | None = None
-    for routes, stage in stages:
+    for routes, stage in schedule(pair, cleaned):
         is_needed = not best or best.is_unverified or stage.widens
         if not is_needed or routes is abandoned or not stage.applies(routes):
             continue
@@ -92,8 +88,10 @@ def _search(pair: ImagePair, stages: Iterable[tuple[Routes, Stage]]) -> Result:
     cause = _ONLY_MARKS if has_marks else f"{_TRIED[pair.options.method]}, and no map beats chance"
     reason = f"{cause}; place three rough pairs, or draw a region around what the images share."
     result = best.result if best else _no_match(reason, pair.options)
-    result = with_keypoints(result, *keypoints, pair.options.keypoints) if keypoints else result
-    return replace(result, attempts=tuple(attempts))
+    result = replace(result, attempts=tuple(attempts))
+    if best and result.verdict == Verdict.RELIABLE:
+        result = reconsidered(cleaned, result, best.leaves_much)
+    return with_keypoints(result, *keypoints, pair.options.keypoints) if keypoints else result
 
 
 def _run(stage: Stage, routes: Routes) -> Outcome:

@@ -29,8 +29,7 @@ from tiepoint.vision.shifts import propose_shifts
 from tiepoint.vision.verification import refined_on_detail
 from tiepoint.vision.working_image import PREPARING
 
-_GLANCE, _LOOK = 240, 400  # sides of the canvas
-_NEARLY_ALL = 0.82  # correlation of the directions
+_CANVAS = 400
 _A_LAYER = 0.5  # share of the first map's votes
 _AMPLE = 50.0  # evidence; with less, the levelled images are mostly noise
 _EACH = 2  # maps from each route
@@ -42,9 +41,9 @@ _VIEWS = Views("Finding features of any contrast", 300, voters=800)
 _STAGE = "Features and shifts, with all detail made equally bold"
 
 
-def reconsidered(pair: ImagePair, first: Result) -> Result:
+def reconsidered(pair: ImagePair, first: Result, leaves_much: bool) -> Result:
     """The `first` result, unless as many of the pixels follow another map."""
-    if not _is_open_to_doubt(pair, first):
+    if not _is_open_to_doubt(pair, first, leaves_much):
         return first
     a, b = in_parallel(levelled, (pair.a, pair.b), PREPARING, pair.progress)
     routes = Routes(replace(pair, a=a, b=b, is_cleaned=True), FixedMarks(pair))
@@ -54,22 +53,14 @@ def reconsidered(pair: ImagePair, first: Result) -> Result:
     return replace(result, attempts=(*first.attempts, Attempt(_STAGE, summary)))
 
 
-def _is_open_to_doubt(pair: ImagePair, first: Result) -> bool:
+def _is_open_to_doubt(pair: ImagePair, first: Result, leaves_much: bool) -> bool:
     """Not if the user's own choice of a method or a model is what leaves much unexplained."""
     options = pair.options
     if options.method not in (Method.AUTO, Method.FEATURES) or options.model == Model.EPIPOLAR:
         return False
     if options.model != Model.AUTO and first.rms > _STIFF * pair.b.base.step:
         return False
-    if is_striped(pair.a) and is_striped(pair.b):
-        return True
-    # Among many spots most pixels are noise, and between bent sections most are unlike.
-    is_on_spots = first.route in ("spots", "levsort") and first.evidence > _AMPLE
-    is_on_sections = first.route == "structure" and first.model == Model.ELASTIC
-    if not first.transform or is_on_spots or is_on_sections:
-        return False
-    a, b = _in_common(pair, first.transform, first.matched_a, _GLANCE)
-    return bool(abs(np.vdot(a, b)) < _NEARLY_ALL * np.linalg.norm(a) * np.linalg.norm(b))
+    return leaves_much or (is_striped(pair.a) and is_striped(pair.b))
 
 
 def _winner(routes: Routes, first: Result) -> Hypothesis | None:
@@ -143,11 +134,7 @@ def _gaps(first: Result, other: Hypothesis) -> Floats:
 
 
 def _votes(pair: ImagePair, transform: Transform) -> float:
-    return abs(float(np.vdot(*_in_common(pair, transform, pair.a.corners(), _LOOK))))
-
-
-def _in_common(pair: ImagePair, transform: Transform, region: Floats, side: float) -> list[Floats]:
-    """Each image's directions among these points of A, and zero where either shows nothing."""
-    to_a, size = framing(pair.a.step_for(side) * np.eye(2), region)
-    views = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)
-    return [directions(view.grey) * (views[0].usable & views[1].usable) for view in views]
+    """How far the gradients point the same way, summed over the overlap."""
+    to_a, size = framing(pair.a.step_for(_CANVAS) * np.eye(2), pair.a.corners())
+    a, b = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)
+    return abs(float(np.vdot(directions(a.grey) * (a.usable & b.usable), directions(b.grey))))
