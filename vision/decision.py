@@ -84,7 +84,7 @@ def decide(
     leader, *others = contenders
     best = fit_model(pair, leader)
     if leader.depth:
-        return Decision(best, 1)
+        return Decision(best, 1, leaves_much=pair.is_cleaned)  # traces of stripes slide
     if not leader.is_verified:
         return Decision(replace(best, verdict=Verdict.UNVERIFIED, reason=_UNPROVEN))
     overlap = pair.overlap(leader.matrix, best.matched_a.mean(0))

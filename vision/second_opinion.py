@@ -30,13 +30,13 @@ from tiepoint.vision.verification import refined_on_detail
 from tiepoint.vision.working_image import PREPARING
 
 _CANVAS = 400
-_A_LAYER = 0.5  # share of the first map's votes
+_A_LAYER, _PLAINLY = 0.5, 1.2  # times the first map's votes
 _AMPLE = 50.0  # evidence; with less, the levelled images are mostly noise
 _EACH = 2  # maps from each route
 _MOST = 0.85  # share of the pairs
 _SAME, _NEAR = 0.5, 4.0  # pixels of the levelled images
 _STIFF = 2.0  # working pixels of residual
-_COVERED = 2.5  # times the stated error
+_COVERED = 1.5  # times the stated error
 _VIEWS = Views("Finding features of any contrast", 300, voters=800)
 _STAGE = "Features and shifts, with all detail made equally bold"
 
@@ -105,7 +105,10 @@ def _reconciled(routes: Routes, first: Result, rival: Hypothesis) -> Result:
     except FitError:
         return first
     if _is_near(pair, first, rival):
-        return behind if behind.rms < first.rms and behind.verdict == Verdict.RELIABLE else first
+        assert first.transform
+        is_sharper = behind.rms < first.rms and behind.verdict == Verdict.RELIABLE
+        own, to_beat = _votes(pair, Projective(rival.matrix)), _votes(pair, first.transform)
+        return behind if is_sharper or own > _PLAINLY * to_beat else first
     if len(known := pair.options.known_pairs):
         return min(first, behind, key=lambda x: median_length(x.residuals_of(*np.hsplit(known, 2))))
     if not first.transform:
@@ -115,11 +118,9 @@ def _reconciled(routes: Routes, first: Result, rival: Hypothesis) -> Result:
 
 
 def _differ(pair: ImagePair, first: Result, other: Hypothesis) -> bool:
-    """By more than the first map's stated error, which may allow for a bend or two video fields."""
-    if not first.transform:
-        return True
-    stated = _COVERED * first.predicted_error(other.seen.inliers[:, :2])
-    return bool((_gaps(first, other) > np.maximum(stated, _SAME * pair.b.base.step)).any())
+    """By more than the first map is known to be off, as between the fields of a video frame."""
+    least = max(_COVERED * first.hidden_bend, _SAME * pair.b.base.step)
+    return not first.transform or bool(_gaps(first, other).max() > least)
 
 
 def _is_near(pair: ImagePair, first: Result, other: Hypothesis) -> bool:
