@@ -36,8 +36,8 @@ class Decision:
     """The share of the overlap that lies among the pairs; 0 if they may be an accident."""
     piece: Piece | None = None
     is_inset: bool = False
-    leaves_much: bool = False
-    """Whether another layer of the scene may lie in what the map leaves unexplained."""
+    may_hide_a_layer: bool = False
+    """Whether the map leaves enough unexplained for another layer of the scene."""
 
     @property
     def is_final(self) -> bool:
@@ -84,7 +84,7 @@ def decide(
     leader, *others = contenders
     best = fit_model(pair, leader)
     if leader.depth:
-        return Decision(best, 1, leaves_much=pair.is_cleaned)  # traces of stripes slide
+        return Decision(best, 1, may_hide_a_layer=pair.is_cleaned)  # traces of stripes slide
     if not leader.is_verified:
         return Decision(replace(best, verdict=Verdict.UNVERIFIED, reason=_UNPROVEN))
     overlap = pair.overlap(leader.matrix, best.matched_a.mean(0))
@@ -115,10 +115,10 @@ def decide(
     if (piece := only_piece(pair, leader, core, overlap)) and is_inset(pair, core, flat, piece):
         return on_one_thing(core, "such as a logo, but all else differs", spread)
     doubted = with_doubts(pair, leader, best, overlap, spread)
-    return Decision(doubted, spread, piece, leaves_much=_leaves_much(leader, best))
+    return Decision(doubted, spread, piece, may_hide_a_layer=_may_hide_a_layer(leader, best))
 
 
-def _leaves_much(leader: Hypothesis, best: Result) -> bool:
+def _may_hide_a_layer(leader: Hypothesis, best: Result) -> bool:
     """Blocks serve where patches have failed. Between bent sections, that needs no other cause."""
     if leader.is_coarse:
         return isinstance(best.transform, Projective)

@@ -25,7 +25,7 @@ _GRAIN = 0.5  # share of the blur that both get as well, since grain is all that
 
 
 def refocused(pair: ImagePair, verified: Hypothesis) -> tuple[ImagePair, Hypothesis]:
-    """Both equally blurred, and the map refined on those. The same two, if they are as sharp."""
+    """Both equally blurred, and the map refined if patches can. The same two, if as sharp."""
     if not verified.witnesses or verified.has_like_tones:
         return pair, verified
     at = verified.pairs[:, :2]
@@ -36,7 +36,7 @@ def refocused(pair: ImagePair, verified: Hypothesis) -> tuple[ImagePair, Hypothe
     blur = step * math.sqrt(abs(variance))  # in A's pixels
     if blur < _MATTERS * max(pair.a.base.step, pair.b.base.step / scale):
         return pair, verified
-    in_a, in_b = (math.hypot(1, _GRAIN), _GRAIN)[:: 1 if variance > 0 else -1]
+    in_a, in_b = (math.hypot(is_sharper, _GRAIN) for is_sharper in (variance > 0, variance < 0))
     a, b = _softer(pair.a, in_a * blur), _softer(pair.b, in_b * blur * scale)
     soft = replace(pair, a=a, b=b, is_cleaned=True)
     again = PATCHES.verify(soft, replace(verified, is_coarse=False))
@@ -56,6 +56,7 @@ def _more_blur(first: WorkingImage, second: WorkingImage) -> float:
     if not (a[inner].any() and b[inner].any()):
         return 0
     a, b = (each / np.linalg.norm(each[inner]) for each in (a, b))
+    b *= np.sign(a[inner] @ b[inner])  # it may be a negative
     curvatures = (cv2.Sobel((a + b) / 8, -1, x, 2 - x)[inner] / 2 for x in (2, 1, 0))
     terms, change = np.column_stack([(a + b)[inner], *curvatures]), (b - a)[inner]
     _, xx, xy, yy = weights = np.linalg.lstsq(terms, change)[0]

@@ -7,9 +7,12 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
 
 _SIDE, _GLANCE, _SMALLEST = 500, 200, 32  # pixels a side: of the result, of a glance, of a quarter
+_STAGE = "Levelling the contrast"
 _GRAIN = 0.7  # pixels of blur
 _BACKGROUND = 0.05  # waves for each pixel; slower ones are shading
 _CONTRAST = 0.15  # of the tone range
@@ -20,9 +23,17 @@ _SHADING = 1 / 18  # of the image's side
 _DARKEST = 0.1  # of the tone range, so that the logarithm does not bring out the grain
 
 
-def levelled(image: Pyramid) -> Pyramid:
+def levelled(pair: ImagePair, scale: float) -> ImagePair:
+    """Both on pixels of one size, if B enlarges A by `scale`: finer detail is in one only."""
+    step = max(pair.a.step_for(_SIDE), pair.b.step_for(_SIDE) / scale)
+    jobs = (pair.a, step), (pair.b, step * scale)
+    a, b = in_parallel(lambda job: _levelled(*job), jobs, _STAGE, pair.progress)
+    return replace(pair, a=a, b=b, is_cleaned=True)
+
+
+def _levelled(image: Pyramid, step: float) -> Pyramid:
     """Rebuilt from its `directions`, less the spikes in their spectrum."""
-    base = image.reduced(_SIDE)
+    base = image.reduced(max(math.sqrt(image.size.prod()) / step, _SMALLEST))
     across, down = directions(base.grey)
     curvature = cv2.Sobel(across, -1, 1, 0, ksize=1) + cv2.Sobel(down, -1, 0, 1, ksize=1)
     frequency = _frequencies(*curvature.shape)

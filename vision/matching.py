@@ -90,7 +90,7 @@ def _search(pair: ImagePair) -> Result:
     result = best.result if best else _no_match(reason, pair.options)
     result = replace(result, attempts=tuple(attempts))
     if best and result.verdict == Verdict.RELIABLE:
-        result = reconsidered(cleaned, result, best.leaves_much)
+        result = reconsidered(cleaned, result, best.may_hide_a_layer)
     return with_keypoints(result, *keypoints, pair.options.keypoints) if keypoints else result
 
 
@@ -118,7 +118,9 @@ def _decided(routes: Routes, contenders: list[Hypothesis]) -> Decision | None:
     if not contenders:
         return None
     leader, *rivals = contenders
-    pair, leader = (routes.pair, leader) if rivals else refocused(routes.pair, leader)
+    pair = routes.pair
+    if not rivals:
+        pair, leader = refocused(pair, leader)
     decision = decide(pair, [leader, *rivals], routes.rules_out)
     marks, result = routes.marks, decision.result
     if not (routes.is_rest and marks.has_refused):

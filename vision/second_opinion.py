@@ -4,6 +4,7 @@ Railings, shadows and rain can outvote the scene behind them. Where they cross i
 make corners that belong to neither.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -21,13 +22,11 @@ from tiepoint.vision.fixed_marks import FixedMarks
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.levelling import directions, is_striped, levelled
-from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.pyramid import framing
 from tiepoint.vision.schedule import Routes
 from tiepoint.vision.shifts import propose_shifts
 from tiepoint.vision.verification import refined_on_detail
-from tiepoint.vision.working_image import PREPARING
 
 _CANVAS = 400
 _A_LAYER, _PLAINLY = 0.5, 1.2  # times the first map's votes
@@ -35,52 +34,51 @@ _AMPLE = 50.0  # evidence; with less, the levelled images are mostly noise
 _EACH = 2  # maps from each route
 _MOST = 0.85  # share of the pairs
 _SAME, _NEAR = 0.5, 4.0  # pixels of the levelled images
-_STIFF = 2.0  # working pixels of residual
-_COVERED = 1.5  # times the stated error
+_COVERED = 1.5  # times the error that the first map's pairs are known to hide
 _VIEWS = Views("Finding features of any contrast", 300, voters=800)
 _STAGE = "Features and shifts, with all detail made equally bold"
 
 
-def reconsidered(pair: ImagePair, first: Result, leaves_much: bool) -> Result:
+def reconsidered(pair: ImagePair, first: Result, may_hide_a_layer: bool) -> Result:
     """The `first` result, unless as many of the pixels follow another map."""
-    if not _is_open_to_doubt(pair, first, leaves_much):
+    options = pair.options
+    if options.method not in (Method.AUTO, Method.FEATURES) or options.model == Model.EPIPOLAR:
         return first
-    a, b = in_parallel(levelled, (pair.a, pair.b), PREPARING, pair.progress)
-    routes = Routes(replace(pair, a=a, b=b, is_cleaned=True), FixedMarks(pair))
-    rival = _winner(routes, first)
-    summary = f"found {'one' if rival else 'no'} other map that as many of the pixels follow"
-    result = _reconciled(routes, first, rival) if rival else first
+    if not (may_hide_a_layer or (is_striped(pair.a) and is_striped(pair.b))):
+        return first
+    scale = first.transform.flat.scale_at(first.matched_a.mean(0)) if first.transform else 1
+    even = levelled(pair, scale)
+    routes = Routes(replace(even, options=replace(options, keypoints=None)), FixedMarks(pair))
+    result = first
+    if rival := _likeliest_rival(routes, first):
+        with suppress(FitError):
+            behind = decide(even, [refined_on_detail(even, rival, PATCHES)], routes.rules_out)
+            result = _reconciled(even, first, behind.result, Projective(rival.matrix))
+    summary = f"found {'no' if result is first else 'one'} other map that the pixels bear out"
     return replace(result, attempts=(*first.attempts, Attempt(_STAGE, summary)))
 
 
-def _is_open_to_doubt(pair: ImagePair, first: Result, leaves_much: bool) -> bool:
-    """Not if the user's own choice of a method or a model is what leaves much unexplained."""
-    options = pair.options
-    if options.method not in (Method.AUTO, Method.FEATURES) or options.model == Model.EPIPOLAR:
-        return False
-    if options.model != Model.AUTO and first.rms > _STIFF * pair.b.base.step:
-        return False
-    return leaves_much or (is_striped(pair.a) and is_striped(pair.b))
-
-
-def _winner(routes: Routes, first: Result) -> Hypothesis | None:
-    """Of the other flat maps, the one with the most votes, if it has enough to matter."""
-    pair = routes.pair
-    others = (x for x in _verified(routes) if x.evidence > _AMPLE and _differ(pair, first, x))
-    if not (votes := {each: _votes(pair, Projective(each.matrix)) for each in others}):
-        return None
-    best = max(votes, key=votes.__getitem__)
+def _likeliest_rival(routes: Routes, first: Result) -> Hypothesis | None:
+    """Of the flat maps that differ from the first, the one with the most votes."""
+    pair, model = routes.pair, routes.pair.options.model
+    least = max(_COVERED * first.hidden_bend, _SAME * pair.b.base.step)
+    others = [x for x in _verified(routes) if x.evidence > _AMPLE]
     if first.transform:
-        least = (1 if _is_near(pair, first, best) else _A_LAYER) * _votes(pair, first.transform)
-        if votes[best] <= least:
-            return None
+        others = [
+            x
+            for x in others
+            if _gaps(first, Projective(x.matrix), x.seen.inliers[:, :2]).max() > least
+        ]
+    if not others:
+        return None
+    best = max(others, key=lambda each: _votes(pair, Projective(each.matrix)))
     # A flat map that was asked for may be one plane among many. But stripes that stay in place
     # also match a period away, which looks like depth.
-    may_be_deep = (
-        not (first.transform and pair.options.model == Model.AUTO) and not routes.marks.still
-    )
-    is_deep = may_be_deep and (routes.depth.among_features() or routes.depth.beside(best))
-    return None if is_deep else best
+    may_be_deep = not (first.transform and model == Model.AUTO) and not routes.marks.still
+    if may_be_deep and (routes.depth.among_features() or routes.depth.beside(best)):
+        return None
+    # A bend would follow the bold detail again. But a stiff model is fitted to all of a real one.
+    return replace(best, bends=False) if model in (Model.AUTO, Model.ELASTIC) else best
 
 
 def _verified(routes: Routes) -> list[Hypothesis]:
@@ -94,44 +92,41 @@ def _verified(routes: Routes) -> list[Hypothesis]:
     for proposed in propose_shifts(pair), routes.features.frontal(_VIEWS):
         for each in islice(filter(is_worth_testing, proposed), _EACH):
             if (tested := PATCHES.verify(pair, each)).is_verified and not routes.rules_out(tested):
-                found.append(replace(tested, bends=False))
+                found.append(tested)
     return found
 
 
-def _reconciled(routes: Routes, first: Result, rival: Hypothesis) -> Result:
-    pair = routes.pair
-    try:
-        behind = decide(pair, [refined_on_detail(pair, rival, PATCHES)], routes.rules_out).result
-    except FitError:
-        return first
-    if _is_near(pair, first, rival):
-        assert first.transform
-        is_sharper = behind.rms < first.rms and behind.verdict == Verdict.RELIABLE
-        own, to_beat = _votes(pair, Projective(rival.matrix)), _votes(pair, first.transform)
-        return behind if is_sharper or own > _PLAINLY * to_beat else first
-    if len(known := pair.options.known_pairs):
-        return min(first, behind, key=lambda x: median_length(x.residuals_of(*np.hsplit(known, 2))))
+def _reconciled(pair: ImagePair, first: Result, behind: Result, free: Transform) -> Result:
+    """`free` is the map `behind` the bold detail, whatever model was asked for."""
+    assert behind.transform
     if not first.transform:
+        if len(known := pair.options.known_pairs):
+            return behind if _miss(behind, known) < pair.click_tolerance else first
         doubt = " behind bolder detail, which moves otherwise: check them by eye"
         return unverified(replace(behind, rivals=()), doubt)
-    return ambiguous([replace(behind, rivals=()), first], is_apart=True)
+    own, to_beat = _votes(pair, behind.transform), _votes(pair, first.transform)
+    if (
+        np.quantile(_gaps(first, behind.transform, behind.matched_a), _MOST)
+        < _NEAR * pair.b.base.step
+    ):
+        is_sharper = behind.rms < first.rms and behind.verdict == Verdict.RELIABLE
+        return behind if own > (1 if is_sharper else _PLAINLY) * to_beat else first
+    if (own := _votes(pair, free)) < _A_LAYER * to_beat:
+        return first
+    if len(known := pair.options.known_pairs):
+        return min(first, behind, key=lambda each: _miss(each, known))
+    both = [behind, first] if own > to_beat else [first, behind]
+    if behind.verdict == Verdict.UNVERIFIED:
+        return both[0]
+    return ambiguous([replace(each, rivals=()) for each in both], is_apart=True)
 
 
-def _differ(pair: ImagePair, first: Result, other: Hypothesis) -> bool:
-    """By more than the first map is known to be off, as between the fields of a video frame."""
-    least = max(_COVERED * first.hidden_bend, _SAME * pair.b.base.step)
-    return not first.transform or bool(_gaps(first, other).max() > least)
+def _miss(result: Result, known: Floats) -> float:
+    return median_length(result.residuals_of(*np.hsplit(known, 2)))
 
 
-def _is_near(pair: ImagePair, first: Result, other: Hypothesis) -> bool:
-    return bool(
-        first.transform and np.quantile(_gaps(first, other), _MOST) < _NEAR * pair.b.base.step
-    )
-
-
-def _gaps(first: Result, other: Hypothesis) -> Floats:
-    at = other.seen.inliers[:, :2]
-    return lengths_of(first.residuals_of(at, Projective(other.matrix)(at)))
+def _gaps(first: Result, other: Transform, at: Floats) -> Floats:
+    return lengths_of(first.residuals_of(at, other(at)))
 
 
 def _votes(pair: ImagePair, transform: Transform) -> float:

@@ -79,8 +79,10 @@ def verify(
             for each in propose_secondary(pair, best[0])
             if not any(known.explains(each.pairs).all() for known in (*best, *on_marks))
         ]
-        weak = [turned(best[0]), *_plain_twin(best[0], decoys), *others]
-        others = weak if best[0].evidence < _AMPLE else others[:2]
+        if best[0].evidence < _AMPLE:
+            others = [turned(best[0]), *_plain_twin(best[0], decoys), *others]
+        else:
+            others = others[:2]
         best = contenders(tested := _tested(others, test, len(others), tested))
     if _is_one_of_many(best, decoys):
         return Outcome([], _ONE_OF_MANY)

@@ -190,8 +190,10 @@ class Project(Snapshot):
         maps = [replace(self.found, rivals=()), *self.found.rivals]
         step %= len(maps)
         shown, *others = maps[step:] + maps[:step]
-        verdict, reason = self.found.verdict, self.found.reason
-        found = replace(shown, verdict=verdict, reason=reason, rivals=tuple(others))
+        verdict, reason, attempts = self.found.verdict, self.found.reason, self.found.attempts
+        found = replace(
+            shown, verdict=verdict, reason=reason, attempts=attempts, rivals=tuple(others)
+        )
         return replace(self.with_found(found), rival=(self.rival + step) % len(maps))
 
     def with_rival_chosen(self) -> Self:
