@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, first_of_each, median_length
-from tiepoint.algorithms.choices import Verdict
+from tiepoint.algorithms.choices import Model, Verdict
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
@@ -15,15 +15,17 @@ from tiepoint.vision.doubts import ADVICE, WELL_SPREAD, all_strays, unverified, 
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_flat, fit_model
-from tiepoint.vision.motions import second_motion, unexplained
+from tiepoint.vision.motions import second_layer, second_motion, unexplained
 from tiepoint.vision.one_piece import Piece, is_inset, only_piece
 from tiepoint.vision.overlap import hull_area
+from tiepoint.vision.patches.verifier import ONE_LOOK
 
 _SAME_PLACE, _NEAR = 1.5, 10  # pixels
 _POORER = 2.0  # times the best map's residuals
 _SLIVER = 0.15  # share of an image
 _WIDER = 1.4  # times another decision's area
 _MOSTLY = 0.7  # share of the witnesses
+_TWO_SENSORS = 0.8  # ZNCC that their patches seldom reach
 _MANY_SPOTS = 50.0  # evidence
 _UNPROVEN = "A map fits, but its pairs do not prove it: check them by eye."
 _FLIPPED = " in a mirror or in negative, but may lie on something symmetric: check them by eye"
@@ -106,6 +108,8 @@ def decide(
         is_unchecked = not leader.is_coarse and (leader.witnesses or rest or leader.bends)
         strays = all_strays(pair, leader, best, motion, overlap if is_unchecked else None)
         best = replace(best, strays=strays)
+        if is_open and (layer := second_layer(pair, best)):
+            rivals, is_apart = [layer], True
     if not all(_is_poor_reflection(each, best) for each in rivals):
         return Decision(ambiguous([best, *rivals], is_apart), spread)
     flat = best if isinstance(best.transform, Projective) else fit_flat(pair, leader)
@@ -115,14 +119,18 @@ def decide(
     if (piece := only_piece(pair, leader, core, overlap)) and is_inset(pair, core, flat, piece):
         return on_one_thing(core, "such as a logo, but all else differs", spread)
     doubted = with_doubts(pair, leader, best, overlap, spread)
-    return Decision(doubted, spread, piece, may_hide_a_layer=_may_hide_a_layer(leader, best))
+    return Decision(doubted, spread, piece, may_hide_a_layer=_may_hide_a_layer(pair, leader, best))
 
 
-def _may_hide_a_layer(leader: Hypothesis, best: Result) -> bool:
-    """Blocks serve where patches have failed. Between bent sections, that needs no other cause."""
-    if leader.is_coarse:
-        return isinstance(best.transform, Projective)
-    return leader.seen.share < _MOSTLY if leader.witnesses else leader.evidence < _MANY_SPOTS
+def _may_hide_a_layer(pair: ImagePair, leader: Hypothesis, best: Result) -> bool:
+    """Whether the patches that agree look plainly alike, and yet many others do not agree."""
+    is_bent = best.model == Model.ELASTIC != pair.options.model  # which has explained the rest
+    if is_bent or (not leader.witnesses and leader.evidence > _MANY_SPOTS):
+        return False
+    if leader.is_coarse or not leader.witnesses:
+        leader = ONE_LOOK.verify(pair, replace(leader, witnesses=None))
+    seen = leader.witnesses
+    return bool(seen and seen.share < _MOSTLY and seen.typical_score > _TWO_SENSORS)
 
 
 def ambiguous(results: list[Result], is_apart: bool) -> Result:

@@ -27,13 +27,12 @@ from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.matching import match_planes, why_hopeless
 from tiepoint.vision.patches.guided_matching import CANVAS, SEARCH
-from tiepoint.vision.patches.verifier import PatchVerifier
+from tiepoint.vision.patches.verifier import ONE_LOOK
 from tiepoint.vision.polishing import Surface, polish
 from tiepoint.vision.pyramid import Pyramid
 from tiepoint.vision.rivals import contenders, repeats
 from tiepoint.vision.shifts import propose_secondary, propose_shifts
 
-_PATCHES = PatchVerifier(rounds=1)
 _MOST = 0.5  # share of the patches that leaves too few for a second motion
 _NEARLY_ALL = 0.8  # and one that leaves no scene behind fixed marks
 _AS_MANY = 0.8  # times the best map's share of the patches, that a repeat's has
@@ -148,7 +147,7 @@ class _Follower:
         if best.may_be_symmetry or (leaves_much and FixedMarks(whole).rules_out(best, False)):
             return None
         others = repeats(pair.a, best) if best.seen.share > _MOST else propose_secondary(pair, best)
-        others = [_PATCHES.verify(pair, x) for x in others if not best.explains(x.pairs).all()]
+        others = [ONE_LOOK.verify(pair, x) for x in others if not best.explains(x.pairs).all()]
         leader, *rivals = contenders([best, *others])
         if any(not x.is_apart and x.seen.share > _AS_MANY * leader.seen.share for x in rivals):
             return Placement(Verdict.AMBIGUOUS, reason=_REPEATS)
@@ -195,7 +194,7 @@ def _verified(
     for guess in chain([stayed], islice(propose_shifts(pair), 1)):
         found: tuple[int, ImagePair, Hypothesis] | None = None
         for size in range(finest, _MOST_BINNING + 1):
-            now = _PATCHES.verify(binned(size), guess)
+            now = ONE_LOOK.verify(binned(size), guess)
             if found and now.evidence <= found[2].evidence:
                 break
             if now.is_verified:

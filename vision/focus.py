@@ -13,12 +13,14 @@ from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.pyramid import Pyramid, framing
+from tiepoint.vision.same_pixels import fit_locally
 from tiepoint.vision.verification import refined_on_detail
 from tiepoint.vision.working_image import WorkingImage
 
 _CANVAS = 160
 _FINE, _COARSE = 1.5, 4.0  # canvas pixels of blur, between which the images are compared
-_ALIKE = 0.9  # correlation, once the blur is allowed for
+_SIDE = 15  # canvas pixels
+_SHARED, _ALIKE = 0.8, 0.9  # correlations: in such a square, and once the blur is allowed for
 _ROUND = 0.4  # the blur's least variance over its most; a smear or offset rows go one way
 _MATTERS = 1.5  # working pixels
 _GRAIN = 0.5  # share of the blur that both get as well, since grain is all that is finer
@@ -53,10 +55,12 @@ def _more_blur(first: WorkingImage, second: WorkingImage) -> float:
     """
     inner = ~widened(~(first.usable & second.usable), 2 * round(_COARSE) + 1)
     a, b = (_blurred(view.grey, _FINE) - _blurred(view.grey, _COARSE) for view in (first, second))
-    if not (a[inner].any() and b[inner].any()):
+    b *= np.sign(a[inner] @ b[inner])  # it may be a negative
+    energy, misfit = fit_locally(a, b, _SIDE)
+    inner &= misfit < (1 - _SHARED**2) * energy  # all else may differ, as around one object
+    if inner.sum() < 2 * _SIDE**2:
         return 0
     a, b = (each / np.linalg.norm(each[inner]) for each in (a, b))
-    b *= np.sign(a[inner] @ b[inner])  # it may be a negative
     curvatures = (cv2.Sobel((a + b) / 8, -1, x, 2 - x)[inner] / 2 for x in (2, 1, 0))
     terms, change = np.column_stack([(a + b)[inner], *curvatures]), (b - a)[inner]
     _, xx, xy, yy = weights = np.linalg.lstsq(terms, change)[0]

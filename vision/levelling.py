@@ -7,14 +7,16 @@ import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.parallel import in_parallel
 from tiepoint.vision.pyramid import Pyramid
 
 _SIDE, _GLANCE, _SMALLEST = 500, 200, 32  # pixels a side: of the result, of a glance, of a quarter
 _STAGE = "Levelling the contrast"
-_GRAIN = 0.7  # pixels of blur
-_BACKGROUND = 0.05  # waves for each pixel; slower ones are shading
+_GRAIN, _AROUND = 0.7, 1.5  # pixels of blur
+_UNLIKE, _ALIKE = 0.4, 0.8  # correlations
+_BACKGROUND = 0.03  # waves for each pixel; slower ones are shading
 _CONTRAST = 0.15  # of the tone range
 _RINGS = 96  # from no frequency to one wave for each pixel
 _SPIKE = 3.5  # times the typical amplitude in its ring
@@ -23,19 +25,29 @@ _SHADING = 1 / 18  # of the image's side
 _DARKEST = 0.1  # of the tone range, so that the logarithm does not bring out the grain
 
 
-def levelled(pair: ImagePair, scale: float) -> ImagePair:
-    """Both on pixels of one size, if B enlarges A by `scale`: finer detail is in one only."""
+def levelled(pair: ImagePair, scale: float, explained: Transform | None = None) -> ImagePair:
+    """Both on pixels of one size, if B enlarges A by `scale`: finer detail is in one only.
+
+    The edges that a map has `explained` are left out.
+    """
     step = max(pair.a.step_for(_SIDE), pair.b.step_for(_SIDE) / scale)
-    jobs = (pair.a, step), (pair.b, step * scale)
+    jobs = (
+        (pair.a, step, pair.b, explained),
+        (pair.b, step * scale, pair.a, explained and explained.inverse),
+    )
     a, b = in_parallel(lambda job: _levelled(*job), jobs, _STAGE, pair.progress)
     return replace(pair, a=a, b=b, is_cleaned=True)
 
 
-def _levelled(image: Pyramid, step: float) -> Pyramid:
+def _levelled(image: Pyramid, step: float, other: Pyramid, to_other: Transform | None) -> Pyramid:
     """Rebuilt from its `directions`, less the spikes in their spectrum."""
     base = image.reduced(max(math.sqrt(image.size.prod()) / step, _SMALLEST))
-    across, down = directions(base.grey)
-    curvature = cv2.Sobel(across, -1, 1, 0, ksize=1) + cv2.Sobel(down, -1, 0, 1, ksize=1)
+    field = directions(base.grey)
+    if to_other:
+        height, width = base.grey.shape
+        view = other.render(Projective(base.to_full).then(to_other), (width, height))
+        field *= _unshared(_slopes(base.grey), _slopes(view.grey) * view.usable)
+    curvature = cv2.Sobel(field[0], -1, 1, 0, ksize=1) + cv2.Sobel(field[1], -1, 0, 1, ksize=1)
     frequency = _frequencies(*curvature.shape)
     spectrum = np.fft.rfft2(-curvature) / (frequency**2 + _BACKGROUND**2)
     spectrum *= _gains(np.abs(spectrum) + 1e-9, frequency)
@@ -43,12 +55,23 @@ def _levelled(image: Pyramid, step: float) -> Pyramid:
     return image.with_base(replace(base, grey=0.5 + _CONTRAST * detail / (detail.std() + 1e-9)))
 
 
+def _unshared(own: Floats, other: Floats) -> Floats:
+    """From 1 where two gradient fields are unlike, to 0."""
+    products = (own, other), (own, own), (other, other)
+    ab, aa, bb = (cv2.GaussianBlur((x * y).sum(0), (0, 0), _AROUND) for x, y in products)
+    return np.asarray(((_ALIKE - ab / np.sqrt(aa * bb + 1e-20)) / (_ALIKE - _UNLIKE)).clip(0, 1))
+
+
 def directions(grey: Floats) -> Floats:
     """2×h×w: the gradient, shortened so that a bold pixel counts little more than a plain one."""
-    smooth = cv2.GaussianBlur(grey, (0, 0), _GRAIN)
-    slopes = np.array([cv2.Sobel(smooth, -1, x, 1 - x, ksize=1) for x in (1, 0)])
+    slopes = _slopes(grey)
     lengths = cv2.magnitude(*slopes)
     return np.asarray(slopes / (lengths + np.median(lengths[::3, ::3]) + 1e-4))
+
+
+def _slopes(grey: Floats) -> Floats:
+    smooth = cv2.GaussianBlur(grey, (0, 0), _GRAIN)
+    return np.array([cv2.Sobel(smooth, -1, x, 1 - x, ksize=1) for x in (1, 0)])
 
 
 def is_striped(image: Pyramid) -> bool:

@@ -16,7 +16,7 @@ from tiepoint.algorithms.result import Result
 from tiepoint.vision.features.route import COARSE, FINE, FeatureRoute
 from tiepoint.vision.hypothesis import SAME_MAP, Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.modelling import fit_model
+from tiepoint.vision.modelling import fit_flat, fit_model
 from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.overlap import core_area, hull_area
 from tiepoint.vision.patches.corners import shows_detail
@@ -32,6 +32,7 @@ _MUCH = 0.3  # likewise; so much left over is searched whatever the tones, and f
 _MOSTLY = 0.8  # share of its witnesses
 _SAMPLE = 300  # pairs
 _AROUND = 1.75  # steps between the overlap's points
+_FEWEST_STRAYS = 40
 _BY_FEATURES = 3  # maps
 
 
@@ -68,6 +69,26 @@ def second_motion(
             least = (_PART_IF_STILL if is_still else _PART) * covered
             return Motion(result, is_bent or core_area(result.matched_a) > least)
     return None
+
+
+def second_layer(pair: ImagePair, best: Result) -> Result | None:
+    """A map that most strays follow, all among the pairs: the scene behind bars or shadows."""
+    if best.strays is None or len(best.strays) < max(_FEWEST_STRAYS, _PART * len(best.pairs)):
+        return None
+    (a, b), pixel = np.hsplit(best.strays, 2), pair.b.step_for(CANVAS)
+    rows, kept = cv2.estimateAffine2D(a.copy(), b.copy(), ransacReprojThreshold=pixel / 2)
+    if rows is None or (agree := kept.ravel().view(bool)).mean() < _MOSTLY:
+        return None
+    # On a bend that the map does not follow, the pairs beside them miss it alike.
+    beside = best.residuals[nearest(best.matched_a, a[agree], 1)[1][:, 0]]
+    is_apart = median_length(best.residuals_of(a[agree], b[agree]) - beside) > pixel
+    if not is_apart or core_area(a[agree]) < _PART_IF_STILL * hull_area(best.matched_a):
+        return None
+    matrix = np.vstack([rows, [0, 0, 1]])
+    return fit_flat(
+        pair,
+        Hypothesis(best.route, matrix, best.strays[agree], evidence=best.evidence, tolerance=pixel),
+    )
 
 
 def _may_show_small_parts(leader: Hypothesis) -> bool:

@@ -4,7 +4,6 @@ Railings, shadows and rain can outvote the scene behind them. Where they cross i
 make corners that belong to neither.
 """
 
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -30,7 +29,8 @@ from tiepoint.vision.verification import refined_on_detail
 
 _CANVAS = 400
 _A_LAYER, _PLAINLY = 0.5, 1.2  # times the first map's votes
-_AMPLE = 50.0  # evidence; with less, the levelled images are mostly noise
+_AS_WELL = 0.8  # share of a map's votes
+_AMPLE = 25.0  # evidence; with less, the levelled images are mostly noise
 _EACH = 2  # maps from each route
 _MOST = 0.85  # share of the pairs
 _SAME, _NEAR = 0.5, 4.0  # pixels of the levelled images
@@ -44,23 +44,36 @@ def reconsidered(pair: ImagePair, first: Result, may_hide_a_layer: bool) -> Resu
     options = pair.options
     if options.method not in (Method.AUTO, Method.FEATURES) or options.model == Model.EPIPOLAR:
         return first
-    if not (may_hide_a_layer or (is_striped(pair.a) and is_striped(pair.b))):
+    are_striped = is_striped(pair.a) and is_striped(pair.b)
+    if not (may_hide_a_layer or are_striped):
         return first
     scale = first.transform.flat.scale_at(first.matched_a.mean(0)) if first.transform else 1
-    even = levelled(pair, scale)
-    routes = Routes(replace(even, options=replace(options, keypoints=None)), FixedMarks(pair))
-    result = first
-    if rival := _likeliest_rival(routes, first):
-        with suppress(FitError):
-            behind = decide(even, [refined_on_detail(even, rival, PATCHES)], routes.rules_out)
-            result = _reconciled(even, first, behind.result, Projective(rival.matrix))
+    even, marks, result = levelled(pair, scale), FixedMarks(pair), first
+    if are_striped or pair.is_cleaned:
+        result = _challenged(first, even, even, marks)
+    if may_hide_a_layer and first.transform and result is first:
+        result = _challenged(first, even, levelled(pair, scale, first.transform), marks)
     summary = f"found {'no' if result is first else 'one'} other map that the pixels bear out"
     return replace(result, attempts=(*first.attempts, Attempt(_STAGE, summary)))
 
 
-def _likeliest_rival(routes: Routes, first: Result) -> Hypothesis | None:
+def _challenged(first: Result, even: ImagePair, searched: ImagePair, marks: FixedMarks) -> Result:
+    """By the maps of the pair that is `searched`. Their votes are counted on the `even` one."""
+    routes = Routes(
+        replace(searched, options=replace(even.options, keypoints=None)), marks, is_rest=True
+    )
+    if not (rival := _likeliest_rival(routes, even, first)):
+        return first
+    try:
+        behind = decide(searched, [refined_on_detail(searched, rival, PATCHES)], routes.rules_out)
+    except FitError:
+        return first
+    return _reconciled(even, first, behind.result, Projective(rival.matrix))
+
+
+def _likeliest_rival(routes: Routes, pair: ImagePair, first: Result) -> Hypothesis | None:
     """Of the flat maps that differ from the first, the one with the most votes."""
-    pair, model = routes.pair, routes.pair.options.model
+    model = pair.options.model
     least = max(_COVERED * first.hidden_bend, _SAME * pair.b.base.step)
     others = [x for x in _verified(routes) if x.evidence > _AMPLE]
     if first.transform:
@@ -69,6 +82,8 @@ def _likeliest_rival(routes: Routes, first: Result) -> Hypothesis | None:
             for x in others
             if _gaps(first, Projective(x.matrix), x.seen.inliers[:, :2]).max() > least
         ]
+    if routes.marks.still:
+        others = [each for each in others if not _is_a_period(pair, Projective(each.matrix))]
     if not others:
         return None
     best = max(others, key=lambda each: _votes(pair, Projective(each.matrix)))
@@ -77,8 +92,13 @@ def _likeliest_rival(routes: Routes, first: Result) -> Hypothesis | None:
     may_be_deep = not (first.transform and model == Model.AUTO) and not routes.marks.still
     if may_be_deep and (routes.depth.among_features() or routes.depth.beside(best)):
         return None
-    # A bend would follow the bold detail again. But a stiff model is fitted to all of a real one.
-    return replace(best, bends=False) if model in (Model.AUTO, Model.ELASTIC) else best
+    # A bend would follow the bold detail again. But a chosen model is fitted to all of a real one.
+    return replace(best, bends=False) if model == Model.AUTO else best
+
+
+def _is_a_period(pair: ImagePair, move: Transform) -> bool:
+    """Whether it lays A on itself about as well, as from one line of a watermark to the next."""
+    return _votes(replace(pair, b=pair.a), move) > _AS_WELL * _votes(pair, move)
 
 
 def _verified(routes: Routes) -> list[Hypothesis]:

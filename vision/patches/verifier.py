@@ -63,7 +63,7 @@ class PatchVerifier:
         return replace(verified, route="features", pairs=pairs, tolerance=tolerance)
 
 
-PATCHES = PatchVerifier()
+PATCHES, ONE_LOOK = PatchVerifier(), PatchVerifier(rounds=1)
 
 
 def _grow(pair: ImagePair, start: Hypothesis, rounds: int) -> Hypothesis | None:
