@@ -54,6 +54,8 @@ def reconsidered(pair: ImagePair, first: Result, may_hide_a_layer: bool) -> Resu
     if may_hide_a_layer and first.transform and result is first:
         result = _challenged(first, even, levelled(pair, scale, first.transform), marks)
     summary = f"found {'no' if result is first else 'one'} other map that the pixels bear out"
+    if are_striped and marks.still and result.transform:  # their traces pull all pairs one way
+        result = replace(result, hidden_bend=max(result.hidden_bend, result.rms))
     return replace(result, attempts=(*first.attempts, Attempt(_STAGE, summary)))
 
 
