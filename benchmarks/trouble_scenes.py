@@ -272,10 +272,14 @@ def turning_ground(rng):
     return drifting_shadows(rng, x - X, y - Y)
 
 
-def defocus(rng):
-    (a, b, in_b), radius = displaced(rng, town(rng), 0), rng.uniform(4, 10)
+def out_of_focus(rng, view, radius):
     disc = np.float32(np.hypot(*np.mgrid[-10:11, -10:11]) <= radius)
-    return a, exposed(rng, cv2.filter2D(np.float32(b), -1, disc / disc.sum())), in_b
+    return exposed(rng, cv2.filter2D(np.float32(view), -1, disc / disc.sum()))
+
+
+def defocus(rng):
+    a, b, in_b = displaced(rng, town(rng), 0)
+    return a, out_of_focus(rng, b, rng.uniform(4, 10)), in_b
 
 
 def crystal(rng):

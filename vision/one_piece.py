@@ -30,6 +30,7 @@ _EXACT = 0.28  # pixels: the typical residual on lettering, which two sensors' p
 _SIDE = 17  # canvas pixels over which the images are compared, and by which the decoys are shifted
 _ALIKE = 0.75  # correlation
 _SAME = 0.95  # likewise; two sensors' views of a thing stay below it
+_BLURS = (0, 0), (2, 1), (1, 2), (3, 1.5), (1.5, 3)  # of A and of B, in canvas pixels
 _FEW = 4  # parts
 _SPECK = 0.15  # share of the largest alike part, below which one is taken for chance
 
@@ -39,8 +40,20 @@ class Piece:
     """The one part of the overlap where the images are alike."""
 
     views: tuple[WorkingImage, WorkingImage]
+    inside: Mask
     rest: Mask
-    is_copy: bool
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it looks the same in both, though one may be out of focus."""
+        usable = self.views[0].usable & self.views[1].usable
+        for blurs in _BLURS:
+            a, b = (
+                band_pass(_softer(*each)) * usable for each in zip(self.views, blurs, strict=True)
+            )
+            if np.quantile(_correlations(a, b)[self.inside], 0.75) > _SAME:
+                return True
+        return False
 
     @property
     def is_plainly_in_a_scene(self) -> bool:
@@ -73,7 +86,7 @@ def is_inset(pair: ImagePair, best: Result, flat: Result, piece: Piece) -> bool:
     """Whether both images show that piece alike, and all else differs."""
     assert best.transform
     is_exact = _least_median_residual(flat) < _EXACT * pair.b.base.step
-    if not (piece.is_copy or is_exact) or piece.evidence_around > _A_SCENE:
+    if piece.evidence_around > _A_SCENE or not (is_exact or piece.is_copy):
         return False
     shared = SharedDetail(pair, best.transform.flat.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
@@ -107,7 +120,13 @@ def _piece(pair: ImagePair, best: Result, overlap: Floats, most: float) -> Piece
     x, y = apply(a.from_full, best.matched_a).round().astype(int).clip(0, np.subtract(size, 1)).T
     is_paired[y, x] = True
     rest = usable & ~widened(inside, 2 * _SIDE - 1) & ~widened(is_paired, _SIDE)
-    return Piece((a, b), rest, bool(np.quantile(likeness[inside], 0.75) > _SAME))
+    return Piece((a, b), inside, rest)
+
+
+def _softer(view: WorkingImage, blur: float) -> WorkingImage:
+    return (
+        replace(view, grey=np.asarray(cv2.GaussianBlur(view.grey, (0, 0), blur))) if blur else view
+    )
 
 
 def _correlations(a: Floats, b: Floats) -> Floats:

@@ -110,6 +110,7 @@ def test_with_no_map_the_partner_starts_at_the_same_place_in_the_frame(stars):
 
 def test_a_person_steps_through_the_rivals_and_picks_one(scene_twice):
     other = scene_twice.with_next_rival()
+    assert other.found.attempts == scene_twice.found.attempts != ()
     assert scene_twice.result.verdict == other.result.verdict == "ambiguous"
     assert abs(other.result.matrix[0, 2] - scene_twice.result.matrix[0, 2]) == pytest.approx(
         500, abs=1

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from trouble_scenes import KINDS
+from trouble_scenes import KINDS, out_of_focus
 from troubles import is_wrong
 
 import tiepoint
@@ -75,6 +75,12 @@ def test_a_thing_is_not_taken_for_the_scene(seed):
     assert "all else differs" in result.reason
 
 
+def test_nor_is_it_where_one_image_is_out_of_focus():
+    rng = np.random.default_rng(14)
+    a, b, _ = KINDS["shared_thing"](rng)
+    assert tiepoint.match_images(a, out_of_focus(rng, b, rng.uniform(3, 7))).verdict == "unverified"
+
+
 @pytest.mark.parametrize(
     ("kind", "seed"), [("enlarged", 1), ("scan_gaps", 0), ("crystal", 1), ("crystal", 8033)]
 )
@@ -110,6 +116,12 @@ def test_a_false_explanation_is_not_vouched_for(kind, seed):
 def test_bold_stripes_do_not_outvote_the_scene(kind, seed):
     result, in_b = matched(kind, seed)
     assert result.transform([100, 100]) == pytest.approx(in_b[100, 100], abs=0.7)
+
+
+@pytest.mark.parametrize("options", [{"keypoints": 60}, {"model": "elastic"}, {"model": "rigid"}])
+def test_no_option_lets_the_shadows_pass_for_the_scene(options):
+    a, b, _ = KINDS["turning_ground"](np.random.default_rng(2))
+    assert tiepoint.match_images(a, b, **options).verdict != "reliable"
 
 
 def test_one_pair_chooses_the_scene_behind_the_shadows():
