@@ -61,9 +61,8 @@ def reconsidered(pair: ImagePair, first: Result, may_hide_a_layer: bool) -> Resu
 
 def _challenged(first: Result, even: ImagePair, searched: ImagePair, marks: FixedMarks) -> Result:
     """By the maps of the pair that is `searched`. Their votes are counted on the `even` one."""
-    routes = Routes(
-        replace(searched, options=replace(even.options, keypoints=None)), marks, is_rest=True
-    )
+    unlimited = replace(searched, options=replace(even.options, keypoints=None))
+    routes = Routes(unlimited, marks, is_rest=True)
     if not (rival := _likeliest_rival(routes, even, first)):
         return first
     try:
@@ -76,14 +75,7 @@ def _challenged(first: Result, even: ImagePair, searched: ImagePair, marks: Fixe
 def _likeliest_rival(routes: Routes, pair: ImagePair, first: Result) -> Hypothesis | None:
     """Of the flat maps that differ from the first, the one with the most votes."""
     model = pair.options.model
-    least = max(_COVERED * first.hidden_bend, _SAME * pair.b.base.step)
-    others = [x for x in _verified(routes) if x.evidence > _AMPLE]
-    if first.transform:
-        others = [
-            x
-            for x in others
-            if _gaps(first, Projective(x.matrix), x.seen.inliers[:, :2]).max() > least
-        ]
+    others = [x for x in _verified(routes) if x.evidence > _AMPLE and _differ(pair, first, x)]
     if routes.marks.still:
         others = [each for each in others if not _is_a_period(pair, Projective(each.matrix))]
     if not others:
@@ -96,6 +88,14 @@ def _likeliest_rival(routes: Routes, pair: ImagePair, first: Result) -> Hypothes
         return None
     # A bend would follow the bold detail again. But a chosen model is fitted to all of a real one.
     return replace(best, bends=False) if model == Model.AUTO else best
+
+
+def _differ(pair: ImagePair, first: Result, other: Hypothesis) -> bool:
+    """By more than the first map is known to be off, as between the fields of a video frame."""
+    if not first.transform:
+        return True
+    gaps = _gaps(first, Projective(other.matrix), other.seen.inliers[:, :2])
+    return bool(gaps.max() > max(_COVERED * first.hidden_bend, _SAME * pair.b.base.step))
 
 
 def _is_a_period(pair: ImagePair, move: Transform) -> bool:
@@ -121,21 +121,20 @@ def _verified(routes: Routes) -> list[Hypothesis]:
 def _reconciled(pair: ImagePair, first: Result, behind: Result, free: Transform) -> Result:
     """`free` is the map `behind` the bold detail, whatever model was asked for."""
     assert behind.transform
+    known = pair.options.known_pairs
     if not first.transform:
-        if len(known := pair.options.known_pairs):
+        if len(known):
             return behind if _miss(behind, known) < pair.click_tolerance else first
         doubt = " behind bolder detail, which moves otherwise: check them by eye"
         return unverified(replace(behind, rivals=()), doubt)
     own, to_beat = _votes(pair, behind.transform), _votes(pair, first.transform)
-    if (
-        np.quantile(_gaps(first, behind.transform, behind.matched_a), _MOST)
-        < _NEAR * pair.b.base.step
-    ):
+    gap = np.quantile(_gaps(first, behind.transform, behind.matched_a), _MOST)
+    if gap < _NEAR * pair.b.base.step:
         is_sharper = behind.rms < first.rms and behind.verdict == Verdict.RELIABLE
         return behind if own > (1 if is_sharper else _PLAINLY) * to_beat else first
     if (own := _votes(pair, free)) < _A_LAYER * to_beat:
         return first
-    if len(known := pair.options.known_pairs):
+    if len(known):
         return min(first, behind, key=lambda each: _miss(each, known))
     both = [behind, first] if own > to_beat else [first, behind]
     if behind.verdict == Verdict.UNVERIFIED:
