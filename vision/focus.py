@@ -42,6 +42,8 @@ def refocused(pair: ImagePair, verified: Hypothesis) -> tuple[ImagePair, Hypothe
     a, b = _softer(pair.a, in_a * blur), _softer(pair.b, in_b * blur * scale)
     soft = replace(pair, a=a, b=b, is_cleaned=True)
     again = PATCHES.verify(soft, replace(verified, is_coarse=False))
+    if not verified.is_coarse and again.evidence < verified.evidence:
+        return pair, verified
     if not again.is_verified:
         return soft, verified
     refined = refined_on_detail(soft, again, PATCHES)
