@@ -65,7 +65,7 @@ def with_doubts(
     if shift > _MISPLACED:
         doubt = f", but blur or shading has moved the detail, and the map may be {shift:.0f} px off"
         return unverified(best, f"{doubt}; place three pairs by hand")
-    if feared > _PINNED_DOWN * pair.b.size.max():
+    if feared > max(_PINNED_DOWN * pair.b.size.max(), _MISPLACED):
         return unverified(
             best, f", but away from them the map may be {feared:.0f} px off; {ADVICE}"
         )
