@@ -51,8 +51,8 @@ def reconsidered(pair: ImagePair, first: Result, may_hide_a_layer: bool) -> Resu
     even, marks, result = levelled(pair, scale), FixedMarks(pair), first
     if are_striped or pair.is_cleaned:
         result = _challenged(first, even, even, marks)
-    if may_hide_a_layer and first.transform and result is first:
-        result = _challenged(first, even, levelled(pair, scale, first.transform), marks)
+    if may_hide_a_layer and first.transform and result.transform is first.transform:
+        result = _challenged(result, even, levelled(pair, scale, first.transform), marks)
     summary = f"found {'no' if result is first else 'one'} other map that the pixels bear out"
     if are_striped and marks.still and result.transform:  # their traces pull all pairs one way
         result = replace(result, hidden_bend=max(result.hidden_bend, result.rms))
@@ -128,10 +128,12 @@ def _reconciled(pair: ImagePair, first: Result, behind: Result, free: Transform)
         doubt = " behind bolder detail, which moves otherwise: check them by eye"
         return unverified(replace(behind, rivals=()), doubt)
     own, to_beat = _votes(pair, behind.transform), _votes(pair, first.transform)
-    gap = np.quantile(_gaps(first, behind.transform, behind.matched_a), _MOST)
+    gap = float(np.quantile(_gaps(first, behind.transform, behind.matched_a), _MOST))
     if gap < _NEAR * pair.b.base.step:
         is_sharper = behind.rms < first.rms and behind.verdict == Verdict.RELIABLE
-        return behind if own > (1 if is_sharper else _PLAINLY) * to_beat else first
+        if own > (1 if is_sharper else _PLAINLY) * to_beat:
+            return behind
+        return replace(first, hidden_bend=max(first.hidden_bend, gap)) if own > to_beat else first
     if (own := _votes(pair, free)) < _A_LAYER * to_beat:
         return first
     if len(known):

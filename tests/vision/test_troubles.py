@@ -35,6 +35,7 @@ def matched(kind, seed):
         ("interlacing", 0),
         ("halftone", 12),
         ("moire", 8054),
+        ("moire", 25015),
         ("enlarged", 10018),
         ("rain", 10022),
     ],
