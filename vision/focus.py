@@ -6,7 +6,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.detail import widened
 from tiepoint.vision.hypothesis import Hypothesis
@@ -56,7 +55,7 @@ def _more_blur(first: WorkingImage, second: WorkingImage) -> float:
     A blur is a diffusion, and so adds half its covariance times the second derivatives.
     """
     inner = ~widened(~(first.usable & second.usable), 2 * round(_COARSE) + 1)
-    a, b = (_blurred(view.grey, _FINE) - _blurred(view.grey, _COARSE) for view in (first, second))
+    a, b = (view.blurred(_FINE).grey - view.blurred(_COARSE).grey for view in (first, second))
     b *= np.sign(a[inner] @ b[inner])  # it may be a negative
     energy, misfit = fit_locally(a, b, _SIDE)
     inner &= misfit < (1 - _SHARED**2) * energy  # all else may differ, as around one object
@@ -72,9 +71,4 @@ def _more_blur(first: WorkingImage, second: WorkingImage) -> float:
 
 
 def _softer(image: Pyramid, blur: float) -> Pyramid:
-    base = image.base
-    return image.with_base(replace(base, grey=_blurred(base.grey, blur / base.step)))
-
-
-def _blurred(grey: Floats, blur: float) -> Floats:
-    return np.asarray(cv2.GaussianBlur(grey, (0, 0), blur))
+    return image.with_base(image.base.blurred(blur / image.base.step))

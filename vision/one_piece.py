@@ -46,11 +46,10 @@ class Piece:
     @property
     def is_copy(self) -> bool:
         """Whether it looks the same in both, though one may be out of focus."""
-        usable = self.views[0].usable & self.views[1].usable
-        for blurs in _BLURS:
-            a, b = (
-                band_pass(_softer(*each)) * usable for each in zip(self.views, blurs, strict=True)
-            )
+        first, second = self.views
+        usable = first.usable & second.usable
+        for in_a, in_b in _BLURS:
+            a, b = band_pass(first.blurred(in_a)) * usable, band_pass(second.blurred(in_b)) * usable
             if np.quantile(_correlations(a, b)[self.inside], 0.75) > _SAME:
                 return True
         return False
@@ -121,12 +120,6 @@ def _piece(pair: ImagePair, best: Result, overlap: Floats, most: float) -> Piece
     is_paired[y, x] = True
     rest = usable & ~widened(inside, 2 * _SIDE - 1) & ~widened(is_paired, _SIDE)
     return Piece((a, b), inside, rest)
-
-
-def _softer(view: WorkingImage, blur: float) -> WorkingImage:
-    return (
-        replace(view, grey=np.asarray(cv2.GaussianBlur(view.grey, (0, 0), blur))) if blur else view
-    )
 
 
 def _correlations(a: Floats, b: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """A plane as the searches want it: small, grey, scaled, and with its blind areas known."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -73,6 +73,12 @@ class WorkingImage:
     def without(self, hidden: Mask) -> "WorkingImage":
         usable = self.usable & ~hidden
         return WorkingImage(_fill_in(self.grey, usable), usable, self.to_full)
+
+    def blurred(self, blur: float) -> "WorkingImage":
+        """By a Gaussian whose standard deviation is so many of its own pixels."""
+        if not blur:
+            return self
+        return replace(self, grey=np.asarray(cv2.GaussianBlur(self.grey, (0, 0), blur)))
 
     def reduced(self, longest: float) -> "WorkingImage":
         """This image with no side longer than `longest`. It is never enlarged."""
