@@ -8,11 +8,16 @@ from collections import Counter
 
 import cv2
 import numpy as np
-from trouble_scenes import KINDS, SIZE, X, Y
+from trouble_scenes import KINDS, SIZE, X, Y, out_of_focus
 
 import tiepoint
 
 _LEAST, _TIMES_STATED, _SHARE = 1.0, 3, 0.02  # wrong: over this many pixels and times, on so much
+
+
+def trouble(kind, seed, is_b_out_of_focus=False):
+    a, b, in_b = KINDS[kind](rng := np.random.default_rng(seed))
+    return a, out_of_focus(rng, b, rng.uniform(3, 7)) if is_b_out_of_focus else b, in_b
 
 
 def is_wrong(result, in_b):
@@ -32,13 +37,14 @@ def main():
     parser.add_argument("count", type=int, nargs="?", default=10)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--kinds", nargs="+", choices=list(KINDS), default=list(KINDS))
+    parser.add_argument("--out-of-focus", action="store_true", help="blur B as well")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)  # so that several runs can share the cores
     wrong = 0
     for kind in arguments.kinds:
         verdicts = Counter()
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.count):
-            a, b, in_b = KINDS[kind](np.random.default_rng(seed))
+            a, b, in_b = trouble(kind, seed, arguments.out_of_focus)
             if is_wrong(result := tiepoint.match_images(a, b), in_b):
                 print(f"  seed {seed}: {result.reason}")
                 verdicts["wrong"] += 1

@@ -12,7 +12,7 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.doubts import ADVICE, WELL_SPREAD, all_strays, unverified, with_doubts
-from tiepoint.vision.hypothesis import Hypothesis
+from tiepoint.vision.hypothesis import TWO_SENSORS, Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.modelling import fit_flat, fit_model
 from tiepoint.vision.motions import second_layer, second_motion, unexplained
@@ -25,7 +25,6 @@ _POORER = 2.0  # times the best map's residuals
 _SLIVER = 0.15  # share of an image
 _WIDER = 1.4  # times another decision's area
 _MOSTLY = 0.7  # share of the witnesses
-_TWO_SENSORS = 0.8  # ZNCC that their patches seldom reach
 _MANY_SPOTS = 50.0  # evidence
 _UNPROVEN = "A map fits, but its pairs do not prove it: check them by eye."
 _FLIPPED = " in a mirror or in negative, but may lie on something symmetric: check them by eye"
@@ -116,7 +115,8 @@ def decide(
     # Pairs by chance around a piece can make a bend of it.
     are_flat = median_length(flat.residuals_of(best.matched_a, best.matched_b)) < _SAME_PLACE
     core = flat if are_flat else best
-    if (piece := only_piece(pair, leader, core, overlap)) and is_inset(pair, core, flat, piece):
+    piece = only_piece(pair, leader, core, overlap)
+    if piece and is_inset(pair, leader, core, flat, piece):
         return on_one_thing(core, "such as a logo, but all else differs", spread)
     doubted = with_doubts(pair, leader, best, overlap, spread)
     return Decision(doubted, spread, piece, may_hide_a_layer=_may_hide_a_layer(pair, leader, best))
@@ -124,13 +124,16 @@ def decide(
 
 def _may_hide_a_layer(pair: ImagePair, leader: Hypothesis, best: Result) -> bool:
     """Whether the patches that agree look plainly alike, and yet many others do not agree."""
-    is_bent = best.model == Model.ELASTIC != pair.options.model  # which has explained the rest
-    if is_bent or (not leader.witnesses and leader.evidence > _MANY_SPOTS):
+    is_bent = best.model == Model.ELASTIC != pair.options.model
+    # A bend that patches follow has explained the rest. Blocks bend to anything.
+    if (is_bent and not leader.is_coarse) or (
+        not leader.witnesses and leader.evidence > _MANY_SPOTS
+    ):
         return False
     if leader.is_coarse or not leader.witnesses:
         leader = ONE_LOOK.verify(pair, replace(leader, witnesses=None))
     seen = leader.witnesses
-    return bool(seen and seen.share < _MOSTLY and seen.typical_score > _TWO_SENSORS)
+    return bool(seen and seen.share < _MOSTLY and seen.typical_score > TWO_SENSORS)
 
 
 def ambiguous(results: list[Result], is_apart: bool) -> Result:

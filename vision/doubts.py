@@ -76,11 +76,12 @@ def _offsets_of_rows(pair: ImagePair, leader: Hypothesis, best: Result) -> float
     assert best.transform
     there, back = best.transform, best.transform.inverse
     scale = there.flat.scale_at(best.matched_a.mean(0))
-    fields = max(field_offset(pair.a) * scale, field_offset(pair.b))
+    a, b = (pair.unblurred or pair).a, (pair.unblurred or pair).b
+    fields = max(field_offset(a) * scale, field_offset(b))
     if leader.is_coarse:  # single rows of unlike images cannot be compared
         return fields
-    in_a = row_offsets(pair.b, pair.a, back, best.matched_b)
-    return max(fields, row_offsets(pair.a, pair.b, there, best.matched_a), in_a * scale)
+    in_a = row_offsets(b, a, back, best.matched_b, pair.blur * scale)
+    return max(fields, row_offsets(a, b, there, best.matched_a, pair.blur), in_a * scale)
 
 
 def _pull_of_traces(leader: Hypothesis, best: Result, overlap: Floats) -> float:

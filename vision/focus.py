@@ -1,73 +1,71 @@
-"""Two images of which one is out of focus. A blur moves corners, unless both images have it."""
+"""Two images of which one is out of focus. A blur moves corners, and hides what else differs."""
 
-import math
 from dataclasses import replace
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from tiepoint.algorithms.transform import Projective
-from tiepoint.vision.detail import widened
+from tiepoint.algorithms.arrays import Floats
+from tiepoint.algorithms.matrices import jacobian
+from tiepoint.vision.hidden_errors import anisotropy
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.verifier import PATCHES
-from tiepoint.vision.pyramid import Pyramid, framing
-from tiepoint.vision.same_pixels import fit_locally
-from tiepoint.vision.verification import refined_on_detail
-from tiepoint.vision.working_image import WorkingImage
+from tiepoint.vision.patches.correlation import normalised
+from tiepoint.vision.patches.guided_matching import RADIUS, common_axes
+from tiepoint.vision.patches.sampling import sample
+from tiepoint.vision.pyramid import Pyramid
 
-_CANVAS = 160
-_FINE, _COARSE = 1.5, 4.0  # canvas pixels of blur, between which the images are compared
-_SIDE = 15  # canvas pixels
-_SHARED, _ALIKE = 0.8, 0.9  # correlations: in such a square, and once the blur is allowed for
-_ROUND = 0.4  # the blur's least variance over its most; a smear or offset rows go one way
-_MATTERS = 1.5  # working pixels
-_GRAIN = 0.5  # share of the blur that both get as well, since grain is all that is finer
-
-
-def refocused(pair: ImagePair, verified: Hypothesis) -> tuple[ImagePair, Hypothesis]:
-    """Both equally blurred, and the map refined if patches can. The same two, if as sharp."""
-    if not verified.witnesses or verified.has_like_tones:
-        return pair, verified
-    at = verified.pairs[:, :2]
-    scale = Projective(verified.matrix).scale_at(at.mean(0))
-    step = max(pair.a.step_for(_CANVAS), pair.b.base.step / scale)
-    to_a, size = framing(step * np.eye(2), at)
-    variance = _more_blur(pair.a.render(to_a, size), pair.b.render(verified.matrix @ to_a, size))
-    blur = step * math.sqrt(abs(variance))  # in A's pixels
-    if blur < _MATTERS * max(pair.a.base.step, pair.b.base.step / scale):
-        return pair, verified
-    in_a, in_b = (math.hypot(is_sharper, _GRAIN) for is_sharper in (variance > 0, variance < 0))
-    a, b = _softer(pair.a, in_a * blur), _softer(pair.b, in_b * blur * scale)
-    soft = replace(pair, a=a, b=b, is_cleaned=True)
-    again = PATCHES.verify(soft, replace(verified, is_coarse=False))
-    if not verified.is_coarse and again.evidence < verified.evidence:
-        return pair, verified
-    if not again.is_verified:
-        return soft, verified
-    refined = refined_on_detail(soft, again, PATCHES)
-    return soft, replace(refined, route=verified.route, may_be_symmetry=verified.may_be_symmetry)
+_CANVAS = 500
+_PATCHES, _REACH = 40, 19  # how many are cut, and their radius with room for the widest blur
+_BLURS = np.array([0, 1, 1.4, 1.8, 2.3, 2.9, 3.6, 4.5, 5.6])  # canvas pixels
+_GRAIN = 0.8  # of blur, that both get in any case
+_MATTERS = 1.2  # canvas pixels
+_FLOOR = 0.01  # 1 − ZNCC; a closer likeness counts for no more
+_CLOSER = 1.4  # times as small a misfit, with the blur
+_ROUND = 2.0  # anisotropy that may be left; a smear leaves more
 
 
-def _more_blur(first: WorkingImage, second: WorkingImage) -> float:
-    """The variance of the round blur that turns one into the other: below 0 if that is the first.
+class Defocus(NamedTuple):
+    """The Gaussian blur that one image has more than the other, in the pixels of each."""
 
-    A blur is a diffusion, and so adds half its covariance times the second derivatives.
-    """
-    inner = ~widened(~(first.usable & second.usable), 2 * round(_COARSE) + 1)
-    a, b = (view.blurred(_FINE).grey - view.blurred(_COARSE).grey for view in (first, second))
-    b *= np.sign(a[inner] @ b[inner])  # it may be a negative
-    energy, misfit = fit_locally(a, b, _SIDE)
-    inner &= misfit < (1 - _SHARED**2) * energy  # all else may differ, as around one object
-    if inner.sum() < 2 * _SIDE**2:
-        return 0
-    a, b = (each / np.linalg.norm(each[inner]) for each in (a, b))
-    curvatures = (cv2.Sobel((a + b) / 8, -1, x, 2 - x)[inner] / 2 for x in (2, 1, 0))
-    terms, change = np.column_stack([(a + b)[inner], *curvatures]), (b - a)[inner]
-    _, xx, xy, yy = weights = np.linalg.lstsq(terms, change)[0]
-    least, most = sorted(np.linalg.eigvalsh([[xx, xy / 2], [xy / 2, yy]]), key=abs)
-    is_alike = np.square(change - terms @ weights).sum() < 2 * (1 - _ALIKE)
-    return float(least + most) / 2 if is_alike and least * most > _ROUND * most**2 else 0
+    in_a: float
+    in_b: float
+    is_a_sharper: bool
+
+    def evened_out(self, pair: ImagePair) -> ImagePair:
+        a = _softer(pair.a, self.in_a) if self.is_a_sharper else pair.a
+        b = pair.b if self.is_a_sharper else _softer(pair.b, self.in_b)
+        return replace(pair, a=a, b=b, is_cleaned=True, blur=self.in_a, unblurred=pair)
+
+
+def defocus_under(pair: ImagePair, found: Hypothesis) -> Defocus | None:
+    """The blur that makes the patches at its pairs most alike; None if no round one does much."""
+    ends = np.hsplit(found.pairs[:: 1 + len(found.pairs) // _PATCHES], 2)
+    linear = jacobian(found.matrix, ends[0])
+    steps = pair.a.step_for(_CANVAS), pair.b.step_for(_CANVAS)
+    axes = common_axes(np.median(linear, axis=0), *steps)
+    frames = np.broadcast_to(axes, linear.shape), linear @ axes
+    a, b = (
+        _at_each_blur(sample(image, at, sides, _REACH, is_rough=True))
+        for image, at, sides in zip((pair.a, pair.b), ends, frames, strict=True)
+    )
+    zncc = np.abs([np.einsum("knij,nij->kn", x, y[0]) for x, y in ((a, b), (b, a))])
+    misfits = np.exp(np.log(1 + _FLOOR - zncc).mean(2))
+    side, level = np.unravel_index(misfits.argmin(), misfits.shape)
+    if _BLURS[level] < _MATTERS or _CLOSER * misfits.min() > misfits[0, 0]:
+        return None
+    in_a, in_b = _BLURS[level] * np.sqrt(np.median(np.abs(np.linalg.det(frames)), axis=1))
+    evened = (a[0], b[level]) if side else (a[level], b[0])
+    return Defocus(in_a, in_b, is_a_sharper=not side) if anisotropy(*evened) < _ROUND else None
+
+
+def _at_each_blur(patches: Floats) -> Floats:
+    """blurs×n×s×s: the middle of each patch, normalised."""
+    gaps = np.arange(-RADIUS, RADIUS + 1)[:, None] - np.arange(-_REACH, _REACH + 1)
+    kernels = np.exp(-0.5 * np.square(gaps / np.hypot(_BLURS, _GRAIN)[:, None, None, None]))
+    kernels = (kernels / kernels.sum(-1, keepdims=True)).astype(np.float32)
+    middles = kernels @ patches @ kernels.mT
+    return normalised(np.concatenate(middles)).reshape(middles.shape)
 
 
 def _softer(image: Pyramid, blur: float) -> Pyramid:

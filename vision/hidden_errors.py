@@ -18,7 +18,7 @@ from tiepoint.vision.pyramid import framing
 _REACH = 8  # canvas pixels
 _CLEAR = 0.3  # correlation; below it, the tones of two sensors give lobes by chance
 _SYMMETRIC = 0.85  # correlation of the surface with itself, turned about its middle
-_SMEARED = 4.0  # times as much sharper than the other along one line, as one image is across it
+_SMEARED = 4.0  # anisotropy
 _RIDGE = 0.6  # share of the correlation's top
 _SIGNIFICANT = 4.0  # standard deviations
 _STEADY = 0.15  # pixels, RMS; a wobble that matters leaves more in the pairs
@@ -58,11 +58,16 @@ def _off_centre(a: Floats, b: Floats) -> float:
     return distance if is_lobed else 0
 
 
+def anisotropy(a: Floats, b: Floats) -> float:
+    """How much sharper one stack of patches is than the other: along a line, over across it."""
+    first, second = (np.cov(gradients(x).swapaxes(0, 1).reshape(2, -1)) for x in (a, b))
+    sharpness = np.abs(np.linalg.eigvals(np.linalg.pinv(second) @ first))
+    return float(sharpness.max() / (sharpness.min() + 1e-12))
+
+
 def _smear(a: Floats, b: Floats, least: float) -> float:
     """Half the length of the ridge that a long motion blur makes. Pairs lie anywhere along it."""
-    first, second = (np.cov(gradients(each[None]).reshape(2, -1)) for each in (a, b))
-    sharpness = np.abs(np.linalg.eigvals(np.linalg.pinv(second) @ first))
-    if sharpness.max() <= _SMEARED * sharpness.min():
+    if anisotropy(a[None], b[None]) <= _SMEARED:
         return 0
     surface = _correlation(a, b, 2 * _REACH)
     length = np.hypot(*(np.argwhere(surface > _RIDGE * surface.max()) - 2 * _REACH).T).max()

@@ -10,7 +10,7 @@ from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.matrices import apply, jacobian
 
 SAME_MAP = 3.0  # canvas pixels
-_ALIKE = 0.9  # ZNCC
+TWO_SENSORS, _ALIKE = 0.8, 0.9  # ZNCC that their patches seldom reach, and that of like tones
 _STEEP = 4.0  # tilt
 
 

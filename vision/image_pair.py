@@ -25,6 +25,10 @@ class ImagePair:
     """Whether either image was filtered or had marks taken out, which leaves traces."""
     screen: float = 0
     """The period of a halftone, if one was blurred away."""
+    blur: float = 0
+    """In A's pixels: that of an image out of focus, if the other was given the same."""
+    unblurred: "ImagePair | None" = None
+    """The pair before that."""
 
     @cached_property
     def footprints(self) -> tuple[Footprint, Footprint]:

@@ -25,7 +25,6 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.vision.decision import Decision, decide, on_one_thing, with_keypoints
-from tiepoint.vision.focus import refocused
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
@@ -70,9 +69,11 @@ def _search(pair: ImagePair) -> Result:
         is_needed = not best or best.is_unverified or stage.widens
         if not is_needed or routes is abandoned or not stage.applies(routes):
             continue
-        outcome = _run(stage, routes)
+        outcome = _run(stage, routes.in_focus)
+        if outcome.contenders and routes.refocus(outcome.contenders[0]):
+            outcome = _run(stage, routes.in_focus)
         try:
-            decision = _decided(routes, outcome.contenders)
+            decision = _decided(routes.in_focus, outcome.contenders)
         except FitError:
             decision, outcome = None, Outcome([], "a map fits, but its pairs do not fix it")
         attempts.append(Attempt(stage.name, outcome.summary))
@@ -80,6 +81,7 @@ def _search(pair: ImagePair) -> Result:
             abandoned = routes  # what moved and what stayed are one bent scene
         elif decision and decision.beats(best) and decision.spread >= stage.least_spread:
             best, keypoints = decision, routes.keypoints(decision.result.route) or keypoints
+            judged = routes.defocus.evened_out(cleaned) if routes.defocus else cleaned
         keypoints = keypoints or routes.keypoints("")
         guards.add(routes.marks)
         if best and best.is_final:
@@ -90,7 +92,7 @@ def _search(pair: ImagePair) -> Result:
     result = best.result if best else _no_match(reason, pair.options)
     result = replace(result, attempts=tuple(attempts))
     if best and result.verdict == Verdict.RELIABLE:
-        result = reconsidered(cleaned, result, best.may_hide_a_layer)
+        result = reconsidered(judged, result, best.may_hide_a_layer)
     return with_keypoints(result, *keypoints, pair.options.keypoints) if keypoints else result
 
 
@@ -117,15 +119,12 @@ def _run(stage: Stage, routes: Routes) -> Outcome:
 def _decided(routes: Routes, contenders: list[Hypothesis]) -> Decision | None:
     if not contenders:
         return None
-    leader, *rivals = contenders
-    pair = routes.pair
-    if not rivals:
-        pair, leader = refocused(pair, leader)
-    decision = decide(pair, [leader, *rivals], routes.rules_out)
+    decision = decide(routes.pair, contenders, routes.rules_out)
     marks, result = routes.marks, decision.result
     if not (routes.is_rest and marks.has_refused):
         return decision
-    if marks.lie_behind(leader) or (result.model == Model.ELASTIC and marks.pin_down(result)):
+    is_bent = result.model == Model.ELASTIC
+    if marks.lie_behind(contenders[0]) or (is_bent and marks.pin_down(result)):
         return on_one_thing(result, "which has moved, but all else stays in place")
     return decision
 

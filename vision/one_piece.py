@@ -14,7 +14,7 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.detail import widened
-from tiepoint.vision.hypothesis import Hypothesis
+from tiepoint.vision.hypothesis import TWO_SENSORS, Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import core_area, hull_area, hull_mask
 from tiepoint.vision.patches.guided_matching import CANVAS, band_pass
@@ -30,7 +30,7 @@ _EXACT = 0.28  # pixels: the typical residual on lettering, which two sensors' p
 _SIDE = 17  # canvas pixels over which the images are compared, and by which the decoys are shifted
 _ALIKE = 0.75  # correlation
 _SAME = 0.95  # likewise; two sensors' views of a thing stay below it
-_BLURS = (0, 0), (2, 1), (1, 2), (3, 1.5), (1.5, 3)  # of A and of B, in canvas pixels
+_WEAK, _SCANT = 15.0, 0.2  # evidence, and a share of the patches
 _FEW = 4  # parts
 _SPECK = 0.15  # share of the largest alike part, below which one is taken for chance
 
@@ -40,19 +40,13 @@ class Piece:
     """The one part of the overlap where the images are alike."""
 
     views: tuple[WorkingImage, WorkingImage]
+    likeness: Floats
     inside: Mask
     rest: Mask
 
     @property
     def is_copy(self) -> bool:
-        """Whether it looks the same in both, though one may be out of focus."""
-        first, second = self.views
-        usable = first.usable & second.usable
-        for in_a, in_b in _BLURS:
-            a, b = band_pass(first.blurred(in_a)) * usable, band_pass(second.blurred(in_b)) * usable
-            if np.quantile(_correlations(a, b)[self.inside], 0.75) > _SAME:
-                return True
-        return False
+        return bool(np.quantile(self.likeness[self.inside], 0.75) > _SAME)
 
     @property
     def is_plainly_in_a_scene(self) -> bool:
@@ -81,17 +75,26 @@ def only_piece(pair: ImagePair, leader: Hypothesis, best: Result, overlap: Float
     return _piece(pair, best, overlap, 1 if is_pasted else _A_PIECE)
 
 
-def is_inset(pair: ImagePair, best: Result, flat: Result, piece: Piece) -> bool:
+def is_inset(pair: ImagePair, leader: Hypothesis, best: Result, flat: Result, piece: Piece) -> bool:
     """Whether both images show that piece alike, and all else differs."""
     assert best.transform
     is_exact = _least_median_residual(flat) < _EXACT * pair.b.base.step
-    if piece.evidence_around > _A_SCENE or not (is_exact or piece.is_copy):
+    # Two sensors' views differ by more than a blur.
+    is_alone = piece.evidence_around <= _A_SCENE and (is_exact or piece.is_copy or pair.blur)
+    if not (is_alone or _are_few_but_alike(leader)):
         return False
     shared = SharedDetail(pair, best.transform.flat.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
     # Where marks lay on the piece itself, painting them out leaves traces that differ.
     part = replace(piece.views[0], usable=piece.rest) if pair.is_cleaned else piece.views[0]
     return shared.leaves_much_in(part) and not (is_still and shared.is_scenery)
+
+
+def _are_few_but_alike(leader: Hypothesis) -> bool:
+    """Then the many patches that disagree tell more than edges, which a star's halo lines up."""
+    if leader.is_coarse or not (seen := leader.witnesses):
+        return False
+    return leader.evidence < _WEAK and seen.share < _SCANT and seen.typical_score > TWO_SENSORS
 
 
 def _least_median_residual(flat: Result) -> float:
@@ -119,7 +122,7 @@ def _piece(pair: ImagePair, best: Result, overlap: Floats, most: float) -> Piece
     x, y = apply(a.from_full, best.matched_a).round().astype(int).clip(0, np.subtract(size, 1)).T
     is_paired[y, x] = True
     rest = usable & ~widened(inside, 2 * _SIDE - 1) & ~widened(is_paired, _SIDE)
-    return Piece((a, b), inside, rest)
+    return Piece((a, b), likeness, inside, rest)
 
 
 def _correlations(a: Floats, b: Floats) -> Floats:

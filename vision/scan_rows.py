@@ -24,8 +24,13 @@ _COMBED = 1.2  # times as much as from the next but one, that a row differs from
 _A_PEAK = 0.1  # of the phase correlation
 
 
-def row_offsets(scan: Pyramid, other: Pyramid, transform: Transform, region: Floats) -> float:
-    """Their RMS in the other's pixels: what both halves of each row share, among these points."""
+def row_offsets(
+    scan: Pyramid, other: Pyramid, transform: Transform, region: Floats, blur: float
+) -> float:
+    """Their RMS in the other's pixels: what both halves of each row share, among these points.
+
+    If either is out of focus, `blur` says by how many of the scan's pixels.
+    """
     own, rest = scan.base, other.base
     (left, top), (right, bottom) = np.quantile(apply(own.from_full, region), [0, 1], axis=0)
     step = 2 * int((bottom - top) / _ROWS / 2) + 1  # odd, to meet odd and even rows alike
@@ -41,7 +46,8 @@ def row_offsets(scan: Pyramid, other: Pyramid, transform: Transform, region: Flo
     x, y = np.nan_to_num(ends).astype(np.float32) @ weights.clip(0).astype(np.float32)
     lines = own.grey[rows, first : first + 2 * half], interpolate(rest.grey, (x, y), x.shape[::-1])
     slopes = (cv2.Sobel(each, -1, 1, 0, ksize=1).reshape(-1, half) for each in lines)
-    smooth = (np.asarray(cv2.blur(each, (3, 1)), np.float32) for each in slopes)
+    width = 3 + 2 * int(blur / own.step)
+    smooth = (np.asarray(cv2.blur(each, (width, 1)), np.float32) for each in slopes)
     offsets = _offsets(*smooth).reshape(-1, 2)
     if not len(offsets := offsets[np.isfinite(offsets).all(1)]):
         return 0

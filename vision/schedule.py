@@ -14,6 +14,7 @@ from tiepoint.vision.depth.route import DepthRoute
 from tiepoint.vision.doubts import WELL_SPREAD
 from tiepoint.vision.features.route import COARSE, FINE, STEEP, TILTED, FeatureRoute
 from tiepoint.vision.fixed_marks import FixedMarks
+from tiepoint.vision.focus import Defocus, defocus_under
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import hull_area
@@ -42,6 +43,21 @@ class Routes:
         self.spots = SpotRoute(pair)
         self.structure = StructureRoute(pair)
         self.decoys: list[Hypothesis] = []
+        self.defocus: Defocus | None = None
+        self._evened: Routes | None = None
+
+    @property
+    def in_focus(self) -> "Routes":
+        """These, or those of equally blurred images once a map has shown one to be out of focus."""
+        return self._evened or self
+
+    def refocus(self, found: Hypothesis) -> bool:
+        """Whether this map is the first to show that."""
+        if self.defocus or not (defocus := defocus_under(self.pair, found)):
+            return False
+        self.defocus = defocus
+        self._evened = Routes(defocus.evened_out(self.pair), self.marks, self.is_rest)
+        return True
 
     @cached_property
     def faint(self) -> "Routes":
@@ -51,7 +67,7 @@ class Routes:
     @cached_property
     def may_have_depth(self) -> bool:
         """A torn field of cells fits epipolar lines too, as do the two fields of a video frame."""
-        pair = self.pair
+        pair = self.pair.unblurred or self.pair
         if pair.options.model == Model.EPIPOLAR:
             return True
         return not (self.spots.only or field_offset(pair.a) or field_offset(pair.b))

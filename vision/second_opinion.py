@@ -14,8 +14,8 @@ from tiepoint.algorithms.choices import Method, Model, Verdict
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import Projective, Transform
-from tiepoint.vision.decision import ambiguous, decide
-from tiepoint.vision.doubts import unverified
+from tiepoint.vision.decision import Decision, ambiguous, decide
+from tiepoint.vision.doubts import WELL_SPREAD, unverified
 from tiepoint.vision.features.views import Views
 from tiepoint.vision.fixed_marks import FixedMarks
 from tiepoint.vision.hypothesis import Hypothesis
@@ -30,7 +30,6 @@ from tiepoint.vision.verification import refined_on_detail
 _CANVAS = 400
 _A_LAYER, _PLAINLY = 0.5, 1.2  # times the first map's votes
 _AS_WELL = 0.8  # share of a map's votes
-_AMPLE = 25.0  # evidence; with less, the levelled images are mostly noise
 _EACH = 2  # maps from each route
 _MOST = 0.85  # share of the pairs
 _SAME, _NEAR = 0.5, 4.0  # pixels of the levelled images
@@ -69,13 +68,13 @@ def _challenged(first: Result, even: ImagePair, searched: ImagePair, marks: Fixe
         behind = decide(searched, [refined_on_detail(searched, rival, PATCHES)], routes.rules_out)
     except FitError:
         return first
-    return _reconciled(even, first, behind.result, Projective(rival.matrix))
+    return _reconciled(even, first, behind, Projective(rival.matrix))
 
 
 def _likeliest_rival(routes: Routes, pair: ImagePair, first: Result) -> Hypothesis | None:
     """Of the flat maps that differ from the first, the one with the most votes."""
     model = pair.options.model
-    others = [x for x in _verified(routes) if x.evidence > _AMPLE and _differ(pair, first, x)]
+    others = [x for x in _verified(routes) if _differ(pair, first, x)]
     if routes.marks.still:
         others = [each for each in others if not _is_a_period(pair, Projective(each.matrix))]
     if not others:
@@ -118,8 +117,9 @@ def _verified(routes: Routes) -> list[Hypothesis]:
     return found
 
 
-def _reconciled(pair: ImagePair, first: Result, behind: Result, free: Transform) -> Result:
-    """`free` is the map `behind` the bold detail, whatever model was asked for."""
+def _reconciled(pair: ImagePair, first: Result, rival: Decision, free: Transform) -> Result:
+    """`free` is the rival's map, behind the bold detail, whatever model was asked for."""
+    behind = rival.result
     assert behind.transform
     known = pair.options.known_pairs
     if not first.transform:
@@ -139,7 +139,7 @@ def _reconciled(pair: ImagePair, first: Result, behind: Result, free: Transform)
     if len(known):
         return min(first, behind, key=lambda each: _miss(each, known))
     both = [behind, first] if own > to_beat else [first, behind]
-    if behind.verdict == Verdict.UNVERIFIED:
+    if rival.is_unverified and rival.spread <= WELL_SPREAD:
         return both[0]
     return ambiguous([replace(each, rivals=()) for each in both], is_apart=True)
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from trouble_scenes import KINDS, out_of_focus
-from troubles import is_wrong
+from trouble_scenes import KINDS
+from troubles import is_wrong, trouble
 
 import tiepoint
 
 
-def matched(kind, seed):
-    a, b, in_b = KINDS[kind](np.random.default_rng(seed))
+def matched(kind, seed, is_b_out_of_focus=False):
+    a, b, in_b = trouble(kind, seed, is_b_out_of_focus)
     return tiepoint.match_images(a, b), in_b
 
 
@@ -76,10 +76,25 @@ def test_a_thing_is_not_taken_for_the_scene(seed):
     assert "all else differs" in result.reason
 
 
-def test_nor_is_it_where_one_image_is_out_of_focus():
-    rng = np.random.default_rng(14)
-    a, b, _ = KINDS["shared_thing"](rng)
-    assert tiepoint.match_images(a, out_of_focus(rng, b, rng.uniform(3, 7))).verdict == "unverified"
+@pytest.mark.parametrize(
+    ("kind", "seed", "verdict"),
+    [
+        ("shared_thing", 14, "unverified"),
+        ("captions", 318, "unverified"),
+        ("bright_star", 322, "unverified"),
+        ("turning_ground", 504, "ambiguous"),
+        ("turning_ground", 567, "ambiguous"),
+        ("turning_ground", 595, "ambiguous"),
+        ("bidirectional_scan", 303, "reliable"),
+        ("haze", 309, "reliable"),
+        ("island", 302, "reliable"),
+        ("stitching_seam", 314, "reliable"),
+    ],
+)
+def test_a_blur_in_one_image_hides_no_other_trouble(kind, seed, verdict):
+    result, in_b = matched(kind, seed, is_b_out_of_focus=True)
+    assert result.verdict == verdict
+    assert not is_wrong(result, in_b)
 
 
 @pytest.mark.parametrize(
