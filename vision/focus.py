@@ -21,7 +21,7 @@ _BLURS = np.array([0, 1, 1.4, 1.8, 2.3, 2.9, 3.6, 4.5, 5.6])  # canvas pixels
 _GRAIN = 0.8  # of blur, that both get in any case
 _MATTERS = 1.2  # canvas pixels
 _FLOOR = 0.01  # 1 − ZNCC; a closer likeness counts for no more
-_CLOSER = 1.4  # times as small a misfit, with the blur
+_CLOSER, _IF_UNLIKE = 1.15, 1.5  # times as small a misfit, and more for each unit that is left
 _ROUND = 2.0  # anisotropy that may be left; a smear leaves more
 
 
@@ -52,7 +52,8 @@ def defocus_under(pair: ImagePair, found: Hypothesis) -> Defocus | None:
     zncc = np.abs([np.einsum("knij,nij->kn", x, y[0]) for x, y in ((a, b), (b, a))])
     misfits = np.exp(np.log(1 + _FLOOR - zncc).mean(2))
     side, level = np.unravel_index(misfits.argmin(), misfits.shape)
-    if _BLURS[level] < _MATTERS or _CLOSER * misfits.min() > misfits[0, 0]:
+    left = misfits[side, level]
+    if _BLURS[level] < _MATTERS or misfits[0, 0] / left < _CLOSER + _IF_UNLIKE * left:
         return None
     in_a, in_b = _BLURS[level] * np.sqrt(np.median(np.abs(np.linalg.det(frames)), axis=1))
     evened = (a[0], b[level]) if side else (a[level], b[0])

@@ -59,7 +59,12 @@ class Piece:
         if not self.rest.any():
             return np.inf
         a, b = (_edges(view, self.rest) for view in self.views)
-        scores = cv2.matchTemplate(np.pad(b, [(_SIDE,), (_SIDE,), (0,)]), a, cv2.TM_CCORR)
+        among = self.rest[..., None].astype(np.float32)
+        sums, counts = (
+            cv2.matchTemplate(np.pad(y, [(_SIDE,), (_SIDE,), (0,)]), x, cv2.TM_CCORR)
+            for x, y in ((a, b), (among, among))
+        )
+        scores = sums / np.sqrt(counts.clip(1))  # a shift slides a narrow rest off itself
         shifts = np.abs(np.indices(scores.shape) - _SIDE).max(0)
         decoys = scores[shifts > _SIDE / 4]
         return float((scores[shifts <= 1].max() - decoys.mean()) / (decoys.std() + 1e-9))

@@ -30,6 +30,7 @@ from tiepoint.vision.verification import refined_on_detail
 _CANVAS = 400
 _A_LAYER, _PLAINLY = 0.5, 1.2  # times the first map's votes
 _AS_WELL = 0.8  # share of a map's votes
+_AMPLE = 25.0  # evidence that a rival needs against depth, which has no votes to count
 _EACH = 2  # maps from each route
 _MOST = 0.85  # share of the pairs
 _SAME, _NEAR = 0.5, 4.0  # pixels of the levelled images
@@ -92,7 +93,7 @@ def _likeliest_rival(routes: Routes, pair: ImagePair, first: Result) -> Hypothes
 def _differ(pair: ImagePair, first: Result, other: Hypothesis) -> bool:
     """By more than the first map is known to be off, as between the fields of a video frame."""
     if not first.transform:
-        return True
+        return other.evidence > _AMPLE
     gaps = _gaps(first, Projective(other.matrix), other.seen.inliers[:, :2])
     return bool(gaps.max() > max(_COVERED * first.hidden_bend, _SAME * pair.b.base.step))
 
