@@ -8,7 +8,6 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.matrices import jacobian
 from tiepoint.vision.hidden_errors import anisotropy
-from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.correlation import normalised
 from tiepoint.vision.patches.guided_matching import RADIUS, common_axes
@@ -38,10 +37,10 @@ class Defocus(NamedTuple):
         return replace(pair, a=a, b=b, is_cleaned=True, blur=self.in_a, unblurred=pair)
 
 
-def defocus_under(pair: ImagePair, found: Hypothesis) -> Defocus | None:
-    """The blur that makes the patches at its pairs most alike; None if no round one does much."""
-    ends = np.hsplit(found.pairs[:: 1 + len(found.pairs) // _PATCHES], 2)
-    linear = jacobian(found.matrix, ends[0])
+def defocus_under(pair: ImagePair, matrix: Floats, pairs: Floats) -> Defocus | None:
+    """The blur that makes the patches at these pairs (n×4) most alike, if a round one does much."""
+    ends = np.hsplit(pairs[:: 1 + len(pairs) // _PATCHES], 2)
+    linear = jacobian(matrix, ends[0])
     steps = pair.a.step_for(_CANVAS), pair.b.step_for(_CANVAS)
     axes = common_axes(np.median(linear, axis=0), *steps)
     frames = np.broadcast_to(axes, linear.shape), linear @ axes

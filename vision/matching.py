@@ -3,7 +3,7 @@
     schedule        the table of stages: a route that proposes `Hypothesis` records, and a verifier
     verification    tests them against the pixels, seeks rivals, and refines the contenders' pairs
     fixed_marks     whether what stays in place is the scene, or marks to be painted out
-    focus           blurs the sharper image, if the other is out of focus
+    focus           has the stage run again on equally blurred images, if one is out of focus
     modelling       fits the model to each contender's pairs
     decision        gives the verdict
     second_opinion  has it checked with all detail made equally bold, if much is left unexplained

@@ -12,8 +12,9 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Mask, median_length
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
-from tiepoint.algorithms.transform import Projective
+from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.detail import widened
+from tiepoint.vision.focus import defocus_under
 from tiepoint.vision.hypothesis import TWO_SENSORS, Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import core_area, hull_area, hull_mask
@@ -44,9 +45,14 @@ class Piece:
     inside: Mask
     rest: Mask
 
-    @property
-    def is_copy(self) -> bool:
-        return bool(np.quantile(self.likeness[self.inside], 0.75) > _SAME)
+    def is_copy(self, pair: ImagePair, transform: Transform) -> bool:
+        """Whether it looks the same in both, but for its focus. Two sensors' views differ more."""
+        if pair.blur or np.quantile(self.likeness[self.inside], 0.75) > _SAME:
+            return True
+        pixels = np.argwhere(self.inside & (self.likeness > _ALIKE))[:, ::-1]
+        at = apply(self.views[0].to_full, pixels.astype(float))
+        pairs = np.hstack([at, transform(at)])
+        return bool(len(pairs) and defocus_under(pair, transform.flat.matrix, pairs))
 
     @property
     def is_plainly_in_a_scene(self) -> bool:
@@ -84,8 +90,9 @@ def is_inset(pair: ImagePair, leader: Hypothesis, best: Result, flat: Result, pi
     """Whether both images show that piece alike, and all else differs."""
     assert best.transform
     is_exact = _least_median_residual(flat) < _EXACT * pair.b.base.step
-    # Two sensors' views differ by more than a blur.
-    is_alone = piece.evidence_around <= _A_SCENE and (is_exact or piece.is_copy or pair.blur)
+    is_alone = piece.evidence_around <= _A_SCENE and (
+        is_exact or piece.is_copy(pair, best.transform)
+    )
     if not (is_alone or _are_few_but_alike(leader)):
         return False
     shared = SharedDetail(pair, best.transform.flat.matrix)

@@ -53,7 +53,7 @@ class Routes:
 
     def refocus(self, found: Hypothesis) -> bool:
         """Whether this map is the first to show that."""
-        if self.defocus or not (defocus := defocus_under(self.pair, found)):
+        if self.defocus or not (defocus := defocus_under(self.pair, found.matrix, found.pairs)):
             return False
         self.defocus = defocus
         self._evened = Routes(defocus.evened_out(self.pair), self.marks, self.is_rest)
