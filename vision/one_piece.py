@@ -31,7 +31,8 @@ _EXACT = 0.28  # pixels: the typical residual on lettering, which two sensors' p
 _SIDE = 17  # canvas pixels over which the images are compared, and by which the decoys are shifted
 _ALIKE = 0.75  # correlation
 _SAME = 0.95  # likewise; two sensors' views of a thing stay below it
-_WEAK, _SCANT = 15.0, 0.2  # evidence, and a share of the patches
+_WEAK = 15.0  # evidence
+_SCANT, _HALF = 0.2, 0.5  # shares of the witnesses
 _FEW = 4  # parts
 _SPECK = 0.15  # share of the largest alike part, below which one is taken for chance
 
@@ -45,14 +46,9 @@ class Piece:
     inside: Mask
     rest: Mask
 
-    def is_copy(self, pair: ImagePair, transform: Transform) -> bool:
-        """Whether it looks the same in both, but for its focus. Two sensors' views differ more."""
-        if pair.blur or np.quantile(self.likeness[self.inside], 0.75) > _SAME:
-            return True
-        pixels = np.argwhere(self.inside & (self.likeness > _ALIKE))[:, ::-1]
-        at = apply(self.views[0].to_full, pixels.astype(float))
-        pairs = np.hstack([at, transform(at)])
-        return bool(len(pairs) and defocus_under(pair, transform.flat.matrix, pairs))
+    @property
+    def is_copy(self) -> bool:
+        return bool(np.quantile(self.likeness[self.inside], 0.75) > _SAME)
 
     @property
     def is_plainly_in_a_scene(self) -> bool:
@@ -91,7 +87,7 @@ def is_inset(pair: ImagePair, leader: Hypothesis, best: Result, flat: Result, pi
     assert best.transform
     is_exact = _least_median_residual(flat) < _EXACT * pair.b.base.step
     is_alone = piece.evidence_around <= _A_SCENE and (
-        is_exact or piece.is_copy(pair, best.transform)
+        is_exact or piece.is_copy or _differs_in_focus(pair, leader, best.transform, piece)
     )
     if not (is_alone or _are_few_but_alike(leader)):
         return False
@@ -100,6 +96,15 @@ def is_inset(pair: ImagePair, leader: Hypothesis, best: Result, flat: Result, pi
     # Where marks lay on the piece itself, painting them out leaves traces that differ.
     part = replace(piece.views[0], usable=piece.rest) if pair.is_cleaned else piece.views[0]
     return shared.leaves_much_in(part) and not (is_still and shared.is_scenery)
+
+
+def _differs_in_focus(pair: ImagePair, leader: Hypothesis, there: Transform, piece: Piece) -> bool:
+    """A lamp does so between two sensors too, but then most witnesses agree."""
+    if pair.blur or not leader.witnesses or leader.seen.share > _HALF:
+        return bool(pair.blur)
+    pixels = np.argwhere(piece.inside & (piece.likeness > _ALIKE))[:, ::-1]
+    at = apply(piece.views[0].to_full, pixels.astype(float))
+    return bool(len(at) and defocus_under(pair, there.flat.matrix, np.hstack([at, there(at)])))
 
 
 def _are_few_but_alike(leader: Hypothesis) -> bool:
