@@ -28,6 +28,7 @@ _KEPT = 0.7  # share of the pairs in each of the jackknife's fits
 _BEYOND_SCATTER = 4  # times the pairs' residuals
 _WITH_THE_REST = 1.5  # times what they add to a similarity, which they pull too
 _SHARED_BY_BLOCKS = 0.5  # of their residuals; a blur or an edge pulls many of them one way
+_SHARED_IN_A_BLUR = 0.07  # likewise for any pairs, as a lens's blur is no Gaussian
 ADVICE = "place a pair far from them, or draw a region"
 
 
@@ -60,6 +61,8 @@ def with_doubts(
         hidden = max(shift, at_worst, fine)
     if pair.is_cleaned:
         hidden = max(hidden, _pull_of_traces(leader, best, overlap))
+    if pair.blur:
+        hidden = max(hidden, _SHARED_IN_A_BLUR * best.rms)
     hidden = max(hidden, _offsets_of_rows(pair, leader, best))
     best = replace(best, hidden_bend=hidden)
     if shift > _MISPLACED:
@@ -76,7 +79,7 @@ def _offsets_of_rows(pair: ImagePair, leader: Hypothesis, best: Result) -> float
     assert best.transform
     there, back = best.transform, best.transform.inverse
     scale = there.flat.scale_at(best.matched_a.mean(0))
-    a, b = (pair.unblurred or pair).a, (pair.unblurred or pair).b
+    a, b = pair.as_taken
     fields = max(field_offset(a) * scale, field_offset(b))
     if leader.is_coarse:  # single rows of unlike images cannot be compared
         return fields

@@ -34,7 +34,7 @@ class Defocus(NamedTuple):
     def evened_out(self, pair: ImagePair) -> ImagePair:
         a = _softer(pair.a, self.in_a) if self.is_a_sharper else pair.a
         b = pair.b if self.is_a_sharper else _softer(pair.b, self.in_b)
-        return replace(pair, a=a, b=b, is_cleaned=True, blur=self.in_a, unblurred=pair)
+        return replace(pair, a=a, b=b, blur=self.in_a, unblurred=pair)
 
 
 def defocus_under(pair: ImagePair, matrix: Floats, pairs: Floats) -> Defocus | None:

@@ -30,6 +30,12 @@ class ImagePair:
     unblurred: "ImagePair | None" = None
     """The pair before that."""
 
+    @property
+    def as_taken(self) -> tuple[Pyramid, Pyramid]:
+        """A and B, each in its own focus."""
+        pair = self.unblurred or self
+        return pair.a, pair.b
+
     @cached_property
     def footprints(self) -> tuple[Footprint, Footprint]:
         return Footprint(self.a), Footprint(self.b)

@@ -25,6 +25,7 @@ from tiepoint.algorithms.progress import Progress, silent
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.threads import one_blas_thread
 from tiepoint.vision.decision import Decision, decide, on_one_thing, with_keypoints
+from tiepoint.vision.focus import Defocus
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image import Plane
 from tiepoint.vision.image_pair import ImagePair
@@ -65,23 +66,24 @@ def _search(pair: ImagePair) -> Result:
     cleaned, keypoints, guards = without_any_patterns(pair), None, set()
     best: Decision | None = None
     abandoned: Routes | None = None
+    defocus: Defocus | None = None
     for routes, stage in schedule(pair, cleaned):
         is_needed = not best or best.is_unverified or stage.widens
         if not is_needed or routes is abandoned or not stage.applies(routes):
             continue
-        outcome = _run(stage, routes.in_focus)
-        if outcome.contenders and routes.refocus(outcome.contenders[0]):
-            outcome = _run(stage, routes.in_focus)
+        outcome = _run_equally_blurred(stage, routes)
         try:
-            decision = _decided(routes.in_focus, outcome.contenders)
+            decision = _decided(routes.evened, outcome.contenders)
         except FitError:
             decision, outcome = None, Outcome([], "a map fits, but its pairs do not fix it")
-        attempts.append(Attempt(stage.name, outcome.summary))
+        attempts.append(
+            Attempt(stage.name + ", equally blurred" * bool(routes.defocus), outcome.summary)
+        )
         if decision and stage.least_spread and decision.result.model == Model.ELASTIC:
             abandoned = routes  # what moved and what stayed are one bent scene
         elif decision and decision.beats(best) and decision.spread >= stage.least_spread:
             best, keypoints = decision, routes.keypoints(decision.result.route) or keypoints
-            judged = routes.defocus.evened_out(cleaned) if routes.defocus else cleaned
+            defocus = routes.defocus
         keypoints = keypoints or routes.keypoints("")
         guards.add(routes.marks)
         if best and best.is_final:
@@ -92,8 +94,18 @@ def _search(pair: ImagePair) -> Result:
     result = best.result if best else _no_match(reason, pair.options)
     result = replace(result, attempts=tuple(attempts))
     if best and result.verdict == Verdict.RELIABLE:
-        result = reconsidered(judged, result, best.may_hide_a_layer)
+        evened = defocus.evened_out(cleaned) if defocus else cleaned
+        result = reconsidered(evened, result, best.may_hide_a_layer)
     return with_keypoints(result, *keypoints, pair.options.keypoints) if keypoints else result
+
+
+def _run_equally_blurred(stage: Stage, routes: Routes) -> Outcome:
+    """Twice, if its map is the first to show that one image is out of focus."""
+    first = _run(stage, routes.evened)
+    if not (first.contenders and routes.refocus(first.contenders[0])):
+        return first
+    again = _run(stage, routes.evened)
+    return again if again.contenders else found([replace(first.contenders[0], is_verified=False)])
 
 
 def _run(stage: Stage, routes: Routes) -> Outcome:

@@ -31,6 +31,7 @@ _EXACT = 0.28  # pixels: the typical residual on lettering, which two sensors' p
 _SIDE = 17  # canvas pixels over which the images are compared, and by which the decoys are shifted
 _ALIKE = 0.75  # correlation
 _SAME = 0.95  # likewise; two sensors' views of a thing stay below it
+_BLURS = (0, 0), (2, 1), (1, 2), (3, 1.5), (1.5, 3)  # of A and of B, in canvas pixels
 _WEAK = 15.0  # evidence
 _SCANT, _HALF = 0.2, 0.5  # shares of the witnesses
 _FEW = 4  # parts
@@ -48,7 +49,14 @@ class Piece:
 
     @property
     def is_copy(self) -> bool:
-        return bool(np.quantile(self.likeness[self.inside], 0.75) > _SAME)
+        """Whether it looks the same in both, though one may be a little blurred or smeared."""
+        first, second = self.views
+        usable = first.usable & second.usable
+        for in_a, in_b in _BLURS:
+            a, b = band_pass(first.blurred(in_a)) * usable, band_pass(second.blurred(in_b)) * usable
+            if np.quantile(_correlations(a, b)[self.inside], 0.75) > _SAME:
+                return True
+        return False
 
     @property
     def is_plainly_in_a_scene(self) -> bool:

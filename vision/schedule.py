@@ -47,7 +47,7 @@ class Routes:
         self._evened: Routes | None = None
 
     @property
-    def in_focus(self) -> "Routes":
+    def evened(self) -> "Routes":
         """These, or those of equally blurred images once a map has shown one to be out of focus."""
         return self._evened or self
 
@@ -67,10 +67,9 @@ class Routes:
     @cached_property
     def may_have_depth(self) -> bool:
         """A torn field of cells fits epipolar lines too, as do the two fields of a video frame."""
-        pair = self.pair.unblurred or self.pair
-        if pair.options.model == Model.EPIPOLAR:
+        if self.pair.options.model == Model.EPIPOLAR:
             return True
-        return not (self.spots.only or field_offset(pair.a) or field_offset(pair.b))
+        return not (self.spots.only or any(map(field_offset, self.pair.as_taken)))
 
     def rules_out(self, verified: Hypothesis) -> bool:
         return self.marks.rules_out(verified, self.is_rest)

@@ -132,9 +132,10 @@ def _reconciled(pair: ImagePair, first: Result, rival: Decision, free: Transform
     gap = float(np.quantile(_gaps(first, behind.transform, behind.matched_a), _MOST))
     if gap < _NEAR * pair.b.base.step:
         is_sharper = behind.rms < first.rms and behind.verdict == Verdict.RELIABLE
-        if own > (1 if is_sharper else _PLAINLY) * to_beat:
-            return behind
-        return replace(first, hidden_bend=max(first.hidden_bend, gap)) if own > to_beat else first
+        if own > _PLAINLY * to_beat or own <= to_beat:
+            return behind if own > to_beat else first
+        winner = behind if is_sharper else first  # narrowly, so the other may be right
+        return replace(winner, hidden_bend=max(winner.hidden_bend, gap))
     if (own := _votes(pair, free)) < _A_LAYER * to_beat:
         return first
     if len(known):
