@@ -160,7 +160,8 @@ def _checked_on_pixels(
     # Among few spots, a loose map takes in false pairs.
     kept = spots.pairs if spots.bends else spots.pairs[tested.explains(spots.pairs)]
     if tested.seen.share > _STANDS_OUT:
-        if len(inliers) > _FAR_MORE * len(kept):  # poor spots, such as the ends of trails
+        # The spots may be poor, as the ends of trails are, or have bent to take in false pairs.
+        if spots.bends or len(inliers) > _FAR_MORE * len(kept):
             return found([refined_on_detail(pair, replace(tested, pairs=inliers), PATCHES)])
         return found([replace(spots, pairs=kept, is_verified=True)])
     doubted = verify(pair, [flat], PATCHES, 1, rules_out, [])  # they may be the letters of a table
