@@ -125,10 +125,8 @@ def decide(
 def _may_hide_a_layer(pair: ImagePair, leader: Hypothesis, best: Result) -> bool:
     """Whether the patches that agree look plainly alike, and yet many others do not agree."""
     is_bent = best.model == Model.ELASTIC != pair.options.model
-    # A bend that patches follow has explained the rest. Blocks bend to anything.
-    if (is_bent and not leader.is_coarse) or (
-        not leader.witnesses and leader.evidence > _MANY_SPOTS
-    ):
+    explains_the_rest = is_bent and not leader.is_coarse  # blocks bend to anything
+    if explains_the_rest or (not leader.witnesses and leader.evidence > _MANY_SPOTS):
         return False
     if leader.is_coarse or not leader.witnesses:
         leader = ONE_LOOK.verify(pair, replace(leader, witnesses=None))

@@ -39,6 +39,8 @@ class Defocus(NamedTuple):
 
 def defocus_under(pair: ImagePair, matrix: Floats, pairs: Floats) -> Defocus | None:
     """The blur that makes the patches at these pairs (n×4) most alike, if a round one does much."""
+    if not len(pairs):
+        return None
     ends = np.hsplit(pairs[:: 1 + len(pairs) // _PATCHES], 2)
     linear = jacobian(matrix, ends[0])
     steps = pair.a.step_for(_CANVAS), pair.b.step_for(_CANVAS)

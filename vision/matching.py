@@ -76,9 +76,8 @@ def _search(pair: ImagePair) -> Result:
             decision = _decided(routes.evened, outcome.contenders)
         except FitError:
             decision, outcome = None, Outcome([], "a map fits, but its pairs do not fix it")
-        attempts.append(
-            Attempt(stage.name + ", equally blurred" * bool(routes.defocus), outcome.summary)
-        )
+        note = ", equally blurred" if routes.defocus else ""
+        attempts.append(Attempt(stage.name + note, outcome.summary))
         if decision and stage.least_spread and decision.result.model == Model.ELASTIC:
             abandoned = routes  # what moved and what stayed are one bent scene
         elif decision and decision.beats(best) and decision.spread >= stage.least_spread:

@@ -112,7 +112,7 @@ def _differs_in_focus(pair: ImagePair, leader: Hypothesis, there: Transform, pie
         return bool(pair.blur)
     pixels = np.argwhere(piece.inside & (piece.likeness > _ALIKE))[:, ::-1]
     at = apply(piece.views[0].to_full, pixels.astype(float))
-    return bool(len(at) and defocus_under(pair, there.flat.matrix, np.hstack([at, there(at)])))
+    return bool(defocus_under(pair, there.flat.matrix, np.hstack([at, there(at)])))
 
 
 def _are_few_but_alike(leader: Hypothesis) -> bool:
