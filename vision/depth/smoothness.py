@@ -10,18 +10,27 @@ from tiepoint.vision.neighbours import nearest
 _SAMPLE, _NEIGHBOURS = 500, 14
 _ROUGH = 0.03  # share of the pairs
 _STEPS = 0.012  # share of the pairs that lie beside an outline or a crease, in a scene with depth
+_BEYOND_SCATTER = 6  # times the typical pair's miss, which a step must exceed
+_ALONG_ROWS = (1 / 50, 1)  # scales the axes so that a pair's neighbours lie in its own rows
 _SEARCHED = 12  # tolerances across which a false pair lands
 
 
 def is_smooth(fit: EpipolarFit, is_deep: bool) -> bool:
     """Whether nearly all pairs follow their neighbours and, which costs more, an elastic map.
 
-    In deep relief even a slight crease counts, as between two walls.
+    In deep relief even a slight crease counts, as between two walls. The rows of a scan may sway
+    too fast for the map, but then each pair follows the others in its row.
     """
     if len(rows := _sample(fit)) <= _NEIGHBOURS:
         return False
-    some, step = fit.take(rows), OFF_PLANE * fit.tolerance
-    is_rough = _share_beyond(some, _local_misses(fit.a, fit.b, rows), step) > _STEPS
+    some, misses = fit.take(rows), _local_misses(fit.a, fit.b, rows)
+    scatter = np.median(shared_lengths(fit.geometry.plane, some.a, misses))
+    step = max(OFF_PLANE * fit.tolerance, _BEYOND_SCATTER * float(scatter))
+    parallax = fit.b - fit.geometry.plane(fit.a)
+    by_rows = (_local_misses(ends * _ALONG_ROWS, parallax, rows) for ends in (fit.a, fit.b))
+    if not is_deep and any(_share_beyond(some, each, step) < _STEPS for each in by_rows):
+        return True
+    is_rough = _share_beyond(some, misses, step) > _STEPS
     return not is_rough and _share_off_elastic(some) < (_STEPS if is_deep else _ROUGH)
 
 
