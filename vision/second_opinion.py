@@ -5,7 +5,7 @@ make corners that belong to neither.
 """
 
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from tiepoint.algorithms.choices import Method, Model, Verdict
 from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.result import Attempt, Result
 from tiepoint.algorithms.transform import Projective, Transform
+from tiepoint.vision.blocks.verifier import BLOCKS
 from tiepoint.vision.decision import Decision, ambiguous, decide
 from tiepoint.vision.doubts import WELL_SPREAD, unverified
 from tiepoint.vision.features.views import Views
@@ -29,9 +30,12 @@ from tiepoint.vision.verification import refined_on_detail
 
 _CANVAS = 400
 _A_LAYER, _PLAINLY = 0.5, 1.2  # times the first map's votes
+_IN_A_BLUR = 0.25  # likewise for a layer, whose fine detail has then lost its vote
 _AS_WELL = 0.8  # share of a map's votes
 _AMPLE = 25.0  # evidence that a rival needs against depth, which has no votes to count
 _EACH = 2  # maps from each route
+_BY_BLOCKS = 10  # maps
+_APART = 8  # canvas pixels
 _MOST = 0.85  # share of the pairs
 _SAME, _NEAR = 0.5, 4.0  # pixels of the levelled images
 _COVERED = 1.5  # times the error that the first map's pairs are known to hide
@@ -47,7 +51,7 @@ def reconsidered(pair: ImagePair, first: Result, may_hide_a_layer: bool) -> Resu
     are_striped = is_striped(pair.a) and is_striped(pair.b)
     if not (may_hide_a_layer or are_striped):
         return first
-    scale = first.transform.flat.scale_at(first.matched_a.mean(0)) if first.transform else 1
+    scale = _scale(first)
     even, marks, result = levelled(pair, scale), FixedMarks(pair), first
     if are_striped or pair.is_cleaned:
         result = _challenged(first, even, even, marks)
@@ -59,23 +63,33 @@ def reconsidered(pair: ImagePair, first: Result, may_hide_a_layer: bool) -> Resu
     return replace(result, attempts=(*first.attempts, Attempt(_STAGE, summary)))
 
 
+def _scale(result: Result) -> float:
+    return result.transform.flat.scale_at(result.matched_a.mean(0)) if result.transform else 1
+
+
 def _challenged(first: Result, even: ImagePair, searched: ImagePair, marks: FixedMarks) -> Result:
     """By the maps of the pair that is `searched`. Their votes are counted on the `even` one."""
     unlimited = replace(searched, options=replace(even.options, keypoints=None))
     routes = Routes(unlimited, marks, is_rest=True)
-    if not (rival := _likeliest_rival(routes, even, first)):
+    tested = _tested(routes)
+    others = [each for each in tested if each.is_verified and _differ(even, first, each)]
+    if not others and searched is not even:
+        others = _faint_layer(routes, first, [each for each in tested if not each.is_verified])
+    if not (rival := _likeliest_rival(routes, even, first, others)):
         return first
+    refined = refined_on_detail(searched, rival, BLOCKS if rival.is_coarse else PATCHES)
     try:
-        behind = decide(searched, [refined_on_detail(searched, rival, PATCHES)], routes.rules_out)
+        behind = decide(searched, [refined], routes.rules_out)
     except FitError:
         return first
     return _reconciled(even, first, behind, Projective(rival.matrix))
 
 
-def _likeliest_rival(routes: Routes, pair: ImagePair, first: Result) -> Hypothesis | None:
+def _likeliest_rival(
+    routes: Routes, pair: ImagePair, first: Result, others: list[Hypothesis]
+) -> Hypothesis | None:
     """Of the flat maps that differ from the first, the one with the most votes."""
     model = pair.options.model
-    others = [x for x in _verified(routes) if _differ(pair, first, x)]
     if routes.marks.still:
         others = [each for each in others if not _is_a_period(pair, Projective(each.matrix))]
     if not others:
@@ -103,19 +117,36 @@ def _is_a_period(pair: ImagePair, move: Transform) -> bool:
     return _votes(replace(pair, b=pair.a), move) > _AS_WELL * _votes(pair, move)
 
 
-def _verified(routes: Routes) -> list[Hypothesis]:
+def _tested(routes: Routes) -> list[Hypothesis]:
     """The maps that the likeliest shifts and features lead to."""
     pair, found = routes.pair, list[Hypothesis]()
 
     def is_worth_testing(new: Hypothesis) -> bool:
-        is_known = any(each.explains(new.pairs).mean() > 0.5 for each in found)
+        is_known = any(x.is_verified and x.explains(new.pairs).mean() > 0.5 for x in found)
         return not is_known and (pair.options.mirror or not new.is_mirrored)
 
     for proposed in propose_shifts(pair), routes.features.frontal(_VIEWS):
         for each in islice(filter(is_worth_testing, proposed), _EACH):
-            if (tested := PATCHES.verify(pair, each)).is_verified and not routes.rules_out(tested):
+            if not (
+                (tested := PATCHES.verify(pair, each)).is_verified and routes.rules_out(tested)
+            ):
                 found.append(tested)
     return found
+
+
+def _faint_layer(routes: Routes, first: Result, failed: list[Hypothesis]) -> list[Hypothesis]:
+    """Blocks pool what is too blurred for patches. They cannot improve on a map, only rival it."""
+    assert first.reading
+    again = (Hypothesis("structure", each.matrix, each.pairs) for each in failed)
+    proposed = chain(again, routes.structure.around(_scale(first)))
+    same_way = (each for each in proposed if each.is_mirrored == first.reading.mirrored)
+    far = _APART * routes.pair.b.step_for(_CANVAS)
+    for each in islice(same_way, _BY_BLOCKS):
+        tested = BLOCKS.verify(routes.pair, each)
+        is_apart = tested.is_verified and _miss(first, tested.seen.inliers) > far
+        if is_apart and not routes.rules_out(tested):
+            return [tested]
+    return []
 
 
 def _reconciled(pair: ImagePair, first: Result, rival: Decision, free: Transform) -> Result:
@@ -136,13 +167,13 @@ def _reconciled(pair: ImagePair, first: Result, rival: Decision, free: Transform
             return behind if own > to_beat else first
         winner = behind if is_sharper else first  # narrowly, so the other may be right
         return replace(winner, hidden_bend=max(winner.hidden_bend, gap))
-    if (own := _votes(pair, free)) < _A_LAYER * to_beat:
+    if (own := _votes(pair, free)) < (_IN_A_BLUR if pair.blur else _A_LAYER) * to_beat:
         return first
     if len(known):
         return min(first, behind, key=lambda each: _miss(each, known))
+    if rival.is_unverified and rival.spread <= WELL_SPREAD and own < _AS_WELL * to_beat:
+        return first
     both = [behind, first] if own > to_beat else [first, behind]
-    if rival.is_unverified and rival.spread <= WELL_SPREAD:
-        return both[0]
     return ambiguous([replace(each, rivals=()) for each in both], is_apart=True)
 
 

@@ -52,6 +52,11 @@ class StructureRoute:
         self._scanned |= steps
         return self._best_with(scales, _LARGEST_CANVAS)
 
+    def around(self, scale: float) -> Iterator[Hypothesis]:
+        """The best maps that enlarge A about so much."""
+        scales = [scale * 2 ** (step / _STEPS_PER_OCTAVE) for step in (-0.6, 0, 0.6)]
+        return self._best_with(scales, _LARGEST_CANVAS)
+
     def at_stated_scale(self) -> Iterator[Hypothesis]:
         """Few scales leave time for a small part of a wide view. A specimen may have shrunk."""
         if not (stated := self._pair.stated_scale):
