@@ -42,6 +42,7 @@ _DECIDING = 2  # the last of those levels, on which a bend must beat the flat ma
 _FINE_LEVEL = BlockLevel(520, 24, 4, shading=True)  # and then ever finer
 _SHARED = 3.0  # evidence that the images share a level's detail
 _BETTER = 1.35  # times the flat map's evidence
+_ECHO = 20.0  # evidence that a level can gain by meeting the last one's chance matches again
 _SURE = 0.8  # the probability at which a block outlasts its level
 _CLEAR = 0.95  # the probability at which a block is beyond doubt
 _UNSEEN = 0.25  # canvas pixels by which a scene may bend, and blocks not show it
@@ -79,12 +80,16 @@ class Deformation(NamedTuple):
     unshared: float = 0
     """The share of the overlap's detail that lies in parts where nothing matches."""
     is_on_patches: bool = False
+    may_be_chance: bool = False
+    """Whether blocks could have found such a bend in detail that the images do not share."""
 
 
-def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) -> Deformation | None:
+def follow_deformation(
+    pair: ImagePair, hypothesis: Hypothesis, least: float, has_like_tones: bool
+) -> Deformation | None:
     """It bends if it does so by `least` pixels. None if it has nothing to add to the flat map."""
     flat = Projective(hypothesis.matrix).facing(hypothesis.pairs[0, :2])
-    tracker, evidence = _first_level(pair, hypothesis, flat), []
+    tracker, evidence = _first_level(pair, hypothesis, flat, has_like_tones), []
     insists = pair.options.model == Model.ELASTIC
     needs_pairs = insists or hypothesis.is_coarse
     if hypothesis.is_coarse or tracker.is_flat_to(least) or not tracker.glance_at_patches():
@@ -96,24 +101,31 @@ def follow_deformation(pair: ImagePair, hypothesis: Hypothesis, least: float) ->
     bends = tracker.patches_beat_flat(least)  # which is far quicker to tell from the few
     if tracker.follow_patches():
         return tracker.on_patches(bends or tracker.patches_beat_flat(least))
+    may_be_chance = False
     if not tracker.is_flat_to(least):
         # Faint blocks are matched near the map so far, so they can lead each other astray. Their
         # map must have predicted the last levels, before it saw them, better than the flat map.
         unbent = _DeformationTracker(pair, flat)
         to_beat = sum(map(unbent.look, _LATER_LEVELS[-_DECIDING:]))
         bends = sum(evidence[-_DECIDING:]) > _BETTER * to_beat
+        may_be_chance = sum(evidence[-_DECIDING:]) < to_beat + _ECHO
         if not (bends or insists):
             (tracker := unbent).follow_blocks()
     if not (bends or needs_pairs) or (fitted := (tracker := _at_full_size(tracker)).fitted) is None:
         return None
     if not (bends and fitted.bend > least):
         return Deformation(_through(fitted, _CLEAR), False)  # a flat map needs no faint blocks
-    if pair.options.stiffness <= 1:
-        # Sections match all over, however faintly.
-        whole = _through(fitted, 0.5)
-        if detail := fine_field(pair, whole.transform):
-            return Deformation(whole.with_detail(detail), True, tracker.unshared)
-    return Deformation(tracker.where_shared(), True, tracker.unshared)
+    final = _as_sections(pair, fitted) or tracker.where_shared()
+    return Deformation(final, True, tracker.unshared, may_be_chance=may_be_chance)
+
+
+def _as_sections(pair: ImagePair, fitted: ElasticFit) -> ElasticFit | None:
+    """They match all over, however faintly. None if the images are no sections."""
+    if pair.options.stiffness > 1:
+        return None
+    whole = _through(fitted, 0.5)
+    detail = fine_field(pair, whole.transform)
+    return whole.with_detail(detail) if detail else None
 
 
 def sharpened(pair: ImagePair, rough: ElasticFit) -> Deformation | None:
@@ -130,19 +142,19 @@ def _through(fitted: ElasticFit, probability: float) -> ElasticFit:
 
 
 def _first_level(
-    pair: ImagePair, hypothesis: Hypothesis, flat: Projective
+    pair: ImagePair, hypothesis: Hypothesis, flat: Projective, has_like_tones: bool
 ) -> "_DeformationTracker":
     starts = [flat]
     if not flat.is_affine:  # fitted to one part of a bend, it can be far off on the rest
         starts.append(Projective(fit_or_choose(Model.AFFINE, *np.hsplit(hypothesis.pairs, 2))[1]))
-    trackers = (_DeformationTracker(pair, start, not hypothesis.is_coarse) for start in starts)
+    trackers = (_DeformationTracker(pair, start, has_like_tones) for start in starts)
     tracker = max(trackers, key=lambda each: each.look(_FIRST_LEVEL))
     tracker.follow_blocks()
     # The far side of the overlap may have been out of reach. All blocks give a better start.
     for _ in range(_RESTARTS):
         if not (tracker.fitted and tracker.start_was_far):
             break
-        tracker = _DeformationTracker(pair, tracker.fitted.transform.flat, not hypothesis.is_coarse)
+        tracker = _DeformationTracker(pair, tracker.fitted.transform.flat, has_like_tones)
         tracker.look(_FIRST_LEVEL)
         tracker.follow_blocks()
     return tracker

@@ -49,7 +49,8 @@ def with_doubts(
     assert best.transform
     are_unlike = leader.witnesses and not leader.has_like_tones
     shift = displaced_detail(pair, best.transform, best.matched_a) if are_unlike else 0
-    feared, hidden = best.rms / 3, shift  # an elastic map's are mostly each pair's own error
+    feared = best.rms / 3  # an elastic map's are mostly each pair's own error
+    hidden = max(shift, best.hidden_bend)
     if isinstance(best.transform, Projective):
         are_sparse = leader.witnesses and not leader.is_coarse and leader.seen.share < _SPARSE
         may_sway = are_sparse or pair.screen  # its moiré moves whole parts alike

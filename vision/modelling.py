@@ -22,6 +22,7 @@ from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.second_look import SecondLook
+from tiepoint.vision.patches.verifier import ONE_LOOK
 from tiepoint.vision.spots.route import SpotRoute
 
 _LEAST_NOISE = 0.03  # pixels; interpolation alone moves a pair this far
@@ -134,7 +135,7 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
     from tiepoint.algorithms.elastic.growth import fit_robustly
     from tiepoint.vision.deformation import Deformation, follow_deformation, sharpened
 
-    options = pair.options
+    options, close_up = pair.options, seen_by_patches(pair, hypothesis)
     followed: Deformation | None
     if hypothesis.bends is not None:
         a, b = np.hsplit(hypothesis.pairs, 2)
@@ -143,7 +144,8 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
         if followed.bends and not SpotRoute(pair).are_all:
             followed = sharpened(pair, fitted) or followed
     else:
-        followed = follow_deformation(pair, hypothesis, max(_MATTERS, pair.screen))
+        is_alike = not hypothesis.is_coarse or close_up.has_like_tones
+        followed = follow_deformation(pair, hypothesis, max(_MATTERS, pair.screen), is_alike)
     if followed is None and options.model != Model.ELASTIC:
         return flat
     followed = followed or Deformation(fit_elastic(flat.matched_a, flat.matched_b), False)
@@ -173,10 +175,13 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
         bent = replace(
             paired, model=Model.ELASTIC, transform=final.transform, leverages=final.leverages[rows]
         )
+        if followed.may_be_chance:
+            at = pair.overlap(hypothesis.matrix, flat.matched_a.mean(0))
+            bent = replace(bent, hidden_bend=rms_length(flat.residuals_of(at, final.transform(at))))
         # A flat map carries on behind whatever hides it. A bend is a guess there.
         unshared = followed.unshared
-        if hypothesis.has_like_tones and not followed.is_on_patches:  # blocks bend to anything
-            unshared = max(unshared, 1 - hypothesis.seen.share)
+        if close_up.has_like_tones and not followed.is_on_patches:  # blocks bend to anything
+            unshared = max(unshared, 1 - close_up.seen.share)
         if unshared > _UNSHARED and options.model == Model.AUTO:
             reason = (
                 f"{len(rows)} pairs agree on a bent map, but {unshared:.0%} of the detail "
@@ -186,6 +191,14 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
         return bent
     model, matrix = choose_model(paired.matched_a, paired.matched_b, fitted.weights[rows])
     return replace(paired, model=model, transform=Projective(matrix))
+
+
+def seen_by_patches(pair: ImagePair, hypothesis: Hypothesis) -> Hypothesis:
+    """With patches for its witnesses in place of blocks, if they bear it out too."""
+    if not hypothesis.is_coarse:
+        return hypothesis
+    looked = ONE_LOOK.verify(pair, replace(hypothesis, witnesses=None, is_coarse=False))
+    return looked if looked.is_verified else hypothesis
 
 
 def _has_slipped(
