@@ -14,6 +14,8 @@ _ENOUGH = 20_000  # pairs
 _AROUND = 8  # pairs
 _BY_CHANCE = 1.5  # times the usual mean of their squared misses, which noise seldom exceeds
 _PEAK = 3  # the squared error on a tear, against its mean over those pairs
+_RAMP = 4  # times the usual strain
+_BESIDE = 2  # the second nearest pair is about as far as the middle of a gap
 
 
 class DeformationError:
@@ -33,7 +35,10 @@ class DeformationError:
         self._expected = a.shape[1] * (self._best.noise**2 + self._best.held_out_variances)
         self._scores = self._best.scores
         self._pairs = quick_tree(a)
-        self._usual = float(np.median(self._scores[self._around(a[:: 1 + len(a) // 500])].mean(1)))
+        some = a[:: 1 + len(a) // 500]
+        self._usual = float(np.median(self._scores[self._around(some)].mean(1)))
+        self._linear = np.median(self._best.transform.jacobian(some), axis=0)
+        self._steep = _RAMP**2 * float(np.median(self._strain(some)))
 
     def squared(self, at: Floats) -> Floats:
         """The expected squared length of the error, at points (n×d) of A.
@@ -43,10 +48,20 @@ class DeformationError:
         """
         bias = squared_lengths(self._transform(at) - self._best.transform(at))
         variance = at.shape[1] * self._best.variance(at)
-        near = self._around(np.nan_to_num(at).clip(self._pairs.mins, self._pairs.maxes))
+        near = self._around(inside := np.nan_to_num(at).clip(self._pairs.mins, self._pairs.maxes))
         excess = self._scores[near].mean(1) - _BY_CHANCE * self._usual
         misfit = _PEAK * excess * self._expected[near].mean(1)
+        misfit = np.maximum(misfit, self._on_a_ramp(inside))
         return np.asarray(bias + variance + np.maximum(self._unfollowed, misfit))
+
+    def _on_a_ramp(self, at: Floats) -> Floats:
+        """A map bridges a tear with a steep ramp, and it may lie anywhere between the pairs."""
+        gaps = self._pairs.query(at, [_BESIDE])[0][:, 0]
+        return np.asarray(np.maximum(self._strain(at) - self._steep, 0) * gaps**2)
+
+    def _strain(self, at: Floats) -> Floats:
+        """Squared."""
+        return np.asarray(np.square(self._best.transform.jacobian(at) - self._linear).sum((1, 2)))
 
     def _around(self, at: Floats) -> Indices:
         return np.asarray(self._pairs.query(at, range(1, min(_AROUND, self._pairs.n) + 1))[1])
