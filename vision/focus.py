@@ -1,5 +1,6 @@
 """Two images of which one is out of focus. A blur moves corners, and hides what else differs."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _GRAIN = 0.8  # of blur, that both get in any case
 _MATTERS = 1.2  # canvas pixels
 _FLOOR = 0.01  # 1 − ZNCC; a closer likeness counts for no more
 _CLOSER, _IF_UNLIKE = 1.15, 1.5  # times as small a misfit, and more for each unit that is left
+_DENOISE = 0.4  # share of the blur
 _ROUND = 2.0  # anisotropy that may be left; a smear leaves more
 
 
@@ -32,8 +34,10 @@ class Defocus(NamedTuple):
     is_a_sharper: bool
 
     def evened_out(self, pair: ImagePair) -> ImagePair:
-        a = _softer(pair.a, self.in_a) if self.is_a_sharper else pair.a
-        b = pair.b if self.is_a_sharper else _softer(pair.b, self.in_b)
+        """The blurred one loses its grain, which would hold each patch where it is first sought."""
+        shares = math.hypot(1, _DENOISE), _DENOISE
+        of_a, of_b = shares if self.is_a_sharper else shares[::-1]
+        a, b = _softer(pair.a, of_a * self.in_a), _softer(pair.b, of_b * self.in_b)
         return replace(pair, a=a, b=b, blur=self.in_a, unblurred=pair)
 
 

@@ -129,7 +129,7 @@ def refined_on_detail(pair: ImagePair, verified: Hypothesis, verifier: Verifier)
     """Refined, less the pairs on blank ground: a patch's detail may all lie off to one side."""
     refined = verifier.refine(pair, verified)
     pixel = 1.4 * math.sqrt(abs(np.linalg.det(refined.seen.axes)))
-    pairs = refined.pairs[shows_detail(pair.a, refined.pairs[:, :2], pixel)]
+    pairs = refined.pairs[shows_detail(pair.as_taken[0], refined.pairs[:, :2], pixel)]
     return replace(refined, pairs=pairs, may_be_symmetry=verified.may_be_symmetry)
 
 
