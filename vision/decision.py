@@ -123,14 +123,14 @@ def decide(
 
 
 def _may_hide_a_layer(pair: ImagePair, leader: Hypothesis, best: Result) -> bool:
-    """Whether the patches that agree look plainly alike, and yet many others do not agree."""
+    """Whether many patches disagree. Between two sensors they always do, which shows nothing."""
     is_bent = best.model == Model.ELASTIC != pair.options.model
     explains_the_rest = is_bent and not leader.is_coarse  # blocks bend to anything
     if explains_the_rest or (not leader.witnesses and leader.evidence > _MANY_SPOTS):
         return False
-    if leader.is_coarse or not leader.witnesses:
-        leader = ONE_LOOK.verify(pair, replace(leader, witnesses=None))
-    seen = leader.witnesses
+    if leader.witnesses and not leader.is_coarse:
+        return leader.seen.share < _MOSTLY
+    seen = ONE_LOOK.verify(pair, replace(leader, witnesses=None)).witnesses
     return bool(seen and seen.share < _MOSTLY and seen.typical_score > TWO_SENSORS)
 
 
