@@ -130,8 +130,10 @@ def _may_hide_a_layer(pair: ImagePair, leader: Hypothesis, best: Result) -> bool
         return False
     if leader.witnesses and not leader.is_coarse:
         return leader.seen.share < _MOSTLY
-    seen = ONE_LOOK.verify(pair, replace(leader, witnesses=None)).witnesses
-    return bool(seen and seen.share < _MOSTLY and seen.typical_score > TWO_SENSORS)
+    looked = ONE_LOOK.verify(pair, replace(leader, witnesses=None))
+    if not looked.witnesses or looked.may_be_symmetry:
+        return False
+    return looked.seen.share < _MOSTLY and looked.seen.typical_score > TWO_SENSORS
 
 
 def ambiguous(results: list[Result], is_apart: bool) -> Result:

@@ -198,7 +198,7 @@ def seen_by_patches(pair: ImagePair, hypothesis: Hypothesis) -> Hypothesis:
     if not hypothesis.is_coarse:
         return hypothesis
     looked = ONE_LOOK.verify(pair, replace(hypothesis, witnesses=None, is_coarse=False))
-    return looked if looked.is_verified else hypothesis
+    return looked if looked.is_verified and not looked.may_be_symmetry else hypothesis
 
 
 def _has_slipped(
