@@ -27,7 +27,7 @@ from tiepoint.vision.blocks.flow import fine_field
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import hull_area
-from tiepoint.vision.patches.corners import find_corners, shows_detail
+from tiepoint.vision.patches.corners import both_show_detail, find_corners
 from tiepoint.vision.patches.guided_matching import CANVAS
 from tiepoint.vision.patches.refinement import finer_steps, track
 from tiepoint.vision.rows import Rows
@@ -296,8 +296,9 @@ class _DeformationTracker:
         in_a = self._pixel_in_b() / self._transform.flat.scale_at(self._overlap.mean(0))
         room = hull_area(self._overlap) / (_PATCH_SIDE * in_a) ** 2
         corners = find_corners(self._pair.a, self._overlap, int(np.clip(room, *_CORNERS)))
-        taken = self._pair.as_taken[0]
-        return corners[shows_detail(taken, corners, max(taken.step_for(CANVAS), 2 * in_a))]
+        pixel = max(self._pair.a.step_for(CANVAS), 2 * in_a)
+        pixels = pixel, pixel * self._pixel_in_b() / in_a
+        return corners[both_show_detail(self._pair, corners, self._transform(corners), *pixels)]
 
     def _by_patches(self, corners: Floats, step: float, needed: float) -> bool:
         """Refit to the corners, if this share of them is found."""

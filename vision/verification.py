@@ -12,7 +12,7 @@ import numpy as np
 from tiepoint.vision.clicks import through_clicks
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.corners import share_by_contrast, shows_detail
+from tiepoint.vision.patches.corners import both_show_detail, share_by_contrast
 from tiepoint.vision.patches.verifier import PATCHES
 from tiepoint.vision.rivals import A_COPY, contenders, repeats, stands_out, turned
 from tiepoint.vision.shifts import propose_secondary
@@ -128,8 +128,9 @@ def _may_be_layout(leader: Hypothesis) -> bool:
 def refined_on_detail(pair: ImagePair, verified: Hypothesis, verifier: Verifier) -> Hypothesis:
     """Refined, less the pairs on blank ground: a patch's detail may all lie off to one side."""
     refined = verifier.refine(pair, verified)
-    pixel = 1.4 * math.sqrt(abs(np.linalg.det(refined.seen.axes)))
-    pairs = refined.pairs[shows_detail(pair.as_taken[0], refined.pairs[:, :2], pixel)]
+    in_a, in_b = 1.4 * np.sqrt(np.abs(np.linalg.det([refined.seen.axes, refined.axes_in_b])))
+    a, b = np.hsplit(refined.pairs, 2)
+    pairs = refined.pairs[both_show_detail(pair, a, b, in_a, in_b)]
     return replace(refined, pairs=pairs, may_be_symmetry=verified.may_be_symmetry)
 
 

@@ -15,7 +15,7 @@ from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.depth.patch_search import ALIKE, PatchScale, look_for
 from tiepoint.vision.depth.propagation import Propagation
 from tiepoint.vision.image_pair import ImagePair
-from tiepoint.vision.patches.corners import find_corners
+from tiepoint.vision.patches.corners import both_show_detail, find_corners
 from tiepoint.vision.patches.refinement import track
 
 _PAIRS, _MOST_PAIRS = 1800, 3000  # aimed at for a megapixel, and for any size, unless asked for
@@ -52,7 +52,8 @@ def densified(pair: ImagePair, found: Findings, more: LocalMaps) -> EpipolarFit:
         fundamental = refit_fundamental(fundamental, a, b, tolerance)
         distances = sampson_distances(fundamental, a, b)
         tolerance = min(tolerance, max(_INLIER * float(np.median(distances)), least))
-    a, b = a[distances < tolerance], b[distances < tolerance]
+    kept = (distances < tolerance) & both_show_detail(pair, a, b, 2 * scale.in_a, 2 * scale.in_b)
+    a, b = a[kept], b[kept]
     plane = main_plane(fundamental, a, b, surveyed.tolerance)
     return replace(
         surveyed,

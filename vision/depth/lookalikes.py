@@ -4,6 +4,7 @@ Two different brick walls or pages of music pair up piece by piece, and a row of
 at every period. A real scene has pairs that fit nowhere else.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -14,6 +15,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, Indices, Mask, squared_lengths
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.transform import Projective
+from tiepoint.vision.depth.findings import Findings
 from tiepoint.vision.depth.local_maps import LocalMaps
 from tiepoint.vision.depth.patch_search import ALIKE, PatchScale, look_for
 from tiepoint.vision.image_pair import ImagePair
@@ -21,19 +23,32 @@ from tiepoint.vision.patches.correlation import normalised, squares
 from tiepoint.vision.patches.guided_matching import SEARCH, band_pass
 from tiepoint.vision.pyramid import Pyramid
 
-_TRIED, _ENOUGH = 64, 8  # pairs; a façade of windows has about twice that share
+PERIOD = 60
+"""Tolerances off a plane, from which a pair may have jumped to the next window."""
+
+_TRIED = 64  # pairs
+_FAIR, _MOST = 1 / 8, 0.55  # shares of them; a façade of windows has about a quarter
+_FEW = 0.12  # share of a survey's pairs
 _SIDE, _RADIUS = 200, 8  # of the reduced image, and of a patch on it
 _TWIN_SEARCH = 3
 
 
-def are_distinct(image: Pyramid, points: Floats, side: float = _SIDE) -> bool:
-    """Whether a fair share of these points have no lookalike in the image, reduced to this side."""
+def are_distinct(image: Pyramid, points: Floats, side: float = _SIDE, share: float = _FAIR) -> bool:
+    """Whether this share of these points have no lookalike in the image, reduced to this side."""
     view = image.reduced(side)
     tried = np.random.default_rng(0).permutation(points)[:_TRIED]
     places = apply(view.from_full, tried).round().astype(int)
     places = places.clip(0, np.array(view.grey.shape[::-1]) - 1)
     distinct = (zncc for zncc in _best_elsewhere(band_pass(view), places) if zncc <= ALIKE)
-    return len(list(islice(distinct, _ENOUGH))) >= _ENOUGH * len(tried) / _TRIED
+    needed = math.ceil(share * len(tried))
+    return len(list(islice(distinct, needed))) == needed
+
+
+def is_relief_of_lookalikes(b: Pyramid, found: Findings) -> bool:
+    """Windows whose own partners are hidden pair up with each other: few, and far off the plane."""
+    relief = found.fit.in_relief
+    is_suspect = relief.mean() < _FEW and found.relief > PERIOD
+    return bool(is_suspect and not are_distinct(b, found.fit.b[relief], 2 * _SIDE, _MOST))
 
 
 def _best_elsewhere(image: Floats, places: Indices) -> Iterator[float]:

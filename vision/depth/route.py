@@ -8,7 +8,7 @@ from tiepoint.vision.depth.blur import is_motion_blur
 from tiepoint.vision.depth.dense import densified
 from tiepoint.vision.depth.findings import Findings
 from tiepoint.vision.depth.local_maps import LocalMaps
-from tiepoint.vision.depth.lookalikes import are_distinct
+from tiepoint.vision.depth.lookalikes import are_distinct, is_relief_of_lookalikes
 from tiepoint.vision.depth.seeds import (
     on_one_plane,
     seeds_among,
@@ -24,6 +24,7 @@ from tiepoint.vision.features.views import Views
 from tiepoint.vision.hypothesis import Hypothesis, Witnesses
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.neighbours import nearest
+from tiepoint.vision.patches.corners import contrast_at
 from tiepoint.vision.patches.second_look import SecondLook
 
 _GLANCE, _MATCHES = 150, 800  # of the most distinctive
@@ -37,6 +38,7 @@ _RIGID = 0.6  # share of the pairs on their lines
 _DEEP = 30  # tolerances
 _MOIRE = 4  # periods of a halftone's screen, by which patches may slide with its moiré
 _ON_LINES, _NEAR_LINES = 2, 4  # tolerances
+_FAINT = 0.25  # share of the pairs
 _DENSE = 400  # pairs
 _AMPLE_EVIDENCE, _AMPLE_PAIRS = 40, 100
 
@@ -120,6 +122,7 @@ class DepthRoute:
         off = pairs.a[fit.in_relief], pairs.b[fit.in_relief], pairs.linear[fit.in_relief]
         return (
             not are_distinct(self._pair.b, fit.b[fit.inliers])
+            or is_relief_of_lookalikes(self._pair.b, found)
             or is_motion_blur(self._pair, fit, found.scale.in_b)
             or found.relief * fit.tolerance < _MOIRE * self._pair.screen
             or SecondLook(self._pair, fit.geometry.plane, *off, found.scale.step).flat_shows_through
@@ -134,7 +137,11 @@ class DepthRoute:
     def _would_a_map_do(self, found: Findings, dense: EpipolarFit) -> bool:
         """Across a gap in deep relief, a map would be a guess."""
         is_deep = found.relief > _DEEP
-        return not (self._insists or (is_deep and found.has_gaps)) and is_smooth(dense, is_deep)
+        if self._insists or (is_deep and found.has_gaps):
+            return False
+        # On faint ground the pairs scatter, which would pass for steps.
+        contrast = contrast_at(self._pair.b, dense.b, 2 * found.scale.in_b)
+        return is_smooth(dense.take(contrast >= np.quantile(contrast, _FAINT)), is_deep)
 
     def _surveyed(self, seeds: LocalMaps) -> Survey:
         """With these seeds, and those of ever more costly features while they may help."""

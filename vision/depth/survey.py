@@ -13,7 +13,7 @@ from tiepoint.algorithms.errors import FitError
 from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.depth.findings import Findings
 from tiepoint.vision.depth.local_maps import LocalMaps
-from tiepoint.vision.depth.lookalikes import is_a_period_off
+from tiepoint.vision.depth.lookalikes import PERIOD, is_a_period_off
 from tiepoint.vision.depth.patch_search import PatchScale
 from tiepoint.vision.depth.propagation import Propagation
 from tiepoint.vision.depth.seeds import on_one_plane
@@ -30,7 +30,6 @@ _FEWEST = 20  # pairs
 _SAMPLES = 300  # enough if most pairs are true, as propagated ones are
 _FOLDED = 0.13  # share of the pairs
 _PLANES = 6
-_PERIOD = 60  # tolerances
 _SWAY = 0.1  # share of the pairs off the plane that could have led the geometry astray
 _CLEAR = 15  # patch pixels
 
@@ -103,7 +102,7 @@ class Survey:
 
     def _may_be_repeats(self, pairs: LocalMaps, plane: Projective) -> Mask:
         """Where a scene is known to repeat, only relief that stays near its plane is believed."""
-        is_far = plane_distances(plane, pairs.a, pairs.b) > _PERIOD * self._tolerance
+        is_far = plane_distances(plane, pairs.a, pairs.b) > PERIOD * self._tolerance
         return (is_far & self._repeats) | is_a_period_off(self._pair, pairs, plane, self._scale)
 
     def _judged(

@@ -52,6 +52,12 @@ def share_by_contrast(pair: ImagePair, seen: Witnesses) -> float:
     )
 
 
+def both_show_detail(pair: ImagePair, a: Floats, b: Floats, in_a: float, in_b: float) -> Mask:
+    """At both ends of some pairs, on pixels of these sizes. A blur may have left one end blank."""
+    first, second = pair.as_taken
+    return shows_detail(first, a, in_a) & (shows_detail(second, b, in_b) if pair.blur else True)
+
+
 def shows_detail(image: Pyramid, points: Floats, pixel: float) -> Mask:
     """Whether that contrast is more than grain."""
     contrast = contrast_at(image, points, pixel)
