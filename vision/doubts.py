@@ -62,8 +62,9 @@ def with_doubts(
         hidden = max(shift, at_worst, fine)
     if pair.is_cleaned:
         hidden = max(hidden, _pull_of_traces(leader, best, overlap))
-    if pair.blur:
-        hidden = max(hidden, _SHARED_IN_A_BLUR * best.rms)
+    if pair.blur:  # too soft for the small patches that would show a wobble
+        astray = wander(pair, best) if isinstance(best.transform, Projective) else 0
+        hidden = max(hidden, astray, _SHARED_IN_A_BLUR * best.rms)
     hidden = max(hidden, _offsets_of_rows(pair, leader, best))
     best = replace(best, hidden_bend=hidden)
     if shift > _MISPLACED:

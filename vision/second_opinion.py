@@ -7,6 +7,7 @@ make corners that belong to neither.
 from dataclasses import replace
 from itertools import chain, islice
 
+import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats, lengths_of, median_length
@@ -35,7 +36,7 @@ _AS_WELL = 0.8  # share of a map's votes
 _AMPLE = 25.0  # evidence that a rival needs against depth, which has no votes to count
 _EACH = 2  # maps from each route
 _BY_BLOCKS = 10  # maps
-_APART = 8  # canvas pixels
+_APART, _PART = 8, 6  # canvas pixels
 _MOST = 0.85  # share of the pairs
 _SAME, _NEAR = 0.5, 4.0  # pixels of the levelled images
 _COVERED = 1.5  # times the error that the first map's pairs are known to hide
@@ -159,15 +160,16 @@ def _reconciled(pair: ImagePair, first: Result, rival: Decision, free: Transform
             return behind if _miss(behind, known) < pair.click_tolerance else first
         doubt = " behind bolder detail, which moves otherwise: check them by eye"
         return unverified(replace(behind, rivals=()), doubt)
-    own, to_beat = _votes(pair, behind.transform), _votes(pair, first.transform)
     gap = float(np.quantile(_gaps(first, behind.transform, behind.matched_a), _MOST))
     if gap < _NEAR * pair.b.base.step:
+        own, to_beat = (_votes_by_part(pair, x) for x in (behind.transform, first.transform))
         is_sharper = behind.rms < first.rms and behind.verdict == Verdict.RELIABLE
         if own > _PLAINLY * to_beat or own <= to_beat:
             return behind if own > to_beat else first
         winner = behind if is_sharper else first  # narrowly, so the other may be right
         return replace(winner, hidden_bend=max(winner.hidden_bend, gap))
-    if (own := _votes(pair, free)) < (_IN_A_BLUR if pair.blur else _A_LAYER) * to_beat:
+    own, to_beat = _votes(pair, free), _votes(pair, first.transform)
+    if own < (_IN_A_BLUR if pair.blur else _A_LAYER) * to_beat:
         return first
     if len(known):
         return min(first, behind, key=lambda each: _miss(each, known))
@@ -187,6 +189,15 @@ def _gaps(first: Result, other: Transform, at: Floats) -> Floats:
 
 def _votes(pair: ImagePair, transform: Transform) -> float:
     """How far the gradients point the same way, summed over the overlap."""
+    return abs(float(_agreement(pair, transform).sum()))
+
+
+def _votes_by_part(pair: ImagePair, transform: Transform) -> float:
+    """Each part may be in negative, as between two sensors. Chance then gains votes too."""
+    return float(np.abs(cv2.GaussianBlur(_agreement(pair, transform), (0, 0), _PART)).sum())
+
+
+def _agreement(pair: ImagePair, transform: Transform) -> Floats:
     to_a, size = framing(pair.a.step_for(_CANVAS) * np.eye(2), pair.a.corners())
     a, b = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)
-    return abs(float(np.vdot(directions(a.grey) * (a.usable & b.usable), directions(b.grey))))
+    return np.asarray((directions(a.grey) * directions(b.grey)).sum(0) * (a.usable & b.usable))
