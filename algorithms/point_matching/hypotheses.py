@@ -103,13 +103,24 @@ class PointHypotheses:
                 self._add(whole)
                 return True
             if _share_pairs(new, other):
-                self.verified[i] = best_of([other, new])
+                self.verified[i] = _better_grown(other, new)
                 return False
             if whole := join(new, other, self._a, self._b):
                 self.verified[i] = whole
                 return True
         self.verified.append(new)
         return True
+
+
+def _better_grown(first: PointHypothesis, second: PointHypothesis) -> PointHypothesis:
+    """Evidence favours a bend that stops short of the hard part, as its other pairs are sharper.
+
+    In the plane, the pairs that go on may be chance.
+    """
+    are_bent = isinstance(first, ElasticHypothesis) and isinstance(second, ElasticHypothesis)
+    if are_bent and len(first.centre) == 3:
+        return max(first, second, key=lambda each: len(each.rows))
+    return best_of([first, second])
 
 
 def _share_pairs(first: PointHypothesis, second: PointHypothesis) -> bool:
