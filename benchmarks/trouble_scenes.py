@@ -282,6 +282,33 @@ def defocus(rng):
     return a, out_of_focus(rng, b, rng.uniform(4, 10)), in_b
 
 
+def clouds(rng, scene=None):
+    """They hide other parts of each view."""
+
+    def change(view):
+        cover = waves(rng, rng.uniform(20, 45)) > rng.uniform(0, 0.6)
+        return exposed(rng, view + (235 - view) * blurred(cover, rng.uniform(4, 12)))
+
+    return through(change, rng, scene)
+
+
+def hidden_windows(rng):
+    """A wall with rows of windows that are much alike, and partly hidden."""
+    wall, window = 0.6 * texture(rng, SIZE), town(rng)[:70, :70]
+    for top, left in product(range(20, 350, 100), range(10, 480, 80)):
+        height = int(50 + left / 30)  # in perspective
+        pane = wall[top : top + height, left : left + 60]
+        pane[:] = 0.3 * pane + cv2.resize(window, (60, height))
+    return clouds(rng, np.float32(wall))
+
+
+def faint_ground(rng):
+    """A third of the scene is barely above the grain, under a rolling shutter."""
+    scene = town(rng)
+    scene[:, : SIZE[0] // 3] = 120 + rng.uniform(1, 3) * waves(rng, 2)[:, : SIZE[0] // 3]
+    return displaced(rng, scene, rng.uniform(3, 8) * np.sin(Y / rng.uniform(40, 120)))
+
+
 def crystal(rng):
     """Only a few defects tell its maps apart."""
     x, y = np.array([X, Y]) * 6.28 / rng.uniform(9, 16)
@@ -321,6 +348,7 @@ KINDS = {
         *(dropped_rows, reflection, drifting_shadows, passing_thing, still_camera, dirty_glass),
         *(interlacing, enlarged, halftone, moire, scan_gaps, rain, crystal, bright_star, captions),
         *(ledges, railings, blinds, fence, turning_ground, defocus),
+        *(clouds, hidden_windows, faint_ground),
         *(shared_thing, plates, barcodes, field_stop, fingerprints, charts),
     )
 }

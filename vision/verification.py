@@ -80,7 +80,7 @@ def verify(
             if not any(known.explains(each.pairs).all() for known in (*best, *on_marks))
         ]
         if best[0].evidence < _AMPLE:
-            others = [turned(best[0]), *_plain_twin(best[0], decoys), *others]
+            others = [turned(best[0]), *_other_verifiers_best(best[0], decoys), *others]
         else:
             others = others[:2]
         best = contenders(tested := _tested(others, test, len(others), tested))
@@ -105,10 +105,11 @@ def verify(
     return _found_unless(rules_out, refined)
 
 
-def _plain_twin(leader: Hypothesis, decoys: list[Hypothesis]) -> list[Hypothesis]:
-    """For a mirror: the best plain map so far, if only the other verifier has tested it."""
+def _other_verifiers_best(leader: Hypothesis, decoys: list[Hypothesis]) -> list[Hypothesis]:
+    """Its best plain map, to be weighed on the leader's scale. For a mirror, even a failed one."""
     plain = (x for x in decoys if x.is_coarse != leader.is_coarse and not x.is_mirrored)
-    return nlargest(1, plain, key=lambda each: each.evidence) if leader.is_mirrored else []
+    worthy = (x for x in plain if x.is_verified or leader.is_mirrored)
+    return nlargest(1, worthy, key=lambda each: each.evidence)
 
 
 def _is_one_of_many(best: list[Hypothesis], decoys: list[Hypothesis]) -> bool:
