@@ -29,7 +29,6 @@ _PASTED = 0.01  # pixels: the residuals on the very same pixels
 _A_SCENE, _PLAINLY = 7, 14  # evidence around a piece; high, as maps are fitted to chance
 _EXACT = 0.28  # pixels: the typical residual on lettering, which two sensors' pairs exceed
 _SIDE = 17  # canvas pixels over which the images are compared, and by which the decoys are shifted
-_BENT = 0.7  # canvas pixels
 _ALIKE = 0.75  # correlation
 _SAME = 0.95  # likewise; two sensors' views of a thing stay below it
 _BLURS = (0, 0), (2, 1), (1, 2), (3, 1.5), (1.5, 3)  # of A and of B, in canvas pixels
@@ -58,17 +57,6 @@ class Piece:
             if np.quantile(_correlations(a, b)[self.inside], 0.75) > _SAME:
                 return True
         return False
-
-    def is_bent_by(self, transform: Transform) -> bool:
-        """Whether its largest part is, as no logo or lettering would be."""
-        if isinstance(transform, Projective):
-            return False
-        parts = cv2.connectedComponents((self.likeness > _ALIKE).view(np.uint8))[1]
-        largest = 1 + np.bincount(parts.ravel())[1:].argmax()
-        pixels = np.argwhere(parts == largest)[::_SIDE, ::-1].astype(float)
-        there = Projective(self.views[0].to_full).then(transform)
-        matrix = cv2.findHomography(there(pixels), pixels)[0] if len(pixels) > _SIDE else None
-        return matrix is not None and median_length(apply(matrix, there(pixels)) - pixels) > _BENT
 
     @property
     def is_plainly_in_a_scene(self) -> bool:
@@ -109,7 +97,7 @@ def is_inset(pair: ImagePair, leader: Hypothesis, best: Result, flat: Result, pi
     is_alone = piece.evidence_around <= _A_SCENE and (
         is_exact or piece.is_copy or _differs_in_focus(pair, leader, best.transform, piece)
     )
-    if not (is_alone or _are_few_but_alike(leader)) or piece.is_bent_by(best.transform):
+    if not (is_alone or _are_few_but_alike(leader)):
         return False
     shared = SharedDetail(pair, best.transform.flat.matrix)
     is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()

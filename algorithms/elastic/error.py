@@ -56,7 +56,7 @@ class DeformationError:
 
     def _on_a_ramp(self, at: Floats) -> Floats:
         """A map bridges a tear with a steep ramp, and it may lie anywhere between the pairs."""
-        gaps = self._pairs.query(at, [_BESIDE])[0][:, 0]
+        gaps = np.asarray(self._pairs.query(at, [_BESIDE])[0])[:, 0]
         return np.asarray(np.maximum(self._strain(at) - self._steep, 0) * gaps**2)
 
     def _strain(self, at: Floats) -> Floats:

@@ -7,6 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+from camera_marks import exposed, texture
 
 from tiepoint import InputError, match_images, match_points
 from tiepoint.algorithms.matrices import apply
@@ -153,6 +154,20 @@ def test_a_wall_of_like_windows_shows_no_false_depth():
     wall = cv2.resize(wall, (840, 300)) // 2 + cv2.resize(faces()[0].paint, (840, 300)) // 6
     matrix = np.array([[0.85, 0.02, 20], [-0.03, 0.95, 25], [-1.5e-4, 0, 1]])
     assert match_images(wall, cv2.warpPerspective(wall, matrix, (840, 340))).model != "epipolar"
+
+
+def test_windows_whose_partners_are_hidden_show_no_false_depth():
+    rng, size = np.random.default_rng(0), (560, 420)
+    a = np.float32(texture(rng, size))
+    b = a.copy()
+    for top, second in (30, 150), (170, 210), (310, 280):
+        window = 2 * texture(rng, size)[:70, :70] - 128
+        for view, shown, hidden in (a, 60, second), (b, second, 60):
+            row = view[top : top + 70]
+            row[:, hidden : hidden + 70] = 235
+            row[:, shown : shown + 70] = row[:, 440:510] = window
+    result = match_images(exposed(rng, a), exposed(rng, b[10:, 15:]))
+    assert result.transform([100, 100]) == pytest.approx([85, 90], abs=0.1)
 
 
 @pytest.mark.parametrize("count", [0, 3, 400])

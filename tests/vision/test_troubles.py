@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from trouble_scenes import KINDS
+from trouble_scenes import KINDS, out_of_focus
 from troubles import is_wrong, trouble
 
 import tiepoint
@@ -33,6 +33,7 @@ def matched(kind, seed, is_b_out_of_focus=False):
         ("dropped_rows", 8005),
         ("dropped_rows", 12130),
         ("dropped_rows", 17037),
+        ("dropped_rows", 26011),
         ("interlacing", 0),
         ("halftone", 12),
         ("moire", 8054),
@@ -86,6 +87,9 @@ def test_a_thing_is_not_taken_for_the_scene(seed):
         ("turning_ground", 504, "ambiguous"),
         ("turning_ground", 567, "ambiguous"),
         ("turning_ground", 595, "ambiguous"),
+        ("drifting_shadows", 839, "ambiguous"),
+        ("faint_ground", 5, "reliable"),
+        ("dropped_rows", 28004, "reliable"),
         ("bidirectional_scan", 303, "reliable"),
         ("haze", 309, "reliable"),
         ("rolling_shutter", 510, "reliable"),
@@ -117,6 +121,7 @@ def test_a_pattern_over_the_scene_does_not_pull_its_map(kind, seed):
         ("scan_gaps", 13043),
         ("barcodes", 13004),
         ("barcodes", 17020),
+        ("hidden_windows", 1),
     ],
     ids=[
         "depth in a moiré",
@@ -124,6 +129,7 @@ def test_a_pattern_over_the_scene_does_not_pull_its_map(kind, seed):
         "a mirror in a padded border",
         "a mirror that failed before",
         "a mirror whose plain twin does as well",
+        "a weak turn of the layout, after a strong map of one part",
     ],
 )
 def test_a_false_explanation_is_not_vouched_for(kind, seed):
@@ -154,6 +160,12 @@ def test_a_blur_in_one_image_does_not_pull_the_map():
     there, back = tiepoint.match_images(a, b).transform, tiepoint.match_images(b, a).transform
     assert there([500, 80]) == pytest.approx(in_b[80, 500], abs=0.3)
     assert back(in_b[80, 500]) == pytest.approx([500, 80], abs=0.3)
+
+
+def test_a_heavy_blur_does_not_leave_the_shadows_alone_with_a_vote():
+    a, b, _ = KINDS["turning_ground"](rng := np.random.default_rng(2))
+    result = tiepoint.match_images(a, out_of_focus(rng, b, rng.uniform(6.5, 10)))
+    assert result.verdict == "ambiguous"
 
 
 def test_spots_beyond_the_overlap_have_not_moved_on_their_own():
