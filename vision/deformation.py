@@ -227,7 +227,8 @@ class _DeformationTracker:
             return
         found, variances, support = blocks.first_peaks
         coarser, scale, is_block = self._measured, 1.0, np.ones(len(found), bool)
-        spacing = math.sqrt(hull_area(blocks.centres) / len(blocks.centres))
+        count, length = len(found), np.ptp(blocks.centres, axis=0).max()
+        spacing = max(math.sqrt(hull_area(blocks.centres) / count), length / count)  # or in one row
         for is_last in False, True:
             probabilities = inlier_probabilities(blocks.centres / (2 * spacing), support, 0.9)
             own = _Measured(blocks.centres, found, scale * variances, probabilities, is_block)

@@ -9,7 +9,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.matrices import jacobian
 from tiepoint.vision.hidden_errors import anisotropy
-from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.image_pair import DENOISE, ImagePair
 from tiepoint.vision.patches.correlation import normalised
 from tiepoint.vision.patches.guided_matching import RADIUS, common_axes
 from tiepoint.vision.patches.sampling import sample
@@ -22,7 +22,6 @@ _GRAIN = 0.8  # of blur, that both get in any case
 _MATTERS = 1.2  # canvas pixels
 _FLOOR = 0.01  # 1 − ZNCC; a closer likeness counts for no more
 _CLOSER, _IF_UNLIKE = 1.15, 1.5  # times as small a misfit, and more for each unit that is left
-_DENOISE = 0.4  # share of the blur
 _ROUND = 2.0  # anisotropy that may be left; a smear leaves more
 
 
@@ -35,7 +34,7 @@ class Defocus(NamedTuple):
 
     def evened_out(self, pair: ImagePair) -> ImagePair:
         """The blurred one loses its grain, which would hold each patch where it is first sought."""
-        shares = math.hypot(1, _DENOISE), _DENOISE
+        shares = math.hypot(1, DENOISE), DENOISE
         of_a, of_b = shares if self.is_a_sharper else shares[::-1]
         a, b = _softer(pair.a, of_a * self.in_a), _softer(pair.b, of_b * self.in_b)
         return replace(pair, a=a, b=b, blur=self.in_a, unblurred=pair)

@@ -8,7 +8,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective, Transform
-from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.image_pair import DENOISE, ImagePair
 from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.patches.correlation import gradients
 from tiepoint.vision.patches.guided_matching import CANVAS, SEARCH, band_pass
@@ -110,7 +110,9 @@ def wander(pair: ImagePair, flat: Result) -> float:
     a, b = flat.matched_a[::every], flat.matched_b[::every]
     found, errors = track(pair, a, b, flat.transform.jacobian(a), 1, 2 * _SMALL)
     bend = flat.residuals[nearest(flat.matched_a, a, 1 + _AROUND)[1][:, 1:]].mean(1)
-    return _excess(flat.residuals_of(a, found) - bend, _SIGNIFICANT * errors)
+    # Blurred noise pulls a patch as far as before, but leaves less misfit to tell it by.
+    pooled = math.sqrt(1 + 4 * math.pi * (DENOISE * pair.blur) ** 2)
+    return _excess(flat.residuals_of(a, found) - bend, _SIGNIFICANT * pooled * errors)
 
 
 def _excess(misses: Floats, errors: Floats) -> float:

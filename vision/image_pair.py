@@ -12,6 +12,7 @@ from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.overlap import Footprint
 from tiepoint.vision.pyramid import Pyramid
 
+DENOISE = 0.4  # share of `ImagePair.blur` that both images get on top, against grain
 _ROUGH_CLICK = 0.015  # share of B's longer side
 
 

@@ -4,12 +4,13 @@ The pixels decide, since pairs by chance lie anywhere and a loose map takes them
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import product
 
 import cv2
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Mask, median_length
+from tiepoint.algorithms.arrays import Floats, Mask, lengths_of, median_length
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective, Transform
@@ -25,6 +26,8 @@ from tiepoint.vision.working_image import WorkingImage
 
 _A_PIECE = 0.55  # share of the overlap, with the rim that patches see from outside
 _JITTER = 0.02  # share of its longer side, by which a still camera's picture may move
+_IN_PLACE = 1.0  # canvas pixels
+_BACKDROP = 0.25  # share of the overlap's rim
 _PASTED = 0.01  # pixels: the residuals on the very same pixels
 _A_SCENE, _PLAINLY = 7, 14  # evidence around a piece; high, as maps are fitted to chance
 _EXACT = 0.28  # pixels: the typical residual on lettering, which two sensors' pairs exceed
@@ -32,8 +35,10 @@ _SIDE = 17  # canvas pixels over which the images are compared, and by which the
 _ALIKE = 0.75  # correlation
 _SAME = 0.95  # likewise; two sensors' views of a thing stay below it
 _BLURS = (0, 0), (2, 1), (1, 2), (3, 1.5), (1.5, 3)  # of A and of B, in canvas pixels
+_NUDGES = list(product((-1, 0, 1), repeat=2))  # canvas pixels
 _WEAK = 15.0  # evidence
-_SCANT, _HALF = 0.2, 0.5  # shares of the witnesses
+_SCANT, _HALF = 0.2, 0.5  # shares of the witnesses, or of the overlap
+_CLOSEST = 0.3  # share of the pairs
 _FEW = 4  # parts
 _SPECK = 0.15  # share of the largest alike part, below which one is taken for chance
 
@@ -49,14 +54,23 @@ class Piece:
 
     @property
     def is_copy(self) -> bool:
-        """Whether it looks the same in both, though one may be a little blurred or smeared."""
+        """Whether it looks the same in both, though one may be a little blurred or bent."""
         first, second = self.views
         usable = first.usable & second.usable
         for in_a, in_b in _BLURS:
             a, b = band_pass(first.blurred(in_a)) * usable, band_pass(second.blurred(in_b)) * usable
-            if np.quantile(_correlations(a, b)[self.inside], 0.75) > _SAME:
+            nudges = [(0, 0)] if in_a else _NUDGES  # with a blur as well, any two edges are alike
+            shifted = (_correlations(a, np.roll(b, x, (0, 1)))[self.inside] for x in nudges)
+            if np.quantile(reduce(np.maximum, shifted), 0.75) > _SAME:
                 return True
         return False
+
+    @property
+    def is_backdrop(self) -> bool:
+        """Whether it runs out of the frame, and does not lie within what differs."""
+        usable = self.views[0].usable & self.views[1].usable
+        rim = usable & widened(~np.pad(usable, 1), 3)[1:-1, 1:-1]
+        return bool(widened(self.inside, _SIDE)[rim].mean() > _BACKDROP)
 
     @property
     def is_plainly_in_a_scene(self) -> bool:
@@ -83,8 +97,15 @@ class Piece:
 def only_piece(pair: ImagePair, leader: Hypothesis, best: Result, overlap: Floats) -> Piece | None:
     if len(pair.options.known_pairs) or leader.is_steep:
         return None
-    is_pasted, core = best.rms < _PASTED, core_area(best.matched_a) / max(hull_area(overlap), 1)
-    is_all_over = min(core, leader.seen.share if leader.witnesses else 1) > _A_PIECE
+    paired = best.matched_a
+    if not leader.witnesses:  # where spots are dense, each finds a loose partner by chance
+        misses = lengths_of(best.residuals)
+        paired = paired[misses <= max(np.quantile(misses, _CLOSEST), pair.b.base.step)]
+    is_pasted, core = best.rms < _PASTED, core_area(paired) / max(hull_area(overlap), 1)
+    if isinstance(best.transform, Projective):
+        is_all_over = min(core, leader.seen.share if leader.witnesses else 1) > _A_PIECE
+    else:  # the witnesses saw only where its flat start holds
+        is_all_over = core > _HALF
     if is_all_over and not (is_pasted or leader.is_coarse):  # blocks reach far past a piece
         return None
     return _piece(pair, best, overlap, 1 if is_pasted else _A_PIECE)
@@ -100,7 +121,9 @@ def is_inset(pair: ImagePair, leader: Hypothesis, best: Result, flat: Result, pi
     if not (is_alone or _are_few_but_alike(leader)):
         return False
     shared = SharedDetail(pair, best.transform.flat.matrix)
-    is_still = median_length(best.matched_b - best.matched_a) < _JITTER * pair.b.size.max()
+    # A camera that shook and a thing that moved a little differ only in what surrounds the piece.
+    leeway = _JITTER if piece.is_backdrop else _IN_PLACE / CANVAS
+    is_still = median_length(best.matched_b - best.matched_a) < leeway * pair.b.size.max()
     # Where marks lay on the piece itself, painting them out leaves traces that differ.
     part = replace(piece.views[0], usable=piece.rest) if pair.is_cleaned else piece.views[0]
     return shared.leaves_much_in(part) and not (is_still and shared.is_scenery)

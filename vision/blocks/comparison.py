@@ -113,6 +113,8 @@ def _corners(fields: tuple[OrientationField, OrientationField], block: int) -> I
     """The top-left (x, y) of the blocks in which both images show something."""
     usable = fields[0].usable & fields[1].usable
     (rows, columns), spare = np.divmod(usable.shape, block)
+    if not (rows and columns):
+        return np.empty((0, 2), int)
     top, left = spare // 2
 
     def means(layer: Floats) -> Pixels:

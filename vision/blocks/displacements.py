@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from tiepoint.algorithms.arrays import Floats
@@ -22,6 +23,7 @@ from tiepoint.vision.pyramid import framing
 
 _LARGEST_CANVAS = 700  # side; finer levels are read as windows around corners
 _WINDOWS = 350
+_ACROSS = 2.2  # blocks that a strip must have room for
 _SHARPNESS = 1.4  # log odds for each standard deviation of correlation
 _SHARES = np.linspace(0.1, 0.9, 9)[:, None]  # of the blocks that may match at all
 _AROUND, _LOCAL_SHARE = 20, 0.6  # blocks; fewer say too little between two stains
@@ -112,7 +114,8 @@ def block_surfaces(
     if lengths.max() < 1.2 * lengths.min():  # any direction will do, and this wastes no corners
         finest = math.sqrt(lengths.prod()) * np.eye(2)
     side = math.sqrt(hull_area(overlap) / lengths.prod())
-    step = max(side / level.side, 1)
+    width = min(cv2.minAreaRect(overlap.astype(np.float32))[1]) / lengths.max()
+    step = max(min(side / level.side, width / (_ACROSS * level.block)), 1)
     scorer = _on_a_canvas if side / step < _LARGEST_CANVAS else _in_windows
     if not (scored := scorer(pair, transform, overlap, level, step * finest, step)):
         return None

@@ -38,9 +38,10 @@ def find_corners(image: Pyramid, region: Floats, count: int, spacing: int = _SPA
 def contrast_at(image: Pyramid, points: Floats, pixel: float) -> Floats:
     """The standard deviation in a small square around each point, of pixels up to this large."""
     level = image.level(pixel)
-    at = apply(level.from_full, points).round() - _AROUND // 2
-    corners = at.clip(0, np.array(level.grey.shape[::-1]) - _AROUND)
-    return np.asarray(squares(level.grey, corners, _AROUND).std((1, 2)))
+    side = min(_AROUND, *level.grey.shape)
+    at = np.nan_to_num(apply(level.from_full, points)).round() - side // 2
+    corners = at.clip(0, np.array(level.grey.shape[::-1]) - side)
+    return np.asarray(squares(level.grey, corners, side).std((1, 2)))
 
 
 def share_by_contrast(pair: ImagePair, seen: Witnesses) -> float:
@@ -60,6 +61,8 @@ def both_show_detail(pair: ImagePair, a: Floats, b: Floats, in_a: float, in_b: f
 
 def shows_detail(image: Pyramid, points: Floats, pixel: float) -> Mask:
     """Whether that contrast is more than grain."""
+    if not len(points):
+        return np.zeros(0, bool)
     contrast = contrast_at(image, points, pixel)
     grain = image.base.noise * image.base.step / image.level(pixel).step
     # Fine texture passes for grain.
