@@ -23,6 +23,7 @@ Decide:
     rivals          which maps remain in contention, given any `known_pairs`
     verdict         the result and its reason, after the `aperture` test
     remainder       another pass over what the map leaves: a torn-off part, or all but hot pixels
+    shared_part     another pass over the one part that holds the pairs, if they crowd there
 
 `bursts` thins localisations, `few_points` serves sets too small for a constellation, and
 `problems` generates test cases.

@@ -15,6 +15,7 @@ from tiepoint.algorithms.point_matching.local_check import FIRST_RING
 from tiepoint.algorithms.point_matching.one_pass import match_once, outcome_of
 from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.point_matching.remainder import match_unpaired_part, match_what_moved
+from tiepoint.algorithms.point_matching.shared_part import on_shared_part
 from tiepoint.algorithms.point_matching.spatial import sheets
 from tiepoint.algorithms.point_matching.task import Effort, PointTask
 from tiepoint.algorithms.progress import Progress, silent
@@ -63,6 +64,8 @@ def match_point_sets(
         if not has_pixels and match is not match_once:
             result = match_unpaired_part(result, task, attempts) or result
             result = match_what_moved(result, task, attempts) or result
+        if match is not match_once:
+            result = on_shared_part(result, task, attempts, judges=not has_pixels) or result
     return replace(result, points_a=a, points_b=b, attempts=tuple(attempts))
 
 

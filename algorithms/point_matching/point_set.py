@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices
+from tiepoint.algorithms.arrays import Floats, Indices, Mask
 from tiepoint.algorithms.errors import InputError
 from tiepoint.algorithms.matrices import apply
 from tiepoint.algorithms.point_matching.cloud import Cloud
@@ -82,6 +82,13 @@ class PointSet:
         if len(self._firsts) == len(self.rows):
             return np.asarray(self.rows[places])
         return np.asarray(np.minimum.reduceat(self.rows, self._firsts)[places])
+
+    def are_among(self, rows: Indices) -> Mask:
+        """For each point of the cloud, whether it is at one of these rows of the caller's."""
+        is_listed, is_among = np.zeros(len(self.given), bool), np.zeros(len(self.cloud), bool)
+        is_listed[rows] = True
+        is_among[self.places[is_listed[self.rows]]] = True
+        return is_among
 
     def is_flat(self) -> bool:
         """Whether the points lie on one line or, in space, in one plane."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiepoint.algorithms.arrays import Floats, Indices, Mask, rms_length, squared_lengths
+from tiepoint.algorithms.arrays import Floats, rms_length, squared_lengths
 from tiepoint.algorithms.choices import Verdict
 from tiepoint.algorithms.options import Options
 from tiepoint.algorithms.point_matching.cloud import CLOSE
@@ -14,7 +14,6 @@ from tiepoint.algorithms.point_matching.growth import POOL
 from tiepoint.algorithms.point_matching.known_pairs import PLAINLY
 from tiepoint.algorithms.point_matching.local_check import FIRST_RING
 from tiepoint.algorithms.point_matching.one_pass import match_once, outcome_of
-from tiepoint.algorithms.point_matching.point_set import PointSet
 from tiepoint.algorithms.point_matching.task import Effort, PointTask
 from tiepoint.algorithms.result import Attempt, Result
 
@@ -79,7 +78,7 @@ def _unpaired_part(result: Result, task: PointTask) -> PointTask | None:
     """Where both sets have points but the map pairs none: the task of matching a sample of them."""
     assert result.transform
     a, b, sample = task.a, task.b, task.a.cloud.shuffled[:POOL]
-    paired_a = _paired(a, result.pairs[:, 0])
+    paired_a = a.are_among(result.pairs[:, 0])
     if not len(inliers := sample[paired_a[sample]]):
         return None
     share = np.clip(paired_a[a.cloud.rings(inliers, CLOSE + 1)[:, 1:]].mean(), 0.1, 0.9)
@@ -90,7 +89,7 @@ def _unpaired_part(result: Result, task: PointTask) -> PointTask | None:
         return None
 
     images = b.to_cloud(result.transform(a.from_cloud(a.cloud.points[stranded])))
-    paired_b, near = _paired(b, result.pairs[:, 1]), b.cloud.nearest(np.nan_to_num(images), ring)
+    paired_b, near = b.are_among(result.pairs[:, 1]), b.cloud.nearest(np.nan_to_num(images), ring)
     gaps = squared_lengths(b.cloud.points[near[:, 0]] - images) * b.cloud.density(near[:, 0])
     if len(in_both := np.flatnonzero((gaps < INSIDE) & ~paired_b[near].any(1))) <= fewest:
         return None
@@ -108,11 +107,3 @@ def _unpaired_part(result: Result, task: PointTask) -> PointTask | None:
         effort=Effort.QUICK,
         guess=result.matrix,
     )
-
-
-def _paired(points: PointSet, rows: Indices) -> Mask:
-    """For each point of the cloud, whether it is at one of the caller's rows."""
-    is_listed, is_paired = np.zeros(len(points.given), bool), np.zeros(len(points.cloud), bool)
-    is_listed[rows] = True
-    is_paired[points.places[is_listed[points.rows]]] = True
-    return is_paired
