@@ -100,12 +100,12 @@ def only_piece(pair: ImagePair, leader: Hypothesis, best: Result, overlap: Float
     paired = best.matched_a
     if not leader.witnesses:  # where spots are dense, each finds a loose partner by chance
         misses = lengths_of(best.residuals)
-        paired = paired[misses <= max(np.quantile(misses, _CLOSEST), pair.b.base.step)]
+        paired = paired[misses <= max(float(np.quantile(misses, _CLOSEST)), pair.b.base.step)]
     is_pasted, core = best.rms < _PASTED, core_area(paired) / max(hull_area(overlap), 1)
     if isinstance(best.transform, Projective):
         is_all_over = min(core, leader.seen.share if leader.witnesses else 1) > _A_PIECE
     else:  # the witnesses saw only where its flat start holds
-        is_all_over = core > _HALF
+        is_all_over = core > _HALF and not _are_few_but_alike(leader)
     if is_all_over and not (is_pasted or leader.is_coarse):  # blocks reach far past a piece
         return None
     return _piece(pair, best, overlap, 1 if is_pasted else _A_PIECE)

@@ -69,7 +69,7 @@ def _mahalanobis(points: Floats, among: Floats) -> Floats:
 
 
 def _scan(radii: Floats, is_paired: Mask) -> float:
-    """Kulldorff's scan statistic: the radius within which pairs crowd; infinite if there is none."""
+    """Kulldorff's scan statistic: the radius within which pairs crowd, or infinity."""
 
     def log_likelihood(hits: Floats, trials: Floats) -> Floats:
         misses = trials - hits
