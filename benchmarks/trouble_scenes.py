@@ -124,6 +124,20 @@ def shared_thing(rng):
     return *(exposed(rng, x) for x in pasted(rng, (any_scene(rng), any_scene(rng)))), None
 
 
+def nudged_thing(rng):
+    """One thing on two unrelated grounds has moved by a few pixels, and may have bent."""
+    ground = (nuclei, town, lambda rng: 20 + cells(rng, SIZE, rng.integers(60, 2000), 1.4, 130))
+    draw, thing, cover = ground[rng.integers(3)], town(rng), np.zeros_like(X)
+    size = rng.integers(110, 230, 2)
+    (left, top), (right, bottom) = (corner := rng.integers(20, SIZE - size - 20)), corner + size
+    cover[top:bottom, left:right] = 1
+    bend = rng.uniform(1.5, 4) * rng.integers(2) * np.dstack([waves(rng, 40), waves(rng, 40)])
+    at = np.float32(np.dstack([X, Y]) + rng.uniform(2, 12, 2) + bend)
+    moved = [cv2.remap(each, at, None, cv2.INTER_LINEAR) for each in (thing, cover)]
+    a, b = (exposed(rng, x * y + (1 - y) * draw(rng)) for x, y in ((thing, cover), moved))
+    return a, b, None
+
+
 def plates(rng, pitch=None):
     """The same wells, with other contents."""
     pitch = pitch or int(rng.choice([70, 105, 140]))
@@ -349,6 +363,6 @@ KINDS = {
         *(interlacing, enlarged, halftone, moire, scan_gaps, rain, crystal, bright_star, captions),
         *(ledges, railings, blinds, fence, turning_ground, defocus),
         *(clouds, hidden_windows, faint_ground),
-        *(shared_thing, plates, barcodes, field_stop, fingerprints, charts),
+        *(shared_thing, nudged_thing, plates, barcodes, field_stop, fingerprints, charts),
     )
 }

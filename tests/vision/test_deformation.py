@@ -162,3 +162,15 @@ def test_a_bend_is_not_vouched_for_behind_what_hides_it(bent_photos):
     assert (result.verdict, result.model) == ("unverified", "elastic")
     assert "matches nothing" in result.reason
     assert (result.matched_b[:, 0] > SIZE[0] / 2 + 40).mean() < 0.02
+
+
+@pytest.mark.parametrize("size", [(2000, 60), (3000, 20), (60, 1500)])
+def test_a_bend_is_followed_along_a_thin_strip(size):
+    scene = texture(rng := np.random.default_rng(0), size)
+    at = np.dstack(np.indices(scene.shape, np.float32)[::-1])
+    in_b = at + np.float32([3, 1.5]) * np.sin(at.sum(2, keepdims=True) / np.float32([400, 500]))
+    moved = cv2.remap(scene, in_b, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+    result = tiepoint.match_images(exposed(rng, moved), exposed(rng, scene), model="elastic")
+    assert result.verdict == "reliable"
+    at, in_b = (each[5:-5:5, 5:-5:5].reshape(-1, 2) for each in (at, in_b))
+    assert np.linalg.norm(result.transform(at) - in_b, axis=1).mean() < 0.2

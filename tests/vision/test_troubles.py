@@ -65,6 +65,9 @@ def test_a_layer_that_slides_over_the_scene_is_a_rival_and_no_depth(kind, seed):
         ("captions", 5035),
         ("captions", 16016),
         ("bright_star", 11040),
+        ("nudged_thing", 7),
+        ("nudged_thing", 24),
+        ("nudged_thing", 53),
     ],
 )
 def test_one_layout_with_other_contents_is_not_vouched_for(kind, seed):

@@ -317,3 +317,29 @@ def test_a_sharp_mirror_rival_is_found_among_much_clutter(seed):
     a, b = (1000 * np.where(rng.random((140, 1)) < 0.45, rng.random((140, 2)), scene) for _ in "ab")
     b = apply(random_map(rng, 1.3), rng.normal(b, 1))
     assert match_point_sets(a, b).verdict == "ambiguous"
+
+
+def sharing_a_part(seed, share, dimensions=2):
+    """Two sets over one field that are unrelated but for a box in the middle, and the true map."""
+    rng = np.random.default_rng(seed)
+    a, b = rng.uniform(-500, 500, (2, 900, dimensions))
+    in_a, in_b = (np.abs(x).max(1) < 500 * share ** (1 / dimensions) for x in (a, b))
+    b = rng.normal(rng.permutation(np.vstack([a[in_a], b[~in_b]])), 1)
+    matrix = affine(np.linalg.qr(rng.normal(size=(dimensions,) * 2))[0], np.full(dimensions, 90.0))
+    return a, apply(matrix, b), matrix
+
+
+@pytest.mark.parametrize(("seed", "dimensions"), [(0, 2), (1, 2), (2, 3)])
+def test_a_small_part_that_two_sets_share_does_not_speak_for_the_rest(seed, dimensions):
+    a, b, _ = sharing_a_part(seed, 0.15, dimensions)
+    for result in match_point_sets(a, b), match_point_sets(b, a):
+        assert result.verdict == "unverified"
+        assert "around it matches nothing" in result.reason
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pairs_of_chance_around_a_chosen_part_do_not_pull_its_map(seed):
+    a, b, matrix = sharing_a_part(seed, 0.15)
+    result = with_pairs(a, b, np.array([[0, 0, *matrix[:2, 2]]]))
+    assert result.verdict == "reliable"
+    assert np.abs(result.transform(a) - apply(matrix, a)).max() < 2
