@@ -76,6 +76,18 @@ def rolling_shutter(rng):
     return displaced(rng, any_scene(rng), rng.uniform(3, 8) * np.sin(Y / rng.uniform(40, 120)))
 
 
+def bend_over_blank(rng):
+    """A bent scene fills only a part of the frame."""
+    heading = rng.uniform(0, 2 * np.pi)
+    along = X * np.cos(heading) + Y * np.sin(heading)
+    is_filled = along > np.quantile(along, rng.uniform(0.25, 0.6))
+    scene = any_scene(rng)
+    scene = np.median(scene) + (scene - np.median(scene)) * blurred(is_filled, 6)
+    lengths, phases = rng.uniform(60, 250, 2), rng.uniform(0, 2 * np.pi, 2)
+    bend = rng.uniform(2, 7) * np.sin(np.dstack([Y, X]) / lengths + phases)
+    return displaced(rng, np.float32(scene), *bend.transpose(2, 0, 1))
+
+
 def stitching_seam(rng):
     beyond = rng.uniform(0.3, 0.9) * SIZE[0] < X
     return displaced(rng, any_scene(rng), *(rng.uniform(1.5, 4, 2)[:, None, None] * beyond))
@@ -362,7 +374,7 @@ KINDS = {
         *(dropped_rows, reflection, drifting_shadows, passing_thing, still_camera, dirty_glass),
         *(interlacing, enlarged, halftone, moire, scan_gaps, rain, crystal, bright_star, captions),
         *(ledges, railings, blinds, fence, turning_ground, defocus),
-        *(clouds, hidden_windows, faint_ground),
+        *(clouds, hidden_windows, faint_ground, bend_over_blank),
         *(shared_thing, nudged_thing, plates, barcodes, field_stop, fingerprints, charts),
     )
 }

@@ -16,6 +16,9 @@ _BY_CHANCE = 1.5  # times the usual mean of their squared misses, which noise se
 _PEAK = 3  # the squared error on a tear, against its mean over those pairs
 _RAMP = 4  # times the usual strain
 _BESIDE = 2  # the second nearest pair is about as far as the middle of a gap
+_ONWARD = 4  # times the bend: the error at one standard deviation of the pairs beyond them
+_MESH = 4  # a place that is no further from a pair than pairs are from their fourth is among them
+_THINNEST = 1e-3  # of the pairs' variance, added across those that lie on a line or in a plane
 
 
 class DeformationError:
@@ -36,6 +39,10 @@ class DeformationError:
         self._scores = self._best.scores
         self._pairs = quick_tree(a)
         some = a[:: 1 + len(a) // 500]
+        spread = np.cov(a.T) + _THINNEST * a.var(0).sum() * np.eye(a.shape[1])
+        self._whiten = np.linalg.cholesky(np.linalg.inv(spread))
+        self._whitened_pairs = quick_tree(a @ self._whiten)
+        self._spacing = float(np.median(self._gaps(some, min(_MESH, len(a)))))
         self._usual = float(np.median(self._scores[self._around(some)].mean(1)))
         self._linear = np.median(self._best.transform.jacobian(some), axis=0)
         self._steep = _RAMP**2 * float(np.median(self._strain(some)))
@@ -47,12 +54,21 @@ class DeformationError:
         There, the held-out pairs nearby miss by more than they do elsewhere.
         """
         bias = squared_lengths(self._transform(at) - self._best.transform(at))
-        variance = at.shape[1] * self._best.variance(at)
+        variance = at.shape[1] * self._best.variance(at) + self._beyond_the_pairs(at)
         near = self._around(inside := np.nan_to_num(at).clip(self._pairs.mins, self._pairs.maxes))
         excess = self._scores[near].mean(1) - _BY_CHANCE * self._usual
         misfit = _PEAK * excess * self._expected[near].mean(1)
         misfit = np.maximum(misfit, self._on_a_ramp(inside))
         return np.asarray(bias + variance + np.maximum(self._unfollowed, misfit))
+
+    def _beyond_the_pairs(self, at: Floats) -> Floats:
+        """The field relaxes there, but a scene may go on bending as it did among them."""
+        beyond = np.maximum(self._gaps(np.nan_to_num(at, posinf=0, neginf=0)) - self._spacing, 0)
+        return np.asarray(np.square(_ONWARD * self._best.bend * beyond))
+
+    def _gaps(self, at: Floats, rank: int = 1) -> Floats:
+        """The Mahalanobis distance to the nearest pair, or to that of this rank."""
+        return np.asarray(self._whitened_pairs.query(at @ self._whiten, [rank])[0])[:, 0]
 
     def _on_a_ramp(self, at: Floats) -> Floats:
         """A map bridges a tear with a steep ramp, and it may lie anywhere between the pairs."""

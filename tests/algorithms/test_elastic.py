@@ -160,3 +160,11 @@ def test_a_flat_map_states_the_short_waves_that_it_misses():
     result = tiepoint.judge_pairs(a, b, np.hstack([a, b]), model="affine")
     met = np.linalg.norm(result.transform(a) - truth, axis=1)
     assert np.median(met / result.predicted_error(a)) == pytest.approx(1, abs=0.3)
+
+
+def test_bent_pairs_along_one_line_have_a_stated_error():
+    a = np.column_stack([np.arange(200.0) * 3, np.zeros(200)])
+    b = a + 3 * np.sin(a[:, :1] / 60) + np.random.default_rng(0).normal(0, 0.1, a.shape)
+    result = tiepoint.judge_pairs(a, b, np.hstack([a, b]), model="translation")
+    met = np.linalg.norm(result.transform(a) - b, axis=1)
+    assert np.median(met / result.predicted_error(a)) == pytest.approx(1, abs=0.3)

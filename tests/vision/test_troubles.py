@@ -40,6 +40,8 @@ def matched(kind, seed, is_b_out_of_focus=False):
         ("moire", 25015),
         ("enlarged", 10018),
         ("rain", 10022),
+        ("bend_over_blank", 21),
+        ("bend_over_blank", 34),
     ],
 )
 def test_the_stated_error_covers_what_the_map_does_not_follow(kind, seed):

@@ -337,9 +337,9 @@ def test_a_small_part_that_two_sets_share_does_not_speak_for_the_rest(seed, dime
         assert "around it matches nothing" in result.reason
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [5, 7, 11])
 def test_pairs_of_chance_around_a_chosen_part_do_not_pull_its_map(seed):
     a, b, matrix = sharing_a_part(seed, 0.15)
     result = with_pairs(a, b, np.array([[0, 0, *matrix[:2, 2]]]))
     assert result.verdict == "reliable"
-    assert np.abs(result.transform(a) - apply(matrix, a)).max() < 2
+    assert np.abs(result.transform(a) - apply(matrix, a)).max() < 1.5
