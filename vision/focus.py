@@ -9,7 +9,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats
 from tiepoint.algorithms.matrices import jacobian
 from tiepoint.vision.hidden_errors import anisotropy
-from tiepoint.vision.image_pair import DENOISE, ImagePair
+from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.patches.correlation import normalised
 from tiepoint.vision.patches.guided_matching import RADIUS, common_axes
 from tiepoint.vision.patches.sampling import sample
@@ -19,6 +19,7 @@ _CANVAS = 500
 _PATCHES, _REACH = 40, 19  # how many are cut, and their radius with room for the widest blur
 _BLURS = np.array([0, 1, 1.4, 1.8, 2.3, 2.9, 3.6, 4.5, 5.6])  # canvas pixels
 _GRAIN = 0.8  # of blur, that both get in any case
+_DENOISE = 0.4  # share of the blur that both get on top, against grain
 _MATTERS = 1.2  # canvas pixels
 _FLOOR = 0.01  # 1 − ZNCC; a closer likeness counts for no more
 _CLOSER, _IF_UNLIKE = 1.15, 1.5  # times as small a misfit, and more for each unit that is left
@@ -34,10 +35,11 @@ class Defocus(NamedTuple):
 
     def evened_out(self, pair: ImagePair) -> ImagePair:
         """The blurred one loses its grain, which would hold each patch where it is first sought."""
-        shares = math.hypot(1, DENOISE), DENOISE
+        shares = math.hypot(1, _DENOISE), _DENOISE
         of_a, of_b = shares if self.is_a_sharper else shares[::-1]
         a, b = _softer(pair.a, of_a * self.in_a), _softer(pair.b, of_b * self.in_b)
-        return replace(pair, a=a, b=b, blur=self.in_a, unblurred=pair)
+        grainy = replace(pair, a=a) if self.is_a_sharper else replace(pair, b=b)
+        return replace(pair, a=a, b=b, blur=self.in_a, unblurred=pair, grainy=grainy)
 
 
 def defocus_under(pair: ImagePair, matrix: Floats, pairs: Floats) -> Defocus | None:

@@ -8,7 +8,7 @@ import numpy as np
 from tiepoint.algorithms.arrays import Floats, squared_lengths
 from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective, Transform
-from tiepoint.vision.image_pair import DENOISE, ImagePair
+from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.patches.correlation import gradients
 from tiepoint.vision.patches.guided_matching import CANVAS, SEARCH, band_pass
@@ -108,11 +108,10 @@ def wander(pair: ImagePair, flat: Result) -> float:
         return 0
     every = 1 + len(flat.pairs) // _SAMPLE
     a, b = flat.matched_a[::every], flat.matched_b[::every]
-    found, errors = track(pair, a, b, flat.transform.jacobian(a), 1, 2 * _SMALL)
+    # Blurred noise pulls a patch as far as grain does, but leaves no misfit to tell it by.
+    found, errors = track(pair.grainy or pair, a, b, flat.transform.jacobian(a), 1, 2 * _SMALL)
     bend = flat.residuals[nearest(flat.matched_a, a, 1 + _AROUND)[1][:, 1:]].mean(1)
-    # Blurred noise pulls a patch as far as before, but leaves less misfit to tell it by.
-    pooled = math.sqrt(1 + 4 * math.pi * (DENOISE * pair.blur) ** 2)
-    return _excess(flat.residuals_of(a, found) - bend, _SIGNIFICANT * pooled * errors)
+    return _excess(flat.residuals_of(a, found) - bend, _SIGNIFICANT * errors)
 
 
 def _excess(misses: Floats, errors: Floats) -> float:

@@ -12,7 +12,6 @@ from tiepoint.algorithms.transform import Projective
 from tiepoint.vision.overlap import Footprint
 from tiepoint.vision.pyramid import Pyramid
 
-DENOISE = 0.4  # share of `ImagePair.blur` that both images get on top, against grain
 _ROUGH_CLICK = 0.015  # share of B's longer side
 
 
@@ -30,6 +29,8 @@ class ImagePair:
     """In A's pixels: that of an image out of focus, if the other was given the same."""
     unblurred: "ImagePair | None" = None
     """The pair before that."""
+    grainy: "ImagePair | None" = None
+    """The pair after it, but with the grain that the image out of focus had."""
 
     @property
     def as_taken(self) -> tuple[Pyramid, Pyramid]:

@@ -97,6 +97,8 @@ def test_a_thing_is_not_taken_for_the_scene(seed):
         ("dropped_rows", 28004, "reliable"),
         ("bidirectional_scan", 303, "reliable"),
         ("haze", 309, "reliable"),
+        ("haze", 38003, "reliable"),
+        ("ledges", 38018, "reliable"),
         ("rolling_shutter", 510, "reliable"),
         ("island", 302, "reliable"),
         ("stitching_seam", 314, "reliable"),
