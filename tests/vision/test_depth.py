@@ -10,9 +10,13 @@ import pytest
 from camera_marks import exposed, texture
 
 from tiepoint import InputError, match_images, match_points
+from tiepoint.algorithms.epipolar.geometry import EpipolarGeometry
+from tiepoint.algorithms.epipolar.judging import EpipolarFit
 from tiepoint.algorithms.matrices import apply
+from tiepoint.algorithms.transform import Projective
 from tiepoint.resources.examples.diorama import build_diorama, camera_at, photograph
 from tiepoint.vision.depth.lookalikes import are_distinct
+from tiepoint.vision.depth.sliding import is_one_thing_moved
 from tiepoint.vision.image import Plane
 from tiepoint.vision.neighbours import nearest
 from tiepoint.vision.pyramid import Pyramid
@@ -117,6 +121,13 @@ def test_a_bend_that_follows_epipolar_lines_stays_elastic(kind):
     b = cv2.remap(a, x + 330, y + 233, cv2.INTER_CUBIC)
     result = match_images(a, b)
     assert (result.verdict, result.model) == ("reliable", "elastic")
+
+
+def test_pairs_that_all_lie_on_the_plane_show_no_more_than_a_slide():
+    a = np.random.default_rng(0).uniform(0, 400, (50, 2))
+    geometry = EpipolarGeometry(np.cross(np.eye(3), [1, 0, 0]), Projective(np.eye(3)))
+    flat = EpipolarFit(geometry, a, a, 1, np.ones(50, bool), np.zeros(50, bool), 30, 30)
+    assert is_one_thing_moved(flat, 1)
 
 
 def test_one_thing_that_slid_over_a_flat_scene_is_no_depth():

@@ -28,6 +28,8 @@ def matched(kind, seed, is_b_out_of_focus=False):
         ("row_jitter", 10046),
         ("row_jitter", 24017),
         ("rolling_shutter", 8026),
+        ("faint_ground", 39019),
+        ("bend_over_blank", 39008),
         ("stitching_seam", 1),
         ("dropped_rows", 13),
         ("dropped_rows", 8005),

@@ -24,7 +24,7 @@ from tiepoint.vision.features.views import Views
 from tiepoint.vision.hypothesis import Hypothesis, Witnesses
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.neighbours import nearest
-from tiepoint.vision.patches.corners import contrast_at
+from tiepoint.vision.patches.corners import slope_along
 from tiepoint.vision.patches.second_look import SecondLook
 
 _GLANCE, _MATCHES = 150, 800  # of the most distinctive
@@ -139,9 +139,10 @@ class DepthRoute:
         is_deep = found.relief > _DEEP
         if self._insists or (is_deep and found.has_gaps):
             return False
-        # On faint ground the pairs scatter, which would pass for steps.
-        contrast = contrast_at(self._pair.b, dense.b, 2 * found.scale.in_b)
-        return is_smooth(dense.take(contrast >= np.quantile(contrast, _FAINT)), is_deep)
+        # Pairs slide where little changes along their lines, which would pass for steps.
+        along = dense.geometry.lines(dense.a)[:, 1::-1] * [1, -1]
+        slopes = slope_along(self._pair.b, dense.b, 2 * found.scale.in_b, along)
+        return is_smooth(dense.take(slopes >= np.quantile(slopes, _FAINT)), is_deep)
 
     def _surveyed(self, seeds: LocalMaps) -> Survey:
         """With these seeds, and those of ever more costly features while they may help."""

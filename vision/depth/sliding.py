@@ -15,6 +15,8 @@ def is_one_thing_moved(depth: EpipolarFit, pixel: float) -> bool:
     Shadows and reflections let the plane show through, and each pulls the other's pairs a little.
     """
     off = depth.take(depth.in_relief)
+    if len(off.a) <= 2:  # any two fix a slide
+        return True
     back = depth.geometry.plane.inverse(off.b)
     slide = cv2.estimateAffinePartial2D(off.a, back, ransacReprojThreshold=pixel)[0]
     if slide is None:

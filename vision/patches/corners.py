@@ -10,7 +10,7 @@ from tiepoint.algorithms.matrices import apply
 from tiepoint.vision.hypothesis import Witnesses
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import hull_area
-from tiepoint.vision.patches.correlation import squares
+from tiepoint.vision.patches.correlation import gradients, squares
 from tiepoint.vision.pyramid import Pyramid, framing
 
 _SPACING = 7  # canvas pixels between corners
@@ -37,11 +37,20 @@ def find_corners(image: Pyramid, region: Floats, count: int, spacing: int = _SPA
 
 def contrast_at(image: Pyramid, points: Floats, pixel: float) -> Floats:
     """The standard deviation in a small square around each point, of pixels up to this large."""
+    return np.asarray(_squares_at(image, points, pixel).std((1, 2)))
+
+
+def slope_along(image: Pyramid, points: Floats, pixel: float, directions: Floats) -> Floats:
+    """The RMS slope in the same squares, each along its own unit vector."""
+    slopes = np.einsum("nk,nkij->nij", directions, gradients(_squares_at(image, points, pixel)))
+    return np.asarray(np.sqrt(np.square(slopes).mean((1, 2))))
+
+
+def _squares_at(image: Pyramid, points: Floats, pixel: float) -> Floats:
     level = image.level(pixel)
     side = min(_AROUND, *level.grey.shape)
     at = np.nan_to_num(apply(level.from_full, points)).round() - side // 2
-    corners = at.clip(0, np.array(level.grey.shape[::-1]) - side)
-    return np.asarray(squares(level.grey, corners, side).std((1, 2)))
+    return squares(level.grey, at.clip(0, np.array(level.grey.shape[::-1]) - side), side)
 
 
 def share_by_contrast(pair: ImagePair, seen: Witnesses) -> float:
