@@ -41,10 +41,16 @@ def waves(rng, length, shape=X.shape):
     return (field := blurred(rng.normal(size=shape), length)) / field.std()
 
 
-def pasted(rng, scenes):
-    """With one thing at another place in each."""
+def cutting(rng, draw):
     height, width = rng.integers(100, 240, 2)
-    thing = blurred(town(rng)[100 : 100 + height, 100 : 100 + width], rng.uniform(0.5, 2))
+    return draw(rng)[100 : 100 + height, 100 : 100 + width]
+
+
+def pasted(rng, scenes, thing=None):
+    """With one thing at another place in each."""
+    if thing is None:
+        thing = blurred(cutting(rng, town), rng.uniform(0.5, 2))
+    height, width = thing.shape
     for scene in scenes:
         top, left = rng.integers(SIZE[1] - height), rng.integers(SIZE[0] - width)
         scene[top : top + height, left : left + width] = thing
@@ -134,6 +140,13 @@ def dirty_glass(rng):
 
 def shared_thing(rng):
     return *(exposed(rng, x) for x in pasted(rng, (any_scene(rng), any_scene(rng)))), None
+
+
+def faint_thing(rng):
+    """One thing on two unrelated grounds, whose detail is barely above the grain."""
+    scenes, thing = (any_scene(rng), any_scene(rng)), cutting(rng, any_scene)
+    thing = rng.uniform(60, 180) + (thing - thing.mean()) / thing.std() * rng.uniform(2, 8)
+    return *(exposed(rng, x) for x in pasted(rng, scenes, thing)), None
 
 
 def nudged_thing(rng):
@@ -375,6 +388,7 @@ KINDS = {
         *(interlacing, enlarged, halftone, moire, scan_gaps, rain, crystal, bright_star, captions),
         *(ledges, railings, blinds, fence, turning_ground, defocus),
         *(clouds, hidden_windows, faint_ground, bend_over_blank),
-        *(shared_thing, nudged_thing, plates, barcodes, field_stop, fingerprints, charts),
+        *(shared_thing, faint_thing, nudged_thing),
+        *(plates, barcodes, field_stop, fingerprints, charts),
     )
 }

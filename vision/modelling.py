@@ -21,6 +21,7 @@ from tiepoint.algorithms.result import Result
 from tiepoint.algorithms.transform import Projective, Transform
 from tiepoint.vision.hypothesis import Hypothesis
 from tiepoint.vision.image_pair import ImagePair
+from tiepoint.vision.overlap import hull_area
 from tiepoint.vision.patches.second_look import SecondLook
 from tiepoint.vision.patches.verifier import ONE_LOOK
 from tiepoint.vision.spots.route import SpotRoute
@@ -188,6 +189,9 @@ def _grown(pair: ImagePair, hypothesis: Hypothesis, flat: Result) -> Result:
                 "matches nothing; draw a region, or choose elastic or homography."
             )
             return replace(bent, verdict=Verdict.UNVERIFIED, reason=reason)
+        has_shrunk = hull_area(bent.matched_a) < (1 - _UNSHARED) * hull_area(flat.matched_a)
+        if followed.may_be_chance and has_shrunk and options.model == Model.AUTO:
+            return replace(flat, hidden_bend=bent.hidden_bend)
         return bent
     model, matrix = choose_model(paired.matched_a, paired.matched_b, fitted.weights[rows])
     return replace(paired, model=model, transform=Projective(matrix))

@@ -34,10 +34,12 @@ _EXACT = 0.28  # pixels: the typical residual on lettering, which two sensors' p
 _SIDE = 17  # canvas pixels over which the images are compared, and by which the decoys are shifted
 _ALIKE = 0.75  # correlation
 _SAME = 0.95  # likewise; two sensors' views of a thing stay below it
+_GRAIN_LEFT = 0.15  # share of white noise's variance that the band pass lets through
+_MOST_GRAIN = 0.3  # share of a square's variance, as fine texture passes for grain
 _BLURS = (0, 0), (2, 1), (1, 2), (3, 1.5), (1.5, 3)  # of A and of B, in canvas pixels
 _NUDGES = list(product((-1, 0, 1), repeat=2))  # canvas pixels
 _WEAK = 15.0  # evidence
-_SCANT, _HALF = 0.2, 0.5  # shares of the witnesses, or of the overlap
+_SCANT, _HALF = 0.2, 0.5  # shares of the witnesses, the pairs or the overlap
 _CLOSEST = 0.3  # share of the pairs
 _FEW = 4  # parts
 _SPECK = 0.15  # share of the largest alike part, below which one is taken for chance
@@ -48,20 +50,25 @@ class Piece:
     """The one part of the overlap where the images are alike."""
 
     views: tuple[WorkingImage, WorkingImage]
+    grains: list[float]
+    """The variance of each view's noise, after the band pass."""
+    sign: float
+    """-1 if one view shows it in negative."""
     likeness: Floats
     inside: Mask
     rest: Mask
 
     @property
     def is_copy(self) -> bool:
-        """Whether it looks the same in both, though one may be a little blurred or bent."""
+        """Whether it looks the same in both, but for noise and a slight blur or bend."""
         first, second = self.views
         usable = first.usable & second.usable
         for in_a, in_b in _BLURS:
             a, b = band_pass(first.blurred(in_a)) * usable, band_pass(second.blurred(in_b)) * usable
-            nudges = [(0, 0)] if in_a else _NUDGES  # with a blur as well, any two edges are alike
-            shifted = (_correlations(a, np.roll(b, x, (0, 1)))[self.inside] for x in nudges)
-            if np.quantile(reduce(np.maximum, shifted), 0.75) > _SAME:
+            # A blur leaves no grain, and with a nudge as well it makes any two edges alike.
+            nudges, grains = ([(0, 0)], [0.0, 0.0]) if in_a else (_NUDGES, self.grains)
+            shifted = (_correlations(a, self.sign * np.roll(b, x, (0, 1)), *grains) for x in nudges)
+            if np.quantile(reduce(np.maximum, shifted)[self.inside], 0.75) > _SAME:
                 return True
         return False
 
@@ -114,6 +121,9 @@ def only_piece(pair: ImagePair, leader: Hypothesis, best: Result, overlap: Float
 def is_inset(pair: ImagePair, leader: Hypothesis, best: Result, flat: Result, piece: Piece) -> bool:
     """Whether both images show that piece alike, and all else differs."""
     assert best.transform
+    holds_few = piece.views[0].read(piece.inside, best.matched_a).mean() < _SCANT
+    if leader.is_coarse and piece.sign < 0 and holds_few:  # two sensors agree best on some part
+        return False
     is_exact = _least_median_residual(flat) < _EXACT * pair.b.base.step
     is_alone = piece.evidence_around <= _A_SCENE and (
         is_exact or piece.is_copy or _differs_in_focus(pair, leader, best.transform, piece)
@@ -156,13 +166,16 @@ def _piece(pair: ImagePair, best: Result, overlap: Floats, most: float) -> Piece
     """None if what is alike spans more than the share `most`."""
     transform = best.transform
     assert transform
-    to_a, size = framing(pair.a.step_for(CANVAS) * np.eye(2), overlap)
+    step, scale = pair.a.step_for(CANVAS), transform.flat.scale_at(overlap[0])
+    to_a, size = framing(step * np.eye(2), overlap)
     a, b = pair.a.render(to_a, size), pair.b.render(Projective(to_a).then(transform), size)
     usable = a.usable & b.usable
     likeness = _correlations(band_pass(a) * usable, band_pass(b) * usable)
+    sign = float(np.sign((likeness**3).sum()))  # by area, as a faint thing's bold rim may differ
+    likeness *= sign
     inside = _outline(likeness > _ALIKE) & usable
     # A thing at the edge of each frame fills much of the little overlap that it gives them.
-    frame = min(pair.a.size.prod(), pair.b.size.prod() / transform.flat.scale_at(overlap[0]) ** 2)
+    frame = min(pair.a.size.prod(), pair.b.size.prod() / scale**2)
     if not 0 < inside.sum() <= most * (usable.sum() + frame / np.linalg.det(to_a)) / 2:
         return None
     # The map was fitted to its pairs, and so their places agree in any case.
@@ -170,13 +183,16 @@ def _piece(pair: ImagePair, best: Result, overlap: Floats, most: float) -> Piece
     x, y = apply(a.from_full, best.matched_a).round().astype(int).clip(0, np.subtract(size, 1)).T
     is_paired[y, x] = True
     rest = usable & ~widened(inside, 2 * _SIDE - 1) & ~widened(is_paired, _SIDE)
-    return Piece((a, b), likeness, inside, rest)
+    bases = (pair.a.base, step), (pair.b.base, step * scale)
+    grains = [_GRAIN_LEFT * (base.noise * min(1, base.step / pixel)) ** 2 for base, pixel in bases]
+    return Piece((a, b), grains, sign, likeness, inside, rest)
 
 
-def _correlations(a: Floats, b: Floats) -> Floats:
-    """Around each pixel, with the sign that prevails."""
+def _correlations(a: Floats, b: Floats, grain_a: float = 0, grain_b: float = 0) -> Floats:
+    """Around each pixel, corrected for attenuation by noise of these variances."""
     aa, ab, bb = (cv2.blur(x * y, (_SIDE, _SIDE)) for x, y in ((a, a), (a, b), (b, b)))
-    return np.asarray(ab * np.sign(ab.sum()) / (np.sqrt(np.abs(aa * bb)) + 1e-8))
+    aa, bb = (x - np.minimum(grain, _MOST_GRAIN * x) for x, grain in ((aa, grain_a), (bb, grain_b)))
+    return np.asarray(ab / (np.sqrt(np.abs(aa * bb)) + 1e-8))
 
 
 def _outline(is_alike: Mask) -> Mask:
