@@ -55,6 +55,8 @@ class Decision:
             return False
         if earlier.is_unverified and not self.is_unverified:
             return True
+        if earlier.is_unverified and self.is_inset > earlier.is_inset:  # later maps must face it
+            return True
         if not earlier.is_unverified and self._merely_confirms(earlier.result):
             return False
         if _mirrors(self.result, earlier.result) and self.result.evidence < earlier.result.evidence:

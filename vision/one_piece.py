@@ -20,6 +20,7 @@ from tiepoint.vision.hypothesis import TWO_SENSORS, Hypothesis
 from tiepoint.vision.image_pair import ImagePair
 from tiepoint.vision.overlap import core_area, hull_area, hull_mask
 from tiepoint.vision.patches.guided_matching import CANVAS, band_pass
+from tiepoint.vision.patches.refinement import track
 from tiepoint.vision.pyramid import framing
 from tiepoint.vision.shared_detail import SharedDetail
 from tiepoint.vision.working_image import WorkingImage
@@ -41,6 +42,7 @@ _NUDGES = list(product((-1, 0, 1), repeat=2))  # canvas pixels
 _WEAK = 15.0  # evidence
 _SCANT, _HALF = 0.2, 0.5  # shares of the witnesses, the pairs or the overlap
 _CLOSEST = 0.3  # share of the pairs
+_FEWEST_CORNERS, _CORNERS = 15, 100
 _FEW = 4  # parts
 _SPECK = 0.15  # share of the largest alike part, below which one is taken for chance
 
@@ -122,11 +124,11 @@ def is_inset(pair: ImagePair, leader: Hypothesis, best: Result, flat: Result, pi
     """Whether both images show that piece alike, and all else differs."""
     assert best.transform
     holds_few = piece.views[0].read(piece.inside, best.matched_a).mean() < _SCANT
-    if leader.is_coarse and piece.sign < 0 and holds_few:  # two sensors agree best on some part
-        return False
-    is_exact = _least_median_residual(flat) < _EXACT * pair.b.base.step
+    is_best_of_two_sensors = leader.is_coarse and piece.sign < 0 and holds_few
     is_alone = piece.evidence_around <= _A_SCENE and (
-        is_exact or piece.is_copy or _differs_in_focus(pair, leader, best.transform, piece)
+        _is_exact(pair, leader, flat, piece)
+        or (piece.is_copy and not is_best_of_two_sensors)
+        or _differs_in_focus(pair, leader, best.transform, piece)
     )
     if not (is_alone or _are_few_but_alike(leader)):
         return False
@@ -155,11 +157,28 @@ def _are_few_but_alike(leader: Hypothesis) -> bool:
     return leader.evidence < _WEAK and seen.share < _SCANT and seen.typical_score > TWO_SENSORS
 
 
-def _least_median_residual(flat: Result) -> float:
-    """The map itself may have been pulled off the lettering by pairs of chance around it."""
+def _is_exact(pair: ImagePair, leader: Hypothesis, flat: Result, piece: Piece) -> bool:
+    """Whether its pairs are as sharp as lettering's. Those of blocks are too rough to tell."""
+    assert flat.transform
     a, b = flat.matched_a, flat.matched_b
+    if leader.is_coarse:
+        a, b = _tracked_corners(pair, flat.transform, piece)
+    if len(a) < (_FEWEST_CORNERS if leader.is_coarse else 3):
+        return False
+    # The map itself may have been pulled off the lettering by pairs of chance around it.
     rows = cv2.estimateAffine2D(a, b, method=cv2.LMEDS)[0]
-    return median_length(flat.residuals if rows is None else b - a @ rows[:, :2].T - rows[:, 2])
+    misses = flat.residuals_of(a, b) if rows is None else b - a @ rows[:, :2].T - rows[:, 2]
+    return median_length(misses) < _EXACT * pair.b.base.step
+
+
+def _tracked_corners(pair: ImagePair, there: Transform, piece: Piece) -> tuple[Floats, Floats]:
+    view, mask = piece.views[0], piece.inside.view(np.uint8)
+    corners = cv2.goodFeaturesToTrack(view.grey, _CORNERS, 0.05, _SIDE // 2, mask=mask)
+    if corners is None:
+        return np.empty((0, 2)), np.empty((0, 2))
+    a = apply(view.to_full, corners[:, 0].astype(float))
+    b, errors = track(pair, a, there(a), there.jacobian(a), view.step, _SIDE // 2, iterations=5)
+    return a[np.isfinite(errors)], b[np.isfinite(errors)]
 
 
 def _piece(pair: ImagePair, best: Result, overlap: Floats, most: float) -> Piece | None:

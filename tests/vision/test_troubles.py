@@ -69,6 +69,8 @@ def test_a_layer_that_slides_over_the_scene_is_a_rival_and_no_depth(kind, seed):
         ("captions", 5035),
         ("captions", 16016),
         ("bright_star", 11040),
+        ("faint_thing", 80),
+        ("faint_thing", 128),
         ("nudged_thing", 7),
         ("nudged_thing", 24),
         ("nudged_thing", 53),
@@ -76,6 +78,12 @@ def test_a_layer_that_slides_over_the_scene_is_a_rival_and_no_depth(kind, seed):
 )
 def test_one_layout_with_other_contents_is_not_vouched_for(kind, seed):
     assert matched(kind, seed)[0].verdict != "reliable"
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("captions", 43090), ("shared_thing", 43009)])
+def test_a_thing_in_negative_is_not_vouched_for(kind, seed):
+    a, b, _ = trouble(kind, seed)
+    assert tiepoint.match_images(a, 255 - b).verdict == "unverified"
 
 
 @pytest.mark.parametrize("seed", [1029, 1034], ids=["at the edges", "with a bend around it"])
