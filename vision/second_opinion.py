@@ -57,7 +57,9 @@ def reconsidered(pair: ImagePair, first: Result, may_hide_a_layer: bool) -> Resu
     if are_striped or pair.is_cleaned:
         result = _challenged(first, even, even, marks)
     if may_hide_a_layer and first.transform and result.transform is first.transform:
-        result = _challenged(result, even, levelled(pair, scale, first.transform), marks)
+        # Blocks would take the marks for a layer, and too loosely to see that they stay in place.
+        bare = still.rest(True) if (still := marks.still) and marks.refuses(still) else pair
+        result = _challenged(result, even, levelled(bare, scale, first.transform), marks)
     summary = f"found {'no' if result is first else 'one'} other map that the pixels bear out"
     if are_striped and marks.still and result.transform:  # their traces pull all pairs one way
         result = replace(result, hidden_bend=max(result.hidden_bend, result.rms))

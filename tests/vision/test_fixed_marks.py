@@ -217,9 +217,11 @@ def test_waves_that_are_the_scene_leave_the_map_open(noise):
     assert tiepoint.match_images(a, b).verdict == "ambiguous"
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_large_cells_that_move_a_little_beside_an_inset_are_matched_exactly(seed):
-    rng, size, matrix = np.random.default_rng(seed), (800, 600), view(shift=(7.3, -5.6))
+@pytest.mark.parametrize(
+    ("seed", "shift"), [*((seed, (7.3, -5.6)) for seed in range(4)), (1, (30, 19))]
+)
+def test_large_cells_that_move_beside_an_inset_are_matched_exactly(seed, shift):
+    rng, size, matrix = np.random.default_rng(seed), (800, 600), view(shift=shift)
     field = rng.uniform((260, 60), (740, 540), (11, 2))
     scenes = (dots(field + n * matrix[:2, 2], 1500, 9, n, size) / 10 - 15 for n in (0, 1))
     assert_solved(Pair(*map(inset(rng, size), scenes), matrix))
