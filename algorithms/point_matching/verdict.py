@@ -15,6 +15,7 @@ from tiepoint.algorithms.point_matching.rivals import contenders
 from tiepoint.algorithms.point_matching.task import PointTask
 from tiepoint.algorithms.result import Result
 
+_VOUCHED = 4.0  # evidence, so that under one in 10,000 unrelated pairs of sets is reliable
 _MOST_RIVALS = 7
 _SAMPLE = 300
 _BUNCHED = 3.0  # leverage, at which the map is much less certain than a single pair
@@ -91,7 +92,7 @@ class PointJudge:
         if flaw := self._poor_layout(best):
             reason = f"{_agreement(best)}, but they {flaw}: place a pair away from them to check."
             return self.result(best, Verdict.UNVERIFIED, reason)
-        if not rivals and not best.hypothesis.is_verified:
+        if not rivals and best.hypothesis.evidence <= _VOUCHED:
             return self._unverified([best])
         if not rivals:
             return self.result(best, Verdict.RELIABLE, self._assurance(best, len(matches) > 1))

@@ -343,3 +343,9 @@ def test_pairs_of_chance_around_a_chosen_part_do_not_pull_its_map(seed):
     result = with_pairs(a, b, np.array([[0, 0, *matrix[:2, 2]]]))
     assert result.verdict == "reliable"
     assert np.abs(result.transform(a) - apply(matrix, a)).max() < 1.5
+
+
+def test_a_match_that_chance_gives_once_in_a_few_thousand_tries_is_not_vouched_for():
+    result = match_point_sets(*unrelated_sets(444098, problems.packed, 8, 8))
+    assert result.evidence > 3
+    assert result.verdict == "unverified"
