@@ -74,7 +74,8 @@ class Decision:
         """Whether that far sharper map fits these pairs too, as a few spots' does wider blocks."""
         own = self.result
         misses = median_length(other.residuals_of(own.matched_a, own.matched_b))
-        return not own.rivals and _POORER * other.rms < own.rms and misses < _POORER * own.rms
+        reach = _POORER * max(own.rms, own.hidden_bend)
+        return not own.rivals and _POORER * other.rms < own.rms and misses < reach
 
     def _explains(self, other: Result) -> bool:
         return median_length(self.result.residuals_of(other.matched_a, other.matched_b)) < _NEAR
